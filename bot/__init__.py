@@ -1,0 +1,1 @@
+"""gpte: a pull request bot that shows its evidence and its cost."""

@@ -1,0 +1,273 @@
+"""The task, and the record of solving it: the audit log, and enough to publish from."""
+
+import base64
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from bot.errors import ConfigError
+
+RECORD_VERSION = 1
+
+Outcome = Literal[
+    "ignored", "refused", "unchanged", "answered", "planned", "asked", "passed", "untested",
+    "partial", "failing", "over-budget", "error",
+]  # fmt: skip
+"""From best to worst."""
+
+EXIT_CODES: dict[Outcome, int] = {"partial": 1, "failing": 1, "over-budget": 1, "error": 2}
+
+Mode = Literal["edit", "fix", "ask", "clarify", "plan", "review", "undo"]
+
+
+def _to_json(data: bytes) -> str | dict[str, str]:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}
+
+
+def _from_json(value: Any) -> Any:
+    return base64.b64decode(value.get("base64", "")) if isinstance(value, dict) else value
+
+
+Patch = Annotated[bytes, BeforeValidator(_from_json), PlainSerializer(_to_json, when_used="json")]
+"""A diff that git wrote. In JSON it is a string, or `{"base64": ...}` if it is not UTF-8."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Image(Frozen):
+    media_type: str
+    data: bytes
+
+
+class Person(Frozen):
+    name: str
+    email: str
+
+
+class Task(Frozen):
+    """What is asked for, whatever the way in."""
+
+    prompt: str
+    title: str = ""
+    mode: Mode = "edit"
+    background: str = ""
+    """What the request came with: the issue, the thread, a plan, failed logs."""
+    files: tuple[str, ...] = ()
+    """Shown first, like a pull request's own files."""
+    images: tuple[Image, ...] = Field((), exclude=True)
+    lite: bool = False
+    command: str | None = None
+    """A scaffolding command, whose changes are the starting point."""
+    offline: bool = False
+    """The code is a stranger's, so no command gets the network."""
+    private: bool = False
+    """The source must not leave, so `setup` gets no network once the model edits a manifest."""
+    issue: int | None = None
+    pull: int | None = None
+    name: str | None = None
+    """The key under `tasks`, for a refresh."""
+    requester: Person | None = None
+
+
+class Usage(Frozen):
+    """Tokens. `input` includes both cache figures, and `output` includes `reasoning`."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+    estimated: bool = False
+
+
+class Call(Frozen):
+    """One request to a model, failed ones included."""
+
+    role: str
+    model: str
+    usage: Usage
+    cost: float | None
+    """US dollars; None if the model has no known price."""
+    seconds: float = 0
+    stop: Literal["done", "length", "cut", "refused", "failed"] = "done"
+    replayed: bool = False
+    prompt: str = ""
+    """What this call added to the conversation."""
+    reply: str = ""
+
+
+class Spend(Frozen):
+    """Money over several calls or runs. With `unpriced` set, `dollars` is only the known part."""
+
+    dollars: float = 0
+    unpriced: bool = False
+    estimated: bool = False
+
+    @classmethod
+    def total(cls, parts: Iterable["Spend"]) -> "Spend":
+        parts = list(parts)
+        return cls(
+            dollars=sum(part.dollars for part in parts),
+            unpriced=any(part.unpriced for part in parts),
+            estimated=any(part.estimated for part in parts),
+        )
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.unpriced else self.dollars
+
+
+class Verdict(Frozen):
+    """What became of one hunk. Asking again can mend a `rejected` one, not a `refused` one."""
+
+    path: str
+    status: Literal["placed", "harmless", "rejected", "refused"]
+    reason: str = ""
+    line: int | None = None
+    hunk: str = ""
+    closest: str = ""
+    """The real lines most like a rejected hunk."""
+    attempt: int = 1
+
+
+class Held(Frozen):
+    """A change to one file that was kept out of the commit. `patch` is empty for a credential."""
+
+    path: str
+    reason: str
+    patch: Patch = b""
+
+
+class Shown(Frozen):
+    path: str
+    tokens: int
+    lines: tuple[tuple[int, int], ...] | None = None
+    """Inclusive ranges, counted from 1; None for the whole file."""
+
+
+class Check(Frozen):
+    """One command's result. Counts are None where the output gave none."""
+
+    command: str
+    status: Literal["passed", "failed", "timeout", "not-run"]
+    """`not-run`: the command is missing, or it found no tests."""
+    exit_code: int | None = None
+    seconds: float = 0
+    output: str = ""
+    passed: int | None = None
+    failed: int | None = None
+    skipped: int | None = None
+    failures: tuple[str, ...] = ()
+
+
+class Evidence(Frozen):
+    """What gpte measured on one tree."""
+
+    verdict: Literal["passed", "failing", "untested"]
+    reason: str = ""
+    """A sentence that says why, unless the verdict is `passed`."""
+    tree: str = ""
+    chosen_by: Literal["config", "detection", "model"] = "config"
+    setup: Check | None = None
+    format: Check | None = None
+    lint: Check | None = None
+    before: Check | None = None
+    alone: Check | None = None
+    """The changed tests without the rest of the change."""
+    after: Check | None = None
+    proving: tuple[str, ...] = ()
+    """Tests that fail in `alone`, and neither before nor after."""
+    proven: bool | None = None
+    """Whether the changed tests fail without the rest; None if that was not measured."""
+    failures: tuple[str, ...] = ()
+    """Failures that count against the change."""
+    excused: tuple[str, ...] = ()
+    """Unrelated failures that the base branch has too."""
+    flags: tuple[str, ...] = ()
+    """What a reviewer should look at, each a phrase in Markdown."""
+
+
+class Delivery(Frozen):
+    """Where the work went."""
+
+    branch: str | None = None
+    commit: str | None = None
+    """Set once the branch is known to hold the patch. Otherwise the patch is handed over."""
+    pr_number: int | None = None
+    pr_url: str | None = None
+    open_url: str | None = None
+    """A prefilled form, when gpte may not open the pull request itself."""
+    total: Spend | None = None
+    """All runs on this pull request, this one included."""
+    log_url: str | None = None
+
+
+class Run(BaseModel):
+    """The only state. Steps fill it in, and it is saved however the run ends."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    version: int = RECORD_VERSION
+    task: Task
+    outcome: Outcome = "unchanged"
+    problem: str = ""
+    """The cause and the next step, when something stopped the run."""
+    cancelled: bool = False
+    budget: float | None = None
+    base: str | None = None
+    """The commit that `patch` applies to; a tree's id for uncommitted work."""
+    tree: str | None = None
+    patch: Patch = b""
+    title: str = ""
+    summary: str = ""
+    """The model's prose: what changed, or its question, answer, plan or review."""
+    shown: list[Shown] = []
+    looked_up: list[str] = []
+    left_out: list[Shown] = []
+    calls: list[Call] = []
+    verdicts: list[Verdict] = []
+    missing: list[Verdict] = []
+    """Hunks that never landed."""
+    held: list[Held] = []
+    evidence: Evidence | None = None
+    objections: list[str] = []
+    """What a reviewer still objects to."""
+    notes: list[str] = []
+    """gpte's own remarks, each a sentence in Markdown."""
+    state: dict[str, str] = {}
+    """What the way in needs to deliver this run from another job."""
+    delivery: Delivery = Field(default_factory=Delivery)
+    others: list["Run"] = []
+    """The job's other runs: more tasks, or the earlier steps of a plan."""
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.total(
+            Spend(dollars=c.cost or 0, unpriced=c.cost is None, estimated=c.usage.estimated)
+            for c in self.calls
+        )
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".part")
+        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Run":
+        try:
+            data = json.loads(path.read_bytes())
+            if data["version"] > RECORD_VERSION:
+                raise ConfigError(f"{path} was written by a newer gpte.", "Upgrade gpte.")
+            return cls.model_validate(data)
+        except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+            cause = f"{path} cannot be read as a run record ({str(error).splitlines()[0]})."
+            raise ConfigError(cause, "Pass the `run-file` that the solve stage wrote.") from error

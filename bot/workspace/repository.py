@@ -1,0 +1,199 @@
+"""Makes trees, patches and commits in a local repository."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import ConfigError, GitError
+from bot.run import Person
+from bot.tree import Changes
+from bot.workspace.command import GitCommand
+from bot.workspace.trees import GitTree
+
+GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
+NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    committer: str
+    message: str
+
+    def trailer(self, key: str) -> str | None:
+        found = re.findall(rf"^{key}: (.+)$", self.message.rpartition("\n\n")[2], re.MULTILINE)
+        return found[-1] if found else None
+
+    @property
+    def by_gpte(self) -> bool:
+        """A commit that a person amended keeps the trailer, but has that person as committer."""
+        committers = (GPTE.email, "noreply@github.com")
+        return self.trailer("Gpte-Outcome") is not None and self.committer in committers
+
+
+class Workspace:
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.git = GitCommand(root, (f"--git-dir={git_dir}", f"--work-tree={root}"))
+
+    @classmethod
+    def find(cls, directory: Path) -> "Workspace | None":
+        """The repository that holds this folder, if there is one."""
+        if not directory.is_dir():
+            raise ConfigError(f"{directory} is not a folder.", "Check the path.")
+        done = GitCommand(directory).attempt("rev-parse", "--show-toplevel", "--absolute-git-dir")
+        if done.returncode and b"not a git repository" not in done.stderr:
+            raise GitError(done.stderr.decode(errors="replace").strip(), "Then try again.")
+        lines = os.fsdecode(done.stdout).splitlines()
+        return None if done.returncode else cls(Path(lines[0]), Path(lines[1]))
+
+    @classmethod
+    def adopt(cls, directory: Path) -> "Workspace":
+        """Any folder as a root. Unless it is a repository's top, `.gpte/` holds the objects."""
+        root = directory.resolve()
+        if (root / ".git").exists() and (found := cls.find(root)):
+            return found
+        git_dir = root / ".gpte"
+        if not (git_dir / "HEAD").exists():
+            GitCommand(root)("init", "-q", "--bare", "--template=", str(git_dir))
+            (git_dir / ".gitignore").write_text("*\n")
+        return cls(root, git_dir)
+
+    @property
+    def adopted(self) -> bool:
+        return self.git_dir == self.root / ".gpte"
+
+    @property
+    def store(self) -> Path:
+        """Where local run records, plans and cached replies are kept."""
+        return self.git_dir / "gpte"
+
+    def resolve(self, revision: str) -> str | None:
+        done = self.git.attempt("rev-parse", "-q", "--verify", f"{revision}^{{commit}}")
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def tree(self, revision: str | None) -> GitTree:
+        """The tree of a commit or tree id. None gives the empty tree."""
+        words = ("rev-parse", "--verify", f"{revision}^{{tree}}") if revision else ("mktree",)
+        return GitTree(self.git, self.git.text(*words))
+
+    def snapshot(self) -> GitTree:
+        """The work tree as it stands, with its uncommitted and untracked files."""
+        with self._index(None) as env:
+            if (index := self.git_dir / "index").exists():
+                shutil.copy2(index, env["GIT_INDEX_FILE"])
+            excludes = [f"--exclude={pattern}" for pattern in NEVER_SNAPSHOT]
+            listed = self.git("ls-files", "-zmdo", "--exclude-standard", *excludes, env=env)
+            files = [name + b"\0" for name in listed.split(b"\0")[:-1] if not name.endswith(b"/")]
+            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            self.git(*update, stdin=b"".join(files), env=env)
+            return self._write_tree(env)
+
+    def is_dirty(self) -> bool:
+        return bool(self.git("status", "--porcelain", "-uno", env={"GIT_OPTIONAL_LOCKS": "0"}))
+
+    def change(self, tree: GitTree, changes: Changes) -> GitTree:
+        if not changes:
+            return tree
+        rows = []
+        for path, file in sorted(changes.items(), key=lambda item: item[1] is not None):
+            if file:
+                blob = self.git.text("hash-object", "-w", "--stdin", stdin=file.data)
+                rows.append(f"{file.mode} {blob}\t{path}\0")
+            else:
+                rows.append(f"0 {'0' * len(tree.id)}\t{path}\0")
+        return self._update(tree, rows)
+
+    def take(self, tree: GitTree, source: GitTree, paths: Sequence[str]) -> GitTree:
+        """`tree`, with these paths as they are in `source`."""
+        entries = {path: source.entry(path) for path in paths}
+        gone = [f"0 {'0' * len(tree.id)}\t{path}\0" for path, e in entries.items() if not e]
+        kept = [f"{e.mode} {source.blob_id(path)}\t{path}\0" for path, e in entries.items() if e]
+        return self._update(tree, gone + kept) if paths else tree
+
+    def changed(self, old: GitTree, new: GitTree) -> list[str]:
+        """The paths that differ. A rename gives both of its names."""
+        names = self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old.id, new.id)
+        return names.decode(errors="replace").split("\0")[:-1]
+
+    def diff(self, old: GitTree, new: GitTree, paths: Sequence[str] = ()) -> bytes:
+        words = ("diff-tree", "-r", "-p", "-M", "--binary", old.id, new.id, "--", *paths)
+        return self.git(*words, env={"GIT_LITERAL_PATHSPECS": "1"})
+
+    def apply(self, tree: GitTree, patch: bytes) -> GitTree:
+        if not patch:
+            return tree
+        with self._index(tree) as env:
+            self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
+            return self._write_tree(env)
+
+    def write(self, patch: bytes) -> None:
+        """Apply a patch to the work tree: all of it, or nothing if a person's edit is in the way."""
+        self.git("apply", "--whitespace=nowarn", stdin=patch)
+
+    def merge(self, base: GitTree, ours: GitTree, theirs: GitTree) -> tuple[GitTree, list[str]]:
+        """A three-way merge, and the paths that conflict. Those hold conflict markers."""
+        root = self.commit(base, [], "base")
+        sides = [self.commit(tree, [root], "side") for tree in (ours, theirs)]
+        done = self.git.attempt(
+            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides
+        )
+        if done.returncode > 1 or not done.stdout:
+            said = done.stderr.decode(errors="replace").strip()[:200]
+            raise GitError(f"git could not merge: {said}", "This needs git 2.38 or later.")
+        merged, *conflicts = done.stdout.decode(errors="replace").split("\0")[:-1]
+        return GitTree(self.git, merged), conflicts
+
+    def commit(
+        self, tree: GitTree, parents: Sequence[str], message: str, author: Person = GPTE
+    ) -> str:
+        env = {
+            "GIT_AUTHOR_NAME": author.name,
+            "GIT_AUTHOR_EMAIL": author.email,
+            "GIT_COMMITTER_NAME": GPTE.name,
+            "GIT_COMMITTER_EMAIL": GPTE.email,
+        }
+        links = [word for parent in parents for word in ("-p", parent)]
+        words = ("commit-tree", "--no-gpg-sign", tree.id, *links)
+        return self.git.text(*words, stdin=message.encode(), env=env)
+
+    def move_branch(self, name: str, commit: str, expected: str | None) -> None:
+        """Fails unless the branch is at `expected`, or is new where that is None."""
+        self.git("update-ref", f"refs/heads/{name}", commit, expected or "")
+
+    def log(self, tip: str, *, since: str | None = None, limit: int = 1000) -> list[Commit]:
+        """The branch's own commits, newest first, without those that `since` has."""
+        span = [tip, f"^{since}"] if since else [tip]
+        words = ("log", "-z", "--first-parent", "--no-show-signature", f"-n{limit}")
+        rows = self.git.text(*words, "--format=%H%n%P%n%ce%n%B", *span, "--").split("\0")[:-1]
+        fields = (row.split("\n", 3) for row in rows)
+        return [Commit(sha, tuple(up.split()), who, text.strip()) for sha, up, who, text in fields]
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.attempt("merge-base", one, other).stdout.decode().strip() or None
+
+    def setting(self, key: str) -> str | None:
+        return self.git.attempt("config", key).stdout.decode(errors="replace").strip() or None
+
+    def _update(self, tree: GitTree, rows: list[str]) -> GitTree:
+        with self._index(tree) as env:
+            self.git("update-index", "-z", "--index-info", stdin="".join(rows).encode(), env=env)
+            return self._write_tree(env)
+
+    def _write_tree(self, env: Mapping[str, str]) -> GitTree:
+        return GitTree(self.git, self.git.text("write-tree", env=env))
+
+    @contextmanager
+    def _index(self, tree: GitTree | None) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(prefix="gpte-") as folder:
+            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            if tree:
+                self.git("read-tree", tree.id, env=env)
+            yield env
