@@ -18,7 +18,7 @@ class Files(Section):
     include: Strings = ("**",)
     exclude: Strings = ()
     protect: Strings = ()
-    tokens: int = Field(60_000, gt=0)
+    tokens: int = Field(default=60_000, gt=0)
 
 
 class SandboxConfig(Section):
@@ -48,7 +48,7 @@ class PullRequestConfig(Section):
 
 class RoleConfig(Section):
     model: str | None = None
-    max_tokens: int | None = Field(None, gt=0)
+    max_tokens: int | None = Field(default=None, gt=0)
 
 
 class Price(Section):
@@ -62,15 +62,15 @@ class Settings(Section):
     """The keys that a task may override."""
 
     model: str | None = None
-    budget: float = Field(2.0, ge=0, allow_inf_nan=False)
-    attempts: int = Field(3, ge=1)
+    budget: float = Field(default=2.0, ge=0, allow_inf_nan=False)
+    attempts: int = Field(default=3, ge=1)
     label: str = "gpte"
     files: Files = Field(default_factory=Files)
     setup: str | None = None
     format: str | None = None
     lint: str | None = None
     test: str | None = None
-    timeout: float = Field(600, gt=0)
+    timeout: float = Field(default=600, gt=0)
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     allow: Allow = Field(default_factory=Allow)
     pull_request: PullRequestConfig = Field(default_factory=PullRequestConfig)

@@ -62,7 +62,7 @@ class Task(Frozen):
     """What the request came with: the issue, the thread, a plan, failed logs."""
     files: tuple[str, ...] = ()
     """Shown first, like a pull request's own files."""
-    images: tuple[Image, ...] = Field((), exclude=True)
+    images: tuple[Image, ...] = Field(default=(), exclude=True)
     lite: bool = False
     command: str | None = None
     """A scaffolding command, whose changes are the starting point."""

@@ -59,12 +59,13 @@ class GitCommand:
         self, *words: str, stdin: IO[bytes] | int, env: Mapping[str, str] | None = None
     ) -> Iterator["subprocess.Popen[bytes]"]:
         settings = [word for setting in SETTINGS for word in ("-c", setting)]
-        handle = Git(self.directory).execute(  # type: ignore[call-overload]
+        handle = Git(self.directory).execute(
             ["git", *self.options, *settings, *words],
             istream=stdin,
             as_process=True,
             env={"GIT_TERMINAL_PROMPT": "0", **(env or {})},
         )
+        assert handle.proc
         with handle.proc as process:
             try:
                 yield process

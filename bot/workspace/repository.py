@@ -135,7 +135,7 @@ class Workspace:
             return self._write_tree(env)
 
     def write(self, patch: bytes) -> None:
-        """Apply a patch to the work tree: all of it, or nothing if a person's edit is in the way."""
+        """Apply a patch to the work tree: all of it, or nothing if an edit is in the way."""
         self.git("apply", "--whitespace=nowarn", stdin=patch)
 
     def merge(self, base: GitTree, ours: GitTree, theirs: GitTree) -> tuple[GitTree, list[str]]:

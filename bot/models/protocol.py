@@ -1,0 +1,41 @@
+"""What gpte needs from a model: text in, text out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from bot.run import Image, Usage
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage | None = None
+    """The provider's own count. Without it, gpte estimates, and says so."""
+    stop: Literal["done", "length", "cut", "refused"] = "done"
+    """`length`: `max_tokens` was reached. `cut`: the stream ended early."""
+    replayed: bool = False
+    """The reply was stored earlier, and costs nothing."""
+
+
+class Model(Protocol):
+    name: str
+    """As in `provider/model`. The price is found by it."""
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Answer the request, passing text to `on_text` as it arrives, if it is streamed."""
+        ...
