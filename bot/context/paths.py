@@ -1,0 +1,53 @@
+"""What a path alone says about a file."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from pathspec import GitIgnoreSpec
+
+_TEST = re.compile(
+    r"""
+    (^|/)(tests?|testing|testdata|testsuite|specs?|e2e|cypress|__(tests|mocks|snapshots)__)/
+    | (^|/)(unit|integration|functional|system)[-_]?tests?/
+    | (^|/)([\w.]+\.(Unit|Integration)?Tests?|Tests?|androidTest|integrationTest)/
+    | (^|/)(test[-_][^/]*|tests?\.\w+|conftest\.py)$
+    | [-_.](tests?|unittest)(-d)?\.\w+$
+    | (\.(spec|cy)\.[cm]?[jt]sx?|_spec\.(rb|lua|cr)|_SUITE\.erl|\.(bats|feature))$
+    | ([a-z0-9](Tests?|TestCase|IT)|(^|/)Test[A-Z]\w*)\.(java|kt|scala|groovy|cs|fs|swift|php|m|cpp)$
+    | [a-z0-9](Spec|Suite)\.(kt|scala|groovy|hs)$
+    """,
+    re.VERBOSE,
+)
+_SECRET = re.compile(
+    r"""
+    (^|/)(
+        \.env([-_.][^/]*)? | [^/]+\.env | \.envrc | \.dev\.vars | \.secrets?
+        | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
+        | \.dockercfg | \.s3cfg | \.boto | \.vault[-_](pass[^/]*|token) | kubeconfig
+        | id_(rsa|dsa|ecdsa|ed25519)[\w-]* | secring\.\w+
+        | [^/]+\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|ovpn|tfstate(\.backup)?)
+        | ([^/]*[-_.])?(secrets?|credentials?)([-_.][^/]*)?
+            \.(json|ya?ml|toml|ini|cfg|conf|properties|tfvars|csv|enc)
+        | \.?(secrets?|credentials?|passwords?)(\.(txt|xml))? | terraform\.tfvars(\.json)?
+        | service[-_]?account[^/]*\.json
+        | \.docker/config\.json | \.kube/config | \.(ssh|aws|gnupg|secrets)/.+
+        | secrets/[^/.]+(\.(txt|json|ya?ml))?
+    )$
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SAMPLE = re.compile(r"[-_.](example|sample|template|tmpl|dist|schema)(\.\w+)?$", re.IGNORECASE)
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a path matches these patterns, which are lines of a `.gitignore`."""
+    return GitIgnoreSpec.from_lines(patterns).match_file
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_secret(path: str) -> bool:
+    """By name alone. Samples such as `.env.example`, and source code, are not secret."""
+    return bool(_SECRET.search(path)) and not _SAMPLE.search(path)
