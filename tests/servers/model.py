@@ -141,7 +141,7 @@ class ModelServer:
         return Text(reply) if isinstance(reply, str) else reply
 
     def count_prompt(self, request):
-        """Like the vendors, serve from the cache the longest earlier prompt that starts this one."""
+        """Serve from the cache the longest earlier prompt that starts this one."""
         total = tokens(request.text) + 1000 * len(request.images)
         usage = {"input": total, "cache_read": 0, "cache_write": 0}
         if total >= 1024 and request.api == "messages" and wire.cache_marks(request.body):
