@@ -1,0 +1,66 @@
+"""What a commit's failed Actions jobs printed around their errors."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from bot.errors import ForgeError
+from bot.forge.anonymous import DownloadFailed, fetch
+from bot.forge.api import Api
+from bot.forge.failures import Purpose
+from bot.forge.types import Json
+
+READ = Purpose("read the Actions logs", "actions: read")
+FAILED = ("failure", "timed_out")
+JOBS = 4
+LINES = 120
+LINE_LENGTH = 400
+CHARACTERS = 8_000
+"""For each job."""
+PIECES = 128
+"""How many of a download's last pieces are kept: about 8 MB."""
+
+NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]")
+
+
+def failed(api: Api, root: str, sha: str) -> str:
+    """Logs only add context, so whatever cannot be read is left out."""
+    sections = []
+    with suppress(ForgeError):
+        for job in islice(_failed_jobs(api, root, sha), JOBS):
+            with suppress(ForgeError, DownloadFailed):
+                log = _log(api, f"{root}/actions/jobs/{job['id']}/logs")
+                sections.append(f"Job: {job.get('name', job['id'])}\n{trim(log)}")
+    return "\n\n".join(sections)
+
+
+def trim(log: str) -> str:
+    """The lines that lead up to each error. What follows the last one is the runner tidying up."""
+    lines = [NOISE.sub("", line)[:LINE_LENGTH] for line in log.splitlines()]
+    errors = [n for n, line in enumerate(lines) if line.startswith("##[error]")] or [len(lines) - 1]
+    kept: list[str] = []
+    shown = 0
+    for error in errors:
+        start = max(shown, error + 1 - LINES)
+        kept += ["..."] * (start > shown) + lines[start : error + 1]
+        shown = error + 1
+    return "\n".join(kept)[-CHARACTERS:]
+
+
+def _failed_jobs(api: Api, root: str, sha: str) -> Iterator[Json]:
+    for run in api.pages(READ, f"{root}/actions/runs", "workflow_runs", head_sha=sha):
+        # A run that is still going has no conclusion, but one of its jobs may have failed.
+        if run.get("conclusion") in (*FAILED, None):
+            jobs = api.pages(READ, f"{root}/actions/runs/{run['id']}/jobs", "jobs")
+            yield from (job for job in jobs if job.get("conclusion") in FAILED)
+
+
+def _log(api: Api, path: str) -> str:
+    answer = api.download(READ, path)
+    if location := answer.headers.get("location"):
+        # The storage host differs between installations, so the API's word for it is taken.
+        tail = deque(fetch(location, allowed=lambda url: url == location), PIECES)
+        return b"".join(tail).decode(errors="replace")
+    return str(answer.data)
