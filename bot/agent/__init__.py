@@ -1,0 +1,7 @@
+"""The pipeline. It knows neither GitHub nor a vendor's SDK."""
+
+from bot.agent.job import Start
+from bot.agent.pipeline import solve, verify
+from bot.agent.tools import Step, Tools, equip
+
+__all__ = ["Start", "Step", "Tools", "equip", "solve", "verify"]

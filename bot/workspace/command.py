@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Any, BinaryIO
 
 from bot.errors import GitError
 
@@ -56,16 +56,15 @@ class GitCommand:
 
     @contextmanager
     def start(
-        self, *words: str, stdin: IO[bytes] | int, env: Mapping[str, str] | None = None
+        self, *words: str, stdin: BinaryIO | int, env: Mapping[str, str] | None = None
     ) -> Iterator["subprocess.Popen[bytes]"]:
         settings = [word for setting in SETTINGS for word in ("-c", setting)]
-        handle = Git(self.directory).execute(
+        handle: Any = Git(self.directory).execute(
             ["git", *self.options, *settings, *words],
             istream=stdin,
             as_process=True,
             env={"GIT_TERMINAL_PROMPT": "0", **(env or {})},
         )
-        assert handle.proc
         with handle.proc as process:
             try:
                 yield process

@@ -1,0 +1,66 @@
+"""What gpte never commits, whoever wrote it: the model, a formatter or a scaffolding tool."""
+
+from collections.abc import Callable
+
+from bot.agent.prompts import OVERRIDES
+from bot.agent.tools import Tools
+from bot.config import Settings
+from bot.config_file import CONFIG_PATHS
+from bot.context.paths import matcher
+from bot.run import Held
+from bot.text.secrets import adds_credential
+from bot.tree import SUBMODULE, SYMLINK
+from bot.workspace import GitTree
+
+WORKFLOWS = ".github/workflows/"
+
+
+def protection(config: Settings) -> Callable[[str], str | None]:
+    """A function that gives the reason why a path may not change."""
+    protected = matcher(config.files.protect)
+    own = matcher([f"/{path}" for path in (*CONFIG_PATHS, OVERRIDES.removesuffix("/prompts"))])
+
+    def reason(path: str) -> str | None:
+        if own(path.lower()):
+            return "gpte never changes its own config or prompts"
+        return "it is listed in `files.protect`" if protected(path) else None
+
+    return reason
+
+
+def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list[Held]]:
+    """The tree without the changes that may not be committed, and those changes."""
+    workspace, protected, held = tools.workspace, protection(tools.config), []
+    for path in workspace.changed(base, tree):
+        if kind := _credential(tools, base, tree, path):
+            held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
+        elif reason := protected(path) or _needs_a_person(tools.config, base, tree, path):
+            held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
+    return workspace.take(tree, base, [change.path for change in held]), held
+
+
+def _needs_a_person(config: Settings, base: GitTree, tree: GitTree, path: str) -> str | None:
+    if path.lower().startswith(WORKFLOWS) and not config.allow.workflows:
+        return "workflow files need `allow.workflows`, and a token that may push them"
+    modes = [entry.mode for entry in (base.entry(path), tree.entry(path)) if entry]
+    if not modes:
+        return "its name is not UTF-8"
+    if SUBMODULE in modes:
+        return "it is a submodule"
+    if tree.entry(path) and modes[-1] == SYMLINK:
+        target = tree.read(path)
+        if target.startswith(b"/") or target.split(b"/").count(b"..") > path.count("/"):
+            return "it is a link that may lead out of the repository"
+    return None
+
+
+def _credential(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | None:
+    before, after = (_content(side, path) for side in (base, tree))
+    if tools.redact.found_in(after) and not tools.redact.found_in(before):
+        return "one of this job's secrets"
+    return adds_credential(before, after)
+
+
+def _content(tree: GitTree, path: str) -> bytes:
+    entry = tree.entry(path)
+    return tree.read(path) if entry and entry.mode != SUBMODULE else b""

@@ -1,0 +1,48 @@
+"""Loads the prompt files. They have no placeholders: data follows them, inside tags."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+
+from bot.config_file import decode
+from bot.errors import ConfigError
+from bot.tree import SYMLINK, Tree
+
+OVERRIDES = ".github/gpte/prompts"
+HOUSE_RULES = "AGENTS.md"
+MAX_BYTES = 200_000
+
+Prompts = Mapping[str, str]
+
+
+def load_prompts(trusted: Tree) -> Prompts:
+    """The shipped prompts by name, with the repository's overrides and its `house-rules`."""
+    prompts = {"house-rules": _read(trusted, HOUSE_RULES) or ""}
+    for file in files("bot.prompts").iterdir():
+        if file.name.endswith(".md"):
+            own = _read(trusted, f"{OVERRIDES}/{file.name}")
+            text = file.read_text(encoding="utf-8") if own is None else own
+            prompts[file.name.removesuffix(".md")] = text.strip()
+    return prompts
+
+
+def tagged(tag: str, text: str) -> str:
+    """Data in a tag that it cannot close. Nothing, if there is no data."""
+    text = text.strip("\n").replace(f"</{tag}>", f"<\\/{tag}>")
+    return f"<{tag}>\n{text}\n</{tag}>" if text.strip() else ""
+
+
+def join(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def _read(tree: Tree, path: str) -> str | None:
+    entry = tree.entry(path)
+    if entry and entry.mode == SYMLINK:  # AGENTS.md is often a link to another tool's file.
+        path = path[: path.rfind("/") + 1] + tree.read(path).decode(errors="replace")
+        path = path.removeprefix("./")
+        entry = None if ".." in path.split("/") else tree.entry(path)
+    if not entry:
+        return None
+    if entry.size > MAX_BYTES:
+        raise ConfigError(f"{path} is over {MAX_BYTES:,} bytes.", "Shorten it.")
+    return decode(tree.read(path), path)
