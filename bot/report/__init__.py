@@ -1,0 +1,8 @@
+"""A run as text: the pull request, the comment, the job summary and the commit message."""
+
+from bot.report.commits import commit_message, title
+from bot.report.cost import money
+from bot.report.outcome import headline
+from bot.report.pages import comment, description, summary
+
+__all__ = ["comment", "commit_message", "description", "headline", "money", "summary", "title"]

@@ -1,0 +1,41 @@
+"""Titles and commit messages."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from bot.report.layout import clip, join
+from bot.run import Run
+from bot.text.outbound import plain
+
+
+def title(run: Run) -> str:
+    refresh = f"Refresh {run.task.name}" if run.task.name else ""
+    choices = (run.task.title, run.title, run.task.prompt, refresh)
+    return next(filter(None, (_line(text, 256) for text in choices)), "Apply gpte's change")
+
+
+def commit_message(run: Run, trailers: Mapping[str, str] = MappingProxyType({})) -> str:
+    fields = {"Gpte-Outcome": run.outcome, **trailers}
+    if person := run.task.requester:
+        who, address = (re.sub(r"[<>]", "", text) for text in (person.name, person.email))
+        fields["Co-authored-by"] = f"{plain(who)} <{address}>"
+    subject = _line(run.title, 72) or _line(title(run), 72)
+    # Wrapping can bring any word to the start of a line, so the text is made inert after it.
+    body = plain("\n".join(map(_wrapped, clip(run.summary.strip(), 4000).splitlines())))
+    last = "\n".join(f"{key}: {' '.join(value.split())}" for key, value in fields.items())
+    return join(subject, body if body != subject else "", last) + "\n"
+
+
+def _line(text: str, limit: int) -> str:
+    first = plain(text[:2000]).strip().partition("\n")[0]
+    return clip(plain(" ".join(re.sub(r"^#+ ", "", first).split())), limit)
+
+
+def _wrapped(line: str) -> str:
+    if line.startswith("---"):
+        return ""  # git reads no trailers below such a line.
+    if line.startswith((" ", "\t")):
+        return line
+    return textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)

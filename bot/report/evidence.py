@@ -1,0 +1,74 @@
+"""What gpte measured."""
+
+from bot.report.layout import folded, join, name, names, output
+from bot.run import Check, Evidence, Run
+
+_CHOOSERS = {
+    "config": "",
+    "detection": "gpte detected the test command; set `test` in the config to choose another.",
+    "model": "The model chose the commands; set `setup` and `test` in the config to choose others.",
+}
+
+
+def measured(run: Run) -> str:
+    evidence = run.evidence
+    if not evidence:
+        return ""
+    stages = _stages(evidence)
+    others = _others(evidence)
+    commit = run.delivery.commit
+    remarks = [
+        f"Measured on {name(commit[:12])}." if commit and (stages or others) else "",
+        *(f"{label} ({name(check.command)}): {_result(check)}." for label, check in others.items()),
+        _CHOOSERS[evidence.chosen_by] if stages or evidence.setup else "",
+    ]
+    excused = names(evidence.excused, 15)
+    return join(
+        _table(stages),
+        " ".join(filter(None, remarks)),
+        f"Failing on the base too, and left alone: {excused}." if excused else "",
+    )
+
+
+def outputs(run: Run) -> str:
+    if not run.evidence:
+        return ""
+    evidence = run.evidence
+    red = {key: check for key, check in _others(evidence).items() if check.status != "passed"}
+    checks = {**red, "After": evidence.after, "New tests alone": evidence.alone}
+    if evidence.before and evidence.before.status != "passed":
+        checks["Before"] = evidence.before
+    shown = {label: check.output for label, check in checks.items() if check and check.output}
+    parts = (f"{label}:\n\n{output(text, 9000 // len(shown))}" for label, text in shown.items())
+    proving = f"Failing without the change: {names(evidence.proving)}." if evidence.proving else ""
+    return folded("Test output", join(proving, *parts))
+
+
+def _stages(evidence: Evidence) -> dict[str, Check]:
+    checks = {"Before": evidence.before, "New tests alone": evidence.alone, "After": evidence.after}
+    return {label: check for label, check in checks.items() if check}
+
+
+def _others(evidence: Evidence) -> dict[str, Check]:
+    checks = {"Setup": evidence.setup, "Format": evidence.format, "Lint": evidence.lint}
+    return {label: check for label, check in checks.items() if check}
+
+
+def _table(stages: dict[str, Check]) -> str:
+    if not stages:
+        return ""
+    command = name([*stages.values()][-1].command)
+    results = " | ".join(map(_result, stages.values()))
+    return f"| {command} | {' | '.join(stages)} |\n|{'---|' * (len(stages) + 1)}\n| | {results} |"
+
+
+def _result(check: Check) -> str:
+    if check.status == "timeout":
+        return f"timed out after {check.seconds:,.0f} s"
+    if check.status == "not-run":
+        return "did not run"
+    counts = {"failed": check.failed, "passed": check.passed, "skipped": check.skipped}
+    parts = [f"{number:,} {word}" for word, number in counts.items() if number]
+    if check.status == "failed" and not check.failed:
+        parts.insert(0, f"failed (exit {check.exit_code})" if check.exit_code else "failed")
+    return ", ".join(parts) or "succeeded"

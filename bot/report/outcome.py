@@ -1,0 +1,109 @@
+"""The top of every report: how the run ended, and what a reviewer must know before reading on."""
+
+from bot.report.cost import money
+from bot.report.layout import count, join, name, names, phrase, prose, rows
+from bot.run import Evidence, Outcome, Run, Spend, Verdict
+
+_FIXED: dict[Outcome, str] = {
+    "ignored": "**Ignored.** This event asks nothing of gpte.",
+    "refused": "**Refused.** gpte did not start.",
+    "unchanged": "**No change** was made.",
+    "asked": "**A question** before anything is changed.",
+    "planned": "**A plan.** Nothing has been changed yet.",
+}
+
+
+def headline(run: Run) -> str:
+    """The outcome, in one line of Markdown."""
+    evidence = run.evidence
+    match run.outcome:
+        case "passed":
+            return _passed(evidence) if evidence else "**Tests pass.**"
+        case "untested":
+            reason = phrase(evidence.reason) if evidence else ""
+            return f"**Untested.** {reason or 'No test ran on this change.'}"
+        case "failing":
+            reason = phrase(evidence.reason) if evidence else ""
+            return f"**Failing.** {reason or 'The checks fail with this change.'}"
+        case "partial":
+            lost = f"{count(len(run.missing), 'hunk')} never landed"
+            return f"**Partial:** {lost if run.missing else 'part of the change is missing'}."
+        case "over-budget":
+            limit = "" if run.budget is None else f" of {money(Spend(dollars=run.budget))}"
+            return f"**Over budget:** the budget{limit} allowed no further call. {_so_far(run)}"
+        case "error":
+            return f"**{'Cancelled' if run.cancelled else 'Error'}.** {_so_far(run)}"
+        case "answered":
+            return f"**{'Review' if run.task.mode == 'review' else 'Answer'}.** No code changed."
+        case _:
+            return _FIXED[run.outcome]
+
+
+def _so_far(run: Run) -> str:
+    return "This is the unfinished work so far." if run.patch else "This run changed nothing."
+
+
+def _passed(evidence: Evidence) -> str:
+    line = "**Tests pass**"
+    if evidence.excused:
+        line += f" apart from {count(len(evidence.excused), 'failure')} that the base has too"
+    if not evidence.proven:
+        return f"{line}."
+    number = len(evidence.proving)
+    tests = {0: "changed tests fail", 1: "new test fails"}.get(number, f"{number:,} new tests fail")
+    return f"{line}, and the {tests} without this change."
+
+
+def warnings(run: Run) -> str:
+    """Everything that counts against the change, worst first."""
+    evidence = run.evidence
+    look = [*(evidence.flags if evidence else ()), *_doubts(run)]
+    return join(
+        prose(run.problem, 3000),
+        _verdict(run),
+        _listed("Never landed", rows(run.missing, _missing, 2500)),
+        _listed(
+            "Held back", rows(run.held, lambda h: f"- {name(h.path)}: {phrase(h.reason)}", 2000)
+        ),
+        f"**Failures:** {names(evidence.failures, 10)}." if evidence and evidence.failures else "",
+        _listed("The reviewer still objects", rows(run.objections, _item, 3000)),
+        f"**Look at:** {phrase(look[0]).rstrip('.')}."
+        if len(look) == 1
+        else _listed("Look at", rows(look, _item, 3000)),
+    )
+
+
+def _verdict(run: Run) -> str:
+    """Where the headline is about something else, the state of the checks still needs saying."""
+    if not run.patch or run.outcome in ("passed", "untested", "failing"):
+        return ""
+    if not run.evidence:
+        return "What exists is untested."
+    if run.evidence.verdict == "passed":
+        return (
+            "The checks found no new failure in what exists, but it may not be all you asked for."
+        )
+    return f"What exists is {run.evidence.verdict}. {phrase(run.evidence.reason)}".strip()
+
+
+def _doubts(run: Run) -> list[str]:
+    evidence = run.evidence
+    if not evidence or evidence.verdict != "passed" or evidence.proven or not run.patch:
+        return []
+    if evidence.proven is False:
+        return ["the new tests also pass without this change, so they do not prove it"]
+    if run.task.mode in ("fix", "undo") or run.task.name:
+        return []
+    return ["no new test was seen to fail without this change, so nothing proves it"]
+
+
+def _missing(verdict: Verdict) -> str:
+    return f"- {name(verdict.path)}: {phrase(verdict.reason, 300)}"
+
+
+def _item(text: str) -> str:
+    return f"- {phrase(text)}"
+
+
+def _listed(label: str, items: str) -> str:
+    return f"**{label}:**\n{items}" if items else ""

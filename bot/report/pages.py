@@ -1,0 +1,116 @@
+"""The three pages on GitHub. Each starts with the outcome and always has room for the cost."""
+
+from urllib.parse import quote
+
+from bot.report import details, evidence
+from bot.report.commits import title
+from bot.report.cost import calls, cost_line, money
+from bot.report.layout import count, join, name, phrase, prose, rows
+from bot.report.outcome import headline, warnings
+from bot.report.patches import handover
+from bot.run import Run, Spend
+
+LIMIT = 59_000
+"""GitHub takes 65,536 characters. The rest is for markers and for what a person adds."""
+
+
+def description(run: Run) -> str:
+    closes = f" Closes #{run.task.issue}." if run.task.issue else ""
+    return _page(run, headline(run) + closes, footer=_log(run), patch=False)
+
+
+def comment(run: Run) -> str:
+    """The status comment's final text. It is short where a description holds the evidence."""
+    delivery = run.delivery
+    top = f"{headline(run)} {_whereabouts(run)}".strip()
+    footer = f"{_next_step(run)} {_log(run)}".strip()
+    unpushed = delivery.commit is None
+    described = delivery.pr_url and run.task.pull is None and not (run.patch and unpushed)
+    if described and run.outcome not in ("asked", "answered", "unchanged"):
+        head = join(top, warnings(run), _notes(run), cost_line(run), footer)
+        return join(head, handover(run, LIMIT - len(head), main=False))
+    if run.outcome == "planned":
+        run = run.model_copy(update={"summary": "", "shown": [], "left_out": []})
+    return _page(run, top, footer=footer, patch=unpushed)
+
+
+def summary(run: Run) -> str:
+    """The job summary."""
+    top = f"{headline(run)} {_whereabouts(run)}".strip()
+    others = ""
+    if run.others:
+        total = money(Spend.total(each.spend for each in (run, *run.others)))
+        others = join(
+            f"**This job: {total}** over {count(len(run.others) + 1, 'run')}. The others:",
+            rows(run.others, _other, 10_000),
+        )
+    return _page(run, top, footer=others, patch=run.delivery.commit is None)
+
+
+def _page(run: Run, top: str, *, footer: str, patch: bool) -> str:
+    head = join(top, warnings(run))
+    tail = join(evidence.measured(run), _notes(run), cost_line(run), footer)
+    room = LIMIT - len(head) - len(tail) - 1000
+    page = join(head, prose(run.summary, min(room, 8000) if run.patch else room), tail)
+    page = join(page, handover(run, LIMIT - len(page), main=patch))
+    for section in (calls(run), details.hunks(run), details.files(run), evidence.outputs(run)):
+        if len(page) + len(section) < LIMIT:
+            page = join(page, section)
+    return page
+
+
+def _notes(run: Run) -> str:
+    bullet = "- " if len(run.notes) > 1 else "Note: "
+    return rows(run.notes, lambda note: bullet + phrase(note, 1000), 3000)
+
+
+def _other(run: Run) -> str:
+    label = name(run.task.name or title(run))
+    parts = (headline(run), phrase(run.problem), _whereabouts(run), f"Cost: {money(run.spend)}.")
+    return f"- {label}: {' '.join(filter(None, parts))}"
+
+
+def _whereabouts(run: Run) -> str:
+    delivery = run.delivery
+    branch = f" on {name(delivery.branch)}" if delivery.branch else ""
+    parts = []
+    if delivery.commit and run.patch:
+        parts.append(f"The commit is {phrase(delivery.commit)}{branch}.")
+    elif run.patch:
+        parts.append("The change was not pushed.")
+    if delivery.pr_url and delivery.pr_number != (run.task.pull or 0):
+        label = f"pull request #{delivery.pr_number}" if delivery.pr_number else "the pull request"
+        parts.insert(0, f"See {_link(label, delivery.pr_url)}.")
+    elif delivery.open_url:
+        parts.append(f"**{_link('Open the pull request', delivery.open_url)}** to review it.")
+    return " ".join(parts)
+
+
+def _next_step(run: Run) -> str:
+    if run.task.name and not run.task.pull:
+        return "" if run.outcome in ("passed", "unchanged") else "Run the task again to retry."
+    again = "repeat the comment" if run.task.pull else "add the label again"
+    match run.outcome:
+        case "asked":
+            return "To go on, reply with `/gpte` and your answer."
+        case "planned":
+            return "Edit the plan if you like, then comment `/gpte continue`."
+        case "failing" if run.delivery.commit:
+            return "To retry, comment `/gpte fix` on the pull request, or push your own commits."
+        case "failing" | "partial" | "unchanged":
+            return "To retry, comment `/gpte` with more detail on what you want."
+        case "over-budget":
+            return f"To go on, {again}. If one run needs more, raise `budget` in the config."
+        case "error":
+            return f"To retry, {again}."
+        case _:
+            return ""
+
+
+def _log(run: Run) -> str:
+    return _link("Job log", run.delivery.log_url) if run.delivery.log_url else ""
+
+
+def _link(label: str, url: str) -> str:
+    address = quote(url, safe=":/?#&=%+~,")
+    return f"[{label}]({address if len(address) <= 8000 else address.partition('&')[0][:8000]})"

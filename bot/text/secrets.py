@@ -1,0 +1,131 @@
+"""Finds credentials: the job's own in any common encoding, and other people's by their shape."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from pydantic import BaseModel
+
+from bot.run import Run
+
+MASK = "[redacted]"
+SHAPES = {
+    "GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}|ghs_\d+_[\w.-]{36,}",
+    "GitLab token": r"glpat-[\w-]{20,}",
+    "AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "AWS secret key": r"(?i:aws_?secret_?access_?key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}\b",
+    "Anthropic key": r"sk-ant-[\w-]{24,}",
+    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{40,}",
+    "Slack token": r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{20,}",
+    "Slack webhook": r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{20,}",
+    "Stripe key": r"[sr]k_live_[A-Za-z0-9]{20,}",
+    "Google key": r"AIza[\w-]{35}|GOCSPX-[\w-]{28}",
+    "npm token": r"npm_[A-Za-z0-9]{36,}",
+    "PyPI token": r"pypi-AgE[\w-]{50,}",
+    "Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
+    "SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
+    # The body may be split by quotes and `\n`, as in source code or JSON.
+    "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:[\s\"',+-]|\\[rn]|(?:Proc-Type|DEK-Info|Version|Comment): .{0,80}){0,40}+"
+    r"[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+(?:(?:[\s\"',+-]|\\[rn]){1,40}+[A-Za-z0-9+/=]{16,}+)*+"
+    r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?",
+}
+_PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
+
+
+def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    for kind, shape in SHAPES.items():
+        for found in re.finditer(shape, text, re.ASCII):
+            before = text[max(found.start() - 2, 0) : found.start()]
+            inside_word = before[-1:].isalnum() and not before.startswith("\\")
+            if not inside_word and not _is_placeholder(found[0]):
+                yield kind, found
+
+
+def _is_placeholder(text: str) -> bool:
+    if text.startswith("-----"):
+        return False
+    return len(set(text[-16:])) < 4 or bool(re.search(_PLACEHOLDER, text))
+
+
+def adds_credential(before: bytes, after: bytes) -> str | None:
+    """The kind of credential that `after` holds and `before` does not."""
+    old = before.decode("latin-1").replace("\r", "")
+    new = _shaped(after.decode("latin-1").replace("\r", ""))
+    return next((kind for kind, found in new if found[0] not in old), None)
+
+
+def _is_trivial(value: str) -> bool:
+    """Local servers take any word for a key, and masking that word would garble ordinary text."""
+    return len(value) < 8 or (len(value) < 12 and value.isalpha())
+
+
+def _forms(value: str) -> Iterator[str]:
+    data = value.encode(errors="replace")
+    yield from (value, json.dumps(value)[1:-1], data.hex(), data.hex().upper())
+    yield from (quote(data), quote(data, safe=""), quote_plus(data))
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        yield encode(data).decode()
+        # Inside longer text the value starts at one of three offsets, and its edges vary.
+        for offset, edge in enumerate((0, 2, 3)):
+            yield encode(bytes(offset) + data).decode()[edge : (offset + len(data)) * 4 // 3]
+
+
+class Redactor:
+    """Call it on any text that is posted, logged or saved."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        parts = {part.strip() for value in values for part in (value, *value.splitlines())}
+        secret = (p for p in parts if not _is_trivial(p) and not re.fullmatch("-----.*-----", p))
+        forms = {form for part in secret for form in _forms(part)}
+        self._forms = sorted(forms, key=lambda form: (-len(form), form))
+
+    def __call__(self, text: str) -> str:
+        text = self._mask_own(text)
+        kept, position = [], 0
+        for start, end in sorted(found.span() for _, found in _shaped(text)):
+            if start >= position:
+                kept += [text[position:start], MASK]
+            position = max(position, end)
+        return "".join(kept) + text[position:]
+
+    def found_in(self, data: bytes) -> bool:
+        """Whether one of the job's own values is there, even if it was wrapped over lines."""
+        joined = data.translate(None, b"\r\n")
+        forms = (form.encode(errors="replace") for form in self._forms)
+        return any(form in data or form in joined for form in forms)
+
+    def patch(self, patch: bytes) -> bytes:
+        """Masks only added lines, because git must still find the others."""
+        lines = patch.decode(errors="surrogateescape").split("\n")
+        masked = (self._mask_own(line) if line.startswith("+") else line for line in lines)
+        return "\n".join(masked).encode(errors="surrogateescape")
+
+    def _mask_own(self, text: str) -> str:
+        for form in self._forms:
+            text = text.replace(form, MASK)
+        return text
+
+
+def redact_run(run: Run, redactor: Redactor) -> Run:
+    """A copy with every string redacted. Its patches still apply."""
+
+    def redact(value: Any, name: str = "") -> Any:
+        match value:
+            case str():
+                return redactor(value)
+            case bytes() if name == "patch":
+                return redactor.patch(value)
+            case BaseModel():
+                return value.model_copy(update={key: redact(part, key) for key, part in value})
+            case dict():
+                return {key: redact(part) for key, part in value.items()}
+            case list() | tuple():
+                return type(value)(map(redact, value))
+        return value
+
+    redacted: Run = redact(run)
+    return redacted
