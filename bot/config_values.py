@@ -1,0 +1,91 @@
+"""The kinds of value in the config, each accepting the ways that people write it.
+
+A config is validated again whenever it is overridden, so each function accepts its own output.
+"""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
+
+DOLLARS = re.compile(r"(?:US ?\$|USD|\$)? ?([\d.]+) ?(?:\$|USD|dollars?)?", re.IGNORECASE)
+# Before these characters, a backslash is gitignore's escape and not Windows's separator.
+SEPARATOR = re.compile(r"\\(?![#!\[\] ])")
+TASK_NAME = r"^\w[\w.-]{0,99}$"
+STRING_OR_LIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+
+
+def _number(value: Any) -> Any:
+    # Python counts true as 1, and YAML reads `yes` and `on` as true.
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _dollars(value: Any) -> Any:
+    if not isinstance(value, str):
+        return _number(value)
+    amount = DOLLARS.fullmatch(" ".join(value.split()))
+    if not amount:
+        raise ValueError("must be an amount of US dollars, like 2.50")
+    return amount[1]
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        value = value.strip().split("\n")
+    return [item for item in value if item not in (None, "")] if isinstance(value, list) else value
+
+
+def _pattern(text: str) -> str:
+    """Refuses what would match nothing: under `exclude` or `protect`, nobody would notice."""
+    if re.search(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]", text):
+        raise ValueError("must use forward slashes (in double quotes, a backslash is an escape)")
+    if re.match(r"[\u2018-\u201e]", text):
+        raise ValueError("must be in straight quotes")
+    if re.search(r"\{[^{}]*,[^{}]*\}|, |,\*|\*[,;]", text):
+        raise ValueError("must give each pattern as a list item of its own")
+    sign = "!" if text.startswith("!") else ""
+    path = re.sub("/+", "/", SEPARATOR.sub("/", text.removeprefix(sign)))
+    if path in (".", "./"):
+        return f"{sign}**"
+    if not path or ".." in path.split("/") or re.match(r"[A-Za-z]:/|~/", path):
+        raise ValueError("must name a path from the repository's root")
+    if path.startswith("./"):
+        # gitignore anchors a pattern with a slash anywhere but at its end.
+        path = re.sub(r"^(?:\./)+", "", path)
+        path = path if "/" in path.rstrip("/") else f"/{path}"
+    return sign + path
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[^\s=$,]+", name):
+        raise ValueError("must list only the variables' names; set their values in the workflow")
+    return name
+
+
+def _task_name(name: str) -> str:
+    if not re.fullmatch(TASK_NAME, name) or ".." in name or name.endswith((".", ".lock")):
+        raise ValueError("must be a name that fits in a branch's, like `update-deps`")
+    return name
+
+
+Text = Annotated[str, StringConstraints(strict=True, strip_whitespace=True)]
+Count = Annotated[int, Field(gt=0), BeforeValidator(_number)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
+Dollars = Annotated[
+    float,
+    Field(ge=0, allow_inf_nan=False),
+    BeforeValidator(_dollars),
+    WithJsonSchema({"type": ["number", "string"], "minimum": 0, "pattern": "[0-9]"}),
+]
+TaskName = Annotated[str, AfterValidator(_task_name)]
+
+_Pattern = Annotated[Text, AfterValidator(_pattern)]
+_Login = Annotated[Text, AfterValidator(lambda login: login.lstrip("@"))]
+_Variable = Annotated[Text, AfterValidator(_variable)]
+
+Strings = Annotated[tuple[Text, ...], BeforeValidator(_listed), STRING_OR_LIST]
+Patterns = Annotated[tuple[_Pattern, ...], BeforeValidator(_listed), STRING_OR_LIST]
+Logins = Annotated[tuple[_Login, ...], BeforeValidator(_listed), STRING_OR_LIST]
+Variables = Annotated[tuple[_Variable, ...], BeforeValidator(_listed), STRING_OR_LIST]
