@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+from bot.errors import GpteError
+
+
+class NoSandbox(GpteError):
+    """No sandbox can be had here, so no command may run."""
 
 
 @dataclass(frozen=True)
@@ -15,4 +21,13 @@ class Result:
 class Sandbox(Protocol):
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
         """`directory` is a scratch copy of the project, which the command may change."""
+        ...
+
+
+@runtime_checkable
+class Releasable(Protocol):
+    """What a sandbox may offer besides `run`, as the built-in ones do."""
+
+    def release(self, directory: Path) -> None:
+        """End the command that runs in this folder, and drop what was kept for the next one."""
         ...

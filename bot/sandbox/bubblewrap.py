@@ -1,0 +1,182 @@
+"""Linux namespaces around an empty root, which is shown only what commands need."""
+
+import hashlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.config import SandboxConfig
+from bot.sandbox import toolchains
+from bot.sandbox.caches import caches, copy_settings, mirror
+from bot.sandbox.environment import for_host_tools, home_of
+from bot.sandbox.installed import python_path
+from bot.sandbox.process import shell, supervise
+from bot.sandbox.protocol import NoSandbox, Result
+from bot.sandbox.session import Session, SessionSandbox, erase
+from bot.sandbox.toolchains import within
+
+ISOLATION = (
+    "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
+    "--proc", "/proc", "--dev", "/dev",
+)  # fmt: skip
+VIEWS = Path("/run/gpte")
+INSTALLS = re.compile(r"\b(install|sync|develop)\b")
+OTHER_WAYS = (
+    "Or set `sandbox.image` to use Docker or Podman, or `sandbox: none` to run without protection."
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+class Bubblewrap(SessionSandbox):
+    def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
+        super().__init__()
+        self._config, self._checkout, self._env = config, checkout, env
+        self._system = toolchains.system_folders()
+        self._program = _working_bwrap(env, self._system)
+        self._tools = toolchains.toolchains(env, checkout)
+        self._named = toolchains.named_paths(config.paths, env, checkout)
+
+    def _run(
+        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+    ) -> Result:
+        tmp = session.folder / "tmp"
+        if not tmp.exists():
+            tmp.mkdir()
+            copy_settings(self._env, session.home)
+        mounts = [
+            Mount(tmp, Path("/tmp"), writable=True),
+            Mount(session.home, home_of(self._env), writable=True),
+            # At the checkout's own path, editable installs and build caches lead to the copy.
+            Mount(directory, self._checkout, writable=True),
+            *self._caches(directory, session),
+            *self._own_venv(command, session),
+        ]
+        variables = self._variables(directory, session, mounts, network)
+        mounts += self._read_only(mounts)
+        mounts += self._covers(mounts, session)
+        words = [self._program, *ISOLATION, *(["--share-net"] if network else []), *_words(mounts)]
+        words += ["--chdir", str(self._checkout), "--", *shell(command)]
+        kept = set(tmp.iterdir())
+        result = supervise(words, variables, timeout=timeout, stop=session.stop)
+        tmp.chmod(0o700)
+        if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
+            erase(*set(tmp.iterdir()) - kept)
+        return result
+
+    def _variables(
+        self, directory: Path, session: Session, own: list[Mount], network: bool
+    ) -> dict[str, str]:
+        variables = for_host_tools(self._env, self._config.env, directory, network=network)
+        prefixes = [*self._tools, Path("/usr/local"), home_of(self._env) / ".local"]
+        prefixes += [session.home / ".local", *(mount.source for mount in own if mount.writable)]
+        prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
+        if sources := python_path(prefixes, self._checkout, editable=False):
+            parts = [*map(str, sources), variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))
+        return variables
+
+    def _caches(self, directory: Path, session: Session) -> Iterator[Mount]:
+        for cache in caches(self._env, directory):
+            if not within(cache.folder, [self._checkout]):
+                name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
+                own = session.folder / name
+                if not own.exists():
+                    mirror(cache, own, VIEWS / name)
+                yield Mount(cache.folder, VIEWS / name)
+                yield Mount(own, cache.folder, writable=True)
+
+    def _own_venv(self, command: str, session: Session) -> Iterator[Mount]:
+        """The active environment is copied, which is slow, only when a command would change it."""
+        python = shutil.which("python3", path=self._env.get("PATH", ""))
+        venv = Path(python or "/").parent.parent
+        own = session.folder / "venv"
+        if venv in self._tools and (venv / "pyvenv.cfg").exists():
+            if INSTALLS.search(command) and not own.exists():
+                supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=session.stop)
+                erase(*toolchains.secrets_in([own]))
+            if own.exists():
+                yield Mount(own, venv, writable=True)
+
+    def _read_only(self, own: list[Mount]) -> list[Mount]:
+        taken = [mount.target for mount in own]
+        shown = list(self._system)
+        for path in self._tools:  # Sorted, so a folder comes before what is in it.
+            replaced = within(path, (mount.target for mount in own[3:]))
+            if not replaced and not within(path, shown):
+                shown.append(path)
+        return [Mount(path, path) for path in shown + self._named if path not in taken]
+
+    def _covers(self, mounts: list[Mount], session: Session) -> list[Mount]:
+        """Empty files and folders over credentials and sockets inside what is shown."""
+        file, folder = session.folder / "empty-file", session.folder / "empty-folder"
+        file.touch()
+        folder.mkdir(exist_ok=True)
+        found = toolchains.secrets_in([*self._tools, Path("/etc/maven")])
+        hidden = {path for path in found if not path.is_symlink()}
+        hidden = {path.resolve() for path in hidden if not within(path, self._named)}
+        hidden |= {path for path in toolchains.live_sockets() if path not in self._named}
+        covers = []
+        for mount in (mount for mount in mounts if not mount.writable):
+            real = mount.source.resolve()
+            for path in hidden:
+                if path.is_relative_to(real) and os.access(path, os.F_OK):
+                    target = mount.target / path.relative_to(real)
+                    if _holder(mounts, target) == mount:
+                        covers.append(Mount(folder if path.is_dir() else file, target))
+        return covers
+
+
+def _holder(mounts: list[Mount], target: Path) -> Mount | None:
+    """The innermost mount above a path."""
+    above = [mount for mount in mounts if mount.target in target.parents]
+    return max(above, key=lambda mount: len(mount.target.parts), default=None)
+
+
+def _words(mounts: list[Mount]) -> Iterator[str]:
+    for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
+        holder = _holder(mounts, mount.target)
+        if holder and holder.writable:
+            _clear_way(holder.source, mount.target.relative_to(holder.target), mount.source)
+        yield from ("--bind" if mount.writable else "--ro-bind", str(mount.source))
+        yield str(mount.target)
+
+
+def _clear_way(folder: Path, path: Path, source: Path) -> None:
+    """Make a mount point, so that bwrap never follows a link that an earlier command left."""
+    for depth, name in enumerate(path.parts, 1):
+        folder.chmod(folder.stat().st_mode | 0o700)
+        folder /= name
+        is_file = depth == len(path.parts) and not source.is_dir()
+        if folder.is_symlink() or not (folder.is_file() if is_file else folder.is_dir()):
+            if os.path.lexists(folder):
+                erase(folder)
+            (folder.touch if is_file else folder.mkdir)()
+
+
+def _working_bwrap(env: Mapping[str, str], system: list[Path]) -> str:
+    program = shutil.which("bwrap", path=env.get("PATH", os.defpath))
+    if not program:
+        raise NoSandbox(
+            "There is no sandbox, because bubblewrap is not installed.",
+            f"On Linux, install it (`sudo apt-get install bubblewrap`). {OTHER_WAYS}",
+        )
+    words = [program, *ISOLATION, *_words([Mount(path, path) for path in system]), *shell("true")]
+    tried = supervise(words, {}, timeout=30, stop=threading.Event())
+    if tried.exit_code != 0:
+        said = " ".join(tried.output.split())[:300] or "it gave no reason"
+        raise NoSandbox(
+            f"There is no sandbox, because bubblewrap cannot start here ({said}).",
+            "Allow user namespaces (on Ubuntu, `sudo sysctl "
+            f"kernel.apparmor_restrict_unprivileged_userns=0`). {OTHER_WAYS}",
+        )
+    return program

@@ -1,0 +1,108 @@
+"""Gives a command package caches that it can read from and add to, leaving the host's alone.
+
+Overlay mounts would do this, but the bubblewrap of Ubuntu 24.04 has none. So a cache is mirrored:
+real folders down to each package, which is a link into a read-only view of the host's cache.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.sandbox.environment import home_of
+from bot.sandbox.toolchains import has_credential
+
+SMALL = 4096
+"""Files up to this size are copied, because tools rewrite their locks and indexes in place."""
+SETTINGS = {
+    "/etc/pip.conf": ".pip/pip.conf",
+    "~/.pip/pip.conf": ".pip/pip.conf",
+    "~/.config/pip/pip.conf": ".config/pip/pip.conf",
+    "~/.config/uv/uv.toml": ".config/uv/uv.toml",
+    "~/.config/go/env": ".config/go/env",
+    "~/.npmrc": ".npmrc",
+    "~/.cargo/config.toml": ".cargo/config.toml",
+    "~/.m2/settings.xml": ".m2/settings.xml",
+    "~/.m2/toolchains.xml": ".m2/toolchains.xml",
+}
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    packages: str
+    """A pattern for the folders inside that never change once they are written."""
+    manifests: tuple[str, ...] = ()
+    """If given, only a project with one of these files needs the cache."""
+
+
+def caches(env: Mapping[str, str], project: Path) -> Iterator[Cache]:
+    home = home_of(env)
+
+    def place(variable: str, default: Path) -> Path:
+        value = env.get(variable, "").partition(os.pathsep)[0]
+        return Path(value) if value.startswith("/") else default
+
+    cargo, gradle = (
+        place("CARGO_HOME", home / ".cargo"),
+        place("GRADLE_USER_HOME", home / ".gradle"),
+    )
+    modules = place("GOMODCACHE", place("GOPATH", home / "go") / "pkg/mod")
+    uv = place("UV_CACHE_DIR", home / ".cache/uv")
+    known = (
+        Cache(home / ".local/bin", r".+"),
+        Cache(home / ".local/lib", r"python[^/]+/site-packages/.+|node_modules/.+|(?!py|node_).+"),
+        Cache(home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)),
+        Cache(uv, r"archive-v\d+/.+|(git|environments|builds)-v\d+/.+/.+", ("uv.lock",)),
+        Cache(cargo / "registry", r"src/.+/.+", ("Cargo.toml",)),
+        Cache(cargo / "git", r"checkouts/.+/.+|db/.+/objects/.+", ("Cargo.toml",)),
+        Cache(modules, r".+@v\d.*|cache/vcs/.+", ("go.mod",)),
+        Cache(place("GOCACHE", home / ".cache/go-build"), r".+/.+", ("go.mod",)),
+        Cache(home / ".m2/repository", r"", ("pom.xml",)),
+        Cache(home / ".m2/wrapper", r"dists/.+/.+/.+", ("pom.xml",)),
+        Cache(gradle / "wrapper", r"dists/.+/.+/.+", ("gradlew",)),
+        Cache(
+            gradle / "caches/modules-2", r"files-[^/]+/.+/.+/.+/.+", ("*.gradle", "*.gradle.kts")
+        ),
+    )
+    for cache in known:
+        patterns = [depth + name for name in cache.manifests for depth in ("", "*/")]
+        wanted = not patterns or any(any(project.glob(pattern)) for pattern in patterns)
+        if wanted and os.access(cache.folder, os.R_OK):
+            yield cache
+
+
+def mirror(cache: Cache, target: Path, view: Path) -> None:
+    """Fill `target`, given that the sandbox shows the host's cache at `view`."""
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        (target / folder).mkdir(parents=True)
+        # Another program may be pruning the cache, and a missing package can be fetched again.
+        with suppress(OSError):
+            for entry in list(os.scandir(cache.folder / folder)):
+                name = folder + entry.name
+                if entry.is_symlink():
+                    (target / name).symlink_to(Path(entry).readlink())
+                elif entry.is_dir() and not re.fullmatch(cache.packages, name):
+                    pending.append(name + "/")
+                elif entry.is_file() and (entry.stat().st_size <= SMALL or _is_index(name)):
+                    shutil.copy2(entry, target / name)
+                elif entry.is_dir() or entry.is_file():
+                    (target / name).symlink_to(view / name)
+
+
+def copy_settings(env: Mapping[str, str], home: Path) -> None:
+    """Package managers' settings, such as a company's mirror, unless they hold a credential."""
+    for name, copy in SETTINGS.items():
+        source = home_of(env) / name.removeprefix("~/")
+        if os.access(source, os.R_OK) and not has_credential(source):
+            (home / copy).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, home / copy)
+
+
+def _is_index(name: str) -> bool:
+    return name.endswith((".bin", ".lock", ".pth", ".xml")) or "/.cache/" in name

@@ -1,0 +1,55 @@
+"""`sandbox: none`. Commands get a bare environment and a time limit, and nothing holds them in."""
+
+import os
+import signal
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from bot.config import SandboxConfig
+from bot.sandbox.environment import for_host_tools, home_of
+from bot.sandbox.installed import python_path
+from bot.sandbox.process import shell, supervise
+from bot.sandbox.protocol import Result
+from bot.sandbox.session import Session, SessionSandbox
+from bot.sandbox.toolchains import toolchains
+
+MARK = "GPTE_COMMAND"
+
+
+class Unsandboxed(SessionSandbox):
+    def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
+        super().__init__()
+        self._config, self._checkout, self._env = config, checkout.resolve(), env
+
+    def _run(
+        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+    ) -> Result:
+        variables = for_host_tools(self._env, self._config.env, directory, network=network)
+        # The copy cannot stand at the checkout's path, so Python is pointed to it.
+        prefixes = [*toolchains(self._env, self._checkout), home_of(self._env) / ".local"]
+        prefixes += [config.parent for config in self._checkout.glob("*/pyvenv.cfg")]
+        sources = python_path([*prefixes, Path("/usr/local")], self._checkout, editable=True)
+        sources += map(Path, filter(None, variables.get("PYTHONPATH", "").split(os.pathsep)))
+        if sources:
+            moved = (self._in_copy(path, directory) for path in sources)
+            variables["PYTHONPATH"] = os.pathsep.join(map(str, moved))
+        variables[MARK] = mark = uuid.uuid4().hex
+        try:
+            words = shell(command)
+            return supervise(words, variables, timeout=timeout, stop=session.stop, cwd=directory)
+        finally:
+            _end_strays(mark)
+
+    def _in_copy(self, path: Path, directory: Path) -> Path:
+        inside = path.is_relative_to(self._checkout)
+        return directory / path.relative_to(self._checkout) if inside else path
+
+
+def _end_strays(mark: str) -> None:
+    """A child that left the process group still carries the command's mark, where /proc exists."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if f"{MARK}={mark}".encode() in (process / "environ").read_bytes():
+                os.kill(int(process.name), signal.SIGKILL)
