@@ -20,6 +20,14 @@ class Request:
     messages: tuple[Message, ...]
     max_tokens: int
 
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.system, *(message.text for message in self.messages)
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(image for message in self.messages for image in message.images)
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -30,6 +38,8 @@ class Reply:
     """`length`: `max_tokens` was reached. `cut`: the stream ended early."""
     replayed: bool = False
     """The reply was stored earlier, and costs nothing."""
+    notes: tuple[str, ...] = ()
+    """What a person should know about this reply, each a sentence in Markdown."""
 
 
 class Model(Protocol):

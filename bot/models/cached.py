@@ -1,0 +1,69 @@
+"""Replays the reply to a request that was made before."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+from bot.models.protocol import Model, Reply, Request
+from bot.run import Frozen, Usage
+
+
+class Entry(Frozen):
+    version: Literal[1]
+    text: str
+    usage: Usage | None
+    stop: Literal["done", "length"]
+    max_tokens: int
+
+
+class CachedModel:
+    def __init__(self, model: Model, folder: Path) -> None:
+        self.name = model.name
+        self._model = model
+        self._folder = folder
+
+    def recall(self, request: Request) -> Reply | None:
+        try:
+            entry = Entry.model_validate_json(self._path(request).read_bytes())
+        except (OSError, ValueError):
+            return None
+        if entry.stop == "length" and request.max_tokens > entry.max_tokens:
+            return None
+        return Reply(entry.text, entry.usage, entry.stop, replayed=True)
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        if stored := self.recall(request):
+            return stored
+        reply = self._model.complete(request, on_text)
+        # The reply is paid for, so a cache that cannot take it must not lose it.
+        with suppress(OSError, ValueError):
+            self._store(request, reply)
+        return reply
+
+    def _store(self, request: Request, reply: Reply) -> None:
+        if reply.stop not in ("done", "length") or not reply.text.strip():
+            return
+        entry = Entry(
+            version=1,
+            text=reply.text,
+            usage=reply.usage,
+            stop=reply.stop,
+            max_tokens=request.max_tokens,
+        )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        draft = self._folder / f"{uuid4().hex}.part"
+        draft.write_text(entry.model_dump_json(), encoding="utf-8")
+        draft.replace(self._path(request))
+
+    def _path(self, request: Request) -> Path:
+        """The output cap follows the money left, so it is no part of the key."""
+        turns = [
+            [m.role, m.text, [hashlib.sha256(image.data).hexdigest() for image in m.images]]
+            for m in request.messages
+        ]
+        key = json.dumps([self.name, request.system, turns])
+        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
