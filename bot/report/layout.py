@@ -49,7 +49,7 @@ def output(text: str, limit: int) -> str:
 
 def rows(items: Sequence[Item], render: Callable[[Item], str], limit: int) -> str:
     """One line for each item, for as long as there is room."""
-    lines = []
+    lines: list[str] = []
     for item in items:
         line = render(item)
         limit -= len(line) + 1

@@ -25,6 +25,12 @@ _HTML = (
     r"""(?P<attributes>(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+)>?)"""
 )
 _COMMENT_ENDS = {"<!--": "-->", "<?": "?>", "<![CDATA[": "]]>"}
+_ENCLOSURES = (
+    ("<!--", "-->"),
+    ("<pre>", "</pre>"),
+    ("<pre ", "</pre>"),
+    ("<blockquote", "</block"),
+)
 _UNSHOWN = ("script", "style", "template", "noscript", "iframe", "svg", "math", "rp", "video")
 _HIDING = r"(?i)(?<![\w-])hidden\b|display\s*:\s*none|(?:opacity|font-size)\s*:\s*0(?![.\d])"
 
@@ -36,13 +42,13 @@ def outside_code(text: str) -> list[tuple[int, str]]:
     for index, line in enumerate(text.split("\n")):
         spaced = line.expandtabs(4)
         if closing:
-            closing = None if re.search(closing, spaced) else closing
+            closing = None if re.search(closing, spaced.lower()) else closing
         elif (fence := _FENCE.match(spaced)) and not spaced.startswith("    "):
             mark, indent = fence["mark"], len(fence["lead"]) + 3
             closing = rf"^ {{0,{indent}}}{mark[0]}{{{len(mark)},}}\s*$"
         elif not re.match(r"    | *>", spaced):
             bare = re.sub(_SPAN, "", spaced).lower()
-            for start, end in (("<!--", "-->"), ("<pre", "</pre>"), ("<blockquote", "</blockq")):
+            for start, end in _ENCLOSURES:
                 closing = end if bare.rfind(start) > bare.rfind(end) else closing
             if not bare.lstrip().startswith("<!--"):
                 outside.append((index, line))
@@ -98,6 +104,8 @@ class _Reader:
         return "".join(self._block(kind, source) for kind, source in _blocks(self._text))
 
     def _block(self, kind: str, source: str) -> str:
+        if footnote := re.match(r" {0,3}\[(\^[^\[\]]+)\]:", source):
+            kind, source = "inline", source if footnote[1].lower() in self._labels else ""
         if kind in ("inline", "html_block") or self._in_comment:
             return "".join(self._scan(source, raw=kind == "html_block"))
         if self._hidden:

@@ -33,7 +33,9 @@ _OPENING = re.compile(
     r"(?P<lead>[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) +)?)(?P<mark>`{3,}+(?!.*`)|~{3,}) *(?P<info>\S*)"
 )
 _LEAD = re.compile(r"(?:[\s>]|[-*+] |\d{1,9}[.)] )*+")
-_CLAIM = r"(?:(?:all )?(?:tests|checks) (?:pass|fail)|cost\W{0,3}[:$]|look at:|evidence for)"
+_CLAIM = (
+    r"(?:(?:all )?(?:\d+ )?(?:tests|checks) pass(?!\w* to )|cost\W{0,3}[:$]|look at:|measured on)"
+)
 _RENDERED = ("mermaid", "math", "geojson", "topojson", "stl", "suggestion")
 
 
@@ -106,7 +108,7 @@ def _pieces(lines: list[str]) -> Iterator[tuple[str | None, str]]:
     index, in_list = 0, False
     while index < len(lines):
         line, language = lines[index], ""
-        after_gap = not (between and between[-1].strip())
+        after_gap = not (between and between[-1].strip(" \t"))
         if opening := _OPENING.match(line):
             mark, lead, language = opening["mark"], len(opening["lead"]), opening["info"]
             indent = rf"[ \t{'>' * ('>' in opening['lead'])}]"

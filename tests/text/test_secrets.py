@@ -1,0 +1,86 @@
+import base64
+import hashlib
+from urllib.parse import quote
+
+import pytest
+
+from bot.run import Call, Check, Evidence, Run, Task, Usage
+from bot.text.secrets import Redactor, adds_credential, redact_run
+
+CANARY = "canary/9f3+Kq=7 zR41"
+NOISE = base64.b32encode(hashlib.sha512(b"canary").digest()).decode().rstrip("=")
+SHAPED = {
+    "GitHub token": "ghp_" + NOISE[:36],
+    "AWS access key": "AKIA" + NOISE[:16],
+    "Anthropic key": "sk-ant-api03-" + NOISE,
+    "OpenAI key": "sk-proj-" + NOISE,
+    "Slack token": "xoxb-1234-" + NOISE[:30],
+    "Stripe key": "sk_live_" + NOISE[:24],
+    "Google key": "AIza" + NOISE[:35],
+    "npm token": "npm_" + NOISE[:36],
+    "PyPI token": "pypi-AgE" + NOISE,
+    "private key": "-----BEGIN RSA PRIVATE " + f"KEY-----\n{NOISE[:64]}\n{NOISE[30:94]}",
+}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [CANARY, quote(CANARY, safe=""), CANARY.encode().hex(), base64.b64encode(CANARY.encode())],
+)
+def test_the_jobs_own_value_is_masked_in_every_encoding(form):
+    text = form if isinstance(form, str) else form.decode()
+    assert Redactor([CANARY])(f"a {text} b") == "a [redacted] b"
+    assert Redactor([CANARY]).found_in(text.encode())
+
+
+@pytest.mark.parametrize("prefix", ["x-access-token:", "user:", "a:b:"])
+def test_a_value_is_found_inside_longer_base64(prefix):
+    data = f"{prefix}{CANARY}\n".encode()
+    assert "[redacted]" in Redactor([CANARY])(base64.b64encode(data).decode())
+    assert Redactor([CANARY]).found_in(base64.encodebytes(b"." * 45 + data))
+
+
+def test_trivial_values_leave_ordinary_text_alone():
+    redact = Redactor(["", "1", "true", "anything"])
+    assert redact("anything is true of 1") == "anything is true of 1"
+    assert not redact.found_in(b"anything")
+
+
+@pytest.mark.parametrize(("kind", "credential"), SHAPED.items())
+def test_a_known_shape_is_masked_and_counts_only_when_new(kind, credential):
+    file = f'key = "{credential}"\n'
+    assert Redactor([])(file) == 'key = "[redacted]"\n'
+    assert adds_credential(b"", file.encode()) == kind
+    assert adds_credential(file.encode(), f"# A note\n{file}".encode()) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AKIAIOSFODNN7EXAMPLE",
+        "ghp_" + "x" * 36,
+        "sk-ant-your-key-goes-here-and-is-long",
+        "task-" + NOISE,
+        "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
+    ],
+)
+def test_placeholders_are_not_credentials(text):
+    assert adds_credential(b"", text.encode()) is None
+
+
+def test_every_string_of_a_record_is_redacted_and_its_patch_still_applies(repo):
+    repo.commit({"a.txt": f"{SHAPED['npm token']}\nold\n"})
+    repo.write({"a.txt": f"{SHAPED['npm token']}\n{CANARY}\n"})
+    patch = (repo.git("diff") + "\n").encode()
+    repo.git("checkout", ".")
+    inner = Run(
+        task=Task(prompt=CANARY),
+        calls=[Call(role="edit", model="m", usage=Usage(), cost=1, reply=CANARY)],
+        evidence=Evidence(verdict="failing", after=Check(command=CANARY, status="failed")),
+        state={"key": CANARY},
+    )
+    run = redact_run(Run(task=inner.task, patch=patch, others=[inner]), Redactor([CANARY]))
+    assert CANARY not in run.model_dump_json()
+    repo.write({"change.patch": run.patch})
+    repo.git("apply", "change.patch")
+    assert (repo.path / "a.txt").read_text() == f"{SHAPED['npm token']}\n[redacted]\n"
