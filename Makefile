@@ -1,0 +1,31 @@
+# Each target sets up what it needs. Python 3.11+, git and make are enough.
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.cache/uv
+UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .cache/uv/uv)
+BIN := .venv/bin
+
+.PHONY: demo test lint reference install
+
+demo: install
+	$(BIN)/gpte demo
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+lint: install
+	$(UV) lock --check --quiet
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the files that are generated from the code.
+reference: install
+	$(BIN)/python -m tests.reference
+
+# The Python versions are those for which every locked package has a wheel.
+install: $(filter-out uv,$(UV))
+	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --quiet --frozen --python 'cpython>=3.11,<3.15'
+
+.cache/uv/uv: setup/get_uv.py
+	python3 -I setup/get_uv.py $(@D)
