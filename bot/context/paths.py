@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 from pathspec import GitIgnoreSpec
 
+from bot.errors import ConfigError
+
 _TEST = re.compile(
     r"""
     (^|/)(tests?|testing|testdata|testsuite|specs?|e2e|cypress|__(tests|mocks|snapshots)__)/
@@ -13,7 +15,7 @@ _TEST = re.compile(
     | (^|/)(test[-_][^/]*|tests?\.\w+|conftest\.py)$
     | [-_.](tests?|unittest)(-d)?\.\w+$
     | (\.(spec|cy)\.[cm]?[jt]sx?|_spec\.(rb|lua|cr)|_SUITE\.erl|\.(bats|feature))$
-    | ([a-z0-9](Tests?|TestCase|IT)|(^|/)Test[A-Z]\w*)\.(java|kt|scala|groovy|cs|fs|swift|php|m|cpp)$
+    | ([a-z0-9](Tests?|TestCase|IT)|(^|/)Test[A-Z]\w*)\.(java|kt|scala|groovy|cs|swift|php|m|cpp)$
     | [a-z0-9](Spec|Suite)\.(kt|scala|groovy|hs)$
     """,
     re.VERBOSE,
@@ -41,7 +43,17 @@ _SAMPLE = re.compile(r"[-_.](example|sample|template|tmpl|dist|schema)(\.\w+)?$"
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path matches these patterns, which are lines of a `.gitignore`."""
-    return GitIgnoreSpec.from_lines(patterns).match_file
+    # Git gives `./src` no meaning, but an exclude that silently matched nothing would leak.
+    lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
+    if lines == ["**"]:
+        return lambda path: True
+    if not lines:
+        return lambda path: False
+    try:
+        return GitIgnoreSpec.from_lines(lines).match_file
+    except (ValueError, re.error) as error:
+        cause = f"The patterns {', '.join(patterns)} cannot be used: {error}."
+        raise ConfigError(cause, "Write them as lines of a .gitignore file.") from error
 
 
 def is_test(path: str) -> bool:

@@ -1,0 +1,106 @@
+"""Spends a budget on the blocks that have the best chance of being needed for their size."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from bot.context.passages import Passages
+from bot.context.view import Ranges, View, joined, merged, show
+
+SMALL = 4000
+"""Bytes. Excerpts of a smaller file save too little to be worth the gaps."""
+MOSTLY = 0.75
+"""A file is shown whole once this share of it is chosen."""
+FOCUS = 4.0
+"""How strongly the request's words draw a file's chance to some of its blocks."""
+SPREAD = 0.25
+"""The share of a file's chance that is spread evenly, since words can mislead."""
+HEADING = 60
+"""Bytes that an excerpt's heading and fence are worth."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    file: Passages
+    chance: float
+    spread: float = SPREAD
+
+
+def pack(candidates: Sequence[Candidate], tokens: int, whole: Collection[str] = ()) -> View:
+    """Files keep their order. Those in `whole` are known to fit, and are not cut."""
+
+    @cache
+    def shown(place: int, ranges: Ranges | None) -> View:
+        return show(candidates[place].file.path, candidates[place].file.lines, ranges)
+
+    def view(pieces: Sequence[tuple[int, int | None]]) -> View:
+        chosen: dict[int, list[int | None]] = defaultdict(list)
+        for place, block in pieces:
+            chosen[place].append(block)
+        return joined(
+            shown(place, _ranges(candidates[place].file, chosen[place])) for place in sorted(chosen)
+        )
+
+    def cost(pieces: Sequence[tuple[int, int | None]]) -> int:
+        return sum(file.tokens for file in view(pieces).shown)
+
+    taken: list[tuple[int, int | None]]
+    taken = [(place, None) for place, c in enumerate(candidates) if c.file.path in whole]
+    waiting = _best_value_first(candidates, tokens)
+    # Take the longest run that fits, then skip the piece that did not, and try a few more.
+    for _ in range(6):
+        counts = range(1, len(waiting) + 1)
+        fitting = bisect_right(counts, tokens, key=lambda n: cost(taken + waiting[:n]))
+        taken, waiting = taken + waiting[:fitting], waiting[fitting + 1 :][:100]
+    return view(taken)
+
+
+def _best_value_first(candidates: Sequence[Candidate], tokens: int) -> list[tuple[int, int | None]]:
+    """Each piece is a candidate's place and a block's index, or None for the whole file."""
+    values: dict[tuple[int, int | None], float] = {}
+    for place, candidate in enumerate(candidates):
+        file, size = candidate.file, sum(candidate.file.sizes)
+        if size <= min(SMALL, tokens):
+            values[place, None] = candidate.chance / (size + HEADING)
+            continue
+        for index, share in enumerate(_shares(file, candidate.spread)):
+            if file.sizes[index] < 4 * tokens:
+                values[place, index] = candidate.chance * share / (file.sizes[index] + HEADING)
+    return sorted(values, key=lambda piece: -values[piece])
+
+
+def _shares(file: Passages, spread: float) -> list[float]:
+    """The chance that each block is needed, if the file is."""
+    body, title, size = max(file.body) or 1, max(file.title) or 1, sum(file.sizes)
+    odds = [
+        math.sqrt(file.sizes[n])
+        * math.exp(
+            FOCUS * (0.6 * file.body[n] / body + 0.4 * file.title[n] / title)
+            + 0.4 * math.log1p(file.quoted[n])
+            + file.named[n]
+            + 3 * file.pointed[n]
+        )
+        for n in range(len(file.blocks))
+    ]
+    total = sum(odds)
+    shares = [
+        (1 - spread) * odd / total + spread * part / size
+        for odd, part in zip(odds, file.sizes, strict=True)
+    ]
+    # Most changes need the imports, which are in the first block or two.
+    for index, block in enumerate(file.blocks[:2]):
+        if not block.within:
+            shares[index] += 0.05
+    return shares
+
+
+def _ranges(file: Passages, chosen: list[int | None]) -> Ranges | None:
+    indexes = [index for index in chosen if index is not None]
+    if None in chosen or sum(file.sizes[n] for n in indexes) >= MOSTLY * sum(file.sizes):
+        return None
+    blocks = [file.blocks[index] for index in indexes]
+    headers = [(outer.line, outer.line) for block in blocks for outer in block.within]
+    return merged([*headers, *((block.first, block.last) for block in blocks)], gap=4)

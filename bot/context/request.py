@@ -1,0 +1,87 @@
+"""The clues in a request."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from bot.context.kinds import Kind
+from bot.context.mentions import Mention, PathIndex, mentions
+from bot.context.words import Vocabulary, split, weigh
+
+LONGEST = 60_000
+"""Characters of a request that are searched for. A longer one is mostly a log."""
+
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_PASTED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+_CODE_WORD = re.compile(
+    r"`(\w+)`|\.(\w+)|\b(\w+)(?=\(|\.\w)|\b(?=\w*?(?:_|[a-z][A-Z]))(\w+)|(?<=[a-z,] )([A-Z]\w+)",
+    re.ASCII,
+)
+_DOTTED = re.compile(r"\b\w++(?:(?:\.|::)\w++)+", re.ASCII)
+_TOPICS: dict[Kind, str] = {
+    "docs": r"do[ck]s?|do[ck]ument(a\w+)?|readme|changelog|guide|tutorial|typos?|文档|ドキュメント"
+    r"|문서|документаци\w+",
+    "test": r"(add|write|more|missing|flaky|failing|fix|unit)( \w+)? tests?|coverage|测试|テスト",
+    "config": r"ci|workflows?|docker\w*|dependenc\w+|bump|upgrade|pin|[ck]onfig\w*|ya?ml|toml",
+    "data": r"translations?|locale|fixtures?|notebook|svg|csv",
+}
+
+
+@dataclass(frozen=True)
+class Clues:
+    body: dict[str, float]
+    title: dict[str, float]
+    vocabulary: Vocabulary
+    names: frozenset[str]
+    """Words that are written like code."""
+    title_words: frozenset[str]
+    phrases: frozenset[tuple[bytes, ...]]
+    """Runs of words, to find a quoted message or line of code."""
+    dotted: tuple[str, ...]
+    mentions: tuple[Mention, ...]
+    named: tuple[str, ...]
+    """The files that the person names, which is more than a pasted log does."""
+    topics: frozenset[Kind]
+
+
+def read_request(request: str, index: PathIndex) -> Clues:
+    if len(request) > LONGEST:
+        request = f"{request[: LONGEST * 3 // 4]}\n{request[-LONGEST // 4 :]}"
+    text = _COMMENT.sub(" ", request).strip()  # An issue template's instructions.
+    title = text.partition("\n")[0][:300]
+    body, title_terms = weigh(text), weigh(title)
+    found = tuple(mentions(text, index))
+    return Clues(
+        body=body,
+        title=title_terms,
+        vocabulary=Vocabulary(body),
+        names=frozenset("".join(groups) for groups in _CODE_WORD.findall(text)),
+        title_words=frozenset(re.findall(r"\w+", title, re.ASCII)),
+        phrases=frozenset(phrases(text.encode(errors="replace"))),
+        dotted=tuple(Counter(_DOTTED.findall(text))),
+        mentions=found,
+        named=_named(text, found),
+        topics=frozenset(
+            kind
+            for kind, words in _TOPICS.items()
+            if re.search(rf"(?<![a-z])({words})(?![a-z])", title.lower())
+        ),
+    )
+
+
+def phrases(data: bytes) -> "zip[tuple[bytes, ...]]":
+    words = split(data)
+    return zip(words, words[1:], words[2:], words[3:], strict=False)
+
+
+def _named(text: str, found: tuple[Mention, ...]) -> tuple[str, ...]:
+    prose = _PASTED.sub(lambda block: " " * len(block[0]), text)
+    named = []
+    for mention in found:
+        start = prose.rfind("\n", 0, mention.offset) + 1
+        lead = prose[start : mention.offset]
+        frame = mention.line and re.fullmatch(r"""\s*(File ["']?|at .*|--> )|\s*/?""", lead)
+        certain = mention.exact and len(mention.paths) == 1 and not mention.installed
+        if certain and prose[mention.offset] != " " and not (frame and start):
+            named.append(mention.paths[0])
+    return tuple(dict.fromkeys(named))

@@ -1,0 +1,95 @@
+"""What the model may see. Every file's content reaches a prompt through `Scope.read`."""
+
+import copy
+import re
+from collections.abc import Iterable, Iterator
+
+from bot.config import Files
+from bot.context.ignored import Ignored
+from bot.context.paths import is_secret, matcher
+from bot.tree import SUBMODULE, SYMLINK, Tree
+
+LARGEST = 10_000_000
+"""Bytes. A larger file is never opened."""
+
+# Each starts with fixed text, which `re` finds many times faster than a choice of several.
+_CREDENTIALS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        rb"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}",
+        rb"PuTTY-User-Key-File-\d: ",
+        rb"AGE-SECRET-KEY-1[A-Z0-9]{50}",
+        rb"AKIA(?<!\wAKIA)[A-Z0-9]{16}\b(?<!EXAMPLE)",
+        rb"gh[pousr]_(?=\w*\d)[A-Za-z0-9]{36}",
+        rb"github_pat_(?=\w*\d)\w{60}",
+        rb"sk(?:-ant-[a-z]+\d\d-[\w-]{60}|-proj-(?=[\w-]*\d)[\w-]{60}|_live_[A-Za-z0-9]{24})",
+        rb"xox[bpas]-\d{9,}-[\w-]{20}",
+    )
+)
+
+
+class Scope:
+    def __init__(self, tree: Tree, files: Files) -> None:
+        self.tree = tree
+        self.files = files
+        self._included = matcher(files.include)
+        self._excluded = matcher(files.exclude)
+        self._ignored = Ignored(tree)
+        self._allowed: dict[str, bool] = {}
+
+    def at(self, tree: Tree) -> "Scope":
+        """The same rules on a changed tree, so that editing `.gitignore` uncovers nothing."""
+        scope = copy.copy(self)
+        scope.tree = tree
+        return scope
+
+    def forbidden(self, path: str) -> str | None:
+        """Why the path is excluded, secret or ignored, as words that follow "it is"."""
+        if reason := self._forbidden_name(path):
+            return reason
+        if self.is_file(path) and _holds_credential(self.tree.read(path)):
+            return "a file that holds a credential"
+        return None
+
+    def hidden(self, path: str) -> str | None:
+        """Why the path is never shown: it is forbidden, or outside `files.include`."""
+        return self.forbidden(path) or (None if self._included(path) else "outside files.include")
+
+    def includes_nothing(self) -> bool:
+        return any(self.tree.paths()) and not any(map(self._included, self.tree.paths()))
+
+    def paths(self) -> list[str]:
+        """The paths that their names do not hide. `read` may still withhold some."""
+        return [path for path in self.tree.paths() if self._allowed_name(path)]
+
+    def is_file(self, path: str) -> bool:
+        """It exists, is neither a link nor a submodule, and is small enough to open."""
+        entry = self.tree.entry(path)
+        return bool(entry and entry.mode not in (SYMLINK, SUBMODULE) and entry.size <= LARGEST)
+
+    def size(self, path: str) -> int:
+        entry = self.tree.entry(path)
+        return entry.size if entry else 0
+
+    def read(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Streams those of the paths that are files and are not hidden."""
+        wanted = [path for path in paths if self.is_file(path) and self._allowed_name(path)]
+        for path, data in zip(wanted, self.tree.read_many(wanted), strict=True):
+            if not _holds_credential(data):
+                yield path, data
+
+    def _allowed_name(self, path: str) -> bool:
+        if path not in self._allowed:
+            self._allowed[path] = self._included(path) and not self._forbidden_name(path)
+        return self._allowed[path]
+
+    def _forbidden_name(self, path: str) -> str | None:
+        if self._excluded(path):
+            return "in files.exclude"
+        if is_secret(path):
+            return "a secret file"
+        return "ignored by .gitignore" if self._ignored(path) else None
+
+
+def _holds_credential(data: bytes) -> bool:
+    return any(pattern.search(data) for pattern in _CREDENTIALS)

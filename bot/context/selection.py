@@ -1,0 +1,94 @@
+"""Chooses what the model sees of a repository before it has asked for anything."""
+
+from collections.abc import Sequence
+
+from bot.context.code import split_lines
+from bot.context.mentions import PathIndex
+from bot.context.neighbours import nearest_tests, neighbours
+from bot.context.outline import outline
+from bot.context.packing import Candidate, pack
+from bot.context.ranking import Ranking, chances, rank, read_closely
+from bot.context.request import Clues, read_request
+from bot.context.scope import Scope
+from bot.context.signals import Corpus, Signal
+from bot.context.survey import survey
+from bot.context.view import View, joined, show
+from bot.errors import ConfigError
+
+MAP_SHARE = 0.04
+PINNED_SHARE = 0.8
+"""Named files are shown whole if together they take no more of the budget than this."""
+LEFT_OUT = 10
+MOST_BYTES_PER_TOKEN = 8
+
+
+def select(scope: Scope, request: str, *, tokens: int, first: Sequence[str] = ()) -> View:
+    """The request's first line is its title. `first` may name files that no longer exist."""
+    paths = scope.paths()
+    if not paths and scope.includes_nothing():
+        globs = ", ".join(f"`{glob}`" for glob in scope.files.include) or "an empty list"
+        raise ConfigError(
+            f"files.include matches no file: {globs}.",
+            "Write its patterns as in a .gitignore, from the repository's root.",
+        )
+    clues = read_request(request, PathIndex(paths))
+    corpus = Corpus({file.path: file for file in survey(scope, paths, clues, set(first))})
+    return choose(scope, corpus, clues, tokens, first)
+
+
+def choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Sequence[str]) -> View:
+    pinned = {*clues.named, *first} & corpus.files.keys()
+    longest = min(60, max(6, tokens // 60))
+    ranking = rank(scope, corpus, clues, pinned, longest)
+    if everything := _whole(scope, ranking.order, tokens):
+        return everything
+
+    wanted = _chances(corpus, ranking, pinned)
+    tests = _tests(corpus, ranking)
+    unread = [path for path in (*wanted, *tests) if path not in ranking.studied]
+    studied = ranking.studied | read_closely(scope, corpus, clues, unread, longest)
+    candidates = [
+        Candidate(studied[path], tests[path], spread=0)
+        if tests.get(path, 0) > wanted.get(path, 0)
+        else Candidate(studied[path], wanted[path])
+        for path in ranking.order
+        if path in wanted or path in tests
+    ]
+    whole = pinned if _whole(scope, sorted(pinned), int(tokens * PINNED_SHARE)) else ()
+    packed = pack(candidates, tokens - int(tokens * MAP_SHARE), whole)
+
+    seen = {file.path for file in packed.shown}
+    rest = [path for path in ranking.order if path not in seen]
+    room = tokens - sum(file.tokens for file in packed.shown)
+    left_out = joined(show(p, split_lines(data)) for p, data in scope.read(rest[:LEFT_OUT]))
+    listing = outline([corpus.files[path] for path in rest], min(room, max(1000, tokens // 10)))
+    return View(packed.text + listing, packed.shown, left_out.shown)
+
+
+def _whole(scope: Scope, paths: Sequence[str], tokens: int) -> View | None:
+    """All of these files, if they fit."""
+    if sum(map(scope.size, paths)) > MOST_BYTES_PER_TOKEN * tokens:
+        return None
+    view = joined(show(path, split_lines(data)) for path, data in scope.read(paths))
+    return view if sum(file.tokens for file in view.shown) <= tokens else None
+
+
+def _chances(corpus: Corpus, ranking: Ranking, pinned: set[str]) -> Signal:
+    """How much each file is worth: its own chance, or a share of a likely neighbour's."""
+    wanted = chances(ranking.scores, ranking.studied)
+    for path in pinned & wanted.keys():
+        wanted[path] += 1
+    leaders = [path for path in ranking.order[:3] if path in ranking.studied]
+    for path in leaders:
+        for place, other in enumerate(neighbours(corpus, ranking.studied[path], ranking.scores, 6)):
+            wanted[other] = wanted.get(other, 0) + min(wanted[path], 1) * 0.03 / (place + 1)
+    return wanted
+
+
+def _tests(corpus: Corpus, ranking: Ranking) -> Signal:
+    sources = [path for path in ranking.order[:10] if corpus.files[path].kind == "source"]
+    worth: Signal = {}
+    for source, chance in zip(sources, (0.05, 0.02), strict=False):
+        for place, test in enumerate(nearest_tests(corpus, source, ranking.scores, 2)):
+            worth.setdefault(test, chance / (1 + 3 * place))
+    return worth

@@ -1,0 +1,161 @@
+"""The evidence that a file matters to a request. Each signal runs from 0 to about 1."""
+
+import math
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.context.imports import Modules
+from bot.context.passages import Passages
+from bot.context.request import Clues
+from bot.context.survey import Facts
+from bot.context.words import bm25, rarity
+
+Signal = dict[str, float]
+"""A value by path. A missing path has none of it."""
+
+CEILING = 1.5
+"""How far tests and docs can outdo the best source file on one signal."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    files: Mapping[str, Facts]
+
+    @cached_property
+    def sources(self) -> list[Facts]:
+        """The yardstick for all files. Where there is no code, any file is."""
+        everything = list(self.files.values())
+        return [file for file in everything if file.kind == "source"] or everything
+
+    @cached_property
+    def modules(self) -> Modules:
+        return Modules(file.path for file in self.sources)
+
+    @cached_property
+    def definers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file in self.sources:
+            for name in file.defined:
+                found[name].append(file.path)
+        return dict(found)
+
+    @cached_property
+    def _holders(self) -> Counter[str]:
+        return Counter(term for file in self.sources for term in file.terms)
+
+    def by_rarity(self, terms: dict[str, float]) -> dict[str, float]:
+        return {t: n * rarity(self._holders[t], len(self.sources)) for t, n in terms.items()}
+
+    def resolve(self, importer: str, names: Iterable[str]) -> set[str]:
+        return {path for name in names for path in self.modules.find(name, importer)} - {importer}
+
+    def scaled(self, signal: Signal, floor: float = 1.0) -> Signal:
+        """Relative to the best source file. The floor keeps a faint best match faint."""
+        best = max([floor, *(signal.get(file.path, 0) for file in self.sources)])
+        return {path: min(value / best, CEILING) for path, value in signal.items() if value}
+
+
+def broad(corpus: Corpus, clues: Clues) -> dict[str, Signal]:
+    """The signals that the survey's facts are enough for."""
+    usual = 1 + sum(file.size for file in corpus.sources) / max(1, len(corpus.sources))
+
+    def content(terms: dict[str, float]) -> Signal:
+        weights = corpus.by_rarity(terms)
+        return {p: bm25(weights, f.terms, f.size / usual) for p, f in corpus.files.items()}
+
+    return {
+        "body": corpus.scaled(content(clues.body)),
+        "title": corpus.scaled(content(clues.title)),
+        "path": corpus.scaled(_path_words(corpus, clues.body)),
+        "path_title": corpus.scaled(_path_words(corpus, clues.title), 3),
+        "defines": corpus.scaled(_defines(corpus, clues.names, clues)),
+        "defines_title": corpus.scaled(_defines(corpus, clues.title_words, clues)),
+        "mentioned": _mentioned(clues),
+        "last_frame": _last_frames(clues),
+        "module": _modules(corpus, clues),
+        "size": {p: math.log10(1 + min(f.size, 100_000) / 1000) for p, f in corpus.files.items()},
+    }
+
+
+def close(corpus: Corpus, studied: Mapping[str, Passages], odds: Signal) -> dict[str, Signal]:
+    """The signals that need a second reading, and those that the likeliest files pass on."""
+    imported: Signal = defaultdict(float)
+    tested: Signal = defaultdict(float)
+    imports: Signal = {}
+    for path, passages in studied.items():
+        targets = corpus.resolve(path, passages.imports)
+        imports[path] = sum(odds.get(target, 0) for target in sorted(targets))
+        for target in targets:
+            imported[target] += odds.get(path, 0)
+    tests = [path for path in studied if corpus.files[path].kind == "test"]
+    for place, test in enumerate(tests, 1):
+        for path in studied:
+            tested[path] += (path not in tests and subject(test) == subject(path)) / place
+    return {
+        "passage": corpus.scaled({path: max(p.body) for path, p in studied.items()}),
+        "passage_title": corpus.scaled({path: max(p.title) for path, p in studied.items()}),
+        "quoted": corpus.scaled(
+            {path: math.log1p(max(p.quoted)) for path, p in studied.items()}, 2
+        ),
+        "imported": imported,
+        "imports": imports,
+        "tested": tested,
+    }
+
+
+def subject(path: str) -> str:
+    """What a file is about by its name: `cart` for cart.go, cart/index.ts and CartTest.java."""
+    folder, name = posixpath.split(path)
+    stem = name.partition(".")[0].lower()
+    for affix in ("tests", "test", "spec"):
+        stem = stem.removeprefix(affix).removesuffix(affix).strip("_-")
+    generic = stem in ("", "init", "index", "mod", "base")
+    return subject(folder) if generic and folder else stem
+
+
+def _path_words(corpus: Corpus, terms: dict[str, float]) -> Signal:
+    holders = Counter(term for file in corpus.sources for term in file.path_terms)
+    weights = {t: n * rarity(holders[t], len(corpus.sources)) for t, n in terms.items()}
+    return {
+        path: sum(weights.get(term, 0) for term in file.path_terms)
+        for path, file in corpus.files.items()
+    }
+
+
+def _defines(corpus: Corpus, names: Iterable[str], clues: Clues) -> Signal:
+    signal: Signal = defaultdict(float)
+    for name in sorted(names):
+        paths = corpus.definers.get(name, [])
+        for path in paths:
+            signal[path] += (1 if name in clues.names else 0.4) / len(paths)
+    return {path: math.log1p(value) for path, value in signal.items()}
+
+
+def _mentioned(clues: Clues) -> Signal:
+    signal: Signal = defaultdict(float)
+    for mention in clues.mentions:
+        for path in mention.paths:
+            signal[path] = max(signal[path], (1 if mention.exact else 0.3) / len(mention.paths))
+    return signal
+
+
+def _last_frames(clues: Clues) -> Signal:
+    """A Python traceback ends near the fault. Other languages' start there."""
+    frames = [m.paths[0] for m in clues.mentions if m.line and m.exact and len(m.paths) == 1]
+    if frames and frames[-1].endswith(".py"):
+        frames.reverse()
+    return {path: 1 / place for place, path in enumerate(dict.fromkeys(frames), 1)}
+
+
+def _modules(corpus: Corpus, clues: Clues) -> Signal:
+    signal: Signal = defaultdict(float)
+    for dotted in clues.dotted:
+        parts = dotted.replace("::", ".").split(".")[:10]
+        names = ("/".join(parts[:end]) for end in range(len(parts), 1, -1))
+        paths: list[str] = next(filter(None, map(corpus.modules.find, names)), [])
+        for path in paths:
+            signal[path] = max(signal[path], 1 / len(paths))
+    return signal
