@@ -1,30 +1,27 @@
 """What the model may see. Every file's content reaches a prompt through `Scope.read`."""
 
 import copy
-import re
 from collections.abc import Iterable, Iterator
 
 from bot.config import Files
 from bot.context.ignored import Ignored
 from bot.context.paths import is_secret, matcher
+from bot.text.secrets import adds_credential
 from bot.tree import SUBMODULE, SYMLINK, Tree
 
 LARGEST = 10_000_000
 """Bytes. A larger file is never opened."""
 
-# Each starts with fixed text, which `re` finds many times faster than a choice of several.
-_CREDENTIALS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        rb"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}",
-        rb"PuTTY-User-Key-File-\d: ",
-        rb"AGE-SECRET-KEY-1[A-Z0-9]{50}",
-        rb"AKIA(?<!\wAKIA)[A-Z0-9]{16}\b(?<!EXAMPLE)",
-        rb"gh[pousr]_(?=\w*\d)[A-Za-z0-9]{36}",
-        rb"github_pat_(?=\w*\d)\w{60}",
-        rb"sk(?:-ant-[a-z]+\d\d-[\w-]{60}|-proj-(?=[\w-]*\d)[\w-]{60}|_live_[A-Za-z0-9]{24})",
-        rb"xox[bpas]-\d{9,}-[\w-]{20}",
-    )
+# Looking for these is many times faster than matching every credential's shape in every file.
+_SIGNS = (
+    b"PRIVATE KEY",
+    b"AKIA",
+    b"ghp_",
+    b"github_pat_",
+    b"sk-",
+    b"k_live_",
+    b"xox",
+    b"_access_key",
 )
 
 
@@ -92,4 +89,4 @@ class Scope:
 
 
 def _holds_credential(data: bytes) -> bool:
-    return any(pattern.search(data) for pattern in _CREDENTIALS)
+    return any(sign in data for sign in _SIGNS) and bool(adds_credential(b"", data))
