@@ -6,15 +6,32 @@ from collections.abc import Callable, Mapping
 from bot.config import Price
 from bot.errors import OverBudget
 from bot.models.prices import cost
+from bot.models.protocol import Request
 from bot.run import Call, Usage
+from bot.text.tokens import estimate
 
 TOKEN_CEILING = 500_000
 """What a run may send and receive in all, on models whose price is unknown."""
+
+MARGIN = 1.1
+IMAGE_TOKENS = 5_000
+FRAMING_TOKENS = 16
 
 SHORTEST_REPLY = 500
 USUAL_REPLY = 4_000
 USUAL_PROMPT = 16_000
 LARGEST_PROMPT = 2_000_000
+
+
+def prompt_tokens(request: Request) -> int:
+    """On the high side, as no provider's tokenizer is at hand."""
+    text = sum(estimate(text) + FRAMING_TOKENS for text in request.texts)
+    return int(text * MARGIN) + IMAGE_TOKENS * len(request.images)
+
+
+def text_tokens(prompt: int) -> int:
+    """How much text, by `estimate`, makes a prompt of a few messages this large."""
+    return max(int(prompt / MARGIN) - 4 * FRAMING_TOKENS, 0)
 
 
 class Allowance:

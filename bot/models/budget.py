@@ -1,12 +1,12 @@
 """Every call to a model goes through a Meter, which bounds it first and records it after."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from time import monotonic, sleep
 
 from bot.config import Price
 from bot.errors import ContextOverflow, ModelError, OverBudget
-from bot.models.allowance import TOKEN_CEILING, Allowance
+from bot.models.allowance import TOKEN_CEILING, Allowance, prompt_tokens, text_tokens
 from bot.models.cached import CachedModel
 from bot.models.faults import SMALLEST_CAP, Busy, CannotSee, Declined, stated_window
 from bot.models.prices import cost, window
@@ -18,10 +18,6 @@ REPLY_TOKENS = 32_000
 """Thinking counts toward the cap, so it is far above the size of a diff."""
 UNKNOWN_MODEL_REPLY_TOKENS = 16_000
 REPLY_CHARACTERS = 2_000_000
-
-MARGIN = 1.1
-IMAGE_TOKENS = 5_000
-FRAMING_TOKENS = 16
 
 WAITS = (0.5, 2, 6)
 LONGEST_WAIT = 60
@@ -55,7 +51,7 @@ class Meter:
         tokens = self._allowance.prompt_cap(model.name) - self._undercount.get(model.name, 0)
         if size := self._windows.get(model.name) or window(model.name):
             tokens = min(tokens, size - min(size // 4, REPLY_TOKENS))
-        return max(int(tokens / MARGIN) - 4 * FRAMING_TOKENS, 0)
+        return text_tokens(tokens)
 
     def ask(
         self,
@@ -84,20 +80,20 @@ class Meter:
                 wait = next(waits, None)
                 if wait is None or (busy.wait or 0) > LONGEST_WAIT:
                     raise
-                time.sleep(wait if busy.wait is None else busy.wait)
+                sleep(wait if busy.wait is None else busy.wait)
             except ContextOverflow as overflow:
                 # Whatever the provider says its window is, this prompt was too much for it.
-                smaller = _prompt_tokens(request) * 4 // 5
+                smaller = prompt_tokens(request) * 4 // 5
                 self._windows[model.name] = min(stated_window(overflow) or smaller, smaller)
                 raise
 
     def _try(self, model: Model, role: str, request: Request) -> Reply:
-        prompt = _prompt_tokens(request) + self._undercount.get(model.name, 0)
+        prompt = prompt_tokens(request) + self._undercount.get(model.name, 0)
         if size := window(model.name):
             fitting = max(size - prompt, SMALLEST_CAP)
             request = replace(request, max_tokens=min(request.max_tokens, fitting))
         if isinstance(model, CachedModel) and (stored := model.recall(request)):
-            return self._account(model, role, request, stored, time.monotonic())
+            return self._account(model, role, request, stored, monotonic())
         cap = self._allowance.output_cap(model.name, prompt, request.max_tokens)
         reply = self._call(model, role, replace(request, max_tokens=cap))
         if reply.stop == "refused" or not reply.text.strip():
@@ -115,7 +111,7 @@ class Meter:
             _limit(model.name, received)
             self._on_text(_encodable(text))
 
-        started = time.monotonic()
+        started = monotonic()
         try:
             reply = model.complete(request, on_text)
         except BaseException as error:
@@ -138,14 +134,14 @@ class Meter:
         failed: bool = False,
     ) -> Reply:
         text = _encodable(reply.text[:REPLY_CHARACTERS])
-        prompt = _prompt_tokens(request)
+        prompt = prompt_tokens(request)
         usage = reply.usage or Usage(input=prompt, output=estimate(text), estimated=True)
         call = Call(
             role=role,
             model=model.name,
             usage=usage,
             cost=0.0 if reply.replayed else cost(model.name, usage, self._prices),
-            seconds=round(time.monotonic() - started, 3),
+            seconds=round(monotonic() - started, 3),
             stop="failed" if failed else reply.stop,
             replayed=reply.replayed,
             prompt=_added(self._recorded, request.texts),
@@ -169,11 +165,6 @@ class Meter:
         if note not in self._noted:
             self._noted.add(note)
             self._note(note)
-
-
-def _prompt_tokens(request: Request) -> int:
-    text = sum(estimate(text) + FRAMING_TOKENS for text in request.texts)
-    return int(text * MARGIN) + IMAGE_TOKENS * len(request.images)
 
 
 def _added(earlier: Sequence[str], texts: Sequence[str]) -> str:
@@ -203,8 +194,8 @@ def _unusable(model: str, role: str, reply: Reply, short_of_money: bool) -> Exce
         )
     if reply.stop == "cut":
         return Busy(
-            f"The stream from {model} was cut or timed out before any text came.",
-            "Try again later. If you set the server's address, check it.",
+            reply.problem or f"The stream from {model} was cut or timed out before any text came.",
+            "Try again later, or check the server's address if you set it.",
         )
     if reply.stop == "length" and short_of_money:
         return OverBudget(

@@ -36,7 +36,7 @@ class CannotSee(Declined):
     """The model does not take these images."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Fault(Exception):
     """An error from a provider, in no vendor's terms. `status` is None inside a stream."""
 

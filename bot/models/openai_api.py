@@ -86,7 +86,7 @@ class OpenAIModel(StreamedModel):
     def _chat(self, request: Request) -> Iterator[Event]:
         messages: list[Any] = [{"role": "system", "content": request.system}] * bool(request.system)
         messages += map(_chat_message, request.messages)
-        options = self._options | {self._cap_name: request.max_tokens}
+        options: dict[str, Any] = self._options | {self._cap_name: request.max_tokens}
         refused = False
         with self._client.chat.completions.create(
             model=self.endpoint.model, messages=messages, stream=True, **options
@@ -95,7 +95,7 @@ class OpenAIModel(StreamedModel):
                 if chunk.usage and chunk.usage.prompt_tokens:
                     yield _usage(chunk.usage.to_dict(warnings=False), "prompt", "completion")
                 for choice in chunk.choices or ():
-                    delta = choice.delta.to_dict(warnings=False) if choice.delta else {}
+                    delta: Any = choice.delta.to_dict(warnings=False) if choice.delta else {}
                     refused = refused or bool(delta.get("refusal"))
                     yield Thought(delta.get("reasoning_content") or delta.get("reasoning") or "")
                     if text := delta.get("content") or delta.get("refusal"):

@@ -38,6 +38,8 @@ class Reply:
     """`length`: `max_tokens` was reached. `cut`: the stream ended early."""
     replayed: bool = False
     """The reply was stored earlier, and costs nothing."""
+    problem: str = ""
+    """What the provider said when it cut the stream."""
     notes: tuple[str, ...] = ()
     """What a person should know about this reply, each a sentence in Markdown."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.errors import ModelError
+from bot.models.allowance import prompt_tokens
 from bot.models.endpoint import Endpoint
 from bot.models.faults import OVERFLOW, Busy, Fault
 from bot.models.protocol import Reply, Request
@@ -79,7 +80,7 @@ class StreamedModel(ABC):
     def _collect(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         pieces: list[str] = []
         thoughts: list[str] = []
-        usage, stop = None, None
+        usage, stop, problem = None, None, ""
         try:
             for event in self.events(request):
                 match event:
@@ -101,9 +102,10 @@ class StreamedModel(ABC):
             error = fault.explain(self.endpoint, with_images=False)
             if not isinstance(error, Busy):  # Work was done, so this is not a free rejection.
                 raise ModelError(error.cause, error.remedy) from fault
+            problem = error.cause
         text = "".join(pieces)
         if usage is None or usage.estimated or stop is None:
             seen = min(estimate("".join(thoughts) + text), request.max_tokens)
-            usage = usage or Usage(input=sum(map(estimate, request.texts)))
+            usage = usage or Usage(input=prompt_tokens(request))
             usage = usage.model_copy(update={"output": max(usage.output, seen), "estimated": True})
-        return Reply(text, usage, stop or "cut")
+        return Reply(text, usage, stop or "cut", problem=problem)

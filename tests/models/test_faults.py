@@ -1,0 +1,157 @@
+import socket
+from dataclasses import replace
+
+import pytest
+
+from bot.errors import ContextOverflow, ModelError
+from bot.models import budget
+from bot.models.choose import open_model
+from bot.text.tokens import estimate
+from tests.servers.model import (
+    KEY,
+    Cut,
+    EarlyEnd,
+    Hang,
+    Overflow,
+    Quota,
+    Refusal,
+    Status,
+    StreamError,
+    Text,
+)
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 529])
+def test_a_passing_failure_is_retried_and_costs_nothing(server, model, session, status):
+    server.replies = [Status(status), "Fine."]
+    assert session.ask(model).text == "Fine."
+    assert [(call.stop, call.cost > 0) for call in session.calls] == [
+        ("failed", False),
+        ("done", True),
+    ]
+
+
+def test_retries_end_with_the_providers_words(server, model, session, waits):
+    server.default = Status(503, "Down for repairs.", retry_after=7)
+    with pytest.raises(ModelError, match=r"HTTP 503: Down for repairs\. Try again later"):
+        session.ask(model)
+    assert len(server.requests) == len(session.calls) == 4
+    assert waits == [7, 7, 7]
+
+
+def test_a_long_wait_is_not_sat_out(server, claude, session, waits):
+    server.default = Status(429, retry_after=3600)
+    with pytest.raises(ModelError, match="429"):
+        session.ask(claude)
+    assert waits == []
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [Quota(), Status(402), Status(400, "You have reached your specified API usage limits.")],
+)
+def test_an_empty_account_is_never_retried(server, model, session, fault):
+    server.default = fault
+    with pytest.raises(ModelError, match="add credit"):
+        session.ask(model)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("fault", [Cut, EarlyEnd, StreamError])
+def test_a_broken_stream_returns_its_text_with_an_estimated_cost(server, model, session, fault):
+    server.replies = [fault("The first half")]
+    reply = session.ask(model)
+    assert (reply.text, reply.stop) == ("The first half", "cut")
+    assert reply.usage.estimated
+    assert reply.usage.output >= estimate("The first half")
+    assert session.spent > 0
+
+
+@pytest.mark.parametrize("fault", [Cut, EarlyEnd, StreamError])
+def test_a_stream_that_breaks_before_any_text_is_asked_for_again(server, model, session, fault):
+    server.replies = [fault(), "Whole."]
+    assert session.ask(model).text == "Whole."
+    assert len(session.calls) == 2
+
+
+def test_an_error_inside_the_stream_is_quoted(server, model, session):
+    server.default = StreamError()
+    with pytest.raises(ModelError, match="Overloaded"):
+        session.ask(model)
+
+
+def test_a_silent_stream_is_given_up(server, model, session):
+    server.replies = [Hang("So far")]
+    model.endpoint = replace(model.endpoint, timeout=0.5)
+    reply = session.ask(model)
+    assert (reply.text, reply.stop) == ("So far", "cut")
+
+
+def test_an_unreachable_server_costs_nothing_and_names_the_variable(session, waits):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        env = {"OPENAI_BASE_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"}
+        with pytest.raises(ModelError, match=r"could not be reached.*OPENAI_BASE_URL"):
+            session.ask(open_model("openai/gpt-6-luna", env))
+    assert session.spent == 0
+    assert waits == sorted(set(waits))
+
+
+@pytest.mark.parametrize(("fault", "words"), [(Refusal("No"), "refused"), (Text(" "), "empty")])
+def test_a_useless_reply_is_an_error_that_is_still_paid_for(server, model, session, fault, words):
+    server.replies = [fault]
+    with pytest.raises(ModelError, match=words):
+        session.ask(model)
+    assert len(session.calls) == 1
+    assert session.spent > 0
+
+
+def test_thinking_that_fills_the_cap_names_the_key_to_raise(server, claude, session):
+    server.replies = [Text("Never written.", thinking=5000)]
+    with pytest.raises(ModelError, match=r"roles\.edit\.max_tokens"):
+        session.ask(claude, max_tokens=1000)
+    assert session.calls[0].usage.reasoning == 1000
+
+
+def test_an_overflow_is_told_apart_and_shrinks_the_room(server, model, session):
+    server.replies = [Overflow()]
+    prompt = "word " * 5000
+    with pytest.raises(ContextOverflow, match=r"files\.tokens"):
+        session.ask(model, prompt)
+    assert session.spent == 0
+    assert estimate(prompt) / 3 < session.meter.room(model) < estimate(prompt) * 0.75
+
+
+def test_a_window_that_the_server_states_sets_the_room(server, connect, session):
+    said = "request (9000 tokens) exceeds the available context size (2048 tokens)"
+    server.replies = [Status(400, said)]
+    model = connect("openai/local")
+    with pytest.raises(ContextOverflow):
+        session.ask(model, "word " * 9000)
+    assert 1000 < session.meter.room(model) < 2048
+
+
+def test_an_interrupted_stream_is_recorded_with_an_estimate(server, model, session):
+    def interrupt(text):
+        raise KeyboardInterrupt
+
+    server.replies, session.on_text = [Hang("Begun")], interrupt
+    with pytest.raises(KeyboardInterrupt):
+        session.ask(model)
+    (call,) = session.calls
+    assert (call.stop, call.reply, call.usage.estimated) == ("cut", "Begun", True)
+    assert call.cost > 0
+
+
+def test_an_endless_reply_is_stopped(server, claude, session, monkeypatch):
+    monkeypatch.setattr(budget, "REPLY_CHARACTERS", 1000)
+    server.replies = [Hang("x" * 5000)]
+    with pytest.raises(ModelError, match="limit of 1,000 characters"):
+        session.ask(claude)
+    assert len(session.calls[0].reply) == 1000
+
+
+def test_a_key_that_the_server_echoes_stays_out_of_the_message(server, claude, session):
+    server.replies = [Status(403, f"The key {KEY} is disabled.")]
+    with pytest.raises(ModelError, match=r"The key \[key\] is disabled"):
+        session.ask(claude)

@@ -1,0 +1,58 @@
+import pytest
+
+from bot.config import Price
+from bot.models.prices import cost, window
+from bot.run import Usage
+
+SMALL = Usage(input=1000, output=100)
+
+
+def test_cached_tokens_have_their_own_rates_and_reasoning_is_not_counted_twice():
+    usage = Usage(input=10_000, cache_read=6000, cache_write=3000, output=1000, reasoning=400)
+    expected = (1000 * 2 + 6000 * 0.1 + 3000 * 2.5 + 1000 * 10) / 1e6
+    assert cost("anthropic/claude-sonnet-5-5", usage, {}) == pytest.approx(expected)
+
+
+def test_a_long_prompt_is_priced_at_its_tier():
+    below, above = (
+        cost("anthropic/claude-haiku-5-5", Usage(input=n), {}) / n for n in (90_000, 110_000)
+    )
+    assert above == pytest.approx(5 * below)
+
+
+@pytest.mark.parametrize("key", ["openai/gpt-6.2-sol", "gpt-6.2-sol"])
+def test_the_configs_price_wins(key):
+    prices = {key: Price(input=1, output=30)}
+    assert cost("openai/gpt-6.2-sol", SMALL, prices) == pytest.approx(0.004)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "openai/my-model",
+        "azure/our-deployment",
+        "anthropic/claude-opus-4-10",
+        "openai/gpt-5-nano-distilled",
+        "openai/whisper-1",
+        "mine/claude-sonnet-5-5",
+        "scripted",
+    ],
+)
+def test_a_name_that_the_table_does_not_really_know_has_no_price(name):
+    assert cost(name, SMALL, {}) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "same"),
+    [
+        ("anthropic/claude-haiku-4-5-20251001", "anthropic/claude-haiku-4-5"),
+        ("anthropic/claude-sonnet-4-20250514", "anthropic/claude-sonnet-4-0"),
+        ("azure/gpt-6.2-sol", "openai/gpt-6.2-sol"),
+    ],
+)
+def test_another_name_for_a_model_has_its_price(name, same):
+    assert cost(name, SMALL, {}) == cost(same, SMALL, {}) > 0
+
+
+def test_a_window_is_known_only_for_a_model_in_the_table():
+    assert (window("openai/gpt-4o"), window("openai/my-model")) == (128_000, None)
