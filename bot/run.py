@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -216,6 +217,7 @@ class Run(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     version: int = RECORD_VERSION
+    id: str = Field(default_factory=lambda: os.urandom(6).hex())
     task: Task
     outcome: Outcome = "unchanged"
     problem: str = ""

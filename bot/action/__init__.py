@@ -1,0 +1,25 @@
+"""`gpte action`: a GitHub event in, a pull request or a comment out."""
+
+import os
+
+from bot.action import runner
+from bot.action.events import read_trigger
+from bot.errors import explain
+
+
+def main() -> int:
+    """Returns the exit code. An event that is not ours is dismissed before the rest is imported."""
+    env = dict(os.environ)
+    try:
+        trigger = read_trigger(env)
+        if trigger is None:
+            runner.log("ignored: this event is not for gpte.")
+            runner.set_outputs(env, {"outcome": "ignored", "cost": "0"})
+            return 0
+        from bot.action.job import run_job
+
+        return run_job(trigger, env)
+    except (Exception, KeyboardInterrupt) as error:
+        runner.log_error(explain(error))
+        runner.set_outputs(env, {"outcome": "error"})
+        return 2

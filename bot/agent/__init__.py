@@ -2,6 +2,7 @@
 
 from bot.agent.job import Start
 from bot.agent.pipeline import solve, verify
+from bot.agent.scaffold import scaffold
 from bot.agent.tools import Step, Tools, equip
 
-__all__ = ["Start", "Step", "Tools", "equip", "solve", "verify"]
+__all__ = ["Start", "Step", "Tools", "equip", "scaffold", "solve", "verify"]

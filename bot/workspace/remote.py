@@ -36,6 +36,13 @@ class Remote:
             return self.workspace.resolve("FETCH_HEAD")
         return commit
 
+    def obtain(self, commit: str) -> bool:
+        """Whether this commit is available locally, after fetching it if the server has it."""
+        if not self.workspace.resolve(commit):
+            depth = ["--depth=1"] if self._shallow else []
+            self._git("fetch", "-q", "--no-tags", *depth, self.url, commit)
+        return self.workspace.resolve(commit) is not None
+
     def fork_point(self, tips: dict[str, str]) -> str | None:
         """The merge base of two fetched refs, given as {ref: commit}. Deepens a shallow clone."""
         for depth in ("--depth=50", "--depth=1000", "--unshallow"):

@@ -1,0 +1,73 @@
+"""Decides whether a trigger starts a run."""
+
+from dataclasses import replace
+
+from bot.action.access import approval, has_label, may_trigger
+from bot.action.commands import parse_command
+from bot.action.events import Trigger
+from bot.action.host import Host
+from bot.errors import ConfigError, GitError
+from bot.run import Outcome, Run, Task
+
+
+def admit(host: Host, trigger: Trigger) -> Trigger | Run:
+    """The trigger with its subject, or the run that says why there is none."""
+    if trigger.kind == "issue":
+        return _waiting_issue(host, trigger)
+    if trigger.label and trigger.label.lower() != _label(host, trigger.label).lower():
+        return _dismissed("ignored", "That label is not gpte's.")
+    if not (trigger.actor and may_trigger(host, trigger.actor)):
+        return _dismissed(
+            "refused",
+            "Only people with write permission, and bots in `allow.bots`, can start gpte.",
+        )
+    if trigger.kind == "inline" and not _speaks_for_review(host, trigger):
+        return _dismissed("ignored", "Another event of the same review starts the run.")
+    return trigger
+
+
+def _label(host: Host, fallback: str) -> str:
+    """If the config cannot be read, the run goes on far enough to say so in a comment."""
+    try:
+        return host.config.label
+    except (ConfigError, GitError):
+        return fallback
+
+
+def _waiting_issue(host: Host, trigger: Trigger) -> Trigger | Run:
+    issue = host.link.github.issue(trigger.number)
+    if issue.is_pull:
+        raise ConfigError("The `issue` input names a pull request.", "Comment `/gpte` on it.")
+    if not has_label(issue, host.config.label):
+        if trigger.actor and may_trigger(host, trigger.actor):
+            return replace(trigger, subject=issue)
+        return _dismissed("refused" if trigger.actor else "ignored", "The issue has no gpte label.")
+    labelling = approval(host, issue)
+    if not labelling:
+        return _dismissed(
+            "refused", "A writer did not label the issue, or it was edited since. Label it again."
+        )
+    label = host.config.label
+    return replace(trigger, subject=issue, actor=labelling.actor, at=labelling.at, label=label)
+
+
+def _speaks_for_review(host: Host, trigger: Trigger) -> bool:
+    """A review fires one event for itself and one for each comment, and only one may run.
+
+    That is the review's own if its body has a command, and else its first comment's that has.
+    """
+    github = host.link.github
+    if not (trigger.review and trigger.comment):
+        return True
+    if parse_command(github.review(trigger.number, trigger.review).body):
+        return False
+    return not any(
+        comment.review == trigger.review
+        and comment.id < trigger.comment.id
+        and parse_command(comment.body)
+        for comment in github.review_comments(trigger.number)
+    )
+
+
+def _dismissed(outcome: Outcome, why: str) -> Run:
+    return Run(task=Task(prompt=""), outcome=outcome, notes=[why])

@@ -1,0 +1,77 @@
+"""Reads `/gpte` comments as people type them."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.text.inbound import outside_code, visible
+
+WITH_TEXT = ("ask", "clarify", "plan")
+ALONE = ("fix", "continue", "review", "undo", "help")
+HELP = """\
+| Comment | What it does |
+|---|---|
+| `/gpte INSTRUCTION` | Makes the change, tests it and commits it |
+| `/gpte fix` | Repairs what is red |
+| `/gpte ask QUESTION` | Answers, and changes nothing |
+| `/gpte clarify` | Asks its questions before it starts |
+| `/gpte plan` | Writes a plan that you can edit |
+| `/gpte continue` | Works through the plan, or carries on where it stopped |
+| `/gpte review` | Reviews the pull request |
+| `/gpte undo` | Reverts its last commit |
+| `/gpte help` | Shows this list |
+
+Options go first or last on the line: `--budget 0.50` (never above the configured budget), \
+`--model NAME`, `--lite`."""
+
+START = re.compile(r"\s*/gpte(?:[:,]|(?=\s)|$)", re.IGNORECASE)
+DASHES = "(?:--|[\u2013\u2014]-?)"  # Phones turn two hyphens into a long dash.
+LEADING = re.compile(rf"\s*{DASHES}(?:(lite)|(budget|model)[= \t]+(\S+))(?=\s|$)", re.IGNORECASE)
+# After an instruction, the value must look the part: "drop the --model flag" has no option.
+TRAILING = re.compile(
+    rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?[\d.])|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str = "edit"
+    text: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+    preamble: str = ""
+    """What the comment says above the command."""
+
+
+def parse_command(comment: str) -> Command | None:
+    if "/gpte" not in comment.lower():
+        return None
+    comment = visible(re.sub(r"\r\n?", "\n", comment))
+    found = next(((n, m) for n, line in outside_code(comment) if (m := START.match(line))), None)
+    if not found:
+        return None
+    number, start = found
+    lines, options = comment.split("\n"), dict[str, str]()
+    first = start.string[start.end() :]
+    while option := TRAILING.search(first):
+        first = first[: option.start()]
+        _keep(option, options)
+    text = _take_leading("\n".join([first, *lines[number + 1 :]]), options)
+
+    word, rest = re.split(r"[\s:,]+", text + " ", maxsplit=1)
+    verb, rest_options = word.lower().rstrip(".!"), dict(options)
+    rest = _take_leading(rest, rest_options)
+    preamble = "\n".join(lines[:number]).strip()
+    if verb in WITH_TEXT or (verb in ALONE and not rest):
+        return Command(verb, rest, rest_options, preamble)
+    return Command("edit", text, options, preamble)
+
+
+def _take_leading(text: str, options: dict[str, str]) -> str:
+    while option := LEADING.match(text):
+        text = text[option.end() :]
+        _keep(option, options)
+    return text.strip()
+
+
+def _keep(option: re.Match[str], options: dict[str, str]) -> None:
+    options[(option[1] or option[2]).lower()] = option[3] or ""

@@ -1,0 +1,39 @@
+"""`gpte tasks`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from bot.cli.options import AsJson, Directory
+
+MAX_JOBS = 256
+"""The most that a job matrix may have."""
+
+
+def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
+    """List scheduled tasks and waiting issues. With --json, a job matrix."""
+    from bot.action.access import waiting_issues
+    from bot.action.local import open_host
+    from bot.config_file import config_in_folder
+    from bot.workspace import Workspace
+
+    def say(text: str) -> None:
+        print(text, file=sys.stderr)
+
+    workspace = Workspace.find(directory)
+    if workspace and (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")):
+        host = open_host(workspace, os.environ, say)
+        config, issues = host.config, waiting_issues(host)
+    else:
+        config, issues = config_in_folder(workspace.root if workspace else directory), []
+        say("Issues are not listed: that needs a clone, and GITHUB_TOKEN.")
+
+    jobs = [*({"task": name} for name in config.tasks), *({"issue": n} for n in issues)]
+    if len(jobs) > MAX_JOBS:
+        say(f"Only the first {MAX_JOBS} of {len(jobs)} are listed. The rest wait for the next run.")
+    if as_json:
+        print(json.dumps({"include": jobs[:MAX_JOBS]}))
+    else:
+        lines = [f"{kind} {name}" for job in jobs[:MAX_JOBS] for kind, name in job.items()]
+        print("\n".join(lines) or "No tasks, and no waiting issues.")
