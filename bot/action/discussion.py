@@ -119,7 +119,7 @@ def _images(
     link: Connection, subject: Issue, sources: Sequence[Comment], comments: Sequence[Comment]
 ) -> tuple[list[Image], list[str]]:
     """A private attachment's signed address is only in the HTML, which no payload has."""
-    text = join(*(visible(source.body) for source in (subject, *sources)))
+    text = join(visible(subject.body), *(visible(source.body) for source in sources))
     if not PICTURE.search(text):
         return [], []
     html = [comment.html for comment in (*sources, *comments)]

@@ -39,4 +39,4 @@ def tick(link: Connection, numbers: Iterable[int], run: Run) -> None:
         return
     for step in plans.steps(plan.text):
         if step.key == run.state[plans.TRAILER] and not step.ticked:
-            return update(link, plan, plans.tick(plan.text, step, run.delivery.commit))
+            update(link, plan, plans.tick(plan.text, step, run.delivery.commit))

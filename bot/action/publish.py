@@ -12,7 +12,8 @@ from bot.action.push import push
 from bot.agent import Tools
 from bot.agent.finish import recorded
 from bot.errors import ForgeError
-from bot.forge.types import Pull, PullsForbidden
+from bot.forge.types import PullsForbidden
+from bot.report.earlier import summary_in, with_total
 from bot.run import Run
 from bot.signals import shielded
 from bot.text.secrets import redact_run
@@ -21,7 +22,7 @@ MAX_BODY = 65_000
 
 
 def publish(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> None:
-    """`find` looks at the branch anew. A failure goes on the run, whose patch is then handed over."""
+    """`find` looks at the branch anew. After a failure, the patch is still on the run."""
     with shielded(run), recorded(run):
         _update(run, log_url=host.log_url)
         branch = push(host, run, find, tools)
@@ -67,14 +68,14 @@ def _open(host: Host, run: Run, branch: Branch, tools: Tools) -> None:
 
 def _redescribe(host: Host, run: Run, branch: Branch, number: int, tools: Tools) -> None:
     """Rewrites gpte's part of its own description, which is read now so that no edit is lost."""
-    pull: Pull = host.link.github.pull(number)
+    pull = host.link.github.pull(number)
     old = read_section("description", pull.body)
     if old is None or not pull.is_from(host.link.repository):
         return
     if run.delivery.commit or (run.evidence and not run.patch and run.outcome != "asked"):
         text = report.description(_whole(run, branch, tools))
     else:
-        text = report.with_total(old, run.delivery.total or run.spend)
+        text = with_total(old, run.delivery.total or run.spend)
     body = replace_section("description", pull.body, text)
     if len(body) > MAX_BODY:
         body = replace_section("description", pull.body, report.headline(run))
@@ -87,7 +88,7 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     whole = redact_run(run, tools.redact).model_copy()
     earlier = [commit for commit in branch.commits if commit.by_gpte and not run.task.name]
     earlier = [commit for commit in earlier if commit.id != run.delivery.commit]
-    summaries = [report.summary_in(commit.message) for commit in reversed(earlier)]
+    summaries = [summary_in(commit.message) for commit in reversed(earlier)]
     whole.summary = "\n\n".join(filter(None, [*summaries, whole.summary if run.patch else ""]))
     if not run.patch and run.evidence:
         whole.outcome = run.evidence.verdict

@@ -29,12 +29,12 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
         tools = replace(tools, sandbox=NO_CHECKS)
     branch = find()
     for tries_left in reversed(range(TRIES)):
-        if not (run.patch and branch.remote):
+        if not (run.patch and (remote := branch.remote)):
             break
         branch = _pinned(host, run, branch)
         tree = _fit(host, run, branch.start, tools)
         try:
-            commit = _commit(host, run, branch, branch.remote, tree, tools)
+            commit = _commit(host, run, branch, remote, tree, tools)
         except PushRejected as rejection:
             before, branch = branch, find()
             if not tries_left:

@@ -151,6 +151,8 @@ class Work:
         def step_by_step(task: Task, step: plans.PlanStep, tools: Tools) -> Run:
             run = self._solve(task, tools)
             run.state[plans.TRAILER] = step.key
+            steps = plans.steps(text)
+            run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
             self._deliver(run)
             return run
 

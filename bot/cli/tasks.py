@@ -29,7 +29,8 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
         config, issues = config_in_folder(workspace.root if workspace else directory), []
         say("Issues are not listed: that needs a clone, and GITHUB_TOKEN.")
 
-    jobs = [*({"task": name} for name in config.tasks), *({"issue": n} for n in issues)]
+    jobs: list[dict[str, object]] = [{"task": name} for name in config.tasks]
+    jobs += [{"issue": number} for number in issues]
     if len(jobs) > MAX_JOBS:
         say(f"Only the first {MAX_JOBS} of {len(jobs)} are listed. The rest wait for the next run.")
     if as_json:
