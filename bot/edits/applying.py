@@ -1,0 +1,283 @@
+"""Applies a reply to a tree, and gives every hunk a verdict."""
+
+import re
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.edits import paths, whole
+from bot.edits.document import Document
+from bot.edits.headers import BINARY
+from bot.edits.hunks import NO_PATH, Harmless, Hunk, Refused, Rejected
+from bot.edits.lines import folded
+from bot.edits.patching import DUPLICATE, Result, patch
+from bot.edits.placer import ALREADY, NO_CHANGE
+from bot.edits.reply import parse
+from bot.run import Verdict
+from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
+
+MAX_REPLY = 4_000_000
+"""Characters: several times what any model can write at once."""
+MAX_HUNKS = 5_000
+MAX_FILE_BYTES, MAX_FILE_LINES = 50_000_000, 1_000_000
+
+MISSING = "The file does not exist."
+TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
+
+
+@dataclass(frozen=True)
+class Applied:
+    changes: Changes
+    verdicts: tuple[Verdict, ...]
+    prose: str
+    """The reply without its edits."""
+
+
+def apply(
+    tree: Tree,
+    reply: str,
+    *,
+    seen: Container[str] | None = None,
+    refuse: Callable[[str], str | None] = lambda path: None,
+    cut_off: bool = False,
+) -> Applied:
+    """`seen` holds the files that the model saw in full, or is None if that is unknown.
+
+    `refuse` gives the reason, if any, why a path must be left alone. `cut_off` says that the
+    provider stopped the reply early.
+    """
+    if len(reply) > MAX_REPLY:
+        return _too_large(f"{MAX_REPLY:,} characters")
+    draft = _Draft(tree, seen, refuse)
+    # Surrogates that stand for undecodable bytes stay. No others can be written to a file.
+    text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", reply)
+    parsed = parse(text, draft.exists, cut_off=cut_off)
+    if len(parsed.hunks) > MAX_HUNKS:
+        return _too_large(f"{MAX_HUNKS:,} hunks")
+    verdicts = draft.take(parsed.hunks)
+    return Applied(draft.changes(), verdicts, _printable(parsed.prose))
+
+
+def _too_large(limit: str) -> Applied:
+    reason = f"The reply has more than {limit}. Split it up."
+    return Applied({}, (Verdict(path="", status="refused", reason=reason),), "")
+
+
+def _printable(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+class _Draft:
+    """The tree as the reply has changed it so far."""
+
+    def __init__(
+        self, tree: Tree, seen: Container[str] | None, refuse: Callable[[str], str | None]
+    ) -> None:
+        self.tree, self.seen, self.refuse = tree, seen, refuse
+        self.originals: dict[str, File | None] = {}
+        self.files: dict[str, File | None] = {}
+        self.hunks: list[Hunk] = []
+        self.results: dict[int, Result] = {}
+        self.queued: dict[str, list[int]] = {}
+        """Edits wait here, so that a file's hunks are placed together."""
+        self.unmoved: dict[tuple[str | None, str], Rejected] = {}
+        """Renames that failed. The edits under them must fail too."""
+
+    def exists(self, name: str) -> bool:
+        path = paths.normal(name)
+        try:
+            paths.check_name(path)
+        except Refused:
+            return False
+        return bool(path) and self.tree.entry(path) is not None
+
+    def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
+        self.hunks = list(hunks)
+        for n, hunk in enumerate(hunks):
+            try:
+                self._take(n, hunk)
+            except Rejected as error:
+                self.results[n] = error
+                if hunk.kind in ("rename", "copy") and not isinstance(error, Harmless):
+                    self.unmoved[hunk.source, hunk.path] = error
+        for path in list(self.queued):
+            self._flush(path)
+        return tuple(_verdict(hunk, self.results[n]) for n, hunk in enumerate(self.hunks))
+
+    def changes(self) -> Changes:
+        return {path: file for path, file in self.files.items() if file != self._original(path)}
+
+    def _take(self, n: int, hunk: Hunk) -> None:
+        if error := self.unmoved.get((hunk.source, hunk.path)):
+            raise error
+        if not paths.normal(hunk.path):
+            raise Harmless(DUPLICATE) if self._restates(hunk) else Rejected(hunk.fault or NO_PATH)
+        hunk = self.hunks[n] = replace(hunk, path=self._allowed(hunk.path))
+        hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
+        _check_content(hunk)
+        path = hunk.path
+        if hunk.kind == "edit" and self._current(path) is None and not hunk.old:
+            hunk = self.hunks[n] = replace(hunk, kind="create")
+        if hunk.kind == "edit":
+            self._text(path)
+            self.queued.setdefault(path, []).append(n)
+            return
+        self._flush(path)
+        if hunk.kind == "delete":
+            self._delete(hunk, later=self.hunks[n + 1 :])
+        elif hunk.kind == "mode":
+            self._set_mode(hunk)
+        elif hunk.kind in ("rename", "copy"):
+            self._move(hunk)
+        else:
+            self._write(hunk)
+        self.results[n] = 0
+
+    def _restates(self, hunk: Hunk) -> bool:
+        """Whether a diff without a path only shows again what a proper hunk does."""
+        shown = {(line.op, *folded([line.text])) for line in hunk.lines if line.op != " "}
+        return bool(shown) and shown <= self._named_changes
+
+    @cached_property
+    def _named_changes(self) -> set[tuple[str, ...]]:
+        lines = (line for hunk in self.hunks if hunk.path for line in hunk.lines)
+        return {(line.op, *folded([line.text])) for line in lines}
+
+    def _allowed(self, name: str) -> str:
+        path = paths.normal(name)
+        paths.check_name(path)
+        paths.check_place(self.tree, path)
+        if reason := self.refuse(path):
+            raise Refused(reason)
+        return path
+
+    def _resolved(self, hunk: Hunk) -> str:
+        """A path that names no file may be the end of one that does."""
+        path = hunk.path
+        explicit = hunk.kind in ("create", "rename", "copy") or (
+            hunk.kind == "edit" and not hunk.old
+        )
+        if explicit or path in self.files or self.tree.entry(path):
+            return path
+        found = paths.completions(path, {*self._paths, *self.files})
+        if hunk.kind == "whole":
+            found = [name for name in found[:20] if self._is_version_of(name, hunk)]
+        if not found:
+            return path
+        if hunk.kind == "delete" and not hunk.lines:
+            raise Rejected(f"{MISSING} To delete `{found[0]}`, give its path in full.")
+        return self._allowed(paths.only(found))
+
+    def _is_version_of(self, path: str, hunk: Hunk) -> bool:
+        try:
+            return whole.resembles(Document.decode(self._text(self._allowed(path)).data), hunk)
+        except Rejected:
+            return False
+
+    def _flush(self, path: str) -> None:
+        if numbers := self.queued.pop(path, None):
+            file = self._text(path)
+            document, results = patch(Document.decode(file.data), [self.hunks[n] for n in numbers])
+            self.results.update(zip(numbers, results, strict=True))
+            if any(isinstance(result, int) for result in results):
+                self.files[path] = File(document.encode(), file.mode)
+
+    def _write(self, hunk: Hunk) -> None:
+        path = hunk.path
+        if self._current(path) is None:
+            self._check_room(path)
+            self.files[path] = File(whole.new_file(hunk), hunk.mode or REGULAR)
+            return
+        file, original = self._text(path), self._original(path)
+        seen = None if self.seen is None or original is None else path in self.seen
+        document = whole.rewritten(Document.decode(file.data), hunk, seen)
+        if original is None or file.data != original.data:
+            raise Rejected(TWICE)
+        self.files[path] = File(
+            document.encode(), EXECUTABLE if hunk.mode == EXECUTABLE else file.mode
+        )
+
+    def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
+        if self._current(hunk.path) is None:
+            raise Harmless(ALREADY)
+        whole.check_deletion(Document.decode(self._text(hunk.path).data), hunk)
+        # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
+        if any(h.kind in ("create", "whole") and paths.normal(h.path) == hunk.path for h in later):
+            raise Harmless("A later hunk replaces the file.")
+        self.files[hunk.path] = None
+
+    def _set_mode(self, hunk: Hunk) -> None:
+        file = self._text(hunk.path)
+        if file.mode == hunk.mode:
+            raise Harmless(NO_CHANGE)
+        self.files[hunk.path] = File(file.data, hunk.mode or file.mode)
+
+    def _move(self, hunk: Hunk) -> None:
+        source = self._allowed(hunk.source or "")
+        self._flush(source)
+        if self._current(hunk.path) is not None:
+            if self._current(source) is None or source == hunk.path:
+                raise Harmless(ALREADY)
+            raise Rejected(f"`{source}` cannot take the place of a file that exists.")
+        file = self._text(source)
+        self._check_room(hunk.path, leaving=source if hunk.kind == "rename" else "")
+        if hunk.kind == "rename":
+            self.files[source] = None
+        self.files[hunk.path] = file if hunk.kind == "rename" else self._original(source) or file
+
+    def _check_room(self, path: str, leaving: str = "") -> None:
+        """A name is a file or a folder, never both."""
+        for parent in paths.parents(path):
+            if parent != leaving and self.files.get(parent, self.tree.entry(parent)):
+                raise Rejected(f"`{parent}` is a file, not a folder.")
+        inside = (name for name in (*self._paths, *self.files) if name.startswith(path + "/"))
+        if any(name != leaving and self.files.get(name, True) for name in inside):
+            raise Rejected("The path is a folder.")
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return list(self.tree.paths())
+
+    def _text(self, path: str) -> File:
+        file = self._current(path)
+        if file is None:
+            raise Rejected(MISSING)
+        if b"\0" in file.data:
+            raise Refused("The file is binary.")
+        if file.data.count(b"\n") > MAX_FILE_LINES:
+            raise Refused(f"The file has more than {MAX_FILE_LINES:,} lines.")
+        return file
+
+    def _current(self, path: str) -> File | None:
+        return self.files[path] if path in self.files else self._original(path)
+
+    def _original(self, path: str) -> File | None:
+        if path not in self.originals:
+            entry = self.tree.entry(path)
+            if entry and entry.size > MAX_FILE_BYTES:
+                raise Refused(f"The file is larger than {MAX_FILE_BYTES // 10**6} MB.")
+            self.originals[path] = File(self.tree.read(path), entry.mode) if entry else None
+        return self.originals[path]
+
+
+def _check_content(hunk: Hunk) -> None:
+    if hunk.mode == BINARY or any("\0" in text for text in hunk.texts("+")):
+        raise Refused("The change is binary.")
+    if hunk.mode in (SYMLINK, SUBMODULE):
+        raise Refused("It makes a symbolic link or a submodule.")
+    if hunk.mode not in (None, REGULAR, EXECUTABLE):
+        raise Rejected(f"The mode must be {REGULAR} or {EXECUTABLE}.")
+    if hunk.fault:
+        raise Rejected(hunk.fault)
+
+
+def _verdict(hunk: Hunk, result: Result) -> Verdict:
+    path, text = _printable(hunk.path[: paths.MAX_PATH]), _printable(hunk.as_diff())
+    if isinstance(result, int):
+        return Verdict(path=path, status="placed", line=result or None, hunk=text)
+    reason = _printable(result.reason)
+    if isinstance(result, Harmless):
+        return Verdict(path=path, status="harmless", reason=reason, hunk=text)
+    if isinstance(result, Refused):
+        return Verdict(path=path, status="refused", reason=reason, hunk=text)
+    return Verdict(path=path, status="rejected", reason=reason, hunk=text, closest=result.closest)

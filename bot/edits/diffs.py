@@ -1,0 +1,183 @@
+"""Reads one file's part of a unified diff or of a `*** Begin Patch` envelope."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.edits.fences import Fence, fence_in
+from bot.edits.headers import ENVELOPE, is_name_pair, starts_file
+from bot.edits.hunk_body import counted_end, unfenced_end, with_body
+from bot.edits.hunks import CUT_OFF, Hunk, Span
+from bot.edits.labels import Exists, path_line
+from bot.edits.search_replace import SEARCH
+
+HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
+PATCH_MARK = re.compile(r"\*\*\* (?:Begin Patch|End Patch|End of File)", re.IGNORECASE)
+EMPTY = "The diff names this file but has no hunk for it."
+BROKEN_FENCE = "A code fence inside the hunk ended it early. Start every line with ` `, `+` or `-`."
+
+_NUMBERS = re.compile(r"@@ ?-(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
+_BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
+
+
+@dataclass(frozen=True)
+class DiffReader:
+    lines: Sequence[str]
+    exists: Exists
+    fence: Fence | None
+    cut_off: bool
+    ends_with_newline: bool
+
+    def read(self, header: Hunk, at: int) -> tuple[list[Hunk], int]:
+        """The hunks under a header that ends before `at`, and the index after them."""
+        moved = header.kind in ("rename", "copy")
+        template = replace(header, kind="edit" if moved else header.kind)
+        if template.kind == "edit":
+            template = replace(template, mode=None)
+        hunks: list[Hunk] = []
+        headings: tuple[str, ...] = ()
+        first = True
+        while True:
+            start = self._skip_blanks(at)
+            span = None
+            if start < len(self.lines) and HUNK_START.match(self.lines[start]):
+                span, heading = _claims(self.lines[start])
+                headings += (heading,) if heading else ()
+                start += 1
+            elif not first or not self._opens_body(start, at):
+                break
+            hunk, at = self._hunk(replace(template, span=span, headings=headings), start)
+            if hunk.lines or hunk.fault:
+                hunks.append(hunk)
+                headings = ()
+            first = False
+        return self._assemble(header, hunks, at), at
+
+    def _assemble(self, header: Hunk, hunks: list[Hunk], at: int) -> list[Hunk]:
+        if not hunks and self._skip_blanks(at) == len(self.lines) and (self.cut_off or self.fence):
+            return [replace(header, fault=CUT_OFF)]
+        if header.kind in ("create", "delete"):
+            lines = tuple(line for hunk in hunks for line in hunk.lines)
+            fault = next((hunk.fault for hunk in hunks if hunk.fault), "")
+            return [replace(hunks[-1] if hunks else header, lines=lines, fault=fault)]
+        before = [replace(header, mode=None)] if header.source else []
+        if header.mode:
+            before.append(replace(header, kind="mode"))
+        return before + hunks or [replace(header, fault=EMPTY)]
+
+    def _opens_body(self, start: int, header_end: int) -> bool:
+        """Whether a hunk begins here although no `@@` line announces it."""
+        if start == len(self.lines) or self._is_boundary(start):
+            return False
+        return bool(self.fence) or (start == header_end and self.lines[start][0] in " +-")
+
+    def _hunk(self, hunk: Hunk, start: int) -> tuple[Hunk, int]:
+        lines = self.lines
+        counted = counted_end(lines, start, hunk.span)
+        limit = self._limit(start, counted)
+        enclosed = self.fence or (limit < len(lines) and lines[limit].startswith("*** "))
+        if enclosed:
+            end = self._without_next_label(start, limit)
+            if counted is not None and counted <= end and not "".join(lines[counted:end]).strip():
+                end = counted
+        else:
+            end = unfenced_end(lines, start, limit, counted)
+        hunk = with_body(hunk, lines[start:end], exact=end == counted)
+        if self._skip_blanks(end) == len(lines) and self._is_cut(hunk):
+            hunk = replace(hunk, fault=CUT_OFF)
+        elif (
+            not enclosed and hunk.kind == "create" and hunk.span and hunk.span.new and end == start
+        ):
+            hunk = replace(hunk, fault=EMPTY)
+        elif self.fence and end != counted and self._spills(limit):
+            hunk = replace(hunk, fault=BROKEN_FENCE)
+        if end < len(lines) and lines[end].lower().startswith("*** end of file"):
+            return replace(hunk, at_end=True), end + 1
+        return hunk, end
+
+    def _limit(self, start: int, counted: int | None) -> int:
+        """The first line that cannot belong to the hunk."""
+        lines = self.lines
+        for at in range(start, len(lines)):
+            if not self._is_boundary(at):
+                continue
+            if counted is None or at >= counted:
+                return at
+            # The counts say that this is content. Believe them unless they swallow a real header.
+            before_hunk = any(HUNK_START.match(line) for line in lines[at + 2 : at + 3])
+            fits = counted == len(lines) or not lines[counted].startswith(("+", "-", " "))
+            fits = fits or self._is_boundary(counted)
+            if not fits or (before_hunk and is_name_pair(lines, at, self.exists)):
+                return at
+        return len(lines)
+
+    def _is_boundary(self, at: int) -> bool:
+        line = self.lines[at]
+        if line[:1] in ("`", "~", " "):
+            if self.fence:
+                return self.fence.closed_by(line) or self._reopens(line)
+            return line[0] != " " and fence_in(line) is not None
+        return bool(
+            HUNK_START.match(line)
+            or PATCH_MARK.match(line)
+            or ENVELOPE.match(line)
+            or SEARCH.match(line)
+            or starts_file(self.lines, at, self.exists)
+            or re.fullmatch(r"</\w*(?:diff|patch|think)\w*>\s*", line)
+        )
+
+    def _reopens(self, line: str) -> bool:
+        other = fence_in(line)
+        return other is not None and not other.indent and other.language == "diff"
+
+    def _without_next_label(self, start: int, end: int) -> int:
+        """Lines just above the next file's header introduce that file."""
+        if end == len(self.lines) or not starts_file(self.lines, end, self.exists):
+            return end
+        last = end
+        for at in reversed(range(start, end)):
+            line = self.lines[at]
+            if line[:1] in (" ", "+", "-"):
+                break
+            if _BETWEEN_FILES.match(line) or path_line(line, self.exists):
+                last = at
+            elif line.strip():
+                break
+        return last
+
+    def _is_cut(self, hunk: Hunk) -> bool:
+        """Whether the reply's last hunk, with nothing after it, is unfinished."""
+        if self.cut_off:
+            return True
+        if self.fence:
+            return not (hunk.counted and self.ends_with_newline)
+        short = hunk.span is not None and len(hunk.new) < hunk.span.new
+        in_context = self.ends_with_newline and bool(hunk.lines) and hunk.lines[-1].op == " "
+        return short and not in_context
+
+    def _spills(self, fence_at: int) -> bool:
+        """Whether changed lines go on after what looked like the closing fence."""
+        if fence_at == len(self.lines) or not fence_in(self.lines[fence_at]):
+            return False
+        for at in range(fence_at + 1, len(self.lines)):
+            line = self.lines[at]
+            if fence_in(line) or self._is_boundary(at):
+                break
+            if re.match(r"\+|-(?:[^- ]|  |- )", line):
+                return True
+        return False
+
+    def _skip_blanks(self, at: int) -> int:
+        while at < len(self.lines) and not self.lines[at].rstrip("\r"):
+            at += 1
+        return at
+
+
+def _claims(line: str) -> tuple[Span | None, str]:
+    """The numbers and the heading of an `@@` line."""
+    numbers = _NUMBERS.match(line)
+    parts = [part.strip() for part in line.split("@@")[1:]]
+    heading = next((part for part in reversed(parts) if re.match(r"[^-+.]", part)), "")
+    if not numbers:
+        return None, heading
+    return Span(int(numbers[1]), int(numbers[2] or 1), int(numbers[3] or 1)), heading

@@ -1,0 +1,157 @@
+"""A text file as lines that can be searched, and that turn back into the same bytes."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from bot.edits.hunks import Rejected
+from bot.edits.lines import fold, indent_of
+
+BOM = "\ufeff"
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Splice(NamedTuple):
+    """Lines `start` up to `end` give way to `rows`, each a text and its line end."""
+
+    start: int
+    end: int
+    rows: tuple[tuple[str, str], ...]
+
+
+class Index:
+    """Finds runs of lines. Each distinct line becomes one character, so `str.find` does the work."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._codes = {line: chr(n) for n, line in enumerate(dict.fromkeys(lines))}
+        self._text = "".join(map(self._codes.__getitem__, lines))
+
+    def __contains__(self, line: str) -> bool:
+        return line in self._codes
+
+    def find(self, run: Sequence[str], start: int = 0, end: int | None = None) -> Iterator[int]:
+        if not run or any(line not in self._codes for line in run):
+            return
+        needle = "".join(map(self._codes.__getitem__, run))
+        while (start := self._text.find(needle, start, end)) >= 0:
+            yield start
+            start += 1
+
+
+@dataclass(frozen=True)
+class Document:
+    lines: list[str]
+    ends: list[str]
+    """Each line's end. The last line has one here even if the file lacks it."""
+    bom: str = ""
+    final_newline: bool = True
+    legacy: bool = False
+    """It is not UTF-8. Its other bytes are kept as surrogates."""
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Document":
+        text = data.decode(errors="surrogateescape")
+        bom = BOM if text.startswith(BOM) else ""
+        *whole, rest = text.removeprefix(bom).split("\n")
+        ends = ["\r\n" if line.endswith("\r") else "\n" for line in whole]
+        lines = [line.removesuffix("\r") for line in whole]
+        if rest:
+            lines.append(rest)
+            ends.append(ends[-1] if ends else "\n")
+        return cls(lines, ends, bom, not rest, _UNDECODED.search(text) is not None)
+
+    def encode(self) -> bytes:
+        text = "".join(map(str.__add__, self.lines, self.ends))
+        if self.lines and not self.final_newline:
+            text = text.removesuffix(self.ends[-1])
+        return (self.bom + text.removeprefix(self.bom)).encode(errors="surrogateescape")
+
+    def spliced(self, splices: Iterable[Splice], final_newline: bool | None) -> "Document":
+        lines: list[str] = []
+        ends: list[str] = []
+        done = 0
+        for start, end, rows in sorted(splices):
+            lines += [*self.lines[done:start], *(text for text, _ in rows)]
+            ends += [*self.ends[done:start], *(ending for _, ending in rows)]
+            done = end
+        ended = self.final_newline if final_newline is None else final_newline
+        lines, ends = lines + self.lines[done:], ends + self.ends[done:]
+        return Document(lines, ends, self.bom, ended, self.legacy)
+
+    def key(self, text: str) -> str:
+        """The line as it is compared. There is no telling how a model saw undecodable bytes."""
+        return re.sub(r"[^\0-\x7f]+", "?", fold(text)) if self.legacy else fold(text)
+
+    def keys_of(self, texts: Iterable[str]) -> list[str]:
+        return [key for key in map(self.key, texts) if key]
+
+    def spell(self, text: str) -> str:
+        """A new line in the file's own encoding."""
+        if not self.legacy or text.isascii() or _UNDECODED.search(text):
+            return text
+        try:
+            if "\ufffd" not in text and self._encoding:
+                return text.encode(self._encoding).decode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            pass
+        raise Rejected("The file is not UTF-8, so new lines must keep to ASCII.")
+
+    def is_blob(self, prefix: str) -> bool:
+        """Whether git's id for this file starts so, which proves a diff's line numbers."""
+        return len(prefix) >= 7 and self._blob.startswith(prefix)
+
+    def quote(self, start: int, end: int) -> str:
+        text = "\n".join(line[:500] for line in self.lines[max(0, start) : end])
+        return text.encode(errors="surrogateescape").decode(errors="replace")
+
+    @cached_property
+    def keys(self) -> list[str]:
+        known = {line: self.key(line) for line in set(self.lines)}
+        return [known[line] for line in self.lines]
+
+    @cached_property
+    def filled(self) -> list[int]:
+        """The indexes of the lines that are not blank."""
+        return [at for at, key in enumerate(self.keys) if key]
+
+    @cached_property
+    def filled_keys(self) -> list[str]:
+        return [key for key in self.keys if key]
+
+    @cached_property
+    def exact(self) -> Index:
+        return Index(self.lines)
+
+    @cached_property
+    def loose(self) -> Index:
+        """Over `filled_keys`."""
+        return Index(self.filled_keys)
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        """Where each key stands in `filled_keys`."""
+        found = defaultdict(list)
+        for at, key in enumerate(self.filled_keys):
+            found[key].append(at)
+        return dict(found)
+
+    @cached_property
+    def indents(self) -> Counter[str]:
+        return Counter(indent_of(line) for line in set(self.lines) if line.strip())
+
+    @cached_property
+    def _blob(self) -> str:
+        data = self.encode()
+        return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+    @cached_property
+    def _encoding(self) -> str | None:
+        """Western text has its accents one or two at a time. Other encodings cannot be guessed."""
+        text = "\n".join(self.lines)
+        if re.search("[\udc80-\udcff]{3}", text):
+            return None
+        return "utf-8" if re.search("[\x80-\ud7ff]", text) else "cp1252"

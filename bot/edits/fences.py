@@ -1,0 +1,87 @@
+"""Markdown code fences, including the badly nested ones that models write."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+_FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))(.*)")
+
+
+class Fence(NamedTuple):
+    indent: str
+    mark: str
+    info: str
+
+    @property
+    def language(self) -> str:
+        return re.split(r"[\s:]", self.info)[0].lower()
+
+    def rivals(self, other: "Fence | None") -> bool:
+        """Whether the other fence is long enough, and far enough left, to end this block."""
+        return bool(
+            other and other.mark.startswith(self.mark) and len(other.indent) <= len(self.indent)
+        )
+
+    def closed_by(self, line: str) -> bool:
+        other = fence_in(line)
+        return other is not None and not other.info and self.rivals(other)
+
+
+def fence_in(line: str) -> Fence | None:
+    found = _FENCE.match(line)
+    return Fence(found[1], found[2], found[3].strip()) if found else None
+
+
+def dedent_block(lines: list[str], start: int, fence: Fence) -> Fence:
+    """Shift an indented block, such as one in a list item, to the margin in place."""
+    if not fence.indent:
+        return fence
+    end = start + 1
+    while end < len(lines) and (lines[end].startswith(fence.indent) or not lines[end].strip()):
+        end += 1
+        if fence.closed_by(lines[end - 1]):
+            break
+    else:
+        if end < len(lines):
+            return fence
+    lines[start:end] = [line[len(fence.indent) :] for line in lines[start:end]]
+    return fence._replace(indent="")
+
+
+def file_end(
+    lines: Sequence[str], start: int, fence: Fence, *, prose: bool, labelled: Callable[[int], bool]
+) -> tuple[int, bool]:
+    """Where a whole file's block closes, and whether that is certain.
+
+    The file may hold fences as long as its own. One with a language opens an inner block. A bare
+    one could open or close, which matters if the file is `prose`.
+    """
+    inner = in_string = False
+    for at in range(start + 1, len(lines)):
+        other = fence_in(lines[at])
+        if not other or not fence.rivals(other):
+            in_string ^= not prose and lines[at].count('"""') % 2 == 1
+        elif inner:
+            if other.info:
+                return at, False
+            inner = False
+        elif other.info:
+            inner = True
+        elif (prose or in_string) and _bare_pair_follows(lines, at, fence, labelled):
+            before = lines[at - 1].strip()
+            if not in_string and before and not before.endswith(":"):
+                return at, False
+            inner = True
+        else:
+            return at, True
+    return len(lines), True
+
+
+def _bare_pair_follows(
+    lines: Sequence[str], at: int, fence: Fence, labelled: Callable[[int], bool]
+) -> bool:
+    later = (n for n in range(at + 1, len(lines)) if fence.rivals(fence_in(lines[n])))
+    first, second = next(later, None), next(later, None)
+    if first is None or second is None:
+        return False
+    return fence.closed_by(lines[first]) and not labelled(first)

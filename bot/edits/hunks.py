@@ -1,0 +1,118 @@
+"""The one kind of hunk that every reply format becomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import Indel
+
+CUT_OFF = "The reply was cut off in this hunk."
+NO_PATH = "It names no file."
+MAX_COMPARISONS = 400_000_000
+"""Comparing two texts takes one bit of memory for each pair of lines."""
+
+Kind = Literal["edit", "create", "whole", "delete", "rename", "copy", "mode"]
+"""`create` says that the file is new. `whole` is a code block under a path line."""
+
+
+class Line(NamedTuple):
+    op: str
+    """One of " ", "-" and "+"."""
+    text: str
+    crlf: bool = False
+
+
+class Span(NamedTuple):
+    """What an `@@` line claims."""
+
+    start: int
+    old: int
+    new: int
+
+
+@dataclass(frozen=True)
+class Hunk:
+    path: str
+    lines: tuple[Line, ...] = ()
+    kind: Kind = "edit"
+    span: Span | None = None
+    headings: tuple[str, ...] = ()
+    """The definitions that it says it lies in, outermost first."""
+    blob: str = ""
+    """The start of git's id for the file that the diff was made from."""
+    source: str | None = None
+    """The earlier path of a renamed or copied file."""
+    mode: str | None = None
+    at_end: bool = False
+    final_newline: bool | None = None
+    """None leaves the end of the file as it is."""
+    fault: str = ""
+    """Why it cannot be used, whatever the file holds."""
+
+    @property
+    def old(self) -> list[str]:
+        return [line.text for line in self.lines if line.op != "+"]
+
+    @property
+    def new(self) -> list[str]:
+        return [line.text for line in self.lines if line.op != "-"]
+
+    @property
+    def counted(self) -> bool:
+        """Whether its `@@` line counts its lines correctly."""
+        return self.span is not None and self.span[1:] == (len(self.old), len(self.new))
+
+    def texts(self, op: str) -> list[str]:
+        return [line.text for line in self.lines if line.op == op]
+
+    def as_diff(self) -> str:
+        heads = {
+            "create": "new file",
+            "whole": "whole file",
+            "delete": "deleted file",
+            "rename": f"renamed from {self.source}",
+            "copy": f"copied from {self.source}",
+            "mode": f"new mode {self.mode}",
+        }
+        head = f"@@ {heads.get(self.kind, '...')} @@"
+        return "\n".join([head, *(line.op + line.text for line in self.lines)])
+
+
+class Rejected(Exception):
+    """A hunk cannot land as it is. It never leaves this package: it becomes a verdict."""
+
+    def __init__(self, reason: str, closest: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.closest = closest
+
+
+class Refused(Rejected):
+    """Asking again would not help."""
+
+
+class Harmless(Rejected):
+    """There is nothing to do."""
+
+
+def marked(op: str, text: str) -> Line:
+    return Line(op, text.removesuffix("\r"), text.endswith("\r"))
+
+
+def compare(old: Sequence[str], new: Sequence[str]) -> tuple[Line, ...]:
+    """The lines of a hunk that turns one text into the other."""
+    if len(old) * len(new) > MAX_COMPARISONS:
+        return (*(Line("-", text) for text in old), *(Line("+", text) for text in new))
+    ids: dict[str, int] = {}
+    one, other = ([ids.setdefault(text, len(ids)) for text in side] for side in (old, new))
+    lines: list[Line] = []
+    added: list[Line] = []
+    for block in Indel.opcodes(one, other):
+        before = old[block.src_start : block.src_end]
+        if block.tag == "equal":
+            lines += [*added, *(Line(" ", text) for text in before)]
+            added = []
+        else:
+            lines += [Line("-", text) for text in before]
+            added += [Line("+", text) for text in new[block.dest_start : block.dest_end]]
+    return (*lines, *added)

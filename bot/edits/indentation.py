@@ -1,0 +1,83 @@
+"""Gives added lines the file's indentation, by learning how the hunk's differs from it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bot.edits.document import Document
+from bot.edits.hunks import Rejected
+from bot.edits.lines import indent_of
+
+Pairs = Sequence[tuple[str, str]]
+"""The indentation of some lines in the hunk, and of the same lines in the file."""
+
+UNITS = ("    ", "\t", "  ", " " * 8)
+UNCLEAR = "Its indentation differs from the file's in no regular way. Copy the lines exactly."
+
+
+class Rule(NamedTuple):
+    """Swap one unit of indentation for another, then take off one margin and put on another."""
+
+    was: str = ""
+    now: str = ""
+    lose: str = ""
+    gain: str = ""
+
+    def __call__(self, indent: str) -> str | None:
+        indent = indent.replace(self.was, self.now)
+        return self.gain + indent.removeprefix(self.lose) if indent.startswith(self.lose) else None
+
+
+def reindent(document: Document, added: Sequence[str], evidence: Sequence[Pairs]) -> list[str]:
+    """Use the first set of pairs that one rule explains."""
+    indents = {indent_of(text) for text in added if text.strip()}
+    if not indents:
+        return list(added)
+    for pairs in filter(None, evidence):
+        if all(shown == real for shown, real in pairs):
+            return list(added)
+        rules = [rule for rule in _rules(pairs) if all(rule(i) is not None for i in indents)]
+        if rules:
+            best = min(rules, key=lambda rule: sum(_odd(document, rule(i) or "") for i in indents))
+            return [_shifted(text, best) for text in added]
+    raise Rejected(UNCLEAR)
+
+
+def with_tabs(document: Document, added: Sequence[str]) -> list[str]:
+    """Lines indented with spaces, as they would be in a file that is indented with tabs."""
+    indents = {indent_of(text) for text in added if text.strip()} - {""}
+    if not indents or any(indent.replace("    ", "") for indent in indents):
+        return list(added)
+    if "\t" not in document.indents or any(i.startswith("  ") for i in document.indents):
+        return list(added)
+    return [_shifted(text, Rule("    ", "\t")) for text in added]
+
+
+def _shifted(text: str, rule: Rule) -> str:
+    return (rule(indent_of(text)) or "") + text.lstrip(" \t") if text.strip() else text
+
+
+def _rules(pairs: Pairs) -> Iterator[Rule]:
+    """The rules that explain every pair, simplest first."""
+    distinct = list(dict.fromkeys(pairs))
+    if all(real in (shown, " " + shown) for shown, real in distinct):
+        yield Rule()  # Context lines have lost the space that marks them.
+    shown, real = distinct[0]
+    swaps = [Rule(was, now) for was in UNITS for now in UNITS if was != now]
+    shifted = []
+    for rule in (Rule(), *swaps):
+        swapped = rule(shown) or ""
+        if real.endswith(swapped):
+            shifted.append(rule._replace(gain=real.removesuffix(swapped)))
+        elif swapped.endswith(real):
+            shifted.append(rule._replace(lose=swapped.removesuffix(real)))
+    for rule in sorted(shifted, key=lambda rule: bool(rule.was) and bool(rule.gain or rule.lose)):
+        if all(rule(shown) == real for shown, real in distinct):
+            yield rule
+
+
+def _odd(document: Document, indent: str) -> bool:
+    """Whether the indentation would look out of place in this file."""
+    if indent in document.indents:
+        return False
+    unit = min((known for known in document.indents if known not in ("", " ")), default="", key=len)
+    return bool(indent.replace(unit, ""))

@@ -1,0 +1,118 @@
+"""Spots lines such as "rest of the code unchanged", which stand in for code instead of being it."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from bot.edits.hunks import Line
+from bot.edits.lines import fold, is_comment, is_prose_file
+
+_THINGS = (
+    r"(?:code|file|function|method|class|implementation|logic|body|content|line|import|test|module"
+    r"|definition|component|config\w*|setting|route|field|case|part|stuff|section|handler|script)"
+    r"(?:e?s)?"
+)
+_KEPT = (
+    r"(?:unchanged|unmodified|untouched|omitted|elided|(?:the )?same|intact|as[ -]is|as before"
+    r"|as above|as (?:it|they) (?:was|were)|(?:goes? )?here|not shown|truncated)"
+)
+_OTHERS = r"(?:rest|remainder|remaining|existing|previous|original|other|unchanged|same|more)"
+_FILLER = r"(?:(?:of|the|this|your|my|all|is|are|remains?|stays?|left|kept|keep|exactly) )*"
+_PLAIN = re.compile(
+    rf"{_FILLER}(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS} {_FILLER}{_KEPT}"
+    rf"|(?:rest|remainder|everything else) {_FILLER}(?:{_THINGS}|{_KEPT}))"
+    r"(?: (?:below|above|here|for brevity))?|.*\bfor brevity"
+)
+"""A remark that can be nothing but a placeholder."""
+_TRAILS_OFF = re.compile(
+    rf"\b(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS}|rest of|unchanged|omitted)\b"
+)
+_LIKELY = re.compile(
+    rf"\b(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS}|rest of|unchanged|unmodified|untouched|omitted"
+    r"|elided|snip(?:ped)?|(?:same )?as (?:before|above|previously|it was|they were)|as[ -]is"
+    r"|(?:remains?|stays?) (?:the same|intact|identical)|no (?:other |further )?changes?|not shown"
+    r"|goes here|and so on|everything else)\b"
+)
+_POSSIBLE = re.compile(
+    rf"\b(?:{_OTHERS}|{_KEPT}|keep|kept|continues?|etc|before|earlier|identical|preserved?|leave"
+    r"|retain\w*|skip\w*|abbreviated|todo|insert|ditto|nothing|follows?|prior|abridged|hidden)\b"
+)
+_STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
+
+
+def is_elision(text: str) -> bool:
+    """Whether a context line stands for lines that the hunk skips."""
+    key = fold(text)
+    words = _remark(key)
+    if words is None:
+        return False
+    return ("..." in key and (not words or bool(_POSSIBLE.search(words)))) or _is_plain(key, words)
+
+
+def placeholder(lines: Sequence[Line], path: str) -> str | None:
+    """The first added line that stands in for code. The more code goes, the less proof it takes."""
+    old = {fold(line.text) for line in lines if line.op != "+"}
+    prose = is_prose_file(path)
+    stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
+    overall = _lost(lines, prose)
+    for _, group in groupby(lines, lambda line: line.op == " " and len(line.text.strip()) > 2):
+        run = list(group)
+        lost = max(overall, _lost(run, prose))
+        replaces = any(line.op == "-" for line in run)
+        for key in (fold(line.text) for line in run if line.op == "+"):
+            words = None if key in old else _remark(key)
+            if words is None:
+                continue
+            if not words:
+                real = (stub or lost < 3) and key == "..." and path.endswith((".py", ".pyi"))
+                found = "..." in key and replaces and lost > (2 if prose else 0) and not real
+            else:
+                found = _stands_in(key, words, lost if replaces else 0, prose, _only_remarks(run))
+            if found:
+                return key
+    return None
+
+
+def _stands_in(key: str, words: str, lost: int, prose: bool, alone: bool) -> bool:
+    if _is_plain(key, words):
+        return lost > 0 or not prose
+    if prose and key[0] in "#*-" and "..." not in key:  # A heading or a bullet.
+        return False
+    if lost > 0 and ("..." in key[:8] or (_LIKELY.search(words) and (alone or len(words) < 50))):
+        return True
+    return lost >= 3 and alone and ("..." in key or _POSSIBLE.search(words) is not None)
+
+
+def _is_plain(key: str, words: str) -> bool:
+    trails_off = "..." in key[:8] or (key.endswith("...") and len(words.split()) < 5)
+    return bool(_PLAIN.fullmatch(words) or (trails_off and _TRAILS_OFF.search(words)))
+
+
+def _remark(key: str) -> str | None:
+    """The words of a line that holds only a comment, an aside or an ellipsis. None for code."""
+    if len(key) > 200:
+        return None
+    aside = re.fullmatch(
+        r"""\.\.\.+(?: .*|\w[\w ]+\.\.\.)?|(?:[(\[<{]|"{3})[\w\s.,'-]+(?:[)\]>}]|"{3})""", key
+    )
+    if aside and re.match(r"[(\[{]\s*\.\.\.\w+[,)\]}]|\.\.\. .*[=(]\S*[^.)]$", key):
+        return None  # A spread, or the second line of a doctest.
+    if aside or is_comment(key) or re.match(r"pass (?:#|//)", key):
+        return " ".join(re.findall(r"[^\W_]+", key.removeprefix("pass ").lower()))
+    return None
+
+
+def _only_remarks(run: Sequence[Line]) -> bool:
+    """Whether the run ends by putting nothing but remarks in the place of much more code."""
+    added = [fold(line.text) for line in run if line.op == "+" and line.text.strip()]
+    code = sum(_remark(key) is None for key in added)
+    return code == 0 or (code <= 2 and sum(line.op == "-" for line in run) >= 4 * code)
+
+
+def _lost(lines: Sequence[Line], prose: bool) -> int:
+    """How many more lines of code go than come."""
+    signs = {"-": 1, "+": -1}
+    changed = ((signs[line.op], fold(line.text)) for line in lines if line.op != " ")
+    return sum(
+        sign for sign, key in changed if key and (_remark(key) is None or (prose and sign > 0))
+    )

@@ -1,0 +1,220 @@
+"""Walks through a reply and separates its edits, in any format, from its prose."""
+
+import re
+from dataclasses import dataclass, replace
+
+from bot.edits.diffs import HUNK_START, PATCH_MARK, DiffReader
+from bot.edits.fences import Fence, dedent_block, fence_in, file_end
+from bot.edits.headers import read_header, starts_file
+from bot.edits.hunks import CUT_OFF, Hunk, Line
+from bot.edits.labels import Exists, path_in_info, path_in_sentence, path_line
+from bot.edits.lines import is_prose_file
+from bot.edits.search_replace import MALFORMED, REPLACE, SEARCH, read_block
+
+NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
+NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
+STRAY = "These changed lines stand outside any hunk."
+
+_THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
+_INSTRUCTION = re.compile(
+    r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
+)
+_TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
+
+
+@dataclass(frozen=True)
+class Reply:
+    hunks: tuple[Hunk, ...]
+    prose: str
+
+
+def parse(text: str, exists: Exists, *, cut_off: bool = False) -> Reply:
+    """`exists` says whether a path is a file, which settles what is a name and what is text."""
+    text = text.removeprefix("\ufeff")
+    # Where only some lines end in CRLF, they are a real diff's content and mean it.
+    if text.partition("\n")[0].endswith("\r"):
+        text = text.replace("\r\n", "\n")
+    return _Scanner(text, exists, cut_off).scan()
+
+
+class _Scanner:
+    def __init__(self, text: str, exists: Exists, cut_off: bool) -> None:
+        self.lines = text.removesuffix("\n").split("\n")
+        self.ends_with_newline = text.endswith("\n")
+        self.exists = exists
+        self.cut_off = cut_off
+        self.hunks: list[Hunk] = []
+        self.snippets: list[Hunk] = []
+        """Code blocks that may be meant as edits. They count only if the reply has no others."""
+        self.prose: list[str] = []
+        self.fence: Fence | None = None
+        """The open fence of a block of edits."""
+        self.in_envelope = False
+        self.path = ""
+        """The file that an edit without a name of its own is about."""
+
+    def scan(self) -> Reply:
+        at = 0
+        while at < len(self.lines):
+            at = self._edit(at) or (self._in_block(at) if self.fence else self._in_prose(at))
+        prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
+        return Reply(tuple(self.hunks or self.snippets), prose.strip())
+
+    def _edit(self, at: int) -> int | None:
+        """Read the edit that starts here, if one does, and return the index after it."""
+        line = self.lines[at]
+        if SEARCH.match(line):
+            self._take_label()
+            hunk, end = read_block(self.lines, at, self.path)
+            self.hunks.append(hunk)
+            return end
+        if starts_file(self.lines, at, self.exists):
+            self._take_label()
+            return self._diff(*read_header(self.lines, at, self.exists))
+        if HUNK_START.match(line):
+            self._take_label()
+            return self._diff(Hunk(self.path), at)
+        if PATCH_MARK.match(line):
+            self.in_envelope = "begin" in line.lower()
+            return at + 1
+        if REPLACE.match(line):
+            self.hunks.append(Hunk(self.path, fault=MALFORMED))
+            return at + 1
+        return None
+
+    def _diff(self, header: Hunk, at: int) -> int:
+        cut_off = self.cut_off or self.in_envelope
+        reader = DiffReader(self.lines, self.exists, self.fence, cut_off, self.ends_with_newline)
+        hunks, end = reader.read(header, at)
+        self.hunks += hunks
+        self.path = header.path
+        return end
+
+    def _in_block(self, at: int) -> int:
+        """A line between the edits of a fenced block."""
+        line = self.lines[at]
+        if other := fence_in(line):
+            self.fence = other if other.info else None
+            self.in_envelope = False
+        elif line.startswith(("+", "-")):
+            last = at == len(self.lines) - 1
+            fault = CUT_OFF if last else STRAY
+            if not self.hunks or self.hunks[-1].fault != fault:
+                self.hunks.append(Hunk("" if last else self.path, fault=fault))
+        elif path := path_line(line, self.exists):
+            self.path = path
+        return at + 1
+
+    def _in_prose(self, at: int) -> int:
+        line = self.lines[at]
+        if fence := fence_in(line):
+            return self._block(at, fence)
+        if thinking := _THINKING.match(line):
+            close = f"</{thinking[1]}>"
+            end = next((n for n in range(at, len(self.lines)) if close in self.lines[n]), None)
+            if end is None:
+                return len(self.lines)
+            self.lines[end] = self.lines[end].partition(close)[2].lstrip()
+            return end
+        if line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
+            self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
+        elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
+            self.prose.append(line)
+        return at + 1
+
+    def _block(self, at: int, fence: Fence) -> int:
+        fence = dedent_block(self.lines, at, fence)
+        named = path_in_info(fence.info, self.exists)
+        path = named or path_line(self._last_prose(), self.exists)
+        end = at + 1
+        while end < len(self.lines) and not fence.closed_by(self.lines[end]):
+            end += 1
+        is_patch_file = bool(path and path.endswith((".patch", ".diff")))
+        # A file may well quote edits further down.
+        reach = min(end, at + 4) if path else end
+        first = next((n for n in range(at + 1, reach) if self._starts_edit(n)), None)
+        body = self.lines[at + 1 : end]
+        if first is not None and not is_patch_file:
+            self._open(fence, named)
+            above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
+            if "+" not in above and "-" not in above:
+                return at + 1
+            return self._diff(Hunk(self.path), at + 1)
+        if not is_patch_file and _is_bare_diff(fence, body, path):
+            self.path = ""
+            self._open(fence, named)
+            return self._diff(Hunk(self.path), at + 1)
+        if path and not _is_terminal(fence, path):
+            self._take_label()
+            return self._whole_file(at, fence, path)
+        self._note_snippet(fence, body)
+        self.prose += self.lines[at : end + 1]
+        return end + 1
+
+    def _open(self, fence: Fence, named: str | None) -> None:
+        self._take_label()
+        self.path = named or self.path
+        self.fence = fence
+
+    def _whole_file(self, at: int, fence: Fence, path: str) -> int:
+        def labelled(fence_at: int) -> bool:
+            above = self.lines[fence_at - 1].strip() or self.lines[fence_at - 2]
+            return path_line(above, self.exists) is not None and not above.endswith(".")
+
+        end, certain = file_end(self.lines, at, fence, prose=is_prose_file(path), labelled=labelled)
+        fault = CUT_OFF if end == len(self.lines) else "" if certain else NESTED
+        self.hunks.append(Hunk(path, _added(self.lines[at + 1 : end]), "whole", fault=fault))
+        self.path = path
+        return end + 1
+
+    def _note_snippet(self, fence: Fence, body: list[str]) -> None:
+        sentence = self._last_prose()[-300:]
+        path = path_in_sentence(sentence, self.exists) if _INSTRUCTION.search(sentence) else None
+        if body and body[0].startswith(("# ", "// ")):
+            path = path_line(body[0], self.exists) or path
+        if path and not _is_terminal(fence, path):
+            snippet = Hunk(path, _added(body))
+            self.snippets.append(replace(snippet, fault=NOT_AN_EDIT))
+
+    def _starts_edit(self, at: int) -> bool:
+        line = self.lines[at]
+        marks = (SEARCH, REPLACE, HUNK_START, PATCH_MARK)
+        return any(mark.match(line) for mark in marks) or starts_file(self.lines, at, self.exists)
+
+    def _last_prose(self) -> str:
+        return next((line for line in reversed(self.prose[-3:]) if line.strip()), "")
+
+    def _take_label(self) -> None:
+        """Take the path from the prose above an edit. A line that is only a path goes with it."""
+        if self.fence:
+            return
+        line = self._last_prose()
+        if path := path_line(line, self.exists):
+            while self.prose.pop() != line:
+                pass
+        self.path = path or path_in_sentence(line, self.exists) or self.path
+        self.prose += ["", "", ""]  # What stood above this edit does not label the next.
+
+
+def _added(body: list[str]) -> tuple[Line, ...]:
+    return tuple(Line("+", line.removesuffix("\r")) for line in body)
+
+
+def _is_bare_diff(fence: Fence, body: list[str], path: str | None) -> bool:
+    """Whether a block is a diff that has neither a header nor an `@@` line."""
+    marks = {line[:1] for line in body}
+    if fence.language in ("diff", "patch", "udiff"):
+        return bool(marks & {"+", "-"}) or path is not None
+    return (
+        path is not None
+        and "+" in marks
+        and ("-" in marks or marks <= {"+", " ", ""})
+        and (not is_prose_file(path) or marks <= {"+", "-", " ", ""})
+    )
+
+
+def _is_terminal(fence: Fence, path: str) -> bool:
+    """Whether the block shows how to run the file, not what it holds."""
+    name = path.rpartition("/")[2]
+    script = re.search(r"^[^.]*$|^\.|\.(?:\w*sh|bat|cmd|ps1|env|example)$", name)
+    return fence.language in _TERMINAL and not script
