@@ -4,13 +4,18 @@ Each command is the function `command` in the module of its name. Those modules 
 of gpte inside that function, which keeps `gpte --help` quick.
 """
 
+import json
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
+from os.path import lexists
+from typing import Annotated
 
 import typer
 
-from bot.errors import explain
+from bot.cli.engineer import translate
+from bot.errors import ConfigError, explain
 
 COMMANDS = ("run", "select", "apply", "init", "doctor", "demo", "tasks", "stats", "bench", "action")
 
@@ -23,9 +28,25 @@ app = typer.Typer(
 )
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"gpte {version('gpte-bot')}")
+        raise typer.Exit
+
+
 @app.callback()
-def gpte() -> None:
-    """Turn a request into a tested change, with its evidence and its cost."""
+def gpte(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Turn a request into a tested change, with its evidence and its cost.
+
+    `gpte DIR [-i]` is `gpte run --write` in that folder, with the prompt in DIR/prompt.
+    """
 
 
 for name in COMMANDS:
@@ -35,7 +56,32 @@ for name in COMMANDS:
 
 def main(words: list[str]) -> None:
     try:
-        app(words, prog_name="gpte")
-    except Exception as error:
-        print(f"error: {explain(error)}", file=sys.stderr)
+        app(_routed(words), prog_name="gpte")
+    except (Exception, KeyboardInterrupt) as error:
+        from bot.text.outbound import log
+
+        problem = log(explain(error))
+        print(f"error: {problem}", file=sys.stderr)
+        if "--json" in words:
+            print(json.dumps({"outcome": "error", "branch": None, "cost": 0, "problem": problem}))
         sys.exit(2)
+
+
+def _routed(words: list[str]) -> list[str]:
+    """What names no command is `gpte DIR`."""
+    if len(words) > 2 and words[0] == "-C" and words[2] in COMMANDS:
+        words = [words[2], *words[:2], *words[3:]]
+    first = words[0] if words else "--help"
+    if first == "run":
+        return [first, *translate(words[1:])]
+    if first in (*COMMANDS, "-h", "--help", "--version"):
+        return words
+    if "/" not in first and not lexists(first):
+        if first == "help":
+            return [*words[1:], "--help"]
+        if meant := get_close_matches(first, COMMANDS, 1, 0.65):
+            remedy = f"Did you mean `gpte {meant[0]}`? For a new folder, write `./{first}`."
+            raise ConfigError(f"`{first}` is neither a command nor a folder.", remedy)
+        if " " in first and not first.startswith("-"):
+            raise ConfigError("No folder has that name.", 'For a request, use `gpte run "…"`.')
+    return ["run", "--project", *translate(words)]

@@ -3,6 +3,15 @@
 from bot.report.commits import commit_message, title
 from bot.report.cost import money
 from bot.report.outcome import headline
-from bot.report.pages import comment, description, summary
+from bot.report.pages import comment, description, overview, summary
 
-__all__ = ["comment", "commit_message", "description", "headline", "money", "summary", "title"]
+__all__ = [
+    "comment",
+    "commit_message",
+    "description",
+    "headline",
+    "money",
+    "overview",
+    "summary",
+    "title",
+]

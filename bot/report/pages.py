@@ -47,6 +47,13 @@ def summary(run: Run) -> str:
     return _page(run, top, footer=others, patch=run.delivery.commit is None)
 
 
+def overview(run: Run) -> str:
+    """The first screen alone, for a terminal."""
+    summary = prose(run.summary, LIMIT // 2)
+    parts = (warnings(run), summary, evidence.measured(run), _notes(run), cost_line(run))
+    return join(headline(run), *parts)
+
+
 def _page(run: Run, top: str, *, footer: str, patch: bool) -> str:
     head = join(top, warnings(run))
     tail = join(evidence.measured(run), _notes(run), cost_line(run), footer)

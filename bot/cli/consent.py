@@ -1,0 +1,67 @@
+"""Nothing runs on a person's machine that they did not name or agree to."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from bot.agent import Tools
+from bot.cli.terminal import Terminal
+from bot.projects import detect
+from bot.run import Run
+from bot.sandbox import NoSandbox, Releasable, Unsandboxed
+from bot.tree import Tree
+
+SCRIPT = "run.sh"
+SCRIPT_SECONDS = 60
+
+
+def agree_on_checks(
+    tools: Tools, tree: Tree, env: dict[str, str], terminal: Terminal, *, also: str | None = None
+) -> Tools:
+    """Offers a detected test command, and asks before any command runs without a sandbox."""
+    project = None if tools.config.test else detect(tree)
+    if project and project.test:
+        if terminal.confirm(f"No test command is set. Test with `{project.test}`?"):
+            config = tools.config.override(test=project.test)
+            tools = replace(tools, config=config, chosen_by="detection")
+        else:
+            terminal.say("The change will be untested. Pass --test COMMAND, or --yes to accept.")
+    config = tools.config
+    commands = [c for c in (also, config.setup, config.format, config.lint, config.test) if c]
+    if commands and isinstance(tools.sandbox, NoSandbox):
+        terminal.say("\n".join([str(tools.sandbox), *(f"    {command}" for command in commands)]))
+        if terminal.confirm("Run this on the model's code, with no protection for your files?"):
+            return replace(tools, sandbox=Unsandboxed(config.sandbox, tools.workspace.root, env))
+    return tools
+
+
+def offer_script(run: Run, tools: Tools, terminal: Terminal) -> None:
+    """Shows a new `run.sh`, and on a yes runs it on a copy of the project."""
+    workspace, sandbox, config = tools.workspace, tools.sandbox, tools.config
+    tree = workspace.tree(run.tree)
+    if not tree.entry(SCRIPT) or workspace.tree(run.base).entry(SCRIPT):
+        return
+    script = tree.read(SCRIPT).decode(errors="replace")
+    terminal.say(f"\n{SCRIPT}:\n" + "".join(f"    {line}\n" for line in script.splitlines()))
+    bare = isinstance(sandbox, Unsandboxed)
+    if isinstance(sandbox, NoSandbox) or (bare and config.sandbox.kind != "none"):
+        terminal.say(f"There is no sandbox to try it in. Read it, then run `bash {SCRIPT}`.")
+        return
+    network = config.sandbox.network or bool(run.evidence and run.evidence.setup)
+    seconds = min(config.timeout, SCRIPT_SECONDS)
+    place = f"in the sandbox, {'with' if network else 'without'} the network"
+    place = "without a sandbox" if bare else place
+    if not terminal.confirm(f"Run it {place}, for up to {seconds:g} s?"):
+        return
+    with tempfile.TemporaryDirectory(prefix="gpte-", ignore_cleanup_errors=True) as folder:
+        workspace.git("read-tree", tree.id, env=(index := {"GIT_INDEX_FILE": f"{folder}/index"}))
+        workspace.git("checkout-index", "-a", f"--prefix={folder}/project/", env=index)
+        copy = Path(folder, "project")
+        try:
+            result = sandbox.run(f"bash {SCRIPT}", copy, timeout=seconds, network=network)
+        finally:
+            if isinstance(sandbox, Releasable):
+                sandbox.release(copy)
+    terminal.plain(result.output[-20_000:].rstrip())
+    ending = "was stopped" if result.exit_code is None else f"exited with {result.exit_code}"
+    terminal.say(f"{SCRIPT} {ending}. To use the program, with input, run `bash {SCRIPT}`.")

@@ -1,0 +1,185 @@
+"""Runs the pipeline for one piece of local work, and keeps what comes of it."""
+
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bot import agent
+from bot.agent import Start, Tools, plans
+from bot.agent.finish import recorded
+from bot.agent.prompts import join, tagged
+from bot.cli import delivery
+from bot.cli.journal import Work, remember, save
+from bot.cli.signals import shielded
+from bot.cli.terminal import Terminal
+from bot.config_file import decode
+from bot.errors import Cancelled, ConfigError, GitError
+from bot.run import Run, Task
+from bot.text.outbound import prose
+
+QUESTION_ROUNDS = 5
+NO_ANSWER = "Use your own judgement, and ask nothing more."
+
+
+@dataclass
+class Results:
+    """What the command has to show, however it ends."""
+
+    runs: list[Run] = field(default_factory=list)
+    branch: str | None = None
+    written: Path | None = None
+    files: dict[str, Path] = field(default_factory=dict)
+    """What was saved, by its key in the JSON output."""
+
+
+class Session:
+    def __init__(self, work: Work, tools: Tools, terminal: Terminal, results: Results) -> None:
+        self.work = work
+        self.tools = tools
+        self.terminal = terminal
+        self.results = results
+        self.workspace = tools.workspace
+        self._opened = False
+        """Whether the branch is this work's own, as opposed to a name that is still free."""
+
+    def begin(self, task: Task, draft: str | None = None) -> None:
+        run = self._solve(task, self.tools, {}, draft)
+        if run.outcome == "planned":
+            name = f"plans/{self.results.files['run_file'].stem}.md"
+            save(self.workspace.store / name, f"{run.summary}\n")
+            self.results.files["plan_file"] = self.workspace.store / name
+            self._update(plan=name)
+
+    def resume(self, task: Task) -> None:
+        """Go on with the plan's open steps, or else with the request. `task.prompt` adds to it."""
+        work, more = self.work, task.prompt
+        self._opened = bool(delivery.tip(self.workspace, work.branch))
+        self.results.branch = work.branch if self._opened else None
+        task = task.model_copy(update={"prompt": work.prompt, "background": work.background})
+        if work.question and not more:
+            more = self._answer(work.question)
+            if not more:
+                self.results.runs.append(Run(task=task, outcome="asked", summary=work.question))
+                return
+        plan = self._plan()
+        unfinished = not all(step.ticked for step in plans.steps(plan))
+        if more and (work.question or unfinished):
+            task = self._answered(task, work.question, more)
+        elif more:
+            background = join(work.background, tagged("earlier-request", work.prompt))
+            task = task.model_copy(update={"prompt": more, "background": background})
+            self._update(prompt=more, background=background)
+        elif not unfinished and (plan or work.outcome in plans.FINISHED):
+            note = "Every step of the plan is done." if plan else "The last run had finished."
+            self.results.runs.append(Run(task=task, notes=[note]))
+            return
+        if unfinished:
+            self._follow(plan, task)
+        elif work.wants_plan and not work.plan:
+            self.begin(task.model_copy(update={"mode": "plan"}))
+        elif work.outcome == "failing" and not more:
+            self.begin(task.model_copy(update={"mode": "fix"}))
+        else:
+            self.begin(task)
+
+    def _plan(self) -> str:
+        """The plan as its file has it now, ticked as far as the branch has come."""
+        if not self.work.plan:
+            return ""
+        path = self.results.files["plan_file"] = self.workspace.store / self.work.plan
+        plan = decode(path.read_bytes(), str(path)) if path.is_file() else ""
+        if not plans.steps(plan):
+            raise ConfigError(f"{path} has no steps.", "Add `- [ ]` lines, or use --plan again.")
+        if self.work.branch:
+            tip = delivery.starting_point(self.workspace, self.work.branch)
+            since = self.workspace.resolve(self.work.fork) if self.work.fork else None
+            plan = plans.reconcile(plan, self.workspace.log(tip, since=since) if tip else [])
+            save(path, plan)
+        return plan
+
+    def _follow(self, plan: str, task: Task) -> None:
+        def deliver(one: Task, step: plans.PlanStep, tools: Tools) -> Run:
+            self.terminal.say(f"Step: {step.text}")
+            return self._solve(one, tools, {plans.TRAILER: step.key})
+
+        for _, ticked in plans.work_through(plan, task, self.tools, deliver):
+            save(self.results.files["plan_file"], ticked)
+
+    def _solve(
+        self, task: Task, tools: Tools, trailers: Mapping[str, str], draft: str | None = None
+    ) -> Run:
+        """One run, delivered. On a terminal the model's questions are answered on the way."""
+        start = self._start(draft)
+        self._update(outcome=None, question="")
+        run = agent.solve(task, start, tools)
+        self.results.runs.append(run)
+        with recorded(run):
+            for _ in range(QUESTION_ROUNDS):
+                if run.outcome != "asked" or not (answer := self._answer(run.summary)):
+                    break
+                task = self._answered(task, run.summary, answer)
+                again = agent.solve(task, start, tools.after([run]))
+                again.calls, again.budget = run.calls + again.calls, run.budget
+                self.results.runs[-1] = run = again
+        with shielded() as signals:
+            self._deliver(run, trailers)
+        if signals and trailers and not run.cancelled:
+            raise Cancelled
+        return run
+
+    def _start(self, draft: str | None) -> Start:
+        branch, fork = self.work.branch, self.work.fork
+        base = delivery.starting_point(self.workspace, branch)
+        known = fork and not self.workspace.git.attempt("cat-file", "-e", fork).returncode
+        if not known or (branch and not self._opened):
+            self._update(fork=base or self.workspace.tree(None).id)
+        return Start(base, before=self.work.fork, draft=draft)
+
+    def _answer(self, question: str) -> str:
+        if not self.terminal.interactive or self.terminal.yes:
+            return ""
+        self.terminal.markdown(prose(question))
+        return self.terminal.ask("Your answer (Enter leaves it to the model):") or NO_ANSWER
+
+    def _answered(self, task: Task, question: str, answer: str) -> Task:
+        exchange = join(tagged("questions", question), tagged("answers", answer))
+        self._update(background=join(self.work.background, exchange))
+        mode = "edit" if task.mode == "clarify" else task.mode
+        return task.model_copy(update={"mode": mode, "background": join(task.background, exchange)})
+
+    def _deliver(self, run: Run, trailers: Mapping[str, str]) -> None:
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.json"
+        record = self.results.files["run_file"] = self.workspace.store / "runs" / name
+        run.save(record)
+        try:
+            if run.patch and self.work.branch:
+                new = not self._opened
+                delivery.commit(self.workspace, run, self.work.branch, new=new, trailers=trailers)
+                self._opened, self.results.branch = True, run.delivery.branch
+                self._update(branch=run.delivery.branch)
+            elif run.patch:
+                self.workspace.write(run.patch)
+                self.results.written = self.workspace.root
+        except GitError as error:
+            path = self._keep("patch_file", record.with_suffix(".patch"), run.patch)
+            run.outcome = "error"
+            run.problem = f"{error.cause} The change is kept in `{path}`, for `git apply`."
+        if held := b"".join(change.patch for change in run.held):
+            self._keep("held_file", record.with_suffix(".held.patch"), held)
+        run.save(record)
+        self._update(outcome=run.outcome, question=run.summary if run.outcome == "asked" else "")
+
+    def _keep(self, key: str, path: Path, patch: bytes) -> Path:
+        path.write_bytes(patch)
+        self.results.files[key] = path
+        return path
+
+    def _update(self, **fields: Any) -> None:
+        self.work = self.work.model_copy(update=fields)
+        texts = {
+            key: self.tools.redact(getattr(self.work, key)) for key in ("prompt", "background")
+        }
+        remember(self.workspace.store, self.work.model_copy(update=texts))

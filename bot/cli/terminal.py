@@ -1,0 +1,97 @@
+"""Progress and questions on stderr, results on stdout. Text stays text on both."""
+
+import select
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from bot.text.outbound import log
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+CLEAR_LINE = "\r\x1b[K"
+DIFF_LINES = 500
+DIFF_STYLES = (
+    (("diff --git", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"), "bold"),
+    (("@@",), "cyan"),
+    (("+",), "green"),
+    (("-",), "red"),
+)
+
+
+class Terminal:
+    def __init__(self, *, yes: bool = False, as_json: bool = False) -> None:
+        self.yes = yes
+        self.as_json = as_json
+        self.interactive = bool(sys.stdin and sys.stdin.isatty())
+        self.piped_answers = True
+        """Whether a pipe on stdin may answer a question. Not if it carries a model's replies."""
+        self.redact: Callable[[str], str] = str
+        self._live = sys.stderr.isatty()
+        self._received = 0
+
+    def say(self, text: str) -> None:
+        clear = CLEAR_LINE if self._received else ""
+        self._received = 0
+        self._to_stderr(f"{clear}{self._safe(text)}\n")
+
+    def receiving(self, text: str) -> None:
+        """Shows that a reply is arriving. Its text is not shown: it has not been redacted yet."""
+        if self._live:
+            self._received += len(text)
+            self._to_stderr(f"{CLEAR_LINE}  {self._received:,} characters received")
+
+    def confirm(self, question: str) -> bool:
+        if self.yes:
+            self.say(f"{question} Yes (--yes).")
+            return True
+        if not (self.interactive or self._answer_waiting()):
+            self.say(f"{question} No: there is nobody to ask, and no --yes.")
+            return False
+        return self.ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+    def ask(self, question: str) -> str:
+        self._to_stderr(self._safe(question) + (" " if self.interactive else "\n"))
+        return sys.stdin.readline().encode(errors="replace").decode().strip()
+
+    def markdown(self, text: str) -> None:
+        """Rendered on a terminal, and as it is in a pipe."""
+        console = self._console()
+        if console.is_terminal:
+            from rich.markdown import Markdown
+
+            console.print(Markdown(self._safe(text), hyperlinks=False))
+        else:
+            console.out(self._safe(text))
+
+    def plain(self, text: str) -> None:
+        self._console().out(self._safe(text))
+
+    def diff(self, patch: bytes) -> None:
+        console = self._console()
+        text = patch.decode(errors="replace").replace("\r", "")
+        lines = self._safe(text).removesuffix("\n").split("\n")
+        for line in lines[:DIFF_LINES]:
+            style = next((style for starts, style in DIFF_STYLES if line.startswith(starts)), None)
+            console.out(line[:1000], style=style)
+        if len(lines) > DIFF_LINES:
+            console.out(f"…and {len(lines) - DIFF_LINES:,} more lines.")
+        console.out("")
+
+    def _console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(stderr=self.as_json, highlight=False, markup=False, emoji=False)
+
+    def _safe(self, text: str) -> str:
+        encoding = sys.stdout.encoding
+        return self.redact(log(text)).encode(encoding, "replace").decode(encoding)
+
+    def _answer_waiting(self) -> bool:
+        return bool(self.piped_answers and sys.stdin and select.select([sys.stdin], [], [], 0)[0])
+
+    def _to_stderr(self, text: str) -> None:
+        with suppress(OSError):  # A closed pipe must not cost the work that was paid for.
+            print(text, end="", file=sys.stderr, flush=True)
