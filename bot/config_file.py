@@ -19,6 +19,7 @@ PROBLEMS_SHOWN = 5
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+NONSENSE = re.compile(r"[\x01-\x08\x0e-\x19\ufffd]")
 LONGEST_ACCENT_RUN = 3
 
 
@@ -39,7 +40,9 @@ def _wide_encoding(data: bytes) -> str | None:
     for encoding in WIDE_ENCODINGS:
         if data.startswith("\ufeff".encode(encoding)):
             return encoding
-    if b"\0" not in data:
+    # Wide text is full of zeros or, in other alphabets, of bytes that make no sense as UTF-8.
+    zeros = data.count(0)
+    if not zeros or (zeros < len(data) / 4 and not NONSENSE.search(data.decode(errors="replace"))):
         return None
 
     # Without a mark, the right reading is the one in which letters and line ends appear.

@@ -17,6 +17,7 @@ MAX_CHARACTERS = 2_000_000
 MERGE = "tag:yaml.org,2002:merge"
 HINTS = {
     r"'\\t'": "Indent with spaces, not tabs.",
+    r"'`'": "Remove the backticks: the file is YAML, not Markdown.",
     r"escape": "Use forward slashes or single quotes: in double quotes a backslash is an escape.",
     r"alias|tag|cannot start any token": "Put a value that starts with *, ! or @ in quotes.",
     r"mapping values": "Check the indent, and put a value that holds `: ` in quotes.",

@@ -42,7 +42,12 @@ def test_windows_1252_is_read_alone_and_mixed_with_utf_8():
 
 @pytest.mark.parametrize(
     "data",
-    ["Исправьте ошибку".encode("cp1251"), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0", b"\xff\xfea"],
+    [
+        "Исправьте ошибку".encode("cp1251"),
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0",
+        b"\xff\xfea",
+        b"Round the total once.\0\n\n",
+    ],
 )
 def test_what_cannot_be_read_is_refused_by_name_and_not_garbled(data):
     with pytest.raises(ConfigError, match=r"notes\.txt is .* UTF-8"):
@@ -105,6 +110,7 @@ def test_tasks_can_share_keys_through_an_alias():
         ("files:\n  include:\n    - !docs", 3, "in quotes"),
         ('files:\n  include: "src\\main"', 2, "forward slashes"),
         ('test: "make\nlabel: x\nbudget: 1\n', 1, "quotes and brackets"),
+        ("```yaml\nlabel: x\n```", 1, "not Markdown"),
         ("test: {{ name }}", 1, "in quotes"),
         ("label: x\ntest: \x07", 2, "control character"),
         ("label: x\n---\nbudget: 1", 3, "second document"),
