@@ -41,7 +41,7 @@ class Answer:
 
 class Api:
     def __init__(self, token: str, url: str, graphql_url: str | None) -> None:
-        self._token = token.strip()
+        self._token = "".join(token.split())  # A pasted secret may have line breaks.
         self._url = url.rstrip("/")
         self._graphql_url = graphql_url or f"{self._url.removesuffix('/v3')}/graphql"
         for address in (self._url, self._graphql_url):

@@ -1,0 +1,45 @@
+from bot.forge import logs
+from tests.servers.github.faults import Status
+from tests.servers.github.state import Token
+
+SHA = "a" * 40
+
+
+def stamped(*lines):
+    return "\ufeff" + "".join(f"2026-12-01T10:00:00.1234567Z {line}\r\n" for line in lines)
+
+
+def test_only_the_failed_jobs_of_that_commit_are_read_and_without_the_token(server, github):
+    log = stamped("\x1b[31mFAILED test_a\x1b[0m", "##[error]Exit code 1.", "Post job cleanup.")
+    server.add_job(SHA, "tests", log)
+    server.add_job(SHA, "lint", stamped("clean"), conclusion="success")
+    server.add_job("b" * 40, "older", log)
+    assert github.failed_logs(SHA) == "Job: tests\nFAILED test_a\n##[error]Exit code 1."
+    assert "authorization" not in server.requests[-1].headers
+
+
+def test_logs_are_empty_without_the_permission(server, connect):
+    server.add_job(SHA, "tests", "red")
+    server.tokens["narrow"] = Token("github-actions[bot]", reads=("issues",))
+    assert connect("narrow").failed_logs(SHA) == ""
+
+
+def test_an_expired_log_does_not_hide_the_others(server, github):
+    for name in ("first", "second", "third"):
+        server.add_job(SHA, name, "red")
+    server.fail(Status(410), "/actions/jobs/")
+    server.fail(Status(404), "/storage/")
+    assert github.failed_logs(SHA) == "Job: third\nred"
+
+
+def test_a_long_log_keeps_what_leads_up_to_each_error():
+    noise = ["noise"] * 5_000
+    text = logs.trim(stamped(*noise, "one", "##[error]1", *noise, "two", "##[error]2", *noise))
+    assert "one\n##[error]1\n...\n" in text
+    assert text.endswith("two\n##[error]2")
+
+
+def test_a_log_without_an_error_line_keeps_a_bounded_end():
+    text = logs.trim(stamped(*["x" * 10_000] * 200, "the end"))
+    assert text.endswith("the end")
+    assert len(text) == logs.CHARACTERS
