@@ -1,6 +1,7 @@
 """Nothing runs on a person's machine that they did not name or agree to."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,11 +36,12 @@ def agree_on_checks(
     return tools
 
 
-def offer_script(run: Run, tools: Tools, terminal: Terminal) -> None:
+def offer_script(runs: Sequence[Run], tools: Tools, terminal: Terminal) -> None:
     """Shows a new `run.sh`, and on a yes runs it on a copy of the project."""
     workspace, sandbox, config = tools.workspace, tools.sandbox, tools.config
+    run = runs[-1]
     tree = workspace.tree(run.tree)
-    if not tree.entry(SCRIPT) or workspace.tree(run.base).entry(SCRIPT):
+    if not tree.entry(SCRIPT) or workspace.tree(runs[0].base).entry(SCRIPT):
         return
     script = tree.read(SCRIPT).decode(errors="replace")
     terminal.say(f"\n{SCRIPT}:\n" + "".join(f"    {line}\n" for line in script.splitlines()))

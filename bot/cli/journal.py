@@ -14,10 +14,12 @@ class Work(Frozen):
     """One request, over as many runs as it takes."""
 
     prompt: str
+    title: str = ""
     background: str = ""
     issue: int | None = None
     branch: str | None = None
     """None if the work goes into the work tree."""
+    pr: bool = False
     fork: str | None = None
     """The commit or tree that the work started from."""
     plan: str | None = None

@@ -1,26 +1,29 @@
 """`gpte run` from end to end: the folder, the tools, the work and the report."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bot import agent
+from bot.action.refresh import task_named
 from bot.agent import Tools, plans
 from bot.agent.prompts import HOUSE_RULES, OVERRIDES
-from bot.cli import delivery, handover
+from bot.cli import handover, hosted
 from bot.cli.consent import agree_on_checks, offer_script
+from bot.cli.delivery import Destination, LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.cli.flags import Flags, configured, requested
 from bot.cli.journal import Work, read_journal
 from bot.cli.keys import environment
 from bot.cli.results import show
 from bot.cli.session import Results, Session
-from bot.cli.signals import cancellable
 from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.config_file import config_in_folder
 from bot.errors import Cancelled, ConfigError, explain
 from bot.run import Run, Task
+from bot.signals import cancel_on_signals
 from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
 
@@ -33,12 +36,12 @@ def carry_out(flags: Flags, terminal: Terminal) -> int:
 def gathered(work: Callable[[Results], None], terminal: Terminal) -> Results:
     """Whatever stops the work becomes the last run, after those that were paid for."""
     results = Results()
-    with cancellable():
-        try:
-            work(results)
-        except (Exception, Cancelled) as error:
-            problem = terminal.redact(explain(error))
-            results.runs.append(Run(task=Task(prompt=""), outcome="error", problem=problem))
+    cancel_on_signals()
+    try:
+        work(results)
+    except (Exception, Cancelled) as error:
+        problem = terminal.redact(explain(error))
+        results.runs.append(Run(task=Task(prompt=""), outcome="error", problem=problem))
     return results
 
 
@@ -47,26 +50,37 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     task = requested(flags, terminal)
     workspace = _workspace(flags)
     env = environment([flags.directory, workspace.root, Path()], terminal.say)
-    config = configured(config_in_folder(workspace.root), flags)
-    tools = equipped(workspace, config, env, terminal, cache=flags.cache)
+    config = config_in_folder(workspace.root)
+    settings = config.for_task(flags.task) if flags.task and flags.task in config.tasks else config
+    tools = equipped(workspace, configured(settings, flags), env, terminal, cache=flags.cache)
     if task.prompt:
         tools.model("edit")  # A missing key is better heard of before any question.
-    work = _earlier(workspace, task) if flags.resume else _fresh(workspace, flags, task)
-    if work.branch:
-        _warn_of_uncommitted(workspace, terminal)
-    if not flags.plan:
-        tree = workspace.tree(delivery.starting_point(workspace, work.branch))
-        tools = agree_on_checks(tools, tree, env, terminal)
+    if flags.task:
+        if not flags.write and (run := hosted.refresh(flags.task, flags, tools, env)):
+            results.runs, results.branch = [run], run.delivery.branch
+            return
+        task = task_named(config, flags.task)
+    elif flags.issue and not flags.resume:
+        task = hosted.with_issue(task, flags.issue, tools, env)
 
-    session = Session(work, tools, terminal, results)
-    if flags.resume:
-        session.resume(task)
-    else:
-        session.begin(task)
+    work = _earlier(workspace, flags, task) if flags.resume else _fresh(workspace, flags, task)
+    session = Session(work, _destination(work, tools, env), tools, terminal, results)
+    results.branch = work.branch if flags.resume and tip(workspace, work.branch) else None
+    if work.branch and workspace.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}):
+        terminal.say("Uncommitted changes are left alone and not used. --write works with them.")
+    if not flags.plan:
+        tree = workspace.tree(session.start().base)
+        session.tools = agree_on_checks(tools, tree, env, terminal, also=task.command)
+    (session.resume if flags.resume else session.begin)(task)
+
     last = results.runs[-1]
-    if last.outcome in plans.FINISHED and last.patch and not flags.improve:
+    if (
+        last.outcome in plans.FINISHED
+        and results.runs[0].tree
+        and not (flags.improve or flags.task)
+    ):
         with suppress(Cancelled):  # That is how a server is stopped.
-            offer_script(last, tools, terminal)
+            offer_script(results.runs, session.tools, terminal)
 
 
 def equipped(
@@ -109,25 +123,41 @@ def _workspace(flags: Flags) -> Workspace:
 
 
 def _fresh(workspace: Workspace, flags: Flags, task: Task) -> Work:
-    in_place = flags.write or workspace.adopted
-    topic = f"issue {task.issue}" if task.issue else task.prompt
-    return Work(
-        prompt=task.prompt,
-        background=task.background,
-        issue=task.issue,
-        branch=None if in_place else delivery.new_branch(workspace, topic),
-        wants_plan=flags.plan,
-    )
+    facts = task.model_dump(include={"prompt", "title", "background", "issue"})
+    return _aimed(Work(**facts, wants_plan=flags.plan), workspace, flags)
 
 
-def _earlier(workspace: Workspace, task: Task) -> Work:
+def _aimed(work: Work, workspace: Workspace, flags: Flags) -> Work:
+    if flags.write or (workspace.adopted and not flags.pr):
+        return work.model_copy(update={"branch": None, "pr": False})
+    topic = f"task {flags.task}" if flags.task else work.prompt
+    branch = branch_for(f"issue {work.issue}" if work.issue else topic)
+    if not flags.pr:
+        planned = read_journal(workspace.store).planned
+        branch = free_name(workspace, branch, reserved=planned.branch if planned else None)
+    elif not work.issue:  # The same request finds its pull request again, and no other does.
+        branch += f"-{hashlib.sha256(work.prompt.encode()).hexdigest()[:6]}"
+    return work.model_copy(update={"branch": branch, "pr": flags.pr})
+
+
+def _earlier(workspace: Workspace, flags: Flags, task: Task) -> Work:
+    """The last work, or the latest plan if that work is finished."""
     journal = read_journal(workspace.store)
-    if not journal.last:
+    works = [w for w in (journal.last, journal.planned) if w and flags.issue in (None, w.issue)]
+    if not works:
         raise ConfigError("There is nothing to continue here.", "Start with `gpte run`.")
-    done = journal.last.outcome in plans.FINISHED and not task.prompt
-    return journal.planned if journal.planned and done else journal.last
+    work = works[-1 if works[0].outcome in plans.FINISHED and not task.prompt else 0]
+    if (flags.pr and not work.pr) or (flags.write and work.branch):
+        if tip(workspace, work.branch):
+            remedy = "Leave out --pr and --write, and push or merge it with git."
+            raise ConfigError(f"This work has begun on the local branch {work.branch}.", remedy)
+        return _aimed(work, workspace, flags)
+    return work
 
 
-def _warn_of_uncommitted(workspace: Workspace, terminal: Terminal) -> None:
-    if workspace.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}):
-        terminal.say("Uncommitted changes are left alone and not used. --write works with them.")
+def _destination(work: Work, tools: Tools, env: dict[str, str]) -> Destination:
+    if not work.branch:
+        return WorkTree(tools.workspace)
+    if work.pr:
+        return hosted.pull_request(work.branch, tools, env)
+    return LocalBranch(tools.workspace, work.branch, exists=bool(tip(tools.workspace, work.branch)))

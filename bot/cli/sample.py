@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bot import report
 from bot.cli.consent import agree_on_checks
+from bot.cli.delivery import LocalBranch
 from bot.cli.journal import Work
 from bot.cli.keys import ENDPOINTS, environment
 from bot.cli.local import equipped, gathered
@@ -82,7 +83,8 @@ def _solve(
     issue = (DATA / "issue.md").read_text(encoding="utf-8").strip()
     terminal.say(f"\nThe issue: {issue}\n")
     task = Task(prompt=issue, title=issue.partition("\n")[0])
-    Session(Work(prompt=issue, branch="gpte/demo"), tools, terminal, results).begin(task)
+    branch = LocalBranch(workspace, "gpte/demo")
+    Session(Work(prompt=issue, branch=branch.name), branch, tools, terminal, results).begin(task)
 
 
 def _repository(root: Path) -> Workspace:

@@ -1,9 +1,8 @@
 """Runs the pipeline for one piece of local work, and keeps what comes of it."""
 
 import time
-import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,13 @@ from bot import agent
 from bot.agent import Start, Tools, plans
 from bot.agent.finish import recorded
 from bot.agent.prompts import join, tagged
-from bot.cli import delivery
+from bot.cli.delivery import Destination
 from bot.cli.journal import Work, remember, save
-from bot.cli.signals import shielded
 from bot.cli.terminal import Terminal
 from bot.config_file import decode
-from bot.errors import Cancelled, ConfigError, GitError
+from bot.errors import Cancelled, ConfigError
 from bot.run import Run, Task
+from bot.signals import shielded
 from bot.text.outbound import prose
 
 QUESTION_ROUNDS = 5
@@ -35,30 +34,32 @@ class Results:
     """What was saved, by its key in the JSON output."""
 
 
+@dataclass
 class Session:
-    def __init__(self, work: Work, tools: Tools, terminal: Terminal, results: Results) -> None:
-        self.work = work
-        self.tools = tools
-        self.terminal = terminal
-        self.results = results
-        self.workspace = tools.workspace
-        self._opened = False
-        """Whether the branch is this work's own, as opposed to a name that is still free."""
+    work: Work
+    destination: Destination
+    tools: Tools
+    terminal: Terminal
+    results: Results
 
-    def begin(self, task: Task, draft: str | None = None) -> None:
-        run = self._solve(task, self.tools, {}, draft)
+    def start(self) -> Start:
+        fork = self.work.fork  # A snapshot is on no branch, so git may have pruned it.
+        known = fork and not self.tools.workspace.git.attempt("cat-file", "-e", fork).returncode
+        return self.destination.start(fork if known else None)
+
+    def begin(self, task: Task) -> None:
+        run = self._solve(task, self.tools, {})
         if run.outcome == "planned":
             name = f"plans/{self.results.files['run_file'].stem}.md"
-            save(self.workspace.store / name, f"{run.summary}\n")
-            self.results.files["plan_file"] = self.workspace.store / name
+            save(self.tools.workspace.store / name, f"{run.summary}\n")
+            self.results.files["plan_file"] = self.tools.workspace.store / name
             self._update(plan=name)
 
     def resume(self, task: Task) -> None:
         """Go on with the plan's open steps, or else with the request. `task.prompt` adds to it."""
         work, more = self.work, task.prompt
-        self._opened = bool(delivery.tip(self.workspace, work.branch))
-        self.results.branch = work.branch if self._opened else None
-        task = task.model_copy(update={"prompt": work.prompt, "background": work.background})
+        facts = {"prompt": work.prompt, "background": work.background}
+        task = task.model_copy(update={**facts, "issue": work.issue, "title": work.title})
         if work.question and not more:
             more = self._answer(work.question)
             if not more:
@@ -89,14 +90,16 @@ class Session:
         """The plan as its file has it now, ticked as far as the branch has come."""
         if not self.work.plan:
             return ""
-        path = self.results.files["plan_file"] = self.workspace.store / self.work.plan
+        path = self.results.files["plan_file"] = self.tools.workspace.store / self.work.plan
         plan = decode(path.read_bytes(), str(path)) if path.is_file() else ""
         if not plans.steps(plan):
             raise ConfigError(f"{path} has no steps.", "Add `- [ ]` lines, or use --plan again.")
         if self.work.branch:
-            tip = delivery.starting_point(self.workspace, self.work.branch)
-            since = self.workspace.resolve(self.work.fork) if self.work.fork else None
-            plan = plans.reconcile(plan, self.workspace.log(tip, since=since) if tip else [])
+            workspace, start = self.tools.workspace, self.start()
+            fork = start.before or self.work.fork
+            since = workspace.resolve(fork) if fork else None
+            commits = workspace.log(start.base, since=since) if start.base else []
+            plan = plans.reconcile(plan, commits)
             save(path, plan)
         return plan
 
@@ -108,12 +111,14 @@ class Session:
         for _, ticked in plans.work_through(plan, task, self.tools, deliver):
             save(self.results.files["plan_file"], ticked)
 
-    def _solve(
-        self, task: Task, tools: Tools, trailers: Mapping[str, str], draft: str | None = None
-    ) -> Run:
+    def _solve(self, task: Task, tools: Tools, trailers: Mapping[str, str]) -> Run:
         """One run, delivered. On a terminal the model's questions are answered on the way."""
-        start = self._start(draft)
-        self._update(outcome=None, question="")
+        start = self.start()
+        fork = start.before or start.base or tools.workspace.tree(None).id
+        self._update(fork=fork, outcome=None, question="")
+        if task.command:
+            scaffolded = agent.scaffold(task, tools.workspace.tree(start.base), tools)
+            start = replace(start, draft=scaffolded.id)
         run = agent.solve(task, start, tools)
         self.results.runs.append(run)
         with recorded(run):
@@ -124,19 +129,12 @@ class Session:
                 again = agent.solve(task, start, tools.after([run]))
                 again.calls, again.budget = run.calls + again.calls, run.budget
                 self.results.runs[-1] = run = again
-        with shielded() as signals:
-            self._deliver(run, trailers)
-        if signals and trailers and not run.cancelled:
+        run.state |= trailers
+        with shielded(run):
+            self._deliver(run)
+        if trailers and run.cancelled and not run.problem:
             raise Cancelled
         return run
-
-    def _start(self, draft: str | None) -> Start:
-        branch, fork = self.work.branch, self.work.fork
-        base = delivery.starting_point(self.workspace, branch)
-        known = fork and not self.workspace.git.attempt("cat-file", "-e", fork).returncode
-        if not known or (branch and not self._opened):
-            self._update(fork=base or self.workspace.tree(None).id)
-        return Start(base, before=self.work.fork, draft=draft)
 
     def _answer(self, question: str) -> str:
         if not self.terminal.interactive or self.terminal.yes:
@@ -150,23 +148,23 @@ class Session:
         mode = "edit" if task.mode == "clarify" else task.mode
         return task.model_copy(update={"mode": mode, "background": join(task.background, exchange)})
 
-    def _deliver(self, run: Run, trailers: Mapping[str, str]) -> None:
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}.json"
-        record = self.results.files["run_file"] = self.workspace.store / "runs" / name
+    def _deliver(self, run: Run) -> None:
+        workspace, results = self.tools.workspace, self.results
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{run.id[:6]}.json"
+        record = results.files["run_file"] = workspace.store / "runs" / name
         run.save(record)
-        try:
-            if run.patch and self.work.branch:
-                new = not self._opened
-                delivery.commit(self.workspace, run, self.work.branch, new=new, trailers=trailers)
-                self._opened, self.results.branch = True, run.delivery.branch
-                self._update(branch=run.delivery.branch)
-            elif run.patch:
-                self.workspace.write(run.patch)
-                self.results.written = self.workspace.root
-        except GitError as error:
+        written = False
+        with recorded(run):
+            self.destination.deliver(run)
+            written = not self.work.branch
+        if run.delivery.branch:
+            results.branch = run.delivery.branch
+            self._update(branch=run.delivery.branch)
+        if run.patch and written:
+            results.written = workspace.root
+        elif run.patch and not run.delivery.commit:
             path = self._keep("patch_file", record.with_suffix(".patch"), run.patch)
-            run.outcome = "error"
-            run.problem = f"{error.cause} The change is kept in `{path}`, for `git apply`."
+            run.problem += f" The change is kept in {path}, for `git apply`."
         if held := b"".join(change.patch for change in run.held):
             self._keep("held_file", record.with_suffix(".held.patch"), held)
         run.save(record)
@@ -182,4 +180,4 @@ class Session:
         texts = {
             key: self.tools.redact(getattr(self.work, key)) for key in ("prompt", "background")
         }
-        remember(self.workspace.store, self.work.model_copy(update=texts))
+        remember(self.tools.workspace.store, self.work.model_copy(update=texts))

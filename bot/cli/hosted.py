@@ -1,0 +1,49 @@
+"""The flags that reach GitHub: `--issue`, `--pr` and `--task`."""
+
+from dataclasses import dataclass
+
+from bot.action import local
+from bot.action.host import Host
+from bot.agent import Start, Tools
+from bot.agent.prompts import join
+from bot.cli.flags import Flags
+from bot.errors import ConfigError
+from bot.run import Run, Task
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    host: Host
+    branch: str
+    tools: Tools
+
+    def start(self, fork: str | None) -> Start:
+        return local.pull_start(self.host, self.branch, self.tools)
+
+    def deliver(self, run: Run) -> None:
+        local.open_pull(self.host, run, self.branch, self.tools)
+
+
+def with_issue(task: Task, number: int, tools: Tools, env: dict[str, str]) -> Task:
+    """The issue as the request. A prompt given as well is added to it."""
+    issue = local.issue_task(local.open_host(tools.workspace, env, tools.progress), number)
+    own = {"mode": task.mode, "lite": task.lite, "images": issue.images + task.images}
+    return issue.model_copy(update={**own, "prompt": join(issue.prompt, task.prompt)})
+
+
+def pull_request(branch: str, tools: Tools, env: dict[str, str]) -> PullRequest:
+    return PullRequest(local.open_host(tools.workspace, env, tools.progress), branch, tools)
+
+
+def refresh(name: str, flags: Flags, tools: Tools, env: dict[str, str]) -> Run | None:
+    """The task as the schedule runs it. None if GitHub is out of reach and `--pr` was not given."""
+    budget = tools.config.budget if flags.budget else None
+    overrides = {"model": flags.model, "budget": budget, "test": flags.test}
+    try:
+        host = local.open_host(tools.workspace, env, tools.progress, overrides)
+    except ConfigError as error:
+        if flags.pr:
+            raise
+        tools.progress(f"{error.cause} So the task stays local, with no pull request.")
+        return None
+    return local.refresh(host, name)
