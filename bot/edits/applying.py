@@ -228,7 +228,8 @@ class _Draft:
     def _check_room(self, path: str, leaving: str = "") -> None:
         """A name is a file or a folder, never both."""
         for parent in paths.parents(path):
-            if parent != leaving and self.files.get(parent, self.tree.entry(parent)):
+            is_file = self.files[parent] if parent in self.files else self.tree.entry(parent)
+            if is_file and parent != leaving:
                 raise Rejected(f"`{parent}` is a file, not a folder.")
         inside = (name for name in (*self._paths, *self.files) if name.startswith(path + "/"))
         if any(name != leaving and self.files.get(name, True) for name in inside):

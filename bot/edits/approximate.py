@@ -1,7 +1,7 @@
 """Places a hunk whose context is slightly misremembered, and finds the lines most like one."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
@@ -53,7 +53,7 @@ def approximate(document: Document, hunk: Hunk, within: range) -> Match:
 def closest(document: Document, hunk: Hunk) -> str:
     """The stretch of the file that has most in common with the hunk's old lines."""
     keys = document.keys_of(hunk.old)[:50]
-    votes: dict[int, float] = Counter()
+    votes: dict[int, float] = defaultdict(float)
     known = [(at, key) for at, key in enumerate(keys) if key in document.loose and len(key) > 3]
     if not known and keys:
         at, key = max(enumerate(keys), key=lambda pair: len(pair[1]))
@@ -89,10 +89,11 @@ def _follow(
             code_lines += not is_comment(keys[at])
             if code_lines > 1:
                 break
-        if keys[position] != key and not _same_meaning(key, keys[position]):
-            # A line that stands elsewhere in the file was remembered well, and points there.
-            if op == "-" or key in document.loose or _likeness(key, keys[position]) < REWORDED:
-                return None
+        same = keys[position] == key or _same_meaning(key, keys[position])
+        # A line that stands elsewhere in the file was remembered well, and points there.
+        must_match = op == "-" or key in document.loose
+        if not same and (must_match or _likeness(key, keys[position]) < REWORDED):
+            return None
         path.append(position)
     return path
 

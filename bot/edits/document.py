@@ -24,7 +24,7 @@ class Splice(NamedTuple):
 
 
 class Index:
-    """Finds runs of lines. Each distinct line becomes one character, so `str.find` does the work."""
+    """Finds runs of lines. Each distinct line becomes one character, for `str.find`."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self._codes = {line: chr(n) for n, line in enumerate(dict.fromkeys(lines))}

@@ -27,15 +27,22 @@ class Rule(NamedTuple):
         return self.gain + indent.removeprefix(self.lose) if indent.startswith(self.lose) else None
 
 
-def reindent(document: Document, added: Sequence[str], evidence: Sequence[Pairs]) -> list[str]:
-    """Use the first set of pairs that one rule explains."""
+def reindent(
+    document: Document, added: Sequence[str], *, old: Pairs, removed: Pairs, adjacent: Pairs
+) -> list[str]:
+    """Follow a rule that explains all old lines, or else the removed ones, or else the nearest."""
     indents = {indent_of(text) for text in added if text.strip()}
     if not indents:
         return list(added)
-    for pairs in filter(None, evidence):
+    if removed and all(shown == real for shown, real in removed) and any(r for _, r in removed):
+        return list(added)
+    # Context that has lost its marker is one space short, and then the changed lines are right.
+    unmarked = all(real in (shown, " " + shown) for shown, real in old) and not removed
+    for pairs in filter(None, (old, removed, adjacent)):
         if all(shown == real for shown, real in pairs):
             return list(added)
-        rules = [rule for rule in _rules(pairs) if all(rule(i) is not None for i in indents)]
+        rules = [*[Rule()] * unmarked, *_rules(pairs)]
+        rules = [rule for rule in rules if all(rule(indent) is not None for indent in indents)]
         if rules:
             best = min(rules, key=lambda rule: sum(_odd(document, rule(i) or "") for i in indents))
             return [_shifted(text, best) for text in added]
@@ -59,8 +66,6 @@ def _shifted(text: str, rule: Rule) -> str:
 def _rules(pairs: Pairs) -> Iterator[Rule]:
     """The rules that explain every pair, simplest first."""
     distinct = list(dict.fromkeys(pairs))
-    if all(real in (shown, " " + shown) for shown, real in distinct):
-        yield Rule()  # Context lines have lost the space that marks them.
     shown, real = distinct[0]
     swaps = [Rule(was, now) for was in UNITS for now in UNITS if was != now]
     shifted = []

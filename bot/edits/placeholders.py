@@ -37,6 +37,11 @@ _POSSIBLE = re.compile(
     rf"\b(?:{_OTHERS}|{_KEPT}|keep|kept|continues?|etc|before|earlier|identical|preserved?|leave"
     r"|retain\w*|skip\w*|abbreviated|todo|insert|ditto|nothing|follows?|prior|abridged|hidden)\b"
 )
+_ASIDE = re.compile(
+    r"""\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?"""
+    r"""|(?:[(\[<{]|"{3})(?=.*(?:\w \w|\.\.\.))[\w\s.,'-]+(?:[)\]>}]|"{3})"""
+)
+_SPREAD = re.compile(r"[(\[{] ?\.\.\.\w+ ?[,)\]}]")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
@@ -54,6 +59,7 @@ def placeholder(lines: Sequence[Line], path: str) -> str | None:
     old = {fold(line.text) for line in lines if line.op != "+"}
     prose = is_prose_file(path)
     stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
+    doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
     overall = _lost(lines, prose)
     for _, group in groupby(lines, lambda line: line.op == " " and len(line.text.strip()) > 2):
         run = list(group)
@@ -61,7 +67,7 @@ def placeholder(lines: Sequence[Line], path: str) -> str | None:
         replaces = any(line.op == "-" for line in run)
         for key in (fold(line.text) for line in run if line.op == "+"):
             words = None if key in old else _remark(key)
-            if words is None:
+            if words is None or (doctest and key.startswith("...") and not _is_plain(key, words)):
                 continue
             if not words:
                 real = (stub or lost < 3) and key == "..." and path.endswith((".py", ".pyi"))
@@ -78,7 +84,9 @@ def _stands_in(key: str, words: str, lost: int, prose: bool, alone: bool) -> boo
         return lost > 0 or not prose
     if prose and key[0] in "#*-" and "..." not in key:  # A heading or a bullet.
         return False
-    if lost > 0 and ("..." in key[:8] or (_LIKELY.search(words) and (alone or len(words) < 50))):
+    if lost > 0 and "..." in key[:8]:
+        return True
+    if _LIKELY.search(words) and (lost > 0 if alone else lost >= 3 and len(words) < 50):
         return True
     return lost >= 3 and alone and ("..." in key or _POSSIBLE.search(words) is not None)
 
@@ -92,11 +100,7 @@ def _remark(key: str) -> str | None:
     """The words of a line that holds only a comment, an aside or an ellipsis. None for code."""
     if len(key) > 200:
         return None
-    aside = re.fullmatch(
-        r"""\.\.\.+(?: .*|\w[\w ]+\.\.\.)?|(?:[(\[<{]|"{3})[\w\s.,'-]+(?:[)\]>}]|"{3})""", key
-    )
-    if aside and re.match(r"[(\[{]\s*\.\.\.\w+[,)\]}]|\.\.\. .*[=(]\S*[^.)]$", key):
-        return None  # A spread, or the second line of a doctest.
+    aside = _ASIDE.fullmatch(key) and not _SPREAD.match(key)
     if aside or is_comment(key) or re.match(r"pass (?:#|//)", key):
         return " ".join(re.findall(r"[^\W_]+", key.removeprefix("pass ").lower()))
     return None

@@ -136,30 +136,28 @@ def _repeats(document: Document, hunk: Hunk, match: Match) -> bool:
 
 def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
     """Whether the file holds the hunk's result, and not by chance."""
-    if len(list(islice(matches(document, hunk.new, within), 2))) != 1:
+    found = matches(document, hunk.new, within)
+    if len(found) != 1 or not document.keys_of(hunk.new):
         return False
     filled = [line for line in hunk.lines if document.key(line.text)]
     if filled and filled[0].op == filled[-1].op == " ":
         return True
     added, removed = (document.keys_of(hunk.texts(op)) for op in "+-")
     if not added:
-        return not any(
-            fuzz.ratio(key, real) > 60
-            for key in removed[:5]
-            for real in _next_to(document, hunk, within)
-        )
+        return not _still_beside(document, found[0], removed, above=filled[0].op == "-")
     if any(key in document.loose for key in set(removed) - set(added) if len(key) > DISTINCT):
         return False
     alike = fuzz.ratio("\n".join(added)[:2000], "\n".join(removed)[:2000]) >= 50
     return alike or weight(document.keys_of(hunk.new)) >= DISTINCT
 
 
-def _next_to(document: Document, hunk: Hunk, within: range) -> list[str]:
-    """The lines round the hunk's result, where the removed ones would have stood."""
-    match = matches(document, hunk.new, within)[0]
-    reach = len(hunk.old)
-    keys = document.keys
-    return keys[max(0, match.start - reach) : match.start] + keys[match.end : match.end + reach]
+def _still_beside(document: Document, context: Match, removed: list[str], *, above: bool) -> bool:
+    """Whether a deletion with context on one side may only have misquoted what it deletes."""
+    if weight(document.keys[context.start : context.end]) < DISTINCT:
+        return True
+    rest = document.keys[: context.start][::-1] if above else document.keys[context.end :]
+    beside = islice(filter(None, rest), len(removed) + 1)
+    return any(fuzz.ratio(key, real) > 50 for real in beside for key in removed[:20])
 
 
 def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:

@@ -124,7 +124,7 @@ def _without(new: _Sent, old: _Sent) -> _Sent:
         left = offered - wanted
         for key in list((wanted - offered).elements())[:50]:
             if left:
-                left -= Counter([max(left, key=lambda other: fuzz.ratio(key, other))])  # noqa: B023
+                left -= Counter([max(left, key=lambda other: fuzz.ratio(key, other))])
         return left
 
     return _Sent(

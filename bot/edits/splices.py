@@ -27,8 +27,10 @@ def splices_for(document: Document, hunk: Hunk, match: Match) -> list[Splice]:
         raise NotFound
     added = hunk.texts("+")
     if not match.exact:
-        evidence = [_indents(document, part) for part in (old, removed, _neighbours(steps))]
-        added = reindent(document, added, evidence)
+        everything, taken, adjacent = (
+            _indents(document, part) for part in (old, removed, _neighbours(steps))
+        )
+        added = reindent(document, added, old=everything, removed=taken, adjacent=adjacent)
     retabs = {document.key(text) for text in added} & {document.keys[row] for _, row in removed}
     if not retabs - {""} and not document.is_blob(hunk.blob):
         added = with_tabs(document, added)

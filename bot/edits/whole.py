@@ -89,5 +89,5 @@ def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
     lost = weight(document.keys_of(change.texts("-")))
     alike = 2 * lost <= weight(old) or fuzz.ratio("\n".join(old)[:5000], "\n".join(new)[:5000]) > 60
     ends = [line.op for line in change.lines if document.key(line.text)]
-    clipped = ends[-1] == "-" or ends[:2] == ["-", "-"] and len(new) < len(old)
+    clipped = ends[-1] == "-" or (ends[:2] == ["-", "-"] and len(new) < len(old))
     return alike and names <= kept and not clipped and weight(new) >= 0.7 * weight(old)
