@@ -1,0 +1,24 @@
+import pytest
+
+from tests.action.project import FIX, FIXED, REQUEST
+
+
+@pytest.mark.parametrize("cold", [False, True])
+def test_a_labelled_issue_becomes_a_tested_draft_pull_request(world, cold):
+    world.model.replies = [FIX]
+
+    result = world.label(cold=cold)
+
+    assert (result.code, result.outcome) == (0, "passed")
+    [pull], [request], [status] = world.pulls, world.model.requests, world.comments()
+    assert REQUEST in request.text
+    assert (pull["draft"], pull["head"]["ref"]) == (True, "gpte/issue-1")
+    assert FIXED in world.file("gpte/issue-1", "cart.py")
+    assert len(world.commits("gpte/issue-1")) == 1
+    assert "Closes #1" in pull["body"]
+    assert result.outputs["pr-url"] == pull["html_url"]
+    assert pull["html_url"] in status
+    assert float(result.outputs["cost"]) == result.run.spend.cost > 0
+    assert "Tests pass" in result.summary
+    assert world.labels() == []
+    assert len(world.github.api_requests) < 20
