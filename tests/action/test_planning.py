@@ -1,0 +1,78 @@
+import pytest
+
+from tests.action.project import create
+from tests.servers.github.state import READ_ONLY_TOKEN
+from tests.servers.model import Hang, Text
+
+BRANCH = "gpte/issue-1"
+PLAN = "## Requirements\n\nThree files.\n\n## Steps\n\n- [ ] Add a\n- [ ] Add b\n- [ ] Add c\n"
+A, B, C = (create(f"{name}.py", f"{name} = 1") for name in "abc")
+
+
+@pytest.fixture
+def plan(world):
+    """The comment that holds a three-step plan."""
+    world.model.replies = [PLAN]
+    assert world.say(1, "/gpte plan").outcome == "planned"
+    world.model.requests.clear()
+    return world.github.comments_on(1)[-1]
+
+
+def requests(world):
+    return [r.text.rpartition("<request>\n")[2].splitlines()[0] for r in world.model.requests]
+
+
+def test_an_edited_plan_is_worked_through_with_one_commit_a_step(world, plan):
+    edited = plan["body"].replace("[ ] Add b", "[x] Add b").replace("Add c", "Add c, briefly")
+    world.github.edit(plan, body=edited.replace("\n", "\r\n"))
+    world.model.replies = [A, C]
+    result = world.say(1, "/gpte continue")
+
+    assert requests(world) == ["Add a", "Add c, briefly"]
+    assert (result.outcome, len(world.commits(BRANCH)), len(world.pulls)) == ("passed", 2, 1)
+    assert plan["body"].count("[x]") == 3
+    spent = result.run.spend.dollars + result.run.others[0].spend.dollars
+    assert float(result.outputs["cost"]) == pytest.approx(spent)
+    assert world.say(2, "/gpte continue").outcome == "unchanged"
+
+
+def test_a_plan_that_is_killed_in_step_two_resumes_there(world, plan):
+    world.model.replies = [A, Hang("Well"), B, C]
+    job = world.say(1, "/gpte continue", wait=False)
+    assert world.model.hanging.wait(120)
+    job.kill()
+
+    result = world.say(2, "/gpte continue")
+
+    assert requests(world) == ["Add a", "Add b", "Add b", "Add c"]
+    assert (result.outcome, len(world.commits(BRANCH))) == ("passed", 3)
+    assert result.run.delivery.total.dollars > float(result.outputs["cost"])
+
+
+def test_resetting_the_branch_resumes_from_the_earlier_step(world, plan):
+    world.model.replies = [A, B, C, B, C]
+    world.say(1, "/gpte continue")
+    world.github.git.git("update-ref", f"refs/heads/{BRANCH}", f"{BRANCH}~2")
+    world.github.follow_branches()
+
+    world.say(1, "/gpte continue")
+
+    assert requests(world)[3:] == ["Add b", "Add c"]
+    assert len(world.commits(BRANCH)) == 3
+
+
+def test_the_steps_share_one_budget(world, plan):
+    world.model.replies = [Text(A, usage={"output": 9000}), B, C]
+
+    assert world.say(1, "/gpte continue --budget 0.1").outcome == "over-budget"
+    assert plan["body"].count("[x]") == 1
+    assert world.say(1, "/gpte continue").outcome == "passed"
+    assert requests(world) == ["Add a", "Add b", "Add c"]
+
+
+def test_in_two_stages_a_plan_advances_one_step_at_a_time(world, plan):
+    world.model.replies = [A]
+    solved = world.say(1, "/gpte continue", stage="solve", env={"GITHUB_TOKEN": READ_ONLY_TOKEN})
+    world.rerun(solved, stage="publish", run_file=solved.outputs["run-file"])
+
+    assert (plan["body"].count("[x]"), world.file(BRANCH, "a.py")) == (1, "a = 1\n")
