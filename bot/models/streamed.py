@@ -104,6 +104,8 @@ class StreamedModel(ABC):
                 raise ModelError(error.cause, error.remedy) from fault
             problem = error.cause
         text = "".join(pieces)
+        if stop == "done" and usage and usage.output == request.max_tokens:
+            stop = "length"  # llama.cpp's Responses API calls a capped reply complete.
         if usage is None or usage.estimated or stop is None:
             seen = min(estimate("".join(thoughts) + text), request.max_tokens)
             usage = usage or Usage(input=prompt_tokens(request))

@@ -142,3 +142,8 @@ def test_text_is_always_encodable_both_ways(server, model, session):
     reply = session.ask(model, "a name from disk: \udcff", " ", "Go on.")
     assert reply.text == "x" * 199 + "\U0001f600 and \ufffd"
     assert "".join(session.streamed).encode().startswith(b"xxx")
+
+
+def test_a_reply_that_used_the_whole_cap_is_not_trusted_to_be_whole(server, model, session):
+    server.replies = [Text("Once upon a", usage={"output": 8})]
+    assert session.ask(model, max_tokens=8).stop == "length"
