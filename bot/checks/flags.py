@@ -1,0 +1,147 @@
+"""What a reviewer should look at, because it could make green checks mean less."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from bot.checks.change import Edit, split_tests
+from bot.checks.definitions import Definition, definitions
+from bot.checks.manifests import dependencies, is_manifest, parse
+from bot.text.outbound import code
+
+LARGE_DELETION = 100
+"""Lines that go, beyond those that come: in one file, or three times as many in all."""
+MAX_NAMED = 5
+
+_SKIP = re.compile(
+    r"""\b(mark\.(skip|skipif|xfail)|pytest\.(skip|xfail|importorskip)|skipTest|SkipTest
+        |unittest\.(skip\w*|expectedFailure)|(it|test|describe|t|this)\.(skip\w*|only|todo|fail\w+)
+        |t\.Skip\w*|__test__\ =\ False)\b
+    | ^(x(it|test|describe)|f(it|describe))[ (] | \b(skip|todo):\ *(true|["'])
+    | ^@(skip\w*|expectedFailure|Disabled|Ignore)\b | ^\#\[ignore | ^//go:build\ ignore""",
+    re.VERBOSE,
+)
+_WAY_OUT = re.compile(r"(return|try|except|catch|if +\(?(False|false|0))\b|/\*|\"\"\"$")
+_INERT = re.compile(
+    r"$|#(?!\[)|//|(import|from|use|using)\b|const .*require\(|[\w ]+,$|[(){}\[\];,]+$"
+)
+_CI = re.compile(
+    r"\.github/(workflows|actions)/|\.(circleci|buildkite)/|(.*/)?(\.(gitlab-ci|travis)\.ya?ml"
+    r"|Jenkinsfile|azure-pipelines\.ya?ml|\.pre-commit-config\.yaml)$"
+)
+_TEST_CONFIG = re.compile(
+    r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc"
+    r"|(jest|vitest|karma|playwright|cypress)\.(config|conf|setup|workspace)\.\w+|\.mocharc\.\w+"
+    r"|phpunit\.xml.*|\.rspec|nextest\.toml|\.?ruff\.toml|\.flake8|mypy\.ini|eslint\.config\.\w+"
+    r"|\.eslintrc.*|\.golangci\.ya?ml)$"
+)
+_TEST_KEYS = re.compile(r"(?i)(pre|post)?(test|lint).*|pytest|jest|mocha|ava|tox|coverage|doctest")
+_BUILD_FILE = re.compile(r"(.*/)?(setup\.cfg|pom\.xml|[\w.]+\.gradle(\.kts)?|vite\.config\.\w+)$")
+
+
+def flags(change: Sequence[Edit], commands: str) -> tuple[str, ...]:
+    """`commands` are the configured checks, whose own scripts count as configuration."""
+    existing = [
+        edit for edit in change if _tests(edit, edit.old) and not _TEST_CONFIG.match(edit.path)
+    ]
+    now = [test for edit in change for test in _test_definitions(edit, edit.new).values()]
+    deleted = [edit.path for edit in existing if _loses_tests(edit, now, change)]
+    changed = [e.path for e in existing if e.path not in deleted and _weakens(e)]
+    skipped = [e.path for e in change if _skips(e.new, e) > _skips(e.old, e)]
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    added = {
+        name
+        for edit in change
+        for name in dependencies(edit.path, edit.new or "")
+        - dependencies(edit.path, edit.old or "")
+    }
+    found = {
+        "existing tests were deleted": deleted,
+        "an existing test was changed": changed,
+        "tests were skipped": skipped,
+        "test configuration was changed": [e.path for e in change if _configures_tests(e, words)],
+        "CI configuration was changed": [edit.path for edit in change if _CI.match(edit.path)],
+        "dependencies were added": sorted(added),
+    }
+    phrases = [f"{what} ({_list(names)})" for what, names in found.items() if names]
+    return (*phrases, *_large_deletions(change))
+
+
+def _tests(edit: Edit, text: str | None) -> str:
+    return split_tests(edit.path, text or "")[1]
+
+
+def _test_definitions(edit: Edit, text: str | None) -> dict[str, Definition]:
+    return {name: found for name, found in definitions(_tests(edit, text)).items() if found.is_test}
+
+
+def _loses_tests(edit: Edit, now: Collection[Definition], change: Sequence[Edit]) -> bool:
+    """A test that moved to another test file is not lost."""
+    before = _test_definitions(edit, edit.old)
+    if edit.new is None and not before:
+        return not any(_tests(other, other.new) == edit.old for other in change)
+    here = _test_definitions(edit, edit.new)
+    return any(name not in here and test not in now for name, test in before.items())
+
+
+def _weakens(edit: Edit) -> bool:
+    """Lines were taken out or altered, or a way out was put into a test. Adding is harmless."""
+    if edit.new is None:
+        return False
+    old, new = _tests(edit, edit.old), _tests(edit, edit.new)
+    before, after = _test_definitions(edit, edit.old), _test_definitions(edit, edit.new)
+    for name in before.keys() & after.keys():
+        was, now = Counter(before[name].lines), Counter(after[name].lines)
+        if was - now or any(map(_WAY_OUT.match, now - was)):
+            return True
+    lost = Counter(map(str.strip, old.split("\n"))) - Counter(map(str.strip, new.split("\n")))
+    return not all(map(_INERT.match, lost))
+
+
+def _skips(text: str | None, edit: Edit) -> int:
+    return sum(bool(_SKIP.search(line.strip()[:500])) for line in _tests(edit, text).split("\n"))
+
+
+def _configures_tests(edit: Edit, words: set[str]) -> bool:
+    path = edit.path
+    if _TEST_CONFIG.match(path):
+        return True
+    if edit.old is None:
+        return "[tool.pytest" in (edit.new or "") and path.endswith("pyproject.toml")
+    if is_manifest(path) and path.endswith((".toml", "package.json")):
+        old, new = (list(_test_settings(parse(path, text or ""))) for text in (edit.old, edit.new))
+        return old != new
+    if _BUILD_FILE.match(path):
+        return any(re.search("(?i)test|surefire|addopts", s) for s in edit.added + edit.removed)
+    is_script = path in words and not (
+        _test_definitions(edit, edit.old) and path.endswith((".py", "js"))
+    )
+    is_script &= path.endswith(".sh") or edit.old.startswith("#!") or "test" in path
+    return is_script or (path.lower().endswith("makefile") and "make" in words)
+
+
+def _test_settings(table: dict[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if _TEST_KEYS.fullmatch(key):
+            yield key, value
+        elif isinstance(value, dict) and depth < 3 and "ependenc" not in key:
+            yield from _test_settings(value, depth + 1)
+
+
+def _large_deletions(change: Sequence[Edit]) -> Iterator[str]:
+    kept = {edit.new for edit in change if edit.old is None}
+    counted = [
+        e for e in change if not is_manifest(e.path) and not (e.new is None and e.old in kept)
+    ]
+    losses = {edit.path: len(edit.removed) - len(edit.added) for edit in counted}
+    losses = {path: lines for path, lines in losses.items() if lines > 0}
+    lost = sum(losses.values())
+    if lost >= 3 * LARGE_DELETION or max(losses.values(), default=0) >= LARGE_DELETION:
+        worst = sorted(losses, key=lambda path: -losses[path])
+        yield f"a large deletion of {lost:,} lines ({_list(worst)})"
+
+
+def _list(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(code(name[:200]) for name in names[:MAX_NAMED]) + more

@@ -1,0 +1,136 @@
+"""Runs commands on trees, in one scratch copy, with `setup` done for each tree's manifests."""
+
+import re
+import threading
+import time
+from collections.abc import Sequence
+
+from bot.checks.junit import MAX_REPORT_BYTES, read_reports
+from bot.checks.manifests import is_manifest
+from bot.checks.results import Measured, read_result, read_tests
+from bot.config import Settings
+from bot.errors import Cancelled
+from bot.run import Task
+from bot.sandbox import Releasable, Sandbox
+from bot.workspace import GitTree, Workspace
+from bot.workspace.scratch import Scratch
+
+
+class Runner:
+    def __init__(
+        self,
+        workspace: Workspace,
+        sandbox: Sandbox,
+        config: Settings,
+        task: Task,
+        trusted: Sequence[GitTree],
+    ) -> None:
+        """`trusted` are the trees that no model has edited, the checkout's own first."""
+        self._sandbox, self._config, self._task = sandbox, config, task
+        self._trusted = list(trusted)
+        self._stop = threading.Event()
+        self._scratch = Scratch(workspace, trusted[0], self._stop)
+        self._setup: tuple[object, Measured] | None = None
+        self._results: dict[tuple[str, str], Measured] = {}
+        self._tainted = False
+        """Whether a model's code or command has run in the copy."""
+
+    @property
+    def withholds_network(self) -> bool:
+        """Whether `setup` must do without, because it could send a private source out."""
+        return self._task.private and self._tainted and not self._config.sandbox.network
+
+    def distrust(self) -> None:
+        """From now on the commands are a model's."""
+        self._tainted = True
+        self._setup = None
+        self._results.clear()
+
+    def set_up(self, command: str, tree: GitTree) -> Measured:
+        """Runs only if the tree's manifests are not the ones that it last ran on."""
+        inputs = _inputs(command, tree)
+        if self._setup and self._setup[0] == inputs:
+            return self._setup[1]
+        subject = next((t for t in self._trusted if _inputs(command, t) == inputs), tree)
+        self._lay(subject)
+        measured = self._run(command, network=not self.withholds_network)
+        self._scratch.keep()
+        self._setup = inputs, measured
+        return measured
+
+    def forget_setup(self) -> None:
+        self._setup = None
+
+    def known(self, command: str, tree: GitTree) -> Measured | None:
+        return self._results.get((command, tree.id))
+
+    def test(self, command: str, tree: GitTree) -> Measured:
+        if known := self.known(command, tree):
+            return known
+        self._lay(tree)
+        # Otherwise one old failure would keep cargo from the remaining test programs.
+        whole = re.sub(r"^cargo test\b(?!.*fail-fast)", "cargo test --no-fail-fast", command)
+        plain = self._run(whole, network=self._config.sandbox.network, shown=command)
+        measured = read_tests(plain, lambda: read_reports(self._scratch.reports(MAX_REPORT_BYTES)))
+        return self._results.setdefault((command, tree.id), measured)
+
+    def lint(self, command: str, tree: GitTree) -> Measured:
+        if known := self.known(command, tree):
+            return known
+        self._lay(tree)
+        measured = self._run(command, network=self._config.sandbox.network)
+        return self._results.setdefault((command, tree.id), measured)
+
+    def format(self, command: str, tree: GitTree, paths: Sequence[str]) -> tuple[GitTree, Measured]:
+        self._lay(tree)
+        network = self._config.sandbox.network
+        measured = self._run(command, network=network)
+        if measured.check.status == "failed" and self._scratch.dirty():
+            measured = self._run(command, network=network)  # Some fail to say "I changed a file".
+        if measured.check.status == "timeout":  # It may have been killed halfway through a file.
+            return tree, measured
+        return self._scratch.rewritten(tree, paths), measured
+
+    def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Measured]:
+        self._lay(tree)
+        measured = self._run(command, network=True)
+        changed = self._scratch.changed(tree)
+        if not self._tainted:
+            self._trusted.append(changed)
+        return changed, measured
+
+    def stop(self) -> None:
+        """May be called from any thread. Only a Releasable sandbox can end a running command."""
+        self._stop.set()
+        if isinstance(self._sandbox, Releasable):
+            self._sandbox.release(self._scratch.directory)
+
+    def remove(self) -> None:
+        self._scratch.remove()
+
+    def _lay(self, tree: GitTree) -> None:
+        self._check_stop()
+        self._tainted |= all(tree.id != trusted.id for trusted in self._trusted)
+        self._scratch.lay(tree)
+
+    def _run(self, command: str, *, network: bool, shown: str | None = None) -> Measured:
+        self._check_stop()
+        started = time.monotonic()
+        result = self._sandbox.run(
+            command,
+            self._scratch.directory,
+            timeout=self._config.timeout,
+            network=network and not self._task.offline,
+        )
+        self._check_stop()
+        return read_result(shown or command, result, time.monotonic() - started)
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise Cancelled
+
+
+def _inputs(command: str, tree: GitTree) -> dict[str, str]:
+    """The manifests, and any file that the command names, such as its own script."""
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
+    return {path: tree.blob_id(path) for path in tree.paths() if path in words or is_manifest(path)}

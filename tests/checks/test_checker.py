@@ -1,0 +1,237 @@
+import os
+import tempfile
+import threading
+
+import pytest
+
+from bot.checks import badness, feedback
+from bot.run import Task
+from bot.sandbox import NoSandbox, Result
+from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
+
+LABEL = {"test_label": "label() == 'cart'"}
+RED = CART | {"test_cart.py": suite(**LABEL, test_weather="False")}
+NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
+
+
+class Recorder:
+    """A sandbox with only `run`, which runs nothing."""
+
+    def __init__(self, fail=lambda command, directory: ""):
+        self.calls, self.fail = [], fail
+
+    def run(self, command, directory, *, timeout, network):
+        self.calls.append((command, network))
+        said = self.fail(command, directory)
+        return Result(1 if said else 0, said)
+
+
+def test_a_fix_is_measured_before_alone_and_after(repo):
+    with checking(repo, CART) as subject:
+        evidence = subject.prove({"cart.py": FIXED} | NEW_TEST)
+        assert evidence.tree == subject.tree({"cart.py": FIXED} | NEW_TEST).id
+    stages = evidence.before, evidence.alone, evidence.after
+    assert [(check.passed, check.failed) for check in stages] == [(1, 0), (1, 1), (2, 0)]
+    assert (evidence.verdict, evidence.proven, evidence.flags) == ("passed", True, ())
+    assert evidence.proving == ("test_sum.T.test_sum",)
+
+
+def test_a_new_test_that_passes_without_the_fix_proves_nothing(repo):
+    with checking(repo, RED) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_sum.py": suite(test_sum="True")})
+    assert (evidence.verdict, evidence.proven) == ("passed", False)
+
+
+def test_an_unrelated_old_failure_is_listed_but_not_fed_back(repo):
+    with checking(repo, RED) as subject:
+        good = subject.check({"cart.py": FIXED})
+        bad = subject.check({"cart.py": FIXED.replace("'cart'", "'bag'")})
+    assert (good.verdict, good.excused) == ("passed", ("test_cart.T.test_weather",))
+    assert (bad.verdict, bad.failures) == ("failing", ("test_cart.T.test_label",))
+    assert "assert label() == 'cart'" in feedback(bad)
+    assert "test_weather" not in feedback(bad)
+
+
+@pytest.mark.parametrize(
+    "task", [Task(prompt="", mode="fix"), Task(prompt="test_weather is red since Monday")]
+)
+def test_an_old_failure_that_the_request_is_about_counts(repo, task):
+    with checking(repo, RED, task=task) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.verdict, evidence.failures) == ("failing", ("test_cart.T.test_weather",))
+
+
+def test_a_failure_that_only_the_branch_has_is_not_excused(repo):
+    branch = {"test_cart.py": suite(test_label="False", test_weather="False")}
+    with checking(repo, branch, origin=RED) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert evidence.failures == ("test_cart.T.test_label",)
+    assert evidence.excused == ("test_cart.T.test_weather",)
+
+
+def test_the_base_branch_is_not_run_when_nothing_needs_excusing(repo):
+    sandbox = Recorder()
+    with checking(repo, {"more.py": ""}, origin=CART, using=sandbox) as subject:
+        subject.check({"cart.py": FIXED})
+    assert len(sandbox.calls) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "reason"),
+    [
+        (None, "untested", "No test command"),
+        ("no-such-runner", "untested", "not found"),
+        ("python -m no_such_runner", "untested", "not found"),
+        ("python -m unittest discover -p 'none*'", "untested", "no tests"),
+        ("echo boom; exit 2", "untested", "names no tests"),
+        ("python -m unittest -f", "untested", "stops at"),
+        ("python -m unittest && echo more tests", "untested", "stops at"),
+        ("sleep 30", "failing", "timed out"),
+    ],
+)
+def test_what_gives_no_verdict_is_never_a_pass(repo, command, verdict, reason):
+    with checking(repo, RED, test=command, timeout=0.3 if "timed" in reason else 60) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert evidence.verdict == verdict
+    assert reason in evidence.reason
+
+
+def test_a_swallowed_exit_code_does_not_hide_a_failure(repo):
+    with checking(repo, CART, test="python -m unittest || true") as subject:
+        assert subject.check(NEW_TEST).verdict == "failing"
+
+
+def test_tests_that_the_change_deletes_or_skips_leave_it_failing(repo):
+    skipped = CART["test_cart.py"].replace("class", "@unittest.skip('later')\nclass")
+    with checking(repo, CART) as subject:
+        for text in (None, skipped):
+            assert "none runs" in subject.check({"test_cart.py": text}).reason
+
+
+def test_without_a_sandbox_the_remedy_and_the_flags_are_still_given(repo):
+    missing = NoSandbox("There is no sandbox.", "Install one.")
+    with checking(repo, CART, using=missing) as subject:
+        evidence = subject.prove({"test_cart.py": None})
+        with pytest.raises(NoSandbox):
+            subject.checker.scaffold("true", subject.before)
+    assert (evidence.verdict, evidence.reason) == ("untested", str(missing))
+    assert evidence.flags == ("existing tests were deleted (`test_cart.py`)",)
+
+
+def test_format_changes_only_touched_files_and_tests_change_nothing(repo):
+    commands = {"format": "sed -i 's/cart/bag/' *.txt", "test": "echo x >> new.txt; touch litter"}
+    with checking(repo, {"old.txt": "cart\n"}, **commands) as subject:
+        tree, evidence = subject.checker.check(subject.tree({"new.txt": "cart\n"}))
+        assert tree.id == evidence.tree == subject.tree({"new.txt": "bag\n"}).id
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_only_new_lint_problems_are_fed_back(repo):
+    files = CART | {"old.py": "import os\n"}
+    with checking(repo, files, lint="ruff check --isolated --select F401 .") as subject:
+        moved = subject.check({"old.py": "# A comment.\n\nimport os\n"})
+        worse = subject.check({"old.py": "import sys\nimport os\n"})
+    assert (moved.verdict, worse.verdict) == ("passed", "failing")
+    assert "`sys`" in feedback(worse)
+    assert "`os`" not in feedback(worse)
+
+
+def test_an_attempt_that_cannot_load_is_worse_than_one_failing_test(repo):
+    with checking(repo, CART) as subject:
+        attempts = [{"cart.py": FIXED}, NEW_TEST, {"cart.py": "import nope"}]
+        ranks = [badness(subject.check(files)) for files in attempts]
+    assert ranks[0] < ranks[1] < ranks[2]
+
+
+def test_what_setup_makes_lasts_and_what_a_test_makes_does_not(repo):
+    commands = {
+        "setup": "echo 1 > made; echo 1 > ~/made; echo 1 > /tmp/made",
+        "test": "cat ~/made /tmp/made; test $(cat made) = 1; echo 2 > made; mkdir once /tmp/once",
+    }
+    with checking(repo, CART, **commands) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.before.status, evidence.after.status) == ("passed", "passed")
+
+
+@pytest.mark.parametrize(
+    ("facts", "allowed", "setups"),
+    [
+        ({}, False, [True, True]),
+        ({"private": True}, False, [True, False]),
+        ({"private": True}, True, [True, True]),
+        ({"offline": True}, True, [False, False]),
+    ],
+)
+def test_setup_runs_again_for_a_manifest_with_the_network_that_is_safe(
+    repo, facts, allowed, setups
+):
+    sandbox, task = Recorder(), Task(prompt="Go.", **facts)
+    settings = {"setup": "install", "sandbox": {"network": allowed}}
+    with checking(repo, CART, using=sandbox, task=task, **settings) as subject:
+        subject.check({"cart.py": FIXED})
+        subject.check({"requirements.txt": "six\n"})
+    assert [network for command, network in sandbox.calls if command == "install"] == setups
+    tests = {network for command, network in sandbox.calls if command != "install"}
+    assert tests == {allowed and not task.offline}
+
+
+def test_a_private_manifest_from_an_earlier_run_gets_no_network_either(repo):
+    def needs_network(command, directory):
+        return "Network is unreachable" * (directory / "requirements.txt").exists()
+
+    sandbox, task = Recorder(needs_network), Task(prompt="Go.", private=True)
+    files = {"requirements.txt": "six\n"}
+    with checking(repo, files, origin=CART, using=sandbox, task=task, setup="install") as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert sandbox.calls == [("install", True), ("install", False)]
+    assert evidence.verdict == "untested"
+    assert "sandbox.network" in evidence.reason
+
+
+@pytest.mark.parametrize(("base", "verdict"), [("good", "failing"), ("bad", "untested")])
+def test_a_failing_setup_counts_only_if_the_change_broke_it(repo, base, verdict):
+    files = CART | {"requirements.txt": base}
+    with checking(repo, files, setup="grep good requirements.txt") as subject:
+        evidence = subject.check({"requirements.txt": "worse"})
+    assert (evidence.verdict, evidence.after) == (verdict, None)
+
+
+def test_a_new_project_runs_the_commands_that_the_model_chose(repo):
+    with checking(repo, {}, test=None) as subject:
+        subject.checker.use(setup="echo 1 > ready", test="cat ready && python -m unittest")
+        evidence = subject.check(CART)
+    assert (evidence.verdict, evidence.chosen_by, evidence.after.passed) == ("passed", "model", 1)
+
+
+def test_a_scaffold_returns_its_changes_and_its_rejects_but_nothing_ignored(repo):
+    command = "git diff --quiet HEAD; rm cart.py; echo a | tee new.txt a.rej a.log"
+    with checking(repo, CART | {".gitignore": "*.rej\n*.log\n"}, test=None) as subject:
+        tree, check = subject.checker.scaffold(command, subject.before)
+        assert tree.id == subject.tree({"cart.py": None, "new.txt": "a\n", "a.rej": "a\n"}).id
+    assert check.status == "passed"
+
+
+def test_junit_reports_give_names_but_only_those_of_this_run(repo):
+    case = '<testsuite><testcase classname="A" name="{}"><failure/></testcase></testsuite>'
+    files = {"old.xml": case.format("old"), "cart.py": BUGGY}
+    command = f"grep -q '+ 1' cart.py || {{ echo '{case.format('new')}' > out.xml; exit 1; }}"
+    with checking(repo, files, test=command) as subject:
+        assert subject.check({"cart.py": FIXED}).failures == ("A.new",)
+
+
+def test_closing_ends_a_running_baseline_and_leaves_nothing(repo, tmp_path, monkeypatch):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    with checking(repo, CART, test="touch started; sleep 600"):
+        while not any("started" in names for _, _, names in os.walk(folder)):
+            threading.Event().wait(0.02)
+    assert "baseline" not in [thread.name for thread in threading.enumerate()]
+    assert list(folder.iterdir()) == []
+
+
+def test_with_no_commands_nothing_is_copied(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with checking(repo, CART, test=None, using=Recorder()) as subject:
+        assert subject.prove({"cart.py": FIXED}).verdict == "untested"
+        assert list(tmp_path.iterdir()) == [repo.path]
