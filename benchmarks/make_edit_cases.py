@@ -49,7 +49,7 @@ RELEASES = {
 OTHER_RELEASES = {  # for a corpus that the applier was not developed on
     "flask": ["2.0.0", "2.0.3", "2.1.0", "2.1.3", "2.2.0", "2.2.5", "2.3.0", "2.3.3", "3.0.0"],
     "starlette": [f"0.{n}.0" for n in range(20, 38)],
-    "npm:koa": [f"2.{n}.0" for n in range(16)],
+    "npm:koa": [f"2.{n}.0" for n in range(5, 16)],
     "npm:axios": [f"1.{n}.0" for n in range(8)],
     "npm:undici": [f"5.{n}.0" for n in range(12)],
 }
@@ -159,7 +159,8 @@ def garble(fault: str, lines: Lines, rng: Random) -> Lines:
     context = [i for i, (op, text) in enumerate(lines) if op == " " and text.strip()]
     swap: dict[int, str | None] = {}
     if fault == "indent_loss" and not any(text.isspace() for _, text in lines):
-        return [(op, text.removeprefix(os.path.commonprefix(pads))) for op, text in lines]
+        margin = os.path.commonprefix(pads)  # noqa: RUF071 - these are not paths
+        return [(op, text.removeprefix(margin)) for op, text in lines]
     if fault == "tabs_vs_spaces" and any(indent(t) for t in old(lines) if t.strip()):
         for was, now in (("\t", "    "), ("    ", "\t")):
             if not any(pad.replace(was, "") for pad in pads):

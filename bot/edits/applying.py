@@ -143,6 +143,10 @@ class _Draft:
         lines = (line for hunk in self.hunks if hunk.path for line in hunk.lines)
         return {(line.op, *folded([line.text])) for line in lines}
 
+    @cached_property
+    def _edited(self) -> set[str]:
+        return {paths.normal(hunk.path) for hunk in self.hunks if hunk.kind == "edit"}
+
     def _allowed(self, name: str) -> str:
         path = paths.normal(name)
         paths.check_name(path)
@@ -190,6 +194,8 @@ class _Draft:
             return
         file, original = self._text(path), self._original(path)
         seen = None if self.seen is None or original is None else path in self.seen
+        if path in self._edited and whole.quotes(Document.decode((original or file).data), hunk):
+            raise Harmless("It only quotes the file.")
         document = whole.rewritten(Document.decode(file.data), hunk, seen)
         if original is None or file.data != original.data:
             raise Rejected(TWICE)

@@ -15,6 +15,7 @@ _GIT_LINE = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index"
     r"|(?:dis)?similarity index|Binary files|GIT binary patch) ?(.*)"
 )
+_BINARY_FILES = re.compile(r"Binary files (.{1,999}) and (.{1,999}) differ$")
 _BACKUP = re.compile(r"[._](?:orig|original|old|bak|new|fixed|modified|updated)\b|~$")
 
 
@@ -29,7 +30,7 @@ def is_name_pair(lines: Sequence[str], at: int, exists: Exists) -> bool:
 
 def starts_file(lines: Sequence[str], at: int, exists: Exists) -> bool:
     line = lines[at]
-    if line.startswith("diff --git ") or ENVELOPE.match(line):
+    if line.startswith("diff --git ") or ENVELOPE.match(line) or _BINARY_FILES.match(line):
         return True
     if not line.startswith(("--- ", "+++ ")):
         return False
@@ -44,6 +45,9 @@ def read_header(lines: Sequence[str], at: int, exists: Exists) -> tuple[Hunk, in
     """What the header says, as a hunk without lines, and the index after it."""
     if envelope := ENVELOPE.match(lines[at]):
         return _envelope(envelope[1].lower(), header_path(envelope[2]), lines, at + 1)
+    if binary := _BINARY_FILES.match(lines[at]):
+        old, new = without_prefixes(binary[1], binary[2], exists)
+        return Hunk(old if new == NO_FILE else new, mode=BINARY), at + 1
     facts: dict[str, str] = {}
     old = new = ""
     if lines[at].startswith("diff --git "):

@@ -33,7 +33,7 @@ def unfenced_end(lines: Sequence[str], start: int, limit: int, counted: int | No
         if at == counted or (at > start and not lines[at - 1].rstrip("\r")):
             in_list = end > start and not line.startswith(" ")
         if line[:1] in ("+", "-", "\\"):
-            swapped = line[0] == "+" and lines[at - 1].startswith("-")
+            swapped = line[0] == "+" and lines[at - 1].startswith("- ")
             if not in_list or not _BULLET.match(line) or swapped:
                 end = at + 1
         elif line.strip() and not line.startswith((" ", "\t")):
@@ -54,7 +54,9 @@ def with_body(hunk: Hunk, body: Sequence[str], *, exact: bool) -> Hunk:
     unended = ""
     for text in body[:end]:
         if re.match(r"\\ (?!\\)\w", text) and lines:
-            unended += lines[-1].op
+            op, last, crlf = lines[-1]
+            lines[-1] = Line(op, last + "\r" * crlf)
+            unended += op
         elif text[:1] in ("+", "-", " "):
             lines.append(marked(text[0], text[1:]))
         else:

@@ -11,7 +11,7 @@ MAX_LABEL = 400
 FILE_NAME = re.compile(
     r"""(?ix) (?:^|/) (?: \.[\w.-]+ | (?:make|docker|container|gem|rake|proc|just|jenkins)file
     | licen[cs]e | readme | codeowners )$
-    | \w\. (?: py[ix]? | [cm]?[jt]sx? | json[c5l]? | ya?ml | toml | ini | cfg | conf | env | lock
+    | [\w\])]\. (?: py[ix]? | [cm]?[jt]sx? | json[c5l]? | ya?ml | toml | ini | cfg | conf | env | lock
     | mdx? | rst | txt | [ct]sv | html? | s?css | less | vue | svelte | xml | svg | sql | go | mod
     | rs | java | kts? | gradle | scala | swift | [ch](?:pp)? | cc | cs | csproj | rb | php | pl
     | lua | r | exs? | hs | dart | zig | (?:ba|z)?sh | bat | ps1 | tf | proto | graphql | in | mk

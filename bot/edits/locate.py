@@ -85,6 +85,11 @@ def stated(document: Document, hunk: Hunk, texts: Sequence[str]) -> Match | None
     return found
 
 
+def is_tidy(document: Document, hunk: Hunk, match: Match) -> bool:
+    """Whether every number is right, as in a diff that a program wrote."""
+    return hunk.counted and match == stated(document, hunk, hunk.old)
+
+
 def locate(document: Document, hunk: Hunk, within: range, *, believed: bool) -> Match:
     """The one place for the hunk. Its line number, if `believed`, and its headings break ties."""
     numbered = stated(document, hunk, hunk.old) if believed else None

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from rapidfuzz import fuzz
+
 from bot.edits.hunks import Line
-from bot.edits.lines import fold, is_comment, is_prose_file
+from bot.edits.lines import fold, folded, is_comment, is_prose_file
 
 _THINGS = (
     r"(?:code|file|function|method|class|implementation|logic|body|content|line|import|test|module"
@@ -36,6 +38,10 @@ _LIKELY = re.compile(
 _POSSIBLE = re.compile(
     rf"\b(?:{_OTHERS}|{_KEPT}|keep|kept|continues?|etc|before|earlier|identical|preserved?|leave"
     r"|retain\w*|skip\w*|abbreviated|todo|insert|ditto|nothing|follows?|prior|abridged|hidden)\b"
+)
+_EXPLAINS = re.compile(
+    r"\b(?:(?:re)?moved?|deleted|dropped|no longer|now|deprecated|obsolete|instead|replaced|because"
+    r"|since|handled|needed|unused|disabled|no op|noop|intentionally|see|not|noqa|type|ignore)\b"
 )
 _ASIDE = re.compile(
     r"""\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?"""
@@ -74,7 +80,7 @@ def placeholder(lines: Sequence[Line], path: str) -> str | None:
                 found = "..." in key and replaces and lost > (2 if prose else 0) and not real
             else:
                 found = _stands_in(key, words, lost if replaces else 0, prose, _only_remarks(run))
-            if found:
+            if found or (not prose and _unexplained(run, key, words)):
                 return key
     return None
 
@@ -89,6 +95,15 @@ def _stands_in(key: str, words: str, lost: int, prose: bool, alone: bool) -> boo
     if _LIKELY.search(words) and (lost > 0 if alone else lost >= 3 and len(words) < 50):
         return True
     return lost >= 3 and alone and ("..." in key or _POSSIBLE.search(words) is not None)
+
+
+def _unexplained(run: Sequence[Line], key: str, words: str) -> bool:
+    """Whether one remark, in whatever language, takes the place of code and gives no reason."""
+    added, removed = (folded(line.text for line in run if line.op == op) for op in "+-")
+    if added != [key] or not words or not is_comment(key) or _EXPLAINS.search(words):
+        return False
+    reworded = any(fuzz.ratio(key, old) > 60 for old in removed)
+    return not reworded and _lost(run, prose=False) >= 3
 
 
 def _is_plain(key: str, words: str) -> bool:

@@ -14,6 +14,7 @@ from bot.edits.locate import (
     Match,
     NotFound,
     exact_matches,
+    is_tidy,
     locate,
     loose_matches,
     matches,
@@ -56,7 +57,8 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
 
 def reject_placeholder(lines: tuple[Line, ...], path: str) -> None:
     if found := placeholder(lines, path):
-        raise Rejected(f"It has a placeholder where code should be: `{found}`. Write the code out.")
+        remedy = "Write the code out, or if it is meant to go, remove it without a remark."
+        raise Rejected(f"It has a placeholder where code should be: `{found}`. {remedy}")
 
 
 def _changes_line_ends(hunk: Hunk) -> bool:
@@ -131,7 +133,7 @@ def _repeats(document: Document, hunk: Hunk, match: Match) -> bool:
     even = (lead == trail and lead > 0) or (lead != trail and at_edge)
     added = set(document.keys_of(hunk.texts("+")))
     distinctive = len(added) > 1 and weight(added) > 2 * DISTINCT
-    return even and not distinctive and hunk.counted and match == stated(document, hunk, hunk.old)
+    return even and not distinctive and is_tidy(document, hunk, match)
 
 
 def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:

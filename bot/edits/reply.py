@@ -84,6 +84,9 @@ class _Scanner:
 
     def _diff(self, header: Hunk, at: int) -> int:
         cut_off = self.cut_off or self.in_envelope
+        fence = fence_in(self.lines[at]) if at < len(self.lines) and not self.fence else None
+        if fence and any(map(HUNK_START.match, self.lines[at + 1 : at + 2])):
+            self.fence, at = fence, at + 1  # The header stands above the block.
         reader = DiffReader(self.lines, self.exists, self.fence, cut_off, self.ends_with_newline)
         hunks, end = reader.read(header, at)
         self.hunks += hunks
@@ -140,10 +143,15 @@ class _Scanner:
             if "+" not in above and "-" not in above:
                 return at + 1
             return self._diff(Hunk(self.path), at + 1)
+        if end == len(self.lines) and len(body) < 3 and fence.language == "diff":
+            self.hunks.append(Hunk("", fault=CUT_OFF))
+            return end
         if not is_patch_file and _is_bare_diff(fence, body, path):
+            # A diff without a name may only illustrate, so it takes none from an earlier edit.
             self.path = ""
-            self._open(fence, named)
-            return self._diff(Hunk(self.path), at + 1)
+            inside = path_line(body[0], self.exists) if body and body[0][:1] not in " +-" else None
+            self._open(fence, inside or named)
+            return self._diff(Hunk(self.path), at + 1 + bool(inside))
         if path and not _is_terminal(fence, path):
             self._take_label()
             return self._whole_file(at, fence, path)

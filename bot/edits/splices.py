@@ -8,7 +8,7 @@ from bot.edits.document import Document, Splice
 from bot.edits.hunks import Hunk, Line, Rejected
 from bot.edits.indentation import Pairs, reindent, with_tabs
 from bot.edits.lines import indent_of
-from bot.edits.locate import Match, NotFound
+from bot.edits.locate import Match, NotFound, is_tidy
 
 Step = tuple[Line, int]
 """A line of the hunk and its place in the file. An added line goes before the line at its place."""
@@ -31,8 +31,9 @@ def splices_for(document: Document, hunk: Hunk, match: Match) -> list[Splice]:
             _indents(document, part) for part in (old, removed, _neighbours(steps))
         )
         added = reindent(document, added, old=everything, removed=taken, adjacent=adjacent)
-    retabs = {document.key(text) for text in added} & {document.keys[row] for _, row in removed}
-    if not retabs - {""} and not document.is_blob(hunk.blob):
+    proven = document.is_blob(hunk.blob)
+    retabs = set(document.keys_of(added)) & {document.keys[row] for _, row in removed}
+    if not (proven or retabs or (match.exact and is_tidy(document, hunk, match))):
         added = with_tabs(document, added)
     texts = iter(added)
     # A line that only moves keeps the file's spelling of it.
@@ -52,7 +53,8 @@ def splices_for(document: Document, hunk: Hunk, match: Match) -> list[Splice]:
             ending = document.ends[model] if document.ends else "\n"
             if literal:
                 ending = "\r\n" if line.crlf else "\n"
-            rows.append((moved.get(line.text) or document.spell(text), ending))
+            spelt = text if proven else moved.get(line.text) or document.spell(text)
+            rows.append((spelt, ending))
         splices.append(Splice(start, end, tuple(rows)))
     return splices
 
@@ -141,8 +143,6 @@ def _strings(text: str, document: Document) -> list[int]:
 
 def _states_line_ends(document: Document, hunk: Hunk, old: Sequence[Step]) -> bool:
     """Whether the hunk carries real line ends, as a diff that a program wrote does."""
-    if document.is_blob(hunk.blob) and (not old or "\r\n" not in document.ends):
-        return bool(old) or any(line.crlf for line in hunk.lines)
     last = None if document.final_newline else len(document.lines) - 1
     agree = all(line.crlf == (document.ends[row] == "\r\n") for line, row in old if row != last)
-    return agree and any(line.crlf for line in hunk.lines)
+    return agree and (document.is_blob(hunk.blob) or any(line.crlf for line in hunk.lines))

@@ -59,6 +59,10 @@ def resembles(document: Document, hunk: Hunk) -> bool:
     return 2 * weight(key for key in keys if key in document.loose) > weight(keys)
 
 
+def quotes(document: Document, hunk: Hunk) -> bool:
+    return any(True for _ in document.loose.find(document.keys_of(hunk.new)))
+
+
 def check_deletion(document: Document, hunk: Hunk) -> None:
     """A deletion lists nothing, or the whole file, or some of it with an ellipsis."""
     listed = document.keys_of(hunk.texts("-"))

@@ -1,0 +1,62 @@
+#!/usr/bin/env python3
+"""Score gpte, `git apply` and GNU `patch` on the same cases, and print a Markdown table.
+
+The two programs read only unified diffs. They are handed the diffs without prose or fences, and
+`patch` is told how many folders to strip, which is more help than gpte gets.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from score_edits import run_case
+
+APPLIERS = [
+    ("gpte", "bot.folder:apply_reply", "udiff"),
+    ("gpte", "bot.folder:apply_reply", "search_replace"),
+    ("GNU `patch --fuzz=3 -l`", "compare_edits:gnu_patch", "udiff"),
+    ("`git apply --recount`", "compare_edits:git_apply", "udiff"),
+]
+NOUNS = {"udiff": "diffs", "search_replace": "SEARCH/REPLACE"}
+
+
+def gnu_patch(directory: Path, reply: str) -> None:
+    quiet = ["--force", "--no-backup-if-mismatch", "--reject-file=-"]
+    feed(["patch", "--fuzz=3", "-l", *quiet], directory, reply)
+
+
+def git_apply(directory: Path, reply: str) -> None:
+    feed(["git", "apply", "--recount"], directory, reply)
+
+
+def feed(command: list[str], directory: Path, reply: str) -> None:
+    blocks = re.findall(r"^```diff\n(.*?)(?:^```$|\Z)", reply, re.MULTILINE | re.DOTALL)
+    patch = "".join(blocks) or reply
+    strip = "-p1" if re.search(r"^(--- a|\+\+\+ b)/", patch, re.MULTILINE) else "-p0"
+    subprocess.run([*command, strip], cwd=directory, input=patch.encode(), capture_output=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, help="JSON Lines from make_edit_cases.py")
+    parser.add_argument("--jobs", type=int, default=1, help="worker processes")
+    args = parser.parse_args()
+    with args.cases.open(encoding="utf-8") as lines:
+        cases = [json.loads(line) for line in lines]
+    print("| Applier | Cases | Exact | Missed | Wrong file written |\n|---|---|---|---|---|")
+    with ProcessPoolExecutor(args.jobs) as pool:
+        for name, call, form in APPLIERS:
+            chosen = [case for case in cases if case["format"] == form]
+            rows = pool.map(partial(run_case, argparse.Namespace(call=call)), chosen, chunksize=8)
+            counts = Counter(row["result"] for row in rows)
+            shares = (f"{counts[key] / len(chosen):.1%}" for key in ("exact", "missed", "wrong"))
+            print(f"| {name} | {len(chosen)} {NOUNS[form]} | {' | '.join(shares)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

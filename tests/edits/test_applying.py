@@ -1,0 +1,140 @@
+import pytest
+
+from bot.tree import EXECUTABLE, SUBMODULE, SYMLINK, File
+from tests.edits.replies import CART, FIX, FIXED, create, diff, run, search
+
+MOVE = "diff --git a/{0} b/{1}\nsimilarity index 90%\nrename from {0}\nrename to {1}\n"
+DELETE = "```diff\n--- a/cart.py\n+++ /dev/null\n{}```\n"
+
+
+def whole(text, path="cart.py"):
+    return f"{path}\n```\n{text}```\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../x.py", "a/../../x.py", "..\\x.py", "C:\\x.py", "~/x.py", ".git/config", "a/.GIT/x",
+        ".git./x", "GIT~1/x", ".g\u200cit/x", "link", "link/x.py", "vendor/x.py", "a\x1b.py",
+        "x" * 300, "logo.png",
+    ],
+)  # fmt: skip
+def test_unsafe_targets_are_refused(path):
+    files = {"link": File(b"..", SYMLINK), "vendor": File(b"", SUBMODULE), "logo.png": b"\0"}
+    outcome = run(create(path, "x"), files)
+    assert (outcome.files, outcome.statuses) == ({}, ["refused"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "--- /dev/null\n+++ /srv/x.py\n@@ -0,0 +1 @@\n+x\n",
+        "diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+..\n",
+        "diff --git a/p b/p\nnew file mode 100644\nBinary files /dev/null and b/p differ\n",
+        "Binary files a/p.png and b/p.png differ\n",
+        MOVE.format("cart.py", "../cart.py"),
+    ],
+)
+def test_absolute_paths_links_and_binary_changes_are_refused(reply):
+    outcome = run(reply)
+    assert (outcome.files, outcome.statuses) == ({}, ["refused"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        diff("-nothing like it\n+x\n", path="cart.py"),
+        MOVE.format("shop/cart.py", "b.py"),
+        MOVE.format("a.py", "shop/new.py"),
+    ],
+)
+def test_a_forbidden_path_is_refused_by_any_route_and_never_quoted(reply):
+    files = {"shop/cart.py": CART, "a.py": "x\n"}
+    applied = run(reply, files, refuse=lambda path: "No." if "shop/" in path else None).applied
+    assert not applied.changes
+    assert [(v.status, v.reason, v.closest) for v in applied.verdicts] == [("refused", "No.", "")]
+
+
+def test_a_partial_path_must_mean_one_file():
+    assert run(diff(FIX), {"shop/cart.py": CART}).files == {"shop/cart.py": FIXED}
+    assert "ambiguous" in run(diff(FIX), {"a/cart.py": CART, "c/cart.py": CART}).reasons
+
+
+def test_folders_named_a_and_b_are_not_prefixes():
+    reply = f"--- a/cart.py\n+++ a/cart.py\n@@\n{FIX}"
+    assert run(reply, {"a/cart.py": CART, "cart.py": CART}).files == {"a/cart.py": FIXED}
+
+
+@pytest.mark.parametrize("name", ["a/my café.py", '"a/my caf\\303\\251.py"'])
+def test_names_may_have_spaces_and_accents(name):
+    reply = f"--- {name}\n+++ {name.replace('a/', 'b/')}\n@@\n{FIX}"
+    assert run(reply, {"my café.py": CART}).files == {"my café.py": FIXED}
+
+
+def test_a_rename_keeps_the_run_bit_and_takes_its_edits():
+    reply = MOVE.format("cart.py", "b.py") + f"--- a/cart.py\n+++ b/b.py\n@@\n{FIX}"
+    changes = run(reply, {"cart.py": File(CART.encode(), EXECUTABLE)}).applied.changes
+    assert changes == {"cart.py": None, "b.py": File(FIXED.encode(), EXECUTABLE)}
+
+
+def test_a_rename_onto_a_file_fails_together_with_its_edits():
+    reply = MOVE.format("cart.py", "b.py") + f"--- a/cart.py\n+++ b/b.py\n@@\n{FIX}"
+    outcome = run(reply, {"cart.py": CART, "b.py": CART})
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected", "rejected"])
+
+
+def test_a_mode_can_be_set():
+    changes = run(
+        "diff --git a/cart.py b/cart.py\nold mode 100644\nnew mode 100755\n"
+    ).applied.changes
+    assert changes == {"cart.py": File(CART.encode(), EXECUTABLE)}
+
+
+def test_a_deletion_lists_all_of_the_file_or_none():
+    listing = "@@ ... @@\n" + "".join(f"-{line}\n" for line in CART.splitlines())
+    assert run(DELETE.format(listing)).files == run(DELETE.format("")).files == {"cart.py": None}
+    assert run(DELETE.format("@@\n-import math\n")).statuses == ["rejected"]
+
+
+def test_a_name_is_never_both_a_file_and_a_folder():
+    outcome = run(create("cart.py/x.py", "x") + create("src", "x"), {"cart.py": "", "src/a.py": ""})
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected", "rejected"])
+
+
+@pytest.mark.parametrize(
+    "reply", [whole(FIXED), create("cart.py", FIXED), DELETE.format("") + create("cart.py", FIXED)]
+)
+def test_only_a_file_seen_in_full_can_be_replaced(reply):
+    assert run(reply, seen={"cart.py"}).files == {"cart.py": FIXED}
+    assert not run(reply, seen=()).files
+
+
+def test_when_nobody_knows_what_was_seen_only_a_new_version_replaces_a_file():
+    assert run(whole(FIXED)).files == {"cart.py": FIXED}
+    for reply in (create("cart.py", FIXED), search("", FIXED), whole("print('other')\n" * 20)):
+        assert run(reply).statuses == ["rejected"]
+
+
+@pytest.mark.parametrize("seen", [None, {"cart.py"}])
+@pytest.mark.parametrize(
+    "part",
+    [
+        "    return amount\n",
+        FIXED[FIXED.index("def total") :].replace("def tax", "def t"),
+        "def free():\n    return 0\n",
+    ],
+)
+def test_a_snippet_under_a_path_line_never_replaces_the_file(part, seen):
+    assert run(whole(part), seen=seen).statuses == ["rejected"]
+
+
+def test_a_whole_file_keeps_the_line_ends_and_mark_of_the_old_one():
+    def windows(text):
+        return "\ufeff" + text.replace("\n", "\r\n")
+
+    assert run(whole(FIXED), {"cart.py": windows(CART)}).files == {"cart.py": windows(FIXED)}
+
+
+def test_a_verdict_gives_the_line_and_the_hunk():
+    (verdict,) = run(diff(FIX)).applied.verdicts
+    assert (verdict.path, verdict.line, verdict.hunk) == ("cart.py", 7, f"@@ ... @@\n{FIX[:-1]}")

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.edits.replies import CART, create, run, search
+
+BODY = CART.partition("def tax(amount, rate):\n")[2]
+WORDINGS = [
+    "# ... rest of code unchanged ...",
+    "// ... existing code ...",
+    "/* same as before */",
+    "<!-- remaining content omitted -->",
+    "{/* other handlers stay the same */}",
+    "# (previous implementation)",
+    "# keep what was here",
+    "# Your original logic goes here",
+    "# etc.",
+    "# … el resto igual …",
+    "# 其余代码保持不变",
+    "# Rest bleibt unverändert",
+    "[rest of the function]",
+    "pass  # unchanged",
+    "# snip",
+    "# ...",
+    "...",
+]
+
+
+@pytest.mark.parametrize("words", WORDINGS)
+def test_a_placeholder_never_replaces_code(words):
+    lazy = f"    {words}\n"
+    for reply in (search(BODY, lazy), f"cart.py\n```\n{CART.replace(BODY, lazy)}```\n"):
+        outcome = run(reply, seen={"cart.py"})
+        assert not outcome.files
+        assert "placeholder" in outcome.reasons
+
+
+def test_a_new_file_may_not_point_at_code_that_it_lacks():
+    assert run(create("b.py", "import os\n# ... existing code ...")).statuses == ["rejected"]
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "    # The caller works out tax now.\n",
+        "    # Leave existing files unchanged.\n    if rate:\n        return 1\n    return 0\n",
+        "    return grid[..., 0]\n",
+        "    return {\n        ...rest,\n    }\n",
+        '    """\n    >>> for x in y:\n    ...     pass\n    """\n',
+    ],
+)
+def test_real_comments_and_ellipses_may_replace_code(new):
+    assert run(search(BODY, new)).files == {"cart.py": CART.replace(BODY, new)}
+
+
+def test_a_stub_may_have_an_ellipsis_for_a_body():
+    stub = "class Priced(Protocol):\n    def price(self):\n        ...\n"
+    assert run(search("import math\n", "import math\n" + stub)).statuses == ["placed"]
+    assert run(create("b.py", stub)).files == {"b.py": stub}

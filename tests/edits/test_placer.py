@@ -1,0 +1,161 @@
+import pytest
+
+from tests.edits.replies import CART, FIX, FIXED, diff, run, search
+
+TWINS = "def a():\n    x = 1\n    return x\n\n\ndef b():\n    x = 1\n    return x\n"
+SECOND = "def a():\n    x = 1\n    return x\n\n\ndef b():\n    x = 2\n    return x\n"
+BUMP = "-    x = 1\n+    x = 2\n     return x\n"
+CHANGE = "-    return round(amount)\n+    return amount\n"
+
+
+@pytest.mark.parametrize(
+    "hunk",
+    [
+        f"@@ -90,7 +90,1 @@\n{FIX}",
+        " amount = sum(prices)\n-return round(amount)\n+return amount\n",
+        " \tamount = sum(prices)\n-\treturn round(amount)\n+\treturn amount\n",
+        f"def total(prices):\n    # Prices are in cents.\n    amount = sum(prices)\n{CHANGE}",
+        f" def total(prices):\n     amount = sum(prices)\n{CHANGE}",
+        f"     # Prices are in cent.\n     amount = sum( prices )\n{CHANGE}",
+        f"{FIX} def tax(amount, rate):\n",
+        f" import math\n ...\n{CHANGE}",
+        f" def total(prices):\n     # ... existing code ...\n{CHANGE}",
+        "+    return amount\n-    return round(amount)\n",
+    ],
+)
+def test_sloppy_context_still_finds_the_place_and_is_not_written(hunk):
+    assert run(diff(hunk)).files == {"cart.py": FIXED}
+
+
+@pytest.mark.parametrize(
+    ("real", "quoted"),
+    [
+        ("return a - b", "return b - a"),
+        ("if count < limit:", "if count <= limit:"),
+        ("retries = 10", "retries = 100"),
+        ("say('a  b')", "say('a b')"),
+        ("load(user)", "load(users)"),
+    ],
+)
+def test_a_removed_line_with_another_meaning_is_rejected_with_the_real_lines(real, quoted):
+    around = "prepare_everything()\n{}\nfinish_everything()\n"
+    outcome = run(
+        search(around.format(quoted), around.format("x")), {"cart.py": around.format(real)}
+    )
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+    assert real in outcome.applied.verdicts[0].closest
+
+
+def test_context_that_names_another_function_is_not_a_slip():
+    hunk = " def fee(amount, rate):\n     owed = amount * rate\n     owed = math.ceil(owed)\n"
+    assert run(diff(hunk + "-    log_payment(owed)\n     return owed\n")).statuses == ["rejected"]
+
+
+def test_an_insertion_next_to_a_line_that_the_hunk_leaves_out_is_rejected():
+    hunk = " def total(prices):\n+    check(prices)\n     amount = sum(prices)\n"
+    assert run(diff(hunk)).statuses == ["rejected"]
+
+
+@pytest.mark.parametrize("head", ["@@ ... @@", "@@ -6,2 +6,2 @@", "@@ -7,5 +7,5 @@"])
+def test_repeated_code_is_ambiguous_without_a_believable_number(head):
+    outcome = run(diff(f"{head}\n{BUMP}"), {"cart.py": TWINS})
+    assert not outcome.files
+    assert "lines 2, 7" in outcome.reasons
+
+
+@pytest.mark.parametrize("head", ["@@ -7,2 +7,2 @@", "@@ def b():", "@@ ... @@ def b"])
+def test_a_right_number_or_a_heading_breaks_a_tie(head):
+    assert run(diff(f"{head}\n{BUMP}"), {"cart.py": TWINS}).files == {"cart.py": SECOND}
+
+
+def test_a_number_is_not_believed_when_another_hunk_has_a_wrong_one():
+    reply = diff("@@ -4 +4 @@\n-def a():\n+def c():\n", f"@@ -7,2 +7,2 @@\n{BUMP}")
+    assert run(reply, {"cart.py": TWINS}).statuses == ["placed", "rejected"]
+
+
+def test_a_hunk_sent_again_does_not_land_on_its_twin():
+    assert not run(diff(f"@@ -7,2 +7,2 @@\n{BUMP}"), {"cart.py": SECOND}).files
+
+
+@pytest.mark.parametrize(
+    ("file", "hunk", "expected"),
+    [
+        ("if a:\n\tb()\n", "-    b()\n+    if c:\n+        b()\n", "if a:\n\tif c:\n\t\tb()\n"),
+        ("if a:\n    b()\n", "-  b()\n+  if c:\n+    d()\n", "if a:\n    if c:\n        d()\n"),
+        ("if a:\n\tb()\n", " if a:\n+    c()\n", "if a:\n\tc()\n\tb()\n"),
+        ("if a:\n    b()\n", "if a:\n    b()\n+    c()\n", "if a:\n    b()\n    c()\n"),
+        ("/*\n * a\n * b\n */\n", " * a\n-* b\n+* c\n", "/*\n * a\n * c\n */\n"),
+        ("if a:\n\tb()\n", " if a:\n-\tb()\n+    b()\n", "if a:\n    b()\n"),
+    ],
+)
+def test_added_lines_take_the_indentation_of_the_file(file, hunk, expected):
+    assert run(diff(hunk), {"cart.py": file}).files == {"cart.py": expected}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"a\r\nold\r\nz\r\n", b"a\r\nnew\r\nmore\r\nz\r\n"),
+        (b"a\nold\r\nz\n", b"a\nnew\r\nmore\r\nz\n"),
+        (b"\xef\xbb\xbfold\n", b"\xef\xbb\xbfnew\nmore\n"),
+        (b"caf\xe9\x0c\n\x0c\nold\n\x85\r", b"caf\xe9\x0c\n\x0c\nnew\nmore\n\x85\r"),
+        (b"a\r\nold", b"a\r\nnew\r\nmore"),
+    ],
+)
+def test_untouched_bytes_stay_identical(before, after):
+    applied = run(diff("-old\n+new\n+more\n"), {"cart.py": before}).applied
+    assert applied.changes["cart.py"].data == after
+
+
+def test_a_file_that_is_not_utf8_keeps_its_encoding():
+    files = {"cart.py": b"# caf\xe9\nx = 1\n"}
+    applied = run(diff(" # café\n-x = 1\n+x = 'é'\n"), files).applied
+    assert applied.changes["cart.py"].data == b"# caf\xe9\nx = '\xe9'\n"
+    assert run(diff("-x = 1\n+x = '日'\n"), files).statuses == ["rejected"]
+
+
+def test_a_later_hunk_may_build_on_an_earlier_one_but_not_the_reverse():
+    second = "-    return amount\n+    return int(amount)\n"
+    assert run(diff(FIX, second)).files == {"cart.py": CART.replace("round", "int")}
+    assert run(diff(second, FIX)).statuses == ["rejected", "placed"]
+
+
+def test_hunks_that_change_one_line_in_two_ways_are_both_rejected():
+    outcome = run(diff(FIX, "-    return round(amount)\n+    return 0\n"))
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected", "rejected"])
+    assert "overlaps" in outcome.reasons
+
+
+def test_hunks_may_share_context():
+    first = "-    amount = sum(prices)\n+    amount = 0\n     return round(amount)\n"
+    assert run(diff(first, FIX)).files == {"cart.py": FIXED.replace("sum(prices)", "0")}
+
+
+@pytest.mark.parametrize(
+    ("reply", "file", "word"),
+    [
+        (diff(FIX), FIXED, "already"),
+        (
+            diff("@@ -1,1 +1,2 @@\n import math\n+import os\n"),
+            "import math\nimport os\n",
+            "already",
+        ),
+        (diff(" a = 1\n-b = 2\n c = 3\n"), "a = 1\nc = 3\n", "already"),
+        (diff(" import math\n"), CART, "nothing"),
+        (diff("-import math\n+import math\n"), CART, "nothing"),
+    ],
+)
+def test_a_hunk_with_nothing_to_do_is_harmless(reply, file, word):
+    outcome = run(reply, {"cart.py": file})
+    assert (outcome.files, outcome.statuses) == ({}, ["harmless"])
+    assert word in outcome.reasons
+
+
+def test_a_duplicate_lands_once():
+    outcome = run(diff(" import math\n+import os\n") * 2)
+    assert outcome.files["cart.py"].count("import os") == 1
+    assert "duplicate" in outcome.reasons
+
+
+def test_an_invented_hunk_is_not_taken_for_applied_because_its_result_is_common():
+    assert run(search("    launch(rockets)\n", "    return owed\n")).statuses == ["rejected"]

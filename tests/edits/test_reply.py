@@ -1,0 +1,203 @@
+"""The formats that models send. All replies here are model-written."""
+
+import textwrap
+
+import pytest
+
+from tests.edits.replies import CART, FIX, FIXED, HEADER, create, diff, run, search
+
+HUNK = f"@@ -6,2 +6,2 @@\n{FIX}"
+BLOCK = "<<<<<<< SEARCH\n    return round(amount)\n=======\n    return amount\n>>>>>>> REPLACE\n"
+ENVELOPE = f"*** Begin Patch\n*** Update File: cart.py\n@@ def total(prices):\n{FIX}*** End Patch\n"
+WAYS = {
+    "tildes": f"~~~diff\n{HEADER}{HUNK}~~~\n",
+    "four backticks": f"````diff\n{HEADER}{HUNK}````",
+    "wrong language": f"```python\n{HEADER}{HUNK}```\n",
+    "in a list": "1. Do this:\n" + textwrap.indent(diff(FIX), "   "),
+    "crlf": diff(FIX).replace("\n", "\r\n"),
+    "git header": f"```\ndiff --git a/cart.py b/cart.py\nindex 123..456 100644\n{HEADER}{HUNK}```",
+    "git header alone": f"```\ndiff --git a/cart.py b/cart.py\n{HUNK}```",
+    "timestamps": f"--- cart.py.orig\t2020-01-01 10:00:00\n+++ cart.py\t2020-01-02\n{HUNK}",
+    "two folders": f"--- old/cart.py\n+++ new/cart.py\n{HUNK}",
+    "no @@": f"```diff\n{HEADER}{FIX}```\n",
+    "path line for header": f"**cart.py**\n```diff\n{HUNK}```\n",
+    "path line alone": f"`cart.py`:\n```diff\n{FIX}```\n",
+    "path in a comment": f"```diff\n# cart.py\n{HUNK}```\n",
+    "path in a comment alone": f"```diff\n# cart.py\n{FIX}```\n",
+    "path in a sentence": f"In `cart.py`, stop rounding:\n\n```diff\n{HUNK}```\n",
+    "header above the fence": f"{HEADER}```diff\n{HUNK}```\n",
+    "space after marks": diff("-     return round(amount)\n+     return amount\n"),
+    "bullets after": f"{HEADER}@@ ... @@\n{FIX}\n- Removed the rounding\n- Kept `tax`\n",
+    "bullets right after": f"{HEADER}{HUNK}- Removed the rounding\n",
+    "bullets after prose": f"{HEADER}@@\n{FIX}\nChanges:\n- One\n  - Two\n\n---\n+ Three\n",
+    "tags": f"<diff>\n{HEADER}{HUNK}</diff>\n",
+    "markdown wrapper": f"````markdown\nHere:\n\n{diff(FIX)}````\n",
+    "envelope": ENVELOPE,
+    "envelope in a heredoc": f"```bash\napply_patch <<'EOF'\n{ENVELOPE}EOF\n```\n",
+    "block, path inside": f"```python\ncart.py\n{BLOCK}```\n",
+    "block, heading": f"### File: `cart.py`\n\n```python\n{BLOCK}```\n",
+    "block, path in the fence": f"```python:cart.py\n{BLOCK}```\n",
+    "block, unfenced": f"cart.py\n{BLOCK}",
+    "after thinking": f"<think>\n{diff('-import math', '+import os')}</think>\n{diff(FIX)}",
+    "after unopened thinking": f"{create('draft.py', 'x = 1')}</think>\n{diff(FIX)}",
+    "whole file": f"cart.py\n```python\n{FIXED}```\n",
+    "whole file, bold": f"**File: cart.py**\n\n```\n{FIXED}```\n",
+    "whole file, sentence": f"Here's the updated `cart.py`:\n```python\n{FIXED}```\n",
+    "whole file, title": f'```python title="cart.py"\n{FIXED}```\n',
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_one_edit_lands_however_it_is_written(way):
+    outcome = run(WAYS[way])
+    assert (outcome.files, outcome.statuses) == ({"cart.py": FIXED}, ["placed"])
+
+
+def test_one_fence_may_hold_several_files_despite_wrong_counts():
+    other = "--- a/b.py\n+++ b/b.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
+    reply = f"```diff\n{HEADER}@@ -6,3 +6,3 @@\n{FIX}{other}```\n"
+    outcome = run(reply, {"cart.py": CART, "b.py": "x = 1\n"})
+    assert outcome.files == {"cart.py": FIXED, "b.py": "x = 2\n"}
+
+
+def test_an_envelope_adds_moves_and_deletes():
+    reply = (
+        "*** Begin Patch\n*** Add File: new.py\n+x = 1\n*** Delete File: old.py\n"
+        f"*** Update File: cart.py\n*** Move to: shop/cart.py\n@@\n{FIX}"
+        "@@\n+# The end.\n*** End of File\n*** End Patch"
+    )
+    assert run(reply, {"cart.py": CART, "old.py": "y\n"}).files == {
+        "new.py": "x = 1\n",
+        "old.py": None,
+        "cart.py": None,
+        "shop/cart.py": FIXED + "# The end.\n",
+    }
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "+def f():\n+    a = 1\n\n+    return a\n",
+        "+def f():\n    a = 1\n\n    return a\n",
+        "+def f():\n     a = 1\n \n+    return a\n",
+        "def f():\n    a = 1\n\n    return a\n",
+    ],
+)
+def test_a_new_file_survives_missing_plus_signs(body):
+    reply = f"```diff\n--- /dev/null\n+++ b/f.py\n@@ -0,0 +1,9 @@\n{body}```\n"
+    assert run(reply).files == {"f.py": "def f():\n    a = 1\n\n    return a\n"}
+
+
+def test_added_lines_for_a_missing_file_create_it():
+    assert run(diff("+a = 1\n\n+b = 2\n", path="n.py")).files == {"n.py": "a = 1\n\nb = 2\n"}
+    assert run(search("", "a = 1\n", "n.py")).files == {"n.py": "a = 1\n"}
+
+
+@pytest.mark.parametrize("name", ["pkg/__init__.py", "__init__.py", "Makefile", "app/[id].tsx"])
+def test_a_path_line_keeps_the_name_whole(name):
+    assert run(f"{name}\n```\nx\n```\n").files == {name: "x\n"}
+
+
+@pytest.mark.parametrize(
+    "inner", ["```sh\nmake\n```\n", "```\nmake\n```\n", "```diff\n" + HEADER + HUNK + "```\n"]
+)
+def test_a_whole_file_may_hold_fences(inner):
+    text = f"# Title\n\nLike so:\n{inner}\nThe end.\n"
+    outcome = run(f"README.md\n```markdown\n{text}```\n\nb.py\n```\nx\n```\n")
+    assert outcome.files == {"README.md": text, "b.py": "x\n"}
+
+
+def test_a_whole_file_with_an_unclear_end_is_rejected():
+    outcome = run("README.md\n```\nText\n```\nmake\n```\nMore\n```\n")
+    assert not outcome.files
+    assert "longer fence" in outcome.reasons
+
+
+def test_content_may_look_like_diff_headers():
+    hunk = "@@ -1,2 +1,2 @@\n select 1;\n--- old note\n+++ new note\n"
+    files = {"q.sql": "select 1;\n-- old note\n\n\nend;\n"}
+    outcome = run(diff(hunk, "@@ -5 +5 @@\n-end;\n+stop;\n", path="q.sql"), files)
+    assert outcome.files == {"q.sql": "select 1;\n++ new note\n\n\nstop;\n"}
+
+
+def test_a_fence_that_lost_its_mark_does_not_halve_a_hunk():
+    files = {"a.md": "one\n```\ntwo\n```\n"}
+    outcome = run(diff("-one\n+1\n```\n-two\n+2\n", path="a.md"), files)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+def test_a_block_may_resolve_a_merge_conflict():
+    conflict = "<<<<<<< ours\na = 1\n=======\na = 2\n>>>>>>> theirs\n"
+    assert run(search(conflict, "a = 3\n", "m.py"), {"m.py": conflict}).files == {"m.py": "a = 3\n"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Call it so:\n```python\ntotal([1, 2])\n```",
+        "Run `cart.py`:\n```\npython cart.py\n```",
+        "cart.py\n```bash\npython cart.py\n```",
+        "### Cart.total\n```python\nx = 1\n```",
+        "A list:\n- one\n+ two\n\n---\n\n@@someone said so",
+    ],
+)
+def test_code_that_only_illustrates_is_prose(reply):
+    applied = run(reply).applied
+    assert (applied.verdicts, applied.prose) == ((), reply)
+
+
+def test_the_prose_has_neither_edits_nor_their_path_lines():
+    reply = f"<think>Hm.</think># Title\n\nWhy.\n\n**cart.py**\n{diff(FIX)}\nDone.\n"
+    assert run(reply).applied.prose == "# Title\n\nWhy.\n\nDone."
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"```diff\n{FIX}```\n",
+        f"```\n{BLOCK}```\n",
+        f"```diff\n{HEADER}```\n",
+        "cart.py\n<<<<<<< SEARCH\nimport math\n>>>>>>> REPLACE\n",
+        "Add this to `cart.py`:\n```python\ndef free(): ...\n```\n",
+        "```python\n# cart.py\ndef free(): ...\n```\n",
+        diff("+import os\n"),
+    ],
+)
+def test_what_looks_like_an_edit_but_cannot_be_used_gets_a_verdict(reply):
+    outcome = run(reply)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+def test_quoting_a_change_or_a_file_beside_the_real_edit_is_harmless():
+    quote = "cart.py\n```python\n    return round(amount)\n```\n"
+    outcome = run(f"{quote}{diff(FIX)}In short:\n```diff\n{FIX}```\n")
+    assert outcome.statuses == ["harmless", "placed", "harmless"]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        create("new.py", "first = 1\nsecond = 2"),
+        diff("@@ -1,1 +1,2 @@\n import math\n+import os\n"),
+        search("import math\n", "import os\n"),
+        "new.py\n```python\nfirst = 1\nsecond = 2\n```\n",
+        "*** Begin Patch\n*** Add File: new.py\n+first = 1\n+second = 2\n*** End Patch\n",
+    ],
+)
+def test_wherever_a_reply_is_cut_no_part_of_a_hunk_lands(last):
+    whole = run(diff(FIX) + last).files
+    for size in range(len(last)):
+        for told in (True, False):
+            outcome = run(diff(FIX) + last[:size], cut_off=told)
+            assert outcome.files in ({"cart.py": FIXED}, whole), last[:size]
+            if size > len(last) * 0.6 and outcome.files != whole:
+                assert "cut off" in outcome.reasons, last[:size]
+
+
+def test_an_unfenced_last_hunk_is_rejected_when_the_provider_cut_the_reply():
+    assert run(f"{HEADER}@@\n{FIX}", cut_off=True).statuses == ["rejected"]
+
+
+def test_an_enormous_reply_is_refused():
+    outcome = run(diff(FIX) + "x" * 4_000_000)
+    assert (outcome.files, outcome.statuses) == ({}, ["refused"])
