@@ -1,0 +1,98 @@
+"""`gpte init`: writes the config and the workflow, and says what is left to do on GitHub."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import Directory
+from bot.errors import ConfigError
+
+LEFT_TO_DO = """
+Left to do:
+1. Add a secret named ANTHROPIC_API_KEY (or OPENAI_API_KEY) to the repository:
+     gh secret set ANTHROPIC_API_KEY
+2. Create the label:
+     gh label create {label}
+3. Under Settings > Actions > General, turn on
+     "Allow GitHub Actions to create and approve pull requests".
+4. Push these files to the default branch, run `gpte doctor`, and label an issue."""
+
+
+def command(
+    directory: Directory = Path(),
+    action: Annotated[
+        str | None,
+        typer.Option(metavar="OWNER/REPO@REF", help="Where the workflow finds gpte's action."),
+    ] = None,
+    prompts: Annotated[bool, typer.Option("--prompts", help="Copy the prompts too.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Ask nothing, and keep the files that exist.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the files that exist.")] = False,
+) -> None:
+    """Write the config and the workflow for this project."""
+    from bot.cli import init_files, init_origin
+    from bot.config_file import CONFIG_PATHS, config_in_folder
+    from bot.folder import Folder
+    from bot.projects import detect
+    from bot.text.outbound import log
+    from bot.workspace import Workspace
+
+    reference = init_origin.checked(action) if action else None
+    workspace = Workspace.find(directory)
+    root = workspace.root if workspace else directory
+    tree = workspace.snapshot() if workspace else Folder(root)
+    may_ask = not yes and sys.stdin.isatty()
+
+    def place(paths: tuple[str, ...]) -> str:
+        return next((path for path in paths if (root / path).exists()), paths[0])
+
+    def write(path: str, text: str) -> None:
+        print(_write(root, path, text, force=force, may_ask=may_ask))
+
+    project = detect(tree)
+    if project and project.test:
+        print(log(f"Found a {project.tool or project.kind} project, tested by `{project.test}`."))
+    else:
+        print("Found no tests. Until `test` is set in the config, changes are marked untested.")
+    write(place(CONFIG_PATHS), init_files.config_text(project))
+    for path, text in init_files.prompt_texts().items() if prompts else ():
+        write(path, text)
+
+    label = config_in_folder(root).label
+    workflow = place(init_files.WORKFLOW_PATHS)
+    reference = reference or init_origin.installed_reference(os.environ)
+    if not reference and (root / workflow).exists() and not force:
+        print(f"Kept {workflow}.")
+    else:
+        reference = reference or init_origin.checked(_ask_for_reference(may_ask))
+        write(workflow, init_files.workflow_text(reference, label, project, tree))
+    print(log(LEFT_TO_DO.format(label=shlex.quote(label))))
+
+
+def _write(root: Path, path: str, text: str, *, force: bool, may_ask: bool) -> str:
+    """Returns what was done, as a sentence."""
+    file = root / path
+    if file.is_file() and file.read_bytes() == text.encode():
+        return f"{path} is up to date."
+    exists = file.exists() or file.is_symlink()
+    if exists and not (force or (may_ask and typer.confirm(f"Replace {path}?"))):
+        return f"Kept {path}, which exists. `--force` replaces it."
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)  # A link is replaced, not written through.
+    file.write_bytes(text.encode())
+    return f"{'Replaced' if exists else 'Wrote'} {path}."
+
+
+def _ask_for_reference(may_ask: bool) -> str:
+    if not may_ask:
+        raise ConfigError(
+            "The workflow was not written: this copy of gpte was not installed from GitHub, so "
+            "the address of its action is unknown.",
+            "Run `gpte init --action OWNER/REPO@REF`, naming a repository that holds gpte.",
+        )
+    return str(typer.prompt("Where is gpte's action (OWNER/REPO@REF)?")).strip()

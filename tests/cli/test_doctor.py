@@ -1,0 +1,114 @@
+import json
+
+import pytest
+import responses
+
+from bot.cli.doctor_checks import examine
+from bot.forge import settings
+from bot.forge.api import Api
+from bot.workspace import Workspace
+from tests.action.conftest import world
+from tests.action.world import sandbox_kind
+from tests.programs import lacking
+from tests.reference import ROOT
+from tests.repos import gpte
+from tests.servers.github.faults import Status
+from tests.servers.github.state import READ_ONLY_TOKEN, TOKEN
+
+__all__ = ["world"]
+
+KEY = {"ANTHROPIC_API_KEY": "sk-test-0a1b2c3d4e5f6g7h8i9j"}
+WORKFLOW = (ROOT / "examples/workflows/gpte.yml").read_text()
+SETTINGS = "GET /labels|GET /actions/permissions"
+
+
+@pytest.fixture
+def sandboxed():
+    if sandbox_kind() == "none":
+        lacking("bubblewrap does not work here")
+
+
+def findings(root, env=KEY):
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(root.parent / "home"), **env}
+    return {found.name: found for found in examine(root, Workspace.find(root), env, print)}
+
+
+def test_a_sound_set_up_passes_with_nothing_spent_or_written(world, tmp_path, sandboxed):
+    world.configure(test="python3 -m unittest")
+    checkout = world.checkout(tmp_path / "checkout")
+    gpte("init", "--yes", "--action", "example/gpte@v1", cwd=checkout)
+    world.github.fail(Status(403, "Must have admin rights"), SETTINGS, forever=True)
+    done = gpte("doctor", "--json", cwd=checkout, env=world.github.env() | world.model.env())
+    assert done.returncode == 0, done.stdout + done.stderr
+    statuses = {row["name"]: row["status"] for row in json.loads(done.stdout)["checks"]}
+    sound = ("config", "model", "key", "price", "workflow", "files", "sandbox", "test", "github")
+    assert statuses == dict.fromkeys(sound, "ok") | {"actions": "warning"}
+    assert world.model.requests == []
+    assert {request.verb for request in world.github.requests if "/api/" in request.path} == {"GET"}
+    assert world.tip("gpte/doctor") is None
+
+
+def test_every_problem_is_shown_with_its_remedy_and_the_exit_code_is_1(repo):
+    repo.commit({".github/gpte.yml": "bugdet: 1"})
+    done = gpte("doctor", cwd=repo.path)
+    assert done.returncode == 1
+    for said in ("line 1", "Did you mean `budget`?", "Set ANTHROPIC_API_KEY", "Run `gpte init`"):
+        assert said in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("config", "name", "status", "said"),
+    [
+        ("model: gpt-6.2-sol", "key", "problem", "OPENAI_API_KEY"),
+        ("model: mine", "model", "problem", "anthropic/NAME"),
+        ("model: claude-mine", "price", "warning", "prices: {anthropic/claude-mine:"),
+        ("budget: 0.01", "price", "warning", "Raise `budget`"),
+        ("files: {include: scr/}", "files", "problem", "scr/"),
+        ("label: bot", "workflow", "problem", "github.event.label.name == 'bot'"),
+        ("sandbox: none\ntest: touch ran", "sandbox", "warning", "secrets"),
+        ("", "test", "warning", "will use `make test`"),
+        ("test: no-such-runner", "test", "problem", "install what the command needs"),
+        ("test: echo broken; exit 1", "test", "problem", "fails already: broken"),
+    ],
+)
+def test_a_fault_is_found_and_named(repo, sandboxed, config, name, status, said):
+    workflow = WORKFLOW.replace("OWNER/", "example/")
+    files = {".github/gpte.yml": config, ".github/workflows/gpte.yml": workflow}
+    repo.commit(files | {"Makefile": "test:\n\ttrue\n"})
+    found = findings(repo.path)[name]
+    assert found.status == status
+    assert said in f"{found.detail} {found.remedy}"
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_pasted_placeholder_and_a_missing_sandbox_are_problems(repo):
+    repo.commit({".github/workflows/gpte.yml": WORKFLOW, ".github/gpte.yml": "sandbox: container"})
+    found = findings(repo.path)
+    assert (found["workflow"].status, found["sandbox"].status) == ("problem", "problem")
+
+
+@pytest.mark.parametrize(
+    ("token", "base", "said"),
+    [
+        (READ_ONLY_TOKEN, "main", "contents: write"),
+        ("ghs_expired", "main", "has not expired"),
+        (TOKEN, "develop", "pull_request.base"),
+    ],
+)
+def test_what_github_would_refuse_is_a_problem(world, tmp_path, token, base, said):
+    world.configure(sandbox="none", pull_request={"base": base})
+    world.github.fail(Status(403, "Must have admin rights"), SETTINGS, forever=True)
+    found = findings(world.checkout(tmp_path / "checkout"), world.github.env(token))["github"]
+    assert (found.status, said in found.remedy) == ("problem", True)
+
+
+@responses.activate
+@pytest.mark.parametrize("allowed", [True, False])
+def test_the_repositorys_settings_are_read(allowed):
+    root = "http://127.0.0.1:1/repos/example/shop"
+    workflow = {"default_workflow_permissions": "read", "can_approve_pull_request_reviews": allowed}
+    responses.get(f"{root}/actions/permissions/workflow", json=workflow)
+    responses.get(f"{root}/labels", json=[{"name": "GPTE" if allowed else "bug"}])
+    api = Api(TOKEN, "http://127.0.0.1:1", None)
+    assert settings.actions_may_open_pulls(api, "example/shop") is allowed
+    assert settings.has_label(api, "example/shop", "gpte") is allowed
