@@ -79,7 +79,8 @@ def _routed(words: list[str]) -> list[str]:
     if "/" not in first and not lexists(first):
         if first == "help":
             return [*words[1:], "--help"]
-        if meant := get_close_matches(first, COMMANDS, 1, 0.65):
+        as_long = [name for name in COMMANDS if abs(len(name) - len(first)) <= 1]
+        if meant := get_close_matches(first, as_long, 1, 0.65):
             remedy = f"Did you mean `gpte {meant[0]}`? For a new folder, write `./{first}`."
             raise ConfigError(f"`{first}` is neither a command nor a folder.", remedy)
         if " " in first and not first.startswith("-"):

@@ -2,14 +2,14 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.agent import Tools
 from bot.cli.terminal import Terminal
 from bot.projects import detect
 from bot.run import Run
-from bot.sandbox import NoSandbox, Releasable, Unsandboxed
+from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed
 from bot.tree import Tree
 
 SCRIPT = "run.sh"
@@ -29,11 +29,39 @@ def agree_on_checks(
             terminal.say("The change will be untested. Pass --test COMMAND, or --yes to accept.")
     config = tools.config
     commands = [c for c in (also, config.setup, config.format, config.lint, config.test) if c]
-    if commands and isinstance(tools.sandbox, NoSandbox):
-        terminal.say("\n".join([str(tools.sandbox), *(f"    {command}" for command in commands)]))
-        if terminal.confirm("Run this on the model's code, with no protection for your files?"):
-            return replace(tools, sandbox=Unsandboxed(config.sandbox, tools.workspace.root, env))
+    if not isinstance(missing := tools.sandbox, NoSandbox):
+        return tools
+    bare = Unsandboxed(config.sandbox, tools.workspace.root, env)
+    if commands and _accepts_risk(missing, commands, terminal):
+        return replace(tools, sandbox=bare)
+    if not commands and terminal.interactive and not terminal.yes:
+        return replace(tools, sandbox=AskFirst(bare, missing, terminal))
     return tools
+
+
+@dataclass
+class AskFirst:
+    """For the commands that a model proposes, which a person must see before saying yes."""
+
+    bare: Unsandboxed
+    missing: NoSandbox
+    terminal: Terminal
+    answers: dict[str, bool] = field(default_factory=dict)
+
+    def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
+        if command not in self.answers:
+            self.answers[command] = _accepts_risk(self.missing, [command], self.terminal)
+        if not self.answers[command]:
+            raise self.missing
+        return self.bare.run(command, directory, timeout=timeout, network=network)
+
+    def release(self, directory: Path) -> None:
+        self.bare.release(directory)
+
+
+def _accepts_risk(missing: NoSandbox, commands: Sequence[str], terminal: Terminal) -> bool:
+    terminal.say("\n".join([str(missing), *(f"    {command}" for command in commands)]))
+    return terminal.confirm("Run this on the model's code, with no protection for your files?")
 
 
 def offer_script(runs: Sequence[Run], tools: Tools, terminal: Terminal) -> None:
@@ -45,14 +73,13 @@ def offer_script(runs: Sequence[Run], tools: Tools, terminal: Terminal) -> None:
         return
     script = tree.read(SCRIPT).decode(errors="replace")
     terminal.say(f"\n{SCRIPT}:\n" + "".join(f"    {line}\n" for line in script.splitlines()))
-    bare = isinstance(sandbox, Unsandboxed)
-    if isinstance(sandbox, NoSandbox) or (bare and config.sandbox.kind != "none"):
+    if isinstance(sandbox, NoSandbox):
         terminal.say(f"There is no sandbox to try it in. Read it, then run `bash {SCRIPT}`.")
         return
     network = config.sandbox.network or bool(run.evidence and run.evidence.setup)
     seconds = min(config.timeout, SCRIPT_SECONDS)
     place = f"in the sandbox, {'with' if network else 'without'} the network"
-    place = "without a sandbox" if bare else place
+    place = "without a sandbox" if config.sandbox.kind == "none" else place
     if not terminal.confirm(f"Run it {place}, for up to {seconds:g} s?"):
         return
     with tempfile.TemporaryDirectory(prefix="gpte-", ignore_cleanup_errors=True) as folder:

@@ -80,7 +80,7 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
         and not (flags.improve or flags.task)
     ):
         with suppress(Cancelled):  # That is how a server is stopped.
-            offer_script(results.runs, session.tools, terminal)
+            offer_script(results.runs, tools, terminal)
 
 
 def equipped(

@@ -1,5 +1,6 @@
 """Progress and questions on stderr, results on stdout. Text stays text on both."""
 
+import re
 import select
 import sys
 from collections.abc import Callable
@@ -62,7 +63,9 @@ class Terminal:
         if console.is_terminal:
             from rich.markdown import Markdown
 
-            console.print(Markdown(self._safe(text), hyperlinks=False))
+            # As on GitHub, a folded section shows only its label.
+            folded = re.sub(r"(?s)\n<details><summary>(.*?)<.*?\n</details>\n?", r"\n▸ \1", text)
+            console.print(Markdown(self._safe(folded), hyperlinks=False))
         else:
             console.out(self._safe(text))
 

@@ -15,7 +15,8 @@ _STOPS = {
 
 def money(spend: Spend) -> str:
     """Neither a small sum nor an unknown one reads as nothing."""
-    known = _dollars(spend.dollars, 2) + (" (estimated)" if spend.estimated else "")
+    mark = " (estimated)" if spend.estimated and spend.dollars else ""
+    known = _dollars(spend.dollars, 2) + mark
     if not spend.unpriced:
         return known
     unknown = "price unknown (set `prices` in the config)"
@@ -62,6 +63,6 @@ def _row(call: Call) -> str:
         f"{usage.cache_read:,}" + (f", {usage.cache_write:,} written" if usage.cache_write else ""),
         f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else ""),
         f"{call.seconds:.0f} s",
-        cost + (" (estimated)" if usage.estimated else ""),
+        cost + (" (estimated)" if usage.estimated and call.cost != 0 else ""),
     )
     return f"| {' | '.join(cells)} |"

@@ -1,0 +1,45 @@
+import pytest
+
+from tests.cli.scenes import FIX, PROJECT, creating, manual
+from tests.repos import Repo
+from tests.servers.github.server import GitHubServer
+
+CONFIG = "sandbox: none\ntasks: {stamp: {run: echo 2 > version}}\n"
+
+
+@pytest.fixture
+def github(tmp_path):
+    with GitHubServer(tmp_path / "github") as server:
+        server.push("main", PROJECT | {".github/gpte.yml": CONFIG})
+        yield server
+
+
+@pytest.fixture
+def clone(github, tmp_path):
+    Repo(tmp_path).git("clone", "-q", str(github.git.path), "clone")
+    repo = Repo(tmp_path / "clone")
+    repo.git("remote", "set-url", "origin", github.repository()["clone_url"])
+    return repo
+
+
+def test_an_issue_is_solved_locally_and_nothing_is_posted(github, clone):
+    github.open_issue("Fix add", "It subtracts.")
+    done = manual("run", "--issue", "1", cwd=clone.path, replies=[FIX], env=github.env())
+    assert clone.git("show", "gpte/issue-1:calc.py").endswith("a + b"), done.stderr
+    assert github.git.branches() == ["main"] and not github.comments
+
+
+def test_a_pull_request_holds_no_local_commit_and_can_be_continued(github, clone):
+    github.open_issue("Fix add", "It subtracts.")
+    clone.commit({"private.txt": "mine\n"})
+    done = manual("run", "--issue", "1", "--pr", cwd=clone.path, replies=[FIX], env=github.env())
+    more = [creating("one.py")]
+    manual("run", "--continue", "Add one", cwd=clone.path, replies=more, env=github.env())
+    [pull] = github.pulls
+    assert done.data["pr_url"] == pull["html_url"] and "Closes #1." in pull["body"]
+    assert github.git.git("diff", "--name-only", "main", "gpte/issue-1") == "calc.py\none.py"
+
+
+def test_a_task_keeps_its_pull_request_as_on_a_schedule(github, clone):
+    done = manual("run", "--task", "stamp", cwd=clone.path, env=github.env())
+    assert done.data["branch"] == github.pulls[0]["head"]["ref"] == "gpte/task-stamp"
