@@ -19,7 +19,7 @@ from urllib.parse import parse_qsl, urlsplit
 from github import Auth
 from github.Requester import Requester
 
-from bot.errors import ConfigError, ForgeError
+from bot.errors import ConfigError
 from bot.forge.failures import Purpose, RateLimited, refusal, unanswered
 from bot.forge.types import Json, Unavailable
 
@@ -78,25 +78,7 @@ class Api:
 
     def create(self, purpose: Purpose, path: str, body: Json, find: Callable[[], Any]) -> Any:
         """POST once. After a failure that may have landed, `find` looks before another is sent."""
-        in_doubt = False
-
-        def attempt() -> Answer:
-            nonlocal in_doubt
-            if in_doubt and (found := find()):
-                return Answer(found, {})
-            try:
-                return self._once(purpose, "POST", path, body)
-            except Unavailable as error:
-                in_doubt = in_doubt or not isinstance(error, RateLimited)
-                raise
-
-        try:
-            return self._patiently(attempt).data
-        except Unavailable:
-            with suppress(ForgeError):
-                if in_doubt and (found := find()):
-                    return found
-            raise
+        return self._patiently(lambda: self._once(purpose, "POST", path, body), find).data
 
     def download(self, purpose: Purpose, path: str) -> Answer:
         """Text, or a `location` header to fetch it from. The redirect is not followed."""
@@ -117,18 +99,25 @@ class Api:
 
         return self._patiently(attempt).data["data"]
 
-    def _patiently(self, attempt: Callable[[], Answer]) -> Answer:
-        for pause in PAUSES:
+    def _patiently(
+        self, attempt: Callable[[], Answer], find: Callable[[], Any] = lambda: None
+    ) -> Answer:
+        pauses = iter(PAUSES)
+        while True:
+            pause = next(pauses, 0)
             try:
                 return attempt()
             except RateLimited as error:
-                if error.wait > self._patience:
+                if not pause or error.wait > self._patience:
                     raise
                 self._patience -= error.wait
                 time.sleep(max(error.wait, pause))
             except Unavailable:
                 time.sleep(pause)
-        return attempt()
+                if found := find():
+                    return Answer(found, {})
+                if not pause:
+                    raise
 
     def _once(
         self,

@@ -18,6 +18,12 @@ class Purpose:
 
     action: str
     permission: str
+    on_pulls: str | None = None
+    """The permission that it takes instead, if the issue is a pull request."""
+
+    @property
+    def needs(self) -> str:
+        return f"`{self.permission}`" + (f" and `{self.on_pulls}`" if self.on_pulls else "")
 
 
 class RateLimited(Unavailable):
@@ -54,8 +60,8 @@ def refusal(purpose: Purpose, status: int, headers: Mapping[str, str], text: str
         return PullsForbidden(cause, remedy, status)
     remedies = {
         401: "Check that the GitHub token is set and has not expired.",
-        403: f"Give the token `{purpose.permission}`, under `permissions` in the workflow.",
-        404: f"Check that it exists, and that the token has `{purpose.permission}`.",
+        403: f"Give the token {purpose.needs}, under `permissions` in the workflow.",
+        404: f"Check that it exists, and that the token has {purpose.needs}.",
     }
     return ForgeError(cause, remedies.get(status, "Mend that, then try again."), status)
 

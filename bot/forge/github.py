@@ -109,7 +109,7 @@ class GitHub:
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
         if labels:
-            purpose = Purpose(f"label #{number}", "issues: write")
+            purpose = Purpose(f"label #{number}", "issues: write", "pull-requests: write")
             path = f"{self._root}/issues/{number}/labels"
             self._api.send(purpose, "POST", path, {"labels": list(labels)})
 
@@ -125,12 +125,12 @@ class GitHub:
         return list(map(Comment.from_json, found))
 
     def comment(self, number: int, body: str) -> Comment:
-        purpose = Purpose(f"comment on #{number}", "issues: write` and `pull-requests: write")
+        purpose = Purpose(f"comment on #{number}", "issues: write", "pull-requests: write")
         path = f"{self._root}/issues/{number}/comments"
         return Comment.from_json(self._post(purpose, path, body, listed_at=path))
 
     def edit_comment(self, id: int, body: str) -> None:
-        purpose = Purpose("update its comment", "issues: write` and `pull-requests: write")
+        purpose = Purpose("update its comment", "issues: write", "pull-requests: write")
         self._api.send(purpose, "PATCH", f"{self._root}/issues/comments/{id}", {"body": body})
 
     def review(self, number: int, id: int) -> Review:

@@ -72,8 +72,8 @@ def _references(text: str, hosts: tuple[str, ...]) -> list[str]:
 
 def _signed(url: str, rendered: list[str]) -> str:
     """The signed address of the same file. Its name ends with the attachment's id."""
-    name = _stem(url)
-    return next((one for one in rendered if "?" in one and _stem(one).endswith(name)), url)
+    same = (one for one in rendered if f"-{_stem(one)}".endswith(f"-{_stem(url)}"))
+    return next((one for one in same if "?" in one), url)
 
 
 def _stem(url: str) -> str:

@@ -4,6 +4,7 @@ Starting Python and importing an SDK takes seconds, so a job is normally forked 
 that has done so already.
 """
 
+import gc
 import multiprocessing
 import os
 import pkgutil
@@ -19,7 +20,10 @@ import bot
 from bot.run import Run
 
 TIMEOUT = 180
-LIBRARIES = ("pytest", "anthropic.resources", "openai.resources", "genai_prices.data")
+LIBRARIES = (
+    "anthropic.resources", "openai.resources.chat", "openai.resources.responses", "httpcore2",
+    "genai_prices.data", "genai_prices.decompose", "markdown_it", "pytest", "truststore",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ def _forks():
 
 
 def _main(env, log, cold):
+    gc.freeze()  # Collecting would walk, and so copy, all that was imported.
     os.environ.clear()
     os.environ.update(env)
     os.chdir(env["GITHUB_WORKSPACE"])

@@ -29,7 +29,11 @@ class Request:
 
     @property
     def line(self):
-        """As in `POST /issues/1/comments`, `POST /graphql`, `GIT refs`, `GIT fetch`, `GIT push`."""
+        """As in `POST /issues/1/comments` or `POST /graphql`.
+
+        Each git command opens with `GIT refs`. Then come `GIT push` or, for `ls-remote` too,
+        `GIT fetch`.
+        """
         if git := GIT.fullmatch(self.path):
             return "GIT " + {"/git-upload-pack": "fetch", "/git-receive-pack": "push"}.get(
                 git[2], "refs"
