@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from bot.action import local
 from bot.action.host import Host
+from bot.action.refresh import task_named
 from bot.agent import Start, Tools
 from bot.agent.prompts import join
 from bot.cli.flags import Flags
+from bot.config import Config
 from bot.errors import ConfigError
 from bot.run import Run, Task
 
@@ -33,6 +35,11 @@ def with_issue(task: Task, number: int, tools: Tools, env: dict[str, str]) -> Ta
 
 def pull_request(branch: str, tools: Tools, env: dict[str, str]) -> PullRequest:
     return PullRequest(local.open_host(tools.workspace, env, tools.progress), branch, tools)
+
+
+def local_task(config: Config, name: str) -> Task:
+    """With no word from GitHub, the repository is taken to be private."""
+    return task_named(config, name).model_copy(update={"private": True})
 
 
 def refresh(name: str, flags: Flags, tools: Tools, env: dict[str, str]) -> Run | None:

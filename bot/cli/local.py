@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot import agent
-from bot.action.refresh import task_named
 from bot.agent import Tools, plans
 from bot.agent.prompts import HOUSE_RULES, OVERRIDES
-from bot.cli import handover, hosted
+from bot.cli import handover
 from bot.cli.consent import agree_on_checks, offer_script
 from bot.cli.delivery import Destination, LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.cli.flags import Flags, configured, requested
@@ -47,6 +46,7 @@ def gathered(work: Callable[[Results], None], terminal: Terminal) -> Results:
 
 def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     flags.check()
+    results.directory = flags.directory
     task = requested(flags, terminal)
     workspace = _workspace(flags)
     env = environment([flags.directory, workspace.root, Path()], terminal.say)
@@ -55,11 +55,13 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     tools = equipped(workspace, configured(settings, flags), env, terminal, cache=flags.cache)
     if task.prompt:
         tools.model("edit")  # A missing key is better heard of before any question.
+    if flags.task or flags.issue:
+        from bot.cli import hosted  # GitHub's client is slow to load.
     if flags.task:
         if not flags.write and (run := hosted.refresh(flags.task, flags, tools, env)):
             results.runs, results.branch = [run], run.delivery.branch
             return
-        task = task_named(config, flags.task)
+        task = hosted.local_task(config, flags.task)
     elif flags.issue and not flags.resume:
         task = hosted.with_issue(task, flags.issue, tools, env)
 
@@ -109,7 +111,9 @@ def _own_prompts(root: Path) -> MemoryTree:
 
 def _workspace(flags: Flags) -> Workspace:
     folder = flags.directory
-    if not folder.exists() and not (flags.resume or flags.issue or flags.task):
+    if not folder.exists():
+        if not flags.write or flags.resume or flags.task:  # More likely a slip than a new project.
+            raise ConfigError(f"{folder} does not exist.", "Check it, or add --write to make it.")
         folder.mkdir(parents=True)
     found = Workspace.find(folder)
     if found and not flags.project and not (folder / ".gpte" / "HEAD").exists():
@@ -159,5 +163,7 @@ def _destination(work: Work, tools: Tools, env: dict[str, str]) -> Destination:
     if not work.branch:
         return WorkTree(tools.workspace)
     if work.pr:
-        return hosted.pull_request(work.branch, tools, env)
+        from bot.cli.hosted import pull_request
+
+        return pull_request(work.branch, tools, env)
     return LocalBranch(tools.workspace, work.branch, exists=bool(tip(tools.workspace, work.branch)))

@@ -1,6 +1,8 @@
 """What a local command prints when it ends."""
 
 import json
+import shlex
+from pathlib import Path
 
 from bot import report
 from bot.cli.session import Results
@@ -14,11 +16,12 @@ SAVED = {
     "run_file": "Run record",
 }
 NEXT_STEPS = {
-    "asked": 'To answer: gpte run --continue "YOUR ANSWER"',
-    "planned": "Edit the plan if you like. To carry it out: gpte run --continue",
-    "failing": "To try again from here: gpte run --continue",
-    "partial": "To try again from here: gpte run --continue",
-    "over-budget": "To go on: gpte run --continue --budget DOLLARS",
+    "asked": 'To answer: {again} "YOUR ANSWER"',
+    "planned": "Edit the plan if you like. To carry it out: {again}",
+    "failing": "To try again from here: {again}",
+    "partial": "To try again from here: {again}",
+    "over-budget": "To go on: {again} --budget DOLLARS",
+    "error": "To go on: {again}",
 }
 
 
@@ -52,12 +55,15 @@ def _tell(results: Results, terminal: Terminal) -> None:
 
 
 def _whereabouts(results: Results, last: Run) -> list[str]:
+    place = "" if results.directory == Path() else f" -C {shlex.quote(str(results.directory))}"
+    resumable = last.outcome == "asked" or ("run_file" in results.files and not last.task.name)
+    next_step = NEXT_STEPS.get(last.outcome, "") if resumable else ""
     lines = [
         f"Branch: {results.branch}" if results.branch else "",
         f"Written into: {results.written}" if results.written else "",
         f"Pull request: {url}" if (url := last.delivery.pr_url or last.delivery.open_url) else "",
         *(f"{label}: {results.files[key]}" for key, label in SAVED.items() if key in results.files),
-        NEXT_STEPS.get(last.outcome, "") if not last.task.name else "",
+        next_step.format(again=f"gpte run{place} --continue"),
     ]
     return list(filter(None, lines))
 

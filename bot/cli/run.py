@@ -14,7 +14,7 @@ def command(
     prompt_file: PromptFile = None,
     issue: Annotated[int | None, Option(min=1, metavar="N", help="Solve a GitHub issue.")] = None,
     task: Annotated[str | None, Option(metavar="NAME", help="Run one of `tasks`.")] = None,
-    model: Annotated[str | None, Option(help="provider/name, or manual.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="provider/name, or manual.")] = None,
     budget: Annotated[str | None, Option(metavar="DOLLARS", help="The most to spend.")] = None,
     test: Annotated[str | None, Option(metavar="COMMAND", help="How to test the change.")] = None,
     write: Annotated[bool, Option("--write", help="Change the work tree, not a branch.")] = False,
@@ -23,7 +23,9 @@ def command(
     clarify: Annotated[bool, Option("--clarify", help="Let the model ask first.")] = False,
     plan: Annotated[bool, Option("--plan", help="Write a plan for --continue to follow.")] = False,
     resume: Annotated[bool, Option("--continue", help="Go on with the plan or last run.")] = False,
-    image: Annotated[list[Path] | None, Option(help="An image, or a folder of them.")] = None,
+    image: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="An image, or a folder.")
+    ] = None,
     cache: Annotated[bool, Option("--cache", help="Replay identical requests for free.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,

@@ -28,6 +28,7 @@ class Results:
     """What the command has to show, however it ends."""
 
     runs: list[Run] = field(default_factory=list)
+    directory: Path = Path()
     branch: str | None = None
     written: Path | None = None
     files: dict[str, Path] = field(default_factory=dict)

@@ -26,8 +26,9 @@ def headline(run: Run) -> str:
             reason = phrase(evidence.reason) if evidence else ""
             return f"**Failing.** {reason or 'The checks fail with this change.'}"
         case "partial":
-            lost = f"{count(len(run.missing), 'hunk')} never landed"
-            return f"**Partial:** {lost if run.missing else 'part of the change is missing'}."
+            lost = f"{count(len(run.missing), 'hunk')} never landed" if run.missing else ""
+            held = f"{count(len(run.held), 'file')} held back" if run.held else ""
+            return f"**Partial:** {', '.join(filter(None, (lost, held))) or 'a part is missing'}."
         case "over-budget":
             limit = "" if run.budget is None else f" of {money(Spend(dollars=run.budget))}"
             return f"**Over budget:** the budget{limit} allowed no further call. {_so_far(run)}"

@@ -104,7 +104,7 @@ def _next_step(run: Run) -> str:
             return "Edit the plan if you like, then comment `/gpte continue`."
         case "failing" if run.delivery.commit:
             return "To retry, comment `/gpte fix` on the pull request, or push your own commits."
-        case "failing" | "partial" | "unchanged":
+        case "failing" | "partial" | "unchanged" if run.calls:
             return "To retry, comment `/gpte` with more detail on what you want."
         case "over-budget":
             return f"To go on, {again}. If one run needs more, raise `budget` in the config."

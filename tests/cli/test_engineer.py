@@ -50,6 +50,14 @@ def test_improve_changes_only_the_folder_even_inside_another_repository(repo):
     assert repo.git("status", "--porcelain") == "M app/calc.py"
 
 
+def test_a_plan_in_a_plain_folder_says_how_to_go_on_and_is_written_there(tmp_path):
+    words = ("run", "Count", "-C", "app", "--write", "--plan", "--model", "manual")
+    done = gpte(*words, cwd=tmp_path, stdin="- [ ] Add one\n")
+    assert done.stdout.endswith("gpte run -C app --continue\n")
+    manual("run", "-C", "app", "--continue", cwd=tmp_path, replies=[creating("one.py")])
+    assert (tmp_path / "app/one.py").read_text() == "x = 1\n"
+
+
 def test_an_empty_repository_gets_its_first_commit_on_a_branch(repo):
     done = manual("run", "Count", cwd=repo.path, replies=[creating("one.py")])
     assert repo.git("ls-tree", "--name-only", done.data["branch"]) == "one.py"

@@ -142,6 +142,7 @@ def test_a_task_without_github_goes_to_a_local_branch(project):
         (("Fix", "--budget", "nan"), "US dollars"),
         (("Fix", "--image", "calc.py"), "PNG"),
         (("--prompt-file", "missing"), "Check the path"),
+        (("Fix", "-C", "missing"), "--write"),
         (("--continue",), "nothing to continue"),
         (("--issue", "1"), "GITHUB_TOKEN"),
         (("Fix", "--azure", "x"), "AZURE_OPENAI_ENDPOINT"),
