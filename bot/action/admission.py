@@ -7,6 +7,7 @@ from bot.action.commands import parse_command
 from bot.action.events import Trigger
 from bot.action.host import Host
 from bot.errors import ConfigError, GitError
+from bot.models.choose import secrets
 from bot.run import Outcome, Run, Task
 
 
@@ -20,6 +21,10 @@ def admit(host: Host, trigger: Trigger) -> Trigger | Run:
         return _dismissed(
             "refused",
             "Only people with write permission, and bots in `allow.bots`, can start gpte.",
+        )
+    if trigger.from_fork and not secrets(host.env):
+        return _dismissed(
+            "ignored", "Reviews of a fork get no secrets. Comment in the conversation instead."
         )
     if trigger.kind == "inline" and not _speaks_for_review(host, trigger):
         return _dismissed("ignored", "Another event of the same review starts the run.")

@@ -9,7 +9,7 @@ from bot.action.commands import Command, parse_command
 from bot.action.markers import PREFIX
 from bot.action.runner import Env, action_input
 from bot.errors import ConfigError
-from bot.forge.types import Comment, Issue, Json, Repository, ReviewComment, User
+from bot.forge.types import Comment, Issue, Json, Pull, Repository, ReviewComment, User
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Trigger:
     comment: Comment | None = None
     review: int | None = None
     task: str | None = None
+    from_fork: bool = False
+    """Known only for review events, which then have no secrets and a read-only token."""
 
 
 def read_trigger(env: Env) -> Trigger | None:
@@ -87,6 +89,8 @@ def _comment(
     subject = Issue.from_json(
         payload.get("issue") or payload["pull_request"] | {"pull_request": {}}
     )
+    pull = payload.get("pull_request", {})
+    home = payload.get("repository", {}).get("full_name", "")
     review = comment.review if isinstance(comment, ReviewComment) else None
     return Trigger(
         kind,
@@ -98,6 +102,7 @@ def _comment(
         command=command,
         comment=comment,
         review=comment.id if kind == "review" else review,
+        from_fork=bool(pull) and not Pull.from_json(pull).is_from(home),
     )
 
 

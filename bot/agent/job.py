@@ -50,6 +50,7 @@ class Job:
             run.task,
             before=self.before,
             origin=None if self.origin.id == self.before.id else self.origin,
+            scaffolded=self.first.tree if run.task.command else None,
             chosen_by=tools.chosen_by,
             progress=tools.progress,
         )

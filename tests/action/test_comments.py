@@ -158,6 +158,13 @@ def test_a_fork_gets_a_commit_if_it_allows_that_and_otherwise_a_patch(world, edi
     assert world.tip("work") is None
 
 
+def test_a_review_of_a_fork_points_to_the_conversation(world):
+    result = world.inline(world.open_pull("work", {"NOTES": "1\n"}, fork=True), "/gpte go")
+
+    assert result.outcome == "ignored"
+    assert "conversation" in result.summary
+
+
 def test_a_merged_pull_request_gets_an_explanation(world, number):
     world.merge(number)
 

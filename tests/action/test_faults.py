@@ -18,7 +18,7 @@ from tests.servers.github import faults
 from tests.servers.github.server import GitHubServer
 
 EVERYTHING = bool(os.environ.get("ALL_FAULTS"))
-CALLS = "" if EVERYTHING else "/api/|POST .*receive-pack"
+CALLS = "" if EVERYTHING else "^(?!GIT)|GIT push"
 
 
 def by_label(world):
@@ -131,13 +131,13 @@ def test_a_cancelled_job_publishes_what_it_has(world, number):
 
 def test_a_signal_does_not_interrupt_publishing(world):
     world.model.replies = [FIX]
-    world.github.before("POST .*/pulls$", lambda _: world.jobs[0].signal(signal.SIGTERM))
+    world.github.before("POST /pulls$", lambda _: world.jobs[0].signal(signal.SIGTERM))
 
     assert (world.label().outcome, len(world.pulls)) == ("passed", 1)
 
 
 def test_a_rejected_push_hands_over_the_patch(world):
-    world.github.fail(faults.Status(403, "Forbidden"), "receive-pack", forever=True)
+    world.github.fail(faults.Status(403, "Forbidden"), "GIT push", forever=True)
     world.model.replies = [FIX]
     result = world.label()
 

@@ -48,7 +48,7 @@ def test_a_branch_that_moved_is_rebased_and_tested_again(world, during):
 
     world.model.replies = [meanwhile(push, FIX) if during == "the call" else FIX]
     if during == "the push":
-        world.github.before("POST .*git-receive-pack", push)
+        world.github.before("GIT push", push)
     result = world.say(number, "/gpte round once")
 
     assert (result.outcome, len(world.model.requests)) == ("passed", 1)

@@ -8,7 +8,7 @@ from tests.repos import Repo, gpte
 from tests.servers.github.state import READ_ONLY_TOKEN
 
 BRANCH = "gpte/task-sync"
-WRITES = r"^(POST|PATCH|PUT|DELETE) (?!.*upload-pack)"
+WRITES = "^(POST|PATCH|PUT|DELETE|GIT push)"
 
 
 @pytest.fixture
