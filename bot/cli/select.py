@@ -1,5 +1,6 @@
 """`gpte select`: a free preview of what the model would see."""
 
+import gc
 import json
 import os
 import sys
@@ -31,6 +32,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show what the model would see, and the price. Calls no model."""
+    gc.disable()  # This makes many small objects and no cycles, and then exits.
     from bot.context import Scope, select
     from bot.models.prices import window
     from bot.text.tokens import estimate
@@ -94,7 +96,8 @@ def _model(config: "Config") -> str | None:
 def _price(model: str | None, tokens: int, config: "Config") -> str:
     from bot.models.choose import DEFAULT_ANTHROPIC
     from bot.models.prices import cost
-    from bot.run import Usage
+    from bot.report import money
+    from bot.run import Spend, Usage
     from bot.text.invisible import printable
 
     name = model or DEFAULT_ANTHROPIC
@@ -102,7 +105,7 @@ def _price(model: str | None, tokens: int, config: "Config") -> str:
     if dollars is None:
         return f"The price of {printable(name)} is unknown: add it under `prices`."
     return (
-        f"Estimated price: ${dollars:.2f} for one call to {printable(name)}, "
+        f"Estimated price: {money(Spend(dollars=dollars))} for one call to {printable(name)}, "
         f"with a reply of {REPLY_TOKENS:,} tokens."
     )
 

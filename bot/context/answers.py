@@ -91,7 +91,7 @@ def _entries(scope: Scope, folder: str) -> list[str]:
     # Each file is opened, since one that holds a credential is not even named.
     names = [path.removeprefix(folder).partition("/") for path, _ in scope.read(inside)]
     folders = Counter(name for name, slash, _ in names if slash)
-    counted = [f"{label(name)}/ ({count} files)" for name, count in sorted(folders.items())]
+    counted = [f"{label(name)}/ ({n} file{'s' * (n > 1)})" for name, n in sorted(folders.items())]
     return counted + sorted(label(name) for name, slash, _ in names if not slash)
 
 

@@ -47,7 +47,9 @@ def parse_lookups(reply: str) -> list[Lookup]:
     lines = [line for line in (blocks[0][1] if blocks else prose) if line]
     headed = bool(lines and _TAG.fullmatch(lines[0].rstrip(":")))
     found = [_parse(line) if headed or _unmistakable(line) else None for line in lines[headed:]]
-    return list(dict.fromkeys(filter(None, found))) if all(found) else []
+    # An answer may quote the shell's own `read NAME`.
+    quoted = blocks and any(prose) and all(re.fullmatch(r"read -?\w+", line) for line in lines)
+    return list(dict.fromkeys(filter(None, found))) if all(found) and not quoted else []
 
 
 def _split(reply: str) -> tuple[list[str], list[tuple[str, list[str]]]]:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 _PATH = re.compile(
     r"""(?<![\w./\\@+%-]) (?P<path> (?:[\w./\\@+%-] | (?<=/)[\[(][\w.-]+[\])])++ )
     (?: (?: ",\ line\ | :\ ?line\ | \ (?:on\ )?line\ | : | \( | :\[ | \#L ) (?P<line>\d{1,7}) )?
-    (?: ,?:?\ in\ [`']?(?P<function>\w+) )?""",
+    (?= ,?:?\ in\ [`']?(?P<function>\w+) | )""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""["'`](?P<path>[^"'`\n]{3,300})["'`](?:, line (?P<line>\d{1,7}))?""")
@@ -23,6 +23,7 @@ MOST_NAMESAKES = 20
 class Mention:
     paths: tuple[str, ...]
     """Every file that it could mean."""
+    written: str
     line: int | None
     function: str | None
     offset: int
@@ -66,7 +67,7 @@ def mentions(text: str, index: PathIndex) -> Iterator[Mention]:
         if installed or not _RUNTIME.search(written):
             line = int(found["line"]) if found["line"] else None
             function = found.groupdict().get("function")
-            yield Mention(paths, line, function, found.start(), exact, installed)
+            yield Mention(paths, written, line, function, found.start(), exact, installed)
 
 
 def _candidates(text: str) -> Iterator[tuple[str, re.Match[str]]]:

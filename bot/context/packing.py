@@ -14,19 +14,25 @@ SMALL = 4000
 """Bytes. Excerpts of a smaller file save too little to be worth the gaps."""
 MOSTLY = 0.75
 """A file is shown whole once this share of it is chosen."""
-FOCUS = 4.0
+FOCUS = 3.0
 """How strongly the request's words draw a file's chance to some of its blocks."""
-SPREAD = 0.25
+NEARBY = 1.5
+"""The same for the blocks beside those, where helpers tend to be."""
+SPREAD = 0.15
 """The share of a file's chance that is spread evenly, since words can mislead."""
 HEADING = 60
 """Bytes that an excerpt's heading and fence are worth."""
+
+Piece = tuple[int, int | None]
+"""A candidate's place and a block's index, or None for the whole file."""
 
 
 @dataclass(frozen=True)
 class Candidate:
     file: Passages
     chance: float
-    spread: float = SPREAD
+    most: int | None = None
+    """Bytes, for a file that is wanted only as a sample."""
 
 
 def pack(candidates: Sequence[Candidate], tokens: int, whole: Collection[str] = ()) -> View:
@@ -36,7 +42,7 @@ def pack(candidates: Sequence[Candidate], tokens: int, whole: Collection[str] = 
     def shown(place: int, ranges: Ranges | None) -> View:
         return show(candidates[place].file.path, candidates[place].file.lines, ranges)
 
-    def view(pieces: Sequence[tuple[int, int | None]]) -> View:
+    def view(pieces: Sequence[Piece]) -> View:
         chosen: dict[int, list[int | None]] = defaultdict(list)
         for place, block in pieces:
             chosen[place].append(block)
@@ -44,50 +50,59 @@ def pack(candidates: Sequence[Candidate], tokens: int, whole: Collection[str] = 
             shown(place, _ranges(candidates[place].file, chosen[place])) for place in sorted(chosen)
         )
 
-    def cost(pieces: Sequence[tuple[int, int | None]]) -> int:
+    def cost(pieces: Sequence[Piece]) -> int:
         return sum(file.tokens for file in view(pieces).shown)
 
-    taken: list[tuple[int, int | None]]
-    taken = [(place, None) for place, c in enumerate(candidates) if c.file.path in whole]
+    taken: list[Piece] = [
+        (place, None) for place, c in enumerate(candidates) if c.file.path in whole
+    ]
     waiting = _best_value_first(candidates, tokens)
     # Take the longest run that fits, then skip the piece that did not, and try a few more.
-    for _ in range(6):
+    for _ in range(4):
         counts = range(1, len(waiting) + 1)
         fitting = bisect_right(counts, tokens, key=lambda n: cost(taken + waiting[:n]))
-        taken, waiting = taken + waiting[:fitting], waiting[fitting + 1 :][:100]
+        taken, waiting = taken + waiting[:fitting], waiting[fitting + 1 :][:30]
     return view(taken)
 
 
-def _best_value_first(candidates: Sequence[Candidate], tokens: int) -> list[tuple[int, int | None]]:
-    """Each piece is a candidate's place and a block's index, or None for the whole file."""
-    values: dict[tuple[int, int | None], float] = {}
+def _best_value_first(candidates: Sequence[Candidate], tokens: int) -> list[Piece]:
+    values: dict[Piece, float] = {}
     for place, candidate in enumerate(candidates):
         file, size = candidate.file, sum(candidate.file.sizes)
-        if size <= min(SMALL, tokens):
+        if size <= min(SMALL, 2 * tokens):
             values[place, None] = candidate.chance / (size + HEADING)
             continue
-        for index, share in enumerate(_shares(file, candidate.spread)):
-            if file.sizes[index] < 4 * tokens:
-                values[place, index] = candidate.chance * share / (file.sizes[index] + HEADING)
+        worth = {
+            index: candidate.chance * share / (file.sizes[index] + HEADING)
+            for index, share in enumerate(_shares(file))
+            if file.sizes[index] < 4 * tokens
+        }
+        room = candidate.most or size
+        for index in sorted(worth, key=lambda index: -worth[index]):
+            if room > 0:
+                values[place, index] = worth[index]
+            room -= file.sizes[index]
     return sorted(values, key=lambda piece: -values[piece])
 
 
-def _shares(file: Passages, spread: float) -> list[float]:
+def _shares(file: Passages) -> list[float]:
     """The chance that each block is needed, if the file is."""
     body, title, size = max(file.body) or 1, max(file.title) or 1, sum(file.sizes)
+    match = [0.7 * b / body + 0.3 * t / title for b, t in zip(file.body, file.title, strict=True)]
     odds = [
         math.sqrt(file.sizes[n])
+        * (1 + file.quoted[n])
         * math.exp(
-            FOCUS * (0.6 * file.body[n] / body + 0.4 * file.title[n] / title)
-            + 0.4 * math.log1p(file.quoted[n])
-            + file.named[n]
-            + 3 * file.pointed[n]
+            FOCUS * match[n]
+            + NEARBY * max(match[max(n - 1, 0) : n + 2])
+            + 0.5 * file.named[n]
+            + 2 * file.pointed[n]
         )
         for n in range(len(file.blocks))
     ]
     total = sum(odds)
     shares = [
-        (1 - spread) * odd / total + spread * part / size
+        (1 - SPREAD) * odd / total + SPREAD * part / size
         for odd, part in zip(odds, file.sizes, strict=True)
     ]
     # Most changes need the imports, which are in the first block or two.

@@ -7,17 +7,17 @@ from pathspec import GitIgnoreSpec
 
 from bot.errors import ConfigError
 
-_TEST = re.compile(
-    r"""
-    (^|/)(tests?|testing|testdata|testsuite|specs?|e2e|cypress|__(tests|mocks|snapshots)__)/
-    | (^|/)(unit|integration|functional|system)[-_]?tests?/
-    | (^|/)([\w.]+\.(Unit|Integration)?Tests?|Tests?|androidTest|integrationTest)/
-    | (^|/)(test[-_][^/]*|tests?\.\w+|conftest\.py)$
-    | [-_.](tests?|unittest)(-d)?\.\w+$
-    | (\.(spec|cy)\.[cm]?[jt]sx?|_spec\.(rb|lua|cr)|_SUITE\.erl|\.(bats|feature))$
-    | ([a-z0-9](Tests?|TestCase|IT)|(^|/)Test[A-Z]\w*)\.(java|kt|scala|groovy|cs|swift|php|m|cpp)$
-    | [a-z0-9](Spec|Suite)\.(kt|scala|groovy|hs)$
-    """,
+_TEST_FOLDER = re.compile(
+    r"""tests? | testing | testdata | testsuite | specs? | e2e | cypress
+    | __(tests|mocks|snapshots)__ | (unit|integration|functional|system)[-_]?tests?
+    | [\w.]*Tests | ([\w.]+\.)?Test | androidTest | integrationTest""",
+    re.VERBOSE,
+)
+_TEST_NAME = re.compile(
+    r"""test[-_].* | tests?\.\w+ | conftest\.py | .*[-_.](tests?|unittest)(-d)?\.\w+
+    | .*(\.(spec|cy)\.[cm]?[jt]sx? | _spec\.(rb|lua|cr) | _SUITE\.erl | \.bats | \.feature)
+    | (.*[a-z0-9](Tests?|TestCase|IT) | Test[A-Z]\w*)\.(java|kt|scala|groovy|cs|swift|php|m|cpp)
+    | .*[a-z0-9](Spec|Suite)\.(kt|scala|groovy|hs)""",
     re.VERBOSE,
 )
 _SECRET = re.compile(
@@ -57,9 +57,11 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
+    *folders, name = path.split("/")
+    return any(map(_TEST_FOLDER.fullmatch, folders)) or bool(_TEST_NAME.fullmatch(name))
 
 
 def is_secret(path: str) -> bool:
     """By name alone. Samples such as `.env.example`, and source code, are not secret."""
-    return bool(_SECRET.search(path)) and not _SAMPLE.search(path)
+    workflow = path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))
+    return bool(_SECRET.search(path)) and not (workflow or _SAMPLE.search(path))

@@ -15,15 +15,14 @@ from bot.context.scope import Scope
 from bot.context.signals import Corpus, Signal, broad, close
 
 WEIGHTS = {
-    "body": 3.0, "title": 2.0, "path": 1.0, "path_title": 1.0, "defines": 1.0,
-    "defines_title": 1.0, "mentioned": 1.5, "last_frame": 1.0, "module": 1.0, "size": 0.5,
-    "passage": 2.0, "passage_title": 1.0, "quoted": 1.0, "imported": 1.0, "imports": 0.5,
-    "tested": 1.0,
+    "body": 0.7, "prose": 1.6, "title": 1.4, "path": 1.3, "path_title": 0.5, "defines": 0.6,
+    "defines_title": 1.1, "mentioned": 2.0, "module": 0.4, "size": 0.6,
+    "passage": 1.8, "passage_title": 1.3, "names": 0.8, "names_title": 0.8, "quoted": 0.8,
+    "imported": 2.5, "beside": 0.8,
 }  # fmt: skip
-HANDICAPS: dict[Kind, float] = {"source": 0, "config": 2, "docs": 5, "test": 5, "data": 6}
+HANDICAPS: dict[Kind, float] = {"source": 0, "config": 1, "docs": 3.5, "test": 4, "data": 4.5}
 """Tests and docs repeat a request's words more than the code that has to change."""
-SHORTLIST = 40
-SHORTLISTED_TESTS = 5
+SHORTLIST = 50
 MOST_PINNED = 300
 
 
@@ -39,15 +38,14 @@ def rank(
 ) -> Ranking:
     """`pinned` files come first, and `longest` is the most lines in a block."""
     scores = {
-        path: -HANDICAPS[file.kind] * (0.3 if file.kind in clues.topics else 1)
+        path: -HANDICAPS[file.kind] * (0.2 if file.kind in clues.topics else 1)
         for path, file in corpus.files.items()
     }
     scores = _add(scores, broad(corpus, clues))
     order = _best_first(scores, pinned)
-    tests = [path for path in order if corpus.files[path].kind == "test"]
     shortlist = order[: SHORTLIST + min(len(pinned), MOST_PINNED)]
-    studied = read_closely(scope, corpus, clues, shortlist + tests[:SHORTLISTED_TESTS], longest)
-    scores = _add(scores, close(corpus, studied, chances(scores, shortlist)))
+    studied = read_closely(scope, corpus, clues, shortlist, longest)
+    scores = _add(scores, close(corpus, clues, studied, chances(scores, shortlist)))
     return Ranking(_best_first(scores, pinned), scores, studied)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.context.kinds import Kind
+from bot.context.kinds import Kind, kind_of
 from bot.context.mentions import Mention, PathIndex, mentions
 from bot.context.words import Vocabulary, split, weigh
 
@@ -30,6 +30,8 @@ _TOPICS: dict[Kind, str] = {
 @dataclass(frozen=True)
 class Clues:
     body: dict[str, float]
+    prose: dict[str, float]
+    """The terms of the person's own sentences, without pasted code and logs."""
     title: dict[str, float]
     vocabulary: Vocabulary
     names: frozenset[str]
@@ -49,18 +51,20 @@ def read_request(request: str, index: PathIndex) -> Clues:
         request = f"{request[: LONGEST * 3 // 4]}\n{request[-LONGEST // 4 :]}"
     text = _COMMENT.sub(" ", request).strip()  # An issue template's instructions.
     title = text.partition("\n")[0][:300]
-    body, title_terms = weigh(text), weigh(title)
+    unpasted = _PASTED.sub(lambda block: " " * len(block[0]), text)
+    body = weigh(text)
     found = tuple(mentions(text, index))
     return Clues(
         body=body,
-        title=title_terms,
+        prose=weigh("\n".join(filter(_is_sentence, unpasted.split("\n")))),
+        title=weigh(title),
         vocabulary=Vocabulary(body),
         names=frozenset("".join(groups) for groups in _CODE_WORD.findall(text)),
         title_words=frozenset(re.findall(r"\w+", title, re.ASCII)),
         phrases=frozenset(phrases(text.encode(errors="replace"))),
         dotted=tuple(Counter(_DOTTED.findall(text))),
         mentions=found,
-        named=_named(text, found),
+        named=_named(unpasted, found),
         topics=frozenset(
             kind
             for kind, words in _TOPICS.items()
@@ -74,14 +78,21 @@ def phrases(data: bytes) -> "zip[tuple[bytes, ...]]":
     return zip(words, words[1:], words[2:], words[3:], strict=False)
 
 
-def _named(text: str, found: tuple[Mention, ...]) -> tuple[str, ...]:
-    prose = _PASTED.sub(lambda block: " " * len(block[0]), text)
+def _is_sentence(line: str) -> bool:
+    words = line.split()
+    plain = sum(word.rstrip(",.").isalpha() for word in words)
+    return plain >= max(3, len(words) / 2) or not line.isascii()
+
+
+def _named(prose: str, found: tuple[Mention, ...]) -> tuple[str, ...]:
     named = []
     for mention in found:
         start = prose.rfind("\n", 0, mention.offset) + 1
         lead = prose[start : mention.offset]
         frame = mention.line and re.fullmatch(r"""\s*(File ["']?|at .*|--> )|\s*/?""", lead)
         certain = mention.exact and len(mention.paths) == 1 and not mention.installed
-        if certain and prose[mention.offset] != " " and not (frame and start):
+        # A bare `settings.py` means the person's own file, not its namesake among the fixtures.
+        alike = kind_of(mention.written) == kind_of(mention.paths[0])
+        if certain and alike and prose[mention.offset] != " " and not (frame and start):
             named.append(mention.paths[0])
     return tuple(dict.fromkeys(named))

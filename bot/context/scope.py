@@ -1,6 +1,7 @@
 """What the model may see. Every file's content reaches a prompt through `Scope.read`."""
 
 import copy
+import re
 from collections.abc import Iterable, Iterator
 
 from bot.config import Files
@@ -14,15 +15,10 @@ LARGEST = 10_000_000
 
 # Looking for these is many times faster than matching every credential's shape in every file.
 _SIGNS = (
-    b"PRIVATE KEY",
-    b"AKIA",
-    b"ghp_",
-    b"github_pat_",
-    b"sk-",
-    b"k_live_",
-    b"xox",
-    b"_access_key",
-)
+    rb"PRIVATE KEY", rb"AKIA", rb"gh[pousr]_", rb"github_pat_", rb"sk-[\w-]{24}", rb"k_live_",
+    rb"xox",
+)  # fmt: skip
+_SEARCHES = tuple(re.compile(sign).search for sign in _SIGNS)
 
 
 class Scope:
@@ -89,4 +85,4 @@ class Scope:
 
 
 def _holds_credential(data: bytes) -> bool:
-    return any(sign in data for sign in _SIGNS) and bool(adds_credential(b"", data))
+    return any(search(data) for search in _SEARCHES) and bool(adds_credential(b"", data))

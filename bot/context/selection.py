@@ -18,6 +18,7 @@ from bot.errors import ConfigError
 MAP_SHARE = 0.04
 PINNED_SHARE = 0.8
 """Named files are shown whole if together they take no more of the budget than this."""
+DOUBT = 0.15
 LEFT_OUT = 10
 MOST_BYTES_PER_TOKEN = 8
 
@@ -48,11 +49,11 @@ def choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Seque
     unread = [path for path in (*wanted, *tests) if path not in ranking.studied]
     studied = ranking.studied | read_closely(scope, corpus, clues, unread, longest)
     candidates = [
-        Candidate(studied[path], tests[path], spread=0)
+        Candidate(studied[path], tests[path], most=tokens // 10)
         if tests.get(path, 0) > wanted.get(path, 0)
         else Candidate(studied[path], wanted[path])
         for path in ranking.order
-        if path in wanted or path in tests
+        if (path in wanted or path in tests) and (scope.size(path) or path in pinned)
     ]
     whole = pinned if _whole(scope, sorted(pinned), int(tokens * PINNED_SHARE)) else ()
     packed = pack(candidates, tokens - int(tokens * MAP_SHARE), whole)
@@ -76,8 +77,10 @@ def _whole(scope: Scope, paths: Sequence[str], tokens: int) -> View | None:
 def _chances(corpus: Corpus, ranking: Ranking, pinned: set[str]) -> Signal:
     """How much each file is worth: its own chance, or a share of a likely neighbour's."""
     wanted = chances(ranking.scores, ranking.studied)
-    for path in pinned & wanted.keys():
-        wanted[path] += 1
+    for place, path in enumerate(ranking.order, 1):
+        if path in wanted:
+            # Scores are surer than they should be, and many changes need a second file.
+            wanted[path] += DOUBT / place**1.5 + (path in pinned)
     leaders = [path for path in ranking.order[:3] if path in ranking.studied]
     for path in leaders:
         for place, other in enumerate(neighbours(corpus, ranking.studied[path], ranking.scores, 6)):

@@ -16,6 +16,7 @@ from bot.context.words import bm25, rarity
 Signal = dict[str, float]
 """A value by path. A missing path has none of it."""
 
+USUAL_NAMES = 25
 CEILING = 1.5
 """How far tests and docs can outdo the best source file on one signal."""
 
@@ -68,41 +69,41 @@ def broad(corpus: Corpus, clues: Clues) -> dict[str, Signal]:
 
     return {
         "body": corpus.scaled(content(clues.body)),
+        "prose": corpus.scaled(content(clues.prose)),
         "title": corpus.scaled(content(clues.title)),
         "path": corpus.scaled(_path_words(corpus, clues.body)),
         "path_title": corpus.scaled(_path_words(corpus, clues.title), 3),
         "defines": corpus.scaled(_defines(corpus, clues.names, clues)),
         "defines_title": corpus.scaled(_defines(corpus, clues.title_words, clues)),
         "mentioned": _mentioned(clues),
-        "last_frame": _last_frames(clues),
         "module": _modules(corpus, clues),
         "size": {p: math.log10(1 + min(f.size, 100_000) / 1000) for p, f in corpus.files.items()},
     }
 
 
-def close(corpus: Corpus, studied: Mapping[str, Passages], odds: Signal) -> dict[str, Signal]:
+def close(
+    corpus: Corpus, clues: Clues, studied: Mapping[str, Passages], chances: Signal
+) -> dict[str, Signal]:
     """The signals that need a second reading, and those that the likeliest files pass on."""
-    imported: Signal = defaultdict(float)
-    tested: Signal = defaultdict(float)
-    imports: Signal = {}
-    for path, passages in studied.items():
-        targets = corpus.resolve(path, passages.imports)
-        imports[path] = sum(odds.get(target, 0) for target in sorted(targets))
-        for target in targets:
-            imported[target] += odds.get(path, 0)
-    tests = [path for path in studied if corpus.files[path].kind == "test"]
-    for place, test in enumerate(tests, 1):
-        for path in studied:
-            tested[path] += (path not in tests and subject(test) == subject(path)) / place
+    defined = {path: corpus.files[path].defined for path in studied}
+    counts = {path: clues.vocabulary.count(" ".join(defined[path]).encode()) for path in studied}
+
+    def in_names(terms: dict[str, float]) -> Signal:
+        weights = corpus.by_rarity(terms)
+        return {p: bm25(weights, counts[p], len(defined[p]) / USUAL_NAMES) for p in studied}
+
+    folders: Signal = defaultdict(float)
+    for path, chance in chances.items():
+        folders[posixpath.dirname(path)] += chance
+    quoted = {path: math.log1p(max(file.quoted)) for path, file in studied.items()}
     return {
-        "passage": corpus.scaled({path: max(p.body) for path, p in studied.items()}),
-        "passage_title": corpus.scaled({path: max(p.title) for path, p in studied.items()}),
-        "quoted": corpus.scaled(
-            {path: math.log1p(max(p.quoted)) for path, p in studied.items()}, 2
-        ),
-        "imported": imported,
-        "imports": imports,
-        "tested": tested,
+        "passage": corpus.scaled({path: max(file.body) for path, file in studied.items()}),
+        "passage_title": corpus.scaled({path: max(file.title) for path, file in studied.items()}),
+        "names": corpus.scaled(in_names(clues.body)),
+        "names_title": corpus.scaled(in_names(clues.title)),
+        "quoted": corpus.scaled(quoted, 2),
+        "imported": _imported(corpus, studied, chances),
+        "beside": {p: folders[posixpath.dirname(p)] - chance for p, chance in chances.items()},
     }
 
 
@@ -142,12 +143,13 @@ def _mentioned(clues: Clues) -> Signal:
     return signal
 
 
-def _last_frames(clues: Clues) -> Signal:
-    """A Python traceback ends near the fault. Other languages' start there."""
-    frames = [m.paths[0] for m in clues.mentions if m.line and m.exact and len(m.paths) == 1]
-    if frames and frames[-1].endswith(".py"):
-        frames.reverse()
-    return {path: 1 / place for place, path in enumerate(dict.fromkeys(frames), 1)}
+def _imported(corpus: Corpus, studied: Mapping[str, Passages], chances: Signal) -> Signal:
+    """Being imported by a likely file says less of a file that everything imports."""
+    importers = defaultdict(list)
+    for path, file in studied.items():
+        for target in corpus.resolve(path, file.imports):
+            importers[target].append(chances.get(path, 0))
+    return {path: sum(each) / math.log2(1 + len(each)) for path, each in importers.items()}
 
 
 def _modules(corpus: Corpus, clues: Clues) -> Signal:

@@ -1,17 +1,24 @@
-"""One pass over the repository, which keeps a few facts about each file and not its content."""
+"""A pass over the repository that keeps a few facts about each file, and not its content."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from string import ascii_lowercase, ascii_uppercase
 
 from bot.context.code import definitions
 from bot.context.imports import imported_names
 from bot.context.kinds import LARGE, Kind, is_noise, is_noise_name, kind_of, not_text
 from bot.context.request import Clues
 from bot.context.scope import Scope
+from bot.context.words import rarity
 
-DATA_BYTES = 1_000_000
-"""Translations, fixtures and the like can outweigh the code, so only this much is searched."""
+ALLOWANCE = 400_000
+"""Bytes. Tests, docs and data often outweigh the code, so only the likeliest of each are
+counted word by word. The rest are skimmed for a few telling words."""
+SKIMMED_DATA = 1_000_000
+TELLING_WORDS = 10
+
+_LOWER = bytes.maketrans(ascii_uppercase.encode(), ascii_lowercase.encode())
 
 
 @dataclass(frozen=True)
@@ -28,30 +35,75 @@ class Facts:
 
 def survey(scope: Scope, paths: list[str], clues: Clues, first: Collection[str]) -> list[Facts]:
     """Leaves out noise, unless the person names it."""
-    kinds = {
-        path: kind_of(path)
-        for path in paths
-        if path in clues.named or not (is_noise_name(path) or scope.size(path) > LARGE)
-    }
-    path_terms = {path: clues.vocabulary.count(path.encode()) for path in kinds}
-    data = [p for p, kind in kinds.items() if kind == "data" and p not in clues.named]
-    room = DATA_BYTES
-    for path in sorted(data, key=lambda path: (-len(path_terms[path]), scope.size(path))):
-        room -= scope.size(path)
-        if room < 0 and path not in first:
-            del kinds[path]
+    groups: dict[Kind, list[str]] = {"source": [], "config": [], "test": [], "docs": [], "data": []}
+    for path in paths:
+        if path in clues.named or not (is_noise_name(path) or scope.size(path) > LARGE):
+            groups[kind_of(path)].append(path)
+    pinned = {*clues.named, *first}
 
-    found = []
-    for path, content in scope.read(kinds):
-        if not_text(content) if path in clues.named else is_noise(path, content):
-            continue
-        terms = clues.vocabulary.count(content)
-        shape = _shape(path, content) if kinds[path] == "source" else ((), ())
-        found.append(Facts(path, kinds[path], len(content), terms, path_terms[path], *shape))
+    def by_name(path: str) -> tuple[bool, int, int]:
+        return path not in pinned, -len(clues.vocabulary.count(path.encode())), scope.size(path)
+
+    groups["data"] = _within(scope, sorted(groups["data"], key=by_name), SKIMMED_DATA)
+    found = [
+        _counted(path, "source", content, clues)
+        for path, content in _texts(scope, groups.pop("source"), clues)
+    ]
+    telling = _telling(clues, found)
+    for kind, group in groups.items():
+        if sum(map(scope.size, group)) > ALLOWANCE:
+            skimmed = [_skimmed(p, kind, c, clues, telling) for p, c in _texts(scope, group, clues)]
+            skimmed.sort(key=lambda file: (file.path not in pinned, -_promise(file, telling)))
+            group = _within(scope, [file.path for file in skimmed], ALLOWANCE)
+            found += skimmed[len(group) :]
+        found += [_counted(p, kind, content, clues) for p, content in _texts(scope, group, clues)]
     return found
 
 
-def _shape(path: str, content: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _texts(scope: Scope, paths: Iterable[str], clues: Clues) -> Iterator[tuple[str, bytes]]:
+    for path, content in scope.read(paths):
+        if not (not_text(content) if path in clues.named else is_noise(path, content)):
+            yield path, content
+
+
+def _within(scope: Scope, paths: list[str], allowance: int) -> list[str]:
+    """The first paths, up to the one that uses up the allowance."""
+    for count, path in enumerate(paths, 1):
+        if (allowance := allowance - scope.size(path)) < 0:
+            return paths[:count]
+    return paths
+
+
+def _counted(path: str, kind: Kind, content: bytes, clues: Clues) -> Facts:
+    count = clues.vocabulary.count
+    facts = Facts(path, kind, len(content), count(content), count(path.encode()))
+    if kind != "source":
+        return facts
     defined = sorted(definitions(path, content), key=lambda definition: definition.indent)
-    names = dict.fromkeys(definition.name for definition in defined)
-    return tuple(names), tuple(set(imported_names(path, content)))
+    names = tuple(dict.fromkeys(definition.name for definition in defined))
+    return replace(facts, defined=names, imports=tuple(set(imported_names(path, content))))
+
+
+def _skimmed(
+    path: str, kind: Kind, content: bytes, clues: Clues, telling: dict[str, float]
+) -> Facts:
+    plain = content.translate(_LOWER, b"_")
+    # A stem is the start of its word, except that a last y becomes i.
+    terms = Counter(term for term in telling if term.removesuffix("i").encode() in plain)
+    return Facts(path, kind, len(content), terms, clues.vocabulary.count(path.encode()))
+
+
+def _telling(clues: Clues, sources: list[Facts]) -> dict[str, float]:
+    """The request's terms that are rarest in the code, with the title's before others."""
+    holders = Counter(term for file in sources for term in file.terms)
+    weights = {
+        term: (weight + 3 * (term in clues.title)) * rarity(holders[term], len(sources))
+        for term, weight in clues.body.items()
+        if len(term.encode()) > 2
+    }
+    return dict(Counter(weights).most_common(TELLING_WORDS))
+
+
+def _promise(file: Facts, telling: dict[str, float]) -> float:
+    words = sum(telling.get(term, 0) for term in (*file.terms, *file.path_terms))
+    return words / (1 + file.size / 100_000)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain, pairwise
 
 from Stemmer import Stemmer
@@ -38,10 +39,15 @@ def terms_of(word: str) -> list[str]:
     if not word.isascii():
         return _foreign_terms(word)
     parts = _PART.findall(word)
-    if len(parts) > 1:
-        parts.append("".join(parts))
-    lowered = map(str.lower, parts)
-    return [_stem(part) for part in lowered if len(part) > 1 and part not in _STOP]
+    whole = ["".join(parts).lower().removesuffix("s")] if len(parts) > 1 else []
+    return [*filter(None, map(_term, parts)), *whole]
+
+
+@lru_cache(maxsize=50_000)
+def _term(part: str) -> str:
+    lowered = part.lower()
+    telling = len(part) > (2 if part.isdigit() else 1) and lowered not in _STOP
+    return _stem(lowered) if telling else ""
 
 
 def _foreign_terms(word: str) -> list[str]:
