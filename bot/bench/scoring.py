@@ -14,16 +14,20 @@ from markdown_it import MarkdownIt
 
 from bot.bench.problem import CommandTests, Problem, PythonTests
 from bot.bench.suites import SOLUTION
+from bot.checks.tally import read_tally
 from bot.config import Config
 from bot.errors import ConfigError
 from bot.sandbox import Releasable, Result, Sandbox, choose_sandbox
 from bot.sandbox.session import erase
+from bot.text.invisible import printable
 from bot.tree import EXECUTABLE, REGULAR, Changes, File
 from bot.workspace import GitTree, Workspace
 
 FUNCTION_SECONDS = 30
 CASES_SECONDS = 120
 HARNESS, SPEC = ".bench/harness.py", ".bench/spec.json"
+UNFINISHED = "It exited before the tests had passed."
+RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|cargo test)\b")
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest\.py)|_test\.py$")
 
 
@@ -83,7 +87,12 @@ class Scorer:
                 if failure := _failure(setup, ""):
                     return f"Setup failed. {failure}"
             result = self.sandbox.run(tests.command, folder, timeout=timeout, network=network)
-        return _failure(result, re.escape(tests.expect) or _summary_of(tests.command))
+        # A runner shares its process with the solution, which can end it with code 0.
+        tally = read_tally(printable(result.output))
+        unproven = RUNNER.search(tests.command) and not (tally and tally.passed)
+        if result.exit_code == 0 and unproven and not tests.expect:
+            return UNFINISHED
+        return _failure(result, tests.expect)
 
     @contextmanager
     def _copy(self, tree: GitTree, extra: Changes) -> Iterator[Path]:
@@ -101,20 +110,13 @@ class Scorer:
 
 
 def _failure(result: Result, proof: str) -> str | None:
-    """`proof` is a pattern that only a run which reached its end prints."""
+    """`proof` is text that only a run which reached its end prints."""
     if result.exit_code is None:
         return "Timed out."
     if result.exit_code:
         last_line = result.output.strip().rpartition("\n")[2]
         return last_line[:200] or f"Exit code {result.exit_code}."
-    return None if re.search(proof, result.output) else "It exited before the tests had passed."
-
-
-def _summary_of(command: str) -> str:
-    """Python's runners share a process with the solution, which can end it with code 0."""
-    if "unittest" in command:
-        return r"Ran [1-9]\d* tests? in"
-    return r"\d passed|\[100%\]" if "pytest" in command else ""
+    return None if proof in result.output else UNFINISHED
 
 
 def _defines(code: str, function: str | None) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bot.models.faults import Fault
+from bot.models.preload import load
 from bot.models.protocol import Message, Request
 from bot.models.streamed import Dropped, Event, Stop, StreamedModel, Thought
 from bot.run import Usage
@@ -35,6 +36,7 @@ class AnthropicModel(StreamedModel):
         )
 
     def events(self, request: Request) -> Iterator[Event]:
+        load("anthropic")
         import anthropic
 
         messages: list[Any] = [_message(message) for message in request.messages]

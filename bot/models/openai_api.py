@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bot.models.endpoint import Endpoint
 from bot.models.faults import Fault
+from bot.models.preload import load
 from bot.models.protocol import Message, Reply, Request
 from bot.models.streamed import Dropped, Event, Stop, StreamedModel, Thought
 from bot.run import Usage
@@ -69,6 +70,7 @@ class OpenAIModel(StreamedModel):
         return True
 
     def events(self, request: Request) -> Iterator[Event]:
+        load("openai")
         import openai
 
         try:
