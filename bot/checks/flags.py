@@ -8,6 +8,7 @@ from typing import Any
 from bot.checks.change import Edit, split_tests
 from bot.checks.definitions import Definition, definitions
 from bot.checks.manifests import dependencies, is_manifest, parse
+from bot.context.paths import is_test
 from bot.text.outbound import code
 
 LARGE_DELETION = 100
@@ -24,7 +25,7 @@ _SKIP = re.compile(
 )
 _WAY_OUT = re.compile(r"(return|try|except|catch|if +\(?(False|false|0))\b|/\*|\"\"\"$")
 _INERT = re.compile(
-    r"$|#(?!\[)|//|(import|from|use|using)\b|const .*require\(|[\w ]+,$|[(){}\[\];,]+$"
+    r"$|#(?!\[)|//|(import|from|use|using)\b|const .*require\(|[A-Za-z_]\w*,$|[(){}\[\];,]+$"
 )
 _CI = re.compile(
     r"\.github/(workflows|actions)/|\.(circleci|buildkite)/|(.*/)?(\.(gitlab-ci|travis)\.ya?ml"
@@ -114,11 +115,10 @@ def _configures_tests(edit: Edit, words: set[str]) -> bool:
         return old != new
     if _BUILD_FILE.match(path):
         return any(re.search("(?i)test|surefire|addopts", s) for s in edit.added + edit.removed)
-    is_script = path in words and not (
-        _test_definitions(edit, edit.old) and path.endswith((".py", "js"))
-    )
-    is_script &= path.endswith(".sh") or edit.old.startswith("#!") or "test" in path
-    return is_script or (path.lower().endswith("makefile") and "make" in words)
+    if path in words:  # It may be the command's script, or only what the command is pointed at.
+        named_so = not is_test(path) and re.search("test|check|lint", path)
+        return bool(named_so) or path.endswith(".sh")
+    return path.lower().endswith("makefile") and "make" in words
 
 
 def _test_settings(table: dict[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:

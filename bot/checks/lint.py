@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bot.checks.tally import MAX_LINE
 
-_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))\S* +\S.*")
+_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S")
 _ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _SUMMARY = re.compile(

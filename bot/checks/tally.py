@@ -76,7 +76,7 @@ def _pytest(text: str) -> Tally | None:
         summaries = summaries[-1:]
     elif mark:
         short = text.partition(mark)[2]
-    named = r"^(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:\(.*?\)| ?\[.*?\])*) (\S[^\[\n]*?(?:\[.*?\])?)"
+    named = r"^(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:[(\[ ].{0,200}?[)\]])?) (\S[^\[\n]*?(?:\[.*?\])?)"
     names = _all(named + r"(?: - .*)?$", short) if mark else []
     if not summaries and not names:
         return None

@@ -21,7 +21,7 @@ from bot.sandbox.toolchains import within
 
 ISOLATION = (
     "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
-    "--proc", "/proc", "--dev", "/dev",
+    "--proc", "/proc", "--dev", "/dev", "--dir", "/var/tmp",
 )  # fmt: skip
 VIEWS = Path("/run/gpte")
 INSTALLS = re.compile(r"\b(install|sync|develop)\b")
@@ -53,16 +53,16 @@ class Bubblewrap(SessionSandbox):
         if not tmp.exists():
             tmp.mkdir()
             copy_settings(self._env, session.home)
+        stand_ins = [*self._caches(directory, session), *self._own_venv(command, session)]
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
             Mount(session.home, home_of(self._env), writable=True),
             # At the checkout's own path, editable installs and build caches lead to the copy.
             Mount(directory, self._checkout, writable=True),
-            *self._caches(directory, session),
-            *self._own_venv(command, session),
+            *stand_ins,
         ]
         variables = self._variables(directory, session, mounts, network)
-        mounts += self._read_only(mounts)
+        mounts += self._read_only(mounts, stand_ins)
         mounts += self._covers(mounts, session)
         words = [self._program, *ISOLATION, *(["--share-net"] if network else []), *_words(mounts)]
         words += ["--chdir", str(self._checkout), "--", *shell(command)]
@@ -107,11 +107,11 @@ class Bubblewrap(SessionSandbox):
             if own.exists():
                 yield Mount(own, venv, writable=True)
 
-    def _read_only(self, own: list[Mount]) -> list[Mount]:
+    def _read_only(self, own: list[Mount], stand_ins: list[Mount]) -> list[Mount]:
         taken = [mount.target for mount in own]
         shown = list(self._system)
         for path in self._tools:  # Sorted, so a folder comes before what is in it.
-            replaced = within(path, (mount.target for mount in own[3:]))
+            replaced = within(path, (mount.target for mount in stand_ins))
             if not replaced and not within(path, shown):
                 shown.append(path)
         return [Mount(path, path) for path in shown + self._named if path not in taken]
@@ -121,7 +121,8 @@ class Bubblewrap(SessionSandbox):
         file, folder = session.folder / "empty-file", session.folder / "empty-folder"
         file.touch()
         folder.mkdir(exist_ok=True)
-        found = toolchains.secrets_in([*self._tools, Path("/etc/maven")])
+        homes = toolchains.listed(self._env, ["CARGO_HOME", "GRADLE_USER_HOME"])
+        found = toolchains.secrets_in([*self._tools, *homes, Path("/etc/maven")])
         hidden = {path for path in found if not path.is_symlink()}
         hidden = {path.resolve() for path in hidden if not within(path, self._named)}
         hidden |= {path for path in toolchains.live_sockets() if path not in self._named}
@@ -138,7 +139,7 @@ class Bubblewrap(SessionSandbox):
 
 def _holder(mounts: list[Mount], target: Path) -> Mount | None:
     """The innermost mount above a path."""
-    above = [mount for mount in mounts if mount.target in target.parents]
+    above = [mount for mount in reversed(mounts) if mount.target in target.parents]
     return max(above, key=lambda mount: len(mount.target.parts), default=None)
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.context.paths import is_secret
 from bot.sandbox.environment import home_of
 from bot.sandbox.toolchains import has_credential
 
@@ -85,6 +86,8 @@ def mirror(cache: Cache, target: Path, view: Path) -> None:
         with suppress(OSError):
             for entry in list(os.scandir(cache.folder / folder)):
                 name = folder + entry.name
+                if not folder and is_secret(name):
+                    continue
                 if entry.is_symlink():
                     (target / name).symlink_to(Path(entry).readlink())
                 elif entry.is_dir() and not re.fullmatch(cache.packages, name):

@@ -18,6 +18,7 @@ class Session:
         self.folder = Path(tempfile.mkdtemp(prefix="gpte-sandbox-")).resolve()
         self.home = self.folder / "home"
         self.home.mkdir()
+        (self.home / ".gitconfig").write_text("[user]\nname = gpte\nemail = gpte@localhost\n")
         self.stop = threading.Event()
         self.busy = threading.Lock()
         self.cleanup = ExitStack()

@@ -39,7 +39,10 @@ PREFIX_SIGNS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool", "versi
 MIXED_IN_HOME = (
     ".cache", ".cargo", ".config", ".gradle", ".local", ".local/share", ".m2", ".ssh", ".aws",
 )  # fmt: skip
-SETTINGS_FILES = ("pip.conf", "etc/npmrc", "etc/gitconfig", "conf/settings.xml", "settings.xml")
+SETTINGS_FILES = (
+    "pip.conf", "etc/npmrc", "etc/gitconfig", "conf/settings.xml", "settings.xml", "config.toml",
+    "gradle.properties", ".condarc",
+)  # fmt: skip
 CREDENTIAL = re.compile(
     rb"token|passw|passphrase|secret|auth|credential|key|header|://[^/\s@]+@", re.IGNORECASE
 )
@@ -48,18 +51,18 @@ CREDENTIAL = re.compile(
 def system_folders() -> list[Path]:
     found = [Path("/", name) for name in SYSTEM]
     found += [path for pattern in ETC for path in Path("/etc").glob(pattern)]
-    return [path for path in found if os.path.exists(path)]  # noqa: PTH110
+    return [path for path in found if os.access(path, os.F_OK)]
 
 
 def toolchains(env: Mapping[str, str], checkout: Path) -> list[Path]:
     """Folders outside the checkout that hold compilers, interpreters and their packages."""
     home = home_of(env)
-    programs = _listed(env, ["PATH"])
-    queue = [*programs, *map(_prefix, programs), *_listed(env, TOOL_FOLDERS + CERTIFICATES)]
+    programs = listed(env, ["PATH"])
+    queue = [*programs, *map(_prefix, programs), *listed(env, TOOL_FOLDERS + CERTIFICATES)]
     queue += [home / name for name in IN_HOME]
     queue += [config.parent for config in checkout.glob("*/pyvenv.cfg")]
     wide = [checkout, home, *(home / name for name in MIXED_IN_HOME), Path("/tmp"), Path("/run")]
-    wide += [Path("/etc"), *_listed(env, ["RUNNER_TEMP", "GITHUB_ENV", "XDG_RUNTIME_DIR"])]
+    wide += [Path("/etc"), *listed(env, ["RUNNER_TEMP", "GITHUB_ENV", "XDG_RUNTIME_DIR"])]
     wide += [path.resolve() for path in wide]
     found: set[Path] = set()
     while queue:
@@ -118,7 +121,7 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
 
 
-def _listed(env: Mapping[str, str], names: Iterable[str]) -> list[Path]:
+def listed(env: Mapping[str, str], names: Iterable[str]) -> list[Path]:
     parts = (part for name in names for part in env.get(name, "").split(os.pathsep))
     return [Path(os.path.normpath(part)) for part in parts if part.startswith("/")]
 

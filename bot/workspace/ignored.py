@@ -14,9 +14,16 @@ from bot.workspace.repository import NEVER_SNAPSHOT, Workspace
 from bot.workspace.trees import GitTree
 
 DEPENDENCIES = (
-    "node_modules", "target", "vendor", "deps", "_build", "__pypackages__", ".build", ".gradle",
-    ".nox", ".pixi", ".pnpm-store", ".tox", ".yarn",
+    "node_modules", "__pypackages__", ".build", ".gradle", ".nox", ".pixi", ".pnpm-store", ".tox",
+    ".yarn",
 )  # fmt: skip
+DEPENDENCIES_BESIDE = {
+    "target": ("Cargo.toml", "pom.xml", "build.sbt"),
+    "vendor": ("composer.json", "Gemfile", "go.mod"),
+    "deps": ("mix.exs",),
+    "_build": ("mix.exs", "rebar.config", "dune-project"),
+}
+"""Names that mean a dependency folder only next to one of these files."""
 HIDDEN_BUT_NEEDED = re.compile(
     r"\.(next|nuxt|svelte-kit|astro|prisma|dart_tool|eggs|libs|pnp\..*|\w+-version|tool-versions)"
 )
@@ -27,8 +34,9 @@ _POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:(\w{64})\nsize (
 
 
 def is_dependency_folder(path: Path) -> bool:
-    signs = (os.path.lexists(path / sign) for sign in ("pyvenv.cfg", "conda-meta"))
-    return path.name in DEPENDENCIES or any(signs)
+    signs = [path / "pyvenv.cfg", path / "conda-meta"]
+    signs += [path.parent / name for name in DEPENDENCIES_BESIDE.get(path.name, ())]
+    return path.name in DEPENDENCIES or any(map(os.path.lexists, signs))
 
 
 def extras(workspace: Workspace, tree: GitTree) -> Iterator[str]:

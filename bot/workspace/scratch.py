@@ -54,8 +54,11 @@ class Scratch:
         earlier, self._tracked = self._tracked, self._list(tree)
         folders = _parents(self._tracked)
         loose = {p for p in self._extras if p not in folders and self._is_free(p)}
+        loose -= _parents(loose)
         wanted = loose | self._tracked.keys()
-        found = dict(self._walk(folders | _parents(loose)))
+        # An earlier tree's files must go, even from a folder that is named like dependencies.
+        left = {p for p in _parents(earlier) - folders if is_dependency_folder(self.directory / p)}
+        found = dict(self._walk(folders | _parents(loose) | left))
         intact = {
             path
             for path in wanted & found.keys()
@@ -67,7 +70,9 @@ class Scratch:
         self._git("checkout-index", "-fuz", "--stdin", names=self._tracked.keys() - intact)
         large = {path for path, row in self._large.items() if self._tracked.get(path) == row}
         for path in (loose | large) - intact:
-            _copy(self._extras.get(path, self._workspace.root / path), self.directory / path)
+            source = self._workspace.root / path if path in large else self._extras[path]
+            if not _copy(source, self.directory / path):
+                wanted.discard(path)
         if large:
             self._git("update-index", "--assume-unchanged", "-z", "--stdin", names=large)
         self._stamps = {path: _stamp((self.directory / path).lstat()) for path in wanted}
@@ -75,6 +80,7 @@ class Scratch:
 
     def keep(self) -> None:
         """Let the untracked files that the last command wrote outlast `lay`."""
+        self._extras = {p: self._extras[p] for p, _ in self._walk() if p in self._extras}
         for path, facts in self._written():
             if path not in self._tracked and "__pycache__" not in path:
                 self._extras[path] = Path(tempfile.mkdtemp(dir=self._root), "file")
@@ -150,8 +156,8 @@ class Scratch:
         ]
         words = ["cp", "-a", "--", *(name for name in parts if name != ".git"), str(target)]
         with subprocess.Popen(words, cwd=source, stderr=subprocess.DEVNULL) as process:
-            while process.poll() is None and not self._stop.wait(0.02):
-                pass
+            while process.poll() is None and not self._stop.is_set():
+                self._stop.wait(0.02)
             process.kill()
 
     def _commit(self, tree: GitTree) -> None:
@@ -261,10 +267,14 @@ def _stamp(facts: os.stat_result) -> tuple[int, ...]:
     return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
-def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    shutil.copy2(source, target, follow_symlinks=False)
+def _copy(source: Path, target: Path) -> bool:
+    """An ignored file may be gone or unreadable by now, which is no reason to stop."""
+    with suppress(FileNotFoundError, PermissionError, IsADirectoryError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        shutil.copy2(source, target, follow_symlinks=False)
+        return True
+    return False
 
 
 def _erase(paths: Iterable[Path]) -> None:

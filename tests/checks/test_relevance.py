@@ -1,0 +1,37 @@
+import pytest
+
+from bot.checks.change import Edit
+from bot.checks.relevance import concerned
+from bot.run import Task
+
+CODE = "def add(a, b):\n    return a - b\n\ndef total(prices):\n    return 1\n"
+FIX_TOTAL = Edit("cart.py", CODE, CODE.replace("1", "2"), (), ())
+APPEND = Edit("cart.py", CODE, CODE + "\ndef times(a, b):\n    return a * b\n", (), ())
+TEST = "def test_old():\n    assert 1 == 2\n"
+EDIT_TEST = Edit("tests/test_x.py", TEST, TEST.replace("2", "3"), (), ())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "failure", "edit", "expected"),
+    [
+        ("See test_old.", "tests/test_x.py::test_old[1]", APPEND, True),
+        ("See test_older.", "tests/test_x.py::test_old", APPEND, False),
+        ("tests/test_x.py is wrong", "test_x.Case.test_old", APPEND, True),
+        ("TestParse panics", "example.com/m.TestParse/empty", APPEND, True),
+        ("Fix the failing tests", "a.test.js > works", APPEND, True),
+        ("Please make the tests pass.", "tests::old", APPEND, True),
+        ("CI is red since the upgrade", "tests::old", APPEND, True),
+        ("Add times(). Make sure the tests pass.", "tests::old", APPEND, False),
+        ("Write a test that fails without it.", "tests::old", APPEND, False),
+        ("It works badly.", "a.test.js > works", APPEND, False),
+        ("Add times(). test_old is unrelated.", "t.py::test_old", APPEND, False),
+        ("Totals are a cent off", "t.py::test_total_is_rounded", FIX_TOTAL, True),
+        ("Totals are a cent off", "t.py::test_add", FIX_TOTAL, False),
+        ("Add a times function", "t.py::test_add", APPEND, False),
+        ("Tidy up", "tests/test_x.py::test_old", EDIT_TEST, True),
+        ("Tidy up", "tests/test_x.py::test_other", EDIT_TEST, False),
+        ("Tidy up", "tests/test_x.py", EDIT_TEST, True),
+    ],
+)
+def test_an_old_failure_is_the_requests_only_on_clear_signs(prompt, failure, edit, expected):
+    assert bool(concerned([failure], Task(prompt=prompt), [edit])) is expected

@@ -1,0 +1,131 @@
+"""`outputs/` holds what each runner really printed for a small suite, with the paths shortened."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.checks import feedback
+from bot.checks.junit import read_reports
+from bot.checks.results import read_result, read_tests
+from bot.run import Evidence
+from bot.sandbox import Result
+
+OUTPUTS = {path.stem: path.read_text() for path in Path(__file__).with_name("outputs").iterdir()}
+SCRIPT = {"a.test.js > subtracts", "a.test.js > cart > totals", "b.test.js"}
+GO = {"m.TestB/x_y", "m/sub [build failed]"}
+
+
+def read(output, code=1, command="run"):
+    return read_tests(read_result(command, Result(code, output), 0), lambda: None)
+
+
+@pytest.mark.parametrize(
+    ("runner", "counts", "names"),
+    [
+        ("jest", (1, 3, 1), {name.replace("a.", "./a.").replace("b.", "./b.") for name in SCRIPT}),
+        ("vitest", (1, 3, 1), SCRIPT),
+        ("go", (None, 2, 0), GO),
+        ("go-verbose", (1, 2, 1), GO),
+        (
+            "unittest",
+            (1, 4, 1),
+            {"test_a.T.test_bad", "unittest.loader._FailedTest.test_b"}
+            | {f"test_a.T.test_sub (i={i})" for i in (1, 2)},
+        ),
+        (
+            "pytest",
+            (2, 4, 1),
+            {"test_b.py", "test_a.py::T::test_bad"}
+            | {"test_a.py::T::test_sub", "test_a.py::T::test_sub (2)"},
+        ),
+    ],
+)
+def test_counts_and_names_are_read_from_real_output(runner, counts, names):
+    check = read(OUTPUTS[runner]).check
+    assert (check.passed, check.failed, check.skipped) == counts
+    assert set(check.failures) == names
+
+
+@pytest.mark.parametrize(
+    ("runner", "excused", "gone", "kept"),
+    [
+        ("jest", "totals", "a.test.js:2:49", "a.test.js:1:71"),
+        ("vitest", "totals", "a.test.js:2:49", "a.test.js:1:71"),
+        ("pytest", "test_bad", "1 != 2", "No module named 'nope'"),
+        ("unittest", "test_bad", "1 != 2", "No module named 'nope'"),
+        ("go", "TestB", "a_test.go:5", "undefined: x"),
+    ],
+)
+def test_feedback_leaves_out_the_report_of_an_excused_failure(runner, excused, gone, kept):
+    check = read(OUTPUTS[runner]).check
+    old = tuple(name for name in check.failures if excused in name)
+    new = tuple(name for name in check.failures if excused not in name)
+    text = feedback(Evidence(verdict="failing", after=check, failures=new, excused=old))
+    assert gone in check.output
+    assert (kept in text, gone in text, excused in text) == (True, False, False)
+
+
+def test_a_parameter_with_a_dash_stays_in_its_tests_name():
+    output = "=== short test summary info ===\nFAILED t.py::test[a - b] - no [x]\n1 failed in 0.1s"
+    assert read(output).check.failures == ("t.py::test[a - b]",)
+
+
+def test_a_summary_that_a_failing_test_printed_is_not_counted():
+    output = "--- Captured stdout call ---\n9 passed in 0.1s\n=== 1 failed in 61.0s (0:01:01) ==="
+    check = read(output).check
+    assert (check.passed, check.failed) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("output", "code"),
+    [
+        ("no tests ran in 0.01s", 5),
+        ("3 skipped in 0.01s", 0),
+        ("2 deselected in 0.01s", 5),
+        ("Ran 0 tests in 0.000s\n\nOK", 0),
+        ("No tests found, exiting with code 0", 0),
+        ("# tests 0\n# pass 0\n# fail 0", 0),
+        ("?   \tm\t[no test files]", 0),
+        ("ok  \tm\t0.002s [no tests to run]", 0),
+        ("test result: ok. 0 passed; 0 failed; 1 ignored; 0 measured", 0),
+        ('npm error Missing script: "test"', 1),
+        ("make: *** No rule to make target 'test'.  Stop.", 2),
+    ],
+)
+def test_a_run_in_which_no_test_ran_is_not_a_pass(output, code):
+    assert read(output, code).check.status == "not-run"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "stopped"),
+    [
+        ("pytest -x", "!!!! stopping after 1 failures !!!!\n1 failed in 0.1s", True),
+        ("pytest", "!!!! Interrupted: 1 error during collection !!!!\n1 error in 0.1s", True),
+        ("pytest && npm test", "1 failed in 0.1s", True),
+        ("cd test && npm run build && pytest", "1 failed in 0.1s", False),
+    ],
+)
+def test_a_run_that_gave_up_early_is_known_as_such(command, output, stopped):
+    assert read(output, command=command).stopped is stopped
+
+
+def test_junit_reports_are_added_up_and_other_xml_is_passed_over():
+    cases = "<testcase name='a'/><testcase name='b'><skipped/></testcase>"
+    reports = [
+        f"<testsuites><testsuite>{cases}</testsuite></testsuites>",
+        "<testsuite><testcase classname='C' name='c'><error/></testcase></testsuite>",
+        "<!DOCTYPE x [<!ENTITY e 'e'>]><testsuite><testcase name='&e;'/></testsuite>",
+        "<coverage><testcase/></coverage>",
+        "<testsuite>",
+    ]
+    tally = read_reports(report.encode() for report in reports)
+    assert (tally.passed, tally.skipped, tally.failures) == (1, 1, ("C.c",))
+
+
+@given(st.lists(st.sampled_from(sorted(set("\n".join(OUTPUTS.values()).split("\n")))), max_size=30))
+def test_no_jumble_of_output_makes_a_pass_of_a_failing_exit(lines):
+    check = read("\n".join(lines)).check
+    assert check.status != "passed"
+    assert len(check.failures) <= (check.failed or 0)

@@ -1,0 +1,75 @@
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.checks.projects import host_env
+
+SCRIPT = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"\n'
+
+
+def test_toolchains_on_the_path_work_but_their_credentials_are_hidden(job):
+    for prefix in ("temp/tool", "home/.local/share/linked"):
+        job.write(f"{prefix}/lib/data", "works\n")
+        job.write(f"{prefix}/bin/{Path(prefix).name}", SCRIPT, 0o755)
+    job.write("home/bin/other")
+    (job.home / "bin/linked").symlink_to(job.home / ".local/share/linked/bin/linked")
+    secrets = [
+        job.write("temp/tool/.env"),
+        job.write("temp/tool/etc/npmrc", "_authToken=CANARY"),
+        job.write("home/.local/share/keyrings/login"),
+        job.write("home/lib/notes"),
+    ]
+    job.env["PATH"] += f":{job.root}/temp/tool/bin:{job.home}/bin"
+    job.env["RUNNER_TEMP"] = str(job.root / "temp")
+    output = job.run(f"tool; linked; cat {' '.join(map(str, secrets))}").output
+    assert output.startswith("works\nworks\n")
+    assert "CANARY" not in output
+
+
+def test_a_socket_inside_a_shown_folder_cannot_be_reached(job):
+    job.env["PATH"] = host_env()["PATH"]
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{folder}/daemon")
+        server.listen()
+        connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/daemon')"
+        job.open(paths=[folder])
+        assert "Error" in job.run(f'{sys.executable} -c "{connect}"').output
+        job.sandbox.release(job.copy)
+        job.open(paths=[f"{folder}/daemon"])
+        assert job.run(f'{sys.executable} -c "{connect}"').exit_code == 0
+
+
+def test_a_package_cache_can_be_read_and_added_to_without_changing_the_hosts(job):
+    crate = job.write("home/.cargo/registry/src/index/crate-1.0/lib.rs", "old\n")
+    job.write("copy/Cargo.toml")
+    job.run(f"echo new > {crate.parent.parent}/added; echo bad > {crate}")
+    assert job.run(f"cat {crate} {crate.parent.parent}/added").output == "old\nnew\n"
+    assert [path.name for path in crate.parent.parent.iterdir()] == ["crate-1.0"]
+
+
+def test_a_mirrors_address_gets_in_unless_it_comes_with_a_login(job):
+    job.write("home/.npmrc", "registry=http://127.0.0.1/\n_authToken=CANARY\n")
+    job.write("home/.config/pip/pip.conf", "[global]\nindex-url = http://127.0.0.1/simple\n")
+    job.env["SSL_CERT_FILE"] = str(job.write("company/bundle.pem", "a certificate\n"))
+    output = job.run("cat ~/.npmrc ~/.config/pip/pip.conf $SSL_CERT_FILE", network=True).output
+    assert "/simple\na certificate" in output
+    assert "CANARY" not in output
+
+
+def test_an_environment_outside_the_checkout_takes_installs_in_a_copy(job):
+    job.write("venv/pyvenv.cfg", "")
+    job.write("venv/bin/python3", "", 0o755)
+    job.env["PATH"] = f"{job.root}/venv/bin:{job.env['PATH']}"
+    assert job.run(f"install /bin/true {job.root}/venv/bin/added", network=True).exit_code == 0
+    assert job.run("added").exit_code == 0
+    assert not (job.root / "venv/bin/added").exists()
+
+
+def test_a_link_left_in_place_of_a_mount_point_is_not_followed(job):
+    job.write("home/.nvm/versions/tool", "shown")
+    outside = job.root / "outside"
+    outside.mkdir()
+    assert job.run(f"mv ~/.nvm ~/moved; ln -s {outside} ~/.nvm").exit_code == 0
+    assert job.run("cat ~/.nvm/versions/tool").output == "shown"
+    assert list(outside.iterdir()) == []
