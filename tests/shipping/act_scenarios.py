@@ -74,7 +74,7 @@ def act(world, source, tmp_path):
         words = [
             "act", event, "-W", workflow, "-e", folder / "event.json", "--no-skip-checkout",
             "-P", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--pull=false",
-            "--container-daemon-socket", "-", "--no-cache-server",
+            "--container-daemon-socket", "-", "--no-cache-server", "--defaultbranch", "main",
             "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1",
         ]  # fmt: skip
         for flag, pairs in (("-s", secrets), ("--env", env), ("--local-repository", actions)):
