@@ -10,18 +10,17 @@ from bot.edits.document import Document
 from bot.edits.headers import BINARY
 from bot.edits.hunks import NO_PATH, Harmless, Hunk, Refused, Rejected
 from bot.edits.lines import folded
+from bot.edits.overlay import MISSING, Overlay
 from bot.edits.patching import DUPLICATE, Result, patch
 from bot.edits.placer import ALREADY, NO_CHANGE
-from bot.edits.reply import parse
+from bot.edits.reply import MAX_HUNKS, parse
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
 
 MAX_REPLY = 4_000_000
 """Characters: several times what any model can write at once."""
-MAX_HUNKS = 5_000
-MAX_FILE_BYTES, MAX_FILE_LINES = 50_000_000, 1_000_000
 
-MISSING = "The file does not exist."
+
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 
 
@@ -48,14 +47,14 @@ def apply(
     """
     if len(reply) > MAX_REPLY:
         return _too_large(f"{MAX_REPLY:,} characters")
-    draft = _Draft(tree, seen, refuse)
+    application = _Application(tree, seen, refuse)
     # Surrogates that stand for undecodable bytes stay. No others can be written to a file.
     text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", reply)
-    parsed = parse(text, draft.exists, cut_off=cut_off)
+    parsed = parse(text, application.exists, cut_off=cut_off)
     if len(parsed.hunks) > MAX_HUNKS:
         return _too_large(f"{MAX_HUNKS:,} hunks")
-    verdicts = draft.take(parsed.hunks)
-    return Applied(draft.changes(), verdicts, _printable(parsed.prose))
+    verdicts = application.take(parsed.hunks)
+    return Applied(application.files.changes(), verdicts, _printable(parsed.prose))
 
 
 def _too_large(limit: str) -> Applied:
@@ -67,15 +66,14 @@ def _printable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-class _Draft:
-    """The tree as the reply has changed it so far."""
+class _Application:
+    """Takes the hunks of one reply in order, and keeps what became of each."""
 
     def __init__(
         self, tree: Tree, seen: Container[str] | None, refuse: Callable[[str], str | None]
     ) -> None:
         self.tree, self.seen, self.refuse = tree, seen, refuse
-        self.originals: dict[str, File | None] = {}
-        self.files: dict[str, File | None] = {}
+        self.files = Overlay(tree)
         self.hunks: list[Hunk] = []
         self.results: dict[int, Result] = {}
         self.queued: dict[str, list[int]] = {}
@@ -104,9 +102,6 @@ class _Draft:
             self._flush(path)
         return tuple(_verdict(hunk, self.results[n]) for n, hunk in enumerate(self.hunks))
 
-    def changes(self) -> Changes:
-        return {path: file for path, file in self.files.items() if file != self._original(path)}
-
     def _take(self, n: int, hunk: Hunk) -> None:
         if error := self.unmoved.get((hunk.source, hunk.path)):
             raise error
@@ -116,10 +111,10 @@ class _Draft:
         hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
         _check_content(hunk)
         path = hunk.path
-        if hunk.kind == "edit" and self._current(path) is None and not hunk.old:
+        if _could_create(hunk) and self.files.current(path) is None:
             hunk = self.hunks[n] = replace(hunk, kind="create")
         if hunk.kind == "edit":
-            self._text(path)
+            self.files.text(path)
             self.queued.setdefault(path, []).append(n)
             return
         self._flush(path)
@@ -158,12 +153,10 @@ class _Draft:
     def _resolved(self, hunk: Hunk) -> str:
         """A path that names no file may be the end of one that does."""
         path = hunk.path
-        explicit = hunk.kind in ("create", "rename", "copy") or (
-            hunk.kind == "edit" and not hunk.old
-        )
-        if explicit or path in self.files or self.tree.entry(path):
+        explicit = hunk.kind in ("create", "rename", "copy") or _could_create(hunk)
+        if explicit or self.files.knows(path):
             return path
-        found = paths.completions(path, {*self._paths, *self.files})
+        found = self.files.completions(path)
         if hunk.kind == "whole":
             found = [name for name in found[:20] if self._is_version_of(name, hunk)]
         if not found:
@@ -174,97 +167,70 @@ class _Draft:
 
     def _is_version_of(self, path: str, hunk: Hunk) -> bool:
         try:
-            return whole.resembles(Document.decode(self._text(self._allowed(path)).data), hunk)
+            return whole.resembles(Document.decode(self.files.text(self._allowed(path)).data), hunk)
         except Rejected:
             return False
 
     def _flush(self, path: str) -> None:
         if numbers := self.queued.pop(path, None):
-            file = self._text(path)
+            file = self.files.text(path)
             document, results = patch(Document.decode(file.data), [self.hunks[n] for n in numbers])
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):
-                self.files[path] = File(document.encode(), file.mode)
+                self.files.put(path, File(document.encode(), file.mode))
 
     def _write(self, hunk: Hunk) -> None:
         path = hunk.path
-        if self._current(path) is None:
-            self._check_room(path)
-            self.files[path] = File(whole.new_file(hunk), hunk.mode or REGULAR)
+        if self.files.current(path) is None:
+            self.files.check_room(path)
+            self.files.put(path, File(whole.new_file(hunk), hunk.mode or REGULAR))
             return
-        file, original = self._text(path), self._original(path)
+        file, original = self.files.text(path), self.files.original(path)
         seen = None if self.seen is None or original is None else path in self.seen
         if path in self._edited and whole.quotes(Document.decode((original or file).data), hunk):
             raise Harmless("It only quotes the file.")
         document = whole.rewritten(Document.decode(file.data), hunk, seen)
         if original is None or file.data != original.data:
             raise Rejected(TWICE)
-        self.files[path] = File(
-            document.encode(), EXECUTABLE if hunk.mode == EXECUTABLE else file.mode
+        self.files.put(
+            path, File(document.encode(), EXECUTABLE if hunk.mode == EXECUTABLE else file.mode)
         )
 
     def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
-        if self._current(hunk.path) is None:
+        if self.files.current(hunk.path) is None:
             raise Harmless(ALREADY)
-        whole.check_deletion(Document.decode(self._text(hunk.path).data), hunk)
+        whole.check_deletion(Document.decode(self.files.text(hunk.path).data), hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
         if any(h.kind in ("create", "whole") and paths.normal(h.path) == hunk.path for h in later):
             raise Harmless("A later hunk replaces the file.")
-        self.files[hunk.path] = None
+        self.files.put(hunk.path, None)
 
     def _set_mode(self, hunk: Hunk) -> None:
-        file = self._text(hunk.path)
+        file = self.files.text(hunk.path)
         if file.mode == hunk.mode:
             raise Harmless(NO_CHANGE)
-        self.files[hunk.path] = File(file.data, hunk.mode or file.mode)
+        self.files.put(hunk.path, File(file.data, hunk.mode or file.mode))
 
     def _move(self, hunk: Hunk) -> None:
         source = self._allowed(hunk.source or "")
         self._flush(source)
-        if self._current(hunk.path) is not None:
-            if self._current(source) is None or source == hunk.path:
+        if self.files.current(hunk.path) is not None:
+            if self.files.current(source) is None or source == hunk.path:
                 raise Harmless(ALREADY)
             raise Rejected(f"`{source}` cannot take the place of a file that exists.")
-        file = self._text(source)
-        self._check_room(hunk.path, leaving=source if hunk.kind == "rename" else "")
+        file = self.files.text(source)
+        self.files.check_room(hunk.path, leaving=source if hunk.kind == "rename" else "")
         if hunk.kind == "rename":
-            self.files[source] = None
-        self.files[hunk.path] = file if hunk.kind == "rename" else self._original(source) or file
+            self.files.put(source, None)
+        self.files.put(
+            hunk.path, file if hunk.kind == "rename" else self.files.original(source) or file
+        )
 
-    def _check_room(self, path: str, leaving: str = "") -> None:
-        """A name is a file or a folder, never both."""
-        for parent in paths.parents(path):
-            is_file = self.files[parent] if parent in self.files else self.tree.entry(parent)
-            if is_file and parent != leaving:
-                raise Rejected(f"`{parent}` is a file, not a folder.")
-        inside = (name for name in (*self._paths, *self.files) if name.startswith(path + "/"))
-        if any(name != leaving and self.files.get(name, True) for name in inside):
-            raise Rejected("The path is a folder.")
 
-    @cached_property
-    def _paths(self) -> list[str]:
-        return list(self.tree.paths())
-
-    def _text(self, path: str) -> File:
-        file = self._current(path)
-        if file is None:
-            raise Rejected(MISSING)
-        if b"\0" in file.data:
-            raise Refused("The file is binary.")
-        if file.data.count(b"\n") > MAX_FILE_LINES:
-            raise Refused(f"The file has more than {MAX_FILE_LINES:,} lines.")
-        return file
-
-    def _current(self, path: str) -> File | None:
-        return self.files[path] if path in self.files else self._original(path)
-
-    def _original(self, path: str) -> File | None:
-        if path not in self.originals:
-            entry = self.tree.entry(path)
-            if entry and entry.size > MAX_FILE_BYTES:
-                raise Refused(f"The file is larger than {MAX_FILE_BYTES // 10**6} MB.")
-            self.originals[path] = File(self.tree.read(path), entry.mode) if entry else None
-        return self.originals[path]
+def _could_create(hunk: Hunk) -> bool:
+    """Whether it only adds lines, and says nothing of a place in an existing file."""
+    located = hunk.headings or hunk.at_end or (hunk.span and hunk.span.start > 1)
+    return hunk.kind == "edit" and not hunk.old and not located
 
 
 def _check_content(hunk: Hunk) -> None:

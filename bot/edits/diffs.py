@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from bot.edits.fences import Fence, fence_in
 from bot.edits.headers import ENVELOPE, is_name_pair, starts_file
-from bot.edits.hunk_body import counted_end, unfenced_end, with_body
+from bot.edits.hunk_body import MIXED_MARKS, counted_end, unfenced_end, with_body
 from bot.edits.hunks import CUT_OFF, Hunk, Span
 from bot.edits.labels import Exists, path_line
+from bot.edits.lines import is_prose_file
 from bot.edits.search_replace import SEARCH
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
@@ -85,10 +86,8 @@ class DiffReader:
         hunk = with_body(hunk, lines[start:end], exact=end == counted)
         if self._skip_blanks(end) == len(lines) and self._is_cut(hunk):
             hunk = replace(hunk, fault=CUT_OFF)
-        elif (
-            not enclosed and hunk.kind == "create" and hunk.span and hunk.span.new and end == start
-        ):
-            hunk = replace(hunk, fault=EMPTY)
+        elif hunk.kind == "create" and self._goes_on(hunk, start, end):
+            hunk = replace(hunk, fault=MIXED_MARKS)
         elif self.fence and end != counted and self._spills(limit):
             hunk = replace(hunk, fault=BROKEN_FENCE)
         if end < len(lines) and lines[end].lower().startswith("*** end of file"):
@@ -154,6 +153,19 @@ class DiffReader:
         short = hunk.span is not None and len(hunk.new) < hunk.span.new
         in_context = self.ends_with_newline and bool(hunk.lines) and hunk.lines[-1].op == " "
         return short and not in_context
+
+    def _goes_on(self, hunk: Hunk, start: int, end: int) -> bool:
+        """Whether a new file seems to go on in lines without a `+`, so that its end is unknown."""
+        short = hunk.span is not None and len(hunk.lines) < hunk.span.new
+        if self.fence:
+            body = self.lines[start:end]
+            unmarked = any(line[:1] not in ("+", "") for line in body)
+            holds_fence = any(map(fence_in, body)) or (short and is_prose_file(hunk.path))
+            return unmarked and holds_fence
+        after = self._skip_blanks(end)
+        if after == len(self.lines) or self._is_boundary(after):
+            return False
+        return self.lines[after][0] in " \t" or (short and after == end)
 
     def _spills(self, fence_at: int) -> bool:
         """Whether changed lines go on after what looked like the closing fence."""

@@ -29,14 +29,21 @@ class Index:
     def __init__(self, lines: Sequence[str]) -> None:
         self._codes = {line: chr(n) for n, line in enumerate(dict.fromkeys(lines))}
         self._text = "".join(map(self._codes.__getitem__, lines))
+        self._counts = Counter(lines)
+        self._last = {line: at for at, line in enumerate(lines)}
 
     def __contains__(self, line: str) -> bool:
         return line in self._codes
 
-    def find(self, run: Sequence[str], start: int = 0, end: int | None = None) -> Iterator[int]:
-        if not run or any(line not in self._codes for line in run):
+    def find(self, run: Sequence[str], start: int, end: int) -> Iterator[int]:
+        if not run or not all(map(self._codes.__contains__, run)):
             return
         needle = "".join(map(self._codes.__getitem__, run))
+        # A line that stands only once leaves one place to look at, however long the file is.
+        unique = next((at for at, line in enumerate(run) if self._counts[line] == 1), None)
+        if unique is not None:
+            only = self._last[run[unique]] - unique
+            start, end = max(start, only), min(end, max(0, only + len(run)))
         while (start := self._text.find(needle, start, end)) >= 0:
             yield start
             start += 1
@@ -138,6 +145,10 @@ class Document:
         for at, key in enumerate(self.filled_keys):
             found[key].append(at)
         return dict(found)
+
+    @cached_property
+    def sorted_keys(self) -> list[str]:
+        return sorted(self.positions)
 
     @cached_property
     def indents(self) -> Counter[str]:

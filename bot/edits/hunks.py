@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -49,15 +50,15 @@ class Hunk:
     fault: str = ""
     """Why it cannot be used, whatever the file holds."""
 
-    @property
+    @cached_property
     def old(self) -> list[str]:
         return [line.text for line in self.lines if line.op != "+"]
 
-    @property
+    @cached_property
     def new(self) -> list[str]:
         return [line.text for line in self.lines if line.op != "-"]
 
-    @property
+    @cached_property
     def counted(self) -> bool:
         """Whether its `@@` line counts its lines correctly."""
         return self.span is not None and self.span[1:] == (len(self.old), len(self.new))

@@ -36,11 +36,16 @@ def reindent(
         return list(added)
     if removed and all(shown == real for shown, real in removed) and any(r for _, r in removed):
         return list(added)
+    first = next(indent_of(text) for text in added if text.strip())
+    if len(old) == len(removed) > 0 and removed[0][0] != removed[0][1] == first:
+        raise Rejected(UNCLEAR)  # It either indents the lines, or misquotes only the old ones.
     # Context that has lost its marker is one space short, and then the changed lines are right.
     unmarked = all(real in (shown, " " + shown) for shown, real in old) and not removed
     for pairs in filter(None, (old, removed, adjacent)):
         if all(shown == real for shown, real in pairs):
             return list(added)
+        if pairs is not old and not unmarked and not _covers(pairs, indents):
+            continue
         rules = [*[Rule()] * unmarked, *_rules(pairs)]
         rules = [rule for rule in rules if all(rule(indent) is not None for indent in indents)]
         if rules:
@@ -57,6 +62,12 @@ def with_tabs(document: Document, added: Sequence[str]) -> list[str]:
     if "\t" not in document.indents or any(i.startswith("  ") for i in document.indents):
         return list(added)
     return [_shifted(text, Rule("    ", "\t")) for text in added]
+
+
+def _covers(pairs: Pairs, indents: set[str]) -> bool:
+    """Whether a few lines are enough to go by, when the hunk's other lines disagree with them."""
+    padded = all(shown == " " + real for shown, real in pairs)  # A space follows `+` and `-`.
+    return padded or indents <= {shown for shown, _ in pairs}
 
 
 def _shifted(text: str, rule: Rule) -> str:

@@ -7,15 +7,17 @@ from collections.abc import Callable
 Exists = Callable[[str], bool]
 
 NO_FILE = "/dev/null"
+ANY_KIND = "*"
+"""Above what is surely an edit, a name need not be of a known kind."""
 MAX_LABEL = 400
 FILE_NAME = re.compile(
     r"""(?ix) (?:^|/) (?: \.[\w.-]+ | (?:make|docker|container|gem|rake|proc|just|jenkins)file
     | licen[cs]e | readme | codeowners )$
-    | [\w\])]\. (?: py[ix]? | [cm]?[jt]sx? | json[c5l]? | ya?ml | toml | ini | cfg | conf | env | lock
-    | mdx? | rst | txt | [ct]sv | html? | s?css | less | vue | svelte | xml | svg | sql | go | mod
-    | rs | java | kts? | gradle | scala | swift | [ch](?:pp)? | cc | cs | csproj | rb | php | pl
-    | lua | r | exs? | hs | dart | zig | (?:ba|z)?sh | bat | ps1 | tf | proto | graphql | in | mk
-    | cmake | tex | j2 | jinja | properties | example | patch | diff )$"""
+    | [\w\])]\. (?: py[ix]? | [cm]?[jt]sx? | json[c5l]? | ya?ml | toml | ini | cfg | conf | env
+    | lock | mdx? | rst | txt | [ct]sv | html? | s?css | less | vue | svelte | xml | svg | sql
+    | go | mod | rs | java | kts? | gradle | scala | swift | [ch](?:pp)? | cc | cs | csproj | rb
+    | php | pl | lua | r | exs? | hs | dart | zig | (?:ba|z)?sh | bat | ps1 | tf | proto | graphql
+    | in | mk | cmake | tex | j2 | jinja | properties | example | patch | diff )$"""
 )
 _LEAD = re.compile(
     r"(?i)(?:#{1,6} |[-*>] |\d+[.)] |// |[*_]{2}|\s"
@@ -30,8 +32,8 @@ _HANDS_OVER = re.compile(
 )
 
 
-def path_line(line: str, exists: Exists) -> str | None:
-    """The path, if the line holds nothing else but decoration."""
+def path_line(line: str, exists: Exists, suffix: str = "") -> str | None:
+    """The path, if the line holds nothing else but decoration. It may have this rare `suffix`."""
     text = line.strip()
     if not text or len(text) > MAX_LABEL:
         return None
@@ -50,7 +52,9 @@ def path_line(line: str, exists: Exists) -> str | None:
     delimited = rest.startswith("`") or ":" in text[:start] or "/" in name.split(" ")[0]
     if " " in name and not delimited and not exists(name):
         return None
-    return name if _is_path(name, exists) else None
+    if suffix == ANY_KIND and re.fullmatch(r"[\w./~-]*[./][\w-]*[A-Za-z][\w-]*", name):
+        return name
+    return name if _is_path(name, exists) or (suffix and name.endswith(f".{suffix}")) else None
 
 
 def path_in_info(info: str, exists: Exists) -> str | None:
@@ -98,5 +102,9 @@ def without_prefixes(old: str, new: str, exists: Exists) -> tuple[str, str]:
 def _is_path(name: str, exists: Exists) -> bool:
     if "://" in name or name.endswith("/"):
         return False
-    in_folder = re.fullmatch(r"[\w.@/-]+/[\w.-]+\.[A-Za-z]\w*|(?:bin|scripts)/[\w-]+", name)
+    if re.fullmatch(r"(?:Node|Next|Nuxt|Vue|React|Express|Three|D3)\.js", name):
+        return exists(name)
+    in_folder = "/" in name and re.fullmatch(
+        r"[\w.@/-]+\.[A-Za-z]\w*|(?:bin|scripts|\.\.|\.\w+)/[\w./-]+", name
+    )
     return bool(FILE_NAME.search(name) or in_folder) or exists(name)

@@ -64,7 +64,7 @@ def matches(document: Document, texts: Sequence[str], within: range) -> list[Mat
     if found := list(islice(exact_matches(document, texts, within), MAX_MATCHES)):
         return found
     found = list(islice(loose_matches(document, texts, within), MAX_MATCHES))
-    if len(found) in (1, MAX_MATCHES):
+    if len(found) in (0, 1, MAX_MATCHES):
         return found
     shown = [indent_of(text) for text in texts if document.key(text)]
     aligned = [m for m in found if [indent_of(document.lines[row]) for row in m.rows] == shown]
@@ -128,10 +128,8 @@ def _scope(document: Document, headings: Sequence[str]) -> range | None:
     """The lines of the definition that the headings name, if they name just one."""
     scope = range(len(document.lines))
     for heading in map(document.key, headings):
-        rows = [document.filled[at] for at in document.positions.get(heading, [])]
-        if not rows:
-            starts = (heading + "(", heading + ":", heading + " ")
-            rows = [row for row in scope if document.keys[row].startswith(starts)]
+        keys = [heading] if heading in document.loose else _continuations(document, heading)
+        rows = [document.filled[at] for key in keys for at in document.positions[key]]
         rows = [row for row in rows if row in scope]
         if len(rows) != 1:
             return None
@@ -144,3 +142,10 @@ def _scope(document: Document, headings: Sequence[str]) -> range | None:
         )
         scope = range(rows[0], next(ends, scope.stop))
     return scope
+
+
+def _continuations(document: Document, heading: str) -> list[str]:
+    """The lines that a shortened heading, such as `def total`, could stand for."""
+    keys = document.sorted_keys
+    start, end = (bisect_left(keys, heading + last) for last in (" ", "<"))
+    return [key for key in keys[start:end] if key[len(heading)] in " (:"]

@@ -28,7 +28,7 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Res
         placed: dict[int, Placement] = {}
         for n, hunk in list(waiting.items()):
             try:
-                trusted = believed and (hunk.counted or len(hunks) > 1)
+                trusted = believed and (hunk.counted or bool(hunk.old))
                 placement = place(document, hunk, believed=trusted, forgiving=forgiving)
                 if any(max(authors[s.start : s.end], default=-1) > n for s in placement.splices):
                     raise NotFound  # It cannot build on a hunk that comes after it.

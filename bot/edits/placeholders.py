@@ -62,30 +62,37 @@ def is_elision(text: str) -> bool:
 
 def placeholder(lines: Sequence[Line], path: str) -> str | None:
     """The first added line that stands in for code. The more code goes, the less proof it takes."""
-    old = {fold(line.text) for line in lines if line.op != "+"}
+    added = {fold(line.text) for line in lines if line.op == "+"}
+    remarks = {key: words for key in added if (words := _remark(key)) is not None}
+    if not remarks:
+        return None
+    for key in folded(line.text for line in lines if line.op != "+"):
+        remarks.pop(key, None)
+    if any(line.text.lstrip().startswith(">>>") for line in lines):  # A doctest goes on with `...`.
+        remarks = {k: w for k, w in remarks.items() if not k.startswith("...") or _is_plain(k, w)}
     prose = is_prose_file(path)
     stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
-    doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
     overall = _lost(lines, prose)
     for _, group in groupby(lines, lambda line: line.op == " " and len(line.text.strip()) > 2):
         run = list(group)
-        lost = max(overall, _lost(run, prose))
-        replaces = any(line.op == "-" for line in run)
-        for key in (fold(line.text) for line in run if line.op == "+"):
-            words = None if key in old else _remark(key)
-            if words is None or (doctest and key.startswith("...") and not _is_plain(key, words)):
-                continue
-            if not words:
-                real = (stub or lost < 3) and key == "..." and path.endswith((".py", ".pyi"))
-                found = "..." in key and replaces and lost > (2 if prose else 0) and not real
+        new, gone = (folded(line.text for line in run if line.op == op) for op in "+-")
+        lost = max(overall, _lost(run, prose)) if gone else 0
+        code = sum(_remark(key) is None for key in new)
+        alone = code <= 2 and len(gone) >= 4 * code
+        for key in filter(remarks.__contains__, new):
+            if words := remarks[key]:
+                silent = len(new) == 1 and not prose and _unexplained(run, key, words)
+                found = silent or _stands_in(key, words, lost, prose=prose, alone=alone)
             else:
-                found = _stands_in(key, words, lost if replaces else 0, prose, _only_remarks(run))
-            if found or (not prose and _unexplained(run, key, words)):
+                real = (stub or lost < 3) and key == "..." and path.endswith((".py", ".pyi"))
+                found = "..." in key and lost > (2 if prose else 0) and not real
+            if found:
                 return key
     return None
 
 
-def _stands_in(key: str, words: str, lost: int, prose: bool, alone: bool) -> bool:
+def _stands_in(key: str, words: str, lost: int, *, prose: bool, alone: bool) -> bool:
+    """`alone` says that little or no code comes with the remark."""
     if _is_plain(key, words):
         return lost > 0 or not prose
     if prose and key[0] in "#*-" and "..." not in key:  # A heading or a bullet.
@@ -98,11 +105,10 @@ def _stands_in(key: str, words: str, lost: int, prose: bool, alone: bool) -> boo
 
 
 def _unexplained(run: Sequence[Line], key: str, words: str) -> bool:
-    """Whether one remark, in whatever language, takes the place of code and gives no reason."""
-    added, removed = (folded(line.text for line in run if line.op == op) for op in "+-")
-    if added != [key] or not words or not is_comment(key) or _EXPLAINS.search(words):
+    """Whether a comment, in whatever language, takes the place of code and gives no reason."""
+    if not is_comment(key) or _EXPLAINS.search(words):
         return False
-    reworded = any(fuzz.ratio(key, old) > 60 for old in removed)
+    reworded = any(fuzz.ratio(key, fold(line.text)) > 60 for line in run if line.op == "-")
     return not reworded and _lost(run, prose=False) >= 3
 
 
@@ -119,13 +125,6 @@ def _remark(key: str) -> str | None:
     if aside or is_comment(key) or re.match(r"pass (?:#|//)", key):
         return " ".join(re.findall(r"[^\W_]+", key.removeprefix("pass ").lower()))
     return None
-
-
-def _only_remarks(run: Sequence[Line]) -> bool:
-    """Whether the run ends by putting nothing but remarks in the place of much more code."""
-    added = [fold(line.text) for line in run if line.op == "+" and line.text.strip()]
-    code = sum(_remark(key) is None for key in added)
-    return code == 0 or (code <= 2 and sum(line.op == "-" for line in run) >= 4 * code)
 
 
 def _lost(lines: Sequence[Line], prose: bool) -> int:

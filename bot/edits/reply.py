@@ -7,10 +7,12 @@ from bot.edits.diffs import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.fences import Fence, dedent_block, fence_in, file_end
 from bot.edits.headers import read_header, starts_file
 from bot.edits.hunks import CUT_OFF, Hunk, Line
-from bot.edits.labels import Exists, path_in_info, path_in_sentence, path_line
+from bot.edits.labels import ANY_KIND, Exists, path_in_info, path_in_sentence, path_line
 from bot.edits.lines import is_prose_file
 from bot.edits.search_replace import MALFORMED, REPLACE, SEARCH, read_block
 
+MAX_HUNKS = 2_000
+"""Reading stops soon after this many."""
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
@@ -19,6 +21,7 @@ _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _INSTRUCTION = re.compile(
     r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
 )
+_LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
 _TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
 
 
@@ -55,7 +58,7 @@ class _Scanner:
 
     def scan(self) -> Reply:
         at = 0
-        while at < len(self.lines):
+        while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             at = self._edit(at) or (self._in_block(at) if self.fence else self._in_prose(at))
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
         return Reply(tuple(self.hunks or self.snippets), prose.strip())
@@ -64,7 +67,7 @@ class _Scanner:
         """Read the edit that starts here, if one does, and return the index after it."""
         line = self.lines[at]
         if SEARCH.match(line):
-            self._take_label()
+            self._take_label(ANY_KIND)
             hunk, end = read_block(self.lines, at, self.path)
             self.hunks.append(hunk)
             return end
@@ -104,7 +107,7 @@ class _Scanner:
             fault = CUT_OFF if last else STRAY
             if not self.hunks or self.hunks[-1].fault != fault:
                 self.hunks.append(Hunk("" if last else self.path, fault=fault))
-        elif path := path_line(line, self.exists):
+        elif path := path_line(line, self.exists, ANY_KIND):
             self.path = path
         return at + 1
 
@@ -116,6 +119,7 @@ class _Scanner:
             close = f"</{thinking[1]}>"
             end = next((n for n in range(at, len(self.lines)) if close in self.lines[n]), None)
             if end is None:
+                self.hunks.append(Hunk("", fault=CUT_OFF))
                 return len(self.lines)
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
@@ -128,15 +132,16 @@ class _Scanner:
     def _block(self, at: int, fence: Fence) -> int:
         fence = dedent_block(self.lines, at, fence)
         named = path_in_info(fence.info, self.exists)
-        path = named or path_line(self._last_prose(), self.exists)
+        path = named or path_line(self._last_prose(), self.exists, fence.language)
         end = at + 1
         while end < len(self.lines) and not fence.closed_by(self.lines[end]):
             end += 1
         is_patch_file = bool(path and path.endswith((".patch", ".diff")))
-        # A file may well quote edits further down.
-        reach = min(end, at + 4) if path else end
-        first = next((n for n in range(at + 1, reach) if self._starts_edit(n)), None)
         body = self.lines[at + 1 : end]
+        # A document, or a long string in code, may well quote edits further down.
+        quoting = path and (is_prose_file(path) or any(map(_LONG_STRING.search, body)))
+        reach = min(end, at + 4) if quoting else end
+        first = next((n for n in range(at + 1, reach) if self._starts_edit(n)), None)
         if first is not None and not is_patch_file:
             self._open(fence, named)
             above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
@@ -146,21 +151,21 @@ class _Scanner:
         if end == len(self.lines) and len(body) < 3 and fence.language == "diff":
             self.hunks.append(Hunk("", fault=CUT_OFF))
             return end
-        if not is_patch_file and _is_bare_diff(fence, body, path):
+        if not is_patch_file and _is_bare_diff(fence, body, path, self.exists):
             # A diff without a name may only illustrate, so it takes none from an earlier edit.
             self.path = ""
             inside = path_line(body[0], self.exists) if body and body[0][:1] not in " +-" else None
             self._open(fence, inside or named)
             return self._diff(Hunk(self.path), at + 1 + bool(inside))
         if path and not _is_terminal(fence, path):
-            self._take_label()
+            self._take_label(fence.language)
             return self._whole_file(at, fence, path)
         self._note_snippet(fence, body)
         self.prose += self.lines[at : end + 1]
         return end + 1
 
     def _open(self, fence: Fence, named: str | None) -> None:
-        self._take_label()
+        self._take_label(ANY_KIND)
         self.path = named or self.path
         self.fence = fence
 
@@ -192,12 +197,12 @@ class _Scanner:
     def _last_prose(self) -> str:
         return next((line for line in reversed(self.prose[-3:]) if line.strip()), "")
 
-    def _take_label(self) -> None:
+    def _take_label(self, language: str = "") -> None:
         """Take the path from the prose above an edit. A line that is only a path goes with it."""
         if self.fence:
             return
         line = self._last_prose()
-        if path := path_line(line, self.exists):
+        if path := path_line(line, self.exists, language):
             while self.prose.pop() != line:
                 pass
         self.path = path or path_in_sentence(line, self.exists) or self.path
@@ -208,17 +213,14 @@ def _added(body: list[str]) -> tuple[Line, ...]:
     return tuple(Line("+", line.removesuffix("\r")) for line in body)
 
 
-def _is_bare_diff(fence: Fence, body: list[str], path: str | None) -> bool:
+def _is_bare_diff(fence: Fence, body: list[str], path: str | None, exists: Exists) -> bool:
     """Whether a block is a diff that has neither a header nor an `@@` line."""
     marks = {line[:1] for line in body}
     if fence.language in ("diff", "patch", "udiff"):
         return bool(marks & {"+", "-"}) or path is not None
-    return (
-        path is not None
-        and "+" in marks
-        and ("-" in marks or marks <= {"+", " ", ""})
-        and (not is_prose_file(path) or marks <= {"+", "-", " ", ""})
-    )
+    if path is None or "+" not in marks:
+        return False
+    return marks <= {"+", "-", " ", ""} or (exists(path) and not is_prose_file(path))
 
 
 def _is_terminal(fence: Fence, path: str) -> bool:

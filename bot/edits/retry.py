@@ -8,7 +8,6 @@ from rapidfuzz import fuzz
 
 from bot.edits import paths
 from bot.edits.applying import Applied
-from bot.edits.hunks import CUT_OFF
 from bot.edits.lines import fold, weight
 from bot.edits.patching import DUPLICATE
 from bot.edits.placer import NO_CHANGE
@@ -80,7 +79,7 @@ def _supersedes(new: _Sent, old: _Sent, tree: Tree) -> bool:
     blank = not old.added and not old.removed and old.verdict.hunk[:6] in ("", "@@ ...")
     if blank and old.verdict.status == "rejected":
         return same_file or not old.verdict.path
-    remade = old.verdict.hunk.startswith(WHOLE_FILE[:2]) and old.verdict.reason != CUT_OFF
+    remade = old.verdict.hunk.startswith(WHOLE_FILE[:2])
     return same_file and (new.verdict.hunk.startswith(WHOLE_FILE) or remade)
 
 

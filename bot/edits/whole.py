@@ -60,7 +60,9 @@ def resembles(document: Document, hunk: Hunk) -> bool:
 
 
 def quotes(document: Document, hunk: Hunk) -> bool:
-    return any(True for _ in document.loose.find(document.keys_of(hunk.new)))
+    return any(
+        True for _ in document.loose.find(document.keys_of(hunk.new), 0, len(document.lines))
+    )
 
 
 def check_deletion(document: Document, hunk: Hunk) -> None:
@@ -86,12 +88,16 @@ def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
     starts_inside = new[0] != old[0] and new[0] in document.loose and old[0] not in new
     if starts_inside and (names - kept or len(new) < 0.8 * len(old)):
         return False
-    if sure:
-        opens_alike = new[0] == old[0] or names <= kept
-        share = 0.5 if opens_alike else 0.8
-        return change.kind == "create" or len(old) <= 3 or weight(new) >= share * weight(old)
     lost = weight(document.keys_of(change.texts("-")))
-    alike = 2 * lost <= weight(old) or fuzz.ratio("\n".join(old)[:5000], "\n".join(new)[:5000]) > 60
-    ends = [line.op for line in change.lines if document.key(line.text)]
-    clipped = ends[-1] == "-" or (ends[:2] == ["-", "-"] and len(new) < len(old))
+    likeness = fuzz.ratio("\n".join(old)[:5000], "\n".join(new)[:5000])
+    alike = 2 * lost <= weight(old) or likeness > 60
+    if sure and (change.kind == "create" or len(old) == 1):
+        return True
+    if sure:
+        # New functions alone, however like the old ones, are meant to be added to the file.
+        renamed = alike and (not names or 2 * lost <= weight(old) or likeness > 85)
+        related = renamed or (bool(names) and 2 * len(names & kept) >= len(names))
+        return related and (len(old) <= 3 or 2 * weight(new) >= weight(old))
+    ops = [line.op for line in change.lines if document.key(line.text)]
+    clipped = ops[-1] == "-" or (ops[:2] == ["-", "-"] and len(new) < len(old))
     return alike and names <= kept and not clipped and weight(new) >= 0.7 * weight(old)
