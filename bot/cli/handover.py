@@ -30,7 +30,13 @@ def exchange(store: Path) -> Callable[[str], str]:
             file=sys.stderr,
             flush=True,
         )
-        reply = _read_pasted()
+        try:
+            reply = _read_pasted()
+        except UnicodeDecodeError as error:
+            remedy = f"Save it as {reply_file} instead."
+            raise ModelError(
+                "The pasted reply is not in this terminal's encoding.", remedy
+            ) from error
         if not reply.strip() and reply_file.exists():
             reply = _decode(reply_file.read_bytes())
         if not reply.strip():

@@ -80,6 +80,9 @@ def _translate(stream: "Iterable[RawMessageStreamEvent]") -> Iterator[Event]:
         if event.type == "message_start" and event.message.usage:
             counts = _stated(event.message.usage)
             yield _usage(counts, estimated=True)
+        elif event.type == "content_block_start" and event.content_block.type == "text":
+            if event.content_block.text:
+                yield event.content_block.text
         elif event.type == "content_block_delta":
             if event.delta.type == "text_delta":
                 yield event.delta.text

@@ -28,7 +28,7 @@ class Endpoint:
     model: str
     url: str
     key: str = field(repr=False)
-    timeout: float = 300
+    timeout: float = 600
     """Seconds of silence after which a call is given up."""
 
     @property

@@ -12,7 +12,7 @@ OUT_OF_MONEY = re.compile(
 )
 OVERFLOW = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too (long|large)|request.too.large"
-    r"|too many (input )?tokens|maximum (model|prompt) length|exceeds the maximum number of tokens"
+    r"|too many input tokens|maximum (model|prompt) length|exceeds the maximum number of tokens"
 )
 ABOUT_IMAGES = re.compile(r"image|vision\b|multi-?modal")
 ABOUT_OUTPUT_CAP = re.compile(r"max_(completion_|output_|new_)?tokens|in the completion|output tok")
