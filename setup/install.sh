@@ -21,7 +21,7 @@ export UV_PROJECT_ENVIRONMENT=$folder/venv UV_PYTHON_INSTALL_DIR=$folder/python
 # bytecode here: a run imports a small part of what is installed, and does so once.
 sync_with() {
   "$1" sync --quiet --no-config --project "$source" --python 'cpython>=3.11,<3.15' \
-    --frozen --no-dev --no-install-project
+    --frozen --no-dev --no-install-project --inexact
 }
 
 # The job's own uv saves a download, unless it is too old or its settings are in the way.
@@ -36,6 +36,10 @@ packages=$(venv/bin/python -I -c 'import sysconfig; print(sysconfig.get_path("pu
 rm -rf "$packages/bot"
 cp -R "$source/bot" "$packages/bot"
 cp -R "$source/prompts" "$packages/bot/prompts"
+version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$source/pyproject.toml")
+record=$packages/gpte_bot-$version.dist-info
+mkdir -p "$record"
+printf 'Metadata-Version: 2.1\nName: gpte-bot\nVersion: %s\n' "$version" >"$record/METADATA"
 
 printf '#!/usr/bin/env bash\nexec %q -I -m bot "$@"\n' "$folder/venv/bin/python" >bin/gpte
 chmod +x bin/gpte

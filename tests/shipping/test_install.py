@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -61,5 +62,6 @@ def test_the_actions_installer_gets_past_a_broken_uv_and_the_projects_settings(s
     }
     done = run("bash", source / "setup/install.sh", tmp_path / "a folder", cwd=tmp_path, env=env)
     assert done.returncode == 0, done.stderr
-    assert "doctor" in run(tmp_path / "a folder/bin/gpte", "--help", cwd=tmp_path).stdout
+    said = run(tmp_path / "a folder/bin/gpte", "--version", cwd=tmp_path).stdout
+    assert said == f"gpte {version('gpte-bot')}\n"
     assert not (tmp_path / "theirs").exists()
