@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fuzz the reading and placing of replies with atheris, which must be installed separately.
 
-python benchmarks/fuzz_edits.py -max_total_time=300
+python benchmarks/fuzz_edits.py -max_total_time=300 -max_len=120 -len_control=0
 """
 
 import sys

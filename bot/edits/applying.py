@@ -82,7 +82,7 @@ class _Application:
         """Renames that failed. The edits under them must fail too."""
 
     def exists(self, name: str) -> bool:
-        path = paths.normal(name)
+        path = paths.normal(name[: 2 * paths.MAX_PATH])
         try:
             paths.check_name(path)
         except Refused:

@@ -79,7 +79,7 @@ class DiffReader:
         enclosed = self.fence or (limit < len(lines) and lines[limit].startswith("*** "))
         if enclosed:
             end = self._without_next_label(start, limit)
-            if counted is not None and counted <= end and not "".join(lines[counted:end]).strip():
+            if counted is not None and counted <= end and _is_padding(lines[counted:end], hunk):
                 end = counted
         else:
             end = unfenced_end(lines, start, limit, counted)
@@ -171,18 +171,25 @@ class DiffReader:
         """Whether changed lines go on after what looked like the closing fence."""
         if fence_at == len(self.lines) or not fence_in(self.lines[fence_at]):
             return False
+        changed = False
         for at in range(fence_at + 1, len(self.lines)):
             line = self.lines[at]
             if fence_in(line) or self._is_boundary(at):
-                break
-            if re.match(r"\+|-(?:[^- ]|  |- )", line):
-                return True
+                opens_edit = line.startswith("--- ") or "diff" in line
+                return changed and not opens_edit
+            changed = changed or re.match(r"\+|-(?:[^- ]|  |- )", line) is not None
         return False
 
     def _skip_blanks(self, at: int) -> int:
         while at < len(self.lines) and not self.lines[at].rstrip("\r"):
             at += 1
         return at
+
+
+def _is_padding(lines: Sequence[str], hunk: Hunk) -> bool:
+    """Whether what follows a hunk's counted lines is only space, or a remark between edits."""
+    filled = [line for line in lines if line.strip()]
+    return not filled or (hunk.kind == "edit" and all(line[0] not in " \t+-" for line in filled))
 
 
 def _claims(line: str) -> tuple[Span | None, str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.edits.hunks import Rejected
-from bot.edits.lines import fold, indent_of
+from bot.edits.lines import fold, indent_of, opening
 
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -151,8 +151,12 @@ class Document:
         return sorted(self.positions)
 
     @cached_property
-    def indents(self) -> Counter[str]:
-        return Counter(indent_of(line) for line in set(self.lines) if line.strip())
+    def openings(self) -> set[str]:
+        return {opening(line) for line in set(self.lines) if line.strip()}
+
+    @cached_property
+    def indents(self) -> set[str]:
+        return set(map(indent_of, self.openings))
 
     @cached_property
     def _blob(self) -> str:

@@ -37,7 +37,7 @@ def starts_file(lines: Sequence[str], at: int, exists: Exists) -> bool:
     ahead = [following[:3] for following in lines[at + 1 : at + 3]]
     if line[0] == "-" and ahead == ["+++", "@@ "]:
         return True
-    alone = ahead[:1] == ["@@ "] and line[4:6] in ("a/", "b/")
+    alone = ahead[:1] == ["@@ "] and (line[4:6] in ("a/", "b/") or exists(line[4:].strip()))
     return alone or is_name_pair(lines, at, exists)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bot.edits.document import Document
 from bot.edits.hunks import Rejected
-from bot.edits.lines import indent_of
+from bot.edits.lines import indent_of, opening
 
 Pairs = Sequence[tuple[str, str]]
 """The indentation of some lines in the hunk, and of the same lines in the file."""
@@ -49,8 +49,10 @@ def reindent(
         rules = [*[Rule()] * unmarked, *_rules(pairs)]
         rules = [rule for rule in rules if all(rule(indent) is not None for indent in indents)]
         if rules:
-            best = min(rules, key=lambda rule: sum(_odd(document, rule(i) or "") for i in indents))
-            return [_shifted(text, best) for text in added]
+            tries = [[_shifted(text, rule) for text in added] for rule in rules]
+            if unmarked:
+                tries.sort(key=lambda texts: _unfamiliar(document, texts))
+            return min(tries, key=lambda texts: _odd(document, texts))
     raise Rejected(UNCLEAR)
 
 
@@ -91,9 +93,13 @@ def _rules(pairs: Pairs) -> Iterator[Rule]:
             yield rule
 
 
-def _odd(document: Document, indent: str) -> bool:
-    """Whether the indentation would look out of place in this file."""
-    if indent in document.indents:
-        return False
-    unit = min((known for known in document.indents if known not in ("", " ")), default="", key=len)
-    return bool(indent.replace(unit, ""))
+def _odd(document: Document, texts: Sequence[str]) -> int:
+    """How many of the lines' indentations would look out of place in this file."""
+    unit = min(sorted(document.indents - {"", " "}), default="", key=len)
+    indents = {indent_of(text) for text in texts if text.strip()}
+    return sum(bool(indent.replace(unit, "")) for indent in indents - document.indents)
+
+
+def _unfamiliar(document: Document, texts: Sequence[str]) -> int:
+    """How many of the lines begin as none of the file's does, as `*` would for ` *`."""
+    return sum(opening(text) not in document.openings for text in texts if text.strip())

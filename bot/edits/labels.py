@@ -25,6 +25,10 @@ _LEAD = re.compile(
 )
 _REMARK = re.compile(r"(?i) \((?:new|updated?|modified|full|complete|created?)[\w ]*\)")
 _QUOTED = re.compile(r"`([^`]+)`|\*\*([^*`]+)\*\*")
+_TITLE = re.compile(
+    r"(?i)(?:#{2,6} |\*\*)(?:(?:step )?\d+[.):] )?(?:add|create|new|updated?|rewrite)[\w ]{0,30}:? "
+    r"`([^`]+)`[:*]*"
+)
 _HANDS_OVER = re.compile(
     r"(?i)(?:create|(?:here is|here.s) the (?:new|updated|full|complete|fixed|corrected))"
     r"(?: (?:a|the|new|file|called|named|version|contents?|of|updated))* [*`]+([^*`]+)[*`]+"
@@ -37,7 +41,7 @@ def path_line(line: str, exists: Exists, suffix: str = "") -> str | None:
     text = line.strip()
     if not text or len(text) > MAX_LABEL:
         return None
-    if handed := _HANDS_OVER.fullmatch(text):
+    if handed := _HANDS_OVER.fullmatch(text) or _TITLE.fullmatch(text):
         return handed[1] if _is_path(handed[1], exists) else None
     lead = _LEAD.match(text)
     start = lead.end() if lead else 0

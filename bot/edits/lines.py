@@ -27,6 +27,11 @@ def indent_of(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
+def opening(text: str) -> str:
+    """The indentation and the first character after it."""
+    return text[: len(indent_of(text)) + 1]
+
+
 def is_comment(key: str) -> bool:
     return _COMMENT.match(key) is not None
 

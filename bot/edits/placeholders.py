@@ -47,6 +47,7 @@ _ASIDE = re.compile(
     r"""\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?"""
     r"""|(?:[(\[<{]|"{3})(?=.*(?:\w \w|\.\.\.))[\w\s.,'-]+(?:[)\]>}]|"{3})"""
 )
+_INLINE = re.compile(r"""(?:[^"'`#/]|"[^"]*"|'[^']*')+ ((?:#|//) .*|/\*.*?\*/)""")
 _SPREAD = re.compile(r"[(\[{] ?\.\.\.\w+ ?[,)\]}]")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
@@ -62,11 +63,11 @@ def is_elision(text: str) -> bool:
 
 def placeholder(lines: Sequence[Line], path: str) -> str | None:
     """The first added line that stands in for code. The more code goes, the less proof it takes."""
-    added = {fold(line.text) for line in lines if line.op == "+"}
+    added = _with_comments(folded(line.text for line in lines if line.op == "+"))
     remarks = {key: words for key in added if (words := _remark(key)) is not None}
     if not remarks:
         return None
-    for key in folded(line.text for line in lines if line.op != "+"):
+    for key in _with_comments(folded(line.text for line in lines if line.op != "+")):
         remarks.pop(key, None)
     if any(line.text.lstrip().startswith(">>>") for line in lines):  # A doctest goes on with `...`.
         remarks = {k: w for k, w in remarks.items() if not k.startswith("...") or _is_plain(k, w)}
@@ -79,12 +80,12 @@ def placeholder(lines: Sequence[Line], path: str) -> str | None:
         lost = max(overall, _lost(run, prose)) if gone else 0
         code = sum(_remark(key) is None for key in new)
         alone = code <= 2 and len(gone) >= 4 * code
-        for key in filter(remarks.__contains__, new):
+        for key in filter(remarks.__contains__, _with_comments(new)):
             if words := remarks[key]:
                 silent = len(new) == 1 and not prose and _unexplained(run, key, words)
                 found = silent or _stands_in(key, words, lost, prose=prose, alone=alone)
             else:
-                real = (stub or lost < 3) and key == "..." and path.endswith((".py", ".pyi"))
+                real = (stub or lost < 2) and key == "..." and path.endswith((".py", ".pyi"))
                 found = "..." in key and lost > (2 if prose else 0) and not real
             if found:
                 return key
@@ -110,6 +111,18 @@ def _unexplained(run: Sequence[Line], key: str, words: str) -> bool:
         return False
     reworded = any(fuzz.ratio(key, fold(line.text)) > 60 for line in run if line.op == "-")
     return not reworded and _lost(run, prose=False) >= 3
+
+
+def _with_comments(keys: list[str]) -> list[str]:
+    """The lines, and the telling comments that share one with code: `f() { /* as before */ }`."""
+    found = (_INLINE.match(key[:300]) for key in keys if "#" in key or "/" in key)
+    comments = (inline[1] for inline in found if inline)
+    return keys + [text for text in comments if _is_telling(text, _remark(text) or "")]
+
+
+def _is_telling(comment: str, words: str) -> bool:
+    bare = not words and "..." in comment
+    return bare or _is_plain(comment, words) or _LIKELY.fullmatch(words) is not None
 
 
 def _is_plain(key: str, words: str) -> bool:

@@ -51,6 +51,8 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
             raise
         match = _find(document, hunk, everywhere, believed=False, forgiving=True)
     splices = splices_for(document, hunk, match)
+    if match.end - match.start > len(hunk.old) and all(_spaced(document, s) for s in splices):
+        raise Harmless(ALREADY)
     at_end = match.end == len(document.lines)
     return Placement(tuple(splices), hunk.final_newline if at_end else None)
 
@@ -59,6 +61,13 @@ def reject_placeholder(lines: tuple[Line, ...], path: str) -> None:
     if found := placeholder(lines, path):
         remedy = "Write the code out, or if it is meant to go, remove it without a remark."
         raise Rejected(f"It has a placeholder where code should be: `{found}`. {remedy}")
+
+
+def _spaced(document: Document, splice: Splice) -> bool:
+    """Whether it only adds blank lines where the file has as many that the hunk did not show."""
+    blank = splice.start == splice.end and not any(text.strip() for text, _ in splice.rows)
+    beside = document.keys[splice.start : splice.start + len(splice.rows)]
+    return blank and beside == [""] * len(splice.rows)
 
 
 def _changes_line_ends(hunk: Hunk) -> bool:

@@ -48,7 +48,7 @@ class _Scanner:
         self.cut_off = cut_off
         self.hunks: list[Hunk] = []
         self.snippets: list[Hunk] = []
-        """Code blocks that may be meant as edits. They count only if the reply has no others."""
+        """Code blocks that may be meant as edits. They count unless their file has a real one."""
         self.prose: list[str] = []
         self.fence: Fence | None = None
         """The open fence of a block of edits."""
@@ -61,7 +61,9 @@ class _Scanner:
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             at = self._edit(at) or (self._in_block(at) if self.fence else self._in_prose(at))
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
-        return Reply(tuple(self.hunks or self.snippets), prose.strip())
+        names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
+        unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
+        return Reply((*self.hunks, *unmet), prose.strip())
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""
@@ -69,6 +71,8 @@ class _Scanner:
         if SEARCH.match(line):
             self._take_label(ANY_KIND)
             hunk, end = read_block(self.lines, at, self.path)
+            if not hunk.old and not hunk.fault and self.hunks and self.hunks[-1].path == hunk.path:
+                hunk = replace(hunk, path="")  # A new file does not share the last edit's name.
             self.hunks.append(hunk)
             return end
         if starts_file(self.lines, at, self.exists):
@@ -172,7 +176,8 @@ class _Scanner:
     def _whole_file(self, at: int, fence: Fence, path: str) -> int:
         def labelled(fence_at: int) -> bool:
             above = self.lines[fence_at - 1].strip() or self.lines[fence_at - 2]
-            return path_line(above, self.exists) is not None and not above.endswith(".")
+            is_label = path_line(above, self.exists) is not None and not above.endswith(".")
+            return is_label or any(map(SEARCH.match, self.lines[fence_at + 1 : fence_at + 2]))
 
         end, certain = file_end(self.lines, at, fence, prose=is_prose_file(path), labelled=labelled)
         fault = CUT_OFF if end == len(self.lines) else "" if certain else NESTED
@@ -182,12 +187,13 @@ class _Scanner:
 
     def _note_snippet(self, fence: Fence, body: list[str]) -> None:
         sentence = self._last_prose()[-300:]
-        path = path_in_sentence(sentence, self.exists) if _INSTRUCTION.search(sentence) else None
-        if body and body[0].startswith(("# ", "// ")):
+        for_reader = re.search(r"(?i)\b(?:your?|example|e\.g|would|could)\b", sentence)
+        instructs = _INSTRUCTION.search(sentence) and not (for_reader and self.hunks)
+        path = path_in_sentence(sentence, self.exists) if instructs else None
+        if body and body[0].startswith(("# ", "// ")) and not for_reader:
             path = path_line(body[0], self.exists) or path
         if path and not _is_terminal(fence, path):
-            snippet = Hunk(path, _added(body))
-            self.snippets.append(replace(snippet, fault=NOT_AN_EDIT))
+            self.snippets.append(Hunk(path, _added(body), fault=NOT_AN_EDIT))
 
     def _starts_edit(self, at: int) -> bool:
         line = self.lines[at]

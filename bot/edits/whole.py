@@ -97,7 +97,9 @@ def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
         # New functions alone, however like the old ones, are meant to be added to the file.
         renamed = alike and (not names or 2 * lost <= weight(old) or likeness > 85)
         related = renamed or (bool(names) and 2 * len(names & kept) >= len(names))
-        return related and (len(old) <= 3 or 2 * weight(new) >= weight(old))
+        gone = names - kept
+        displaced = not names & kept and (len(gone) > 1 or any("test" in name for name in gone))
+        return related and not displaced and 2 * weight(new) > weight(old)
     ops = [line.op for line in change.lines if document.key(line.text)]
     clipped = ops[-1] == "-" or (ops[:2] == ["-", "-"] and len(new) < len(old))
     return alike and names <= kept and not clipped and weight(new) >= 0.7 * weight(old)

@@ -128,6 +128,11 @@ def test_a_snippet_under_a_path_line_never_replaces_the_file(part, seen):
     assert run(whole(part), seen=seen).statuses == ["rejected"]
 
 
+def test_a_new_test_under_a_path_line_does_not_displace_the_old_one():
+    old, new = (f"import cart\n\ndef test_{name}():\n    assert cart.{name}()\n" for name in "ab")
+    assert run(whole(new), {"cart.py": old}, seen={"cart.py"}).statuses == ["rejected"]
+
+
 def test_a_whole_file_keeps_the_line_ends_and_mark_of_the_old_one():
     def windows(text):
         return "\ufeff" + text.replace("\n", "\r\n")

@@ -84,6 +84,8 @@ def test_a_hunk_sent_again_does_not_land_on_its_twin():
         ("if a:\n    b()\n", "-  b()\n+  if c:\n+    d()\n", "if a:\n    if c:\n        d()\n"),
         ("if a:\n\tb()\n", " if a:\n+    c()\n", "if a:\n\tc()\n\tb()\n"),
         ("if a:\n    b()\n", "if a:\n    b()\n+    c()\n", "if a:\n    b()\n    c()\n"),
+        ("/*\n * a\n */\n", " * a\n+* b\n", "/*\n * a\n * b\n */\n"),
+        ("/*\n * a\n */\n", " * a\n+ * b\n", "/*\n * a\n * b\n */\n"),
         ("/*\n * a\n * b\n */\n", " * a\n-* b\n+* c\n", "/*\n * a\n * c\n */\n"),
         ("if a:\n\tb()\n", " if a:\n-\tb()\n+    b()\n", "if a:\n    b()\n"),
     ],

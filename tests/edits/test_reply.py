@@ -41,6 +41,8 @@ WAYS = {
     "after thinking": f"<think>\n{diff('-import math', '+import os')}</think>\n{diff(FIX)}",
     "after unopened thinking": f"{create('draft.py', 'x = 1')}</think>\n{diff(FIX)}",
     "whole file": f"cart.py\n```python\n{FIXED}```\n",
+    "whole file, step": f"### 1. Update `cart.py`\n```python\n{FIXED}```\n",
+    "remark after the hunk": f"```diff\n{HEADER}{HUNK}\n# That is all.\n```\n+ A bullet\n",
     "whole file, bold": f"**File: cart.py**\n\n```\n{FIXED}```\n",
     "whole file, sentence": f"Here's the updated `cart.py`:\n```python\n{FIXED}```\n",
     "whole file, title": f'```python title="cart.py"\n{FIXED}```\n',
@@ -161,11 +163,19 @@ def test_the_prose_has_neither_edits_nor_their_path_lines():
         "Add this to `cart.py`:\n```python\ndef free(): ...\n```\n",
         "```python\n# cart.py\ndef free(): ...\n```\n",
         diff("+import os\n"),
+        "--- /dev/null\n+++ b/f.py\n@@\n+def f():\n    a = 1\n\n    return a\n",
+        "```diff\n--- /dev/null\n+++ b/a.md\n@@\n# A\n```sh\nmake\n```\nMore\n```\n",
+        f"<think>\n{diff(FIX)}",
     ],
 )
 def test_what_looks_like_an_edit_but_cannot_be_used_gets_a_verdict(reply):
     outcome = run(reply)
     assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+def test_a_loose_block_for_another_file_is_not_dropped_beside_a_real_edit():
+    reply = diff(FIX) + "I also add `tests/t.py`:\n```python\ndef test(): pass\n```\n"
+    assert run(reply).statuses == ["placed", "rejected"]
 
 
 def test_quoting_a_change_or_a_file_beside_the_real_edit_is_harmless():
