@@ -196,7 +196,7 @@ class Checker:
                 self._baseline,
                 partial(self._on_origin, runner.test, after),
                 lambda failures: concerned(failures, task, change()),
-                strict=asks_for_green(task) or self._chosen_by == "model",
+                strict=asks_for_green(task, after.check.command) or self._chosen_by == "model",
             )
         for key in ("format", "lint"):
             if key in results:

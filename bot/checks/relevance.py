@@ -18,6 +18,7 @@ _ASKS_FOR_GREEN = re.compile(
     | \b(?:make|get|turn)\ (?:(?:the|all|our|existing|failing|broken|red|unit)\ )*
         {_SUITE}\ (?:to\ )?(?:pass|passing|green)\b
     | (?<!new\ )(?<!a\ )\b{_SUITE}\ (?:(?:is|are)\ (?:\w+\ )?(?:failing|red|broken)|fails?\ on\ ma)
+    | \b(?:the|our|some|several|\d+)\ (?:unit\ )?(?:tests|test\ suite)\ (?:now\ )?fails?\b
     | ^\W*(?:the\ )?(?:(?:failing|broken)\ {_SUITE}|{_SUITE}\ fail(?:s|ing)?)\W*$
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
@@ -33,14 +34,14 @@ _COMMON = """
 """
 
 
-def asks_for_green(task: Task) -> bool:
-    """Whether the request is to mend whatever is red."""
-    return task.mode == "fix" or bool(_ASKS_FOR_GREEN.search(_request(task)))
+def asks_for_green(task: Task, command: str) -> bool:
+    """Whether the request is to mend whatever the test command finds."""
+    request = re.sub(rf"`{re.escape(command)}`", "the test suite", _request(task))
+    return task.mode == "fix" or bool(_ASKS_FOR_GREEN.search(request))
 
 
 def concerned(failures: Sequence[str], task: Task, change: Sequence[Edit]) -> set[str]:
-    if asks_for_green(task):
-        return set(failures)
+    """The failures that the request names or describes, or whose test the change edits."""
     request = _request(task)
     named = set(re.findall(r"\w+(?:[.-]\w+)*", request)) | set(re.findall(r"\w+", request))
     code: set[str] = set()

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 MAX_LINE = 1000
-_WHOLE_FILE = re.compile(r"[^:>]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*|.* \[(build|setup) failed\]")
+_WHOLE_FILE = re.compile(
+    r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*|.* \[(build|setup) failed\]"
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class Bubblewrap(SessionSandbox):
         self._program = _working_bwrap(env, self._system)
         self._tools = toolchains.toolchains(env, checkout)
         self._named = toolchains.named_paths(config.paths, env, checkout)
+        homes = toolchains.listed(env, ["CARGO_HOME", "GRADLE_USER_HOME"])
+        self._secrets = self._secrets_in([*self._tools, *homes, Path("/etc/maven")])
 
     def _run(
         self, command: str, directory: Path, session: Session, timeout: float, network: bool
@@ -61,9 +63,11 @@ class Bubblewrap(SessionSandbox):
             Mount(directory, self._checkout, writable=True),
             *stand_ins,
         ]
-        variables = self._variables(directory, session, mounts, network)
-        mounts += self._read_only(mounts, stand_ins)
-        mounts += self._covers(mounts, session)
+        called = set(toolchains.interpreters_in(command, self._env, self._checkout))
+        tools = sorted(called.union(self._tools))
+        variables = self._variables(directory, session, tools, stand_ins, network)
+        mounts += self._read_only(tools, mounts, stand_ins)
+        mounts += self._covers(mounts, session, self._secrets_in(called))
         words = [self._program, *ISOLATION, *(["--share-net"] if network else []), *_words(mounts)]
         words += ["--chdir", str(self._checkout), "--", *shell(command)]
         kept = set(tmp.iterdir())
@@ -74,11 +78,16 @@ class Bubblewrap(SessionSandbox):
         return result
 
     def _variables(
-        self, directory: Path, session: Session, own: list[Mount], network: bool
+        self,
+        directory: Path,
+        session: Session,
+        tools: list[Path],
+        stand_ins: list[Mount],
+        network: bool,
     ) -> dict[str, str]:
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
-        prefixes = [*self._tools, Path("/usr/local"), home_of(self._env) / ".local"]
-        prefixes += [session.home / ".local", *(mount.source for mount in own if mount.writable)]
+        prefixes = [*tools, Path("/usr/local"), home_of(self._env) / ".local"]
+        prefixes += [session.home / ".local", *(m.source for m in stand_ins if m.writable)]
         prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
         if sources := python_path(prefixes, self._checkout, editable=False):
             parts = [*map(str, sources), variables.get("PYTHONPATH")]
@@ -91,14 +100,14 @@ class Bubblewrap(SessionSandbox):
                 name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
                 own = session.folder / name
                 if not own.exists():
-                    mirror(cache, own, VIEWS / name)
+                    mirror(cache, own, VIEWS / name, session.stop)
                 yield Mount(cache.folder, VIEWS / name)
                 yield Mount(own, cache.folder, writable=True)
 
     def _own_venv(self, command: str, session: Session) -> Iterator[Mount]:
         """The active environment is copied, which is slow, only when a command would change it."""
         python = shutil.which("python3", path=self._env.get("PATH", ""))
-        venv = Path(python or "/").parent.parent
+        venv = Path(os.path.normpath(python or "/")).parent.parent
         own = session.folder / "venv"
         if venv in self._tools and (venv / "pyvenv.cfg").exists():
             if INSTALLS.search(command) and not own.exists():
@@ -107,30 +116,33 @@ class Bubblewrap(SessionSandbox):
             if own.exists():
                 yield Mount(own, venv, writable=True)
 
-    def _read_only(self, own: list[Mount], stand_ins: list[Mount]) -> list[Mount]:
+    def _read_only(
+        self, tools: list[Path], own: list[Mount], stand_ins: list[Mount]
+    ) -> list[Mount]:
         taken = [mount.target for mount in own]
         shown = list(self._system)
-        for path in self._tools:  # Sorted, so a folder comes before what is in it.
+        for path in tools:  # Sorted, so a folder comes before what is in it.
             replaced = within(path, (mount.target for mount in stand_ins))
             if not replaced and not within(path, shown):
                 shown.append(path)
         return [Mount(path, path) for path in shown + self._named if path not in taken]
 
-    def _covers(self, mounts: list[Mount], session: Session) -> list[Mount]:
+    def _secrets_in(self, folders: Iterable[Path]) -> list[Path]:
+        found = toolchains.secrets_in({path.resolve() for path in folders})
+        return [path for path in found if not path.is_symlink() and not within(path, self._named)]
+
+    def _covers(self, mounts: list[Mount], session: Session, secrets: list[Path]) -> list[Mount]:
         """Empty files and folders over credentials and sockets inside what is shown."""
         file, folder = session.folder / "empty-file", session.folder / "empty-folder"
         file.touch()
         folder.mkdir(exist_ok=True)
-        homes = toolchains.listed(self._env, ["CARGO_HOME", "GRADLE_USER_HOME"])
-        found = toolchains.secrets_in([*self._tools, *homes, Path("/etc/maven")])
-        hidden = {path for path in found if not path.is_symlink()}
-        hidden = {path.resolve() for path in hidden if not within(path, self._named)}
-        hidden |= {path for path in toolchains.live_sockets() if path not in self._named}
+        sockets = (path for path in toolchains.live_sockets() if path not in self._named)
+        hidden = {*self._secrets, *secrets, *sockets}
         covers = []
         for mount in (mount for mount in mounts if not mount.writable):
             real = mount.source.resolve()
             for path in hidden:
-                if path.is_relative_to(real) and os.access(path, os.F_OK):
+                if within(path, [real]) and os.access(path, os.F_OK):
                     target = mount.target / path.relative_to(real)
                     if _holder(mounts, target) == mount:
                         covers.append(Mount(folder if path.is_dir() else file, target))
@@ -139,8 +151,9 @@ class Bubblewrap(SessionSandbox):
 
 def _holder(mounts: list[Mount], target: Path) -> Mount | None:
     """The innermost mount above a path."""
-    above = [mount for mount in reversed(mounts) if mount.target in target.parents]
-    return max(above, key=lambda mount: len(mount.target.parts), default=None)
+    by_target = {mount.target.parts: mount for mount in mounts}
+    above = (by_target.get(target.parts[:depth]) for depth in reversed(range(len(target.parts))))
+    return next(filter(None, above), None)
 
 
 def _words(mounts: list[Mount]) -> Iterator[str]:

@@ -7,6 +7,7 @@ real folders down to each package, which is a link into a read-only view of the 
 import os
 import re
 import shutil
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[Cache]:
     uv = place("UV_CACHE_DIR", home / ".cache/uv")
     known = (
         Cache(home / ".local/bin", r".+"),
+        Cache(place("PYENV_ROOT", home / ".pyenv") / "shims", r".+"),  # Its `pip` rewrites these.
         Cache(home / ".local/lib", r"python[^/]+/site-packages/.+|node_modules/.+|(?!py|node_).+"),
         Cache(home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)),
         Cache(uv, r"archive-v\d+/.+|(git|environments|builds)-v\d+/.+/.+", ("uv.lock",)),
@@ -76,12 +78,13 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[Cache]:
             yield cache
 
 
-def mirror(cache: Cache, target: Path, view: Path) -> None:
+def mirror(cache: Cache, target: Path, view: Path, stop: threading.Event) -> None:
     """Fill `target`, given that the sandbox shows the host's cache at `view`."""
     pending = [""]
-    while pending:
+    target.mkdir()
+    while pending and not stop.is_set():
         folder = pending.pop()
-        (target / folder).mkdir(parents=True)
+        (target / folder).mkdir(exist_ok=True)
         # Another program may be pruning the cache, and a missing package can be fetched again.
         with suppress(OSError):
             for entry in list(os.scandir(cache.folder / folder)):

@@ -69,14 +69,23 @@ def toolchains(env: Mapping[str, str], checkout: Path) -> list[Path]:
         path = queue.pop()
         if path in found or not os.access(path, os.R_OK):
             continue
-        if any(place.is_relative_to(path.resolve()) for place in wide):
+        real = path.resolve()
+        if any(within(place, [real]) for place in wide):
             continue
         found.add(path)
-        if not within(path.resolve(), map(Path, ("/usr/bin", "/usr/sbin"))):
+        if not within(real, map(Path, ("/usr/bin", "/usr/sbin"))):
             # What the repository's own links point to is not the workflow's choice.
             links = _link_targets(path) if path in programs and not within(path, [checkout]) else []
-            queue += [path.resolve(), *links, *_interpreter(path)]
+            queue += [real, *links, *_interpreter(path)]
     return sorted(path for path in found if not within(path, [checkout]))
+
+
+def interpreters_in(command: str, env: Mapping[str, str], checkout: Path) -> list[Path]:
+    """The Python and Node installations that a command calls by their full path."""
+    prefixes = map(Path, re.findall(r"(?<![\w.~}/])(/[\w.@+/-]+)/bin/\w", command))
+    signs = ("pyvenv.cfg", "lib/python*/os.py", "include/node")
+    found = [f"{prefix}/bin" for prefix in prefixes if any(any(prefix.glob(s)) for s in signs)]
+    return toolchains({**env, "PATH": os.pathsep.join(found)}, checkout) if found else []
 
 
 def named_paths(names: Sequence[str], env: Mapping[str, str], checkout: Path) -> list[Path]:
@@ -95,12 +104,9 @@ def secrets_in(folders: Iterable[Path]) -> Iterator[Path]:
     """Credentials that lie where toolchains keep their settings."""
     for folder in folders:
         with suppress(OSError):
-            for path in folder.iterdir():
-                certificate = path.suffix in (".pem", ".crt") and b"PRIVATE" not in _start(path)
-                program = path.is_file() and os.access(path, os.X_OK)
-                secret = is_secret(path.name) and not certificate and not program
-                if path.name == ".git" or (secret and path.suffix != ".py"):
-                    yield path
+            for name in os.listdir(folder):  # noqa: PTH208 (/usr/bin has thousands)
+                if name == ".git" or (is_secret(name) and not _is_public(folder / name)):
+                    yield folder / name
         yield from (folder / name for name in SETTINGS_FILES if has_credential(folder / name))
 
 
@@ -118,12 +124,20 @@ def live_sockets() -> list[Path]:
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    """By text, which is many times faster than pathlib and is asked thousands of times."""
+    return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))
 
 
 def listed(env: Mapping[str, str], names: Iterable[str]) -> list[Path]:
     parts = (part for name in names for part in env.get(name, "").split(os.pathsep))
     return [Path(os.path.normpath(part)) for part in parts if part.startswith("/")]
+
+
+def _is_public(path: Path) -> bool:
+    """A certificate or a program, whose name only looks like a secret's."""
+    if path.suffix in (".pem", ".crt"):
+        return b"PRIVATE" not in _start(path)
+    return path.parent.name == "bin" and _start(path).startswith((b"#!", b"\x7fELF"))
 
 
 def _prefix(folder: Path) -> Path:

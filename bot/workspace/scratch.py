@@ -12,7 +12,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from bot.context.paths import is_secret
 from bot.tree import SUBMODULE
@@ -75,7 +75,8 @@ class Scratch:
                 wanted.discard(path)
         if large:
             self._git("update-index", "--assume-unchanged", "-z", "--stdin", names=large)
-        self._stamps = {path: _stamp((self.directory / path).lstat()) for path in wanted}
+        self._stamps = {path: self._stamps[path] for path in intact}
+        self._stamps |= {p: _stamp(os.lstat(f"{self.directory}/{p}")) for p in wanted - intact}
         self._commit(tree)
 
     def keep(self) -> None:
@@ -109,9 +110,13 @@ class Scratch:
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""
 
+        tracked = _parents(self._tracked)
+
         def enter(folder: str) -> bool:
+            if folder in tracked:
+                return True
             path = self.directory / folder
-            if PurePosixPath(folder).parent.name == "target":
+            if path.parent.name == "target":
                 return path.name in REPORT_FOLDERS
             return path.name == "target" or not is_dependency_folder(path)
 
@@ -200,10 +205,12 @@ class Scratch:
         known = _parents(self._tracked) if needed is None else needed
 
         def enter(folder: str) -> bool:
+            if folder in known:
+                return True
             path = self.directory / folder
-            if folder in known or is_dependency_folder(path):
-                return folder in known
-            return needed is None or any(_dependencies_in(path))
+            return not is_dependency_folder(path) and (
+                needed is None or any(_dependencies_in(path))
+            )
 
         for path, facts in _scan(self.directory, enter):
             if not (stat.S_ISDIR(facts.st_mode) and is_dependency_folder(self.directory / path)):
@@ -238,9 +245,10 @@ def _scan(root: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.st
     pending = [""]
     while pending:
         folder = pending.pop()
-        if not os.access(root / folder, os.R_OK | os.W_OK | os.X_OK):
-            (root / folder).chmod(0o755)
-        for entry in list(os.scandir(root / folder)):
+        place = f"{root}/{folder}"
+        if not os.access(place, os.R_OK | os.W_OK | os.X_OK):
+            Path(place).chmod(0o755)
+        for entry in list(os.scandir(place)):
             path, facts = folder + entry.name, entry.stat(follow_symlinks=False)
             sane = entry.name != ".git" and path.count("/") < MAX_DEPTH and len(path) < 2048
             if stat.S_ISDIR(facts.st_mode) and sane and enter(path):

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.checks.change import Edit
-from bot.checks.relevance import concerned
+from bot.checks.relevance import asks_for_green, concerned
 from bot.run import Task
 
 CODE = "def add(a, b):\n    return a - b\n\ndef total(prices):\n    return 1\n"
@@ -18,11 +18,6 @@ EDIT_TEST = Edit("tests/test_x.py", TEST, TEST.replace("2", "3"), (), ())
         ("See test_older.", "tests/test_x.py::test_old", APPEND, False),
         ("tests/test_x.py is wrong", "test_x.Case.test_old", APPEND, True),
         ("TestParse panics", "example.com/m.TestParse/empty", APPEND, True),
-        ("Fix the failing tests", "a.test.js > works", APPEND, True),
-        ("Please make the tests pass.", "tests::old", APPEND, True),
-        ("CI is red since the upgrade", "tests::old", APPEND, True),
-        ("Add times(). Make sure the tests pass.", "tests::old", APPEND, False),
-        ("Write a test that fails without it.", "tests::old", APPEND, False),
         ("It works badly.", "a.test.js > works", APPEND, False),
         ("Add times(). test_old is unrelated.", "t.py::test_old", APPEND, False),
         ("Totals are a cent off", "t.py::test_total_is_rounded", FIX_TOTAL, True),
@@ -35,3 +30,20 @@ EDIT_TEST = Edit("tests/test_x.py", TEST, TEST.replace("2", "3"), (), ())
 )
 def test_an_old_failure_is_the_requests_only_on_clear_signs(prompt, failure, edit, expected):
     assert bool(concerned([failure], Task(prompt=prompt), [edit])) is expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("Fix the failing tests", True),
+        ("Please make the tests pass.", True),
+        ("CI is red since the upgrade", True),
+        ("`make check` fails on Tuesdays", True),
+        ("Add times(). Make sure the tests pass.", False),
+        ("Add times(), then run `make check`.", False),
+        ("Write a test that fails without it.", False),
+        ("Add times(). Some tests are failing for unrelated reasons.", False),
+    ],
+)
+def test_only_a_plain_request_for_green_makes_every_failure_count(prompt, expected):
+    assert asks_for_green(Task(prompt=prompt), "make check") is expected

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,9 +77,8 @@ def podman(tmp_path_factory):
     program, folder = need("podman"), tmp_path_factory.mktemp("podman")
     need("runc")
     (folder / "containers.conf").write_text(CONTAINERS_CONF)
-    store = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/store"\nrunroot = "{folder}/run"\n'
-    if len(f"{folder}/run") > 50:  # Podman's limit.
-        store = store.replace(f"{folder}/run", f"/tmp/gpte-podman-{os.getpid()}")
+    state = tempfile.mkdtemp()  # Podman refuses a path as long as pytest's here.
+    store = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/store"\nrunroot = "{state}"\n'
     (folder / "storage.conf").write_text(store)
     # A PATH without Docker, so that a broken Podman cannot send a test to this machine's daemon.
     for name in ("podman", "runc", "conmon", "newuidmap", "newgidmap", "slirp4netns", "ip"):
@@ -103,7 +103,7 @@ def podman(tmp_path_factory):
         lacking(f"Podman cannot import an image: {done.stderr}")
     yield env
     subprocess.run([program, "rmi", "--all", "--force"], env=env, capture_output=True)
-    shutil.rmtree(f"/tmp/gpte-podman-{os.getpid()}", ignore_errors=True)
+    shutil.rmtree(state, ignore_errors=True)
 
 
 @pytest.fixture

@@ -3,8 +3,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.checks.projects import host_env
-
 SCRIPT = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"\n'
 
 
@@ -27,14 +25,20 @@ def test_toolchains_on_the_path_work_but_their_credentials_are_hidden(job):
     assert "CANARY" not in output
 
 
+def test_an_interpreter_that_is_not_on_the_path_can_be_called_in_full(job):
+    other = job.write("application/bin/run", "#!/bin/sh\necho CANARY", 0o755)
+    job.write("application/lib/code")
+    result = job.run(f"{sys.executable} -c 'import unidiff; print(1)'; {other}")
+    assert (result.exit_code, result.output[:2]) == (127, "1\n")
+
+
 def test_a_socket_inside_a_shown_folder_cannot_be_reached(job):
-    job.env["PATH"] = host_env()["PATH"]
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/daemon")
         server.listen()
         connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{folder}/daemon')"
         job.open(paths=[folder])
-        assert "Error" in job.run(f'{sys.executable} -c "{connect}"').output
+        assert "ConnectionRefusedError" in job.run(f'{sys.executable} -c "{connect}"').output
         job.sandbox.release(job.copy)
         job.open(paths=[f"{folder}/daemon"])
         assert job.run(f'{sys.executable} -c "{connect}"').exit_code == 0

@@ -110,6 +110,16 @@ def test_what_setup_installs_lasts_until_the_folder_is_released(job):
 
 
 @pytest.mark.parametrize("job", ["container"], indirect=True)
+def test_no_container_or_image_outlasts_the_folder(job):
+    job.run("echo 1 > /made", network=True)
+    job.run("sleep 600", timeout=0.5)
+    job.sandbox.release(job.copy)
+    for words, left in (("ps", 0), ("images", 1)):
+        listed = subprocess.check_output(["podman", words, "--all", "--quiet"], env=job.env)
+        assert len(listed.split()) == left
+
+
+@pytest.mark.parametrize("job", ["container"], indirect=True)
 def test_an_image_that_cannot_be_had_is_named_as_the_cause(job):
     with pytest.raises(NoSandbox, match=r"image cannot be pulled.*`sandbox\.image`"):
         choose_sandbox(SandboxConfig(image="Not A Name"), job.checkout, job.env)
