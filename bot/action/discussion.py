@@ -33,7 +33,9 @@ def read_task(
     command = trigger.command
     text = join(visible(subject.title), visible(replace_section("description", subject.body, "")))
     said = _admissible(link, trigger, subject, comments)
-    remarks, threads = _review(link, trigger, subject)
+    on_lines = trigger.kind in ("inline", "review")
+    inline = link.github.review_comments(trigger.number) if on_lines else []
+    remarks, threads = _review(link, trigger, subject, inline)
     instruction = join(command.preamble, command.text, *map(_quoted, remarks))
     talk = join(*(_quoted(c) for c in (*said, *threads)))
 
@@ -45,10 +47,12 @@ def read_task(
     else:
         prompt, about = join(text, tagged("instruction", instruction)), ""
     sources = [*filter(None, [trigger.comment]), *remarks, *threads, *said]
-    images, notes = _images(link, subject, sources, comments)
+    images, notes = _images(link, subject, sources, [*comments, *inline])
     task = Task(
         prompt=prompt,
-        title=visible(subject.title),
+        title=(command.text or "Address the feedback")
+        if subject.is_pull
+        else visible(subject.title),
         background=join(about, talk),
         files=tuple(dict.fromkeys(comment.path for comment in remarks)),
         images=tuple(images),
@@ -88,12 +92,9 @@ def _trigger_time(link: Connection, trigger: Trigger, comments: Sequence[Comment
 
 
 def _review(
-    link: Connection, trigger: Trigger, subject: Issue
+    link: Connection, trigger: Trigger, subject: Issue, everything: Sequence[ReviewComment]
 ) -> tuple[list[ReviewComment], list[Comment]]:
     """The inline comments that are the request, and the rest of their threads."""
-    if trigger.kind not in ("inline", "review"):
-        return [], []
-    everything = link.github.review_comments(trigger.number)
     own = [trigger.comment] if isinstance(trigger.comment, ReviewComment) else []
     remarks = own + [
         comment
@@ -122,7 +123,7 @@ def _images(
     text = join(visible(subject.body), *(visible(source.body) for source in sources))
     if not PICTURE.search(text):
         return [], []
-    html = [comment.html for comment in (*sources, *comments)]
+    html = [comment.html for comment in comments]
     html.append(subject.html or link.github.issue(subject.number).html)
     return download(text, "\n".join(html), link.server)
 

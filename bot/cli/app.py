@@ -8,7 +8,6 @@ import json
 import sys
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.util import find_spec
 from os.path import lexists
 from typing import Annotated
 
@@ -50,8 +49,7 @@ def gpte(
 
 
 for name in COMMANDS:
-    if find_spec(f"bot.cli.{name}"):
-        app.command(name)(import_module(f"bot.cli.{name}").command)
+    app.command(name)(import_module(f"bot.cli.{name}").command)
 
 
 def main(words: list[str]) -> None:

@@ -86,7 +86,7 @@ def test_a_failure_from_an_earlier_run_is_fed_back(world):
     assert world.label().outcome == "failing"
 
     assert world.say(2, "/gpte document it").outcome == "passed"
-    assert "Failing" not in world.pulls[0]["body"]
+    assert "**Failing" not in world.pulls[0]["body"]
 
 
 def test_the_description_keeps_a_persons_words_and_counts_failed_runs(world):

@@ -78,7 +78,8 @@ def _complete(schema, value):
         return [_complete(schema.get("items", {}), one) for one in value]
     if not isinstance(value, dict) or "properties" not in schema:
         return value
-    return {
+    # The description requires a few fields that it does not describe.
+    return dict.fromkeys(schema.get("required", ())) | {
         name: _complete(field, value[name]) if name in value else _blank(field)
         for name, field in schema["properties"].items()
         if name in value or name in schema.get("required", ())
