@@ -130,7 +130,7 @@ def main() -> int:
     if args.json:
         print(json.dumps({"summary": table, "results": results}))
     else:
-        for cells in (*(row.keys() for row in table[:1]), *(row.values() for row in table)):
+        for cells in [list(row) for row in table[:1]] + [list(row.values()) for row in table]:
             print("".join(f"{cell:<10}" for cell in cells).rstrip())
     return int(any(row["errors"] for row in table))
 

@@ -2,7 +2,6 @@
 
 import gc
 import json
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,9 +36,9 @@ def command(
     from bot.models.prices import window
     from bot.text.tokens import estimate
 
-    request = _request(prompt, prompt_file)
-    tree, config = _project(directory)
-    model = _model(config)
+    request = _request(prompt, prompt_file, directory)
+    root, tree, config = _project(directory)
+    model = _model(config, [directory, root])
     budget = tokens or config.files.tokens
     if model and (size := window(model)):
         budget = min(budget, max(size * 3 // 4 - estimate(request), size // 10))
@@ -56,37 +55,42 @@ def command(
     print(f"About {used:,} of {budget:,} tokens. {_price(model, used + estimate(request), config)}")
 
 
-def _request(prompt: str | None, path: Path | None) -> str:
+def _request(prompt: str | None, path: Path | None, directory: Path) -> str:
     from bot.config_file import decode
 
+    if "-" in (prompt, str(path)):
+        return decode(sys.stdin.buffer.read(), "The prompt")
     if not path:
         return prompt or ""
     if prompt:
         raise ConfigError("There is both a prompt and a --prompt-file.", "Give only one.")
     try:
-        return decode(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes(), str(path))
+        return decode((path if path.exists() else directory / path).read_bytes(), str(path))
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error
 
 
-def _project(directory: Path) -> "tuple[Tree, Config]":
+def _project(directory: Path) -> "tuple[Path, Tree, Config]":
     from bot.config_file import config_in_folder
     from bot.workspace import Workspace
 
     workspace = Workspace.find(directory)
     root = workspace.root if workspace else directory
     if workspace and workspace.resolve("HEAD"):
-        return workspace.tree("HEAD"), config_in_folder(root)
+        return root, workspace.tree("HEAD"), config_in_folder(root)
     from bot.folder import Folder
 
-    return Folder(root), config_in_folder(root)
+    return root, Folder(root), config_in_folder(root)
 
 
-def _model(config: "Config") -> str | None:
+def _model(config: "Config", folders: list[Path]) -> str | None:
+    """None if neither the config nor a key chooses one."""
+    from bot.cli.keys import environment
     from bot.models.choose import model_name
 
+    env = environment(folders, lambda note: print(note, file=sys.stderr))
     try:
-        return model_name(config, "edit", os.environ)
+        return model_name(config, "edit", env)
     except ConfigError:
         if config.model or config.roles.get("edit"):
             raise

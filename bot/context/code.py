@@ -65,6 +65,8 @@ def blocks(lines: list[bytes], defined: list[Definition], longest: int) -> list[
     for definition in defined:
         within = (*(outer for outer in within if outer.indent < definition.indent), definition)
         first = definition.line
+        if first > 2 and not lines[first - 2].strip() and lines[first - 3].rstrip().endswith(b"*/"):
+            first -= 1
         while first > starts[-1][0] + 1 and lines[first - 2].lstrip().startswith(_PREAMBLE):
             first -= 1
         if first - starts[-1][0] >= 4:

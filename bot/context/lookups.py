@@ -6,7 +6,7 @@ from typing import Literal
 
 _FENCE = re.compile(r"\s*(?P<fence>`{3,}|~{3,})\s*(?P<tag>[^`]*?)\s*")
 _TAG = re.compile(r"look[-_ ]?ups?", re.IGNORECASE)
-_ELEMENT = re.compile(r"^\s*<(/?)lookups?>\s*$", re.IGNORECASE | re.MULTILINE)
+_ELEMENT = re.compile(r"^ *<(/?)lookups?>[ \r]*$", re.IGNORECASE | re.MULTILINE)
 _REQUEST = re.compile(
     r"(?:[-*] |\d+[.)] )?\**(?P<verb>read|search|list|ls|cat|open|view|grep|find)"
     r"\**:?\**\s+(?P<rest>.+)",

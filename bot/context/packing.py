@@ -72,17 +72,23 @@ def _best_value_first(candidates: Sequence[Candidate], tokens: int) -> list[Piec
         if size <= min(SMALL, 2 * tokens):
             values[place, None] = candidate.chance / (size + HEADING)
             continue
-        worth = {
-            index: candidate.chance * share / (file.sizes[index] + HEADING)
-            for index, share in enumerate(_shares(file))
-            if file.sizes[index] < 4 * tokens
-        }
-        room = candidate.most or size
-        for index in sorted(worth, key=lambda index: -worth[index]):
-            if room > 0:
-                values[place, index] = worth[index]
-            room -= file.sizes[index]
+        shares = _shares(file)
+        kept = _sample(file, shares, candidate.most or size, largest=4 * tokens)
+        total = sum(shares[index] for index in kept)
+        for index in kept:
+            share = shares[index] / total
+            values[place, index] = candidate.chance * share / (file.sizes[index] + HEADING)
     return sorted(values, key=lambda piece: -values[piece])
+
+
+def _sample(file: Passages, shares: list[float], room: int, largest: int) -> list[int]:
+    """The indexes of the best blocks, up to the one that uses up the room."""
+    kept = []
+    for index in sorted(range(len(shares)), key=lambda n: -shares[n] / (file.sizes[n] + HEADING)):
+        if room > 0 and file.sizes[index] < largest:
+            kept.append(index)
+            room -= file.sizes[index]
+    return kept
 
 
 def _shares(file: Passages) -> list[float]:

@@ -1,7 +1,7 @@
 """The clues in a request."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.context.kinds import Kind, kind_of
@@ -39,9 +39,9 @@ class Clues:
     title_words: frozenset[str]
     phrases: frozenset[tuple[bytes, ...]]
     """Runs of words, to find a quoted message or line of code."""
-    dotted: tuple[str, ...]
+    dotted: frozenset[str]
     mentions: tuple[Mention, ...]
-    named: tuple[str, ...]
+    named: frozenset[str]
     """The files that the person names, which is more than a pasted log does."""
     topics: frozenset[Kind]
 
@@ -62,7 +62,7 @@ def read_request(request: str, index: PathIndex) -> Clues:
         names=frozenset("".join(groups) for groups in _CODE_WORD.findall(text)),
         title_words=frozenset(re.findall(r"\w+", title, re.ASCII)),
         phrases=frozenset(phrases(text.encode(errors="replace"))),
-        dotted=tuple(Counter(_DOTTED.findall(text))),
+        dotted=frozenset(_DOTTED.findall(text)),
         mentions=found,
         named=_named(unpasted, found),
         topics=frozenset(
@@ -73,7 +73,7 @@ def read_request(request: str, index: PathIndex) -> Clues:
     )
 
 
-def phrases(data: bytes) -> "zip[tuple[bytes, ...]]":
+def phrases(data: bytes) -> Iterator[tuple[bytes, ...]]:
     words = split(data)
     return zip(words, words[1:], words[2:], words[3:], strict=False)
 
@@ -84,7 +84,7 @@ def _is_sentence(line: str) -> bool:
     return plain >= max(3, len(words) / 2) or not line.isascii()
 
 
-def _named(prose: str, found: tuple[Mention, ...]) -> tuple[str, ...]:
+def _named(prose: str, found: tuple[Mention, ...]) -> frozenset[str]:
     named = []
     for mention in found:
         start = prose.rfind("\n", 0, mention.offset) + 1
@@ -95,4 +95,4 @@ def _named(prose: str, found: tuple[Mention, ...]) -> tuple[str, ...]:
         alike = kind_of(mention.written) == kind_of(mention.paths[0])
         if certain and alike and prose[mention.offset] != " " and not (frame and start):
             named.append(mention.paths[0])
-    return tuple(dict.fromkeys(named))
+    return frozenset(named)

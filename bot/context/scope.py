@@ -49,7 +49,9 @@ class Scope:
         return self.forbidden(path) or (None if self._included(path) else "outside files.include")
 
     def includes_nothing(self) -> bool:
-        return any(self.tree.paths()) and not any(map(self._included, self.tree.paths()))
+        """There are files, and the config's patterns leave none of them."""
+        left = (self._included(path) and not self._excluded(path) for path in self.tree.paths())
+        return any(self.tree.paths()) and not any(left)
 
     def paths(self) -> list[str]:
         """The paths that their names do not hide. `read` may still withhold some."""

@@ -1,6 +1,7 @@
 """Chooses what the model sees of a repository before it has asked for anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.context.code import split_lines
 from bot.context.mentions import PathIndex
@@ -28,16 +29,20 @@ def select(scope: Scope, request: str, *, tokens: int, first: Sequence[str] = ()
     paths = scope.paths()
     if not paths and scope.includes_nothing():
         globs = ", ".join(f"`{glob}`" for glob in scope.files.include) or "an empty list"
+        outside = " outside files.exclude" if scope.files.exclude else ""
         raise ConfigError(
-            f"files.include matches no file: {globs}.",
+            f"files.include matches no file{outside}: {globs}.",
             "Write its patterns as in a .gitignore, from the repository's root.",
         )
     clues = read_request(request, PathIndex(paths))
-    corpus = Corpus({file.path: file for file in survey(scope, paths, clues, set(first))})
-    return choose(scope, corpus, clues, tokens, first)
+    files = survey(scope, paths, clues, first)
+    if not files and "**" not in scope.files.include:
+        # To include nothing but vendored or generated files is to ask for them.
+        files = survey(scope, paths, replace(clues, named=frozenset(paths)), first)
+    return _choose(scope, Corpus({file.path: file for file in files}), clues, tokens, first)
 
 
-def choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Sequence[str]) -> View:
+def _choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Sequence[str]) -> View:
     pinned = {*clues.named, *first} & corpus.files.keys()
     longest = min(60, max(6, tokens // 60))
     ranking = rank(scope, corpus, clues, pinned, longest)

@@ -82,6 +82,15 @@ def test_an_include_list_that_matches_nothing_is_explained():
         select(scope_of({"src/a.py": "x"}, include="source/**"), "", tokens=100)
 
 
+def test_an_exclude_list_that_leaves_nothing_is_explained():
+    with pytest.raises(ConfigError, match="exclude"):
+        select(scope_of({"src/a.py": "x"}, exclude="src/"), "", tokens=100)
+
+
+def test_vendored_code_is_shown_if_nothing_else_is_included():
+    assert paths(select(scope_of(NOISE, include="vendor/"), "", tokens=100)) == ["vendor/lib/a.go"]
+
+
 def test_a_new_project_gives_an_empty_view():
     assert select(scope_of({}, include="src/"), "Write a game", tokens=100).text == ""
 
@@ -111,6 +120,16 @@ def test_a_large_file_gives_the_relevant_method_with_its_class_and_true_line_num
     for first, last in view.shown[0].lines:
         excerpt = "\n".join(lines[first - 1 : last])
         assert f"Lines {first}-{last}:\n```\n{excerpt}\n```" in view.text
+
+
+def test_an_excerpt_starts_with_its_functions_comment():
+    def function(name):
+        return f"/**\n * About {name}.\n */\n\nfunction {name}() {{\n  run();\n}}\n\n"
+
+    text = "".join(map(function, [*(f"f{n}" for n in range(300)), "roundTotal", "last"]))
+    view = select(scope_of({"a.js": text}), "roundTotal is off", tokens=600)
+    assert function("roundTotal") in view.text
+    assert all(text.split("\n")[first - 1] == "/**" for first, _ in view.shown[0].lines)
 
 
 def test_what_did_not_fit_is_reported_and_mapped():
