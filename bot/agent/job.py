@@ -43,6 +43,7 @@ class Job:
         self.drafts: list[Draft] = []
         self.scope = Scope(self.first.tree, config.files)
         self.meter = Meter(config.budget, config.prices, run.calls.append, self.note, tools.on_text)
+        untouched_by_models = not run.verdicts and self.base.id == self.origin.id
         self.checker = Checker(
             workspace,
             tools.sandbox,
@@ -50,7 +51,7 @@ class Job:
             run.task,
             before=self.before,
             origin=None if self.origin.id == self.before.id else self.origin,
-            scaffolded=self.first.tree if run.task.command else None,
+            scaffolded=self.first.tree if untouched_by_models else None,
             chosen_by=tools.chosen_by,
             progress=tools.progress,
         )
