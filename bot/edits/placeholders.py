@@ -141,9 +141,8 @@ def _remark(key: str) -> str | None:
 
 
 def _lost(lines: Sequence[Line], prose: bool) -> int:
-    """How many more lines of code go than come."""
-    signs = {"-": 1, "+": -1}
-    changed = ((signs[line.op], fold(line.text)) for line in lines if line.op != " ")
-    return sum(
-        sign for sign, key in changed if key and (_remark(key) is None or (prose and sign > 0))
-    )
+    """How many more lines of code go than come. Code that is commented out is not lost."""
+    new, gone = (folded(line.text for line in lines if line.op == op) for op in "+-")
+    commented = {key.lstrip("#/;- ") for key in new if is_comment(key)}
+    going = sum(key not in commented and (prose or _remark(key) is None) for key in gone)
+    return going - sum(_remark(key) is None for key in new)

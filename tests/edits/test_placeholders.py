@@ -44,6 +44,7 @@ def test_a_new_file_may_not_point_at_code_that_it_lacks():
         "    # The caller works out tax now.\n",
         "    # Leave existing files unchanged.\n    if rate:\n        return 1\n    return 0\n",
         "    return grid[..., 0]\n",
+        "    # TODO: restore the following.\n" + BODY.replace("    ", "    # "),
         "    return {\n        ...rest,\n    }\n",
         '    """\n    >>> for x in y:\n    ...     pass\n    """\n',
     ],
