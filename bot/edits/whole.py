@@ -18,6 +18,7 @@ EXISTS = "The file already exists. Send a diff against it."
 SNIPPET = "This looks like a part of the file, not all of it. Send a diff."
 OTHER_CONTENT = "The lines to delete are not the whole file. To delete it, send only the header."
 
+_CONFLICT = re.compile(r"(?m)^<{7} .*\n(?:(?![<>]{7} ).*\n)*>{7} .*")
 _DEFINED = re.compile(r"(?:def|class|func|function|fn|struct|interface) (\w+)")
 
 
@@ -81,6 +82,10 @@ def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
     old, new = document.filled_keys, document.keys_of(change.new)
     if not new:
         return False
+    if sure and _CONFLICT.search(marked := "\n".join(document.lines)):
+        # A resolution is shorter by the markers and one side, but keeps what stood around them.
+        around = document.keys_of(_CONFLICT.sub("", marked).split("\n"))
+        return 10 * weight(set(around) - set(new)) <= weight(set(around))
     first = next(text for text in change.new if document.key(text))
     if indent_of(first) and not indent_of(document.lines[document.filled[0]]):
         return False
