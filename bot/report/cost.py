@@ -42,8 +42,7 @@ def cost_line(run: Run) -> str:
     else:
         line += ", no model call."
     if run.delivery.total:
-        place = "pull request" if run.delivery.pr_url or run.task.pull else "task"
-        line += f" This {place} so far: {money(run.delivery.total)}."
+        line += f" This pull request so far: {money(run.delivery.total)}."
     return line
 
 

@@ -160,7 +160,7 @@ class World:
         """
         assert inputs.keys() <= set(INPUTS), inputs
         folder = self.folder / f"job-{len(self.jobs) + 1}"
-        variables = self._runner(folder, event, payload)
+        variables = self.runner(folder, event, payload)
         variables |= {f"INPUT_{name.upper()}": str(inputs.get(name, "")) for name in INPUTS}
         variables = {k: v for k, v in (variables | (env or {})).items() if v is not None}
         self.jobs.append(job := Job((event, payload), folder, variables, cold=cold))
@@ -177,7 +177,7 @@ class World:
             subprocess.run(["git", *words], check=True)
         return path
 
-    def _runner(self, folder, event, payload):
+    def runner(self, folder, event, payload):
         commands = folder / "temp" / "_runner_file_commands"
         commands.mkdir(parents=True)
         (folder / "home").mkdir()

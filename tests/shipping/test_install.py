@@ -34,7 +34,7 @@ def test_an_installed_copy_takes_a_label_to_a_draft_pull_request(origin, source,
     world.model.replies = [FIX]
     label = world.github.label(1)
     payload = world.payload("issues", "writer", issue=world.github.issues[1], label=label)
-    env = world._runner(tmp_path / "job", "issues", payload)
+    env = world.runner(tmp_path / "job", "issues", payload)
     checkout = env["GITHUB_WORKSPACE"]
     done = run(gpte, "action", cwd=checkout, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
