@@ -1,6 +1,7 @@
 """The repository that a job works for, and what its default branch says."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,8 +10,9 @@ from bot.action.runner import Env
 from bot.agent import Tools, equip
 from bot.config import Config
 from bot.config_file import config_in_tree
-from bot.errors import ConfigError
+from bot.errors import ConfigError, GpteError
 from bot.forge.types import Repository
+from bot.models.choose import model_name, open_model
 from bot.projects import detect
 from bot.workspace import GitTree
 
@@ -50,6 +52,11 @@ class Host:
         tools = equip(self.link.workspace, config, self.trusted, self.env)
         chosen_by = "detection" if project and project.test else tools.chosen_by
         return replace(tools, chosen_by=chosen_by, progress=self.progress)
+
+    def warm_up(self) -> None:
+        """Let the model's SDK load while gpte waits for GitHub. Any error comes again later."""
+        with suppress(GpteError):
+            open_model(model_name(self.settings(), "edit", self.env), self.env)
 
     def tip_of(self, branch: str) -> str:
         tip = self.link.remote.fetch(f"refs/heads/{branch}")

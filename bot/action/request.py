@@ -31,6 +31,7 @@ def serve(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run] 
         if isinstance(admitted, Run):
             journal.add(admitted)
             return
+        host.warm_up()
         label, comments = admitted.label, github.comments(trigger.number)
         if status:
             posted = github.review_comments(trigger.number) if status.thread else comments

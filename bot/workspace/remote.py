@@ -63,7 +63,8 @@ class Remote:
             if self._holds(commit, ref, accepted=done.returncode == 0):
                 return
             said = _said(done)
-            if "rejected]" in said or "error: 403" in said:
+            # A 403 may be a rate limit, so only the last one is taken for an answer.
+            if "rejected]" in said or ("error: 403" in said and not pause):
                 raise PushRejected(
                     f"The push to {ref.removeprefix('refs/heads/')} was rejected: {said}",
                     "Check the branch's rules, and that the token has `contents: write`.",

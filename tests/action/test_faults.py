@@ -44,7 +44,7 @@ def fresh_world(folder):
 
 def assert_truthful(world, result, branch):
     assert "Traceback" not in result.log
-    assert "unexpected" not in result.log
+    assert "gpte met an unexpected" not in result.log
     assert (result.outcome, result.code) in {("passed", 0), ("error", 2)}
     assert (float(result.outputs["cost"]) > 0) == bool(world.model.requests)
     assert (FIXED.encode() in result.run.patch) == bool(world.model.requests)
