@@ -17,6 +17,7 @@ MOST_FOLDERS = 30
 
 def outline(files: Sequence[Facts], tokens: int) -> str:
     """Lists as many of the files as fit, best first, and counts the rest by folder."""
+    files = sorted(files, key=lambda file: not file.opened)  # Those are only counted.
     folders = [_top_folder(file.path) for file in files]
 
     def text(count: int, most_folders: int) -> str:
@@ -38,7 +39,7 @@ def outline(files: Sequence[Facts], tokens: int) -> str:
         return f"## Other files, not shown\n{listing}"
 
     most_folders = min(MOST_FOLDERS, tokens // 60)
-    counts = range(min(len(files), tokens) + 1)
+    counts = range(min(sum(file.opened for file in files), tokens) + 1)
     fitting = bisect_right(counts, tokens, key=lambda n: estimate(text(n, most_folders)))
     return text(fitting - 1, most_folders) if files and fitting else ""
 

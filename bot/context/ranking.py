@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from bot.context.kinds import Kind
+from bot.context.kinds import Kind, is_noise
 from bot.context.passages import Passages, study
 from bot.context.request import Clues
 from bot.context.scope import Scope
@@ -45,7 +45,7 @@ def rank(
     order = _best_first(scores, pinned)
     shortlist = order[: SHORTLIST + min(len(pinned), MOST_PINNED)]
     studied = read_closely(scope, corpus, clues, shortlist, longest)
-    scores = _add(scores, close(corpus, clues, studied, chances(scores, shortlist)))
+    scores = _add(scores, close(corpus, clues, studied, chances(scores, studied)))
     return Ranking(_best_first(scores, pinned), scores, studied)
 
 
@@ -54,7 +54,11 @@ def read_closely(
 ) -> dict[str, Passages]:
     body, title = corpus.by_rarity(clues.body), corpus.by_rarity(clues.title)
     contents = scope.read(dict.fromkeys(paths))
-    return {path: study(path, data, clues, body, title, longest) for path, data in contents}
+    return {
+        path: study(path, data, clues, body, title, longest)
+        for path, data in contents
+        if corpus.files[path].opened or not is_noise(path, data)
+    }
 
 
 def chances(scores: Signal, paths: Collection[str]) -> Signal:

@@ -19,6 +19,7 @@ from bot.errors import ConfigError
 MAP_SHARE = 0.04
 PINNED_SHARE = 0.8
 """Named files are shown whole if together they take no more of the budget than this."""
+CAUTION = 0.7
 DOUBT = 0.15
 LEFT_OUT = 10
 MOST_BYTES_PER_TOKEN = 8
@@ -56,9 +57,9 @@ def _choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Sequ
     candidates = [
         Candidate(studied[path], tests[path], most=tokens // 10)
         if tests.get(path, 0) > wanted.get(path, 0)
-        else Candidate(studied[path], wanted[path])
+        else Candidate(studied[path], wanted.get(path, 0))
         for path in ranking.order
-        if (path in wanted or path in tests) and (scope.size(path) or path in pinned)
+        if path in studied and (scope.size(path) or path in pinned)
     ]
     whole = pinned if _whole(scope, sorted(pinned), int(tokens * PINNED_SHARE)) else ()
     packed = pack(candidates, tokens - int(tokens * MAP_SHARE), whole)
@@ -81,10 +82,12 @@ def _whole(scope: Scope, paths: Sequence[str], tokens: int) -> View | None:
 
 def _chances(corpus: Corpus, ranking: Ranking, pinned: set[str]) -> Signal:
     """How much each file is worth: its own chance, or a share of a likely neighbour's."""
-    wanted = chances(ranking.scores, ranking.studied)
+    # Scores are surer than they should be, and many changes need a second file.
+    wanted = chances(
+        {path: CAUTION * ranking.scores[path] for path in ranking.studied}, ranking.studied
+    )
     for place, path in enumerate(ranking.order, 1):
         if path in wanted:
-            # Scores are surer than they should be, and many changes need a second file.
             wanted[path] += DOUBT / place**1.5 + (path in pinned)
     leaders = [path for path in ranking.order[:3] if path in ranking.studied]
     for path in leaders:

@@ -63,9 +63,11 @@ def broad(corpus: Corpus, clues: Clues) -> dict[str, Signal]:
     """The signals that the survey's facts are enough for."""
     usual = 1 + sum(file.size for file in corpus.sources) / max(1, len(corpus.sources))
 
+    matching = [file for file in corpus.files.values() if file.terms]
+
     def content(terms: dict[str, float]) -> Signal:
         weights = corpus.by_rarity(terms)
-        return {p: bm25(weights, f.terms, f.size / usual) for p, f in corpus.files.items()}
+        return {file.path: bm25(weights, file.terms, file.size / usual) for file in matching}
 
     return {
         "body": corpus.scaled(content(clues.body)),
@@ -123,6 +125,7 @@ def _path_words(corpus: Corpus, terms: dict[str, float]) -> Signal:
     return {
         path: sum(weights.get(term, 0) for term in file.path_terms)
         for path, file in corpus.files.items()
+        if file.path_terms
     }
 
 

@@ -15,7 +15,8 @@ from bot.context.words import rarity
 ALLOWANCE = 400_000
 """Bytes. Tests, docs and data often outweigh the code, so only the likeliest of each are
 counted word by word. The rest are skimmed for a few telling words."""
-SKIMMED_DATA = 1_000_000
+SKIMMED: dict[Kind, int] = {"test": 2_000_000, "docs": 2_000_000, "data": 500_000}
+"""Bytes. Beyond this a file is known by its path alone, unless the request is about its kind."""
 TELLING_WORDS = 10
 
 _LOWER = bytes.maketrans(ascii_uppercase.encode(), ascii_lowercase.encode())
@@ -31,6 +32,8 @@ class Facts:
     defined: tuple[str, ...] = ()
     """Outermost names first."""
     imports: tuple[str, ...] = ()
+    opened: bool = True
+    """Until it is, the file may yet turn out to be hidden, or noise."""
 
 
 def survey(scope: Scope, paths: list[str], clues: Clues, first: Collection[str]) -> list[Facts]:
@@ -41,16 +44,18 @@ def survey(scope: Scope, paths: list[str], clues: Clues, first: Collection[str])
             groups[kind_of(path)].append(path)
     pinned = {*clues.named, *first}
 
-    def by_name(path: str) -> tuple[bool, int, int]:
-        return path not in pinned, -len(clues.vocabulary.count(path.encode())), scope.size(path)
-
-    groups["data"] = _within(scope, sorted(groups["data"], key=by_name), SKIMMED_DATA)
     found = [
         _counted(path, "source", content, clues)
         for path, content in _texts(scope, groups.pop("source"), clues)
     ]
     telling = _telling(clues, found)
     for kind, group in groups.items():
+        if kind in SKIMMED and kind not in clues.topics:
+            unopened = [_unopened(path, kind, scope.size(path), clues) for path in group]
+            unopened.sort(key=lambda f: (f.path not in pinned, -len(f.path_terms), f.size))
+            group = _within(scope, [file.path for file in unopened], SKIMMED[kind])
+            group += [file.path for file in unopened[len(group) :] if file.path in pinned]
+            found += unopened[len(group) :]
         if sum(map(scope.size, group)) > ALLOWANCE:
             skimmed = [_skimmed(p, kind, c, clues, telling) for p, c in _texts(scope, group, clues)]
             skimmed.sort(key=lambda file: (file.path not in pinned, -_promise(file, telling)))
@@ -91,6 +96,10 @@ def _skimmed(
     # A stem is the start of its word, except that a last y becomes i.
     terms = Counter(term for term in telling if term.removesuffix("i").encode() in plain)
     return Facts(path, kind, len(content), terms, clues.vocabulary.count(path.encode()))
+
+
+def _unopened(path: str, kind: Kind, size: int, clues: Clues) -> Facts:
+    return Facts(path, kind, size, Counter(), clues.vocabulary.count(path.encode()), opened=False)
 
 
 def _telling(clues: Clues, sources: list[Facts]) -> dict[str, float]:

@@ -39,8 +39,10 @@ def terms_of(word: str) -> list[str]:
     if not word.isascii():
         return _foreign_terms(word)
     parts = _PART.findall(word)
-    whole = ["".join(parts).lower().removesuffix("s")] if len(parts) > 1 else []
-    return [*filter(None, map(_term, parts)), *whole]
+    terms = [*filter(None, map(_term, parts))]
+    if len(parts) > 1:
+        terms.append("".join(parts).lower().removesuffix("s"))
+    return terms
 
 
 @lru_cache(maxsize=50_000)

@@ -54,6 +54,14 @@ def test_hidden_files_are_neither_shown_nor_listed_even_when_named(others):
     assert not NEVER.keys() & {file.path for file in view.left_out}
 
 
+def test_a_credential_stays_hidden_among_more_tests_than_are_opened():
+    tests = {f"tests/test_{n}.py": functions(500) for n in range(60)}
+    tests["tests/test_cart.py"] = PRIVATE_KEY + functions(600)
+    view = select(scope_of(tests | {"cart.py": ROUNDING}), "Round the total", tokens=5000)
+    assert paths(view)[0] == "cart.py"
+    assert "test_cart" not in view.text
+
+
 def test_noise_is_left_out_even_from_a_pull_requests_files():
     view = select(scope_of(NOISE | {"cart.py": ROUNDING}), "", tokens=9000, first=list(NOISE))
     assert paths(view) == ["cart.py"]
