@@ -28,6 +28,8 @@ class Host:
     log_url: str | None = None
     known: Repository | None = None
     """From the event, which saves a request."""
+    own_tools: Callable[[Config, GitTree], Tools] | None = None
+    """A terminal's, which asks before it runs a command that nobody named."""
 
     @cached_property
     def repository(self) -> Repository:
@@ -46,6 +48,8 @@ class Host:
         return (self.config.for_task(task) if task else self.config).override(**self.overrides)
 
     def tools(self, config: Config) -> Tools:
+        if self.own_tools:
+            return self.own_tools(config, self.trusted)
         project = None if config.test else detect(self.trusted)
         if project and project.test:
             config = config.override(test=project.test)

@@ -41,7 +41,8 @@ def _host(trigger: Trigger, env: Env, journal: Journal) -> Host:
     checkout = Path(env.get("GITHUB_WORKSPACE") or ".")
     workspace = Workspace.find(checkout)
     if not workspace:
-        raise ConfigError(f"{checkout} has no checkout.", "Run actions/checkout before gpte.")
+        runner.log("There is no checkout, so gpte fetches the repository with all its history.")
+        workspace = Workspace.adopt(checkout)
     return Host(
         connect(workspace, env),
         env,

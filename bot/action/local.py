@@ -1,6 +1,6 @@
 """What the command line borrows: an issue as a task, a pull request, a refresh."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from bot import report
 from bot.action.branches import own_branch
@@ -21,14 +21,9 @@ from bot.run import Run, Task
 from bot.workspace import Workspace
 
 
-def open_host(
-    workspace: Workspace,
-    env: Env,
-    progress: Callable[[str], None],
-    overrides: Mapping[str, object] | None = None,
-) -> Host:
+def open_host(workspace: Workspace, env: Env, progress: Callable[[str], None]) -> Host:
     """Raises ConfigError if there is no token or no GitHub remote. Sends no request."""
-    return Host(connect(workspace, env), env, progress, overrides or {})
+    return Host(connect(workspace, env), env, progress)
 
 
 def issue_task(host: Host, number: int) -> Task:

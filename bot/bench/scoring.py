@@ -16,9 +16,9 @@ from bot.bench.problem import CommandTests, Problem, PythonTests
 from bot.bench.suites import SOLUTION
 from bot.checks.tally import read_tally
 from bot.config import Config
+from bot.erase import erase
 from bot.errors import ConfigError
 from bot.sandbox import Releasable, Result, Sandbox, choose_sandbox
-from bot.sandbox.session import erase
 from bot.text.invisible import printable
 from bot.tree import EXECUTABLE, REGULAR, Changes, File
 from bot.workspace import GitTree, Workspace

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.options import AsJson, Directory
-from bot.errors import ConfigError
 
 if TYPE_CHECKING:
     from bot.run import Verdict
@@ -40,17 +39,11 @@ def command(
 
 
 def _read(file: Path) -> str:
+    from bot.cli.inputs import read_bytes
     from bot.config_file import decode
     from bot.edits import MAX_REPLY
 
-    most = 4 * MAX_REPLY  # No encoding takes more than four bytes for a character.
-    try:
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-            data = stream.read(most + 1)
-    except OSError as error:
-        raise ConfigError(f"{file} cannot be read: {error.strerror}.", "Check the path.") from error
-    if len(data) > most:
-        raise ConfigError(f"The reply has more than {MAX_REPLY:,} characters.", "Split it up.")
+    data = read_bytes(file, 4 * MAX_REPLY)  # No encoding takes more bytes for a character.
     # A diff that git wrote holds the files' own bytes and line ends, which must stay as they are.
     if data.startswith(b"diff --git ") and not data.partition(b"\n")[0].endswith(b"\r"):
         return data.decode(errors="surrogateescape")

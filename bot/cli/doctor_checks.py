@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from bot.action.connect import GITHUB, Connection, connect
+from bot.action.connect import connect
 from bot.agent.prompts import load_prompts
 from bot.checks import Checker
 from bot.cli.init_files import WORKFLOW_PATHS, label_condition
@@ -15,9 +15,8 @@ from bot.config_file import config_in_folder, decode
 from bot.context import Scope, select
 from bot.errors import GpteError
 from bot.folder import Folder
-from bot.forge import settings
-from bot.forge.api import Api
 from bot.forge.failures import PULLS_SETTING
+from bot.forge.github import GitHub
 from bot.models.choose import model_name
 from bot.models.endpoint import find_endpoint
 from bot.models.manual import MANUAL
@@ -175,17 +174,15 @@ def _github(workspace: Workspace, config: Config, env: Env) -> Iterator[Finding]
         yield Finding("github", "problem", detail, "Give it `contents: write`.")
     else:
         yield Finding("github", "ok", f"The token can use {link.repository}.")
-    yield from _github_settings(link, config, env)
+    yield from _github_settings(link.github, config)
 
 
-def _github_settings(link: Connection, config: Config, env: Env) -> Iterator[Finding]:
-    usual = "https://api.github.com" if link.server == GITHUB else f"{link.server}/api/v3"
-    api = Api(link.remote.token, env.get("GITHUB_API_URL") or usual, None)
-    if settings.has_label(api, link.repository, config.label) is False:
+def _github_settings(github: GitHub, config: Config) -> Iterator[Finding]:
+    if github.lacks_label(config.label):
         remedy = f"Run `gh label create {shlex.quote(config.label)}`."
         yield Finding("label", "warning", f"There is no label `{config.label}`.", remedy)
     remedy = f'Turn on "{PULLS_SETTING}" under Settings > Actions > General, or use an App token.'
-    match settings.actions_may_open_pulls(api, link.repository):
+    match github.actions_may_open_pulls():
         case True:
             yield Finding("actions", "ok", "Actions may open pull requests.")
         case False:

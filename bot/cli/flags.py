@@ -1,20 +1,17 @@
 """What `gpte run` was told, and the task and config that follow from it."""
 
 import math
-import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.cli.inputs import located, read_bytes, read_prompt
 from bot.cli.terminal import Terminal
 from bot.config import Config
-from bot.config_file import decode
 from bot.errors import ConfigError
-from bot.forge.images import MAX_BYTES, MAX_IMAGES, SIGNATURES
+from bot.forge.images import MAX_BYTES, MAX_IMAGES, as_image
 from bot.run import Image, Mode, Task
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-MAX_PROMPT_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,6 @@ class Flags:
 
     def check(self) -> None:
         clashes = {
-            "A prompt and --prompt-file": self.prompt is not None and self.prompt_file,
             "--write and --pr": self.write and self.pr,
             "--plan and --continue": self.plan and self.resume,
             "--task and --issue": self.task and self.issue,
@@ -88,21 +84,14 @@ def requested(flags: Flags, terminal: Terminal) -> Task:
 
 
 def _prompt(flags: Flags) -> str:
-    if "-" in (flags.prompt, str(flags.prompt_file)):
-        return decode(sys.stdin.buffer.read(MAX_PROMPT_BYTES), "The prompt")
-    own = flags.directory / "prompt"
-    if flags.prompt_file:
-        path = _located(flags.prompt_file, flags)
-    elif flags.project and own.exists() and not (flags.resume or flags.task):
-        path = own
-    else:  # An argument need not be valid UTF-8, but the record must be.
-        return (flags.prompt or "").encode(errors="replace").decode()
-    return decode(_read(path, MAX_PROMPT_BYTES), str(path))
+    own = flags.project and (flags.directory / "prompt").exists()
+    default = Path("prompt") if own and not (flags.resume or flags.task) else None
+    return read_prompt(flags.prompt, flags.prompt_file or default, flags.directory)
 
 
 def _images(flags: Flags) -> tuple[Image, ...]:
     paths = []
-    for path in (_located(given, flags) for given in flags.images):
+    for path in (located(given, flags.directory) for given in flags.images):
         inside = sorted(p for p in path.glob("*") if p.suffix.lower() in IMAGE_SUFFIXES)
         if path.is_dir() and not inside:
             raise ConfigError(f"{path} holds no image.", "Check the path.")
@@ -113,25 +102,6 @@ def _images(flags: Flags) -> tuple[Image, ...]:
 
 
 def _image(path: Path) -> Image:
-    data = _read(path, MAX_BYTES)
-    for media_type, signature in SIGNATURES.items():
-        if re.match(signature, data, re.DOTALL):
-            return Image(media_type=media_type, data=data)
+    if image := as_image(read_bytes(path, MAX_BYTES)):
+        return image
     raise ConfigError(f"{path} is not a PNG, JPEG, GIF or WebP image.", "Convert it to one.")
-
-
-def _located(path: Path, flags: Flags) -> Path:
-    """Like git's, paths start at `-C`. One that exists only from here is taken too."""
-    inside = flags.directory / path
-    return path if path.exists() and not inside.exists() else inside
-
-
-def _read(path: Path, limit: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error
-    if len(data) > limit:
-        raise ConfigError(f"{path} is over {limit:,} bytes.", "Make it smaller.")
-    return data

@@ -1,6 +1,5 @@
 """Hands a prompt to a person and takes back the reply, for `--model manual`."""
 
-import codecs
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from bot.config_file import decode
 from bot.errors import ModelError
 
 END_LINE = "/end"
@@ -38,7 +38,7 @@ def exchange(store: Path) -> Callable[[str], str]:
                 "The pasted reply is not in this terminal's encoding.", remedy
             ) from error
         if not reply.strip() and reply_file.exists():
-            reply = _decode(reply_file.read_bytes())
+            reply = decode(reply_file.read_bytes(), str(reply_file))
         if not reply.strip():
             raise ModelError(
                 f"No reply was given to the prompt in {prompt_file}.",
@@ -55,11 +55,6 @@ def _read_pasted() -> str:
     while (line := sys.stdin.readline()) and line.rstrip() != END_LINE:
         lines.append(line)
     return "".join(lines).removeprefix("\ufeff")
-
-
-def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
 def _copy(text: str) -> bool:

@@ -1,16 +1,20 @@
 """The flags that reach GitHub: `--issue`, `--pr` and `--task`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.action import local
 from bot.action.host import Host
 from bot.action.refresh import task_named
 from bot.agent import Start, Tools
 from bot.agent.prompts import join
-from bot.cli.flags import Flags
+from bot.cli.consent import agree_on_checks
+from bot.cli.equipment import equipped
+from bot.cli.flags import Flags, configured
+from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.errors import ConfigError
 from bot.run import Run, Task
+from bot.workspace import GitTree
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,20 @@ def local_task(config: Config, name: str) -> Task:
     return task_named(config, name).model_copy(update={"private": True})
 
 
-def refresh(name: str, flags: Flags, tools: Tools, env: dict[str, str]) -> Run | None:
+def refresh(
+    name: str, flags: Flags, tools: Tools, env: dict[str, str], terminal: Terminal
+) -> Run | None:
     """The task as the schedule runs it. None if GitHub is out of reach and `--pr` was not given."""
-    budget = tools.config.budget if flags.budget else None
-    overrides = {"model": flags.model, "budget": budget, "test": flags.test}
     try:
-        host = local.open_host(tools.workspace, env, tools.progress, overrides)
+        host = local.open_host(tools.workspace, env, tools.progress)
     except ConfigError as error:
         if flags.pr:
             raise
         tools.progress(f"{error.cause} So the task stays local, with no pull request.")
         return None
-    return local.refresh(host, name)
+
+    def agreed(config: Config, tree: GitTree) -> Tools:
+        own = equipped(tools.workspace, configured(config, flags), env, terminal, cache=flags.cache)
+        return agree_on_checks(own, tree, env, terminal, also=config.tasks[name].run)
+
+    return local.refresh(replace(host, own_tools=agreed), name)

@@ -3,27 +3,22 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from bot import agent
 from bot.agent import Tools, plans
-from bot.agent.prompts import HOUSE_RULES, OVERRIDES
-from bot.cli import handover
 from bot.cli.consent import agree_on_checks, offer_script
 from bot.cli.delivery import Destination, LocalBranch, WorkTree, branch_for, free_name, tip
+from bot.cli.driver import Driver, Results
+from bot.cli.equipment import equipped
 from bot.cli.flags import Flags, configured, requested
 from bot.cli.journal import Work, read_journal
 from bot.cli.keys import environment
 from bot.cli.results import show
-from bot.cli.session import Results, Session
 from bot.cli.terminal import Terminal
-from bot.config import Config
 from bot.config_file import config_in_folder
 from bot.errors import Cancelled, ConfigError, explain
 from bot.run import Run, Task
 from bot.signals import cancel_on_signals
-from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
 
 
@@ -58,7 +53,7 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     if flags.task or flags.issue:
         from bot.cli import hosted  # GitHub's client is slow to load.
     if flags.task:
-        if not flags.write and (run := hosted.refresh(flags.task, flags, tools, env)):
+        if not flags.write and (run := hosted.refresh(flags.task, flags, tools, env, terminal)):
             results.runs, results.branch = [run], run.delivery.branch
             return
         task = hosted.local_task(config, flags.task)
@@ -66,14 +61,14 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
         task = hosted.with_issue(task, flags.issue, tools, env)
 
     work = _earlier(workspace, flags, task) if flags.resume else _fresh(workspace, flags, task)
-    session = Session(work, _destination(work, tools, env), tools, terminal, results)
+    driver = Driver(work, _destination(work, tools, env), tools, terminal, results)
     results.branch = work.branch if flags.resume and tip(workspace, work.branch) else None
-    if work.branch and workspace.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}):
+    if work.branch and workspace.is_dirty():
         terminal.say("Uncommitted changes are left alone and not used. --write works with them.")
     if not flags.plan:
-        tree = workspace.tree(session.start().base)
-        session.tools = agree_on_checks(tools, tree, env, terminal, also=task.command)
-    (session.resume if flags.resume else session.begin)(task)
+        tree = workspace.tree(driver.start().base)
+        driver.tools = agree_on_checks(tools, tree, env, terminal, also=task.command)
+    (driver.resume if flags.resume else driver.begin)(task)
 
     last = results.runs[-1]
     if (
@@ -83,30 +78,6 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     ):
         with suppress(Cancelled):  # That is how a server is stopped.
             offer_script(results.runs, tools, terminal)
-
-
-def equipped(
-    workspace: Workspace, config: Config, env: dict[str, str], terminal: Terminal, *, cache: bool
-) -> Tools:
-    tools = agent.equip(
-        workspace,
-        config,
-        _own_prompts(workspace.root),
-        env,
-        exchange=handover.exchange(workspace.store),
-        cache_folder=workspace.store / "cache" if cache else None,
-    )
-    terminal.redact = tools.redact
-    models = (config.model, *(role.model for role in config.roles.values()))
-    terminal.piped_answers = "manual" not in models
-    return replace(tools, progress=terminal.say, on_text=terminal.receiving)
-
-
-def _own_prompts(root: Path) -> MemoryTree:
-    """House rules and prompt overrides count as soon as they are saved, like the config."""
-    paths = [root / HOUSE_RULES, *(root / OVERRIDES).glob("*.md")]
-    inside = [p for p in paths if p.is_file() and p.resolve().is_relative_to(root.resolve())]
-    return MemoryTree({p.relative_to(root).as_posix(): File(p.read_bytes()) for p in inside})
 
 
 def _workspace(flags: Flags) -> Workspace:

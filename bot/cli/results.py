@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from bot import report
-from bot.cli.session import Results
+from bot.cli.driver import Results
 from bot.cli.terminal import Terminal
 from bot.run import EXIT_CODES, Run, Spend
 

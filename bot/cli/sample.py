@@ -11,11 +11,12 @@ from pathlib import Path
 from bot import report
 from bot.cli.consent import agree_on_checks
 from bot.cli.delivery import LocalBranch
+from bot.cli.driver import Driver, Results
+from bot.cli.equipment import equipped
 from bot.cli.journal import Work
 from bot.cli.keys import ENDPOINTS, environment
-from bot.cli.local import equipped, gathered
+from bot.cli.local import gathered
 from bot.cli.results import show
-from bot.cli.session import Results, Session
 from bot.cli.terminal import Terminal
 from bot.config import Config, Price
 from bot.errors import ModelError
@@ -84,7 +85,7 @@ def _solve(
     terminal.say(f"\nThe issue: {issue}\n")
     task = Task(prompt=issue, title=issue.partition("\n")[0])
     branch = LocalBranch(workspace, "gpte/demo")
-    Session(Work(prompt=issue, branch=branch.name), branch, tools, terminal, results).begin(task)
+    Driver(Work(prompt=issue, branch=branch.name), branch, tools, terminal, results).begin(task)
 
 
 def _repository(root: Path) -> Workspace:

@@ -32,11 +32,12 @@ def command(
 ) -> None:
     """Show what the model would see, and the price. Calls no model."""
     gc.disable()  # This makes many small objects and no cycles, and then exits.
+    from bot.cli.inputs import read_prompt
     from bot.context import Scope, select
     from bot.models.prices import window
     from bot.text.tokens import estimate
 
-    request = _request(prompt, prompt_file, directory)
+    request = read_prompt(prompt, prompt_file, directory)
     root, tree, config = _project(directory)
     model = _model(config, [directory, root])
     budget = tokens or config.files.tokens
@@ -53,21 +54,6 @@ def command(
         return
     print(_table(view))
     print(f"About {used:,} of {budget:,} tokens. {_price(model, used + estimate(request), config)}")
-
-
-def _request(prompt: str | None, path: Path | None, directory: Path) -> str:
-    from bot.config_file import decode
-
-    if "-" in (prompt, str(path)):
-        return decode(sys.stdin.buffer.read(), "The prompt")
-    if not path:
-        return prompt or ""
-    if prompt:
-        raise ConfigError("There is both a prompt and a --prompt-file.", "Give only one.")
-    try:
-        return decode((path if path.exists() else directory / path).read_bytes(), str(path))
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error
 
 
 def _project(directory: Path) -> "tuple[Path, Tree, Config]":

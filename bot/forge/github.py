@@ -1,7 +1,7 @@
 """One repository on GitHub, in gpte's terms."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import quote
@@ -49,9 +49,24 @@ class GitHub:
         purpose = Purpose(f"read the repository {self.full_name}", "contents: read")
         return Repository.from_json(self._api.get(purpose, self._root))
 
+    def actions_may_open_pulls(self) -> bool | None:
+        """None if the token may not read the setting, which covers approving too."""
+        purpose = Purpose("read the Actions settings", "administration: read")
+        with suppress(ForgeError):
+            settings = self._api.get(purpose, f"{self._root}/actions/permissions/workflow")
+            return bool(settings.get("can_approve_pull_request_reviews"))
+        return None
+
+    def lacks_label(self, name: str) -> bool:
+        """False too if the token may not read the labels."""
+        labels = self._api.pages(Purpose("list the labels", "issues: read"), f"{self._root}/labels")
+        with suppress(ForgeError):
+            return all(label["name"].casefold() != name.casefold() for label in labels)
+        return False
+
     def viewer(self) -> str:
         """The login that the token's comments carry. Only a person's token may read `/user`."""
-        purpose = Purpose("find out whose token it has", "metadata: read")
+        purpose = Purpose("find out whose token it has", "contents: read")
         if not self._viewer:
             with _unless_refused():
                 self._viewer = self._api.get(purpose, "/user").get("login")
@@ -64,7 +79,7 @@ class GitHub:
 
     def can_write(self, login: str) -> bool:
         if login not in self._writers:
-            purpose = Purpose(f"check the permission of {login}", "metadata: read")
+            purpose = Purpose(f"check the permission of {login}", "contents: read")
             path = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
             permission = None
             with _unless_missing():

@@ -61,6 +61,11 @@ def download(text: str, html: str, server_url: str) -> tuple[list[Image], list[s
     return images, notes
 
 
+def as_image(data: bytes) -> Image | None:
+    kinds = (kind for kind, sign in SIGNATURES.items() if re.match(sign, data, re.DOTALL))
+    return next((Image(media_type=kind, data=data) for kind in kinds), None)
+
+
 def _references(text: str, hosts: tuple[str, ...]) -> list[str]:
     urls = (
         unescape(found["url"]).rstrip(".,;:!?")
@@ -86,7 +91,6 @@ def _image(url: str, hosts: tuple[str, ...]) -> Image:
         data += piece
         if len(data) > MAX_BYTES:
             raise DownloadFailed(f"it is larger than {MAX_BYTES / 1e6} MB")
-    for media_type, signature in SIGNATURES.items():
-        if re.match(signature, data, re.DOTALL):
-            return Image(media_type=media_type, data=bytes(data))
+    if image := as_image(bytes(data)):
+        return image
     raise DownloadFailed("it is not a PNG, JPEG, GIF or WebP file")

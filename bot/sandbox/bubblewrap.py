@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import SandboxConfig
+from bot.erase import erase
 from bot.sandbox import toolchains
 from bot.sandbox.caches import caches, copy_settings, mirror
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.installed import python_path
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.protocol import NoSandbox, Result
-from bot.sandbox.session import Session, SessionSandbox, erase
+from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import within
 
 ISOLATION = (
@@ -37,7 +38,7 @@ class Mount:
     writable: bool = False
 
 
-class Bubblewrap(SessionSandbox):
+class Bubblewrap(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__()
         self._config, self._checkout, self._env = config, checkout, env
@@ -49,29 +50,29 @@ class Bubblewrap(SessionSandbox):
         self._secrets = self._secrets_in([*self._tools, *homes, Path("/etc/maven")])
 
     def _run(
-        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
     ) -> Result:
-        tmp = session.folder / "tmp"
+        tmp = state.folder / "tmp"
         if not tmp.exists():
             tmp.mkdir()
-            copy_settings(self._env, session.home)
-        stand_ins = [*self._caches(directory, session), *self._own_venv(command, session)]
+            copy_settings(self._env, state.home)
+        stand_ins = [*self._caches(directory, state), *self._own_venv(command, state)]
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
-            Mount(session.home, home_of(self._env), writable=True),
+            Mount(state.home, home_of(self._env), writable=True),
             # At the checkout's own path, editable installs and build caches lead to the copy.
             Mount(directory, self._checkout, writable=True),
             *stand_ins,
         ]
         called = set(toolchains.interpreters_in(command, self._env, self._checkout))
         tools = sorted(called.union(self._tools))
-        variables = self._variables(directory, session, tools, stand_ins, network)
+        variables = self._variables(directory, state, tools, stand_ins, network)
         mounts += self._read_only(tools, mounts, stand_ins)
-        mounts += self._covers(mounts, session, self._secrets_in(called))
+        mounts += self._covers(mounts, state, self._secrets_in(called))
         words = [self._program, *ISOLATION, *(["--share-net"] if network else []), *_words(mounts)]
         words += ["--chdir", str(self._checkout), "--", *shell(command)]
         kept = set(tmp.iterdir())
-        result = supervise(words, variables, timeout=timeout, stop=session.stop)
+        result = supervise(words, variables, timeout=timeout, stop=state.stop)
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)
@@ -80,38 +81,38 @@ class Bubblewrap(SessionSandbox):
     def _variables(
         self,
         directory: Path,
-        session: Session,
+        state: FolderState,
         tools: list[Path],
         stand_ins: list[Mount],
         network: bool,
     ) -> dict[str, str]:
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
         prefixes = [*tools, Path("/usr/local"), home_of(self._env) / ".local"]
-        prefixes += [session.home / ".local", *(m.source for m in stand_ins if m.writable)]
+        prefixes += [state.home / ".local", *(m.source for m in stand_ins if m.writable)]
         prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
         if sources := python_path(prefixes, self._checkout, editable=False):
             parts = [*map(str, sources), variables.get("PYTHONPATH")]
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))
         return variables
 
-    def _caches(self, directory: Path, session: Session) -> Iterator[Mount]:
+    def _caches(self, directory: Path, state: FolderState) -> Iterator[Mount]:
         for cache in caches(self._env, directory):
             if not within(cache.folder, [self._checkout]):
                 name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
-                own = session.folder / name
+                own = state.folder / name
                 if not own.exists():
-                    mirror(cache, own, VIEWS / name, session.stop)
+                    mirror(cache, own, VIEWS / name, state.stop)
                 yield Mount(cache.folder, VIEWS / name)
                 yield Mount(own, cache.folder, writable=True)
 
-    def _own_venv(self, command: str, session: Session) -> Iterator[Mount]:
+    def _own_venv(self, command: str, state: FolderState) -> Iterator[Mount]:
         """The active environment is copied, which is slow, only when a command would change it."""
         python = shutil.which("python3", path=self._env.get("PATH", ""))
         venv = Path(os.path.normpath(python or "/")).parent.parent
-        own = session.folder / "venv"
+        own = state.folder / "venv"
         if venv in self._tools and (venv / "pyvenv.cfg").exists():
             if INSTALLS.search(command) and not own.exists():
-                supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=session.stop)
+                supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=state.stop)
                 erase(*toolchains.secrets_in([own]))
             if own.exists():
                 yield Mount(own, venv, writable=True)
@@ -131,9 +132,9 @@ class Bubblewrap(SessionSandbox):
         found = toolchains.secrets_in({path.resolve() for path in folders})
         return [path for path in found if not path.is_symlink() and not within(path, self._named)]
 
-    def _covers(self, mounts: list[Mount], session: Session, secrets: list[Path]) -> list[Mount]:
+    def _covers(self, mounts: list[Mount], state: FolderState, secrets: list[Path]) -> list[Mount]:
         """Empty files and folders over credentials and sockets inside what is shown."""
-        file, folder = session.folder / "empty-file", session.folder / "empty-folder"
+        file, folder = state.folder / "empty-file", state.folder / "empty-folder"
         file.touch()
         folder.mkdir(exist_ok=True)
         sockets = (path for path in toolchains.live_sockets() if path not in self._named)

@@ -13,7 +13,7 @@ from bot.errors import ConfigError
 from bot.sandbox.environment import OWN_KEYS, PROXIES, portable
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.protocol import NoSandbox, Result
-from bot.sandbox.session import Session, SessionSandbox
+from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import named_paths
 
 HOME = "/home/gpte-sandbox"
@@ -39,7 +39,7 @@ class Engine:
         return supervise([self.program, *words], self.env, timeout=timeout, stop=stop)
 
 
-class Container(SessionSandbox):
+class Container(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__()
         if not config.image or config.image.startswith("-"):
@@ -59,33 +59,33 @@ class Container(SessionSandbox):
                 )
 
     def _run(
-        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
     ) -> Result:
         name = f"gpte-{uuid.uuid4().hex}"
         program, *arguments = shell(command)
         words = ["run", f"--name={name}", f"--entrypoint={program}"]
-        words += self._options(directory, session, network)
-        words += [self._layers.get(session.folder, self._base), *arguments]
+        words += self._options(directory, state, network)
+        words += [self._layers.get(state.folder, self._base), *arguments]
         result = Result(None, "")
         try:
-            result = self._engine(*words, timeout=timeout, stop=session.stop)
+            result = self._engine(*words, timeout=timeout, stop=state.stop)
             if result.exit_code == ENGINE_FAILED and result.output.startswith(("Error", "docker")):
                 raise NoSandbox(
                     f"The sandbox's container cannot start ({_said(result)}).",
                     "Check that the image runs here and has `/bin/sh`.",
                 )
             if network and result.exit_code == 0:
-                self._keep(name, session)
+                self._keep(name, state)
         finally:
             if result.exit_code is None:  # Killing the client leaves the container running.
                 self._engine("kill", name)
             self._engine("rm", "--force", "--volumes", name)
         return result
 
-    def _options(self, directory: Path, session: Session, network: bool) -> list[str]:
+    def _options(self, directory: Path, state: FolderState, network: bool) -> list[str]:
         options = [*ISOLATION, *self._engine.options, f"--workdir={self._checkout}"]
         options += [] if network else ["--network=none"]
-        options += [f"--volume={directory}:{self._checkout}", f"--volume={session.home}:{HOME}"]
+        options += [f"--volume={directory}:{self._checkout}", f"--volume={state.home}:{HOME}"]
         shown = named_paths(self._config.paths, self._env, self._checkout)
         options += [f"--volume={path}:{path}:ro" for path in shown]
         # Left unset, the proxies would be filled in by the engine, passwords and all.
@@ -98,11 +98,11 @@ class Container(SessionSandbox):
             if name in self._env or name not in self._config.env
         ]
 
-    def _keep(self, name: str, session: Session) -> None:
+    def _keep(self, name: str, state: FolderState) -> None:
         """What `setup` installed in the image's own folders becomes a layer for later commands."""
-        session.cleanup.callback(self._engine, "rmi", "--force", name)
-        if self._engine("commit", name, name, timeout=600, stop=session.stop).exit_code == 0:
-            self._layers[session.folder] = name
+        state.cleanup.callback(self._engine, "rmi", "--force", name)
+        if self._engine("commit", name, name, timeout=600, stop=state.stop).exit_code == 0:
+            self._layers[state.folder] = name
 
 
 def _working_engine(env: Mapping[str, str]) -> Engine:

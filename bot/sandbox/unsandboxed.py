@@ -12,19 +12,19 @@ from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.installed import python_path
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.protocol import Result
-from bot.sandbox.session import Session, SessionSandbox
+from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import toolchains
 
 MARK = "GPTE_COMMAND"
 
 
-class Unsandboxed(SessionSandbox):
+class Unsandboxed(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__()
         self._config, self._checkout, self._env = config, checkout.resolve(), env
 
     def _run(
-        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
     ) -> Result:
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
         # The copy cannot stand at the checkout's path, so Python is pointed to it.
@@ -38,7 +38,7 @@ class Unsandboxed(SessionSandbox):
         variables[MARK] = mark = uuid.uuid4().hex
         try:
             words = shell(command)
-            return supervise(words, variables, timeout=timeout, stop=session.stop, cwd=directory)
+            return supervise(words, variables, timeout=timeout, stop=state.stop, cwd=directory)
         finally:
             _end_strays(mark)
 

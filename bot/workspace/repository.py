@@ -97,7 +97,7 @@ class Workspace:
             return self._write_tree(env)
 
     def is_dirty(self) -> bool:
-        return bool(self.git("status", "--porcelain", "-uno", env={"GIT_OPTIONAL_LOCKS": "0"}))
+        return bool(self.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}))
 
     def change(self, tree: GitTree, changes: Changes) -> GitTree:
         if not changes:

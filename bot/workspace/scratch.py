@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.context.paths import is_secret
+from bot.erase import erase
 from bot.tree import SUBMODULE
 from bot.workspace.command import GitCommand
 from bot.workspace.ignored import extras, is_dependency_folder, large_files
@@ -65,7 +66,7 @@ class Scratch:
             if _stamp(found[path]) == self._stamps.get(path)
             and earlier.get(path) == self._tracked.get(path)
         }
-        _erase(self.directory / path for path in found.keys() - intact)
+        erase(*(self.directory / path for path in found.keys() - intact))
         self._git("read-tree", "--reset", tree.id)
         self._git("checkout-index", "-fuz", "--stdin", names=self._tracked.keys() - intact)
         large = {path for path, row in self._large.items() if self._tracked.get(path) == row}
@@ -127,7 +128,7 @@ class Scratch:
                     yield (self.directory / path).read_bytes()
 
     def remove(self) -> None:
-        _erase([self._root])
+        erase(self._root)
 
     def _create(self) -> None:
         workspace = self._workspace
@@ -219,7 +220,7 @@ class Scratch:
     def _written(self) -> Iterator[tuple[str, os.stat_result]]:
         for path, facts in self._walk():
             if stat.S_IFMT(facts.st_mode) not in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
-                _erase([self.directory / path])  # Reading a pipe named `.gitignore` would hang git.
+                erase(self.directory / path)  # Reading a pipe named `.gitignore` would hang git.
             elif stat.S_ISDIR(facts.st_mode) or ".git" in path.lower().split("/"):
                 continue
             elif facts.st_size <= MAX_FILE_BYTES and _stamp(facts) != self._stamps.get(path):
@@ -283,15 +284,3 @@ def _copy(source: Path, target: Path) -> bool:
         shutil.copy2(source, target, follow_symlinks=False)
         return True
     return False
-
-
-def _erase(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.is_symlink() or not path.is_dir():
-            path.unlink(missing_ok=True)
-            continue
-        try:
-            shutil.rmtree(path)
-        except (OSError, RecursionError):  # A command left it locked, or very deep.
-            for program in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-                subprocess.run([*program, path], capture_output=True)

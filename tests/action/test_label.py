@@ -22,3 +22,11 @@ def test_a_labelled_issue_becomes_a_tested_draft_pull_request(world, cold):
     assert "Tests pass" in result.summary
     assert world.labels() == []
     assert len(world.github.api_requests) < 20
+
+
+def test_a_workflow_without_a_checkout_step_still_works(world, tmp_path):
+    world.model.replies = [FIX]
+    (empty := tmp_path / "empty").mkdir()
+
+    assert world.label(env={"GITHUB_WORKSPACE": str(empty)}).outcome == "passed"
+    assert FIXED in world.file("gpte/issue-1", "cart.py")

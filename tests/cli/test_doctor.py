@@ -4,8 +4,7 @@ import pytest
 import responses
 
 from bot.cli.doctor_checks import examine
-from bot.forge import settings
-from bot.forge.api import Api
+from bot.forge.github import GitHub
 from bot.workspace import Workspace
 from tests.action.conftest import world
 from tests.action.world import sandbox_kind
@@ -109,6 +108,6 @@ def test_the_repositorys_settings_are_read(allowed):
     workflow = {"default_workflow_permissions": "read", "can_approve_pull_request_reviews": allowed}
     responses.get(f"{root}/actions/permissions/workflow", json=workflow)
     responses.get(f"{root}/labels", json=[{"name": "GPTE" if allowed else "bug"}])
-    api = Api(TOKEN, "http://127.0.0.1:1", None)
-    assert settings.actions_may_open_pulls(api, "example/shop") is allowed
-    assert settings.has_label(api, "example/shop", "gpte") is allowed
+    github = GitHub(TOKEN, "example/shop", "http://127.0.0.1:1")
+    assert github.actions_may_open_pulls() is allowed
+    assert github.lacks_label("gpte") is not allowed

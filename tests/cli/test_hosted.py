@@ -43,3 +43,10 @@ def test_a_pull_request_holds_no_local_commit_and_can_be_continued(github, clone
 def test_a_task_keeps_its_pull_request_as_on_a_schedule(github, clone):
     done = manual("run", "--task", "stamp", cwd=clone.path, env=github.env())
     assert done.data["branch"] == github.pulls[0]["head"]["ref"] == "gpte/task-stamp"
+
+
+def test_a_task_takes_pasted_replies_and_runs_no_command_that_nobody_named(github, clone):
+    github.push("main", {".github/gpte.yml": "sandbox: none\ntasks: {add: {prompt: Fix add}}\n"})
+    done = manual("run", "--task", "add", cwd=clone.path, replies=[FIX], env=github.env())
+    assert (done.data["outcome"], len(github.pulls)) == ("untested", 1)
+    assert "Test with `python3 -m unittest discover`? No" in done.stderr

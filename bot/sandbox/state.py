@@ -1,6 +1,5 @@
 """What a built-in sandbox keeps between the commands that run in one folder."""
 
-import subprocess
 import tempfile
 import threading
 import weakref
@@ -8,10 +7,11 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
 
+from bot.erase import erase
 from bot.sandbox.protocol import Result
 
 
-class Session:
+class FolderState:
     """`folder` is the host's to write in. Its `home` is the commands', and so is hostile."""
 
     def __init__(self) -> None:
@@ -26,35 +26,27 @@ class Session:
         self.close = weakref.finalize(self, self.cleanup.close)
 
 
-class SessionSandbox(ABC):
+class StatefulSandbox(ABC):
     """One sandbox can serve many folders at once, each with a home of its own."""
 
     def __init__(self) -> None:
-        self._sessions: dict[Path, Session] = {}
+        self._states: dict[Path, FolderState] = {}
 
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
         directory = directory.resolve()
-        session = self._sessions.get(directory) or self._sessions.setdefault(directory, Session())
-        with session.busy:
-            if session.stop.is_set():
+        state = self._states.get(directory) or self._states.setdefault(directory, FolderState())
+        with state.busy:
+            if state.stop.is_set():
                 return Result(None, "")
-            return self._run(command, directory, session, timeout, network)
+            return self._run(command, directory, state, timeout, network)
 
     def release(self, directory: Path) -> None:
-        if session := self._sessions.pop(directory.resolve(), None):
-            session.stop.set()
-            with session.busy:
-                session.close()
+        if state := self._states.pop(directory.resolve(), None):
+            state.stop.set()
+            with state.busy:
+                state.close()
 
     @abstractmethod
     def _run(
-        self, command: str, directory: Path, session: Session, timeout: float, network: bool
+        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
     ) -> Result: ...
-
-
-def erase(*paths: Path) -> None:
-    """Remove what a command left, however deep or locked it is, without following its links."""
-    if paths and subprocess.run(["rm", "-rf", "--", *paths], capture_output=True).returncode:
-        folders = [path for path in paths if not path.is_symlink()]
-        subprocess.run(["chmod", "-R", "u+rwX", *folders], capture_output=True)
-        subprocess.run(["rm", "-rf", "--", *paths], capture_output=True)

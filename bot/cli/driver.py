@@ -36,7 +36,7 @@ class Results:
 
 
 @dataclass
-class Session:
+class Driver:
     work: Work
     destination: Destination
     tools: Tools
