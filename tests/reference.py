@@ -6,8 +6,17 @@ from pathlib import Path
 
 import yaml
 
+from bot import config_file, config_yaml
+from bot.action import commands, discussion
+from bot.agent import pipeline, prompts
 from bot.config import Config, SandboxConfig, Settings
 from bot.config_values import TASK_NAME
+from bot.context import scope
+from bot.edits import applying, overlay, reply
+from bot.forge import images
+from bot.models import budget
+from bot.report import pages
+from bot.sandbox import process
 
 ROOT = Path(__file__).parent.parent
 
@@ -63,20 +72,77 @@ def config_page():
         for name, about in action["inputs"].items()
     ]
     outputs = [(f"`{name}`", about["description"]) for name, about in action["outputs"].items()]
-    page = (ROOT / "docs/config.md").read_text()
-    for head, rows in (
-        (("Key", "Default", "Meaning"), key_rows()),
-        (("Input", "Default", "Meaning"), inputs),
-        (("Output", "Meaning"), outputs),
-    ):
-        old = re.search(rf"(?m)^\| {head[0]} \|.*\n(?:\|.*\n)*", page)[0]
-        page = page.replace(old, table(head, rows))
+    return with_tables(
+        "docs/config.md",
+        table(("Key", "Default", "Meaning"), key_rows()),
+        table(("Input", "Default", "Meaning"), inputs),
+        table(("Output", "Meaning"), outputs),
+    )
+
+
+def limits_page():
+    free, refused = "An error, before any model call", "The edit is refused"
+    rows = [
+        ("A request", f"{pipeline.MAX_PROMPT:,} characters", free),
+        ("The config", f"{config_file.MAX_CONFIG_BYTES:,} bytes", free),
+        ("Its nesting", f"{config_yaml.MAX_DEPTH} levels", free),
+        (
+            "Its size with aliases written out",
+            f"{config_yaml.MAX_VALUES:,} values, {config_yaml.MAX_CHARACTERS:,} characters",
+            free,
+        ),
+        ("A prompt file, or `AGENTS.md`", f"{prompts.MAX_BYTES:,} bytes", free),
+        (
+            "Images",
+            f"{images.MAX_IMAGES}, of {images.MAX_BYTES:,} bytes each",
+            "An attachment is left out with a note; `--image` is an error",
+        ),
+        (
+            "People whose permission is looked up",
+            f"The latest {discussion.MAX_AUTHORS} to comment",
+            "Earlier ones' comments are left out",
+        ),
+        ("A file that the model reads", f"{scope.LARGEST:,} bytes", "It is not shown"),
+        (
+            "A file that the model edits",
+            f"{overlay.MAX_FILE_BYTES:,} bytes, {overlay.MAX_FILE_LINES:,} lines",
+            refused,
+        ),
+        ("A model's reply", f"{budget.REPLY_CHARACTERS:,} characters", "An error, with the cost"),
+        ("A reply given to `gpte apply`", f"{applying.MAX_REPLY:,} characters", "It is refused"),
+        ("Hunks in a reply", f"{reply.MAX_HUNKS:,}", "The reply is refused"),
+        (
+            "A command's output",
+            f"The first {process.HEAD:,} and the last {process.TAIL:,} bytes",
+            "The middle is dropped",
+        ),
+        (
+            "A description or comment",
+            f"{pages.LIMIT:,} characters",
+            "Details are left to the run record",
+        ),
+    ]
+    return with_tables("docs/limits.md", table(("What", "Limit", "Past it"), rows))
+
+
+def commands_page():
+    return with_tables("docs/commands.md", commands.HELP.partition("\n\n")[0] + "\n")
+
+
+def with_tables(path, *tables):
+    """Each table takes the place of the page's table that has the same headings."""
+    page = (ROOT / path).read_text()
+    for new in tables:
+        head = re.escape(new.splitlines()[0])
+        page = page.replace(re.search(rf"(?m)^{head}\n(?:\|.*\n)*", page)[0], new)
     return page
 
 
 GENERATED = {
     "gpte.schema.json": lambda: json.dumps(schema(), indent=2) + "\n",
+    "docs/commands.md": commands_page,
     "docs/config.md": config_page,
+    "docs/limits.md": limits_page,
     "examples/workflows/gpte.yml": (ROOT / "bot/cli/data/init/workflow.yml").read_text,
 }
 

@@ -5,7 +5,6 @@ import jsonschema
 import pytest
 import yaml
 
-from bot import config_file, config_yaml
 from bot.config_file import parse_config
 from bot.errors import ConfigError
 from bot.projects import detect
@@ -80,8 +79,3 @@ def test_each_project_gets_the_command_that_the_page_gives(names, command):
     }
     tree = MemoryTree({name: File(contents.get(name, b"# pytest")) for name in names})
     assert [detect(tree).test] == command
-
-
-def test_the_page_states_the_limits():
-    assert f"{config_file.MAX_CONFIG_BYTES:,} bytes, {config_yaml.MAX_DEPTH} levels" in PAGE
-    assert f"{config_yaml.MAX_VALUES:,} values or {config_yaml.MAX_CHARACTERS:,} char" in PAGE
