@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/gpte demo
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: install
 	$(UV) lock --check --quiet

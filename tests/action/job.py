@@ -99,7 +99,11 @@ def _main(env, log, cold):
         os.execv(sys.executable, [sys.executable, "-I", "-m", "bot", "action"])
     sys.stdout.reconfigure(line_buffering=True)
     from bot.action import main
+    from bot.forge import api
+    from bot.workspace import remote
 
+    for module in (api, remote):  # As many retries, without the wait.
+        module.PAUSES = tuple(pause / 100 for pause in module.PAUSES)
     sys.exit(main())
 
 

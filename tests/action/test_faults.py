@@ -1,7 +1,7 @@
 """A fault at each outside call of each way in, in turn.
 
 By default the kinds of fault take turns over the API calls and pushes. With ALL_FAULTS=1, every
-kind meets every request, which takes most of an hour.
+kind meets every request, which is too slow for CI.
 """
 
 import os
@@ -39,7 +39,9 @@ def by_schedule(world):
 def fresh_world(folder):
     with GitHubServer(folder / "github") as github, model.ModelServer() as server:
         server.default = FIX
-        yield World(folder, github, server)
+        world = World(folder, github, server)
+        world.configure(sandbox="none", test="grep -q 'round(sum' cart.py")  # Quick to run.
+        yield world
 
 
 def assert_truthful(world, result, branch):
