@@ -10,7 +10,7 @@ from bot import agent
 from bot.agent import Start, Tools, plans
 from bot.agent.finish import recorded
 from bot.agent.prompts import join, tagged
-from bot.cli.delivery import Destination
+from bot.cli.delivery import Destination, tip
 from bot.cli.journal import Work, remember, save
 from bot.cli.terminal import Terminal
 from bot.config_file import decode
@@ -95,8 +95,11 @@ class Driver:
         plan = decode(path.read_bytes(), str(path)) if path.is_file() else ""
         if not plans.steps(plan):
             raise ConfigError(f"{path} has no steps.", "Add `- [ ]` lines, or use --plan again.")
-        if self.work.branch:
-            workspace, start = self.tools.workspace, self.start()
+        workspace = self.tools.workspace
+        deleted = not self.work.pr and not tip(workspace, self.work.branch)
+        merged = deleted and all(step.ticked for step in plans.steps(plan))
+        if self.work.branch and not merged:
+            start = self.start()
             fork = start.before or self.work.fork
             since = workspace.resolve(fork) if fork else None
             commits = workspace.log(start.base, since=since) if start.base else []

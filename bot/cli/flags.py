@@ -80,7 +80,8 @@ def requested(flags: Flags, terminal: Terminal) -> Task:
             remedy = f"Write it in {flags.directory / 'prompt'}." if flags.project else remedy
             raise ConfigError("There is no prompt.", remedy)
     mode: Mode = "plan" if flags.plan else "clarify" if flags.clarify else "edit"
-    return Task(prompt=prompt, mode=mode, lite=flags.lite, images=_images(flags))
+    images = tuple(map(read_image, image_paths(flags)))
+    return Task(prompt=prompt, mode=mode, lite=flags.lite, images=images)
 
 
 def _prompt(flags: Flags) -> str:
@@ -89,7 +90,7 @@ def _prompt(flags: Flags) -> str:
     return read_prompt(flags.prompt, flags.prompt_file or default, flags.directory)
 
 
-def _images(flags: Flags) -> tuple[Image, ...]:
+def image_paths(flags: Flags) -> list[Path]:
     paths = []
     for path in (located(given, flags.directory) for given in flags.images):
         inside = sorted(p for p in path.glob("*") if p.suffix.lower() in IMAGE_SUFFIXES)
@@ -98,10 +99,10 @@ def _images(flags: Flags) -> tuple[Image, ...]:
         paths += inside or [path]
     if len(paths) > MAX_IMAGES:
         raise ConfigError(f"There are {len(paths)} images.", f"Give at most {MAX_IMAGES}.")
-    return tuple(map(_image, paths))
+    return [path.absolute() for path in paths]
 
 
-def _image(path: Path) -> Image:
+def read_image(path: Path) -> Image:
     if image := as_image(read_bytes(path, MAX_BYTES)):
         return image
     raise ConfigError(f"{path} is not a PNG, JPEG, GIF or WebP image.", "Convert it to one.")

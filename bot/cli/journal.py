@@ -28,6 +28,11 @@ class Work(Frozen):
     """Of the last run; None if that was killed."""
     question: str = ""
     wants_plan: bool = False
+    task: str | None = None
+    """This and the rest are flags that hold until they are given again."""
+    model: str | None = None
+    test: str | None = None
+    images: tuple[Path, ...] = ()
 
 
 class Journal(Frozen):
@@ -44,6 +49,10 @@ def read_journal(store: Path) -> Journal:
     except ValueError as error:
         cause = f"{path} is damaged, or was written by a newer gpte."
         raise ConfigError(cause, "Upgrade gpte, or delete the file and start afresh.") from error
+
+
+def last_used(store: Path) -> float:
+    return (store / FILE).stat().st_mtime if (store / FILE).exists() else 0
 
 
 def remember(store: Path, work: Work) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bot.agent import Tools, plans
@@ -10,12 +11,12 @@ from bot.cli.consent import agree_on_checks, offer_script
 from bot.cli.delivery import Destination, LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.cli.driver import Driver, Results
 from bot.cli.equipment import equipped
-from bot.cli.flags import Flags, configured, requested
+from bot.cli.flags import Flags, configured, image_paths, read_image, requested
 from bot.cli.journal import Work, read_journal
 from bot.cli.keys import environment
+from bot.cli.project import open_project, project_config
 from bot.cli.results import show
 from bot.cli.terminal import Terminal
-from bot.config_file import config_in_folder
 from bot.errors import Cancelled, ConfigError, explain
 from bot.run import Run, Task
 from bot.signals import cancel_on_signals
@@ -43,10 +44,15 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     flags.check()
     results.directory = flags.directory
     task = requested(flags, terminal)
-    workspace = _workspace(flags)
+    workspace = open_project(flags)
+    work = _earlier(workspace, flags, task) if flags.resume else None
+    if work:
+        flags = replace(flags, model=flags.model or work.model, test=flags.test or work.test)
+        task = _with_images(task, work, terminal)
     env = environment([flags.directory, workspace.root, Path()], terminal.say)
-    config = config_in_folder(workspace.root)
-    settings = config.for_task(flags.task) if flags.task and flags.task in config.tasks else config
+    config = project_config(workspace)
+    name = work.task if work else flags.task
+    settings = config.for_task(name) if name and name in config.tasks else config
     tools = equipped(workspace, configured(settings, flags), env, terminal, cache=flags.cache)
     if task.prompt:
         tools.model("edit")  # A missing key is better heard of before any question.
@@ -60,7 +66,9 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
     elif flags.issue and not flags.resume:
         task = hosted.with_issue(task, flags.issue, tools, env)
 
-    work = _earlier(workspace, flags, task) if flags.resume else _fresh(workspace, flags, task)
+    work = work or _fresh(workspace, flags, task)
+    images = tuple(image_paths(flags)) or work.images
+    work = work.model_copy(update={"model": flags.model, "test": flags.test, "images": images})
     driver = Driver(work, _destination(work, tools, env), tools, terminal, results)
     results.branch = work.branch if flags.resume and tip(workspace, work.branch) else None
     if work.branch and workspace.is_dirty():
@@ -80,26 +88,20 @@ def _run(flags: Flags, terminal: Terminal, results: Results) -> None:
             offer_script(results.runs, tools, terminal)
 
 
-def _workspace(flags: Flags) -> Workspace:
-    folder = flags.directory
-    if not folder.exists():
-        if not flags.write or flags.resume or flags.task:  # More likely a slip than a new project.
-            raise ConfigError(f"{folder} does not exist.", "Check it, or add --write to make it.")
-        folder.mkdir(parents=True)
-    found = Workspace.find(folder)
-    if found and not flags.project and not (folder / ".gpte" / "HEAD").exists():
-        return found
-    if Path.home().resolve().is_relative_to(folder.resolve()):
-        raise ConfigError(
-            f"{folder.resolve()} holds your home folder, so it is not taken for a project.",
-            "Give the project a folder of its own, with -C DIR.",
-        )
-    return Workspace.adopt(folder)
-
-
 def _fresh(workspace: Workspace, flags: Flags, task: Task) -> Work:
     facts = task.model_dump(include={"prompt", "title", "background", "issue"})
-    return _aimed(Work(**facts, wants_plan=flags.plan), workspace, flags)
+    return _aimed(Work(**facts, wants_plan=flags.plan, task=flags.task), workspace, flags)
+
+
+def _with_images(task: Task, work: Work, terminal: Terminal) -> Task:
+    """The earlier run's images, unless others were given."""
+    if task.images:
+        return task
+    for path in work.images:
+        if not path.exists():
+            terminal.say(f"The image {path} is gone, so the model will not see it.")
+    images = tuple(read_image(path) for path in work.images if path.exists())
+    return task.model_copy(update={"images": images})
 
 
 def _aimed(work: Work, workspace: Workspace, flags: Flags) -> Work:
@@ -108,6 +110,9 @@ def _aimed(work: Work, workspace: Workspace, flags: Flags) -> Work:
     topic = f"task {flags.task}" if flags.task else work.prompt
     branch = branch_for(f"issue {work.issue}" if work.issue else topic)
     if not flags.pr:
+        if tip(workspace, "gpte"):
+            cause = f"git cannot make {branch} beside a branch that is named `gpte`."
+            raise ConfigError(cause, "Rename that one with `git branch -m gpte NAME`.")
         planned = read_journal(workspace.store).planned
         branch = free_name(workspace, branch, reserved=planned.branch if planned else None)
     elif not work.issue:  # The same request finds its pull request again, and no other does.

@@ -136,7 +136,13 @@ class Workspace:
 
     def write(self, patch: bytes) -> None:
         """Apply a patch to the work tree: all of it, or nothing if an edit is in the way."""
-        self.git("apply", "--whitespace=nowarn", stdin=patch)
+        done = self.git.attempt("apply", "--whitespace=nowarn", stdin=patch)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("error: ")[2]
+            raise GitError(
+                f"The change could not be written ({said}).",
+                "If you edited that file during the run, set your edit aside first.",
+            )
 
     def merge(self, base: GitTree, ours: GitTree, theirs: GitTree) -> tuple[GitTree, list[str]]:
         """A three-way merge, and the paths that conflict. Those hold conflict markers."""

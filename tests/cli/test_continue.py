@@ -1,10 +1,23 @@
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.cli.scenes import COMMAND, FIX, PROJECT, QUESTION, creating, last_prompt, manual
+from bot.run import Run
+from tests.cli.scenes import (
+    COMMAND,
+    FIX,
+    NO_SANDBOX,
+    PROJECT,
+    QUESTION,
+    creating,
+    last_prompt,
+    manual,
+)
+from tests.repos import gpte
+from tests.servers.model import ModelServer
 
 PLAN = "## Steps\n\n- [ ] Add one\n- [ ] Add two\n- [ ] Add three\n"
 STEPS = [creating(f"{name}.py") for name in ("one", "two", "three")]
@@ -71,3 +84,36 @@ def test_continue_answers_a_question_and_then_adds_to_the_same_branch(repo):
 def test_a_journal_from_a_newer_gpte_is_not_misread(repo, plan):
     (repo.path / ".git/gpte/journal.json").write_text('{"version": 2}')
     assert "newer gpte" in manual("run", "--continue", cwd=repo.path).data["problem"]
+
+
+def test_continue_keeps_the_model_the_test_command_and_the_images(repo):
+    repo.commit(PROJECT | NO_SANDBOX)
+    (repo.path / "a.gif").write_bytes(b"GIF89a" + bytes(20))
+    flags = ["--test", "grep -q 'a + b' calc.py", "--image", "a.gif", "--model", "openai/gpt-4o"]
+    with ModelServer([QUESTION, FIX]) as server:
+        env = server.env("openai")
+        gpte("run", "Add", "--clarify", *flags, cwd=repo.path, env=env)
+        done = gpte("run", "--continue", "Plus", "--json", cwd=repo.path, env=env)
+    run = Run.load(Path(json.loads(done.stdout)["run_file"]))
+    assert (run.outcome, run.calls[0].model) == ("passed", "openai/gpt-4o")
+    assert "image/gif" in json.dumps(server.requests[1].body)
+
+
+def test_continue_keeps_what_a_task_excludes(repo):
+    config = "tasks: {t: {prompt: Fix add, files: {exclude: [test_calc.py]}}}"
+    repo.commit(PROJECT | {".github/gpte.yml": config})
+    manual("run", "--task", "t", cwd=repo.path, replies=[QUESTION])
+    manual("run", "--continue", "The plus sign", cwd=repo.path, replies=[FIX])
+    assert "The plus sign" in last_prompt(repo) and "test_import" not in last_prompt(repo)
+
+
+def test_a_finished_plan_stays_done_when_its_branch_is_deleted(repo, plan):
+    manual("run", "--continue", cwd=repo.path, replies=STEPS)
+    repo.git("branch", "-D", "gpte/count")
+    assert manual("run", "--continue", cwd=repo.path).data["outcome"] == "unchanged"
+
+
+def test_a_branch_named_gpte_is_noticed_before_any_call(repo):
+    repo.commit(PROJECT)
+    repo.git("branch", "gpte")
+    assert "git branch -m" in manual("run", "Count", cwd=repo.path).data["problem"]
