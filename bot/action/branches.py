@@ -28,6 +28,8 @@ class Branch:
     pull: Pull | None = None
     finished: str | None = None
     """The tip that a merged or closed pull request left under this name."""
+    merged: bool = False
+    """Whether that pull request was merged."""
 
     @property
     def ref(self) -> str:
@@ -56,7 +58,7 @@ def own_branch(host: Host, name: str, config: Config) -> Branch:
     # GitHub keeps a pull request's head, so nothing is lost when its name is used again.
     kept = pull is not None and not is_open and pull.head_sha == tip
     if pull and kept and (pull.state == "merged" or all(commit.by_gpte for commit in commits)):
-        return replace(fresh, finished=tip)
+        return replace(fresh, finished=tip, merged=pull.state == "merged")
     return replace(
         fresh,
         start=Start(tip, before=fork),

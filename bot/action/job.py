@@ -83,5 +83,5 @@ def _report(env: Env, journal: Journal) -> int:
     for one in (*run.others, run):
         if one.problem:
             runner.log_error(one.problem)
-    runner.log(f"{run.outcome}: {report.money(journal.spend)} spent. {outputs['pr-url']}")
+    runner.log(f"{run.outcome}: cost {report.money(journal.spend)}. {outputs['pr-url']}")
     return EXIT_CODES.get(run.outcome, 0)

@@ -17,6 +17,7 @@ from bot.report.earlier import summary_in, with_total
 from bot.run import Run
 from bot.signals import shielded
 from bot.text.secrets import redact_run
+from bot.workspace import UNDO, standing
 
 MAX_BODY = 65_000
 
@@ -86,10 +87,20 @@ def _redescribe(host: Host, run: Run, branch: Branch, number: int, tools: Tools)
 def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     """The run as the description shows it, which is about the whole branch."""
     whole = redact_run(run, tools.redact).model_copy()
-    earlier = [commit for commit in branch.commits if commit.by_gpte and not run.task.name]
-    earlier = [commit for commit in earlier if commit.id != run.delivery.commit]
-    summaries = [summary_in(commit.message) for commit in reversed(earlier)]
-    whole.summary = "\n\n".join(filter(None, [*summaries, whole.summary if run.patch else ""]))
+    undone = run.state.get(UNDO)
+    kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
+    earlier = [commit for commit in reversed(kept) if commit.by_gpte and not run.task.name]
+    summaries = [summary_in(commit.message) for commit in earlier]
+    summaries.append(whole.summary if run.patch and not undone else "")
+    whole.summary = "\n\n".join(filter(None, summaries))
+    whole.notes = whole.notes + [
+        f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
+        for commit in earlier
+        if commit.trailer("Gpte-Outcome") == "partial"
+    ]
+    if undone and not kept:
+        whole.summary = "Every commit here has been undone, so this pull request changes nothing."
+        whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     if not run.patch and run.evidence:
         whole.outcome = run.evidence.verdict
         _update(whole, commit=branch.tip)

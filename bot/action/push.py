@@ -29,6 +29,9 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
         tools = replace(tools, sandbox=NO_CHECKS)
     branch = find()
     for tries_left in reversed(range(TRIES)):
+        if run.patch and (ending := _ended(run, branch)):
+            run.notes.append(f"The pull request was {ending} during the run.")
+            break
         if not (run.patch and (remote := branch.remote)):
             break
         branch = _pinned(host, run, branch)
@@ -45,6 +48,15 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
             run.delivery = run.delivery.model_copy(update={"branch": branch.name, "commit": commit})
             break
     return branch
+
+
+def _ended(run: Run, branch: Branch) -> str | None:
+    """How the pull request that the run builds on ended, if that leaves the change no place."""
+    if branch.pull and branch.pull.state != "open":
+        return branch.pull.state
+    return (
+        "closed" if branch.finished and branch.finished == run.base and not branch.merged else None
+    )
 
 
 def _pinned(host: Host, run: Run, branch: Branch) -> Branch:

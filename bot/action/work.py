@@ -59,7 +59,7 @@ class Work:
         if not task.prompt and task.mode == "edit":
             return self._help()
 
-        run = undo(task, self.branch, self.tools) if task.mode == "undo" else self._solve(task)
+        run = self._undo(task) if task.mode == "undo" else self._solve(task)
         run.notes += notes
         self._deliver(run)
         return None
@@ -142,9 +142,17 @@ class Work:
                 return replace(command, options=self.trigger.command.options)
         return self.trigger.command
 
+    def _merged(self, plan: planning.Plan) -> bool:
+        """Whether the plan's commits left the branch through a merged pull request."""
+        if self.branch.tip or not any(step.commit for step in plans.steps(plan.text)):
+            return False
+        pull = self.host.link.github.latest_pull(self.branch.name)
+        return pull is not None and pull.state == "merged"
+
     def _follow(self, plan: planning.Plan, task: Task) -> bool:
         """One commit for each open step. False if there was none."""
-        text = plans.reconcile(plan.text, self.branch.commits)
+        text = plans.settle(plan.text) if self._merged(plan) else plan.text
+        text = plans.reconcile(text, self.branch.commits)
         if self.host.stage != "solve":
             planning.update(self.host.link, plan, text)
 
@@ -164,6 +172,10 @@ class Work:
             self.checkpoint()
             self.branch = self._find()
         return bool(self.journal.runs)
+
+    def _undo(self, task: Task) -> Run:
+        assert self.trigger.comment
+        return undo(task, self.branch, self.tools, str(self.trigger.comment.id))
 
     def _solve(self, task: Task, tools: Tools | None = None) -> Run:
         run = solve(task, self.branch.start, tools or self.tools)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.agent.prompts import join
 from bot.agent.tools import Tools
 from bot.run import Run, Task
-from bot.workspace import Commit
+from bot.workspace import Commit, standing
 
 TRAILER = "Gpte-Step"
 FINISHED = ("passed", "untested", "unchanged")
@@ -28,7 +28,7 @@ class PlanStep:
 
     def done_in(self, commits: Sequence[Commit]) -> str | None:
         """The commit that finished this step, if the branch still has it."""
-        for commit in commits:
+        for commit in standing(commits):
             named = self.commit and commit.id.startswith(self.commit)
             mine = commit.trailer(TRAILER) == self.key
             if named or (mine and commit.trailer("Gpte-Outcome") in FINISHED):
@@ -47,6 +47,14 @@ def reconcile(plan: str, commits: Sequence[Commit]) -> str:
         commit = step.done_in(commits)
         if commit or step.commit:
             plan = tick(plan, step, commit, done=bool(commit))
+    return plan
+
+
+def settle(plan: str) -> str:
+    """After a merge, finished steps stay ticked though no branch has their commits."""
+    for step in steps(plan):
+        if step.ticked:
+            plan = tick(plan, step, None)
     return plan
 
 

@@ -95,7 +95,10 @@ def _whereabouts(run: Run) -> str:
 
 def _next_step(run: Run) -> str:
     if run.task.name and not run.task.pull:
-        return "" if run.outcome in ("passed", "unchanged") else "Run the task again to retry."
+        if run.outcome == "error":
+            return "Run the task again to retry."
+        done = run.outcome in ("passed", "unchanged")
+        return "" if done else "The task runs again when its inputs change, such as its prompt."
     again = "repeat the comment" if run.task.pull else "add the label again"
     match run.outcome:
         case "asked":

@@ -16,6 +16,8 @@ from bot.workspace.command import GitCommand
 from bot.workspace.trees import GitTree
 
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
+UNDO = "Gpte-Undo"
+"""The trailer in which a revert names the commit that it undoes."""
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
 
 
@@ -35,6 +37,12 @@ class Commit:
         """A commit that a person amended keeps the trailer, but has that person as committer."""
         committers = (GPTE.email, "noreply@github.com")
         return self.trailer("Gpte-Outcome") is not None and self.committer in committers
+
+
+def standing(commits: Sequence[Commit]) -> list[Commit]:
+    """The commits without gpte's reverts, and without those that they undid."""
+    undone = {commit.trailer(UNDO) for commit in commits}
+    return [commit for commit in commits if not commit.trailer(UNDO) and commit.id not in undone]
 
 
 class Workspace:

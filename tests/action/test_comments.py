@@ -201,3 +201,42 @@ def test_an_attachment_in_a_private_repository_reaches_the_model(world):
 
     world.label(world.issue("Wrong total", f"See ![shot]({address})"))
     assert len(world.model.requests[0].images) == 1
+
+
+def test_a_rerun_of_undo_reverts_nothing_more(world):
+    world.model.replies = [FIX, DOCUMENT]
+    world.label()
+    world.say(2, "/gpte document it")
+    world.rerun(world.say(2, "/gpte undo"), env={"GITHUB_RUN_ATTEMPT": "2"})
+
+    assert FIXED in world.file("gpte/issue-1", "cart.py")
+    assert "rounded once" in world.pulls[0]["body"] and "Documented" not in world.pulls[0]["body"]
+
+
+def test_a_pull_request_that_is_wholly_undone_no_longer_closes_its_issue(world):
+    world.model.replies = [FIX]
+    world.label()
+    world.say(2, "/gpte undo")
+
+    assert "changes nothing" in world.pulls[0]["body"] and "Closes" not in world.pulls[0]["body"]
+
+
+def test_a_later_commit_does_not_hide_that_an_earlier_one_was_partial(world):
+    world.configure(attempts=1)
+    world.model.replies = [FIX + change("README.md", "Invented.", "Never lands."), DOCUMENT]
+    assert world.label().outcome == "partial"
+    world.say(2, "/gpte document it")
+
+    assert "was partial" in world.pulls[0]["body"]
+
+
+@pytest.mark.parametrize("way", ["label", "comment"])
+def test_a_pull_request_that_is_closed_during_the_run_gets_the_patch_and_the_reason(world, way):
+    world.model.replies = [FIX, lambda request: world.close(2) or DOCUMENT]
+    world.label()
+    tip = world.tip("gpte/issue-1")
+    world.label() if way == "label" else world.say(2, "/gpte document it")
+
+    comment = world.comments(1 if way == "label" else 2)[-1]
+    assert "closed during the run" in comment and "+Adds up a cart, once." in comment
+    assert (len(world.pulls), world.tip("gpte/issue-1")) == (1, tip)

@@ -76,3 +76,23 @@ def test_in_two_stages_a_plan_advances_one_step_at_a_time(world, plan):
     world.rerun(solved, stage="publish", run_file=solved.outputs["run-file"])
 
     assert (plan["body"].count("[x]"), world.file(BRANCH, "a.py")) == (1, "a = 1\n")
+
+
+def test_an_undone_step_is_done_again(world, plan):
+    world.model.replies = [A, B, C, C]
+    world.say(1, "/gpte continue")
+    world.say(2, "/gpte undo")
+    world.say(2, "/gpte continue")
+
+    assert requests(world) == ["Add a", "Add b", "Add c", "Add c"]
+
+
+def test_steps_that_were_merged_are_not_paid_for_again(world, plan):
+    world.model.replies = [A, B, "# Questions\n\n1. Which c?", C]
+    world.say(1, "/gpte continue")
+    world.merge(2, squash=True)
+    world.github.issues[1]["state"] = "open"
+    world.say(1, "/gpte continue")
+
+    assert requests(world) == ["Add a", "Add b", "Add c", "Add c"]
+    assert plan["body"].count("[x]") == 3

@@ -154,3 +154,17 @@ def test_the_matrix_has_only_issues_that_a_writer_labelled_as_they_stand(world, 
     world.model.replies = [create("a.txt", "1")]
     assert (world.schedule(issue=1).outcome, world.labels()) == ("passed", [])
     assert world.schedule(issue=1).outcome == "ignored"
+
+
+def test_undo_takes_back_one_refresh_and_keeps_the_rest(synced):
+    synced.push(BRANCH, {"mine": "1\n"})
+    synced.push("main", {"source": "2\n"})
+    synced.schedule()
+    assert synced.file(BRANCH, "copy") == "2\n"
+    synced.say(2, "/gpte undo")
+
+    assert [synced.file(BRANCH, name) for name in ("mine", "copy", "source")] == [
+        "1\n",
+        "1\n",
+        "2\n",
+    ]
