@@ -90,17 +90,17 @@ def _with_pip(runner: str | None, wanted: list[str]) -> Project:
 def _python_runner(tree: Tree, requirements: list[str]) -> str | None:
     """The words after `python`. `-m` makes the project importable even if it is not installed."""
     tests = _matching(tree, PYTHON_TEST)
-    sources = [_text(tree, path) for path in tests[:SAMPLED_TESTS]]
+    sources = _texts(tree, tests[:SAMPLED_TESTS])
     settings = (*PYTHON_MANIFESTS, "tox.ini", *requirements)
     if (
         any(map(tree.entry, ("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py")))
         or any("pytest" in _text(tree, path) for path in settings)
-        or any(map(PYTEST_STYLE.search, sources))
+        or any(map(PYTEST_STYLE.search, sources.values()))
     ):
         return "-m pytest -q"
     if tree.entry("manage.py"):
         return "manage.py test"
-    cases = [path for path, source in zip(tests, sources, strict=False) if "unittest" in source]
+    cases = [path for path, source in sources.items() if "unittest" in source]
     if not cases:
         return None
     first = PurePosixPath(cases[0])
@@ -201,10 +201,20 @@ def _matching(tree: Tree, pattern: re.Pattern[str]) -> list[str]:
 
 
 def _text(tree: Tree, path: str) -> str:
-    entry = tree.entry(path)
-    if not entry or entry.mode not in (REGULAR, EXECUTABLE) or entry.size > MAX_MANIFEST_BYTES:
-        return ""
-    return tree.read(path).decode("utf-8-sig", errors="replace")
+    return _texts(tree, [path]).get(path, "")
+
+
+def _texts(tree: Tree, paths: list[str]) -> dict[str, str]:
+    """Of those paths that are ordinary files of a modest size."""
+    plain = [
+        path
+        for path in paths
+        if (entry := tree.entry(path))
+        and entry.mode in (REGULAR, EXECUTABLE)
+        and entry.size <= MAX_MANIFEST_BYTES
+    ]
+    contents = zip(plain, tree.read_many(plain) if plain else (), strict=True)
+    return {path: data.decode("utf-8-sig", errors="replace") for path, data in contents}
 
 
 def _toml(tree: Tree, path: str) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 from bot.errors import ConfigError, GitError
@@ -50,6 +51,8 @@ class Workspace:
         self.root = root
         self.git_dir = git_dir
         self.git = GitCommand(root, (f"--git-dir={git_dir}", f"--work-tree={root}"))
+        # Listing a large tree is slow, and a run comes back to the same few.
+        self._tree: Callable[[str], GitTree] = lru_cache(4)(partial(GitTree, self.git))
 
     @classmethod
     def find(cls, directory: Path) -> "Workspace | None":
@@ -90,7 +93,7 @@ class Workspace:
     def tree(self, revision: str | None) -> GitTree:
         """The tree of a commit or tree id. None gives the empty tree."""
         words = ("rev-parse", "--verify", f"{revision}^{{tree}}") if revision else ("mktree",)
-        return GitTree(self.git, self.git.text(*words))
+        return self._tree(self.git.text(*words))
 
     def snapshot(self) -> GitTree:
         """The work tree as it stands, with its uncommitted and untracked files."""
@@ -163,7 +166,7 @@ class Workspace:
             said = done.stderr.decode(errors="replace").strip()[:200]
             raise GitError(f"git could not merge: {said}", "This needs git 2.38 or later.")
         merged, *conflicts = done.stdout.decode(errors="replace").split("\0")[:-1]
-        return GitTree(self.git, merged), conflicts
+        return self._tree(merged), conflicts
 
     def commit(
         self, tree: GitTree, parents: Sequence[str], message: str, author: Person = GPTE
@@ -202,7 +205,7 @@ class Workspace:
             return self._write_tree(env)
 
     def _write_tree(self, env: Mapping[str, str]) -> GitTree:
-        return GitTree(self.git, self.git.text("write-tree", env=env))
+        return self._tree(self.git.text("write-tree", env=env))
 
     @contextmanager
     def _index(self, tree: GitTree | None) -> Iterator[dict[str, str]]:
