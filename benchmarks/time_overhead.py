@@ -9,6 +9,7 @@ has fetched Django:
 """
 
 import argparse
+import io
 import os
 import statistics
 import subprocess
@@ -16,7 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,10 @@ FILE = "django/utils/text.py"
 PROMPT = f"In {FILE}, say in capfirst's docstring that the rest of the string is left alone."
 OLD = '    """Capitalize the first letter of a string."""'
 NEW = '    """Capitalize the first letter of a string, and leave the rest alone."""'
+AIDER_SETTINGS = """
+- {name: openai/gpt-4o, edit_format: diff, use_repo_map: true, use_temperature: false}
+"""
+"""Its defaults for that model, but for the temperature, which the loopback server refuses."""
 
 
 def seconds(words: list[str], folder: Path, env: dict[str, str]) -> float:
@@ -49,6 +54,7 @@ def prompt_to_edit(words: list[str], reply: str, provider: str) -> float:
         clone = Path(home, "django")
         subprocess.run(["git", "clone", "-q", checkout("django", "4.2"), clone], check=True)
         model.default = reply
+        Path(home, ".aider.model.settings.yml").write_text(AIDER_SETTINGS)
         env = {"PATH": os.environ["PATH"], "HOME": home, **model.env(provider)}
         taken = seconds(words, clone, env | {"OPENAI_API_BASE": f"{model.url}/v1"})
         if NEW not in (clone / FILE).read_text():
@@ -92,7 +98,8 @@ def requests() -> Iterator[tuple[str, int, int]]:
         for name, fire in runs.items():
             world.model.default = FIX if "to pull" in name else change("NEW", "", "new")
             before = len(world.github.api_requests)
-            fire()
+            with redirect_stdout(io.StringIO()):  # The job's log.
+                fire()
             made = world.github.api_requests[before:]
             yield name, len(made), sum(request.verb != "GET" for request in made)
 

@@ -38,6 +38,8 @@ def workflows(tmp_path_factory):
         tree = MemoryTree({name: File(b"") for name in names.split()})
         text = workflow_text(f"example/gpte@{'a' * 40}", "it's ours", detect(tree), tree)
         (folder / f"{number}.yml").write_text(text)
+    (pasted,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())
+    (folder / "readme.yml").write_text(pasted.replace("OWNER/gpte@REF", f"example/gpte@{'a' * 40}"))
     return [*EXAMPLES, *ROOT.glob(".github/workflows/*.yml"), *folder.iterdir()]
 
 
