@@ -153,3 +153,11 @@ def test_bad_input_gets_one_message_and_json(project, words, remedy):
     data = json.loads(done.stdout)
     assert (done.returncode, data["outcome"], data["branch"], data["cost"]) == (2, "error", None, 0)
     assert remedy in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_an_ascii_locale_does_not_garble_a_pasted_reply(project):
+    env = {"LC_ALL": "C"}
+    command = [COMMAND[0], "-X", "utf8=0", *COMMAND[1:], "run", "Add", "--write", "--model=manual"]
+    reply = creating("word.py", "word = 'café'") + "/end\n"
+    subprocess.run(command, cwd=project.path, env=os.environ | env, input=reply.encode())
+    assert (project.path / "word.py").read_bytes() == "word = 'café'\n".encode()
