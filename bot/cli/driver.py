@@ -181,7 +181,6 @@ class Driver:
 
     def _update(self, **fields: Any) -> None:
         self.work = self.work.model_copy(update=fields)
-        texts = {
-            key: self.tools.redact(getattr(self.work, key)) for key in ("prompt", "background")
-        }
+        told = self.work.model_dump(include={"prompt", "background", "test"}, exclude_none=True)
+        texts = {key: self.tools.redact(text) for key, text in told.items()}
         remember(self.tools.workspace.store, self.work.model_copy(update=texts))
