@@ -8,6 +8,7 @@ from bot.cli.flags import Flags
 from bot.cli.journal import last_used
 from bot.config import Config
 from bot.config_file import config_in_folder
+from bot.context.ignored import rules
 from bot.context.paths import matcher
 from bot.errors import ConfigError
 from bot.workspace import Workspace
@@ -92,5 +93,4 @@ def _remainders(parts: list[str], way: Sequence[str]) -> Iterator[list[str]]:
 
 def _ignores(folder: Path) -> list[str]:
     path = folder / ".gitignore"
-    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.is_file() else []
-    return [line.rstrip() for line in lines if line.strip() and not line.startswith("#")]
+    return [rule.line for rule in rules(path.read_bytes())] if path.is_file() else []

@@ -1,6 +1,7 @@
 """Which paths a tree's own `.gitignore` files match. Git still tracks such files if forced."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from bot.tree import SYMLINK, Tree
 
 @dataclass(frozen=True)
 class Rule:
+    line: str
     regex: re.Pattern[str]
     ignores: bool
     anchored: bool
@@ -24,15 +26,18 @@ class Rule:
         return bool(found and not (found.lastgroup and found.end() < len(text)))
 
 
+def rules(data: bytes) -> Iterator[Rule]:
+    for line in data.decode("utf-8-sig", "replace").splitlines():
+        with suppress(ValueError, re.error):  # Git skips a broken line too.
+            (pattern,) = GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", line)]).patterns
+            if pattern.regex and pattern.include is not None:
+                anchored = "/" in line.rstrip().rstrip("/")
+                yield Rule(line.rstrip(), pattern.regex, pattern.include, anchored)
+
+
 class IgnoreFile:
     def __init__(self, data: bytes) -> None:
-        self._rules: list[Rule] = []
-        for line in data.decode("utf-8-sig", "replace").splitlines():
-            with suppress(ValueError, re.error):  # Git skips a broken line too.
-                (pattern,) = GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", line)]).patterns
-                if pattern.regex and pattern.include is not None:
-                    anchored = "/" in line.rstrip().rstrip("/")
-                    self._rules.append(Rule(pattern.regex, pattern.include, anchored))
+        self._rules = list(rules(data))
         # Most paths match no rule, and one expression finds that out far sooner than hundreds.
         self._any_name = cache(self._joined(anchored=False).match)
         self._any_path = self._joined(anchored=True).match

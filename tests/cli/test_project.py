@@ -56,3 +56,11 @@ def test_a_rebased_pattern_matches_the_same_files(start, parts, end, way, rest):
     pattern = start + "/".join(parts) + end
     before = matcher([pattern])("/".join(way + rest))
     assert matcher(list(rebased([pattern], way)))("/".join(rest)) == before
+
+
+def test_a_broken_line_in_the_repositorys_gitignore_is_skipped_as_git_does(repo):
+    repo.commit(INSIDE | {".gitignore": "[z-a]\n!\nodd\\\nlocal.py\n"})
+    (repo.path / "pkg/local.py").write_text("PASSWORD = 1\n")
+
+    assert manual("pkg", "-i", cwd=repo.path, replies=[FIX]).data["problem"] == ""
+    assert "PASSWORD" not in prompt_in(repo.path / "pkg")
