@@ -28,7 +28,7 @@ class PlanStep:
 
     def done_in(self, commits: Sequence[Commit]) -> str | None:
         """The commit that finished this step, if the branch still has it."""
-        for commit in standing(commits):
+        for commit in commits:
             named = self.commit and commit.id.startswith(self.commit)
             mine = commit.trailer(TRAILER) == self.key
             if named or (mine and commit.trailer("Gpte-Outcome") in FINISHED):
@@ -43,6 +43,7 @@ def steps(plan: str) -> list[PlanStep]:
 
 def reconcile(plan: str, commits: Sequence[Commit]) -> str:
     """Make the ticks agree with the branch. A tick with no commit is a step to skip, and stays."""
+    commits = standing(commits)
     for step in steps(plan):
         commit = step.done_in(commits)
         if commit or step.commit:
