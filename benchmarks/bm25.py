@@ -9,7 +9,7 @@ from typing import Any
 
 from releases import git
 
-from bot.context.kinds import kind_of
+from bot.project.file_kinds import kind_of
 
 K1, B = 1.2, 0.75
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from score_edits import Record, classify, read_tree
 
-from bot.folder import apply_reply
+from bot.work.apply_reply import apply_reply
 
 NOUNS = {"udiff": "diffs", "search_replace": "SEARCH/REPLACE"}
 

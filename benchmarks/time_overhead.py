@@ -26,10 +26,10 @@ from releases import checkout
 
 sys.path.append(str(Path(__file__).parent.parent))
 
-from tests.action.project import FIX, change
-from tests.action.world import World
 from tests.servers.github.server import GitHubServer
 from tests.servers.model import ModelServer
+from tests.shop import FIX, change
+from tests.world import World
 
 GPTE = [sys.executable, "-I", "-m", "bot"]
 FILE = "django/utils/text.py"

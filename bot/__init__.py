@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bot.config import Config
-    from bot.folder import apply_reply
     from bot.library import solve
     from bot.models.protocol import Message, Model, Reply, Request
     from bot.run import Run, Task, Usage, Verdict
     from bot.sandbox.protocol import Result, Sandbox
+    from bot.work.apply_reply import apply_reply
 
 __all__ = [
     "Config", "Message", "Model", "Reply", "Request", "Result", "Run", "Sandbox", "Task", "Usage",
@@ -22,7 +22,7 @@ __all__ = [
 
 _MODULES = {
     "config": ("Config",),
-    "folder": ("apply_reply",),
+    "work.apply_reply": ("apply_reply",),
     "library": ("solve",),
     "models.protocol": ("Message", "Model", "Reply", "Request"),
     "run": ("Run", "Task", "Usage", "Verdict"),

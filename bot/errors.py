@@ -29,6 +29,10 @@ class ForgeError(GpteError):
         self.status = status
 
 
+class SandboxError(GpteError):
+    """No sandbox can be had, or a person declined to run a command without one."""
+
+
 class ModelError(GpteError):
     """The provider refused or failed."""
 

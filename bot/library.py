@@ -6,12 +6,12 @@ from pathlib import Path
 
 from bot import agent
 from bot.agent.prompts import load_prompts
-from bot.agent.tools import find_sandbox
 from bot.config import Config
-from bot.config_file import config_in_folder
+from bot.config.loading import config_in_folder
 from bot.models.protocol import Model
 from bot.run import Run, Task
 from bot.sandbox import Sandbox
+from bot.work.equip import find_sandbox
 from bot.workspace import Workspace
 
 

@@ -3,13 +3,15 @@
 import base64
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from bot.errors import ConfigError
+from bot.disk import write_whole
+from bot.errors import Cancelled, ConfigError, OverBudget, explain
 
 RECORD_VERSION = 1
 
@@ -258,10 +260,7 @@ class Run(BaseModel):
         )
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".part")
-        draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(path)
+        write_whole(path, self.model_dump_json(indent=1).encode())
 
     @classmethod
     def load(cls, path: Path) -> "Run":
@@ -273,3 +272,15 @@ class Run(BaseModel):
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             cause = f"{path} cannot be read as a run record ({str(error).splitlines()[0]})."
             raise ConfigError(cause, "Pass the `run-file` that the solve stage wrote.") from error
+
+
+@contextmanager
+def recorded(run: Run) -> Iterator[None]:
+    """Whatever stops the work becomes part of the record. The first cause is the one shown."""
+    try:
+        yield
+    except (Exception, Cancelled) as error:
+        if run.outcome != "error":
+            run.outcome = "over-budget" if isinstance(error, OverBudget) else "error"
+            run.problem = explain(error)
+        run.cancelled |= isinstance(error, Cancelled)

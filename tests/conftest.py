@@ -4,6 +4,9 @@ import pytest
 from hypothesis import settings
 
 from tests.repos import Repo
+from tests.servers.github.server import GitHubServer
+from tests.servers.model import ModelServer
+from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -28,3 +31,12 @@ def clean_environment(monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def world(tmp_path):
+    with GitHubServer(tmp_path / "github") as github, ModelServer() as model:
+        world = World(tmp_path, github, model)
+        yield world
+        for job in world.jobs:
+            job.kill()

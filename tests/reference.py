@@ -6,15 +6,14 @@ from pathlib import Path
 
 import yaml
 
-from bot import config_file, config_yaml
-from bot.action import commands, discussion
 from bot.agent import pipeline, prompts
-from bot.config import Config, SandboxConfig, Settings
-from bot.config_values import TASK_NAME
+from bot.config import Config, SandboxConfig, Settings, loading, yaml_text
+from bot.config.values import TASK_NAME
 from bot.context import scope
 from bot.edits import applying, overlay, reply
 from bot.forge import images
 from bot.models import budget
+from bot.pulls import commands, discussion
 from bot.report import pages
 from bot.sandbox import process
 
@@ -84,11 +83,11 @@ def limits_page():
     free, refused = "An error, before any model call", "The edit is refused"
     rows = [
         ("A request", f"{pipeline.MAX_PROMPT:,} characters", free),
-        ("The config", f"{config_file.MAX_CONFIG_BYTES:,} bytes", free),
-        ("Its nesting", f"{config_yaml.MAX_DEPTH} levels", free),
+        ("The config", f"{loading.MAX_CONFIG_BYTES:,} bytes", free),
+        ("Its nesting", f"{yaml_text.MAX_DEPTH} levels", free),
         (
             "Its size with aliases written out",
-            f"{config_yaml.MAX_VALUES:,} values, {config_yaml.MAX_CHARACTERS:,} characters",
+            f"{yaml_text.MAX_VALUES:,} values, {yaml_text.MAX_CHARACTERS:,} characters",
             free,
         ),
         ("A prompt file, or `AGENTS.md`", f"{prompts.MAX_BYTES:,} bytes", free),

@@ -8,7 +8,7 @@ import typer.main
 import yaml
 
 from bot.cli.app import app
-from bot.config_file import parse_config
+from bot.config.loading import parse_config
 from tests.reference import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

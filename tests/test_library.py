@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import bot
-from tests.action import project
-from tests.action.world import sandbox_kind
+from tests import shop
+from tests.world import sandbox_kind
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "library"
 MODEL = "import sys; print(sys.argv[2 if 'CHANGELOG' in sys.stdin.read() else 1])"
@@ -15,14 +15,14 @@ MODEL = "import sys; print(sys.argv[2 if 'CHANGELOG' in sys.stdin.read() else 1]
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_each_example_solves_a_task(repo, name):
     config = f"test: python3 -m unittest\nsandbox: {sandbox_kind()}\n"
-    repo.commit(project.FILES | {".github/gpte.yml": config})
-    program = [sys.executable, "-c", MODEL, project.FIX, project.create("CHANGELOG.md", "Cents.")]
+    repo.commit(shop.FILES | {".github/gpte.yml": config})
+    program = [sys.executable, "-c", MODEL, shop.FIX, shop.create("CHANGELOG.md", "Cents.")]
 
-    words = [sys.executable, EXAMPLES / name, repo.path, project.REQUEST, *program]
+    words = [sys.executable, EXAMPLES / name, repo.path, shop.REQUEST, *program]
     printed = subprocess.check_output(words, text=True)
 
     assert printed.startswith("passed\n")
-    assert f"+{project.FIXED}" in printed
+    assert f"+{shop.FIXED}" in printed
     assert ("+Cents." in printed) == (name == "own_step.py")
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from bot.action.access import approval, has_label, may_trigger
-from bot.action.commands import parse_command
-from bot.action.events import Trigger
-from bot.action.host import Host
 from bot.errors import ConfigError, GitError
 from bot.models.choose import secrets
+from bot.pulls.access import approval, has_label, may_trigger
+from bot.pulls.commands import parse_command
+from bot.pulls.host import Host
+from bot.pulls.trigger import Trigger
 from bot.run import Outcome, Run, Task
 
 

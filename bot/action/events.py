@@ -1,34 +1,15 @@
 """Reads the event that started the job. Needs no network, so it cannot say who may trigger."""
 
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from bot.action.commands import Command, parse_command
-from bot.action.markers import PREFIX
 from bot.action.runner import Env, action_input
 from bot.errors import ConfigError
 from bot.forge.types import Comment, Issue, Json, Pull, Repository, ReviewComment, User
-
-
-@dataclass(frozen=True)
-class Trigger:
-    kind: Literal["label", "comment", "inline", "review", "issue", "tasks"]
-    """`issue` and `tasks` come from a schedule or a dispatch."""
-    repository: Repository | None = None
-    number: int = 0
-    actor: User | None = None
-    subject: Issue | None = None
-    """The issue or pull request, with its text as it stood at the trigger."""
-    at: str | None = None
-    label: str | None = None
-    command: Command = field(default_factory=Command)
-    comment: Comment | None = None
-    review: int | None = None
-    task: str | None = None
-    from_fork: bool = False
-    """Known only for review events, which then have no secrets and a read-only token."""
+from bot.pulls.commands import parse_command
+from bot.pulls.markers import PREFIX
+from bot.pulls.trigger import Trigger
 
 
 def read_trigger(env: Env) -> Trigger | None:

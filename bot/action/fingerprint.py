@@ -3,9 +3,9 @@
 import hashlib
 import json
 
-from bot.action.connect import Connection
 from bot.agent import Tools
 from bot.context import Scope, select
+from bot.pulls.connection import Connection
 from bot.run import Task
 from bot.workspace import GitTree
 

@@ -6,17 +6,17 @@ from uuid import uuid4
 
 from bot import report
 from bot.action import runner
-from bot.action.connect import connect
-from bot.action.events import Trigger
-from bot.action.host import Host
 from bot.action.journal import Journal
 from bot.action.refresh import refresh_all
 from bot.action.request import serve
 from bot.action.runner import Env, action_input
-from bot.agent.tools import redactor
 from bot.errors import ConfigError
+from bot.pulls.connection import connect
+from bot.pulls.host import Host
+from bot.pulls.trigger import Trigger
 from bot.run import EXIT_CODES, Run, Task
-from bot.signals import cancel_on_signals, shielded
+from bot.work.equip import redactor
+from bot.work.signals import cancel_on_signals, shielded
 from bot.workspace import Workspace
 
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
-from bot.agent.finish import recorded
-from bot.run import Outcome, Run, Spend, Task
+from bot.run import Outcome, Run, Spend, Task, recorded
 from bot.text.secrets import Redactor, redact_run
 
 

@@ -3,21 +3,20 @@
 from collections.abc import Callable
 
 from bot import report
-from bot.action.branches import own_branch
-from bot.action.connect import connect
-from bot.action.discussion import read_task
-from bot.action.events import Trigger
-from bot.action.host import Host
 from bot.action.journal import Journal
-from bot.action.publish import publish
 from bot.action.refresh import refresh_all
 from bot.action.runner import Env
-from bot.action.status import Status
 from bot.agent import Start, Tools
-from bot.agent.finish import recorded
-from bot.agent.tools import redactor
 from bot.errors import ConfigError
-from bot.run import Run, Task
+from bot.pulls.branches import own_branch
+from bot.pulls.connection import connect
+from bot.pulls.discussion import read_task
+from bot.pulls.host import Host
+from bot.pulls.publish import publish
+from bot.pulls.status import Status
+from bot.pulls.trigger import Trigger
+from bot.run import Run, Task, recorded
+from bot.work.equip import redactor
 from bot.workspace import Workspace
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.action.connect import Connection
-from bot.action.ledger import entries
-from bot.action.markers import read_section, replace_section
-from bot.agent import plans
 from bot.forge.types import Comment
+from bot.pulls.connection import Connection
+from bot.pulls.ledger import entries
+from bot.pulls.markers import read_section, replace_section
 from bot.run import Run
+from bot.text import checklist
+from bot.work import plans
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,6 @@ def tick(link: Connection, numbers: Iterable[int], run: Run) -> None:
     plan = find(link, numbers)
     if not plan or (run.patch and not run.delivery.commit):
         return
-    for step in plans.steps(plan.text):
+    for step in checklist.steps(plan.text):
         if step.key == run.state[plans.TRAILER] and not step.ticked:
-            update(link, plan, plans.tick(plan.text, step, run.delivery.commit))
+            update(link, plan, checklist.tick(plan.text, step, run.delivery.commit))

@@ -6,18 +6,18 @@ from functools import partial
 
 from bot import report
 from bot.action import fingerprint
-from bot.action.branches import Branch, own_branch
-from bot.action.host import Host
 from bot.action.journal import Journal
-from bot.action.publish import publish
-from bot.action.status import Status
 from bot.agent import Start, Tools, scaffold, solve
 from bot.config import Config
 from bot.errors import Cancelled, ConfigError, GitError
+from bot.pulls.branches import Branch, own_branch
+from bot.pulls.host import Host
+from bot.pulls.publish import publish
+from bot.pulls.status import Status
 from bot.run import Run, Task
-from bot.signals import shielded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
+from bot.work.signals import shielded
 
 TRAILER = "Gpte-Task"
 

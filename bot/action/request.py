@@ -5,19 +5,18 @@ from contextlib import suppress
 
 from bot import report
 from bot.action.admission import admit
-from bot.action.commands import HELP
-from bot.action.events import Trigger
-from bot.action.host import Host
 from bot.action.journal import Journal
-from bot.action.markers import section
-from bot.action.status import Status
 from bot.action.work import Work, place_of
-from bot.agent.finish import recorded
 from bot.errors import ForgeError
 from bot.forge.types import ReviewComment
-from bot.run import Run
-from bot.signals import shielded
+from bot.pulls.commands import HELP
+from bot.pulls.host import Host
+from bot.pulls.markers import section
+from bot.pulls.status import Status
+from bot.pulls.trigger import Trigger
+from bot.run import Run, recorded
 from bot.text.outbound import prose
+from bot.work.signals import shielded
 
 MAX_PLAN = 30_000
 

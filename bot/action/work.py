@@ -5,21 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.action import planning
-from bot.action.branches import Branch, issue_of, own_branch, pull_branch
-from bot.action.commands import Command, parse_command
-from bot.action.discussion import read_task
-from bot.action.events import Trigger
-from bot.action.host import Host
 from bot.action.journal import Journal
-from bot.action.publish import publish
-from bot.action.undo import undo
-from bot.agent import Tools, plans, solve
+from bot.agent import Tools, solve
 from bot.agent.prompts import tagged
 from bot.config import Config
 from bot.errors import Cancelled, ConfigError
 from bot.forge.types import Comment
+from bot.pulls.branches import Branch, issue_of, own_branch, pull_branch
+from bot.pulls.commands import Command, parse_command
+from bot.pulls.discussion import read_task
+from bot.pulls.host import Host
+from bot.pulls.publish import publish
+from bot.pulls.trigger import Trigger
+from bot.pulls.undo import undo
 from bot.run import Run, Task
 from bot.sandbox import NoSandbox
+from bot.text import checklist
+from bot.work import plans
 
 NOT_FOR_FORKS = NoSandbox(
     "A fork's code is never run without a sandbox.", "Remove `sandbox: none` to have it tested."
@@ -144,7 +146,7 @@ class Work:
 
     def _merged(self, plan: planning.Plan) -> bool:
         """Whether the plan's commits left the branch through a merged pull request."""
-        if self.branch.tip or not any(step.commit for step in plans.steps(plan.text)):
+        if self.branch.tip or not any(step.commit for step in checklist.steps(plan.text)):
             return False
         pull = self.host.link.github.latest_pull(self.branch.name)
         return pull is not None and pull.state == "merged"
@@ -156,10 +158,10 @@ class Work:
         if self.host.stage != "solve":
             planning.update(self.host.link, plan, text)
 
-        def step_by_step(task: Task, step: plans.PlanStep, tools: Tools) -> Run:
+        def step_by_step(task: Task, step: checklist.PlanStep, tools: Tools) -> Run:
             run = self._solve(task, tools)
             run.state[plans.TRAILER] = step.key
-            steps = plans.steps(text)
+            steps = checklist.steps(text)
             run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
             self._deliver(run)
             return run

@@ -3,6 +3,6 @@
 from bot.agent.job import Start
 from bot.agent.pipeline import solve, verify
 from bot.agent.scaffold import scaffold
-from bot.agent.tools import Step, Tools, equip
+from bot.agent.tools import Step, Tools
 
-__all__ = ["Start", "Step", "Tools", "equip", "scaffold", "solve", "verify"]
+__all__ = ["Start", "Step", "Tools", "scaffold", "solve", "verify"]

@@ -1,7 +1,5 @@
 """Ends a run however it went: picks the best draft, proves it, and names the outcome."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.agent.check import check
@@ -9,20 +7,7 @@ from bot.agent.draft import Draft, best
 from bot.agent.guard import hold_back
 from bot.agent.job import Job
 from bot.agent.talk import asks
-from bot.errors import Cancelled, OverBudget, explain
-from bot.run import Outcome, Run
-
-
-@contextmanager
-def recorded(run: Run) -> Iterator[None]:
-    """Whatever stops the work becomes part of the record. The first cause is the one shown."""
-    try:
-        yield
-    except (Exception, Cancelled) as error:
-        if run.outcome != "error":
-            run.outcome = "over-budget" if isinstance(error, OverBudget) else "error"
-            run.problem = explain(error)
-        run.cancelled |= isinstance(error, Cancelled)
+from bot.run import Outcome, Run, recorded
 
 
 def finish(job: Job) -> None:

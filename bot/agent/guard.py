@@ -5,8 +5,8 @@ from collections.abc import Callable
 from bot.agent.prompts import OVERRIDES
 from bot.agent.tools import Tools
 from bot.config import Settings
-from bot.config_file import CONFIG_PATHS
-from bot.context.paths import matcher
+from bot.config.loading import CONFIG_PATHS
+from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import adds_credential
 from bot.tree import SUBMODULE, SYMLINK

@@ -7,13 +7,13 @@ select ─ ask ─ apply ─ check ─ review ─ Run
 from bot.agent.check import check
 from bot.agent.draft import Draft, setback
 from bot.agent.edit import edit, open_chat
-from bot.agent.finish import finish, outcome, recorded
+from bot.agent.finish import finish, outcome
 from bot.agent.job import Job, Start
 from bot.agent.review import review
 from bot.agent.talk import ROLES, asks, talk
 from bot.agent.tools import Tools
 from bot.errors import ConfigError
-from bot.run import Run, Task
+from bot.run import Run, Task, recorded
 from bot.text.secrets import redact_run
 
 MAX_PROMPT = 200_000

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from importlib.resources import files
 
-from bot.config_file import decode
 from bot.errors import ConfigError
+from bot.text.decoding import decode
 from bot.tree import SYMLINK, Tree
 
 OVERRIDES = ".github/gpte/prompts"

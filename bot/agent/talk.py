@@ -4,11 +4,11 @@ import re
 
 from bot.agent.chat import Chat
 from bot.agent.job import Job
-from bot.agent.plans import steps
 from bot.config import Role
 from bot.context import parse_lookups
 from bot.errors import ModelError
 from bot.run import Outcome
+from bot.text.checklist import steps
 
 ROLES: dict[str, Role] = {"ask": "edit", "clarify": "clarify", "plan": "plan", "review": "review"}
 """The modes that start by talking. Each has the prompt of its name, and the model of a role."""

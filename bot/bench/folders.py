@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from bot.bench.problem import CommandTests, Problem
-from bot.config import Section
-from bot.config_file import decode
-from bot.config_problems import problems
-from bot.config_yaml import load_yaml
+from bot.config.keys import Section
+from bot.config.problems import problems
+from bot.config.yaml_text import load_yaml
 from bot.errors import ConfigError
+from bot.text.decoding import decode
 
 
 class TaskFile(Section):

@@ -16,7 +16,7 @@ from bot.bench.problem import CommandTests, Problem, PythonTests
 from bot.bench.suites import SOLUTION
 from bot.checks.tally import read_tally
 from bot.config import Config
-from bot.erase import erase
+from bot.disk import erase
 from bot.errors import ConfigError
 from bot.sandbox import Releasable, Result, Sandbox, choose_sandbox
 from bot.text.invisible import printable

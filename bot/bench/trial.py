@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.agent.tools import redactor
 from bot.bench.agents import Agent, Stoppable
 from bot.bench.problem import Checkout, Problem, PythonTests, Score
 from bot.bench.scoring import Scorer, scratch_folder
@@ -16,6 +15,7 @@ from bot.errors import Cancelled, explain
 from bot.models.protocol import Model
 from bot.run import Run
 from bot.sandbox import Sandbox, choose_sandbox
+from bot.work.equip import redactor
 from bot.workspace import Workspace
 from bot.workspace.command import GitCommand
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from unidiff.patch import PatchSet
 
-from bot.context.paths import is_test
+from bot.project.paths import is_test
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree, Workspace
 

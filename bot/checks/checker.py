@@ -9,14 +9,14 @@ from typing import Literal, Self
 
 from bot.checks.change import edits
 from bot.checks.flags import flags
-from bot.checks.manifests import is_manifest
 from bot.checks.proof import proof, tests_alone
 from bot.checks.relevance import asks_for_green, concerned
 from bot.checks.results import Measured
 from bot.checks.runner import Runner
 from bot.checks.verdict import Finding, combine, judge_setup, judge_style, judge_tests
 from bot.config import Settings
-from bot.errors import Cancelled
+from bot.errors import Cancelled, SandboxError
+from bot.project.manifests import is_manifest
 from bot.run import Check, Evidence, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.workspace import GitTree, Workspace
@@ -101,7 +101,7 @@ class Checker:
         checks: dict[str, Check | None] = {}
         try:
             tree, finding = self._check(tree, checks) if self._has_commands else (tree, NO_COMMAND)
-        except NoSandbox as missing:
+        except SandboxError as missing:
             finding = Finding("untested", str(missing))
         facts = {"tree": tree.id, "chosen_by": self._chosen_by, "before": self._baseline}
         return tree, Evidence.model_validate(vars(finding) | facts | checks)
@@ -129,7 +129,7 @@ class Checker:
 
     def _open(self) -> Runner:
         if isinstance(self._sandbox, NoSandbox):
-            raise self._sandbox
+            raise SandboxError(self._sandbox.cause, self._sandbox.remedy)
         if not self._runner:
             # A branch may hold a model's edits from an earlier run. That matters only in private.
             trusted = [self._origin] if self._task.private else [self._before, self._origin]

@@ -7,8 +7,8 @@ from typing import Any
 
 from bot.checks.change import Edit, split_tests
 from bot.checks.definitions import Definition, definitions
-from bot.checks.manifests import dependencies, is_manifest, parse
-from bot.context.paths import is_test
+from bot.project.manifests import dependencies, is_manifest, parse
+from bot.project.paths import is_test
 from bot.text.outbound import code
 
 LARGE_DELETION = 100

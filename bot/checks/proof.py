@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.checks.change import Edit, split_tests
 from bot.checks.tally import is_whole_file
-from bot.context.paths import is_test
+from bot.project.paths import is_test
 from bot.run import Check
 from bot.tree import File
 from bot.workspace import GitTree, Workspace

@@ -6,10 +6,10 @@ import time
 from collections.abc import Sequence
 
 from bot.checks.junit import MAX_REPORT_BYTES, read_reports
-from bot.checks.manifests import is_manifest
 from bot.checks.results import Measured, read_result, read_tests
 from bot.config import Settings
 from bot.errors import Cancelled
+from bot.project.manifests import is_manifest
 from bot.run import Task
 from bot.sandbox import Releasable, Sandbox
 from bot.workspace import GitTree, Workspace

@@ -24,7 +24,7 @@ def command(
     file: ReplyFile, check: Check = False, directory: Directory = Path(), as_json: AsJson = False
 ) -> None:
     """Apply a model's reply to the work tree, with a verdict for each hunk."""
-    from bot.folder import apply_reply
+    from bot.work.apply_reply import apply_reply
 
     verdicts = apply_reply(directory, _read(file), check=check, refuse=_protection(directory))
     failed = [verdict for verdict in verdicts if verdict.status in ("rejected", "refused")]
@@ -40,8 +40,8 @@ def command(
 
 def _read(file: Path) -> str:
     from bot.cli.inputs import read_bytes
-    from bot.config_file import decode
     from bot.edits import MAX_REPLY
+    from bot.text.decoding import decode
 
     data = read_bytes(file, 4 * MAX_REPLY)  # No encoding takes more bytes for a character.
     # A diff that git wrote holds the files' own bytes and line ends, which must stay as they are.
@@ -52,13 +52,13 @@ def _read(file: Path) -> str:
 
 def _protection(directory: Path) -> Callable[[str], str | None]:
     """`files.protect` counts from the top of the repository, which may be further up."""
-    from bot.config_file import config_in_folder
+    from bot.config.loading import config_in_folder
 
     here = directory.resolve()
     top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     if not (patterns := config_in_folder(top).files.protect):
         return lambda path: None
-    from bot.context.paths import matcher
+    from bot.project.paths import matcher
 
     protected = matcher(patterns)
 

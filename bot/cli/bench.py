@@ -53,8 +53,8 @@ def command(
     from bot.bench.schedule import Schedule
     from bot.bench.suites import load
     from bot.cli.keys import environment
-    from bot.config_file import config_in_folder
-    from bot.signals import cancel_on_signals
+    from bot.config.loading import config_in_folder
+    from bot.work.signals import cancel_on_signals
 
     if not directory.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path after -C.")

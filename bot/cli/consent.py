@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bot.agent import Tools
 from bot.cli.terminal import Terminal
-from bot.projects import detect
+from bot.errors import SandboxError
+from bot.project.detection import detect
 from bot.run import Run
 from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed
 from bot.tree import Tree
@@ -52,7 +53,7 @@ class AskFirst:
         if command not in self.answers:
             self.answers[command] = _accepts_risk(self.missing, [command], self.terminal)
         if not self.answers[command]:
-            raise self.missing
+            raise SandboxError(self.missing.cause, self.missing.remedy)
         return self.bare.run(command, directory, timeout=timeout, network=network)
 
     def release(self, directory: Path) -> None:

@@ -12,10 +12,10 @@ from bot.cli.options import AsJson, Directory
 
 def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
     """Check the set-up, with a remedy for each problem. Spends nothing."""
-    from bot.agent.tools import redactor
     from bot.cli.doctor_checks import examine
     from bot.cli.keys import environment
     from bot.text.outbound import log
+    from bot.work.equip import redactor
     from bot.workspace import Workspace
 
     def say(text: str) -> None:

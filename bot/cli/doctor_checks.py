@@ -6,25 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from bot.action.connect import connect
 from bot.agent.prompts import load_prompts
 from bot.checks import Checker
 from bot.cli.init_files import WORKFLOW_PATHS, label_condition
 from bot.config import Config, Role
-from bot.config_file import config_in_folder, decode
+from bot.config.loading import config_in_folder
 from bot.context import Scope, select
 from bot.errors import GpteError
-from bot.folder import Folder
 from bot.forge.failures import PULLS_SETTING
 from bot.forge.github import GitHub
 from bot.models.choose import model_name
 from bot.models.endpoint import find_endpoint
 from bot.models.manual import MANUAL
 from bot.models.prices import cost
-from bot.projects import detect
+from bot.project.detection import detect
+from bot.pulls.connection import connect
 from bot.run import Task, Usage
 from bot.sandbox import Sandbox, choose_sandbox
+from bot.text.decoding import decode
 from bot.workspace import Workspace
+from bot.workspace.folder import Folder
 
 Env = Mapping[str, str]
 Say = Callable[[str], None]

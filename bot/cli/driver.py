@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from bot import agent
-from bot.agent import Start, Tools, plans
-from bot.agent.finish import recorded
+from bot.agent import Start, Tools
 from bot.agent.prompts import join, tagged
 from bot.cli.delivery import Destination, tip
 from bot.cli.journal import Work, remember, save
 from bot.cli.terminal import Terminal
-from bot.config_file import decode
 from bot.errors import Cancelled, ConfigError
-from bot.run import Run, Task
-from bot.signals import shielded
+from bot.run import Run, Task, recorded
+from bot.text import checklist
+from bot.text.decoding import decode
 from bot.text.outbound import prose
+from bot.work import plans
+from bot.work.signals import shielded
 
 QUESTION_ROUNDS = 5
 NO_ANSWER = "Use your own judgement, and ask nothing more."
@@ -67,7 +68,7 @@ class Driver:
                 self.results.runs.append(Run(task=task, outcome="asked", summary=work.question))
                 return
         plan = self._plan()
-        unfinished = not all(step.ticked for step in plans.steps(plan))
+        unfinished = not all(step.ticked for step in checklist.steps(plan))
         if more and (work.question or unfinished):
             task = self._answered(task, work.question, more)
         elif more:
@@ -93,11 +94,11 @@ class Driver:
             return ""
         path = self.results.files["plan_file"] = self.tools.workspace.store / self.work.plan
         plan = decode(path.read_bytes(), str(path)) if path.is_file() else ""
-        if not plans.steps(plan):
+        if not checklist.steps(plan):
             raise ConfigError(f"{path} has no steps.", "Add `- [ ]` lines, or use --plan again.")
         workspace = self.tools.workspace
         deleted = not self.work.pr and not tip(workspace, self.work.branch)
-        merged = deleted and all(step.ticked for step in plans.steps(plan))
+        merged = deleted and all(step.ticked for step in checklist.steps(plan))
         if self.work.branch and not merged:
             start = self.start()
             fork = start.before or self.work.fork
@@ -108,7 +109,7 @@ class Driver:
         return plan
 
     def _follow(self, plan: str, task: Task) -> None:
-        def deliver(one: Task, step: plans.PlanStep, tools: Tools) -> Run:
+        def deliver(one: Task, step: checklist.PlanStep, tools: Tools) -> Run:
             self.terminal.say(f"Step: {step.text}")
             return self._solve(one, tools, {plans.TRAILER: step.key})
 

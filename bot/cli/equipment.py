@@ -3,20 +3,20 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bot import agent
 from bot.agent import Tools
 from bot.agent.prompts import HOUSE_RULES, OVERRIDES
 from bot.cli import handover
 from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.tree import File, MemoryTree
+from bot.work.equip import equip
 from bot.workspace import Workspace
 
 
 def equipped(
     workspace: Workspace, config: Config, env: dict[str, str], terminal: Terminal, *, cache: bool
 ) -> Tools:
-    tools = agent.equip(
+    tools = equip(
         workspace,
         config,
         _own_prompts(workspace.root),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from bot.action import local
-from bot.action.host import Host
 from bot.action.refresh import task_named
 from bot.agent import Start, Tools
 from bot.agent.prompts import join
@@ -13,6 +12,7 @@ from bot.cli.flags import Flags, configured
 from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.errors import ConfigError
+from bot.pulls.host import Host
 from bot.run import Run, Task
 from bot.workspace import GitTree
 

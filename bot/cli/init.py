@@ -36,11 +36,11 @@ def command(
 ) -> None:
     """Write the config and the workflow for this project."""
     from bot.cli import init_files, init_origin
-    from bot.config_file import CONFIG_PATHS, config_in_folder
-    from bot.folder import Folder
-    from bot.projects import detect
+    from bot.config.loading import CONFIG_PATHS, config_in_folder
+    from bot.project.detection import detect
     from bot.text.outbound import log
     from bot.workspace import Workspace
+    from bot.workspace.folder import Folder
 
     reference = init_origin.checked(action) if action else None
     workspace = Workspace.find(directory)

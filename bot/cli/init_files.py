@@ -6,7 +6,7 @@ from textwrap import indent
 import yaml
 
 from bot.agent.prompts import OVERRIDES
-from bot.projects import Project
+from bot.project.detection import Project
 from bot.tree import Tree
 
 WORKFLOW_PATHS = (".github/workflows/gpte.yml", ".github/workflows/gpte.yaml")

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from bot.config_problems import quoted
+from bot.config.problems import quoted
 from bot.errors import ConfigError, GpteError
 from bot.workspace import Workspace
 

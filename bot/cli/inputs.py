@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from bot.config_file import decode
 from bot.errors import ConfigError
+from bot.text.decoding import decode
 
 MAX_PROMPT_BYTES = 2_000_000
 

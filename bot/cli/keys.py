@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from bot.config_file import decode
+from bot.text.decoding import decode
 
 ENDPOINTS = {
     "ANTHROPIC_API_KEY": "ANTHROPIC_BASE_URL",

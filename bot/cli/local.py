@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bot.agent import Tools, plans
+from bot.agent import Tools
 from bot.cli.consent import agree_on_checks, offer_script
 from bot.cli.delivery import Destination, LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.cli.driver import Driver, Results
@@ -19,7 +19,8 @@ from bot.cli.results import show
 from bot.cli.terminal import Terminal
 from bot.errors import Cancelled, ConfigError, explain
 from bot.run import Run, Task
-from bot.signals import cancel_on_signals
+from bot.work import plans
+from bot.work.signals import cancel_on_signals
 from bot.workspace import Workspace
 
 

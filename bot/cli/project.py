@@ -7,10 +7,10 @@ from pathlib import Path
 from bot.cli.flags import Flags
 from bot.cli.journal import last_used
 from bot.config import Config
-from bot.config_file import config_in_folder
+from bot.config.loading import config_in_folder
 from bot.context.ignored import rules
-from bot.context.paths import matcher
 from bot.errors import ConfigError
+from bot.project.paths import matcher
 from bot.workspace import Workspace
 
 INHERITED = {"model", "roles", "prices", "budget"}

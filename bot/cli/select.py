@@ -57,14 +57,14 @@ def command(
 
 
 def _project(directory: Path) -> "tuple[Path, Tree, Config]":
-    from bot.config_file import config_in_folder
+    from bot.config.loading import config_in_folder
     from bot.workspace import Workspace
 
     workspace = Workspace.find(directory)
     root = workspace.root if workspace else directory
     if workspace and workspace.resolve("HEAD"):
         return root, workspace.tree("HEAD"), config_in_folder(root)
-    from bot.folder import Folder
+    from bot.workspace.folder import Folder
 
     return root, Folder(root), config_in_folder(root)
 

@@ -11,9 +11,9 @@ from bot.cli.options import AsJson, Directory
 
 def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
     """Show what gpte's pull requests cost, and how they ended."""
-    from bot.action import ledger, markers
-    from bot.action.connect import connect
     from bot.errors import ConfigError
+    from bot.pulls import ledger, markers
+    from bot.pulls.connection import connect
     from bot.report.stats import PullRecord, Stats, as_data, as_text
     from bot.workspace import Workspace
 

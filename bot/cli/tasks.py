@@ -13,9 +13,9 @@ MAX_JOBS = 256
 
 def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
     """List scheduled tasks and waiting issues. With --json, a job matrix."""
-    from bot.action.access import waiting_issues
     from bot.action.local import open_host
-    from bot.config_file import config_in_folder
+    from bot.config.loading import config_in_folder
+    from bot.pulls.access import waiting_issues
     from bot.workspace import Workspace
 
     def say(text: str) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from bot.context.code import split_lines
-from bot.context.kinds import LARGE, is_noise, is_noise_name, kind_of, not_text
 from bot.context.lookups import Lookup
 from bot.context.scope import Scope
 from bot.context.view import View, as_text, fenced, joined, label, show
+from bot.project.file_kinds import LARGE, is_noise, is_noise_name, kind_of, not_text
 from bot.text.tokens import estimate
 from bot.tree import SUBMODULE, SYMLINK
 

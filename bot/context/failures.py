@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from bot.context.code import split_lines
-from bot.context.kinds import is_noise, is_noise_name
 from bot.context.mentions import PathIndex, mentions
 from bot.context.scope import Scope
 from bot.context.view import Ranges, View, joined, merged, show
+from bot.project.file_kinds import is_noise, is_noise_name
 from bot.run import Shown
 
 MOST_FILES = 8

@@ -8,11 +8,11 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from bot.context.kinds import Kind, is_noise
 from bot.context.passages import Passages, study
 from bot.context.request import Clues
 from bot.context.scope import Scope
 from bot.context.signals import Corpus, Signal, broad, close
+from bot.project.file_kinds import Kind, is_noise
 
 WEIGHTS = {
     "body": 0.7, "prose": 1.6, "title": 1.4, "path": 1.3, "path_title": 0.5, "defines": 0.6,

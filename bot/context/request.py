@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.context.kinds import Kind, kind_of
 from bot.context.mentions import Mention, PathIndex, mentions
 from bot.context.words import Vocabulary, split, weigh
+from bot.project.file_kinds import Kind, kind_of
 
 LONGEST = 60_000
 """Characters of a request that are searched for. A longer one is mostly a log."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from bot.config import Files
 from bot.context.ignored import Ignored
-from bot.context.paths import is_secret, matcher
+from bot.project.paths import is_secret, matcher
 from bot.text.secrets import adds_credential
 from bot.tree import SUBMODULE, SYMLINK, Tree
 

@@ -7,10 +7,10 @@ from string import ascii_lowercase, ascii_uppercase
 
 from bot.context.code import definitions
 from bot.context.imports import imported_names
-from bot.context.kinds import LARGE, Kind, is_noise, is_noise_name, kind_of, not_text
 from bot.context.request import Clues
 from bot.context.scope import Scope
 from bot.context.words import rarity
+from bot.project.file_kinds import LARGE, Kind, is_noise, is_noise_name, kind_of, not_text
 
 ALLOWANCE = 400_000
 """Bytes. Tests, docs and data often outweigh the code, so only the likeliest of each are

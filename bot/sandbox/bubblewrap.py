@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import SandboxConfig
-from bot.erase import erase
+from bot.disk import erase
+from bot.errors import SandboxError
 from bot.sandbox import toolchains
 from bot.sandbox.caches import caches, copy_settings, mirror
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.installed import python_path
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.protocol import NoSandbox, Result
+from bot.sandbox.protocol import Result
 from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import within
 
@@ -181,7 +182,7 @@ def _clear_way(folder: Path, path: Path, source: Path) -> None:
 def _working_bwrap(env: Mapping[str, str], system: list[Path]) -> str:
     program = shutil.which("bwrap", path=env.get("PATH", os.defpath))
     if not program:
-        raise NoSandbox(
+        raise SandboxError(
             "There is no sandbox, because bubblewrap is not installed.",
             f"On Linux, install it (`sudo apt-get install bubblewrap`). {OTHER_WAYS}",
         )
@@ -189,7 +190,7 @@ def _working_bwrap(env: Mapping[str, str], system: list[Path]) -> str:
     tried = supervise(words, {}, timeout=30, stop=threading.Event())
     if tried.exit_code != 0:
         said = " ".join(tried.output.split())[:300] or "it gave no reason"
-        raise NoSandbox(
+        raise SandboxError(
             f"There is no sandbox, because bubblewrap cannot start here ({said}).",
             "Allow user namespaces (on Ubuntu, `sudo sysctl "
             f"kernel.apparmor_restrict_unprivileged_userns=0`). {OTHER_WAYS}",

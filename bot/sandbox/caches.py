@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.context.paths import is_secret
+from bot.project.paths import is_secret
 from bot.sandbox.environment import home_of
 from bot.sandbox.toolchains import has_credential
 

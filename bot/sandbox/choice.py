@@ -12,7 +12,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 
 def choose_sandbox(config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> Sandbox:
-    """Raises NoSandbox rather than fall back to something weaker."""
+    """Raises SandboxError rather than fall back to something weaker."""
     refuse_own_keys(config.env, env)
     checkout = checkout.resolve()
     if config.kind == "none":

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import SandboxConfig
-from bot.errors import ConfigError
+from bot.errors import ConfigError, SandboxError
 from bot.sandbox.environment import OWN_KEYS, PROXIES, portable
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.protocol import NoSandbox, Result
+from bot.sandbox.protocol import Result
 from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import named_paths
 
@@ -53,7 +53,7 @@ class Container(StatefulSandbox):
         if self._engine("image", "inspect", self._base).exit_code != 0:
             pulled = self._engine("pull", "--quiet", self._base, timeout=PULL_TIMEOUT)
             if pulled.exit_code != 0:
-                raise NoSandbox(
+                raise SandboxError(
                     f"There is no sandbox, because its image cannot be pulled ({_said(pulled)}).",
                     "Check `sandbox.image`, and log in to its registry in an earlier step.",
                 )
@@ -70,7 +70,7 @@ class Container(StatefulSandbox):
         try:
             result = self._engine(*words, timeout=timeout, stop=state.stop)
             if result.exit_code == ENGINE_FAILED and result.output.startswith(("Error", "docker")):
-                raise NoSandbox(
+                raise SandboxError(
                     f"The sandbox's container cannot start ({_said(result)}).",
                     "Check that the image runs here and has `/bin/sh`.",
                 )
@@ -117,7 +117,7 @@ def _working_engine(env: Mapping[str, str]) -> Engine:
                 user = "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
                 return Engine(program, own, (f"--user={user}",))
             problem = f"{name} does not answer ({_said(info)})"
-    raise NoSandbox(
+    raise SandboxError(
         f"There is no sandbox, because {problem}.",
         "Install or start one of them, or remove `sandbox.image` to use bubblewrap on Linux.",
     )

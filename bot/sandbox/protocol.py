@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from bot.errors import GpteError
 
+@dataclass(frozen=True)
+class NoSandbox:
+    """Stands in for a sandbox where no command may run, and says why."""
 
-class NoSandbox(GpteError):
-    """No sandbox can be had here, so no command may run."""
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
 
-from bot.erase import erase
+from bot.disk import erase
 from bot.sandbox.protocol import Result
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bot.context.paths import is_secret
 from bot.errors import ConfigError
+from bot.project.paths import is_secret
 from bot.sandbox.environment import CERTIFICATES, TOOL_FOLDERS, home_of
 
 SYSTEM = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bot.context.paths import is_secret
+from bot.project.paths import is_secret
 from bot.text.secrets import adds_credential
 from bot.tree import REGULAR, SUBMODULE
 from bot.workspace.repository import NEVER_SNAPSHOT, Workspace

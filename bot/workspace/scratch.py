@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bot.context.paths import is_secret
-from bot.erase import erase
+from bot.disk import erase
+from bot.project.paths import is_secret
 from bot.tree import SUBMODULE
 from bot.workspace.command import GitCommand
 from bot.workspace.ignored import extras, is_dependency_folder, large_files

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.action.project import BUGGY, CART, FIX, FIXED, REPAIR, WRONG_FIX, change
 from tests.servers.model import Quota
+from tests.shop import BUGGY, CART, FIX, FIXED, REPAIR, WRONG_FIX, change
 
 DOCUMENT = "Documented.\n\n" + change("README.md", "Adds up a cart.", "Adds up a cart, once.")
 

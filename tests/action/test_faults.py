@@ -11,11 +11,11 @@ from itertools import count
 
 import pytest
 
-from tests.action.project import FIX, FIXED, NEW_TEST, WRONG, WRONG_FIX
-from tests.action.world import World
 from tests.servers import model
 from tests.servers.github import faults
 from tests.servers.github.server import GitHubServer
+from tests.shop import FIX, FIXED, NEW_TEST, WRONG, WRONG_FIX
+from tests.world import World
 
 EVERYTHING = bool(os.environ.get("ALL_FAULTS"))
 CALLS = "" if EVERYTHING else "^(?!GIT)|GIT push"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.action.project import FIX, FIXED, REQUEST
+from tests.shop import FIX, FIXED, REQUEST
 
 
 @pytest.mark.parametrize("cold", [False, True])

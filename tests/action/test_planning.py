@@ -1,8 +1,8 @@
 import pytest
 
-from tests.action.project import create
 from tests.servers.github.state import READ_ONLY_TOKEN
 from tests.servers.model import Hang, Text
+from tests.shop import create
 
 BRANCH = "gpte/issue-1"
 PLAN = "## Requirements\n\nThree files.\n\n## Steps\n\n- [ ] Add a\n- [ ] Add b\n- [ ] Add c\n"

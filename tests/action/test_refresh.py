@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.action.project import change, create
 from tests.programs import need
 from tests.repos import Repo, gpte
 from tests.servers.github.state import READ_ONLY_TOKEN
+from tests.shop import change, create
 
 BRANCH = "gpte/task-sync"
 WRITES = "^(POST|PATCH|PUT|DELETE|GIT push)"

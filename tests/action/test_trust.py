@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from bot.action.markers import with_state
-from tests.action.project import FIX, FIXED, create
+from bot.pulls.markers import with_state
 from tests.servers.github.state import READ_ONLY_TOKEN, TOKEN
 from tests.servers.model import KEY
+from tests.shop import FIX, FIXED, create
 
 
 @pytest.mark.parametrize("by", ["stranger", "triager", "other[bot]"])

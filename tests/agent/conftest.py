@@ -3,8 +3,8 @@ from dataclasses import dataclass, field
 import pytest
 
 import bot
-from tests.action import project
-from tests.action.world import sandbox_kind
+from tests import shop
+from tests.world import sandbox_kind
 
 
 @dataclass
@@ -30,9 +30,9 @@ class Scripted:
 @pytest.fixture
 def solve(repo):
     """Solves the shop's bug with scripted replies. Returns the run and the model."""
-    repo.commit(project.FILES)
+    repo.commit(shop.FILES)
 
-    def solve(*replies, task=project.REQUEST, steps=(), **keys):
+    def solve(*replies, task=shop.REQUEST, steps=(), **keys):
         defaults = {
             "test": "python3 -m unittest",
             "sandbox": sandbox_kind(),

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.action.project import FIX, create
+from tests.shop import FIX, create
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 

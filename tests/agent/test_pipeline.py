@@ -2,7 +2,7 @@ import pytest
 
 import bot
 from bot.errors import ContextOverflow, ModelError
-from tests.action.project import (
+from tests.shop import (
     BUGGY,
     FIX,
     FIXED,

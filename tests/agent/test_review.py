@@ -1,4 +1,4 @@
-from tests.action.project import FIX, FIXED, change
+from tests.shop import FIX, FIXED, change
 
 ROLES = {"review": {"max_tokens": 900}}
 DOCUMENT = change("README.md", "Adds up a cart.", "Adds up a cart, rounding once.")

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from bot.checks import badness, feedback
+from bot.errors import SandboxError
 from bot.run import Task
 from bot.sandbox import NoSandbox, Result
 from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
@@ -112,7 +113,7 @@ def test_without_a_sandbox_the_remedy_and_the_flags_are_still_given(repo):
     missing = NoSandbox("There is no sandbox.", "Install one.")
     with checking(repo, CART, using=missing) as subject:
         evidence = subject.prove({"test_cart.py": None})
-        with pytest.raises(NoSandbox):
+        with pytest.raises(SandboxError):
             subject.checker.scaffold("true", subject.before)
     assert (evidence.verdict, evidence.reason) == ("untested", str(missing))
     assert evidence.flags == ("existing tests were deleted (`test_cart.py`)",)

@@ -2,7 +2,7 @@ import pytest
 
 from bot.checks.change import edits
 from bot.checks.flags import flags
-from bot.checks.manifests import dependencies
+from bot.project.manifests import dependencies
 from bot.tree import SYMLINK, File
 from bot.workspace import Workspace
 from tests.repos import Repo

@@ -6,15 +6,12 @@ import responses
 from bot.cli.doctor_checks import examine
 from bot.forge.github import GitHub
 from bot.workspace import Workspace
-from tests.action.conftest import world
-from tests.action.world import sandbox_kind
 from tests.programs import lacking
 from tests.reference import ROOT
 from tests.repos import gpte
 from tests.servers.github.faults import Status
 from tests.servers.github.state import READ_ONLY_TOKEN, TOKEN
-
-__all__ = ["world"]
+from tests.world import sandbox_kind
 
 KEY = {"ANTHROPIC_API_KEY": "sk-test-0a1b2c3d4e5f6g7h8i9j"}
 WORKFLOW = (ROOT / "examples/workflows/gpte.yml").read_text()

@@ -2,10 +2,10 @@ import pytest
 
 from bot.cli.engineer import translate
 from bot.errors import ConfigError
-from tests.action.world import sandbox_kind
 from tests.cli.scenes import FIX, PROJECT, creating, manual, on_a_terminal, path_without_bubblewrap
 from tests.programs import lacking
 from tests.repos import gpte
+from tests.world import sandbox_kind
 
 APP = (
     "# Greet\n\nIt greets.\n\nTest: `python3 -m unittest`\n\n"

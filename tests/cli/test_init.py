@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from bot.cli import init_origin
-from bot.config_file import config_in_folder
+from bot.config.loading import config_in_folder
 from tests.repos import gpte
 
 ACTION = "example/gpte@v1"

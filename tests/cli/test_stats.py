@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from bot.action.ledger import Entry
-from bot.action.markers import section, with_state
+from bot.pulls.ledger import Entry
+from bot.pulls.markers import section, with_state
 from bot.run import Spend
 from tests.repos import gpte
 from tests.servers.github.server import GitHubServer

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.config import SandboxConfig
-from bot.errors import ConfigError
-from bot.sandbox import NoSandbox, choose_sandbox
+from bot.errors import ConfigError, SandboxError
+from bot.sandbox import choose_sandbox
 
 every_kind = pytest.mark.parametrize("job", ["bubblewrap", "container", "none"], indirect=True)
 isolating = pytest.mark.parametrize("job", ["bubblewrap", "container"], indirect=True)
@@ -121,7 +121,7 @@ def test_no_container_or_image_outlasts_the_folder(job):
 
 @pytest.mark.parametrize("job", ["container"], indirect=True)
 def test_an_image_that_cannot_be_had_is_named_as_the_cause(job):
-    with pytest.raises(NoSandbox, match=r"image cannot be pulled.*`sandbox\.image`"):
+    with pytest.raises(SandboxError, match=r"image cannot be pulled.*`sandbox\.image`"):
         choose_sandbox(SandboxConfig(image="Not A Name"), job.checkout, job.env)
 
 
@@ -134,12 +134,12 @@ def test_gptes_own_keys_cannot_be_passed_in_under_any_name(tmp_path, name):
 
 @pytest.mark.parametrize(("image", "cause"), [(None, "bubblewrap is not"), ("x", "neither Podman")])
 def test_a_missing_sandbox_is_never_replaced_by_a_weaker_one(tmp_path, image, cause):
-    with pytest.raises(NoSandbox, match=cause):
+    with pytest.raises(SandboxError, match=cause):
         choose_sandbox(SandboxConfig(image=image), tmp_path, {"PATH": str(tmp_path)})
 
 
 def test_a_bubblewrap_that_cannot_start_is_found_out_at_once(job):
     broken = job.write("bin/bwrap", "#!/bin/sh\necho no namespaces; exit 1", 0o755)
     job.env["PATH"] = str(broken.parent)
-    with pytest.raises(NoSandbox, match=r"no namespaces.*sysctl"):
+    with pytest.raises(SandboxError, match=r"no namespaces.*sysctl"):
         job.open()

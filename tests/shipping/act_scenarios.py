@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from bot.run import Run
-from tests.action.project import FIX, FIXED, create
 from tests.servers.github.state import REPOSITORY
+from tests.shop import FIX, FIXED, create
 
 # GitHub's own actions need the network, so these stand in: their inputs, and a script.
 STAND_INS = {

@@ -2,11 +2,8 @@ import subprocess
 
 import pytest
 
-from tests.action.conftest import world
 from tests.reference import ROOT
 from tests.repos import Repo
-
-__all__ = ["world"]
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.action.project import FIX, FIXED
 from tests.programs import need
+from tests.shop import FIX, FIXED
 
 
 def run(*words, cwd, env=None):

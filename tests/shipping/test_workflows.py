@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from bot.cli.init_files import workflow_text
-from bot.projects import detect
+from bot.project.detection import detect
 from bot.tree import File, MemoryTree
 from tests.programs import need
 from tests.reference import ROOT

@@ -1,0 +1,172 @@
+"""The keys of `.github/gpte.yml`. Reading the file is `loading`'s job.
+
+The descriptions here are the source of `gpte.schema.json` and of the manual's table.
+"""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from bot.config.problems import nearest, problems, quoted
+from bot.config.values import (
+    Count,
+    Dollars,
+    Logins,
+    Patterns,
+    Seconds,
+    Strings,
+    TaskName,
+    Text,
+    Variables,
+)
+from bot.errors import ConfigError
+
+Role = Literal["clarify", "plan", "edit", "repair", "review"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, value: Any) -> Any:
+        """A key with nothing after it, or with its lines commented out, is not set."""
+        if not isinstance(value, dict):
+            return {} if value is None else value
+        return {k: v for k, v in value.items() if k not in cls.model_fields or not _blank(v)}
+
+
+class Files(Section):
+    include: Patterns = Field(default=("**",), description="What the model may see.")
+    exclude: Patterns = Field(default=(), description="Never sent to the model, even on request.")
+    protect: Patterns = Field(default=(), description="Never changed.")
+    tokens: Count = Field(default=60_000, description="How much of the repository is shown.")
+
+
+class SandboxConfig(Section):
+    kind: Literal["auto", "bubblewrap", "container", "none"] = Field(
+        default="auto", description="What isolates commands. With `none`, nothing does."
+    )
+    image: Text | None = Field(default=None, description="The image for Docker or Podman.")
+    network: bool = Field(default=False, description="Give every command the network.")
+    env: Variables = Field(default=(), description="Names of variables to pass in.")
+    paths: Strings = Field(default=(), description="More paths to show, read-only.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_alone(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str | bool) else value
+
+
+class Allow(Section):
+    bots: Logins = Field(default=(), description="Logins of bots that may start a run.")
+    workflows: bool = Field(
+        default=False,
+        description="Commit changes to `.github/workflows`. The token must be able to push them.",
+    )
+
+
+class PullRequestConfig(Section):
+    base: Text | None = Field(
+        default=None, description="The branch to start from and merge into, if not the default one."
+    )
+    labels: Strings = Field(default=(), description="Labels for a new pull request.")
+    reviewers: Logins = Field(default=(), description="Who is asked to review it.")
+    verified: bool = Field(
+        default=False, description="Commit through the API, so that GitHub signs the commit."
+    )
+
+
+class RoleConfig(Section):
+    model: Text | None = Field(default=None, description="The model for this role.")
+    max_tokens: Count | None = Field(default=None, description="The longest reply, in tokens.")
+
+
+class Price(Section):
+    input: Dollars = Field(description="US dollars per million tokens in.")
+    output: Dollars = Field(description="US dollars per million tokens out.")
+
+
+class Settings(Section):
+    """The keys that a task may override."""
+
+    model: Text | None = Field(
+        default=None,
+        description="`anthropic/`, `openai/` or `azure/` and a name, or `manual`. "
+        "If not set, it is chosen by the API key present.",
+    )
+    budget: Dollars = Field(default=2.0, description="US dollars for one run.")
+    attempts: Count = Field(default=3, description="The first try plus repairs.")
+    label: Text = Field(default="gpte", description="The issue label that starts a run.")
+    files: Files = Field(default_factory=Files, description="Patterns in gitignore syntax.")
+    setup: Text | None = Field(
+        default=None, description="Installs dependencies. The one check that has the network."
+    )
+    format: Text | None = Field(
+        default=None, description="Formats code. Its changes to touched files are kept."
+    )
+    lint: Text | None = Field(default=None, description="Checks style. New faults are fed back.")
+    test: Text | None = Field(
+        default=None, description="Runs the tests. If not set, the action detects a command."
+    )
+    timeout: Seconds = Field(default=600, description="Seconds for each command.")
+    sandbox: SandboxConfig = Field(
+        default_factory=SandboxConfig, description="Where commands run, or just the kind."
+    )
+    allow: Allow = Field(default_factory=Allow, description="What is refused unless listed here.")
+    pull_request: PullRequestConfig = Field(
+        default_factory=PullRequestConfig, description="How work is published."
+    )
+    roles: dict[Role, RoleConfig] = Field(
+        default_factory=dict, description="Settings for one step of the pipeline."
+    )
+    prices: dict[str, Price] = Field(
+        default_factory=dict, description="Prices by model, where the price table has none."
+    )
+
+
+class TaskConfig(Settings):
+    run: Text | None = Field(
+        default=None, description="A scaffolding command, whose changes are the starting point."
+    )
+    prompt: Text | None = Field(default=None, description="What the model is asked to do.")
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.run or self.prompt):
+            raise ValueError("needs `run`, `prompt` or both")
+        return self
+
+
+class Config(Settings):
+    tasks: dict[TaskName, TaskConfig] = Field(
+        default_factory=dict,
+        description="Scheduled refreshes by name. A task may override any other key.",
+    )
+
+    def override(self, **keys: Any) -> Self:
+        """A copy with these keys replaced. None or "" leaves a key alone; sections are merged."""
+        try:
+            return self.model_validate(_merged(self.model_dump(exclude_unset=True), keys))
+        except ValidationError as error:
+            problem = problems(error, type(self))[0]
+            raise ConfigError(problem.cause, problem.remedy) from error
+
+    def for_task(self, name: str) -> Self:
+        if name not in self.tasks:
+            remedy = "Add it under `tasks` in .github/gpte.yml."
+            if self.tasks:
+                remedy = f"Did you mean `{nearest(name, self.tasks)}`?"
+            raise ConfigError(f"The config has no task {quoted(name)}.", remedy)
+        keys = self.tasks[name].model_dump(exclude_unset=True, exclude={"run", "prompt"})
+        return self.override(**keys)
+
+
+def _blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return old if _blank(new) else new

@@ -1,0 +1,26 @@
+"""Who asked for what, and where on GitHub."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.forge.types import Comment, Issue, Repository, User
+from bot.pulls.commands import Command
+
+
+@dataclass(frozen=True)
+class Trigger:
+    kind: Literal["label", "comment", "inline", "review", "issue", "tasks"]
+    """`issue` and `tasks` come from a schedule or a dispatch."""
+    repository: Repository | None = None
+    number: int = 0
+    actor: User | None = None
+    subject: Issue | None = None
+    """The issue or pull request, with its text as it stood at the trigger."""
+    at: str | None = None
+    label: str | None = None
+    command: Command = field(default_factory=Command)
+    comment: Comment | None = None
+    review: int | None = None
+    task: str | None = None
+    from_fork: bool = False
+    """Known only for review events, which then have no secrets and a read-only token."""

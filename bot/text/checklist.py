@@ -1,0 +1,32 @@
+"""Reads and ticks the checklist in a plan."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+ITEM = re.compile(r" ?(?:[-*+]|\d+[.)]) +\[([ xX])\] +(.+?)(?: \(([0-9a-f]{7,40})\))?\s*")
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    line: int
+    text: str
+    ticked: bool
+    commit: str | None
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:12]
+
+
+def steps(plan: str) -> list[PlanStep]:
+    found = ((number, ITEM.fullmatch(line)) for number, line in enumerate(plan.split("\n")))
+    return [PlanStep(number, m[2], m[1] != " ", m[3]) for number, m in found if m]
+
+
+def tick(plan: str, step: PlanStep, commit: str | None, *, done: bool = True) -> str:
+    lines = plan.split("\n")
+    lines[step.line] = f"- [{'x' if done else ' '}] {step.text}" + (
+        f" ({commit[:7]})" if commit else ""
+    )
+    return "\n".join(lines)

@@ -1,0 +1,45 @@
+import pytest
+
+from bot.pulls.commands import parse_command
+
+
+@pytest.mark.parametrize(
+    ("comment", "verb", "text", "options"),
+    [
+        ("/gpte", "edit", "", {}),
+        ("  /GPTE Fix.\r\n", "fix", "", {}),
+        ("/gpte: undo", "undo", "", {}),
+        ("/gpte undo the rename", "edit", "undo the rename", {}),
+        ("/gpte fix\r\nthe typo", "edit", "fix\nthe typo", {}),
+        ("Thanks.\n/gpte ask why is it\nslow?", "ask", "why is it\nslow?", {}),
+        ("> /gpte undo\n/gpte help", "help", "", {}),
+        ("/gpte planets need names", "edit", "planets need names", {}),
+        ("/gpte \u2014budget $0.50 --LITE go", "edit", "go", {"budget": "$0.50", "lite": ""}),
+        ("/gpte fix --model=openai/gpt-6-luna", "fix", "", {"model": "openai/gpt-6-luna"}),
+        ("/gpte plan \u2013budget 1 a cache", "plan", "a cache", {"budget": "1"}),
+        ("/gpte add it --budget 1 --lite\nnow", "edit", "add it\nnow", {"budget": "1", "lite": ""}),
+        ("/gpte drop the --model flag", "edit", "drop the --model flag", {}),
+        ("/gpte add a --lite mode", "edit", "add a --lite mode", {}),
+        ("/gpte tidy <!-- and leak -->", "edit", "tidy", {}),
+    ],
+)
+def test_commands_are_read_as_people_type_them(comment, verb, text, options):
+    command = parse_command(comment)
+
+    assert (command.verb, command.text, command.options) == (verb, text, options)
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "> /gpte fix",
+        "```\n/gpte fix\n```",
+        "`/gpte fix`",
+        "Try /gpte fix",
+        "/gpteam hello",
+        "/gpte/prompts is the folder",
+        "<!--\n/gpte fix\n-->",
+    ],
+)
+def test_a_mention_of_a_command_does_nothing(comment):
+    assert parse_command(comment) is None
