@@ -3,6 +3,8 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.cache/uv
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .cache/uv/uv)
 BIN := .venv/bin
+# The tests start gpte hundreds of times, and without bytecode each start compiles the SDKs.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint reference install
 
