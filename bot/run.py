@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,10 +17,13 @@ from bot.errors import Cancelled, ConfigError, OverBudget, explain
 RECORD_VERSION = 1
 
 Outcome = Literal[
-    "ignored", "refused", "unchanged", "answered", "planned", "asked", "passed", "untested",
+    "ignored", "refused", "unchanged", "answered", "planned", "passed", "untested", "asked",
     "partial", "failing", "over-budget", "error",
 ]  # fmt: skip
-"""From best to worst."""
+"""From what needs a person least to what needs one most."""
+
+FINISHED: tuple[Outcome, ...] = ("passed", "untested", "unchanged")
+"""After these, the request needs no further run."""
 
 EXIT_CODES: dict[Outcome, int] = {"partial": 1, "failing": 1, "over-budget": 1, "error": 2}
 
@@ -204,6 +208,8 @@ class Delivery(Frozen):
     branch: str | None = None
     commit: str | None = None
     """Set once the branch is known to hold the patch. Otherwise the patch is handed over."""
+    written: bool = False
+    """The patch went into a person's work tree, which has no commit."""
     pr_number: int | None = None
     pr_url: str | None = None
     open_url: str | None = None
@@ -213,8 +219,46 @@ class Delivery(Frozen):
     log_url: str | None = None
 
 
+class Trailer(StrEnum):
+    """The keys at the end of gpte's commit messages, from which later runs learn what was done."""
+
+    OUTCOME = "Gpte-Outcome"
+    STEP = "Gpte-Step"
+    TASK = "Gpte-Task"
+    UNDO = "Gpte-Undo"
+    COMMENT = "Gpte-Comment"
+
+
+class Marks(Frozen):
+    """What a run's delivery must know about it."""
+
+    step: str | None = None
+    """The key of the plan's step that the run worked on."""
+    task: str | None = None
+    """The name of the refresh."""
+    undo: str | None = None
+    """The commit that the run reverts."""
+    comment: str | None = None
+    """The comment that asked for the revert."""
+    fingerprint: str | None = None
+    """Of the refresh's inputs."""
+    help: Literal["1"] | None = None
+    """The answer is the list of commands."""
+
+
+_STORED_AS = {
+    "step": Trailer.STEP,
+    "task": Trailer.TASK,
+    "undo": Trailer.UNDO,
+    "comment": Trailer.COMMENT,
+    "fingerprint": "fingerprint",
+    "help": "help",
+}
+"""Each mark's key in `Run.state`."""
+
+
 class Run(BaseModel):
-    """The only state. Steps fill it in, and it is saved however the run ends."""
+    """The record of one task: what was asked, tried, measured, paid and delivered."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -247,7 +291,7 @@ class Run(BaseModel):
     notes: list[str] = []
     """gpte's own remarks, each a sentence in Markdown."""
     state: dict[str, str] = {}
-    """What the way in needs to deliver this run from another job."""
+    """The stored form of `marks`."""
     delivery: Delivery = Field(default_factory=Delivery)
     others: list["Run"] = []
     """The job's other runs: more tasks, or the earlier steps of a plan."""
@@ -258,6 +302,27 @@ class Run(BaseModel):
             Spend(dollars=c.cost or 0, unpriced=c.cost is None, estimated=c.usage.estimated)
             for c in self.calls
         )
+
+    @property
+    def marks(self) -> Marks:
+        return Marks.model_validate({name: self.state.get(key) for name, key in _STORED_AS.items()})
+
+    def mark(self, marks: Marks) -> None:
+        for name, value in marks.model_dump(exclude_none=True).items():
+            self.state[str(_STORED_AS[name])] = value
+
+    @property
+    def trailers(self) -> dict[Trailer, str]:
+        values = self.state | {Trailer.OUTCOME: self.outcome}
+        return {key: values[key] for key in Trailer if key in values}
+
+    @property
+    def undelivered(self) -> bool:
+        """The run has a change that reached neither a branch nor the work tree."""
+        return bool(self.patch) and not (self.delivery.commit or self.delivery.written)
+
+    def note_delivery(self, **facts: object) -> None:
+        self.delivery = self.delivery.model_copy(update=facts)
 
     def save(self, path: Path) -> None:
         write_whole(path, self.model_dump_json(indent=1).encode())

@@ -16,7 +16,7 @@ from bot.report.earlier import summary_in, with_total
 from bot.run import Run, recorded
 from bot.text.secrets import redact_run
 from bot.work.signals import shielded
-from bot.workspace import UNDO, standing
+from bot.workspace import standing
 
 MAX_BODY = 65_000
 
@@ -86,7 +86,7 @@ def _redescribe(host: Host, run: Run, branch: Branch, number: int, tools: Tools)
 def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     """The run as the description shows it, which is about the whole branch."""
     whole = redact_run(run, tools.redact).model_copy()
-    undone = run.state.get(UNDO)
+    undone = run.marks.undo
     kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
     earlier = [commit for commit in reversed(kept) if commit.by_gpte and not run.task.name]
     summaries = [summary_in(commit.message) for commit in earlier]

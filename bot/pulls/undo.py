@@ -5,17 +5,15 @@ from dataclasses import replace
 from bot.agent import Tools, solve
 from bot.errors import GitError
 from bot.pulls.branches import Branch
-from bot.run import Run, Task
+from bot.run import Marks, Run, Task, Trailer
 from bot.text.outbound import code
-from bot.workspace import UNDO, Commit, GitTree, Workspace, standing
-
-ASKED_IN = "Gpte-Comment"
+from bot.workspace import Commit, GitTree, Workspace, standing
 
 
 def undo(task: Task, branch: Branch, tools: Tools, comment: str) -> Run:
     """Each new `comment` goes one commit further back. A rerun of the same one does not."""
     workspace = tools.workspace
-    if any(commit.trailer(ASKED_IN) == comment for commit in branch.commits):
+    if any(commit.trailer(Trailer.COMMENT) == comment for commit in branch.commits):
         return Run(task=task, notes=["The revert that this comment asks for is on the branch."])
     last = next((commit for commit in standing(branch.commits) if commit.by_gpte), None)
     if not last:
@@ -34,7 +32,7 @@ def undo(task: Task, branch: Branch, tools: Tools, comment: str) -> Run:
     run = solve(task, replace(branch.start, draft=tree.id), unformatted)
     run.title = f'Revert "{last.message.splitlines()[0]}"'
     run.summary = f"This reverts commit {last.id}."
-    run.state |= {UNDO: last.id, ASKED_IN: comment}
+    run.mark(Marks(undo=last.id, comment=comment))
     return run
 
 

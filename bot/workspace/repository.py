@@ -11,14 +11,12 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from bot.errors import ConfigError, GitError
-from bot.run import Person
+from bot.run import Person, Trailer
 from bot.tree import Changes
 from bot.workspace.command import GitCommand
 from bot.workspace.trees import GitTree
 
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
-UNDO = "Gpte-Undo"
-"""The trailer in which a revert names the commit that it undoes."""
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
 
 
@@ -29,7 +27,7 @@ class Commit:
     committer: str
     message: str
 
-    def trailer(self, key: str) -> str | None:
+    def trailer(self, key: Trailer) -> str | None:
         found = re.findall(rf"^{key}: (.+)$", self.message.rpartition("\n\n")[2], re.MULTILINE)
         return found[-1] if found else None
 
@@ -37,13 +35,15 @@ class Commit:
     def by_gpte(self) -> bool:
         """A commit that a person amended keeps the trailer, but has that person as committer."""
         committers = (GPTE.email, "noreply@github.com")
-        return self.trailer("Gpte-Outcome") is not None and self.committer in committers
+        return self.trailer(Trailer.OUTCOME) is not None and self.committer in committers
 
 
 def standing(commits: Sequence[Commit]) -> list[Commit]:
     """The commits without gpte's reverts, and without those that they undid."""
-    undone = {commit.trailer(UNDO) for commit in commits}
-    return [commit for commit in commits if not commit.trailer(UNDO) and commit.id not in undone]
+    undone = {commit.trailer(Trailer.UNDO) for commit in commits}
+    return [
+        commit for commit in commits if not commit.trailer(Trailer.UNDO) and commit.id not in undone
+    ]
 
 
 class Workspace:
