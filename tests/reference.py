@@ -6,11 +6,11 @@ from pathlib import Path
 
 import yaml
 
+from bot import edits
 from bot.agent import pipeline, prompts
 from bot.config import Config, SandboxConfig, Settings, loading, yaml_text
 from bot.config.values import TASK_NAME
 from bot.context import scope
-from bot.edits import applying, overlay, reply
 from bot.forge import images
 from bot.models import budget
 from bot.pulls import commands, discussion
@@ -104,12 +104,12 @@ def limits_page():
         ("A file that the model reads", f"{scope.LARGEST:,} bytes", "It is not shown"),
         (
             "A file that the model edits",
-            f"{overlay.MAX_FILE_BYTES:,} bytes, {overlay.MAX_FILE_LINES:,} lines",
+            f"{edits.MAX_FILE_BYTES:,} bytes, {edits.MAX_FILE_LINES:,} lines",
             refused,
         ),
         ("A model's reply", f"{budget.REPLY_CHARACTERS:,} characters", "An error, with the cost"),
-        ("A reply given to `gpte apply`", f"{applying.MAX_REPLY:,} characters", "It is refused"),
-        ("Hunks in a reply", f"{reply.MAX_HUNKS:,}", "The reply is refused"),
+        ("A reply given to `gpte apply`", f"{edits.MAX_REPLY:,} characters", "It is refused"),
+        ("Hunks in a reply", f"{edits.MAX_HUNKS:,}", "The reply is refused"),
         (
             "A command's output",
             f"The first {process.HEAD:,} and the last {process.TAIL:,} bytes",

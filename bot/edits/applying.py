@@ -1,6 +1,5 @@
 """Applies a reply to a tree, and gives every hunk a verdict."""
 
-import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,17 +8,13 @@ from bot.edits import paths, whole
 from bot.edits.document import Document
 from bot.edits.headers import BINARY
 from bot.edits.hunks import NO_PATH, Harmless, Hunk, Refused, Rejected
-from bot.edits.lines import folded
+from bot.edits.lines import folded, printable
 from bot.edits.overlay import MISSING, Overlay
 from bot.edits.patching import DUPLICATE, Result, patch
 from bot.edits.placer import ALREADY, NO_CHANGE
-from bot.edits.reply import MAX_HUNKS, parse
+from bot.edits.reply import ParsedReply, parse
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
-
-MAX_REPLY = 4_000_000
-"""Characters: several times what any model can write at once."""
-
 
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 
@@ -34,7 +29,7 @@ class Applied:
 
 def apply(
     tree: Tree,
-    reply: str,
+    reply: ParsedReply | str,
     *,
     seen: Container[str] | None = None,
     refuse: Callable[[str], str | None] = lambda path: None,
@@ -45,25 +40,14 @@ def apply(
     `refuse` gives the reason, if any, why a path must be left alone. `cut_off` says that the
     provider stopped the reply early.
     """
-    if len(reply) > MAX_REPLY:
-        return _too_large(f"{MAX_REPLY:,} characters")
+    if isinstance(reply, str):
+        reply = parse(reply, tree, cut_off=cut_off)
+    if reply.exceeds:
+        reason = f"The reply has more than {reply.exceeds}. Split it up."
+        return Applied({}, (Verdict(path="", status="refused", reason=reason),), "")
     application = _Application(tree, seen, refuse)
-    # Surrogates that stand for undecodable bytes stay. No others can be written to a file.
-    text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", reply)
-    parsed = parse(text, application.exists, cut_off=cut_off)
-    if len(parsed.hunks) > MAX_HUNKS:
-        return _too_large(f"{MAX_HUNKS:,} hunks")
-    verdicts = application.take(parsed.hunks)
-    return Applied(application.files.changes(), verdicts, _printable(parsed.prose))
-
-
-def _too_large(limit: str) -> Applied:
-    reason = f"The reply has more than {limit}. Split it up."
-    return Applied({}, (Verdict(path="", status="refused", reason=reason),), "")
-
-
-def _printable(text: str) -> str:
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+    verdicts = application.take(reply.hunks)
+    return Applied(application.files.changes(), verdicts, reply.prose)
 
 
 class _Application:
@@ -80,14 +64,6 @@ class _Application:
         """Edits wait here, so that a file's hunks are placed together."""
         self.unmoved: dict[tuple[str | None, str], Rejected] = {}
         """Renames that failed. The edits under them must fail too."""
-
-    def exists(self, name: str) -> bool:
-        path = paths.normal(name[: 2 * paths.MAX_PATH])
-        try:
-            paths.check_name(path)
-        except Refused:
-            return False
-        return bool(path) and self.tree.entry(path) is not None
 
     def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
         self.hunks = list(hunks)
@@ -245,10 +221,10 @@ def _check_content(hunk: Hunk) -> None:
 
 
 def _verdict(hunk: Hunk, result: Result) -> Verdict:
-    path, text = _printable(hunk.path[: paths.MAX_PATH]), _printable(hunk.as_diff())
+    path, text = printable(hunk.path[: paths.MAX_PATH]), printable(hunk.as_diff())
     if isinstance(result, int):
         return Verdict(path=path, status="placed", line=result or None, hunk=text)
-    reason = _printable(result.reason)
+    reason = printable(result.reason)
     if isinstance(result, Harmless):
         return Verdict(path=path, status="harmless", reason=reason, hunk=text)
     if isinstance(result, Refused):

@@ -127,7 +127,9 @@ class DiffReader:
 
     def _reopens(self, line: str) -> bool:
         other = fence_in(line)
-        return other is not None and not other.indent and other.language == "diff"
+        return (
+            other is not None and not other.indent and other.language in ("diff", "lookup", "run")
+        )
 
     def _without_next_label(self, start: int, end: int) -> int:
         """Lines just above the next file's header introduce that file."""

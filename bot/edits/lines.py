@@ -23,6 +23,10 @@ def folded(texts: Iterable[str]) -> list[str]:
     return [key for key in map(fold, texts) if key]
 
 
+def printable(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 def indent_of(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 

@@ -29,6 +29,15 @@ def check_name(path: str) -> None:
         raise Refused("The path is too long.")
 
 
+def is_file(tree: Tree, name: str) -> bool:
+    path = normal(name[: 2 * MAX_PATH])
+    try:
+        check_name(path)
+    except Refused:
+        return False
+    return bool(path) and tree.entry(path) is not None
+
+
 def check_place(tree: Tree, path: str) -> None:
     for step in (*parents(path), path):
         entry = tree.entry(step)

@@ -2,17 +2,24 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.edits.diffs import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.fences import Fence, dedent_block, fence_in, file_end
 from bot.edits.headers import read_header, starts_file
 from bot.edits.hunks import CUT_OFF, Hunk, Line
 from bot.edits.labels import ANY_KIND, Exists, path_in_info, path_in_sentence, path_line
-from bot.edits.lines import is_prose_file
+from bot.edits.lines import is_prose_file, printable
+from bot.edits.paths import is_file
 from bot.edits.search_replace import MALFORMED, REPLACE, SEARCH, read_block
+from bot.tree import Tree
 
+MAX_REPLY = 4_000_000
+"""Characters: several times what any model can write at once."""
 MAX_HUNKS = 2_000
 """Reading stops soon after this many."""
+REQUESTS = ("lookup", "run")
+"""Blocks in which the model asks for something. Whatever they hold, they are never edits."""
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
@@ -26,18 +33,45 @@ _TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "pow
 
 
 @dataclass(frozen=True)
-class Reply:
-    hunks: tuple[Hunk, ...]
-    prose: str
+class FencedBlock:
+    """A fenced block of a reply that is not an edit."""
+
+    info: str
+    """What follows the opening fence, such as `python` or `run keep`."""
+    body: str
+    closed: bool = True
+
+    @property
+    def language(self) -> str:
+        return Fence("", "", self.info).language
 
 
-def parse(text: str, exists: Exists, *, cut_off: bool = False) -> Reply:
-    """`exists` says whether a path is a file, which settles what is a name and what is text."""
-    text = text.removeprefix("\ufeff")
+@dataclass(frozen=True)
+class ParsedReply:
+    hunks: tuple[Hunk, ...] = ()
+    prose: str = ""
+    """The reply without its edits, its thinking and its requests. Other code blocks stay in it."""
+    blocks: tuple[FencedBlock, ...] = ()
+    exceeds: str = ""
+    """The limit that the reply is over, if any. Then nothing of it was kept."""
+
+
+def parse(text: str, tree: Tree, *, cut_off: bool = False) -> ParsedReply:
+    """The tree's files settle what is a name and what is text.
+
+    `cut_off` says that the provider stopped the reply early.
+    """
+    if len(text) > MAX_REPLY:
+        return ParsedReply(exceeds=f"{MAX_REPLY:,} characters")
+    # Surrogates that stand for undecodable bytes stay. No others can be written to a file.
+    text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text).removeprefix("\ufeff")
     # Where only some lines end in CRLF, they are a real diff's content and mean it.
     if text.partition("\n")[0].endswith("\r"):
         text = text.replace("\r\n", "\n")
-    return _Scanner(text, exists, cut_off).scan()
+    parsed = _Scanner(text, partial(is_file, tree), cut_off).scan()
+    if len(parsed.hunks) > MAX_HUNKS:
+        return ParsedReply(exceeds=f"{MAX_HUNKS:,} hunks")
+    return parsed
 
 
 class _Scanner:
@@ -50,20 +84,21 @@ class _Scanner:
         self.snippets: list[Hunk] = []
         """Code blocks that may be meant as edits. They count unless their file has a real one."""
         self.prose: list[str] = []
+        self.blocks: list[FencedBlock] = []
         self.fence: Fence | None = None
         """The open fence of a block of edits."""
         self.in_envelope = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
 
-    def scan(self) -> Reply:
+    def scan(self) -> ParsedReply:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             at = self._edit(at) or (self._in_block(at) if self.fence else self._in_prose(at))
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
         names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
         unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
-        return Reply((*self.hunks, *unmet), prose.strip())
+        return ParsedReply((*self.hunks, *unmet), printable(prose.strip()), tuple(self.blocks))
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""
@@ -104,8 +139,12 @@ class _Scanner:
         """A line between the edits of a fenced block."""
         line = self.lines[at]
         if other := fence_in(line):
-            self.fence = other if other.info else None
+            self.fence = None
             self.in_envelope = False
+            if other.language in REQUESTS:
+                return self._block(at, other)
+            if other.info:
+                self.fence = other
         elif line.startswith(("+", "-")):
             last = at == len(self.lines) - 1
             fault = CUT_OFF if last else STRAY
@@ -129,6 +168,7 @@ class _Scanner:
             return end
         if line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
             self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
+            self.blocks = []
         elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
             self.prose.append(line)
         return at + 1
@@ -142,6 +182,11 @@ class _Scanner:
             end += 1
         is_patch_file = bool(path and path.endswith((".patch", ".diff")))
         body = self.lines[at + 1 : end]
+        other = FencedBlock(fence.info, printable("\n".join(body)), closed=end < len(self.lines))
+        if fence.language in REQUESTS:
+            self.blocks.append(other)
+            self.prose += ["", "", ""]
+            return end + 1
         # A document, or a long string in code, may well quote edits further down.
         quoting = path and (is_prose_file(path) or any(map(_LONG_STRING.search, body)))
         reach = min(end, at + 4) if quoting else end
@@ -165,6 +210,7 @@ class _Scanner:
             self._take_label(fence.language)
             return self._whole_file(at, fence, path)
         self._note_snippet(fence, body)
+        self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1
 

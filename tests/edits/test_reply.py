@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 
-from tests.edits.replies import CART, FIX, FIXED, HEADER, create, diff, run, search
+from bot.edits import FencedBlock, parse
+from tests.edits.replies import CART, FIX, FIXED, HEADER, create, diff, run, search, tree_of
 
 HUNK = f"@@ -6,2 +6,2 @@\n{FIX}"
 BLOCK = "<<<<<<< SEARCH\n    return round(amount)\n=======\n    return amount\n>>>>>>> REPLACE\n"
@@ -211,3 +212,22 @@ def test_an_unfenced_last_hunk_is_rejected_when_the_provider_cut_the_reply():
 def test_an_enormous_reply_is_refused():
     outcome = run(diff(FIX) + "x" * 4_000_000)
     assert (outcome.files, outcome.statuses) == ({}, ["refused"])
+
+
+@pytest.mark.parametrize("info", ["lookup", "run", "run keep", "run cart.py"])
+def test_a_request_is_never_an_edit_whatever_stands_above_it_or_in_it(info):
+    body = f"git apply <<EOF\n{HEADER}@@ ... @@\n{FIX}EOF"
+    parsed = parse(f"cart.py\n```{info}\n{body}\n```\n", tree_of({"cart.py": CART}))
+    assert (parsed.hunks, parsed.prose) == ((), "cart.py")
+    assert parsed.blocks == (FencedBlock(info, body),)
+
+
+def test_a_reply_is_split_into_edits_prose_and_other_blocks():
+    reply = f"Fixed.\n{diff(FIX)}Try:\n```python\ntotal([1])\n```\n```run\npytest"
+    parsed = parse(reply, tree_of({"cart.py": CART}))
+    assert [hunk.path for hunk in parsed.hunks] == ["cart.py"]
+    assert parsed.prose == "Fixed.\n\nTry:\n```python\ntotal([1])\n```"
+    assert parsed.blocks == (
+        FencedBlock("python", "total([1])"),
+        FencedBlock("run", "pytest", closed=False),
+    )
