@@ -2,9 +2,18 @@
 
 from bot.context.answers import look_up
 from bot.context.failures import pointed_at
-from bot.context.lookups import Lookup, parse_lookups
+from bot.context.lookups import Lookup, parse_lookup_block, parse_lookups
 from bot.context.scope import Scope
 from bot.context.selection import select
 from bot.context.view import View
 
-__all__ = ["Lookup", "Scope", "View", "look_up", "parse_lookups", "pointed_at", "select"]
+__all__ = [
+    "Lookup",
+    "Scope",
+    "View",
+    "look_up",
+    "parse_lookup_block",
+    "parse_lookups",
+    "pointed_at",
+    "select",
+]

@@ -36,6 +36,12 @@ class Lookup:
         return f"{self.verb} {self.target}:{first}-{'' if last == LAST_LINE else last}"
 
 
+def parse_lookup_block(body: str) -> list[Lookup]:
+    """The look-ups in the text between a `lookup` block's fences. Other lines are skipped."""
+    found = (_parse(line.strip()) for line in body.split("\n"))
+    return list(dict.fromkeys(filter(None, found)))
+
+
 def parse_lookups(reply: str) -> list[Lookup]:
     """From blocks tagged `lookup`, or from a reply or its only block if that holds nothing else."""
     prose, blocks = _split(_ELEMENT.sub(lambda tag: "```" if tag[1] else "```lookup", reply))

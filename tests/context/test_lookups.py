@@ -1,6 +1,6 @@
 import pytest
 
-from bot.context import Lookup, look_up, parse_lookups
+from bot.context import Lookup, look_up, parse_lookup_block, parse_lookups
 from bot.text.tokens import estimate
 from bot.tree import SYMLINK, File
 from tests.context.trees import PRIVATE_KEY, functions, paths, scope_of
@@ -21,7 +21,7 @@ FILES = {
 
 
 def answer(*lines, tokens=2000):
-    lookups = parse_lookups("\n".join(["```lookup", *lines, "```"]))
+    lookups = parse_lookup_block("\n".join(lines))
     return look_up(scope_of(FILES, exclude="private/"), lookups, tokens=tokens)
 
 
