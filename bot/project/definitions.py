@@ -1,0 +1,159 @@
+"""Finds functions, types and tests by patterns and indentation, in any usual language."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Defines = Literal["function", "type", "value", "test"]
+
+_MODIFIERS = rb"""export default pub(?:\(\w+\))? public private protected internal static abstract
+    final async unsafe const data sealed open override typedef declare partial""".split()
+_FUNCTION_WORDS = rb"def cp?def defp function\*? func fn fun".split()
+_TYPE_WORDS = rb"""defmodule class struct enum interface trait impl type module record object
+    \#define""".split()
+
+# Each pattern starts at the line end before its line: a literal start is searched for much faster.
+_BY_KEYWORD = re.compile(
+    rb"""\n(?P<indent>[ \t]*+)(?:
+        (?:(?:%b)\ )* (?:(?P<function>%b)|%b)\ (?:\([^)\n]*\)\ |self\.)?  # A Go or Ruby receiver.
+        (?P<name>[A-Za-z_]\w*) (?!\ [a-z]+\ [a-z]+\ )                     # Not a sentence.
+      | (?<=\n) (?:export\ )? (?:(?:const|let|var)\ )? (?:[\w.]+\.)?      # At the margin only.
+        (?P<value>[A-Za-z_]\w++) (?::\ [^=\n]+)? [ ]=[ ]
+    )"""
+    % tuple(b"|".join(words) for words in (_MODIFIERS, _FUNCTION_WORDS, _TYPE_WORDS)),
+    re.VERBOSE,
+)
+# C, Java, C# and JavaScript's methods have no keyword.
+_BY_SIGNATURE = re.compile(
+    rb"""\n(?P<indent>[ \t]*+)
+    (?!(?:if|for|while|switch|catch|else|return|new|do|match|func)\b)
+    (?:[\w<>\[\],.:*&?]++\ ){0,6} [*&]* (?:\w+::)*  # Modifiers, the type and the class.
+    (?P<name>[A-Za-z_]\w++) \([^;(){}]{0,400}+\)    # The name and its parameters.
+    [^;(){}=\n]{0,80}+ \s{0,20}\{""",
+    re.VERBOSE,
+)
+_BY_TITLE = re.compile(
+    rb"""\n(?P<indent>[ \t]*+) (?:it|test) (?:\.\w+)* (?:\(.{0,400}\))?  # As in `it.each(...)`.
+    [ (]\s* (?P<quote>["'`]) (?P<name>.{1,400}?) (?P=quote)""",
+    re.VERBOSE,
+)
+_FUNCTION_VALUE = re.compile(rb"(?:async )?function\b|.{0,400}=>")
+_ALWAYS_A_KEYWORD = (".py", ".rb", ".go", ".rs")
+_NO_TITLED_TESTS = (".py", ".go", ".rs")
+_DECORATORS = (b"@", b"#[")
+_CLOSERS = re.compile(rb"[)\]}{]|(?:end|where|rescue|ensure)\b")
+_LONG_QUOTES = re.compile(rb"\"\"\"|'''|`")
+MOST_DECORATOR_LINES = 200
+MOST_LINES = 2000
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    """For a test such as `it("adds up")`, its title."""
+    line: int
+    """The one that holds the name, counted from 1."""
+    indent: int
+    defines: Defines
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Lines as git and editors count them: a form feed or a lone CR ends none."""
+    return data.removesuffix(b"\n").split(b"\n")
+
+
+def definitions(path: str, data: bytes) -> list[Definition]:
+    """In the file's order, nested ones too."""
+    text = b"\n" + data
+    patterns = [_BY_KEYWORD]
+    if not path.endswith(_ALWAYS_A_KEYWORD):
+        patterns.append(_BY_SIGNATURE)
+    if not path.endswith(_NO_TITLED_TESTS):
+        patterns.append(_BY_TITLE)
+    heads: dict[int, re.Match[bytes]] = {}
+    for pattern in patterns:
+        for head in pattern.finditer(text):
+            heads.setdefault(head.start(), head)
+
+    found, line, counted = [], 1, 0
+    for offset, head in sorted(heads.items()):
+        line += text.count(b"\n", counted, offset)
+        counted = offset
+        name = (head["name"] or head["value"]).decode(errors="replace")
+        found.append(Definition(name, line, len(head["indent"]), _what(head)))
+    return found
+
+
+def name_defined(line: str) -> str | None:
+    """The function or type that this one line starts with a keyword, such as `def` or `class`."""
+    head = _BY_KEYWORD.match(b"\n" + line.encode(errors="replace"))
+    return head["name"].decode() if head and head["name"] else None
+
+
+def extent(lines: list[bytes], definition: Definition) -> tuple[int, int]:
+    """Its first and last line, counted from 1, with its decorators."""
+    return _first_line(lines, definition), _last_line(lines, definition)
+
+
+def _what(head: re.Match[bytes]) -> Defines:
+    if head.re is _BY_TITLE:
+        return "test"
+    if head.re is _BY_SIGNATURE or head["function"]:
+        return "function"
+    if head["name"]:
+        return "type"
+    return "function" if _FUNCTION_VALUE.match(head.string, head.end()) else "value"
+
+
+def _first_line(lines: list[bytes], definition: Definition) -> int:
+    first = definition.line
+    for number in range(first - 1, max(first - MOST_DECORATOR_LINES, 0), -1):
+        line = lines[number - 1]
+        if _indent(line) == definition.indent and line.lstrip().startswith(_DECORATORS):
+            first = number
+        elif not line.strip() or not _continues(line, definition.indent):
+            break
+    return first
+
+
+def _last_line(lines: list[bytes], definition: Definition) -> int:
+    last = definition.line
+    quote = _open_quote(lines[last - 1], b"")
+    for number, line in enumerate(lines[last : last + MOST_LINES], last + 1):
+        if not line.strip():
+            continue
+        if line.lstrip().startswith((b"#", b"//")) and not quote:
+            if _indent(line) > definition.indent:
+                last = number
+            continue
+        if not (quote or _continues(line, definition.indent)):
+            break
+        last, quote = number, _open_quote(line, quote)
+    return last
+
+
+def _open_quote(line: bytes, quote: bytes) -> bytes:
+    """The quote that is open after this line. Inside it, indentation means nothing."""
+    for mark in _LONG_QUOTES.finditer(line):
+        if mark[0] == quote:
+            quote = b""
+        elif not quote and not _is_quoted_or_comment(line[: mark.start()]):
+            quote = mark[0]
+    return quote
+
+
+def _is_quoted_or_comment(before: bytes) -> bool:
+    before = _LONG_QUOTES.sub(b"", before)
+    if before.count(b'"') % 2 or before.count(b"'") % 2:
+        return True
+    return before.lstrip().startswith((b"*", b"/*")) or b" #" in before or b" //" in before
+
+
+def _continues(line: bytes, indent: int) -> bool:
+    if _indent(line) == indent:
+        return bool(_CLOSERS.match(line, indent))
+    return _indent(line) > indent
+
+
+def _indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
