@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -12,43 +13,70 @@ from pydantic import BaseModel
 from bot.run import Run
 
 MASK = "[redacted]"
-SHAPES = {
-    "GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,}|ghs_\d+_[\w.-]{36,}",
-    "GitLab token": r"glpat-[\w-]{20,}",
-    "AWS access key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    "AWS secret key": r"(?i:aws_?secret_?access_?key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}\b",
-    "Anthropic key": r"sk-ant-[\w-]{24,}",
-    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{40,}",
-    "Slack token": r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{20,}",
-    "Slack webhook": r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{20,}",
-    "Stripe key": r"[sr]k_live_[A-Za-z0-9]{20,}",
-    "Google key": r"AIza[\w-]{35}|GOCSPX-[\w-]{28}",
-    "npm token": r"npm_[A-Za-z0-9]{36,}",
-    "PyPI token": r"pypi-AgE[\w-]{50,}",
-    "Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
-    "SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
-    # The body may be split by quotes and `\n`, as in source code or JSON.
-    "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:[\s\"',+-]|\\[rn]|(?:Proc-Type|DEK-Info|Version|Comment): .{0,80}){0,40}+"
-    r"[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+(?:(?:[\s\"',+-]|\\[rn]){1,40}+[A-Za-z0-9+/=]{16,}+)*+"
-    r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?",
-}
+
+
+@dataclass(frozen=True)
+class SecretShape:
+    kind: str
+    sign: str
+    """Text that every match holds. Looking for it first is many times faster than matching."""
+    pattern: str
+
+
+_AWS_SECRET = r"(?i:aws_?secret_?access_?key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}\b"
+# A key's body may be split by quotes and `\n`, as in source code or JSON.
+_KEY_GAP = r"[\s\"',+-]|\\[rn]"
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    rf"(?:{_KEY_GAP}|(?:Proc-Type|DEK-Info|Version|Comment): .{{0,80}}){{0,40}}+"
+    r"[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+"
+    rf"(?:(?:{_KEY_GAP}){{1,40}}+[A-Za-z0-9+/=]{{16,}}+)*+"
+    r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?"
+)
+SHAPES = (
+    SecretShape("GitHub token", "gh", r"gh(?:[pousr]_[A-Za-z0-9]{36,}|s_\d+_[\w.-]{36,})"),
+    SecretShape("GitHub token", "github_pat_", r"github_pat_\w{50,}"),
+    SecretShape("GitLab token", "glpat-", r"glpat-[\w-]{20,}"),
+    SecretShape("AWS access key", "AKIA", r"AKIA[A-Z0-9]{16}\b"),
+    SecretShape("AWS access key", "ASIA", r"ASIA[A-Z0-9]{16}\b"),
+    SecretShape("AWS secret key", "ecret", _AWS_SECRET),
+    SecretShape("AWS secret key", "ECRET", _AWS_SECRET),
+    SecretShape("Anthropic key", "sk-ant-", r"sk-ant-[\w-]{24,}"),
+    SecretShape("OpenAI key", "sk-", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{40,})"),
+    SecretShape("Slack token", "xox", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
+    SecretShape("Slack token", "xapp-", r"xapp-\d[A-Za-z0-9-]{20,}"),
+    SecretShape("Slack webhook", "slack", r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{20,}"),
+    SecretShape("Stripe key", "k_live_", r"[sr]k_live_[A-Za-z0-9]{20,}"),
+    SecretShape("Google key", "AIza", r"AIza[\w-]{35}"),
+    SecretShape("Google key", "GOCSPX-", r"GOCSPX-[\w-]{28}"),
+    SecretShape("npm token", "npm_", r"npm_[A-Za-z0-9]{36,}"),
+    SecretShape("PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{50,}"),
+    SecretShape("Hugging Face token", "hf_", r"hf_[A-Za-z0-9]{34,}"),
+    SecretShape("SendGrid key", "SG.", r"SG\.[\w-]{22}\.[\w-]{43}"),
+    SecretShape("private key", "PRIVATE KEY", _PRIVATE_KEY),
+)
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
 
 def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    for kind, shape in SHAPES.items():
-        for found in re.finditer(shape, text, re.ASCII):
+    for shape in SHAPES:
+        if shape.sign not in text:
+            continue
+        for found in re.finditer(shape.pattern, text, re.ASCII):
             before = text[max(found.start() - 2, 0) : found.start()]
             inside_word = before[-1:].isalnum() and not before.startswith("\\")
             if not inside_word and not _is_placeholder(found[0]):
-                yield kind, found
+                yield shape.kind, found
 
 
 def _is_placeholder(text: str) -> bool:
     if text.startswith("-----"):
         return False
     return len(set(text[-16:])) < 4 or bool(re.search(_PLACEHOLDER, text))
+
+
+def holds_credential(data: bytes) -> bool:
+    return any(_shaped(data.decode("latin-1")))
 
 
 def adds_credential(before: bytes, after: bytes) -> str | None:
@@ -61,6 +89,14 @@ def adds_credential(before: bytes, after: bytes) -> str | None:
 def _is_trivial(value: str) -> bool:
     """Local servers take any word for a key, and masking that word would garble ordinary text."""
     return len(value) < 8 or (len(value) < 12 and value.isalpha())
+
+
+def _parts(value: str) -> Iterator[str]:
+    """A value and each of its lines, since output may show only some of them."""
+    for part in map(str.strip, (value, *value.splitlines())):
+        is_pem_banner = re.fullmatch("-----.*-----", part)
+        if not is_pem_banner and not _is_trivial(part):
+            yield part
 
 
 def _forms(value: str) -> Iterator[str]:
@@ -78,9 +114,7 @@ class Redactor:
     """Call it on any text that is posted, logged or saved."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        parts = {part.strip() for value in values for part in (value, *value.splitlines())}
-        secret = (p for p in parts if not _is_trivial(p) and not re.fullmatch("-----.*-----", p))
-        forms = {form for part in secret for form in _forms(part)}
+        forms = {form for value in values for part in _parts(value) for form in _forms(part)}
         self._forms = sorted(forms, key=lambda form: (-len(form), form))
 
     def __call__(self, text: str) -> str:
