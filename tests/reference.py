@@ -8,7 +8,7 @@ import yaml
 
 from bot import edits
 from bot.agent import pipeline, prompts
-from bot.config import Config, SandboxConfig, Settings, loading, yaml_text
+from bot.config import Config, SandboxConfig, Settings, loading
 from bot.config.values import TASK_NAME
 from bot.context import scope
 from bot.forge import images
@@ -84,10 +84,10 @@ def limits_page():
     rows = [
         ("A request", f"{pipeline.MAX_PROMPT:,} characters", free),
         ("The config", f"{loading.MAX_CONFIG_BYTES:,} bytes", free),
-        ("Its nesting", f"{yaml_text.MAX_DEPTH} levels", free),
+        ("Its nesting", f"{loading.MAX_DEPTH} levels", free),
         (
             "Its size with aliases written out",
-            f"{yaml_text.MAX_VALUES:,} values, {yaml_text.MAX_CHARACTERS:,} characters",
+            f"{loading.MAX_VALUES:,} values, {loading.MAX_CHARACTERS:,} characters",
             free,
         ),
         ("A prompt file, or `AGENTS.md`", f"{prompts.MAX_BYTES:,} bytes", free),

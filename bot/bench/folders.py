@@ -7,8 +7,8 @@ from pydantic import Field, ValidationError
 
 from bot.bench.problem import CommandTests, Problem
 from bot.config.keys import Section
-from bot.config.problems import problems
-from bot.config.yaml_text import load_yaml
+from bot.config.loading import load_yaml
+from bot.config.mistakes import mistakes
 from bot.errors import ConfigError
 from bot.text.decoding import decode
 
@@ -47,5 +47,5 @@ def _read(path: Path) -> TaskFile:
     try:
         return TaskFile.model_validate(values)
     except ValidationError as error:
-        problem = problems(error, TaskFile)[0]
-        raise ConfigError(f"{path}: {problem.cause}", problem.remedy) from error
+        first = mistakes(error, TaskFile)[0]
+        raise ConfigError(f"{path}: {first.cause}", first.remedy) from error

@@ -12,7 +12,7 @@ from typing import Any
 from bot.bench.folders import read_folders
 from bot.bench.problem import Checkout, Problem, PythonTests
 from bot.bench.rows import Row, read_rows
-from bot.config.problems import nearest
+from bot.config.mistakes import nearest
 from bot.errors import ConfigError
 
 SUITES = ("mbpp", "humaneval", "apps", "swebench", "folder")

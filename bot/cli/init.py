@@ -1,15 +1,33 @@
 """`gpte init`: writes the config and the workflow, and says what is left to do on GitHub."""
 
+import json
 import os
+import re
 import shlex
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import typer
 
+from bot.cli.init_templates import WORKFLOW_PATHS, config_text, prompt_texts, workflow_text
 from bot.cli.options import Directory
-from bot.errors import ConfigError
+from bot.config.loading import CONFIG_PATHS, config_in_folder
+from bot.config.mistakes import quoted
+from bot.errors import ConfigError, GpteError
+from bot.project.detection import detect
+from bot.text.git_url import parse_git_url
+from bot.text.outbound import log
+from bot.workspace import Workspace
+from bot.workspace.folder import Folder
+
+REFERENCE = re.compile(r"[\w.-]+/[\w.-]+(?:/[\w./-]+)?@[\w./+-]+|\./[\w./-]*", re.ASCII)
+"""What may follow `uses:`: OWNER/REPO[/FOLDER]@REF, or ./FOLDER."""
 
 LEFT_TO_DO = """
 Left to do:
@@ -35,14 +53,7 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace the files that exist.")] = False,
 ) -> None:
     """Write the config and the workflow for this project."""
-    from bot.cli import init_files, init_origin
-    from bot.config.loading import CONFIG_PATHS, config_in_folder
-    from bot.project.detection import detect
-    from bot.text.outbound import log
-    from bot.workspace import Workspace
-    from bot.workspace.folder import Folder
-
-    reference = init_origin.checked(action) if action else None
+    reference = _checked(action) if action else None
     workspace = Workspace.find(directory)
     root = workspace.root if workspace else directory
     tree = workspace.snapshot() if workspace else Folder(root)
@@ -59,18 +70,19 @@ def command(
         print(log(f"Found a {project.tool or project.kind} project, tested by `{project.test}`."))
     else:
         print("Found no tests. Until `test` is set in the config, changes are marked untested.")
-    write(place(CONFIG_PATHS), init_files.config_text(project))
-    for path, text in init_files.prompt_texts().items() if prompts else ():
-        write(path, text)
+    write(place(CONFIG_PATHS), config_text(project))
+    if prompts:
+        for path, text in prompt_texts().items():
+            write(path, text)
 
     label = config_in_folder(root).label
-    workflow = place(init_files.WORKFLOW_PATHS)
-    reference = reference or init_origin.installed_reference(os.environ)
+    workflow = place(WORKFLOW_PATHS)
+    reference = reference or installed_reference(os.environ)
     if not reference and (root / workflow).exists() and not force:
         print(f"Kept {workflow}.")
     else:
-        reference = reference or init_origin.checked(_ask_for_reference(may_ask))
-        write(workflow, init_files.workflow_text(reference, label, project, tree))
+        reference = reference or _checked(_ask_for_reference(may_ask))
+        write(workflow, workflow_text(reference, label, project, tree))
     print(log(LEFT_TO_DO.format(label=shlex.quote(label))))
 
 
@@ -96,3 +108,41 @@ def _ask_for_reference(may_ask: bool) -> str:
             "Run `gpte init --action OWNER/REPO@REF`, naming a repository that holds gpte.",
         )
     return str(typer.prompt("Where is gpte's action (OWNER/REPO@REF)?")).strip()
+
+
+def _checked(reference: str) -> str:
+    if not REFERENCE.fullmatch(reference):
+        raise ConfigError(
+            f"{quoted(reference)} is not a reference to an action.",
+            "Write `--action OWNER/REPO@REF`, where REF is a commit or a tag.",
+        )
+    return reference
+
+
+def installed_reference(env: Mapping[str, str]) -> str | None:
+    """None unless the installer's record leads to a commit on GitHub."""
+    try:
+        record = json.loads(distribution("gpte-bot").read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        return None
+    url = record.get("url", "")
+    commit = record.get("vcs_info", {}).get("commit_id")
+    if url.startswith("file:"):
+        url, commit = _published(Path(url2pathname(urlsplit(url).path)), commit)
+    origin = parse_git_url(url)
+    hosts = ("github.com", urlsplit(env.get("GITHUB_SERVER_URL", "")).hostname)
+    if origin and commit and origin.host in hosts:
+        return f"{origin.repository}@{commit}"
+    return None
+
+
+def _published(folder: Path, commit: str | None) -> tuple[str, str | None]:
+    """A clone's origin, and the nearest commit that is there too: a runner can fetch no other."""
+    with suppress(GpteError):
+        clone = Workspace.find(folder)
+        # A copy inside another project's repository says nothing of gpte's address.
+        if clone and clone.root == folder.resolve():
+            pushed = clone.git.text("rev-parse", "--remotes=origin").split()
+            shared = pushed and clone.git.text("merge-base", commit or "HEAD", *pushed)
+            return clone.setting("remote.origin.url") or "", shared or None
+    return "", None

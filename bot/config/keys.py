@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from bot.config.problems import nearest, problems, quoted
+from bot.config.mistakes import mistakes, nearest, quoted
 from bot.config.values import (
     Count,
     Dollars,
@@ -31,9 +31,12 @@ class Section(BaseModel):
     @classmethod
     def _without_blanks(cls, value: Any) -> Any:
         """A key with nothing after it, or with its lines commented out, is not set."""
+        if value is None:
+            return {}
         if not isinstance(value, dict):
-            return {} if value is None else value
-        return {k: v for k, v in value.items() if k not in cls.model_fields or not _blank(v)}
+            return value
+        unset = {key for key in cls.model_fields if _blank(value.get(key))}
+        return {key: item for key, item in value.items() if key not in unset}
 
 
 class Files(Section):
@@ -149,8 +152,8 @@ class Config(Settings):
         try:
             return self.model_validate(_merged(self.model_dump(exclude_unset=True), keys))
         except ValidationError as error:
-            problem = problems(error, type(self))[0]
-            raise ConfigError(problem.cause, problem.remedy) from error
+            first = mistakes(error, type(self))[0]
+            raise ConfigError(first.cause, first.remedy) from error
 
     def for_task(self, name: str) -> Self:
         if name not in self.tasks:

@@ -8,11 +8,23 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
-DOLLARS = re.compile(r"(?:US ?\$|USD|\$)? ?([\d.]+) ?(?:\$|USD|dollars?)?", re.IGNORECASE)
+DOLLARS = re.compile(r"(?:US ?\$|USD|\$)? ?(\d+\.?\d*|\.\d+) ?(?:\$|USD|dollars?)?", re.IGNORECASE)
 # Before these characters, a backslash is gitignore's escape and not Windows's separator.
 SEPARATOR = re.compile(r"\\(?![#!\[\] ])")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]")
+CURLY_QUOTE = re.compile(r"[\u2018-\u201e]")
+SEVERAL_PATTERNS = re.compile(r"\{[^{}]*,[^{}]*\}|, |,\*|\*[,;]")
+DRIVE_OR_HOME = re.compile(r"[A-Za-z]:/|~/")
 TASK_NAME = r"^\w[\w.-]{0,99}$"
 STRING_OR_LIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+
+
+def parse_dollars(text: str) -> float:
+    """Reads `2.50`, `$2.50` or `2.50 USD`. The ValueError's text can follow a key's name."""
+    amount = DOLLARS.fullmatch(" ".join(text.split()))
+    if not amount:
+        raise ValueError("must be an amount of US dollars, like 2.50")
+    return float(amount[1])
 
 
 def _number(value: Any) -> Any:
@@ -23,38 +35,38 @@ def _number(value: Any) -> Any:
 
 
 def _dollars(value: Any) -> Any:
-    if not isinstance(value, str):
-        return _number(value)
-    amount = DOLLARS.fullmatch(" ".join(value.split()))
-    if not amount:
-        raise ValueError("must be an amount of US dollars, like 2.50")
-    return amount[1]
+    if isinstance(value, str):
+        return parse_dollars(value)
+    return _number(value)
 
 
 def _listed(value: Any) -> Any:
     if isinstance(value, str):
         value = value.strip().split("\n")
-    return [item for item in value if item not in (None, "")] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [item for item in value if item not in (None, "")]
+    return value
 
 
 def _pattern(text: str) -> str:
     """Refuses what would match nothing: under `exclude` or `protect`, nobody would notice."""
-    if re.search(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]", text):
+    if CONTROL_CHARACTER.search(text):
         raise ValueError("must use forward slashes (in double quotes, a backslash is an escape)")
-    if re.match(r"[\u2018-\u201e]", text):
+    if CURLY_QUOTE.match(text):
         raise ValueError("must be in straight quotes")
-    if re.search(r"\{[^{}]*,[^{}]*\}|, |,\*|\*[,;]", text):
+    if SEVERAL_PATTERNS.search(text):
         raise ValueError("must give each pattern as a list item of its own")
     sign = "!" if text.startswith("!") else ""
     path = re.sub("/+", "/", SEPARATOR.sub("/", text.removeprefix(sign)))
     if path in (".", "./"):
         return f"{sign}**"
-    if not path or ".." in path.split("/") or re.match(r"[A-Za-z]:/|~/", path):
+    if not path or ".." in path.split("/") or DRIVE_OR_HOME.match(path):
         raise ValueError("must name a path from the repository's root")
     if path.startswith("./"):
         # gitignore anchors a pattern with a slash anywhere but at its end.
         path = re.sub(r"^(?:\./)+", "", path)
-        path = path if "/" in path.rstrip("/") else f"/{path}"
+        if "/" not in path.rstrip("/"):
+            path = f"/{path}"
     return sign + path
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
-Kind = Literal["python", "node", "go", "rust", "maven", "gradle", "make"]
+Ecosystem = Literal["python", "node", "go", "rust", "maven", "gradle", "make"]
 
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 REQUIREMENTS = re.compile(
@@ -31,7 +31,7 @@ MAX_MANIFEST_BYTES = 2_000_000
 
 @dataclass(frozen=True)
 class Project:
-    kind: Kind
+    kind: Ecosystem
     test: str | None
     """None if the project has no tests to run."""
     tool: str = ""
@@ -62,7 +62,9 @@ def _python(tree: Tree) -> Project | None:
     groups = _test_groups(_table(pyproject, "dependency-groups"))
     if tree.entry("uv.lock") or ("uv" in tools and not tree.entry("poetry.lock")):
         flags = [f"--extra {name}" for name in extras] + [f"--group {name}" for name in groups]
-        sync = " ".join(["uv sync", *(["--locked"] if tree.entry("uv.lock") else []), *flags])
+        if tree.entry("uv.lock"):
+            flags.insert(0, "--locked")
+        sync = " ".join(["uv sync", *flags])
         return Project("python", runner and f"uv run --no-sync python {runner}", "uv", (sync,))
     if tree.entry("poetry.lock") or "poetry" in tools:
         # The sandbox hides the home folder, where Poetry would put the environment.
@@ -107,8 +109,10 @@ def _python_runner(tree: Tree, requirements: list[str]) -> str | None:
     # Discovery enters packages only, so it has to start in the last folder that is not one.
     start = next((up for up in first.parents if not tree.entry(f"{up}/__init__.py")), ".")
     words = ["-m", "unittest", "discover"]
-    words += ["-s", str(start)] if str(start) != "." else []
-    words += ["-p", "*_test.py"] if not first.name.startswith("test") else []
+    if str(start) != ".":
+        words += ["-s", str(start)]
+    if not first.name.startswith("test"):
+        words += ["-p", "*_test.py"]
     return shlex.join(words)
 
 
@@ -124,9 +128,13 @@ def _node(tree: Tree) -> Project | None:
     except (ValueError, RecursionError):
         package = {}
     pin = re.match(r"(pnpm|yarn)@(\d+\.\d+\.\d+)", str(package.get("packageManager")))
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-    tool = pin[1] if pin else next((t for lock, t in locks.items() if tree.entry(lock)), "npm")
-    version = pin[2] if pin else None
+    tool, version = "npm", None
+    if pin:
+        tool, version = pin.groups()
+    elif tree.entry("pnpm-lock.yaml"):
+        tool = "pnpm"
+    elif tree.entry("yarn.lock"):
+        tool = "yarn"
 
     # Corepack would download the package manager again inside the sandbox.
     install: tuple[str, ...]

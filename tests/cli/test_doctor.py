@@ -3,7 +3,7 @@ import json
 import pytest
 import responses
 
-from bot.cli.doctor_checks import examine
+from bot.cli.doctor import examine
 from bot.forge.github import GitHub
 from bot.workspace import Workspace
 from tests.programs import lacking

@@ -9,7 +9,7 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from bot.cli import init_origin
+from bot.cli.init import installed_reference
 from bot.config.loading import config_in_folder
 from tests.repos import gpte
 
@@ -86,8 +86,8 @@ def test_a_bad_reference_writes_nothing(repo, action):
 def installed_from(tmp_path, monkeypatch):
     def reference(record, env=None):
         (tmp_path / "direct_url.json").write_text(json.dumps(record))
-        monkeypatch.setattr(init_origin, "distribution", lambda name: Distribution.at(tmp_path))
-        return init_origin.installed_reference(env or {})
+        monkeypatch.setattr("bot.cli.init.distribution", lambda name: Distribution.at(tmp_path))
+        return installed_reference(env or {})
 
     return reference
 

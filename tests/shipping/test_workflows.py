@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.cli.init_files import workflow_text
+from bot.cli.init_templates import workflow_text
 from bot.project.detection import detect
 from bot.tree import File, MemoryTree
 from tests.programs import need

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 Location = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
+QUOTED_LENGTH = 80
 EXPECTED = {
     "bool": "must be true or false",
     "dict": "must hold keys and values",
@@ -25,14 +26,14 @@ EXPECTED = {
 
 
 @dataclass(frozen=True)
-class Problem:
+class Mistake:
     location: Location
     cause: str
     remedy: str
 
 
-def problems(error: ValidationError, model: type[BaseModel]) -> list[Problem]:
-    return [_problem(details, model) for details in error.errors()]
+def mistakes(error: ValidationError, model: type[BaseModel]) -> list[Mistake]:
+    return [_mistake(details, model) for details in error.errors()]
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
@@ -41,29 +42,39 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 def quoted(value: object) -> str:
     """A person's value, short and safe to print."""
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:81].replace("`", "'"))
-    return f"`{text[:80]}…`" if len(text) > 80 else f"`{text}`"
+    text = str(value)
+    if isinstance(value, bool):
+        text = text.lower()
+    text = "".join(map(_printable, text[: QUOTED_LENGTH + 1].replace("`", "'")))
+    if len(text) > QUOTED_LENGTH:
+        text = text[:QUOTED_LENGTH] + "…"
+    return f"`{text}`"
 
 
-def _problem(details: ErrorDetails, model: type[BaseModel]) -> Problem:
+def _printable(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
+
+
+def _mistake(details: ErrorDetails, model: type[BaseModel]) -> Mistake:
     kind, value = details["type"], details["input"]
     location = tuple(part for part in details["loc"] if part != "[key]")
     name = quoted(".".join(part for part in location if isinstance(part, str)))
     if kind == "extra_forbidden" or (kind == "literal_error" and "[key]" in details["loc"]):
-        return Problem(location, f"{name} is not a key.", _suggestion(model, location))
+        return Mistake(location, f"{name} is not a key.", _suggestion(model, location))
     if kind == "missing":
-        return Problem(location, f"{name} is missing.", "Add it.")
+        return Mistake(location, f"{name} is missing.", "Add it.")
     if not location:
-        return Problem((), "The config must hold keys and values.", "Write lines like `budget: 2`.")
+        return Mistake((), "The config must hold keys and values.", "Write lines like `budget: 2`.")
 
     rule = details["msg"].removeprefix("Value error, ").replace("Input should", "must")
     rule = EXPECTED.get(kind.split("_")[0], rule)
     # `sandbox.env: [NAME=value]` is a likely slip, and the value may be a secret.
-    shown = not isinstance(value, dict | list) and "env" not in location
-    cause = f"{name} {rule}; it is {quoted(value)}." if shown else f"{name} {rule}."
-    needs_quotes = kind in ("string_type", "tuple_type") and shown
-    return Problem(location, cause, "Put it in quotes." if needs_quotes else "Correct it.")
+    if isinstance(value, dict | list) or "env" in location:
+        return Mistake(location, f"{name} {rule}.", "Correct it.")
+    cause = f"{name} {rule}; it is {quoted(value)}."
+    if kind in ("string_type", "tuple_type"):
+        return Mistake(location, cause, "Put it in quotes.")
+    return Mistake(location, cause, "Correct it.")
 
 
 def _suggestion(model: type[BaseModel], location: Location) -> str:
@@ -79,7 +90,10 @@ def _suggestion(model: type[BaseModel], location: Location) -> str:
 
 def _section(kind: Any, parents: list[str]) -> Any:
     for key in parents:
-        kind = get_args(kind)[1] if get_origin(kind) is dict else kind.model_fields[key].annotation
+        if get_origin(kind) is dict:
+            _, kind = get_args(kind)
+        else:
+            kind = kind.model_fields[key].annotation
     return kind
 
 
