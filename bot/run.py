@@ -173,6 +173,10 @@ class Check(Frozen):
     failed: int | None = None
     skipped: int | None = None
     failures: tuple[str, ...] = ()
+    """The tests that failed. For `lint` and `format`, the problems that the base lacks."""
+
+
+Step = Literal["setup", "format", "lint", "test"]
 
 
 class Evidence(Frozen):
@@ -181,6 +185,8 @@ class Evidence(Frozen):
     verdict: Literal["passed", "failing", "untested"]
     reason: str = ""
     """A sentence that says why, unless the verdict is `passed`."""
+    blamed: tuple[Step, ...] = ()
+    """The commands that make the verdict `failing`."""
     tree: str = ""
     chosen_by: Literal["config", "detection", "model"] = "config"
     setup: Check | None = None

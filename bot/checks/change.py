@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
 
 from unidiff.patch import PatchSet
 
@@ -14,7 +15,7 @@ _RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ *\{")
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileChange:
     path: str
     old: str | None
     """None if the file is new."""
@@ -24,24 +25,22 @@ class Edit:
     removed: tuple[str, ...]
 
 
-def edits(workspace: Workspace, before: GitTree, after: GitTree) -> list[Edit]:
+def file_changes(workspace: Workspace, before: GitTree, after: GitTree) -> list[FileChange]:
     """A rename is a deletion and an addition, since a test can be renamed out of the run."""
     paths = workspace.changed(before, after)
     old, new = _texts(before, paths), _texts(after, paths)
-    diff = workspace.git("diff-tree", "-r", "-p", "-U0", "--no-renames", before.id, after.id)
+    # unidiff cannot split a heading whose path holds " b/". No path holds "//", so it can these.
+    prefixes = ("--src-prefix=a://", "--dst-prefix=b://")
+    words = ("diff-tree", "-r", "-p", "-U0", "--no-renames", *prefixes, before.id, after.id)
+    patch = PatchSet(workspace.git(*words).decode(errors="replace"))
     # A file that changes type has two sections under one heading.
-    sections: dict[bytes, list[bytes]] = {}
-    for section in re.split(rb"(?m)^(?=diff --git )", diff)[1:]:
-        sections.setdefault(section.partition(b"\n")[0], []).append(section)
+    files = groupby(patch, key=lambda section: str(section.patch_info).partition("\n")[0])
     found = []
-    for path, parts in zip(paths, sections.values(), strict=True):
-        # Plain names spare unidiff git's quoting.
-        bodies = (part.partition(b"\n@@")[2].decode(errors="replace") for part in parts)
-        patch = PatchSet("".join(f"--- a\n+++ b\n@@{body}" for body in bodies if body))
-        lines = [line for file in patch for hunk in file for line in hunk]
+    for path, (_, sections) in zip(paths, files, strict=True):
+        lines = [line for section in sections for hunk in section for line in hunk]
         added = tuple(line.value.strip() for line in lines if line.is_added)
         removed = tuple(line.value.strip() for line in lines if line.is_removed)
-        found.append(Edit(path, old.get(path), new.get(path), added, removed))
+        found.append(FileChange(path, old.get(path), new.get(path), added, removed))
     return found
 
 
@@ -50,7 +49,9 @@ def split_tests(path: str, text: str) -> tuple[str, str]:
     if is_test(path):
         return "", text
     found = _RUST_TESTS.search(text) if path.endswith(".rs") else None
-    return (text[: found.start()], text[found.start() :]) if found else (text, "")
+    if not found:
+        return text, ""
+    return text[: found.start()], text[found.start() :]
 
 
 def _texts(tree: GitTree, paths: list[str]) -> dict[str, str]:

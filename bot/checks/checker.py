@@ -7,23 +7,24 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Literal, Self
 
-from bot.checks.change import edits
-from bot.checks.flags import flags
+from bot.checks.change import file_changes
+from bot.checks.measurement import Measured
+from bot.checks.preparation import prepare
 from bot.checks.proof import proof, tests_alone
 from bot.checks.relevance import asks_for_green, concerned
-from bot.checks.results import Measured
-from bot.checks.runner import Runner
-from bot.checks.verdict import Finding, combine, judge_setup, judge_style, judge_tests
+from bot.checks.review_flags import flags
+from bot.checks.tree_runner import TreeRunner
+from bot.checks.verdict import Judgement, combine, judge_style, judge_tests
 from bot.config import Settings
 from bot.errors import Cancelled, SandboxError
-from bot.project.manifests import is_manifest
-from bot.run import Check, Evidence, Task
+from bot.run import Check, Evidence, Step, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.workspace import GitTree, Workspace
 
 PATIENCE = 2.0
 """Seconds to wait, on closing, for a baseline that the sandbox cannot end."""
-NO_COMMAND = Finding("untested", "No test command is set. Set `test` in `.github/gpte.yml`.")
+STYLE: tuple[Step, ...] = ("format", "lint")
+NO_COMMAND = Judgement("untested", "No test command is set. Set `test` in `.github/gpte.yml`.")
 
 
 class Checker:
@@ -47,11 +48,10 @@ class Checker:
         self._workspace, self._sandbox, self._config, self._task = workspace, sandbox, config, task
         self._before, self._origin, self._scaffolded = before, origin or before, scaffolded
         self._chosen_by, self._progress = chosen_by, progress
-        self._runner: Runner | None = None
+        self._runner: TreeRunner | None = None
         self._thread: threading.Thread | None = None
         self._started = False
         self._baseline: Check | None = None
-        self._setups: dict[str, bool] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -86,12 +86,12 @@ class Checker:
             self._config = self._config.model_copy(update={"setup": setup, "test": test})
             self._chosen_by, self._baseline, self._started = "model", None, True
             if not isinstance(self._sandbox, NoSandbox):
-                self._open().distrust()
+                self._open().distrust(self._config)
 
     def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Check]:
         """Run a task's `run`, with the network, and take all that it changes."""
         self._wait()
-        self._set_up(tree)  # It may be what installs the tool.
+        self._open().set_up(tree)  # It may be what installs the tool.
         self._progress(f"Running {command}")
         changed, measured = self._open().scaffold(command, tree)
         return changed, measured.check
@@ -102,14 +102,14 @@ class Checker:
         try:
             tree, finding = self._check(tree, checks) if self._has_commands else (tree, NO_COMMAND)
         except SandboxError as missing:
-            finding = Finding("untested", str(missing))
+            finding = Judgement("untested", str(missing))
         facts = {"tree": tree.id, "chosen_by": self._chosen_by, "before": self._baseline}
         return tree, Evidence.model_validate(vars(finding) | facts | checks)
 
     def prove(self, tree: GitTree, evidence: Evidence) -> Evidence:
         """Adds the flags, and for a passing change, whether its tests fail without the rest."""
         config = self._config
-        change = edits(self._workspace, self._before, tree)
+        change = file_changes(self._workspace, self._before, tree)
         commands = " ".join(filter(None, (config.test, config.lint)))
         evidence = evidence.model_copy(update={"flags": flags(change, commands)})
         if evidence.verdict != "passed" or not evidence.after:
@@ -118,7 +118,7 @@ class Checker:
         if not subject:
             return evidence
         self._progress("Running the changed tests without the change")
-        self._set_up(tree)  # The new tests may need a dependency that the change adds.
+        self._open().set_up(tree)  # The new tests may need a dependency that the change adds.
         alone = self._open().test(evidence.after.command, subject).check
         proven, proving = proof(evidence.before, alone, evidence.after)
         return evidence.model_copy(update={"alone": alone, "proven": proven, "proving": proving})
@@ -127,14 +127,16 @@ class Checker:
     def _has_commands(self) -> bool:
         return bool(self._config.test or self._config.lint or self._config.format)
 
-    def _open(self) -> Runner:
+    def _open(self) -> TreeRunner:
         if isinstance(self._sandbox, NoSandbox):
             raise SandboxError(self._sandbox.cause, self._sandbox.remedy)
         if not self._runner:
             # A branch may hold a model's edits from an earlier run. That matters only in private.
             trusted = [self._origin] if self._task.private else [self._before, self._origin]
             trusted += [self._scaffolded] if self._scaffolded else []
-            self._runner = Runner(self._workspace, self._sandbox, self._config, self._task, trusted)
+            self._runner = TreeRunner(
+                self._workspace, self._sandbox, self._config, self._task, trusted
+            )
         return self._runner
 
     def _wait(self) -> None:
@@ -144,35 +146,24 @@ class Checker:
     def _measure_before(self) -> None:
         runner, config = self._open(), self._config
         if self._task.private:  # While nothing of a model's has run, this has the network.
-            self._set_up(self._origin)
-            self._set_up(self._scaffolded or self._origin)
-        if self._is_ready(self._before):
+            self._open().set_up(self._origin)
+            self._open().set_up(self._scaffolded or self._origin)
+        if self._open().make_ready(self._before):
             if config.test:
                 self._baseline = runner.test(config.test, self._before).check
             if config.lint:
                 runner.lint(config.lint, self._before)
         self._started = True
 
-    def _set_up(self, tree: GitTree) -> Measured | None:
-        if not self._config.setup:
-            return None
-        measured = self._open().set_up(self._config.setup, tree)
-        self._setups.setdefault(tree.id, measured.green)
-        return measured
-
-    def _is_ready(self, tree: GitTree) -> bool:
-        setup = self._set_up(tree)
-        return not setup or setup.green
-
-    def _check(self, tree: GitTree, checks: dict[str, Check | None]) -> tuple[GitTree, Finding]:
+    def _check(self, tree: GitTree, checks: dict[str, Check | None]) -> tuple[GitTree, Judgement]:
         runner, config = self._open(), self._config
         self._wait()
         if not self._started:
             self._measure_before()
-        if setup := self._set_up(tree):
-            checks["setup"] = setup.check
-            if not setup.green:
-                return tree, self._blame(setup.check, tree)
+        prepared = prepare(runner, tree, self._origin, by_model=self._chosen_by == "model")
+        tree, checks["setup"] = prepared.tree, prepared.setup
+        if not prepared.ready:
+            return tree, prepared.judgement
         results: dict[str, Measured] = {}
         if config.format and (touched := self._workspace.changed(self._before, tree)):
             self._progress(f"Running {config.format}")
@@ -184,25 +175,30 @@ class Checker:
             self._progress(f"Running {config.test}")
             results["after"] = runner.test(config.test, tree)
         checks |= {key: measured.check for key, measured in results.items()}
-        return tree, self._judge(tree, results)
+        judgements = self._judge(tree, results)
+        for step in STYLE:
+            if step in results:
+                problems = {"failures": judgements[step].problems}
+                checks[step] = results[step].check.model_copy(update=problems)
+        return tree, combine([prepared.judgement, *judgements.values()])
 
-    def _judge(self, tree: GitTree, results: dict[str, Measured]) -> Finding:
+    def _judge(self, tree: GitTree, results: dict[str, Measured]) -> dict[Step, Judgement]:
         runner, task = self._open(), self._task
-        change = cache(partial(edits, self._workspace, self._before, tree))
-        findings = [NO_COMMAND]
+        change = cache(partial(file_changes, self._workspace, self._before, tree))
+        findings: dict[Step, Judgement] = {"test": NO_COMMAND}
         if after := results.get("after"):
-            findings[0] = judge_tests(
+            findings["test"] = judge_tests(
                 after,
                 self._baseline,
                 partial(self._on_origin, runner.test, after),
                 lambda failures: concerned(failures, task, change()),
                 strict=asks_for_green(task, after.check.command) or self._chosen_by == "model",
             )
-        for key in ("format", "lint"):
+        for key in STYLE:
             if key in results:
                 base = partial(self._on_origin, runner.lint, results[key])
-                findings.append(judge_style(key, results[key], base, strict=task.mode == "fix"))
-        return combine(findings)
+                findings[key] = judge_style(key, results[key], base, strict=task.mode == "fix")
+        return findings
 
     def _on_origin(
         self, run: Callable[[str, GitTree], Measured], like: Measured
@@ -211,16 +207,4 @@ class Checker:
         if known := self._open().known(command, self._origin):
             return known
         self._progress(f"Running {command} on the base branch")
-        return run(command, self._origin) if self._is_ready(self._origin) else None
-
-    def _blame(self, setup: Check, tree: GitTree) -> Finding:
-        runner, origin = self._open(), self._origin
-        withheld = runner.withholds_network
-        if self._chosen_by == "model":
-            runner.forget_setup()  # Any file of the next attempt may be what mends it.
-        had, has = (any(map(is_manifest, each.paths())) for each in (origin, tree))
-        ours = self._chosen_by == "model" or (has and not had and setup.status == "failed")
-        if not ours:
-            ours = self._setups[origin.id] if origin.id in self._setups else self._is_ready(origin)
-        offline = self._task.offline
-        return judge_setup(setup, broken_by_change=ours, offline=offline, withheld=withheld)
+        return run(command, self._origin) if self._open().make_ready(self._origin) else None

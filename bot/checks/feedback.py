@@ -3,14 +3,13 @@
 import re
 from itertools import pairwise
 
+from bot.checks.measurement import ends
 from bot.checks.relevance import file_and_name
-from bot.checks.results import ends
 from bot.checks.tally import is_whole_file
 from bot.run import Check, Evidence
 
 MAX_OUTPUT = 8000
 MAX_LISTED = 40
-STYLE = ("format: ", "lint: ")
 _HEADING = re.compile(
     r"(?m)^(?=_{3,} .+ _{3,}$|={3,} .+ ={3,}$|={70}$|-{70}\nRan |  ● | ?FAIL\s|ok  \t|Test Suites:"
     r"| *(not )?ok \d+ |# tests | *--- FAIL|---- .+ ----$|failures:$| *Test Files |✖ )"
@@ -22,54 +21,43 @@ def feedback(evidence: Evidence) -> str:
     if evidence.verdict != "failing":
         return ""
     parts = [evidence.reason]
-    if evidence.setup and evidence.setup.status != "passed":
-        parts.append(_transcript(evidence.setup, evidence.setup.output))
-    for prefix, check in zip(STYLE, (evidence.format, evidence.lint), strict=True):
-        found = [name.removeprefix(prefix) for name in evidence.failures if name.startswith(prefix)]
-        if check and check.status != "passed" and (found or not _excuses(evidence, prefix)):
-            parts.append(_transcript(check, _listed(found) or check.output))
-    after, tests = evidence.after, _tests(evidence.failures)
-    if after and _tests_count(evidence):
-        parts.append(_transcript(after, _without(after.output, _tests(evidence.excused), tests)))
-        parts.append(f"Failing:\n{_listed(tests)}" if tests else "")
-    return "\n\n".join(filter(None, parts))
+    steps = {"setup": evidence.setup, "format": evidence.format, "lint": evidence.lint}
+    for step, check in steps.items():
+        if check and step in evidence.blamed:
+            parts.append(_transcript(check, _listed(list(check.failures)) or check.output))
+    after = evidence.after
+    if after and "test" in evidence.blamed:
+        counted = _among(evidence.failures, after)
+        output = _without(after.output, _among(evidence.excused, after), counted)
+        parts.append(_transcript(after, output))
+        if counted:
+            parts.append(f"Failing:\n{_listed(counted)}")
+    return "\n\n".join(parts)
 
 
 def badness(evidence: Evidence) -> tuple[int, ...]:
     """Lower is better: first how far the checks got, then how many tests and lint rules fail."""
     if evidence.verdict != "failing":
         return (int(evidence.verdict == "untested"), 0, 0)
-    after, tests = evidence.after, _tests(evidence.failures)
-    style = len(evidence.failures) - len(tests)
-    if not after:
-        only_style = any(c and c.status != "passed" for c in (evidence.format, evidence.lint))
-        return (2 if only_style else 5, 0, style)
-    if not _tests_count(evidence):
+    style = sum(len(check.failures) for check in (evidence.format, evidence.lint) if check)
+    after = evidence.after
+    if "setup" in evidence.blamed:
+        return (5, 0, style)
+    if not after or "test" not in evidence.blamed:
         return (2, 0, style)
-    unloaded = not tests or any(map(is_whole_file, tests))
-    stage = 4 if after.status != "failed" else 3 if unloaded else 2
+    tests = _among(evidence.failures, after)
+    if after.status != "failed":
+        stage = 4
+    elif not tests or any(map(is_whole_file, tests)):
+        stage = 3
+    else:
+        stage = 2
     return (stage, len(tests) or after.failed or 1, style)
 
 
-def _tests(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if not name.startswith(STYLE)]
-
-
-def _excuses(evidence: Evidence, prefix: str) -> bool:
-    return any(name.startswith(prefix) for name in evidence.excused)
-
-
-def _tests_count(evidence: Evidence) -> bool:
-    """Whether the test command is among the reasons for a `failing` verdict."""
-    after, before = evidence.after, evidence.before
-    if not after or after.status == "passed":
-        return False
-    style_fails = any(name.startswith(STYLE) for name in evidence.failures)
-    as_before = before is not None and (before.status, before.failed) == (
-        after.status,
-        after.failed,
-    )
-    return bool(_tests(evidence.failures)) or not (style_fails and as_before)
+def _among(names: tuple[str, ...], check: Check) -> list[str]:
+    failed = set(check.failures)
+    return [name for name in names if name in failed]
 
 
 def _transcript(check: Check, output: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.checks.change import Edit, split_tests
+from bot.checks.change import FileChange, split_tests
 from bot.checks.tally import is_whole_file
 from bot.project.paths import is_test
 from bot.run import Check
@@ -11,7 +11,7 @@ from bot.workspace import GitTree, Workspace
 
 
 def tests_alone(
-    workspace: Workspace, before: GitTree, after: GitTree, change: Sequence[Edit]
+    workspace: Workspace, before: GitTree, after: GitTree, change: Sequence[FileChange]
 ) -> GitTree | None:
     """None if the change adds nothing to the tests, or holds nothing else."""
     files = [edit for edit in change if is_test(edit.path)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import Stemmer
 
-from bot.checks.change import Edit, split_tests
+from bot.checks.change import FileChange, split_tests
 from bot.checks.definitions import edited
 from bot.checks.tally import is_whole_file
 from bot.run import Task
@@ -40,7 +40,7 @@ def asks_for_green(task: Task, command: str) -> bool:
     return task.mode == "fix" or bool(_ASKS_FOR_GREEN.search(request))
 
 
-def concerned(failures: Sequence[str], task: Task, change: Sequence[Edit]) -> set[str]:
+def concerned(failures: Sequence[str], task: Task, change: Sequence[FileChange]) -> set[str]:
     """The failures that the request names or describes, or whose test the change edits."""
     request = _request(task)
     named = set(re.findall(r"\w+(?:[.-]\w+)*", request)) | set(re.findall(r"\w+", request))

@@ -1,9 +1,12 @@
-"""Counts and names, read from the output of the common test runners."""
+"""Counts and names, read from JUnit XML or the output of the common test runners."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+
+from defusedxml import ElementTree
 
 MAX_LINE = 1000
 _WHOLE_FILE = re.compile(
@@ -209,3 +212,31 @@ def _cargo(text: str) -> Tally | None:
         failures=tuple(re.sub(r" \(line \d+\)", "", name) for name in names),
         stopped=bool(gave_up),
     )
+
+
+MAX_REPORTS = 5000
+MAX_REPORT_BYTES = 20 << 20
+
+
+def read_reports(reports: Iterable[bytes]) -> Tally | None:
+    return total(filter(None, map(_junit, islice(reports, MAX_REPORTS))))
+
+
+def _junit(report: bytes) -> Tally | None:
+    try:
+        root = ElementTree.fromstring(report)
+    except (ElementTree.ParseError, ValueError, LookupError):
+        return None
+    if root.tag not in ("testsuite", "testsuites"):
+        return None
+    passed, skipped, failures = 0, 0, []
+    for case in root.iter("testcase"):
+        marks = {child.tag for child in case}
+        if marks & {"failure", "error"}:
+            name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
+            failures.append(" ".join(name.split())[:300] or "unnamed")
+        elif "skipped" in marks:
+            skipped += 1
+        else:
+            passed += 1
+    return Tally(passed, len(failures), skipped, tuple(failures))

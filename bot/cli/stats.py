@@ -14,7 +14,7 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
     from bot.errors import ConfigError
     from bot.pulls import ledger, markers
     from bot.pulls.connection import connect
-    from bot.report.stats import PullRecord, Stats, as_data, as_text
+    from bot.report.pull_stats import PullRecord, Stats, as_data, as_text
     from bot.workspace import Workspace
 
     workspace = Workspace.find(directory)

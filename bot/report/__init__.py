@@ -1,7 +1,7 @@
 """A run as text: the pull request, the comment, the job summary and the commit message."""
 
 from bot.report.commits import commit_message, title
-from bot.report.cost import money
+from bot.report.cost import dollars, money
 from bot.report.outcome import headline
 from bot.report.pages import comment, description, overview, summary
 
@@ -9,6 +9,7 @@ __all__ = [
     "comment",
     "commit_message",
     "description",
+    "dollars",
     "headline",
     "money",
     "overview",

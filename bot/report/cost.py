@@ -16,34 +16,40 @@ _STOPS = {
 def money(spend: Spend) -> str:
     """Neither a small sum nor an unknown one reads as nothing."""
     mark = " (estimated)" if spend.estimated and spend.dollars else ""
-    known = _dollars(spend.dollars, 2) + mark
+    known = dollars(spend.dollars) + mark
     if not spend.unpriced:
         return known
     unknown = "price unknown (set `prices` in the config)"
     return f"at least {known}, the rest at a {unknown}" if spend.dollars else unknown
 
 
-def _dollars(amount: float, places: int) -> str:
+def dollars(amount: float, places: int = 2) -> str:
+    """A sum too small for `places` gets as many more as it needs, so that it never reads as $0."""
     if 0 < amount < 10**-places:
         places = 1 - math.floor(math.log10(amount))
     return f"${amount:,.{places}f}"
 
 
 def cost_line(run: Run) -> str:
-    line = f"**Cost: {money(run.spend)}**"
-    if run.calls:
-        sent = sum(call.usage.input for call in run.calls)
-        received = sum(call.usage.output for call in run.calls)
-        about = "an estimated " if run.spend.estimated else ""
-        models = names(list(dict.fromkeys(call.model for call in run.calls)))
-        replayed = sum(call.replayed for call in run.calls)
-        line += f" for {about}{sent:,} tokens in and {received:,} out, {models}, "
-        line += count(len(run.calls), "call") + (f" ({replayed} replayed)." if replayed else ".")
-    else:
-        line += ", no model call."
+    line = f"**Cost: {money(run.spend)}**{_bought(run)}."
     if run.delivery.total:
         line += f" This pull request so far: {money(run.delivery.total)}."
     return line
+
+
+def _bought(run: Run) -> str:
+    if not run.calls:
+        return ", no model call"
+    sent = sum(call.usage.input for call in run.calls)
+    received = sum(call.usage.output for call in run.calls)
+    tokens = f"{sent:,} tokens in and {received:,} out"
+    if run.spend.estimated:
+        tokens = f"an estimated {tokens}"
+    models = names(list(dict.fromkeys(call.model for call in run.calls)))
+    made = count(len(run.calls), "call")
+    if replayed := sum(call.replayed for call in run.calls):
+        made += f" ({replayed} replayed)"
+    return f" for {tokens}, {models}, {made}"
 
 
 def calls(run: Run) -> str:
@@ -53,15 +59,22 @@ def calls(run: Run) -> str:
 
 def _row(call: Call) -> str:
     usage = call.usage
-    remark = "replayed" if call.replayed else _STOPS.get(call.stop)
-    cost = "price unknown" if call.cost is None else _dollars(call.cost, 4 if call.cost else 2)
-    cells = (
-        name(call.role) + (f" ({remark})" if remark else ""),
-        name(call.model),
-        f"{usage.input:,}",
-        f"{usage.cache_read:,}" + (f", {usage.cache_write:,} written" if usage.cache_write else ""),
-        f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else ""),
-        f"{call.seconds:.0f} s",
-        cost + (" (estimated)" if usage.estimated and call.cost != 0 else ""),
-    )
+    role, cached, out = name(call.role), f"{usage.cache_read:,}", f"{usage.output:,}"
+    if call.replayed:
+        role += " (replayed)"
+    elif call.stop in _STOPS:
+        role += f" ({_STOPS[call.stop]})"
+    if usage.cache_write:
+        cached += f", {usage.cache_write:,} written"
+    if usage.reasoning:
+        out += f" ({usage.reasoning:,} reasoning)"
+    seconds = f"{call.seconds:.0f} s"
+    cells = (role, name(call.model), f"{usage.input:,}", cached, out, seconds, _price(call))
     return f"| {' | '.join(cells)} |"
+
+
+def _price(call: Call) -> str:
+    if call.cost == 0:
+        return dollars(0)
+    price = "price unknown" if call.cost is None else dollars(call.cost, places=4)
+    return f"{price} (estimated)" if call.usage.estimated else price

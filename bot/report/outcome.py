@@ -1,8 +1,8 @@
 """The top of every report: how the run ended, and what a reviewer must know before reading on."""
 
-from bot.report.cost import money
+from bot.report.cost import dollars
 from bot.report.layout import count, join, name, names, phrase, prose, rows
-from bot.run import Evidence, Outcome, Run, Spend, Verdict
+from bot.run import Evidence, Held, Outcome, Run, Verdict
 
 _FIXED: dict[Outcome, str] = {
     "ignored": "**Ignored.** This event asks nothing of gpte.",
@@ -26,11 +26,9 @@ def headline(run: Run) -> str:
             reason = phrase(evidence.reason) if evidence else ""
             return f"**Failing.** {reason or 'The checks fail with this change.'}"
         case "partial":
-            lost = f"{count(len(run.missing), 'hunk')} never landed" if run.missing else ""
-            held = f"{count(len(run.held), 'file')} held back" if run.held else ""
-            return f"**Partial:** {', '.join(filter(None, (lost, held))) or 'a part is missing'}."
+            return f"**Partial:** {_lacking(run)}."
         case "over-budget":
-            limit = "" if run.budget is None else f" of {money(Spend(dollars=run.budget))}"
+            limit = "" if run.budget is None else f" of {dollars(run.budget)}"
             return f"**Over budget:** the budget{limit} allowed no further call. {_so_far(run)}"
         case "error":
             return f"**{'Cancelled' if run.cancelled else 'Error'}.** {_so_far(run)}"
@@ -38,6 +36,15 @@ def headline(run: Run) -> str:
             return f"**{'Review' if run.task.mode == 'review' else 'Answer'}.** No code changed."
         case _:
             return _FIXED[run.outcome]
+
+
+def _lacking(run: Run) -> str:
+    parts = []
+    if run.missing:
+        parts.append(f"{count(len(run.missing), 'hunk')} never landed")
+    if run.held:
+        parts.append(f"{count(len(run.held), 'file')} held back")
+    return ", ".join(parts) or "a part is missing"
 
 
 def _so_far(run: Run) -> str:
@@ -57,21 +64,30 @@ def _passed(evidence: Evidence) -> str:
 
 def warnings(run: Run) -> str:
     """Everything that counts against the change, worst first."""
-    evidence = run.evidence
-    look = [*(evidence.flags if evidence else ()), *_doubts(run)]
     return join(
         prose(run.problem, 3000),
         _verdict(run),
         _listed("Never landed", rows(run.missing, _missing, 2500)),
-        _listed(
-            "Held back", rows(run.held, lambda h: f"- {name(h.path)}: {phrase(h.reason)}", 2000)
-        ),
-        f"**Failures:** {names(evidence.failures, 10)}." if evidence and evidence.failures else "",
+        _listed("Held back", rows(run.held, _held, 2000)),
+        _failures(run.evidence),
         _listed("The reviewer still objects", rows(run.objections, _item, 3000)),
-        f"**Look at:** {phrase(look[0]).rstrip('.')}."
-        if len(look) == 1
-        else _listed("Look at", rows(look, _item, 3000)),
+        _look_at(run),
     )
+
+
+def _failures(evidence: Evidence | None) -> str:
+    if not evidence or not evidence.failures:
+        return ""
+    return f"**Failures:** {names(evidence.failures, 10)}."
+
+
+def _look_at(run: Run) -> str:
+    points = _doubts(run)
+    if run.evidence:
+        points = [*run.evidence.flags, *points]
+    if len(points) == 1:
+        return f"**Look at:** {phrase(points[0]).rstrip('.')}."
+    return _listed("Look at", rows(points, _item, 3000))
 
 
 def _verdict(run: Run) -> str:
@@ -100,6 +116,10 @@ def _doubts(run: Run) -> list[str]:
 
 def _missing(verdict: Verdict) -> str:
     return f"- {name(verdict.path)}: {phrase(verdict.reason, 300)}"
+
+
+def _held(file: Held) -> str:
+    return f"- {name(file.path)}: {phrase(file.reason)}"
 
 
 def _item(text: str) -> str:

@@ -1,17 +1,20 @@
 """The three pages on GitHub. Each starts with the outcome and always has room for the cost."""
 
+import base64
+from collections import Counter
 from urllib.parse import quote
 
-from bot.report import details, evidence
+from bot.report import evidence
 from bot.report.commits import title
 from bot.report.cost import calls, cost_line, money
-from bot.report.layout import count, join, name, phrase, prose, rows
+from bot.report.layout import clip, count, folded, join, name, phrase, prose, rows
 from bot.report.outcome import headline, warnings
-from bot.report.patches import handover
-from bot.run import Run, Spend
+from bot.run import Run, Shown, Spend, Verdict
+from bot.text.outbound import block
 
 LIMIT = 59_000
 """GitHub takes 65,536 characters. The rest is for markers and for what a person adds."""
+MAX_URL = 8000
 
 
 def description(run: Run) -> str:
@@ -28,7 +31,7 @@ def comment(run: Run) -> str:
     described = delivery.pr_url and run.task.pull is None and not (run.patch and unpushed)
     if described and run.outcome not in ("asked", "answered", "unchanged"):
         head = join(top, warnings(run), _notes(run), cost_line(run), footer)
-        return join(head, handover(run, LIMIT - len(head), main=False))
+        return join(head, _patches(run, LIMIT - len(head), main=False))
     if run.outcome == "planned":
         run = run.model_copy(update={"summary": "", "shown": [], "left_out": []})
     return _page(run, top, footer=footer, patch=unpushed)
@@ -58,9 +61,11 @@ def _page(run: Run, top: str, *, footer: str, patch: bool) -> str:
     head = join(top, warnings(run))
     tail = join(evidence.measured(run), _notes(run), cost_line(run), footer)
     room = LIMIT - len(head) - len(tail) - 1000
-    page = join(head, prose(run.summary, min(room, 8000) if run.patch else room), tail)
-    page = join(page, handover(run, LIMIT - len(page), main=patch))
-    for section in (calls(run), details.hunks(run), details.files(run), evidence.outputs(run)):
+    if run.patch:
+        room = min(room, 8000)
+    page = join(head, prose(run.summary, room), tail)
+    page = join(page, _patches(run, LIMIT - len(page), main=patch))
+    for section in (calls(run), _hunks(run), _files(run), evidence.outputs(run)):
         if len(page) + len(section) < LIMIT:
             page = join(page, section)
     return page
@@ -123,4 +128,81 @@ def _log(run: Run) -> str:
 
 def _link(label: str, url: str) -> str:
     address = quote(url, safe=":/?#&=%+~,")
-    return f"[{label}]({address if len(address) <= 8000 else address.partition('&')[0][:8000]})"
+    if len(address) > MAX_URL:
+        address = address.partition("&")[0][:MAX_URL]
+    return f"[{label}]({address})"
+
+
+def _hunks(run: Run) -> str:
+    if not run.verdicts and not run.missing:
+        return ""
+    tally = Counter(_fate(v) for v in run.verdicts if v.status in ("placed", "harmless"))
+    tally["never landed"] = len(run.missing)
+    label = ", ".join(f"{number:,} {fate}" for fate, number in tally.items() if number)
+    lost = [verdict for verdict in run.missing if verdict.hunk]
+    return folded(
+        f"Hunks ({label or 'none placed'})",
+        join(rows(run.verdicts, _verdict, 4000), rows(lost, _lost, 4000)),
+    )
+
+
+def _fate(verdict: Verdict) -> str:
+    if verdict.status == "harmless":
+        return "not needed"
+    if verdict.status == "placed" and verdict.attempt > 1:
+        return "placed on retry"
+    return verdict.status
+
+
+def _verdict(verdict: Verdict) -> str:
+    where = name(verdict.path) + (f" line {verdict.line}" if verdict.line else "")
+    reason = f". {phrase(verdict.reason, 300)}" if verdict.reason else ""
+    return f"- {where}: {_fate(verdict)}{reason}"
+
+
+def _lost(verdict: Verdict) -> str:
+    return f"\nNever landed in {name(verdict.path)}:\n\n{block(clip(verdict.hunk, 1200), 'diff')}"
+
+
+def _files(run: Run) -> str:
+    groups = {
+        "Shown to the model": rows(run.shown, _file, 3500),
+        "Looked up by the model": rows(run.looked_up, lambda path: f"- {name(path)}", 1500),
+        "Left out": rows(run.left_out, _file, 2000),
+    }
+    body = join(*(f"{label}:\n{items}" for label, items in groups.items() if items))
+    return folded(f"Files shown ({len(run.shown):,}) and left out ({len(run.left_out):,})", body)
+
+
+def _file(file: Shown) -> str:
+    spans = clip(", ".join(f"{first}-{last}" for first, last in file.lines or ()), 100)
+    lines = f", lines {spans}" if spans else ""
+    return f"- {name(file.path)} ({count(file.tokens, 'token')}{lines})"
+
+
+def _patches(run: Run, room: int, *, main: bool) -> str:
+    """The held patches, and with `main` the run's own, in at most `room` characters."""
+    own = ""
+    if main and run.patch:
+        own = _offer("The change", run.patch, "`patch`", room - 400)
+    held = b"".join(file.patch for file in run.held)
+    if not held:
+        return own
+    return join(own, _offer("The part held back", held, "`held`", room - len(own)))
+
+
+def _offer(what: str, patch: bytes, key: str, room: int) -> str:
+    if len(patch) < 4 * room:
+        text = patch.decode(errors="replace")
+        fenced, command = block(text, "diff"), "git apply gpte.patch"
+        if f"diff\n{text}`" not in fenced or text.encode() != patch:
+            # A page would alter these bytes: carriage returns, say, or one of gpte's markers.
+            fenced = block(base64.encodebytes(patch).decode())
+            command = "base64 -d < gpte.patch | git apply"
+        offer = f"**{what}, as a patch.** Save it as `gpte.patch` and run `{command}`.\n\n{fenced}"
+        if len(offer) <= room:
+            return offer
+    return (
+        f"**{what} is too large to show as a patch.** "
+        f"It is under {key} in the run record, which is the job's `run-file` output."
+    )

@@ -1,14 +1,14 @@
 import pytest
 
-from bot.checks.change import Edit
+from bot.checks.change import FileChange
 from bot.checks.relevance import asks_for_green, concerned
 from bot.run import Task
 
 CODE = "def add(a, b):\n    return a - b\n\ndef total(prices):\n    return 1\n"
-FIX_TOTAL = Edit("cart.py", CODE, CODE.replace("1", "2"), (), ())
-APPEND = Edit("cart.py", CODE, CODE + "\ndef times(a, b):\n    return a * b\n", (), ())
+FIX_TOTAL = FileChange("cart.py", CODE, CODE.replace("1", "2"), (), ())
+APPEND = FileChange("cart.py", CODE, CODE + "\ndef times(a, b):\n    return a * b\n", (), ())
 TEST = "def test_old():\n    assert 1 == 2\n"
-EDIT_TEST = Edit("tests/test_x.py", TEST, TEST.replace("2", "3"), (), ())
+EDIT_TEST = FileChange("tests/test_x.py", TEST, TEST.replace("2", "3"), (), ())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.checks.change import edits
-from bot.checks.flags import flags
+from bot.checks.change import file_changes
+from bot.checks.review_flags import flags
 from bot.project.manifests import dependencies
 from bot.tree import SYMLINK, File
 from bot.workspace import Workspace
@@ -33,7 +33,9 @@ def flag(tmp_path_factory):
 
     def flag(files):
         changes = {p: File(t.encode()) if isinstance(t, str) else t for p, t in files.items()}
-        return flags(edits(workspace, before, workspace.change(before, changes)), "sh ./ci.sh")
+        return flags(
+            file_changes(workspace, before, workspace.change(before, changes)), "sh ./ci.sh"
+        )
 
     return flag
 
@@ -74,6 +76,7 @@ def test_weakening_is_flagged_and_adding_is_not(flag, path, old, new, expected):
         ({"big.py": None, "moved.py": BASE["big.py"]}, []),
         ({"tests/logo.png": File(b"\0\2")}, [f"{CHANGED} (`tests/logo.png`)"]),
         ({"ci.sh": File(b"big.py", SYMLINK), 'a "b"\t.py': "-- \r\x0c\n"}, [f"{CONFIG} (`ci.sh`)"]),
+        ({"x b/y b/é.py": "1\n", "big.py": None}, ["a large deletion of 150 lines (`big.py`)"]),
         ({"requirements.txt": "Evil==1\n"}, ["dependencies were added (`evil`)"]),
         (
             {".github/workflows/`@a`.yml": ""},

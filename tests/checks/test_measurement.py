@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.checks import feedback
-from bot.checks.junit import read_reports
-from bot.checks.results import read_result, read_tests
+from bot.checks.measurement import read_result, read_tests
+from bot.checks.tally import read_reports
 from bot.run import Evidence
 from bot.sandbox import Result
 
@@ -62,7 +62,9 @@ def test_feedback_leaves_out_the_report_of_an_excused_failure(runner, excused, g
     check = read(OUTPUTS[runner]).check
     old = tuple(name for name in check.failures if excused in name)
     new = tuple(name for name in check.failures if excused not in name)
-    text = feedback(Evidence(verdict="failing", after=check, failures=new, excused=old))
+    text = feedback(
+        Evidence(verdict="failing", blamed=("test",), after=check, failures=new, excused=old)
+    )
     assert gone in check.output
     assert (kept in text, gone in text, excused in text) == (True, False, False)
 

@@ -1,4 +1,4 @@
-from bot.report.stats import PullRecord, Stats, as_data, as_text
+from bot.report.pull_stats import PullRecord, Stats, as_data, as_text
 from bot.run import Spend
 
 

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Sequence
 
-from bot.checks.junit import MAX_REPORT_BYTES, read_reports
-from bot.checks.results import Measured, read_result, read_tests
+from bot.checks.measurement import Measured, read_result, read_tests
+from bot.checks.tally import MAX_REPORT_BYTES, read_reports
 from bot.config import Settings
 from bot.errors import Cancelled
 from bot.project.manifests import is_manifest
@@ -16,7 +16,7 @@ from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
 
-class Runner:
+class TreeRunner:
     def __init__(
         self,
         workspace: Workspace,
@@ -26,11 +26,13 @@ class Runner:
         trusted: Sequence[GitTree],
     ) -> None:
         """`trusted` are the trees that no model has edited, the checkout's own first."""
-        self._sandbox, self._config, self._task = sandbox, config, task
+        self._sandbox, self._config, self.task = sandbox, config, task
         self._trusted = list(trusted)
         self._stop = threading.Event()
         self._scratch = Scratch(workspace, trusted[0], self._stop)
         self._setup: tuple[object, Measured] | None = None
+        self._ready: dict[str, bool] = {}
+        """For each tree's id, whether `setup` succeeded on it."""
         self._results: dict[tuple[str, str], Measured] = {}
         self._tainted = False
         """Whether a model's code or command has run in the copy."""
@@ -38,16 +40,35 @@ class Runner:
     @property
     def withholds_network(self) -> bool:
         """Whether `setup` must do without, because it could send a private source out."""
-        return self._task.private and self._tainted and not self._config.sandbox.network
+        return self.task.private and self._tainted and not self._config.sandbox.network
 
-    def distrust(self) -> None:
-        """From now on the commands are a model's."""
+    def distrust(self, config: Settings) -> None:
+        """From now on the commands are these, which are a model's."""
+        self._config = config
         self._tainted = True
         self._setup = None
         self._results.clear()
 
-    def set_up(self, command: str, tree: GitTree) -> Measured:
+    def set_up(self, tree: GitTree) -> Measured | None:
         """Runs only if the tree's manifests are not the ones that it last ran on."""
+        if not self._config.setup:
+            return None
+        measured = self._set_up(self._config.setup, tree)
+        self._ready.setdefault(tree.id, measured.green)
+        return measured
+
+    def make_ready(self, tree: GitTree) -> bool:
+        """Whether commands can run on this tree, after `setup` for it."""
+        setup = self.set_up(tree)
+        return not setup or setup.green
+
+    def was_ready(self, tree: GitTree) -> bool:
+        """Like `make_ready`, but it answers from memory if it can, and so installs nothing."""
+        if tree.id in self._ready:
+            return self._ready[tree.id]
+        return self.make_ready(tree)
+
+    def _set_up(self, command: str, tree: GitTree) -> Measured:
         inputs = _inputs(command, tree)
         if self._setup and self._setup[0] == inputs:
             return self._setup[1]
@@ -120,7 +141,7 @@ class Runner:
             command,
             self._scratch.directory,
             timeout=self._config.timeout,
-            network=network and not self._task.offline,
+            network=network and not self.task.offline,
         )
         self._check_stop()
         return read_result(shown or command, result, time.monotonic() - started)

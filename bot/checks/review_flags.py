@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from bot.checks.change import Edit, split_tests
+from bot.checks.change import FileChange, split_tests
 from bot.checks.definitions import Definition, definitions
 from bot.project.manifests import dependencies, is_manifest, parse
 from bot.project.paths import is_test
@@ -41,7 +41,7 @@ _TEST_KEYS = re.compile(r"(?i)(pre|post)?(test|lint).*|pytest|jest|mocha|ava|tox
 _BUILD_FILE = re.compile(r"(.*/)?(setup\.cfg|pom\.xml|[\w.]+\.gradle(\.kts)?|vite\.config\.\w+)$")
 
 
-def flags(change: Sequence[Edit], commands: str) -> tuple[str, ...]:
+def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
     """`commands` are the configured checks, whose own scripts count as configuration."""
     existing = [
         edit for edit in change if _tests(edit, edit.old) and not _TEST_CONFIG.match(edit.path)
@@ -69,15 +69,17 @@ def flags(change: Sequence[Edit], commands: str) -> tuple[str, ...]:
     return (*phrases, *_large_deletions(change))
 
 
-def _tests(edit: Edit, text: str | None) -> str:
+def _tests(edit: FileChange, text: str | None) -> str:
     return split_tests(edit.path, text or "")[1]
 
 
-def _test_definitions(edit: Edit, text: str | None) -> dict[str, Definition]:
+def _test_definitions(edit: FileChange, text: str | None) -> dict[str, Definition]:
     return {name: found for name, found in definitions(_tests(edit, text)).items() if found.is_test}
 
 
-def _loses_tests(edit: Edit, now: Collection[Definition], change: Sequence[Edit]) -> bool:
+def _loses_tests(
+    edit: FileChange, now: Collection[Definition], change: Sequence[FileChange]
+) -> bool:
     """A test that moved to another test file is not lost."""
     before = _test_definitions(edit, edit.old)
     if edit.new is None and not before:
@@ -86,7 +88,7 @@ def _loses_tests(edit: Edit, now: Collection[Definition], change: Sequence[Edit]
     return any(name not in here and test not in now for name, test in before.items())
 
 
-def _weakens(edit: Edit) -> bool:
+def _weakens(edit: FileChange) -> bool:
     """Lines were taken out or altered, or a way out was put into a test. Adding is harmless."""
     if edit.new is None:
         return False
@@ -100,11 +102,11 @@ def _weakens(edit: Edit) -> bool:
     return not all(map(_INERT.match, lost))
 
 
-def _skips(text: str | None, edit: Edit) -> int:
+def _skips(text: str | None, edit: FileChange) -> int:
     return sum(bool(_SKIP.search(line.strip()[:500])) for line in _tests(edit, text).split("\n"))
 
 
-def _configures_tests(edit: Edit, words: set[str]) -> bool:
+def _configures_tests(edit: FileChange, words: set[str]) -> bool:
     path = edit.path
     if _TEST_CONFIG.match(path):
         return True
@@ -129,7 +131,7 @@ def _test_settings(table: dict[str, Any], depth: int = 0) -> Iterator[tuple[str,
             yield from _test_settings(value, depth + 1)
 
 
-def _large_deletions(change: Sequence[Edit]) -> Iterator[str]:
+def _large_deletions(change: Sequence[FileChange]) -> Iterator[str]:
     kept = {edit.new for edit in change if edit.old is None}
     counted = [
         e for e in change if not is_manifest(e.path) and not (e.new is None and e.old in kept)
