@@ -6,11 +6,13 @@ from itertools import groupby
 
 from unidiff.patch import PatchSet
 
+from bot.project.definitions import definitions, extent, split_lines
 from bot.project.paths import is_test
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree, Workspace
 
 MAX_TEXT_BYTES = 2 << 20
+_MARKED_AS_TEST = re.compile(r"(?i)(@|#\[)[\w:]*test\b(?!\.)")
 _RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ *\{")
 
 
@@ -23,6 +25,14 @@ class FileChange:
     """None if the file was deleted."""
     added: tuple[str, ...]
     removed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    lines: tuple[str, ...]
+    """Stripped, without blank ones, and with the decorators above."""
+    is_test: bool
 
 
 def file_changes(workspace: Workspace, before: GitTree, after: GitTree) -> list[FileChange]:
@@ -52,6 +62,25 @@ def split_tests(path: str, text: str) -> tuple[str, str]:
     if not found:
         return text, ""
     return text[: found.start()], text[found.start() :]
+
+
+def functions(path: str, text: str) -> dict[str, Function]:
+    """By name. Namesakes, such as methods of two classes, count as one."""
+    data = text.encode()
+    lines = split_lines(data)
+    found: dict[str, Function] = {}
+    for definition in definitions(path, data):
+        if definition.defines not in ("function", "test"):
+            continue
+        name = definition.name
+        first, last = extent(lines, definition)
+        body = tuple(line.decode().strip() for line in lines[first - 1 : last] if line.strip())
+        marked = _MARKED_AS_TEST.search(b"".join(lines[first - 1 : definition.line - 1]).decode())
+        tests = definition.defines == "test" or bool(marked) or name.lower().startswith("test")
+        if namesake := found.get(name):
+            body, tests = namesake.lines + body, namesake.is_test or tests
+        found[name] = Function(name, body, tests)
+    return found
 
 
 def _texts(tree: GitTree, paths: list[str]) -> dict[str, str]:

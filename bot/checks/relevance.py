@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import Stemmer
 
-from bot.checks.change import FileChange, split_tests
-from bot.checks.definitions import edited
+from bot.checks.change import FileChange, functions, split_tests
 from bot.checks.tally import is_whole_file
 from bot.run import Task
 
@@ -48,8 +47,8 @@ def concerned(failures: Sequence[str], task: Task, change: Sequence[FileChange])
     tests: set[str] = set()
     for edit in change:
         old, new = (split_tests(edit.path, text or "") for text in (edit.old, edit.new))
-        code |= edited(old[0], new[0]) | edited(new[0], old[0])
-        tests |= edited(old[1], new[1]) | edited(new[1], old[1])
+        code |= _edited(edit.path, old[0], new[0])
+        tests |= _edited(edit.path, old[1], new[1])
     asked = _words(request)
     topic = asked & _words(" ".join(code))
     touched = {edit.path.rpartition("/")[2] for edit in change}
@@ -68,6 +67,11 @@ def concerned(failures: Sequence[str], task: Task, change: Sequence[FileChange])
         )
 
     return set(filter(is_concerned, failures))
+
+
+def _edited(path: str, old: str, new: str) -> set[str]:
+    before, after = functions(path, old), functions(path, new)
+    return {name for name in before | after if before.get(name) != after.get(name)}
 
 
 def _request(task: Task) -> str:

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from bot.checks.change import FileChange, split_tests
-from bot.checks.definitions import Definition, definitions
+from bot.checks.change import FileChange, Function, functions, split_tests
 from bot.project.manifests import dependencies, is_manifest, parse
 from bot.project.paths import is_test
 from bot.text.outbound import code
@@ -73,13 +72,12 @@ def _tests(edit: FileChange, text: str | None) -> str:
     return split_tests(edit.path, text or "")[1]
 
 
-def _test_definitions(edit: FileChange, text: str | None) -> dict[str, Definition]:
-    return {name: found for name, found in definitions(_tests(edit, text)).items() if found.is_test}
+def _test_definitions(edit: FileChange, text: str | None) -> dict[str, Function]:
+    found = functions(edit.path, _tests(edit, text))
+    return {name: function for name, function in found.items() if function.is_test}
 
 
-def _loses_tests(
-    edit: FileChange, now: Collection[Definition], change: Sequence[FileChange]
-) -> bool:
+def _loses_tests(edit: FileChange, now: Collection[Function], change: Sequence[FileChange]) -> bool:
     """A test that moved to another test file is not lost."""
     before = _test_definitions(edit, edit.old)
     if edit.new is None and not before:
