@@ -4,19 +4,19 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
-_MANIFEST = re.compile(
-    r"""(^|/)(
-        pyproject\.toml | setup\.(py|cfg) | [\w.-]*(requirements|constraints)[\w.-]*\.(txt|in)
-        | requirements/[^/]+\.(txt|in) | Pipfile | environment\.ya?ml | (uv|pixi)\.toml
-        | package(-lock)?\.json | npm-shrinkwrap\.json | pnpm-(lock|workspace)\.yaml | deno\.jsonc?
-        | Cargo\.toml | go\.(mod|sum|work) | pom\.xml | [\w.-]+\.gradle(\.kts)?
-        | libs\.versions\.toml | Gemfile | [\w.-]+\.(gemspec|csproj|lock|lockb)
-        | composer\.json | mix\.exs | pubspec\.yaml
-    )$""",
-    re.VERBOSE,
-)
+MANIFEST_NAMES = {
+    "python": "pyproject.toml setup.py setup.cfg Pipfile uv.toml pixi.toml environment.y*ml "
+    "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in",
+    "node": "package.json pnpm-workspace.yaml deno.json deno.jsonc",
+    "go": "go.mod go.work",
+    "rust": "Cargo.toml",
+    "java": "pom.xml *.gradle *.gradle.kts libs.versions.toml",
+    "others": "Gemfile *.gemspec *.csproj composer.json mix.exs pubspec.yaml",
+}
+LOCK_NAMES = "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum"
 _TABLE = re.compile(r"(?i).*dependenc.*|requires?(-dev)?|(dev-)?packages|libraries")
 _REQUIREMENT = r"""(?m)^[ \t"'-]*(?:e +)?([A-Za-z0-9][\w.+:/-]*)"""
 _BY_NAME = {
@@ -32,13 +32,25 @@ _BY_NAME = {
 
 
 def is_manifest(path: str) -> bool:
-    return bool(_MANIFEST.search(path))
+    """Lock files count too."""
+    *folders, name = path.split("/")
+    if folders[-1:] == ["requirements"] and name.endswith((".txt", ".in")):
+        return True
+    return is_lock_file(path) or any(_named(name, names) for names in MANIFEST_NAMES.values())
+
+
+def is_lock_file(path: str) -> bool:
+    return _named(path.rpartition("/")[2], LOCK_NAMES)
+
+
+def _named(name: str, patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns.split())
 
 
 def dependencies(path: str, text: str) -> set[str]:
     """The names that a manifest asks for. A lock file only records them, so it gives none."""
     name = path.rpartition("/")[2]
-    if not is_manifest(path) or re.search(r"[.-]lock|shrinkwrap", name):
+    if not is_manifest(path) or is_lock_file(path):
         return set()
     if name.startswith("setup."):
         lists = re.findall(r"_requires?\]? *=? *([\[{][^)]*?[\]}],?$|(?:\n[ \t]+.*)+)", text, re.M)
