@@ -132,6 +132,12 @@ class Spend(Frozen):
         return None if self.unpriced else self.dollars
 
 
+HunkKind = Literal["edit", "create", "whole", "delete", "rename", "copy", "mode"]
+"""`create` says that the file is new. `whole` is a code block under a path line."""
+HunkCause = Literal["not-found", "already-applied", "duplicate", "no-change", "other"]
+"""A verdict's reason, as far as code needs to tell reasons apart."""
+
+
 class Verdict(Frozen):
     """What became of one hunk. Asking again can mend a `rejected` one, not a `refused` one."""
 
@@ -143,6 +149,10 @@ class Verdict(Frozen):
     closest: str = ""
     """The real lines most like a rejected hunk."""
     attempt: int = 1
+    kind: HunkKind = "edit"
+    source: str = ""
+    """The earlier path of a renamed or copied file."""
+    cause: HunkCause = "other"
 
 
 class Held(Frozen):

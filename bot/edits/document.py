@@ -9,10 +9,54 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.edits.hunks import Rejected
-from bot.edits.lines import fold, indent_of, opening
+
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("\u2018\u2019", "'")
+    | dict.fromkeys("\u201c\u201d", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | dict.fromkeys("\ufeff\u200b", "")
+    | {"\u2026": "..."}
+)
+_COMMENT = re.compile(r"""#(?:\s|$|\.\.)|//|/\*|\*(?:\s|/|$)|<!--|--\s|\{/\*|\{#|;|%\s|\(\*""")
 
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def fold(text: str) -> str:
+    """The line without differences in spacing and typography. Empty for a blank line."""
+    return " ".join((text if text.isascii() else text.translate(_TYPOGRAPHY)).split())
+
+
+def folded(texts: Iterable[str]) -> list[str]:
+    """The lines that are not blank, folded."""
+    return [key for key in map(fold, texts) if key]
+
+
+def printable(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def indent_of(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def opening(text: str) -> str:
+    """The indentation and the first character after it."""
+    return text[: len(indent_of(text)) + 1]
+
+
+def is_comment(key: str) -> bool:
+    return _COMMENT.match(key) is not None
+
+
+def weight(keys: Iterable[str]) -> int:
+    """How much text there is to recognise a place by."""
+    return sum(len(key) - key.count(" ") for key in keys)
+
+
+def is_prose_file(path: str) -> bool:
+    return path.lower().endswith((".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", "readme"))
 
 
 class Splice(NamedTuple):
@@ -23,7 +67,7 @@ class Splice(NamedTuple):
     rows: tuple[tuple[str, str], ...]
 
 
-class Index:
+class LineIndex:
     """Finds runs of lines. Each distinct line becomes one character, for `str.find`."""
 
     def __init__(self, lines: Sequence[str]) -> None:
@@ -130,13 +174,13 @@ class Document:
         return [key for key in self.keys if key]
 
     @cached_property
-    def exact(self) -> Index:
-        return Index(self.lines)
+    def exact(self) -> LineIndex:
+        return LineIndex(self.lines)
 
     @cached_property
-    def loose(self) -> Index:
+    def loose(self) -> LineIndex:
         """Over `filled_keys`."""
-        return Index(self.filled_keys)
+        return LineIndex(self.filled_keys)
 
     @cached_property
     def positions(self) -> dict[str, list[int]]:

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
+
+from bot.run import HunkCause, HunkKind
 
 CUT_OFF = "The reply was cut off in this hunk."
 NO_PATH = "It names no file."
 MAX_COMPARISONS = 400_000_000
 """Comparing two texts takes one bit of memory for each pair of lines."""
 
-Kind = Literal["edit", "create", "whole", "delete", "rename", "copy", "mode"]
-"""`create` says that the file is new. `whole` is a code block under a path line."""
 
-
-class Line(NamedTuple):
+class HunkLine(NamedTuple):
     op: str
     """One of " ", "-" and "+"."""
     text: str
@@ -34,8 +33,8 @@ class Span(NamedTuple):
 @dataclass(frozen=True)
 class Hunk:
     path: str
-    lines: tuple[Line, ...] = ()
-    kind: Kind = "edit"
+    lines: tuple[HunkLine, ...] = ()
+    kind: HunkKind = "edit"
     span: Span | None = None
     headings: tuple[str, ...] = ()
     """The definitions that it says it lies in, outermost first."""
@@ -82,6 +81,9 @@ class Hunk:
 class Rejected(Exception):
     """A hunk cannot land as it is. It never leaves this package: it becomes a verdict."""
 
+    status = "rejected"
+    cause: HunkCause = "other"
+
     def __init__(self, reason: str, closest: str = "") -> None:
         super().__init__(reason)
         self.reason = reason
@@ -91,29 +93,54 @@ class Rejected(Exception):
 class Refused(Rejected):
     """Asking again would not help."""
 
+    status = "refused"
+
 
 class Harmless(Rejected):
     """There is nothing to do."""
 
-
-def marked(op: str, text: str) -> Line:
-    return Line(op, text.removesuffix("\r"), text.endswith("\r"))
+    status = "harmless"
 
 
-def compare(old: Sequence[str], new: Sequence[str]) -> tuple[Line, ...]:
+class AlreadyApplied(Harmless):
+    cause = "already-applied"
+
+    def __init__(self) -> None:
+        super().__init__("It is already applied.")
+
+
+class Duplicate(Harmless):
+    cause = "duplicate"
+
+    def __init__(self) -> None:
+        super().__init__("It is a duplicate of an earlier hunk.")
+
+
+class NoChange(Harmless):
+    cause = "no-change"
+
+    def __init__(self) -> None:
+        super().__init__("It changes nothing.")
+
+
+def marked(op: str, text: str) -> HunkLine:
+    return HunkLine(op, text.removesuffix("\r"), text.endswith("\r"))
+
+
+def compare(old: Sequence[str], new: Sequence[str]) -> tuple[HunkLine, ...]:
     """The lines of a hunk that turns one text into the other."""
     if len(old) * len(new) > MAX_COMPARISONS:
-        return (*(Line("-", text) for text in old), *(Line("+", text) for text in new))
+        return (*(HunkLine("-", text) for text in old), *(HunkLine("+", text) for text in new))
     ids: dict[str, int] = {}
     one, other = ([ids.setdefault(text, len(ids)) for text in side] for side in (old, new))
-    lines: list[Line] = []
-    added: list[Line] = []
+    lines: list[HunkLine] = []
+    added: list[HunkLine] = []
     for block in Indel.opcodes(one, other):
         before = old[block.src_start : block.src_end]
         if block.tag == "equal":
-            lines += [*added, *(Line(" ", text) for text in before)]
+            lines += [*added, *(HunkLine(" ", text) for text in before)]
             added = []
         else:
-            lines += [Line("-", text) for text in before]
-            added += [Line("+", text) for text in new[block.dest_start : block.dest_end]]
+            lines += [HunkLine("-", text) for text in before]
+            added += [HunkLine("+", text) for text in new[block.dest_start : block.dest_end]]
     return (*lines, *added)

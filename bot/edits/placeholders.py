@@ -6,8 +6,8 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
-from bot.edits.hunks import Line
-from bot.edits.lines import fold, folded, is_comment, is_prose_file
+from bot.edits.document import fold, folded, is_comment, is_prose_file
+from bot.edits.hunks import HunkLine
 
 _THINGS = (
     r"(?:code|file|function|method|class|implementation|logic|body|content|line|import|test|module"
@@ -61,7 +61,7 @@ def is_elision(text: str) -> bool:
     return ("..." in key and (not words or bool(_POSSIBLE.search(words)))) or _is_plain(key, words)
 
 
-def placeholder(lines: Sequence[Line], path: str) -> str | None:
+def placeholder(lines: Sequence[HunkLine], path: str) -> str | None:
     """The first added line that stands in for code. The more code goes, the less proof it takes."""
     added = _with_comments(folded(line.text for line in lines if line.op == "+"))
     remarks = {key: words for key in added if (words := _remark(key)) is not None}
@@ -105,7 +105,7 @@ def _stands_in(key: str, words: str, lost: int, *, prose: bool, alone: bool) -> 
     return lost >= 3 and alone and ("..." in key or _POSSIBLE.search(words) is not None)
 
 
-def _unexplained(run: Sequence[Line], key: str, words: str) -> bool:
+def _unexplained(run: Sequence[HunkLine], key: str, words: str) -> bool:
     """Whether a comment, in whatever language, takes the place of code and gives no reason."""
     if not is_comment(key) or _EXPLAINS.search(words):
         return False
@@ -140,7 +140,7 @@ def _remark(key: str) -> str | None:
     return None
 
 
-def _lost(lines: Sequence[Line], prose: bool) -> int:
+def _lost(lines: Sequence[HunkLine], prose: bool) -> int:
     """How many more lines of code go than come. Code that is commented out is not lost."""
     new, gone = (folded(line.text for line in lines if line.op == op) for op in "+-")
     commented = {key.lstrip("#/;- ") for key in new if is_comment(key)}

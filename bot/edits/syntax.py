@@ -16,7 +16,7 @@ from bot.tree import Changes, Tree
 MAX_BYTES = 2_000_000
 MAX_YAML_DEPTH = 200
 
-Problem = tuple[int | None, str]
+ParseFailure = tuple[int | None, str]
 """A line number and a message."""
 
 _NEWER_PYTHON = {
@@ -55,8 +55,8 @@ def _moved_from(before: Tree, changes: Changes, path: str) -> list[str]:
 
 
 def _problem(
-    check: Callable[[str, bytes], Problem | None], path: str, data: bytes
-) -> Problem | None:
+    check: Callable[[str, bytes], ParseFailure | None], path: str, data: bytes
+) -> ParseFailure | None:
     if len(data) > MAX_BYTES or _TEMPLATE.search(path):
         return None
     try:
@@ -67,7 +67,7 @@ def _problem(
         return None, str(error)
 
 
-def _python(path: str, data: bytes) -> Problem | None:
+def _python(path: str, data: bytes) -> ParseFailure | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -82,7 +82,7 @@ def _python(path: str, data: bytes) -> Problem | None:
     return None
 
 
-def _json(path: str, data: bytes) -> Problem | None:
+def _json(path: str, data: bytes) -> ParseFailure | None:
     text = data.decode("utf-8-sig")
     if _LENIENT_JSON.search(path):
         text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
@@ -94,7 +94,7 @@ def _json(path: str, data: bytes) -> Problem | None:
     return None
 
 
-def _toml(path: str, data: bytes) -> Problem | None:
+def _toml(path: str, data: bytes) -> ParseFailure | None:
     text = data.decode("utf-8-sig")
     try:
         tomllib.loads(text)
@@ -105,7 +105,7 @@ def _toml(path: str, data: bytes) -> Problem | None:
     return None
 
 
-def _yaml(path: str, data: bytes) -> Problem | None:
+def _yaml(path: str, data: bytes) -> ParseFailure | None:
     """Only parses. Nothing is built, so tags need no meaning and aliases are never expanded."""
     depth = 0
     try:

@@ -6,17 +6,14 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from bot.edits import paths
-from bot.edits.applying import Applied
-from bot.edits.lines import fold, weight
-from bot.edits.patching import DUPLICATE
-from bot.edits.placer import NO_CHANGE
+from bot.edits import target_files
+from bot.edits.apply_edits import Applied
+from bot.edits.document import fold, weight
 from bot.run import Verdict
 from bot.tree import Tree
 
 RELATED, SAME = 55, 80
 """How alike two changes must be, in percent: within a file, and when the path was corrected."""
-WHOLE_FILE = ("@@ new file", "@@ whole file", "@@ deleted file")
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[
     too. An answer that failed again takes the place of the hunk that it answers.
     """
     old = [_Sent.of(verdict) for verdict in missing]
-    new = [_Sent.of(v) for v in applied.verdicts if v.reason not in (DUPLICATE, NO_CHANGE)]
+    new = [_Sent.of(v) for v in applied.verdicts if v.cause not in ("duplicate", "no-change")]
     scores = [
         (_kinship(one, other, tree), n, m)
         for n, one in enumerate(old)
@@ -63,12 +60,12 @@ def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[
 
 
 def _same_file(old: Verdict, new: Verdict, tree: Tree) -> bool:
-    partial = tree.entry(old.path) is None if _is_plain(old.path) else False
+    partial = _is_plain(old.path) and tree.entry(old.path) is None
     return old.path == new.path or (partial and new.path.endswith("/" + old.path))
 
 
 def _is_plain(path: str) -> bool:
-    return bool(path) and path == paths.normal(path) and ".." not in path and path[0] != "/"
+    return bool(path) and path == target_files.normal(path) and ".." not in path and path[0] != "/"
 
 
 def _supersedes(new: _Sent, old: _Sent, tree: Tree) -> bool:
@@ -76,27 +73,27 @@ def _supersedes(new: _Sent, old: _Sent, tree: Tree) -> bool:
     if new.verdict.status != "placed":
         return False
     same_file = _same_file(old.verdict, new.verdict, tree)
-    blank = not old.added and not old.removed and old.verdict.hunk[:6] in ("", "@@ ...")
+    blank = not old.added and not old.removed and old.verdict.kind == "edit"
     if blank and old.verdict.status == "rejected":
         return same_file or not old.verdict.path
-    remade = old.verdict.hunk.startswith(WHOLE_FILE[:2])
-    return same_file and (new.verdict.hunk.startswith(WHOLE_FILE) or remade)
+    remade = old.verdict.kind in ("create", "whole")
+    return same_file and (new.verdict.kind in ("create", "whole", "delete") or remade)
 
 
 def _kinship(old: _Sent, new: _Sent, tree: Tree) -> float:
     """How surely the new hunk is another try at the old one, or 0."""
     same_file = _same_file(old.verdict, new.verdict, tree)
-    heads = [sent.verdict.hunk.partition("\n")[0] for sent in (old, new)]
     if not old.added and not old.removed:
-        moved = heads[0].startswith(("@@ renamed", "@@ copied"))
-        return 100 if heads[0] == heads[1] and (same_file or moved) else 0
+        same_act = (old.verdict.kind, old.verdict.source) == (new.verdict.kind, new.verdict.source)
+        moved = old.verdict.kind in ("rename", "copy")
+        return 100 if same_act and (same_file or moved) else 0
     added, removed = _alike(old.added, new.added), _alike(old.removed, new.removed)
     context = _alike(old.context, new.context)
     if not same_file:
         misnamed = not _is_plain(old.verdict.path) or tree.entry(old.verdict.path) is None
         both = min(added if old.added else 100, removed if old.removed else 100)
         # The same change in another real file is a corrected path only if it fitted nowhere.
-        strayed = both == 100 and context >= SAME and "not in the file" in old.verdict.reason
+        strayed = both == 100 and context >= SAME and old.verdict.cause == "not-found"
         return both / 2 if (misnamed and both >= SAME) or strayed else 0
     shared = weight((old.context + old.removed) & (new.context + new.removed))
     related = max(added, removed) >= RELATED or shared >= 12

@@ -1,16 +1,16 @@
-"""Reads one file's part of a unified diff or of a `*** Begin Patch` envelope."""
+"""Reads one file's part of a unified diff or of a `*** Begin Patch` envelope.
+
+The counts in an `@@` line are often wrong, so they alone never say where a hunk ends.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.edits.fences import Fence, fence_in
-from bot.edits.headers import ENVELOPE, is_name_pair, starts_file
-from bot.edits.hunk_body import MIXED_MARKS, counted_end, unfenced_end, with_body
-from bot.edits.hunks import CUT_OFF, Hunk, Span
-from bot.edits.labels import Exists, path_line
-from bot.edits.lines import is_prose_file
-from bot.edits.search_replace import SEARCH
+from bot.edits.blocks import SEARCH, Fence, fence_in
+from bot.edits.document import is_prose_file
+from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, path_line, starts_file
+from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
 PATCH_MARK = re.compile(r"\*\*\* (?:Begin Patch|End Patch|End of File)", re.IGNORECASE)
@@ -19,6 +19,9 @@ BROKEN_FENCE = "A code fence inside the hunk ended it early. Start every line wi
 
 _NUMBERS = re.compile(r"@@ ?-(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
+
+MIXED_MARKS = "Every line of a new file must start with `+`."
+_BULLET = re.compile(r"[-+] (?!\* )\S|-{3,}\s*$")
 
 
 @dataclass(frozen=True)
@@ -202,3 +205,86 @@ def _claims(line: str) -> tuple[Span | None, str]:
     if not numbers:
         return None, heading
     return Span(int(numbers[1]), int(numbers[2] or 1), int(numbers[3] or 1)), heading
+
+
+def counted_end(lines: Sequence[str], start: int, span: Span | None) -> int | None:
+    """The index after the hunk, if the lines bear out its counts."""
+    if span is None:
+        return None
+    at, old, new = start, span.old, span.new
+    while old > 0 or new > 0:
+        if at == len(lines) or (op := lines[at].rstrip("\r")[:1] or " ") not in " +-\\":
+            return None
+        old -= op in " -"
+        new -= op in " +"
+        at += 1
+    at += at < len(lines) and lines[at].startswith("\\ ")
+    return None if old or new else at
+
+
+def unfenced_end(lines: Sequence[str], start: int, limit: int, counted: int | None) -> int:
+    """Where prose takes over. Its bullets look like removed lines, but stand in a list apart."""
+    end, in_list = start, False
+    for at in range(start, limit):
+        line = lines[at]
+        if at == counted or (at > start and not lines[at - 1].rstrip("\r")):
+            in_list = end > start and not line.startswith(" ")
+        if line[:1] in ("+", "-", "\\"):
+            swapped = line[0] == "+" and lines[at - 1].startswith("- ")
+            if not in_list or not _BULLET.match(line) or swapped:
+                end = at + 1
+        elif line.strip() and not line.startswith((" ", "\t")):
+            in_list = end > start
+    if counted is not None and end <= counted <= limit:
+        return counted
+    while end < limit and lines[end].startswith((" ", "\t")):
+        end += 1
+    return end
+
+
+def with_body(hunk: Hunk, body: Sequence[str], *, exact: bool) -> Hunk:
+    """The hunk with these lines. Unless they are `exact`, empty ones at the end are padding."""
+    end = len(body)
+    while not exact and end and not body[end - 1].rstrip("\r"):
+        end -= 1
+    lines: list[HunkLine] = []
+    unended = ""
+    for text in body[:end]:
+        if re.match(r"\\ (?!\\)\w", text) and lines:
+            op, last, crlf = lines[-1]
+            lines[-1] = HunkLine(op, last + "\r" * crlf)
+            unended += op
+        elif text[:1] in ("+", "-", " "):
+            lines.append(marked(text[0], text[1:]))
+        else:
+            lines.append(marked("?", text))
+    if unended:
+        hunk = replace(hunk, at_end="-" in unended, final_newline=set(unended) == {"-"})
+    if hunk.kind == "create":
+        return _new_file(hunk, lines)
+    lines = _fill_blanks(lines)
+    return replace(hunk, lines=tuple(n._replace(op=" ") if n.op == "?" else n for n in lines))
+
+
+def _fill_blanks(lines: list[HunkLine]) -> list[HunkLine]:
+    """In a hunk of nothing but added lines, an empty line has only lost its `+`."""
+    if all(line.op == "+" or line[:2] == ("?", "") for line in lines):
+        return [line._replace(op="+") for line in lines]
+    return lines
+
+
+def _new_file(hunk: Hunk, lines: list[HunkLine]) -> Hunk:
+    """Models leave the `+` off some lines of a new file, or off all of them."""
+    ops = {line.op for line in lines if line.op != "?" or line.text}
+    plussed = bool(lines) and lines[0].op == "+"
+
+    def text(line: HunkLine) -> str:
+        if line.op == "?" or ops == {" "} or (plussed and line.op == "+"):
+            return line.text
+        width = len(line.text) - len(line.text.lstrip(" "))
+        is_mark = plussed and line.op == " " and width % 2 == 0
+        return line.text if is_mark else line.op + line.text
+
+    unclear = "-" in ops if plussed else "+" in ops
+    added = tuple(HunkLine("+", text(line), line.crlf) for line in lines)
+    return replace(hunk, lines=added, fault=hunk.fault or (MIXED_MARKS if unclear else ""))

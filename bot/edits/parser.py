@@ -4,14 +4,29 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.edits.diffs import HUNK_START, PATCH_MARK, DiffReader
-from bot.edits.fences import Fence, dedent_block, fence_in, file_end
-from bot.edits.headers import read_header, starts_file
-from bot.edits.hunks import CUT_OFF, Hunk, Line
-from bot.edits.labels import ANY_KIND, Exists, path_in_info, path_in_sentence, path_line
-from bot.edits.lines import is_prose_file, printable
-from bot.edits.paths import is_file
-from bot.edits.search_replace import MALFORMED, REPLACE, SEARCH, read_block
+from bot.edits.blocks import (
+    MALFORMED,
+    REPLACE,
+    SEARCH,
+    Fence,
+    dedent_block,
+    fence_in,
+    file_end,
+    read_block,
+)
+from bot.edits.document import is_prose_file, printable
+from bot.edits.file_names import (
+    ANY_KIND,
+    Exists,
+    path_in_info,
+    path_in_sentence,
+    path_line,
+    read_header,
+    starts_file,
+)
+from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
+from bot.edits.target_files import is_file
+from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.tree import Tree
 
 MAX_REPLY = 4_000_000
@@ -94,7 +109,12 @@ class _Scanner:
     def scan(self) -> ParsedReply:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
-            at = self._edit(at) or (self._in_block(at) if self.fence else self._in_prose(at))
+            if after_edit := self._edit(at):
+                at = after_edit
+            elif self.fence:
+                at = self._in_block(at)
+            else:
+                at = self._in_prose(at)
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
         names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
         unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
@@ -187,10 +207,7 @@ class _Scanner:
             self.blocks.append(other)
             self.prose += ["", "", ""]
             return end + 1
-        # A document, or a long string in code, may well quote edits further down.
-        quoting = path and (is_prose_file(path) or any(map(_LONG_STRING.search, body)))
-        reach = min(end, at + 4) if quoting else end
-        first = next((n for n in range(at + 1, reach) if self._starts_edit(n)), None)
+        first = self._first_edit(at + 1, end, path)
         if first is not None and not is_patch_file:
             self._open(fence, named)
             above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
@@ -203,7 +220,9 @@ class _Scanner:
         if not is_patch_file and _is_bare_diff(fence, body, path, self.exists):
             # A diff without a name may only illustrate, so it takes none from an earlier edit.
             self.path = ""
-            inside = path_line(body[0], self.exists) if body and body[0][:1] not in " +-" else None
+            inside = None
+            if body and body[0][:1] not in " +-":
+                inside = path_line(body[0], self.exists)
             self._open(fence, inside or named)
             return self._diff(Hunk(self.path), at + 1 + bool(inside))
         if path and not _is_terminal(fence, path):
@@ -213,6 +232,12 @@ class _Scanner:
         self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1
+
+    def _first_edit(self, start: int, end: int, path: str | None) -> int | None:
+        """A document, or a long string in code, may quote edits. There, only its top counts."""
+        if path and (is_prose_file(path) or any(map(_LONG_STRING.search, self.lines[start:end]))):
+            end = min(end, start + 3)
+        return next(filter(self._starts_edit, range(start, end)), None)
 
     def _open(self, fence: Fence, named: str | None) -> None:
         self._take_label(ANY_KIND)
@@ -226,7 +251,9 @@ class _Scanner:
             return is_label or any(map(SEARCH.match, self.lines[fence_at + 1 : fence_at + 2]))
 
         end, certain = file_end(self.lines, at, fence, prose=is_prose_file(path), labelled=labelled)
-        fault = CUT_OFF if end == len(self.lines) else "" if certain else NESTED
+        fault = "" if certain else NESTED
+        if end == len(self.lines):
+            fault = CUT_OFF
         self.hunks.append(Hunk(path, _added(self.lines[at + 1 : end]), "whole", fault=fault))
         self.path = path
         return end + 1
@@ -261,8 +288,8 @@ class _Scanner:
         self.prose += ["", "", ""]  # What stood above this edit does not label the next.
 
 
-def _added(body: list[str]) -> tuple[Line, ...]:
-    return tuple(Line("+", line.removesuffix("\r")) for line in body)
+def _added(body: list[str]) -> tuple[HunkLine, ...]:
+    return tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
 
 
 def _is_bare_diff(fence: Fence, body: list[str], path: str | None, exists: Exists) -> bool:

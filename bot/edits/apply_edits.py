@@ -4,15 +4,22 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.edits import paths, whole
-from bot.edits.document import Document
-from bot.edits.headers import BINARY
-from bot.edits.hunks import NO_PATH, Harmless, Hunk, Refused, Rejected
-from bot.edits.lines import folded, printable
-from bot.edits.overlay import MISSING, Overlay
-from bot.edits.patching import DUPLICATE, Result, patch
-from bot.edits.placer import ALREADY, NO_CHANGE
-from bot.edits.reply import ParsedReply, parse
+from bot.edits import target_files, whole_files
+from bot.edits.document import Document, folded, printable
+from bot.edits.file_names import BINARY
+from bot.edits.hunks import (
+    NO_PATH,
+    AlreadyApplied,
+    Duplicate,
+    Harmless,
+    Hunk,
+    NoChange,
+    Refused,
+    Rejected,
+)
+from bot.edits.parser import ParsedReply, parse
+from bot.edits.placement import Landing, patch
+from bot.edits.target_files import MISSING, Overlay
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
 
@@ -59,7 +66,7 @@ class _Application:
         self.tree, self.seen, self.refuse = tree, seen, refuse
         self.files = Overlay(tree)
         self.hunks: list[Hunk] = []
-        self.results: dict[int, Result] = {}
+        self.results: dict[int, Landing] = {}
         self.queued: dict[str, list[int]] = {}
         """Edits wait here, so that a file's hunks are placed together."""
         self.unmoved: dict[tuple[str | None, str], Rejected] = {}
@@ -81,8 +88,10 @@ class _Application:
     def _take(self, n: int, hunk: Hunk) -> None:
         if error := self.unmoved.get((hunk.source, hunk.path)):
             raise error
-        if not paths.normal(hunk.path):
-            raise Harmless(DUPLICATE) if self._restates(hunk) else Rejected(hunk.fault or NO_PATH)
+        if not target_files.normal(hunk.path):
+            if self._restates(hunk):
+                raise Duplicate
+            raise Rejected(hunk.fault or NO_PATH)
         hunk = self.hunks[n] = replace(hunk, path=self._allowed(hunk.path))
         hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
         _check_content(hunk)
@@ -116,12 +125,12 @@ class _Application:
 
     @cached_property
     def _edited(self) -> set[str]:
-        return {paths.normal(hunk.path) for hunk in self.hunks if hunk.kind == "edit"}
+        return {target_files.normal(hunk.path) for hunk in self.hunks if hunk.kind == "edit"}
 
     def _allowed(self, name: str) -> str:
-        path = paths.normal(name)
-        paths.check_name(path)
-        paths.check_place(self.tree, path)
+        path = target_files.normal(name)
+        target_files.check_name(path)
+        target_files.check_place(self.tree, path)
         if reason := self.refuse(path):
             raise Refused(reason)
         return path
@@ -139,11 +148,13 @@ class _Application:
             return path
         if hunk.kind == "delete" and not hunk.lines:
             raise Rejected(f"{MISSING} To delete `{found[0]}`, give its path in full.")
-        return self._allowed(paths.only(found))
+        return self._allowed(target_files.only(found))
 
     def _is_version_of(self, path: str, hunk: Hunk) -> bool:
         try:
-            return whole.resembles(Document.decode(self.files.text(self._allowed(path)).data), hunk)
+            return whole_files.resembles(
+                Document.decode(self.files.text(self._allowed(path)).data), hunk
+            )
         except Rejected:
             return False
 
@@ -159,13 +170,17 @@ class _Application:
         path = hunk.path
         if self.files.current(path) is None:
             self.files.check_room(path)
-            self.files.put(path, File(whole.new_file(hunk), hunk.mode or REGULAR))
+            self.files.put(path, File(whole_files.new_file(hunk), hunk.mode or REGULAR))
             return
         file, original = self.files.text(path), self.files.original(path)
-        seen = None if self.seen is None or original is None else path in self.seen
-        if path in self._edited and whole.quotes(Document.decode((original or file).data), hunk):
+        seen = None
+        if self.seen is not None and original is not None:
+            seen = path in self.seen
+        if path in self._edited and whole_files.quotes(
+            Document.decode((original or file).data), hunk
+        ):
             raise Harmless("It only quotes the file.")
-        document = whole.rewritten(Document.decode(file.data), hunk, seen)
+        document = whole_files.rewritten(Document.decode(file.data), hunk, seen)
         if original is None or file.data != original.data:
             raise Rejected(TWICE)
         self.files.put(
@@ -174,17 +189,20 @@ class _Application:
 
     def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
         if self.files.current(hunk.path) is None:
-            raise Harmless(ALREADY)
-        whole.check_deletion(Document.decode(self.files.text(hunk.path).data), hunk)
+            raise AlreadyApplied()
+        whole_files.check_deletion(Document.decode(self.files.text(hunk.path).data), hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
-        if any(h.kind in ("create", "whole") and paths.normal(h.path) == hunk.path for h in later):
+        if any(
+            h.kind in ("create", "whole") and target_files.normal(h.path) == hunk.path
+            for h in later
+        ):
             raise Harmless("A later hunk replaces the file.")
         self.files.put(hunk.path, None)
 
     def _set_mode(self, hunk: Hunk) -> None:
         file = self.files.text(hunk.path)
         if file.mode == hunk.mode:
-            raise Harmless(NO_CHANGE)
+            raise NoChange()
         self.files.put(hunk.path, File(file.data, hunk.mode or file.mode))
 
     def _move(self, hunk: Hunk) -> None:
@@ -192,15 +210,15 @@ class _Application:
         self._flush(source)
         if self.files.current(hunk.path) is not None:
             if self.files.current(source) is None or source == hunk.path:
-                raise Harmless(ALREADY)
+                raise AlreadyApplied()
             raise Rejected(f"`{source}` cannot take the place of a file that exists.")
         file = self.files.text(source)
         self.files.check_room(hunk.path, leaving=source if hunk.kind == "rename" else "")
         if hunk.kind == "rename":
             self.files.put(source, None)
-        self.files.put(
-            hunk.path, file if hunk.kind == "rename" else self.files.original(source) or file
-        )
+            self.files.put(hunk.path, file)
+        else:
+            self.files.put(hunk.path, self.files.original(source) or file)
 
 
 def _could_create(hunk: Hunk) -> bool:
@@ -220,13 +238,15 @@ def _check_content(hunk: Hunk) -> None:
         raise Rejected(hunk.fault)
 
 
-def _verdict(hunk: Hunk, result: Result) -> Verdict:
-    path, text = printable(hunk.path[: paths.MAX_PATH]), printable(hunk.as_diff())
+def _verdict(hunk: Hunk, result: Landing) -> Verdict:
+    verdict = Verdict(
+        path=printable(hunk.path[: target_files.MAX_PATH]),
+        status="placed",
+        hunk=printable(hunk.as_diff()),
+        kind=hunk.kind,
+        source=printable(hunk.source or "")[: target_files.MAX_PATH],
+    )
     if isinstance(result, int):
-        return Verdict(path=path, status="placed", line=result or None, hunk=text)
-    reason = printable(result.reason)
-    if isinstance(result, Harmless):
-        return Verdict(path=path, status="harmless", reason=reason, hunk=text)
-    if isinstance(result, Refused):
-        return Verdict(path=path, status="refused", reason=reason, hunk=text)
-    return Verdict(path=path, status="rejected", reason=reason, hunk=text, closest=result.closest)
+        return verdict.model_copy(update={"line": result or None})
+    why = {"status": result.status, "reason": printable(result.reason), "cause": result.cause}
+    return verdict.model_copy(update=why | {"closest": result.closest})

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from bot.edits.document import Document
-from bot.edits.hunks import Harmless, Hunk, Rejected, compare
-from bot.edits.lines import indent_of, weight
-from bot.edits.locate import Match
+from bot.edits.document import Document, indent_of, weight
+from bot.edits.hunks import AlreadyApplied, Hunk, Rejected, compare
+from bot.edits.matching import Match
+from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision
-from bot.edits.placer import ALREADY, reject_placeholder
-from bot.edits.splices import splices_for
+from bot.edits.placement import reject_placeholder
 
 UNSEEN = "The file exists and was not shown in full, so it cannot be replaced. Send a diff."
 EXISTS = "The file already exists. Send a diff against it."
@@ -33,7 +32,7 @@ def new_file(hunk: Hunk) -> bytes:
 def rewritten(document: Document, hunk: Hunk, seen: bool | None) -> Document:
     """The file with the hunk's text. `seen` is None if nobody knows what the model saw."""
     if hunk.new == document.lines:
-        raise Harmless(ALREADY)
+        raise AlreadyApplied()
     if document.filled:
         if seen is False:
             raise Rejected(UNSEEN)
