@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 
 from bot.edits.document import BOM, Document, indent_of, is_comment, weight
 from bot.edits.hunks import Hunk, Rejected
+from bot.project.definitions import name_defined
 
 MAX_MATCHES = 64
 """More places than this are never compared one by one."""
@@ -24,8 +25,6 @@ SLIP, REWORDED = 88, 65
 MIN_WEIGHT, AMPLE_WEIGHT = 12, 40
 """Characters that must match exactly to carry a slip, and to carry more than that."""
 MAX_LINE = 1000
-
-_DEFINITION = re.compile(r"\b(?:def|class|func|function|fn|struct|interface|enum) (\w+)|^\[(.+)\]$")
 
 
 class NotFound(Rejected):
@@ -265,6 +264,10 @@ def _same_meaning(shown: str, real: str) -> bool:
     return re.findall(tokens, shown[:MAX_LINE]) == re.findall(tokens, real[:MAX_LINE])
 
 
+def _section(line: str) -> str | None:
+    return line if line.startswith("[") and line.endswith("]") else None
+
+
 def _likeness(shown: str, real: str) -> float:
     """In percent. Another number or another defined name marks another place, not a slip."""
     shown, real = (text[:MAX_LINE].lower().replace("'", '"') for text in (shown, real))
@@ -272,7 +275,7 @@ def _likeness(shown: str, real: str) -> float:
         return 100
     if re.findall(r"\d+", shown) != re.findall(r"\d+", real):
         return 0
-    one, other = _DEFINITION.search(shown), _DEFINITION.search(real)
-    if one and other and not is_comment(real) and Indel.distance(one[0], other[0]) > 1:
+    one, other = (name_defined(text) or _section(text) for text in (shown, real))
+    if one and other and Indel.distance(one, other) > 1:
         return 0
     return fuzz.ratio(shown, real)

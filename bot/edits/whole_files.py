@@ -11,6 +11,7 @@ from bot.edits.matching import Match
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision
 from bot.edits.placement import reject_placeholder
+from bot.project.definitions import name_defined
 
 UNSEEN = "The file exists and was not shown in full, so it cannot be replaced. Send a diff."
 EXISTS = "The file already exists. Send a diff against it."
@@ -18,7 +19,6 @@ SNIPPET = "This looks like a part of the file, not all of it. Send a diff."
 OTHER_CONTENT = "The lines to delete are not the whole file. To delete it, send only the header."
 
 _CONFLICT = re.compile(r"(?m)^<{7} .*\n(?:(?![<>]{7} ).*\n)*>{7} .*")
-_DEFINED = re.compile(r"(?:def|class|func|function|fn|struct|interface) (\w+)")
 
 
 def new_file(hunk: Hunk) -> bytes:
@@ -88,7 +88,7 @@ def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
     first = next(text for text in change.new if document.key(text))
     if indent_of(first) and not indent_of(document.lines[document.filled[0]]):
         return False
-    names, kept = ({name for key in keys for name in _DEFINED.findall(key)} for keys in (old, new))
+    names, kept = (set(filter(None, map(name_defined, keys))) for keys in (old, new))
     starts_inside = new[0] != old[0] and new[0] in document.loose and old[0] not in new
     if starts_inside and (names - kept or len(new) < 0.8 * len(old)):
         return False
