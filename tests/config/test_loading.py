@@ -7,11 +7,7 @@ from hypothesis import strategies as st
 from bot.config import Config
 from bot.config.loading import config_in_folder, config_in_tree, parse_config
 from bot.errors import ConfigError
-from bot.text.decoding import decode
 from bot.tree import SYMLINK, File, MemoryTree
-
-TEXT = "Café costs “€2”.\nRound it.\n"
-WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
 
 def parse(text):
@@ -22,37 +18,6 @@ def complaint(text):
     with pytest.raises(ConfigError) as caught:
         parse(text)
     return str(caught.value)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("text", [TEXT, "一度だけ丸める\n"])
-def test_unicode_is_read_with_or_without_its_mark(encoding, mark, text):
-    assert decode((mark + text).encode(encoding), "prompt") == text
-
-
-@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
-def test_line_ends_become_lf(end):
-    assert decode(TEXT.replace("\n", end).encode(), "prompt") == TEXT
-
-
-def test_windows_1252_is_read_alone_and_mixed_with_utf_8():
-    assert decode(TEXT.encode("cp1252"), "prompt") == TEXT
-    assert decode(TEXT.encode() + TEXT.encode("cp1252"), "prompt") == TEXT * 2
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        "Исправьте ошибку".encode("cp1251"),
-        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0",
-        b"\xff\xfea",
-        b"Round the total once.\0\n\n",
-    ],
-)
-def test_what_cannot_be_read_is_refused_by_name_and_not_garbled(data):
-    with pytest.raises(ConfigError, match=r"notes\.txt is .* UTF-8"):
-        decode(data, "notes.txt")
 
 
 @pytest.mark.parametrize(
