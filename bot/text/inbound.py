@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from bot.text.invisible import without_invisible
+from bot.text.markdown import blocks, fenced_lines
 
-_FENCE = re.compile(r"(?P<lead>(?: *(?:[-*+]|\d{1,9}[.)]) )*+ *)(?P<mark>`{3,}+(?!.*`)|~{3,})")
 _SPAN = r"(?<!`)(?P<ticks>`{1,16}+)(?!`)(?s:.*?)(?<!`)(?P=ticks)(?!`)"
 _ATTRIBUTES = r"""(?:\s+[\w:.-]++(?:\s*=\s*(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++))?+)*+"""
 _TITLE = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))"""
@@ -38,18 +38,18 @@ _HIDING = r"(?i)(?<![\w-])hidden\b|display\s*:\s*none|(?:opacity|font-size)\s*:\
 def outside_code(text: str) -> list[tuple[int, str]]:
     """The lines that are in no quote, code block or HTML comment, each with its index."""
     outside = []
-    closing = None
+    fenced = fenced_lines(text)
+    awaited = ""
     for index, line in enumerate(text.split("\n")):
-        spaced = line.expandtabs(4)
-        if closing:
-            closing = None if re.search(closing, spaced.lower()) else closing
-        elif (fence := _FENCE.match(spaced)) and not spaced.startswith("    "):
-            mark, indent = fence["mark"], len(fence["lead"]) + 3
-            closing = rf"^ {{0,{indent}}}{mark[0]}{{{len(mark)},}}\s*$"
-        elif not re.match(r"    | *>", spaced):
-            bare = re.sub(_SPAN, "", spaced).lower()
+        spaced = line.expandtabs(4).lower()
+        if awaited:
+            if awaited in spaced:
+                awaited = ""
+        elif index not in fenced and not re.match(r"    | *>", spaced):
+            bare = re.sub(_SPAN, "", spaced)
             for start, end in _ENCLOSURES:
-                closing = end if bare.rfind(start) > bare.rfind(end) else closing
+                if bare.rfind(start) > bare.rfind(end):
+                    awaited = end
             if not bare.lstrip().startswith("<!--"):
                 outside.append((index, line))
     return outside
@@ -63,15 +63,15 @@ def visible(text: str) -> str:
     return without_invisible(text)
 
 
-def _blocks(text: str) -> Iterator[tuple[str, str]]:
+def _cut_into_blocks(text: str) -> Iterator[tuple[str, str]]:
     """The source, cut into (kind, lines). Where blocks start decides what is code."""
-    from markdown_it import MarkdownIt  # Most events are dismissed without it.
-
-    parser = MarkdownIt("commonmark", {"inline_definitions": True}).enable("table")
     lines = re.findall(r".*\n|.+", text)
     position = columns = 0
-    for token in parser.disable("inline").parse(text):
-        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+    for token in blocks(text, html=True):
+        if token.type == "table_open":
+            columns = 0
+        elif token.type == "th_open":
+            columns += 1
         leaf = token.type in ("fence", "code_block", "html_block", "definition", "inline")
         if token.map and (leaf or token.type == "tr_open") and token.map[0] >= position:
             yield "inline", "".join(lines[position : token.map[0]])
@@ -101,18 +101,22 @@ class _Reader:
         """The hidden element that is open, once for each level of nesting."""
 
     def read(self) -> str:
-        return "".join(self._block(kind, source) for kind, source in _blocks(self._text))
+        return "".join(self._block(kind, source) for kind, source in _cut_into_blocks(self._text))
 
     def _block(self, kind: str, source: str) -> str:
         if footnote := re.match(r" {0,3}\[(\^[^\[\]]+)\]:", source):
-            kind, source = "inline", source if footnote[1].lower() in self._labels else ""
+            kind = "inline"
+            if footnote[1].lower() not in self._labels:
+                source = ""
         if kind in ("inline", "html_block") or self._in_comment:
             return "".join(self._scan(source, raw=kind == "html_block"))
         if self._hidden:
             return ""
         if kind == "definition":
             link = re.match(r"\s*\[([^\[\]]+)\]:\s*<?(https?://[^\s>]+)", source)
-            return f"[{link[1]}]: {link[2]}\n" if link and link[1].lower() in self._labels else ""
+            if link and link[1].lower() in self._labels:
+                return f"[{link[1]}]: {link[2]}\n"
+            return ""
         if kind == "fence":  # Of the words after the opening fence, none is shown.
             return re.sub(r"(`{3,}|~{3,})( *[\w+#.-]{0,20}).*", r"\1\2", source, count=1)
         return source
@@ -145,8 +149,10 @@ class _Reader:
         name, attributes = found["name"].lower(), found["attributes"]
         closing = found[0].startswith("</")
         if self._hidden:
-            if name == self._hidden[-1]:
-                self._hidden = self._hidden[:-1] if closing else [*self._hidden, name]
+            if name == self._hidden[-1] and closing:
+                self._hidden.pop()
+            elif name == self._hidden[-1]:
+                self._hidden.append(name)
             return ""
         hides = name in _UNSHOWN or re.search(_HIDING, attributes)
         if hides and not closing and name in self._closed:

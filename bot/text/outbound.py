@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from bot.text.invisible import printable
+from bot.text.markdown import code_blocks
 
 GAP = "\u200b"
 """A zero-width space: it ends a mention or a marker, and the text looks the same."""
@@ -29,9 +30,7 @@ _ENTITIES = {
     "`": "&grave;", "<": "&lt;", "&": "&amp;", "[": "&lsqb;", ":": "&colon;", "(": "&lpar;",
     "~": "&#x7e;",
 }  # fmt: skip
-_OPENING = re.compile(
-    r"(?P<lead>[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) +)?)(?P<mark>`{3,}+(?!.*`)|~{3,}) *(?P<info>\S*)"
-)
+_TABLE_RULE = re.compile(r"(?=.*-)(?=.*[|:])[\s>|:-]+")
 _LEAD = re.compile(r"(?:[\s>]|[-*+] |\d{1,9}[.)] )*+")
 _CLAIM = (
     r"(?:(?:all )?(?:\d+ )?(?:tests|checks) pass(?!\w* to )|cost\W{0,3}[:$]|look at:|measured on)"
@@ -41,10 +40,16 @@ _RENDERED = ("mermaid", "math", "geojson", "topojson", "stl", "suggestion")
 
 def prose(text: str) -> str:
     """Markdown that reads as it was written, and can do nothing but be read."""
-    pieces = (
-        _paragraphs(source) if language is None else block(source, language)
-        for language, source in _pieces(printable(text).split("\n"))
-    )
+    text = printable(text)
+    lines = text.split("\n")
+    pieces: list[str] = []
+    done = 0
+    for span, found in code_blocks(text).items():
+        pieces += _paragraphs_and_tables(lines[done : span.start])
+        language = found.info.strip().partition(" ")[0]
+        pieces.append(block(found.content.rstrip("\n"), language))
+        done = span.stop
+    pieces += _paragraphs_and_tables(lines[done:])
     return "\n\n".join(filter(None, pieces))
 
 
@@ -102,44 +107,19 @@ def _unclosing(text: str) -> str:
     return _CLOSING.sub(reword, text)
 
 
-def _pieces(lines: list[str]) -> Iterator[tuple[str | None, str]]:
-    """(language, text) for code and tables, and (None, text) for what lies between."""
-    between: list[str] = []
-    index, in_list = 0, False
+def _paragraphs_and_tables(lines: list[str]) -> Iterator[str]:
+    """A table becomes code: it could pass for the evidence, and its cells cut through spans."""
+    done, index = 0, 1
     while index < len(lines):
-        line, language = lines[index], ""
-        after_gap = not (between and between[-1].strip(" \t"))
-        if opening := _OPENING.match(line):
-            mark, lead, language = opening["mark"], len(opening["lead"]), opening["info"]
-            indent = rf"[ \t{'>' * ('>' in opening['lead'])}]"
-            closing = rf"{indent}{{0,{lead + 3}}}{mark[0]}{{{len(mark)},}}\s*$"
-            end = _next(lines, index + 1, closing)
-            inside = [re.sub(rf"^{indent}{{0,{lead}}}", "", row) for row in lines[index + 1 : end]]
-            end += 1
-        elif after_gap and not in_list and re.match(r"(?:    |\t)\s*\S", line):
-            end = _next(lines, index + 1, r" {0,3}\S")
-            inside = [re.sub("^(?:    |\t)", "", row) for row in lines[index:end]]
-        elif not after_gap and re.fullmatch(r"(?=.*-)(?=.*[|:])[\s>|:-]+", line):
-            # A table could pass for the evidence, and its cells cut through code spans.
-            end = _next(lines, index + 1, r"[^|]*$")
-            inside = [between.pop(), *lines[index:end]]
-        else:
-            if re.match(r" {0,3}\S", line):
-                in_list = bool(re.match(r" *(?:[-*+]|\d+[.)]) ", line)) or (
-                    in_list and (not after_gap or line.startswith(" "))
-                )
-            between.append(line)
-            index += 1
-            continue
-        yield None, "\n".join(between)
-        yield language, "\n".join(inside).rstrip("\n")
-        between, index = [], end
-    yield None, "\n".join(between)
-
-
-def _next(lines: list[str], start: int, pattern: str) -> int:
-    matches = re.compile(pattern).match
-    return next((i for i in range(start, len(lines)) if matches(lines[i])), len(lines))
+        if lines[index - 1].strip(" \t") and _TABLE_RULE.fullmatch(lines[index]):
+            end = index + 1
+            while end < len(lines) and "|" in lines[end]:
+                end += 1
+            yield _paragraphs("\n".join(lines[done : index - 1]))
+            yield block("\n".join(lines[index - 1 : end]))
+            done = index = end
+        index += 1
+    yield _paragraphs("\n".join(lines[done:]))
 
 
 def _paragraphs(text: str) -> str:
