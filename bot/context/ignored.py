@@ -1,4 +1,8 @@
-"""Which paths a tree's own `.gitignore` files match. Git still tracks such files if forced."""
+"""Which paths a tree's own `.gitignore` files match. Git still tracks such files if forced.
+
+Git reads ignore rules only from a checkout, and pathspec alone lets `!folder/` uncover the ignored
+files in that folder. So pathspec translates each rule, and they are applied here level by level.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +14,11 @@ from pathspec import GitIgnoreSpec
 
 from bot.tree import SYMLINK, Tree
 
+_NOTHING = "(?!)"
+
 
 @dataclass(frozen=True)
-class Rule:
+class IgnoreRule:
     line: str
     regex: re.Pattern[str]
     ignores: bool
@@ -26,13 +32,14 @@ class Rule:
         return bool(found and not (found.lastgroup and found.end() < len(text)))
 
 
-def rules(data: bytes) -> Iterator[Rule]:
+def rules(data: bytes) -> Iterator[IgnoreRule]:
+    # As git reads it, which knows no encoding but UTF-8.
     for line in data.decode("utf-8-sig", "replace").splitlines():
         with suppress(ValueError, re.error):  # Git skips a broken line too.
             (pattern,) = GitIgnoreSpec.from_lines([re.sub(r"/\*\*$", "/**/*", line)]).patterns
             if pattern.regex and pattern.include is not None:
                 anchored = "/" in line.rstrip().rstrip("/")
-                yield Rule(line.rstrip(), pattern.regex, pattern.include, anchored)
+                yield IgnoreRule(line.rstrip(), pattern.regex, pattern.include, anchored)
 
 
 class IgnoreFile:
@@ -50,7 +57,8 @@ class IgnoreFile:
     def _joined(self, *, anchored: bool) -> re.Pattern[str]:
         sources = (rule.regex.pattern for rule in self._rules if rule.anchored == anchored)
         unnamed = (re.sub(r"\(\?P<\w+>", "(?:", source) for source in sources)
-        return re.compile("|".join(s if s[0] == "^" else f".*?{s}" for s in unnamed) or "(?!)")
+        from_start = [source if source[0] == "^" else f".*?{source}" for source in unnamed]
+        return re.compile("|".join(from_start) or _NOTHING)
 
 
 class Ignored:

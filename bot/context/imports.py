@@ -27,7 +27,8 @@ def imported_names(path: str, data: bytes) -> list[str]:
     names = []
     for name in map(bytes.decode, _QUOTED.findall(text)):
         bare = re.sub(r"\.(\w{1,3}|json)$", "", name)
-        names += [_from(folder, stem) if name[0] == "." else stem for stem in {name, bare}]
+        for stem in {name, bare}:
+            names.append(_from(folder, stem) if name.startswith(".") else stem)
     for module, members in _DOTTED.findall(text):
         name = re.sub(r"[.:\\]+", "/", module.decode()).strip("/")
         names += [name, posixpath.dirname(name)]
@@ -72,13 +73,21 @@ class Modules:
         """Where several files have the name, those nearest to the importer."""
         parts = name.split("/")
         # A Go import starts with its module's address, which is no folder here.
-        skips = range(1, len(parts)) if importer.endswith(".go") else [parts[0] in _ROOTS]
-        for start in skips:
-            found = self._files.get("/" + "/".join(parts[start:]))
-            if found := found or self._files.get("/".join(parts[start:])):
-                if len(found) == 1:
-                    return found
-                shared = [len(posixpath.commonpath([path, importer])) for path in found]
-                most = max(shared)
-                return [path for path, n in zip(found, shared, strict=True) if n == most]
+        starts: Iterable[int] = [0]
+        if importer.endswith(".go"):
+            starts = range(1, len(parts))
+        elif parts[0] in _ROOTS:
+            starts = [1]
+        for start in starts:
+            ending = "/".join(parts[start:])
+            if found := self._files.get(f"/{ending}") or self._files.get(ending):
+                return _nearest(found, importer)
         return []
+
+
+def _nearest(paths: list[str], importer: str) -> list[str]:
+    if len(paths) == 1:
+        return paths
+    shared = {path: len(posixpath.commonpath([path, importer])) for path in paths}
+    most = max(shared.values())
+    return [path for path in paths if shared[path] == most]

@@ -1,14 +1,17 @@
-"""Spends a budget on the blocks that have the best chance of being needed for their size."""
+"""Spends a budget on the passages that are likeliest to be needed, and outlines the rest."""
 
 import math
+import posixpath
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from bot.context.passages import Passages
-from bot.context.view import Ranges, View, joined, merged, show
+from bot.context.survey import Facts
+from bot.context.view import Ranges, View, fenced, joined, label, merged, show
+from bot.text.tokens import estimate
 
 SMALL = 4000
 """Bytes. Excerpts of a smaller file save too little to be worth the gaps."""
@@ -25,6 +28,11 @@ HEADING = 60
 
 Piece = tuple[int, int | None]
 """A candidate's place and a block's index, or None for the whole file."""
+
+DESCRIBED = 15
+"""The likeliest files also have their definitions listed."""
+MOST_NAMES = 8
+MOST_FOLDERS = 30
 
 
 @dataclass(frozen=True)
@@ -125,3 +133,36 @@ def _ranges(file: Passages, chosen: list[int | None]) -> Ranges | None:
     blocks = [file.blocks[index] for index in indexes]
     headers = [(outer.line, outer.line) for block in blocks for outer in block.within]
     return merged([*headers, *((block.first, block.last) for block in blocks)], gap=4)
+
+
+def outline(files: Sequence[Facts], tokens: int) -> str:
+    """Lists as many of the files as fit, best first, and counts the rest by folder."""
+    files = sorted(files, key=lambda file: not file.opened)  # Those are only counted.
+    folders = [_top_folder(file.path) for file in files]
+
+    def text(count: int, most_folders: int) -> str:
+        names = defaultdict(list)
+        for place, file in enumerate(files[:count]):
+            folder, name = posixpath.split(label(file.path))
+            defined = (
+                ", ".join(file.defined[:MOST_NAMES])
+                if place < min(DESCRIBED, tokens // 150)
+                else ""
+            )
+            names[folder].append(f"{name} ({defined})" if defined else name)
+        rows = [f"{folder or '.'}/: {', '.join(sorted(names[folder]))}" for folder in sorted(names)]
+        if rest := Counter(folders[count:]):
+            counts = sorted(rest.most_common(most_folders))
+            where = "".join(f", {n} in {label(folder)}/" for folder, n in counts)
+            rows.append(f"{len(files) - count} more{where}")
+        listing = fenced("\n".join(rows))
+        return f"## Other files, not shown\n{listing}"
+
+    most_folders = min(MOST_FOLDERS, tokens // 60)
+    counts = range(min(sum(file.opened for file in files), tokens) + 1)
+    fitting = bisect_right(counts, tokens, key=lambda n: estimate(text(n, most_folders)))
+    return text(fitting - 1, most_folders) if files and fitting else ""
+
+
+def _top_folder(path: str) -> str:
+    return "/".join(path.split("/")[:-1][:2]) or "."

@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass
 
-from bot.context.code import Block, blocks, definitions, split_lines
+from bot.context.clues import Clues, phrases
 from bot.context.imports import imported_names
-from bot.context.request import Clues, phrases
 from bot.context.words import bm25
+from bot.project.definitions import Definition, definitions, split_lines
 
 USUAL_BLOCK = 1000
 """Bytes."""
+_PREAMBLE = (b"@", b"#", b"//", b"/*", b"*", b"[")
+
+
+@dataclass(frozen=True)
+class Block:
+    first: int
+    last: int
+    within: tuple[Definition, ...]
+    """The definitions that it is part of, outermost first."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ def study(
     longest: int,
 ) -> Passages:
     lines = split_lines(data)
-    parts = blocks(lines, definitions(path, data), longest)
+    parts = blocks(lines, _untitled(definitions(path, data)), longest)
     texts = [b"\n".join(lines[block.first - 1 : block.last]) for block in parts]
     # A method's words include its own name and its class's, even far below them.
     outer = [" ".join(d.name for d in block.within).encode() for block in parts]
@@ -60,3 +69,32 @@ def study(
         named=[bool(block.within) and block.within[-1].name in names for block in parts],
         pointed=[any(block.first <= n <= block.last for n in numbers) for block in parts],
     )
+
+
+def _untitled(defined: list[Definition]) -> list[Definition]:
+    return [definition for definition in defined if definition.defines != "test"]
+
+
+def blocks(lines: list[bytes], defined: list[Definition], longest: int) -> list[Block]:
+    """Cuts a file where definitions start, and long stretches at blank lines."""
+    starts: list[tuple[int, tuple[Definition, ...]]] = [(1, ())]
+    within: tuple[Definition, ...] = ()
+    for definition in defined:
+        within = (*(outer for outer in within if outer.indent < definition.indent), definition)
+        first = definition.line
+        if first > 2 and not lines[first - 2].strip() and lines[first - 3].rstrip().endswith(b"*/"):
+            first -= 1
+        while first > starts[-1][0] + 1 and lines[first - 2].lstrip().startswith(_PREAMBLE):
+            first -= 1
+        if first - starts[-1][0] >= 4:
+            starts.append((first, within))
+    ends = [first - 1 for first, _ in starts[1:]] + [len(lines)]
+    result = []
+    for (first, within), end in zip(starts, ends, strict=True):
+        while end - first >= longest:
+            cuts = range(first + longest * 2 // 3, first + longest // 3, -1)
+            last = next((n for n in cuts if not lines[n - 1].strip()), cuts[0])
+            result.append(Block(first, last, within))
+            first = last + 1
+        result.append(Block(first, end, within))
+    return result

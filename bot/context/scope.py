@@ -1,24 +1,16 @@
 """What the model may see. Every file's content reaches a prompt through `Scope.read`."""
 
 import copy
-import re
 from collections.abc import Iterable, Iterator
 
 from bot.config import Files
 from bot.context.ignored import Ignored
 from bot.project.paths import is_secret, matcher
-from bot.text.secrets import adds_credential
+from bot.text.secrets import holds_credential
 from bot.tree import SUBMODULE, SYMLINK, Tree
 
 LARGEST = 10_000_000
 """Bytes. A larger file is never opened."""
-
-# Looking for these is many times faster than matching every credential's shape in every file.
-_SIGNS = (
-    rb"PRIVATE KEY", rb"AKIA", rb"gh[pousr]_", rb"github_pat_", rb"sk-[\w-]{24}", rb"k_live_",
-    rb"xox",
-)  # fmt: skip
-_SEARCHES = tuple(re.compile(sign).search for sign in _SIGNS)
 
 
 class Scope:
@@ -40,13 +32,15 @@ class Scope:
         """Why the path is excluded, secret or ignored, as words that follow "it is"."""
         if reason := self._forbidden_name(path):
             return reason
-        if self.is_file(path) and _holds_credential(self.tree.read(path)):
+        if self.is_file(path) and holds_credential(self.tree.read(path)):
             return "a file that holds a credential"
         return None
 
     def hidden(self, path: str) -> str | None:
         """Why the path is never shown: it is forbidden, or outside `files.include`."""
-        return self.forbidden(path) or (None if self._included(path) else "outside files.include")
+        if reason := self.forbidden(path):
+            return reason
+        return None if self._included(path) else "outside files.include"
 
     def includes_nothing(self) -> bool:
         """There are files, and the config's patterns leave none of them."""
@@ -70,7 +64,7 @@ class Scope:
         """Streams those of the paths that are files and are not hidden."""
         wanted = [path for path in paths if self.is_file(path) and self._allowed_name(path)]
         for path, data in zip(wanted, self.tree.read_many(wanted), strict=True):
-            if not _holds_credential(data):
+            if not holds_credential(data):
                 yield path, data
 
     def _allowed_name(self, path: str) -> bool:
@@ -84,7 +78,3 @@ class Scope:
         if is_secret(path):
             return "a secret file"
         return "ignored by .gitignore" if self._ignored(path) else None
-
-
-def _holds_credential(data: bytes) -> bool:
-    return any(search(data) for search in _SEARCHES) and bool(adds_credential(b"", data))

@@ -1,20 +1,22 @@
 """Chooses what the model sees of a repository before it has asked for anything."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.context.code import split_lines
+from bot.context.clues import Clues, read_request
+from bot.context.imports import module_of
 from bot.context.mentions import PathIndex
-from bot.context.neighbours import nearest_tests, neighbours
-from bot.context.outline import outline
-from bot.context.packing import Candidate, pack
-from bot.context.ranking import Ranking, chances, rank, read_closely
-from bot.context.request import Clues, read_request
+from bot.context.packing import Candidate, outline, pack
+from bot.context.passages import Passages
+from bot.context.ranking import Ranking, Signal, chances, rank, read_closely
 from bot.context.scope import Scope
-from bot.context.signals import Corpus, Signal
-from bot.context.survey import survey
+from bot.context.survey import Corpus, survey
 from bot.context.view import View, joined, show
+from bot.context.words import split
 from bot.errors import ConfigError
+from bot.project.definitions import split_lines
 
 MAP_SHARE = 0.04
 PINNED_SHARE = 0.8
@@ -103,3 +105,50 @@ def _tests(corpus: Corpus, ranking: Ranking) -> Signal:
         for place, test in enumerate(nearest_tests(corpus, source, ranking.scores, 2)):
             worth.setdefault(test, chance / (1 + 3 * place))
     return worth
+
+
+def neighbours(corpus: Corpus, file: Passages, scores: Signal, most: int) -> list[str]:
+    """What it imports and uses, what imports it, and its header or style sheet."""
+    ties: Counter[str] = Counter(corpus.resolve(file.path, file.imports))
+    # Files of one package in Go or Java use each other with no import.
+    best = file.blocks[file.body.index(max(file.body))]
+    words = set(split(b"\n".join(file.lines[best.first - 1 : best.last])))
+    definers = (corpus.definers.get(word.decode(errors="replace"), []) for word in words)
+    used = {paths[0] for paths in definers if len(paths) == 1}
+    folder = posixpath.dirname(file.path)
+    ties.update(path for path in used if path in ties or posixpath.dirname(path) == folder)
+
+    stem = posixpath.splitext(file.path)[0]
+    ending = posixpath.basename(module_of(file.path))
+    for other in corpus.sources:
+        names = [name for name in other.imports if name.endswith(ending)]
+        if names and file.path in corpus.resolve(other.path, names):
+            ties[other.path] += 1
+        if posixpath.splitext(other.path)[0] == stem:
+            ties[other.path] += 3
+    del ties[file.path]
+    return sorted(ties, key=lambda path: (-scores[path] - 2 * ties[path], path))[:most]
+
+
+def nearest_tests(corpus: Corpus, source: str, scores: Signal, most: int) -> list[str]:
+    """By name and place first, and then by the request's words."""
+    about, folders = subject(source), set(source.lower().split("/")[:-1])
+
+    def nearness(test: str) -> float:
+        shared = folders.intersection(test.lower().split("/")[:-1])
+        same_language = posixpath.splitext(test)[1] == posixpath.splitext(source)[1]
+        beside = posixpath.dirname(test) == posixpath.dirname(source)
+        return scores[test] + 4 * (subject(test) == about) + len(shared) + same_language + beside
+
+    tests = [path for path, file in corpus.files.items() if file.kind == "test" and file.size]
+    return sorted(tests, key=lambda test: (-nearness(test), test))[:most]
+
+
+def subject(path: str) -> str:
+    """What a file is about by its name: `cart` for cart.go, cart/index.ts and CartTest.java."""
+    folder, name = posixpath.split(path)
+    stem = name.partition(".")[0].lower()
+    for affix in ("tests", "test", "spec"):
+        stem = stem.removeprefix(affix).removesuffix(affix).strip("_-")
+    generic = stem in ("", "init", "index", "mod", "base")
+    return subject(folder) if generic and folder else stem

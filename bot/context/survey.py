@@ -1,21 +1,23 @@
 """A pass over the repository that keeps a few facts about each file, and not its content."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase
+from typing import get_args
 
-from bot.context.code import definitions
-from bot.context.imports import imported_names
-from bot.context.request import Clues
+from bot.context.clues import Clues
+from bot.context.imports import Modules, imported_names
 from bot.context.scope import Scope
 from bot.context.words import rarity
-from bot.project.file_kinds import LARGE, Kind, is_noise, is_noise_name, kind_of, not_text
+from bot.project.definitions import definitions
+from bot.project.file_kinds import LARGE, FileKind, is_noise, is_noise_name, kind_of, not_text
 
 ALLOWANCE = 400_000
 """Bytes. Tests, docs and data often outweigh the code, so only the likeliest of each are
 counted word by word. The rest are skimmed for a few telling words."""
-SKIMMED: dict[Kind, int] = {"test": 2_000_000, "docs": 2_000_000, "data": 500_000}
+SKIMMED: dict[FileKind, int] = {"test": 2_000_000, "docs": 2_000_000, "data": 500_000}
 """Bytes. Beyond this a file is known by its path alone, unless the request is about its kind."""
 TELLING_WORDS = 10
 
@@ -25,7 +27,7 @@ _LOWER = bytes.maketrans(ascii_uppercase.encode(), ascii_lowercase.encode())
 @dataclass(frozen=True)
 class Facts:
     path: str
-    kind: Kind
+    kind: FileKind
     size: int
     terms: Counter[str]
     path_terms: Counter[str]
@@ -36,9 +38,42 @@ class Facts:
     """Until it is, the file may yet turn out to be hidden, or noise."""
 
 
+@dataclass(frozen=True)
+class Corpus:
+    files: Mapping[str, Facts]
+
+    @cached_property
+    def sources(self) -> list[Facts]:
+        """The yardstick for all files. Where there is no code, any file is."""
+        everything = list(self.files.values())
+        return [file for file in everything if file.kind == "source"] or everything
+
+    @cached_property
+    def modules(self) -> Modules:
+        return Modules(file.path for file in self.sources)
+
+    @cached_property
+    def definers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file in self.sources:
+            for name in file.defined:
+                found[name].append(file.path)
+        return dict(found)
+
+    @cached_property
+    def _holders(self) -> Counter[str]:
+        return Counter(term for file in self.sources for term in file.terms)
+
+    def by_rarity(self, terms: dict[str, float]) -> dict[str, float]:
+        return {t: n * rarity(self._holders[t], len(self.sources)) for t, n in terms.items()}
+
+    def resolve(self, importer: str, names: Iterable[str]) -> set[str]:
+        return {path for name in names for path in self.modules.find(name, importer)} - {importer}
+
+
 def survey(scope: Scope, paths: list[str], clues: Clues, first: Collection[str]) -> list[Facts]:
     """Leaves out noise, unless the person names it."""
-    groups: dict[Kind, list[str]] = {"source": [], "config": [], "test": [], "docs": [], "data": []}
+    groups: dict[FileKind, list[str]] = {kind: [] for kind in get_args(FileKind)}
     for path in paths:
         if path in clues.named or not (is_noise_name(path) or scope.size(path) > LARGE):
             groups[kind_of(path)].append(path)
@@ -79,18 +114,20 @@ def _within(scope: Scope, paths: list[str], allowance: int) -> list[str]:
     return paths
 
 
-def _counted(path: str, kind: Kind, content: bytes, clues: Clues) -> Facts:
+def _counted(path: str, kind: FileKind, content: bytes, clues: Clues) -> Facts:
     count = clues.vocabulary.count
     facts = Facts(path, kind, len(content), count(content), count(path.encode()))
     if kind != "source":
         return facts
     defined = sorted(definitions(path, content), key=lambda definition: definition.indent)
-    names = tuple(dict.fromkeys(definition.name for definition in defined))
+    names = tuple(
+        dict.fromkeys(definition.name for definition in defined if definition.defines != "test")
+    )
     return replace(facts, defined=names, imports=tuple(set(imported_names(path, content))))
 
 
 def _skimmed(
-    path: str, kind: Kind, content: bytes, clues: Clues, telling: dict[str, float]
+    path: str, kind: FileKind, content: bytes, clues: Clues, telling: dict[str, float]
 ) -> Facts:
     plain = content.translate(_LOWER, b"_")
     # A stem is the start of its word, except that a last y becomes i.
@@ -98,7 +135,7 @@ def _skimmed(
     return Facts(path, kind, len(content), terms, clues.vocabulary.count(path.encode()))
 
 
-def _unopened(path: str, kind: Kind, size: int, clues: Clues) -> Facts:
+def _unopened(path: str, kind: FileKind, size: int, clues: Clues) -> Facts:
     return Facts(path, kind, size, Counter(), clues.vocabulary.count(path.encode()), opened=False)
 
 

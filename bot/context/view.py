@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.run import Shown
+from bot.text.decoding import as_text
 from bot.text.tokens import estimate
 
 Ranges = tuple[tuple[int, int], ...]
@@ -21,14 +22,6 @@ class View:
     """The best files that did not fit, each with the size of the whole."""
 
 
-def as_text(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n")
-
-
 def label(text: str) -> str:
     """A path or a search that cannot break out of its line."""
     return text if text.isprintable() else json.dumps(text)
@@ -36,7 +29,9 @@ def label(text: str) -> str:
 
 def fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
-    return f"{fence}\n{text}\n{fence}\n" if text else f"{fence}\n{fence}\n"
+    if not text:
+        return f"{fence}\n{fence}\n"
+    return f"{fence}\n{text}\n{fence}\n"
 
 
 def merged(ranges: Iterable[tuple[int, int]], gap: int = 0) -> Ranges:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.project.paths import is_test
 
-Kind = Literal["source", "test", "docs", "config", "data"]
+FileKind = Literal["source", "test", "docs", "config", "data"]
 
 _SOURCE = """
     py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy
@@ -18,7 +18,7 @@ _BINARY = """
     png jpg jpeg gif ico icns webp bmp tif tiff psd pdf zip gz tgz bz2 xz zst 7z tar jar war whl
     so dll dylib exe class pyc wasm mo woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm npy npz
     pkl parquet sqlite sqlite3 onnx safetensors docx xlsx pptx"""
-_KINDS: dict[Kind, str] = {"source": _SOURCE, "docs": _DOCS, "data": _DATA}
+_KINDS: dict[FileKind, str] = {"source": _SOURCE, "docs": _DOCS, "data": _DATA}
 _BY_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
 _BINARY_SUFFIXES = frozenset(_BINARY.split())
 
@@ -57,7 +57,7 @@ def suffix_of(path: str) -> str:
     return name.rpartition(".")[2].lower() if "." in name else ""
 
 
-def kind_of(path: str) -> Kind:
+def kind_of(path: str) -> FileKind:
     name = path.rpartition("/")[2]
     kind = _BY_SUFFIX.get(suffix_of(name), "config")
     if is_test(path):
@@ -65,7 +65,9 @@ def kind_of(path: str) -> Kind:
     if kind == "docs" and _CONFIG_TEXT.fullmatch(name):
         return "config"
     in_docs = _DOCS_FOLDER.search(path) and not _PACKAGE_ROOT.search(path)  # As in com/example/.
-    return "docs" if kind != "data" and (in_docs or _DOCS_NAME.fullmatch(name)) else kind
+    if kind != "data" and (in_docs or _DOCS_NAME.fullmatch(name)):
+        return "docs"
+    return kind
 
 
 def is_noise_name(path: str) -> bool:

@@ -6,19 +6,25 @@ from dataclasses import dataclass
 
 from bot.context.mentions import Mention, PathIndex, mentions
 from bot.context.words import Vocabulary, split, weigh
-from bot.project.file_kinds import Kind, kind_of
+from bot.project.file_kinds import FileKind, kind_of
+from bot.text.markdown import fenced_lines
 
 LONGEST = 60_000
 """Characters of a request that are searched for. A longer one is mostly a log."""
 
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_PASTED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
 _CODE_WORD = re.compile(
-    r"`(\w+)`|\.(\w+)|\b(\w+)(?=\(|\.\w)|\b(?=\w*?(?:_|[a-z][A-Z]))(\w+)|(?<=[a-z,] )([A-Z]\w+)",
-    re.ASCII,
+    r"""`(\w+)`                             # In backticks.
+    | \.(\w+)                               # An attribute.
+    | \b(\w+)(?=\(|\.\w)                    # Called, or with an attribute.
+    | \b(?=\w*?(?:_|[a-z][A-Z]))(\w+)       # In snake_case or camelCase.
+    | (?<=[a-z,]\ )([A-Z]\w+)               # With a capital in the middle of a sentence.
+    """,
+    re.ASCII | re.VERBOSE,
 )
+_FRAME_START = re.compile(r"""\s*(File ["']?|at .*|--> )|\s*/?""")
 _DOTTED = re.compile(r"\b\w++(?:(?:\.|::)\w++)+", re.ASCII)
-_TOPICS: dict[Kind, str] = {
+_TOPICS: dict[FileKind, str] = {
     "docs": r"do[ck]s?|do[ck]ument(a\w+)?|readme|changelog|guide|tutorial|typos?|文档|ドキュメント"
     r"|문서|документаци\w+",
     "test": r"(add|write|more|missing|flaky|failing|fix|unit)( \w+)? tests?|coverage|测试|テスト",
@@ -43,7 +49,7 @@ class Clues:
     mentions: tuple[Mention, ...]
     named: frozenset[str]
     """The files that the person names, which is more than a pasted log does."""
-    topics: frozenset[Kind]
+    topics: frozenset[FileKind]
 
 
 def read_request(request: str, index: PathIndex) -> Clues:
@@ -51,7 +57,7 @@ def read_request(request: str, index: PathIndex) -> Clues:
         request = f"{request[: LONGEST * 3 // 4]}\n{request[-LONGEST // 4 :]}"
     text = _COMMENT.sub(" ", request).strip()  # An issue template's instructions.
     title = text.partition("\n")[0][:300]
-    unpasted = _PASTED.sub(lambda block: " " * len(block[0]), text)
+    unpasted = _without_fenced_code(text)
     body = weigh(text)
     found = tuple(mentions(text, index))
     return Clues(
@@ -65,17 +71,26 @@ def read_request(request: str, index: PathIndex) -> Clues:
         dotted=frozenset(_DOTTED.findall(text)),
         mentions=found,
         named=_named(unpasted, found),
-        topics=frozenset(
-            kind
-            for kind, words in _TOPICS.items()
-            if re.search(rf"(?<![a-z])({words})(?![a-z])", title.lower())
-        ),
+        topics=frozenset(kind for kind in _TOPICS if _is_about(title, kind)),
     )
 
 
 def phrases(data: bytes) -> Iterator[tuple[bytes, ...]]:
     words = split(data)
     return zip(words, words[1:], words[2:], words[3:], strict=False)
+
+
+def _without_fenced_code(text: str) -> str:
+    """Spaces take its place, so that offsets stay true."""
+    fenced = fenced_lines(text)
+    lines = text.split("\n")
+    for index in fenced:
+        lines[index] = " " * len(lines[index])
+    return "\n".join(lines)
+
+
+def _is_about(title: str, kind: FileKind) -> bool:
+    return bool(re.search(rf"(?<![a-z])({_TOPICS[kind]})(?![a-z])", title.lower()))
 
 
 def _is_sentence(line: str) -> bool:
@@ -89,10 +104,11 @@ def _named(prose: str, found: tuple[Mention, ...]) -> frozenset[str]:
     for mention in found:
         start = prose.rfind("\n", 0, mention.offset) + 1
         lead = prose[start : mention.offset]
-        frame = mention.line and re.fullmatch(r"""\s*(File ["']?|at .*|--> )|\s*/?""", lead)
+        in_traceback = start > 0 and mention.line and _FRAME_START.fullmatch(lead)
+        pasted = prose[mention.offset] == " "
         certain = mention.exact and len(mention.paths) == 1 and not mention.installed
         # A bare `settings.py` means the person's own file, not its namesake among the fixtures.
         alike = kind_of(mention.written) == kind_of(mention.paths[0])
-        if certain and alike and prose[mention.offset] != " " and not (frame and start):
+        if certain and alike and not pasted and not in_traceback:
             named.append(mention.paths[0])
     return frozenset(named)
