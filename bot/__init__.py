@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from bot.sandbox.protocol import Result, Sandbox
     from bot.work.apply_reply import apply_reply
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Config", "Message", "Model", "Reply", "Request", "Result", "Run", "Sandbox", "Task", "Usage",
     "Verdict", "apply_reply", "solve",

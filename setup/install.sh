@@ -12,23 +12,37 @@ folder=$PWD
 for name in "${!UV_@}" "${!PYTHON@}" VIRTUAL_ENV CONDA_PREFIX; do
   case $name in
     UV_OFFLINE | UV_CACHE_DIR | UV_NATIVE_TLS | UV_SYSTEM_CERTS | UV_HTTP_* | UV_*_MIRROR) ;;
+    UV_DEFAULT_INDEX | UV_INDEX_URL) ;;
     *) unset "$name" ;;
   esac
 done
-export UV_PROJECT_ENVIRONMENT=$folder/venv UV_PYTHON_INSTALL_DIR=$folder/python
+export UV_PYTHON_INSTALL_DIR=$folder/python
 
-# The Python versions are those for which every locked package has a wheel. Nothing is compiled to
-# bytecode here: a run imports a small part of what is installed, and does so once.
-sync_with() {
-  "$1" sync --quiet --no-config --project "$source" --python 'cpython>=3.11,<3.15' \
-    --frozen --no-dev --no-install-project --inexact
+# uv does not read pip's settings, which is where most machines name their mirror.
+follow_pip() {
+  local index=${PIP_INDEX_URL:-$(python3 -I -m pip config get global.index-url 2>/dev/null || true)}
+  if [ -n "$index" ]; then export UV_DEFAULT_INDEX=$index; fi
 }
 
+# The lock is exported, because `uv sync` would fetch from the addresses in it and pass a mirror by.
+# The Python versions are those for which every locked package has a wheel. Nothing is compiled to
+# bytecode here: a run imports a small part of what is installed, and does so once.
+install_with() {
+  local uv=("$1" --quiet --no-config) python='cpython>=3.11,<3.15'
+  "${uv[@]}" venv --allow-existing --no-project --python "$python" venv &&
+    "${uv[@]}" export --project "$source" --python venv --frozen --no-dev --no-emit-project \
+      >locked.txt &&
+    "${uv[@]}" pip install --python venv --require-hashes --no-deps -r locked.txt
+}
+
+if [ -z "${UV_DEFAULT_INDEX-}${UV_INDEX_URL-}" ] && command -v uv >/dev/null; then follow_pip; fi
+
 # The job's own uv saves a download, unless it is too old or its settings are in the way.
-if ! { command -v uv >/dev/null && sync_with uv; }; then
+if ! { command -v uv >/dev/null && install_with uv; }; then
   unset UV_OFFLINE
-  python3 -I "$source/setup/get_uv.py" "$folder"
-  UV_CACHE_DIR=$folder/cache sync_with "$folder/uv"
+  bash "$source/setup/get_uv.sh" "$folder/uv"
+  follow_pip
+  UV_CACHE_DIR=$folder/cache install_with "$folder/uv/bin/uv"
 fi
 
 # Copied, because a build would fetch an unlocked backend and write into the action's folder.
@@ -36,10 +50,6 @@ packages=$(venv/bin/python -I -c 'import sysconfig; print(sysconfig.get_path("pu
 rm -rf "$packages/bot"
 cp -R "$source/bot" "$packages/bot"
 cp -R "$source/prompts" "$packages/bot/prompts"
-version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$source/pyproject.toml")
-record=$packages/gpte_bot-$version.dist-info
-mkdir -p "$record"
-printf 'Metadata-Version: 2.1\nName: gpte-bot\nVersion: %s\n' "$version" >"$record/METADATA"
 
 printf '#!/usr/bin/env bash\nexec %q -I -m bot "$@"\n' "$folder/venv/bin/python" >bin/gpte
 chmod +x bin/gpte

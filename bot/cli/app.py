@@ -13,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from bot import __version__
 from bot.cli.engineer import translate
 from bot.errors import ConfigError, explain
 
@@ -29,9 +30,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"gpte {version('gpte-bot')}")
+        print(f"gpte {__version__}")
         raise typer.Exit
 
 
