@@ -9,7 +9,8 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Literal
 
-from bot.bench.problem import Problem, Score
+from bot.bench.datasets import Exercise
+from bot.bench.score_log import Score
 from bot.bench.trial import Trial
 
 ERRORS_IN_A_ROW = 3
@@ -29,12 +30,12 @@ class Schedule:
     record: Callable[[Score], None]
 
     def __post_init__(self) -> None:
-        self._running: dict[str, tuple[Problem, float, bool]] = {}
+        self._running: dict[str, tuple[Exercise, float, bool]] = {}
         self._done: SimpleQueue[Score] = SimpleQueue()
 
-    def run(self, problems: Sequence[Problem]) -> Ending:
+    def run(self, exercises: Sequence[Exercise]) -> Ending:
         try:
-            return self._work_through(deque(problems))
+            return self._work_through(deque(exercises))
         except KeyboardInterrupt:
             self.trial.stop.set()
             deadline = monotonic() + GRACE_SECONDS
@@ -43,40 +44,42 @@ class Schedule:
                     self._collect(max(deadline - monotonic(), 0))
             return "interrupted"
 
-    def _work_through(self, waiting: deque[Problem]) -> Ending:
+    def _work_through(self, waiting: deque[Exercise]) -> Ending:
         ending: Ending = "done"
         errors = 0
         while self._running or (waiting and ending == "done"):
-            idle = min(self.jobs - len(self._running), len(waiting)) if ending == "done" else 0
-            for sharers in range(idle, 0, -1):
-                self._start(waiting.popleft(), max(self.free, 0) / sharers)
-            problem, alone, score = self._collect()
+            if ending == "done":
+                idle = min(self.jobs - len(self._running), len(waiting))
+                for sharers in range(idle, 0, -1):
+                    self._start(waiting.popleft(), max(self.free, 0) / sharers)
+            exercise, alone, score = self._collect()
             if score.finished:
                 errors = 0
             elif score.outcome != "over-budget":
                 errors += 1
-                ending = "errors" if errors >= ERRORS_IN_A_ROW else ending
+                if errors >= ERRORS_IN_A_ROW:
+                    ending = "errors"
             elif not alone:
                 # What is too little for several tasks may still do for one at a time.
                 self.jobs = 1
-                waiting.appendleft(problem)
+                waiting.appendleft(exercise)
             else:
                 ending = "over-budget"
         return ending
 
-    def _start(self, problem: Problem, share: float) -> None:
+    def _start(self, exercise: Exercise, share: float) -> None:
         share = min(share, self.trial.config.budget)
         self.free -= share
-        self._running[problem.id] = problem, share, self.jobs == 1
+        self._running[exercise.id] = exercise, share, self.jobs == 1
         # A daemon, so that a stream which hangs cannot keep the process from ending.
         threading.Thread(
-            target=lambda: self._done.put(self.trial(problem, share)), daemon=True
+            target=lambda: self._done.put(self.trial(exercise, share)), daemon=True
         ).start()
 
-    def _collect(self, timeout: float | None = None) -> tuple[Problem, bool, Score]:
+    def _collect(self, timeout: float | None = None) -> tuple[Exercise, bool, Score]:
         """The next task to end, and whether it had the money to itself."""
         score = self._done.get(timeout=timeout)
-        problem, share, alone = self._running.pop(score.id)
+        exercise, share, alone = self._running.pop(score.id)
         self.free += share - (score.cost or 0)
         self.record(score)
-        return problem, alone, score
+        return exercise, alone, score

@@ -1,18 +1,23 @@
-"""One task from start to score, in a folder of its own."""
+"""One exercise from start to score, in a folder of its own."""
 
+import inspect
 import shutil
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from pkgutil import resolve_name
+from queue import Empty, SimpleQueue
 
-from bot.bench.agents import Agent, Stoppable
-from bot.bench.problem import Checkout, Problem, PythonTests, Score
-from bot.bench.scoring import Scorer, scratch_folder
+from bot.bench.datasets import Exercise, PythonTests, StartCommit
+from bot.bench.hidden_tests import Scorer, scratch_folder
+from bot.bench.score_log import Score
 from bot.config import Config
-from bot.errors import Cancelled, explain
-from bot.models.protocol import Model
+from bot.errors import Cancelled, ConfigError, explain
+from bot.models.protocol import Model, Reply, Request
 from bot.run import Run
 from bot.sandbox import Sandbox, choose_sandbox
 from bot.work.equip import redactor
@@ -21,6 +26,63 @@ from bot.workspace.command import GitCommand
 
 CARRIED_OVER = {"attempts", "timeout", "sandbox", "roles", "prices"}
 """The rest of the user's config is about their own project."""
+OFFERED = ("model", "sandbox", "config")
+
+
+@dataclass(frozen=True)
+class Agent:
+    """What solves a task: `bot.solve`, or a function of the user's with the same shape."""
+
+    function: Callable[..., object]
+    wants: frozenset[str]
+    """Which of the offered keywords it takes."""
+
+
+def find_agent(name: str, directory: Path) -> Agent:
+    remedy = "Write `module:function`, for a function that takes (prompt, directory)."
+    if name != "bot:solve":
+        sys.path.append(str(directory))
+    try:
+        function = resolve_name(name)
+        signature = inspect.signature(function)
+        parameters = signature.parameters
+        takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+        wants = frozenset(word for word in OFFERED if takes_any or word in parameters)
+        signature.bind("prompt", directory, **dict.fromkeys(wants))
+    except Exception as error:
+        raise ConfigError(f"The agent `{name}` cannot be used: {error}.", remedy) from error
+    return Agent(function, wants)
+
+
+@dataclass
+class Stoppable:
+    """Signals reach only the main thread, so a task's model passes them on."""
+
+    name: str
+    model: Model
+    stop: threading.Event
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        # The call has a thread of its own, as a model that is thinking can be silent for minutes.
+        events: SimpleQueue[str | Reply | BaseException] = SimpleQueue()
+
+        def call() -> None:
+            try:
+                events.put(self.model.complete(request, events.put))
+            except BaseException as error:
+                events.put(error)
+
+        if not self.stop.is_set():
+            threading.Thread(target=call, daemon=True).start()
+        while not self.stop.is_set():
+            with suppress(Empty):
+                event = events.get(timeout=0.1)
+                if isinstance(event, BaseException):
+                    raise event
+                if isinstance(event, Reply):
+                    return event
+                on_text(event)
+        raise Cancelled
 
 
 @dataclass(frozen=True)
@@ -32,73 +94,84 @@ class Trial:
     env: Mapping[str, str]
     stop: threading.Event = field(default_factory=threading.Event)
 
-    def __call__(self, problem: Problem, budget: float) -> Score:
+    def __call__(self, exercise: Exercise, budget: float) -> Score:
         """Never raises, so that what was spent is always reported."""
         started = time.monotonic()
         runs: list[Run] = []
         solved, patch, finished = None, b"", False
         try:
             with scratch_folder() as folder:
-                failure, patch = self._work(problem, budget, folder, runs.append)
-            solved = failure is None if problem.hidden else None
+                failure, patch = self._work(exercise, budget, folder, runs.append)
+            solved = failure is None if exercise.hidden else None
             finished = bool(solved) or all(_had_a_fair_try(run, self.config) for run in runs)
             detail = "" if solved else " ".join([*(run.problem for run in runs), failure or ""])
         except (Exception, SystemExit, Cancelled) as error:
             detail = explain(error)
-        run = runs[0] if runs else None
-        return Score(
-            id=problem.id,
+        score = Score(
+            id=exercise.id,
             solved=solved,
-            cost=run.spend.cost if run else None,
+            cost=None,
             seconds=round(time.monotonic() - started, 2),
-            calls=len(run.calls) if run else 0,
-            estimated=run.spend.estimated if run else False,
-            outcome=run.outcome if run else "" if finished else "error",
+            outcome="" if finished else "error",
             detail=redactor(self.env)(detail.strip()),
             finished=finished,
             patch=patch.decode(errors="replace"),
         )
+        if not runs:
+            return score
+        run = runs[0]
+        recorded = {
+            "cost": run.spend.cost,
+            "calls": len(run.calls),
+            "estimated": run.spend.estimated,
+            "outcome": run.outcome,
+        }
+        return score.model_copy(update=recorded)
 
     def _work(
-        self, problem: Problem, budget: float, folder: Path, keep: Callable[[Run], None]
+        self, exercise: Exercise, budget: float, folder: Path, keep: Callable[[Run], None]
     ) -> tuple[str | None, bytes]:
         """Why the hidden tests fail, if they do, and the agent's patch."""
-        _lay_out(problem.start, folder)
+        _lay_out(exercise.start, folder)
         workspace = Workspace.adopt(folder)
         before = workspace.snapshot()
         own = self.config.model_dump(include=CARRIED_OVER, exclude_unset=True)
-        config = Config().override(**own, **problem.settings, budget=budget)
+        config = Config().override(**own, **exercise.settings, budget=budget)
         config = config.override(files={"tokens": self.config.files.tokens})
-        sandbox = choose_sandbox(config.sandbox, folder, self.env) if problem.hidden else None
+        sandbox = choose_sandbox(config.sandbox, folder, self.env) if exercise.hidden else None
 
-        run = self._ask_agent(problem, folder, sandbox, config)
+        run = self._ask_agent(exercise, folder, sandbox, config)
         if run:
             keep(run)
-        tree = workspace.apply(before, run.patch) if run and run.patch else workspace.snapshot()
+        if run and run.patch:
+            tree = workspace.apply(before, run.patch)
+        else:
+            # An agent that returns no patch worked in the folder itself.
+            tree = workspace.snapshot()
         patch = workspace.diff(before, tree)
 
-        if not (sandbox and problem.hidden):
+        if not (sandbox and exercise.hidden):
             return None, patch
         scorer = Scorer(workspace, sandbox, config)
-        if isinstance(problem.hidden, PythonTests):
+        if isinstance(exercise.hidden, PythonTests):
             replies = [call.reply for call in run.calls] if run else []
-            return scorer.python(tree, problem.hidden, replies), patch
-        return scorer.command(tree, problem.hidden), patch
+            return scorer.python(tree, exercise.hidden, replies), patch
+        return scorer.command(tree, exercise.hidden), patch
 
     def _ask_agent(
-        self, problem: Problem, folder: Path, sandbox: Sandbox | None, config: Config
+        self, exercise: Exercise, folder: Path, sandbox: Sandbox | None, config: Config
     ) -> Run | None:
         offer: dict[str, object] = {"sandbox": sandbox, "config": config}
         if self.open_model:
             model = self.open_model()
             offer["model"] = Stoppable(model.name, model, self.stop)
         keywords = {word: offer[word] for word in self.agent.wants}
-        answer = self.agent.function(problem.prompt, folder, **keywords)
+        answer = self.agent.function(exercise.prompt, folder, **keywords)
         return answer if isinstance(answer, Run) else None
 
 
-def _lay_out(start: Path | Checkout | None, folder: Path) -> None:
-    if isinstance(start, Checkout):
+def _lay_out(start: Path | StartCommit | None, folder: Path) -> None:
+    if isinstance(start, StartCommit):
         git = GitCommand(folder)
         git("clone", "-q", "--shared", "--no-checkout", "--", str(start.clone.resolve()), ".")
         git("checkout", "-q", "--detach", start.commit, "--")

@@ -6,18 +6,31 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+import yaml
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
+from bot.bench.datasets import Exercise, load
+from bot.bench.hidden_tests import check_sandbox
+from bot.bench.schedule import Schedule
+from bot.bench.score_log import Score, ScoreLog, summary, swebench_predictions
+from bot.bench.trial import Trial, find_agent
+from bot.cli.handover import exchange
+from bot.cli.keys import environment
 from bot.cli.options import AsJson, Directory
+from bot.config import Config
+from bot.config.loading import config_in_folder
+from bot.disk import write_whole
 from bot.errors import ConfigError
-
-if TYPE_CHECKING:
-    from bot.bench.journal import Journal
-    from bot.bench.problem import Problem, Score
-    from bot.bench.trial import Trial
-    from bot.config import Config
+from bot.models.choose import model_name, open_model
+from bot.models.prices import cost
+from bot.report.cost import dollars
+from bot.run import Usage
+from bot.text.outbound import log
+from bot.work.signals import cancel_on_signals
 
 OWN_AGENT = "bot:solve"
 STORE = Path(".gpte", "bench")
@@ -47,14 +60,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Run a benchmark suite, and score it with tests that the model never saw."""
-    import yaml
-
-    from bot.bench import journal as results
-    from bot.bench.schedule import Schedule
-    from bot.bench.suites import load
-    from bot.cli.keys import environment
-    from bot.config.loading import config_in_folder
-    from bot.work.signals import cancel_on_signals
 
     if not directory.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path after -C.")
@@ -62,26 +67,25 @@ def command(
         raise ConfigError(f"{budget} is not a budget.", "Give --budget a number of dollars.")
     root = directory.resolve()
     config, source = config_in_folder(root), (root / path).resolve()
-    problems = load(suite.lower(), source, clones=root / clones, limit=limit, shard=shard)
+    exercises = load(suite.lower(), source, clones=root / clones, limit=limit, shard=shard)
     env = environment([root], lambda warning: print(warning, file=sys.stderr))
-    name, trial = _prepare(agent, model, config, root, env, problems)
+    name, trial = _prepare(agent, model, config, root, env, exercises)
 
     identity = [suite.lower(), str(source), shard, agent, name]
-    journal = results.Journal(root / STORE, identity, resume=resume)
-    free = (config.budget if budget is None else budget) - journal.dollars
-    finished = {score.id for score in journal.scores(problems) if score.finished}
+    score_log = ScoreLog(root / STORE, identity, resume=resume)
+    free = (config.budget if budget is None else budget) - score_log.dollars
+    finished = {score.id for score in score_log.scores(exercises) if score.finished}
     cancel_on_signals()
     # What an agent of the user's prints must stay out of the results.
-    with redirect_stdout(sys.stderr), _progress(problems, journal) as record:
+    with redirect_stdout(sys.stderr), _progress(exercises, score_log) as record:
         schedule = Schedule(trial, free, 1 if name == "manual" else jobs, record)
-        ending = schedule.run([problem for problem in problems if problem.id not in finished])
+        ending = schedule.run([exercise for exercise in exercises if exercise.id not in finished])
 
-    scores = journal.scores(problems)
-    data = {"suite": suite, "model": name, "agent": agent, **results.summary(problems, scores)}
+    scores = score_log.scores(exercises)
+    data = {"suite": suite, "model": name, "agent": agent, **summary(exercises, scores)}
     print(json.dumps(data) if as_json else yaml.safe_dump(data, sort_keys=False).rstrip())
     if suite.lower() == "swebench":
-        (root / predictions).parent.mkdir(parents=True, exist_ok=True)
-        (root / predictions).write_text(results.predictions(scores, name or agent))
+        write_whole(root / predictions, swebench_predictions(scores, name or agent).encode())
         print(f"Wrote {root / predictions}", file=sys.stderr)
     if data["unfinished"]:
         code, advice = ENDINGS[ending]
@@ -92,27 +96,20 @@ def command(
 def _prepare(
     agent_name: str,
     model: str | None,
-    config: "Config",
+    config: Config,
     root: Path,
     env: Mapping[str, str],
-    problems: "Sequence[Problem]",
-) -> "tuple[str | None, Trial]":
+    exercises: Sequence[Exercise],
+) -> tuple[str | None, Trial]:
     """A missing key or sandbox stops the bench here, before anything is spent."""
-    from bot.bench.agents import find_agent
-    from bot.bench.scoring import check_sandbox
-    from bot.bench.trial import Trial
-    from bot.cli.handover import exchange
-    from bot.config import Config
-    from bot.models.choose import model_name, open_model
-    from bot.models.prices import cost
-    from bot.run import Usage
 
     agent = find_agent(agent_name, root)
-    check_sandbox(problems, config, env)
+    check_sandbox(exercises, config, env)
     if "model" not in agent.wants:
         return None, Trial(agent, None, config, env)
     name = model_name(Config(model=model) if model else config, "edit", env)
-    open_model(name, env, exchange=(by_hand := exchange(root / STORE)))
+    by_hand = exchange(root / STORE)
+    open_model(name, env, exchange=by_hand)
     if cost(name, Usage(), config.prices) is None:
         print(
             f"{name}: price unknown, so each task runs under a token ceiling and the budget "
@@ -124,25 +121,21 @@ def _prepare(
 
 @contextmanager
 def _progress(
-    problems: "Sequence[Problem]", journal: "Journal"
-) -> "Iterator[Callable[[Score], None]]":
-    """Yields what records a score: in the journal, as a line, and on the bar."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from bot.text.outbound import log
+    exercises: Sequence[Exercise], score_log: ScoreLog
+) -> Iterator[Callable[[Score], None]]:
+    """Yields what records a score: in the log, as a line, and on the bar."""
 
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
-        task = bar.add_task("", total=len(problems))
+        task = bar.add_task("", total=len(exercises))
 
         def redraw() -> None:
-            scores = journal.scores(problems)
-            status = f"{sum(bool(s.solved) for s in scores)} solved, ${journal.dollars:.2f}"
+            scores = score_log.scores(exercises)
+            status = f"{sum(bool(s.solved) for s in scores)} solved, {dollars(score_log.dollars)}"
             bar.update(task, completed=sum(s.finished for s in scores), description=status)
 
-        def record(score: "Score") -> None:
-            journal.add(score)
+        def record(score: Score) -> None:
+            score_log.add(score)
             word = {True: "solved", False: "not solved", None: "done"}[score.solved]
             word = word if score.finished else "unfinished"
             console.print(log(f"{score.id}: {word}. {score.detail}".strip()))

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bot.models.faults import Fault
-from bot.models.preload import load
 from bot.models.protocol import Message, Request
-from bot.models.streamed import Dropped, Event, Stop, StreamedModel, Thought
+from bot.models.streamed import Dropped, Stop, StreamedModel, StreamEvent, Thought, load
 from bot.run import Usage
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class AnthropicModel(StreamedModel):
             api_key=endpoint.key, base_url=endpoint.url, timeout=timeout, max_retries=0
         )
 
-    def events(self, request: Request) -> Iterator[Event]:
+    def events(self, request: Request) -> Iterator[StreamEvent]:
         load("anthropic")
         import anthropic
 
@@ -74,7 +73,7 @@ def _message(message: Message) -> dict[str, Any]:
     return {"role": message.role, "content": [*images, text]}
 
 
-def _translate(stream: "Iterable[RawMessageStreamEvent]") -> Iterator[Event]:
+def _translate(stream: "Iterable[RawMessageStreamEvent]") -> Iterator[StreamEvent]:
     counts: dict[str, Any] = {}
     for event in stream:
         if event.type == "message_start" and event.message.usage:

@@ -1,18 +1,22 @@
 """Every call to a model goes through a Meter, which bounds it first and records it after."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic, sleep
 
 from bot.config import Price
 from bot.errors import ContextOverflow, ModelError, OverBudget
-from bot.models.allowance import TOKEN_CEILING, Allowance, prompt_tokens, text_tokens
-from bot.models.cached import CachedModel
-from bot.models.faults import SMALLEST_CAP, Busy, CannotSee, Declined, stated_window
+from bot.models.faults import SMALLEST_CAP, Busy, CannotSee, Declined, TooLong
 from bot.models.prices import cost, window
-from bot.models.protocol import Message, Model, Reply, Request
+from bot.models.protocol import Message, Model, Reply, Request, prompt_tokens, text_tokens
+from bot.models.reply_cache import CachedModel
+from bot.report.cost import dollars
 from bot.run import Call, Usage
 from bot.text.tokens import estimate
+
+TOKEN_CEILING = 500_000
+"""What a run may send and receive in all, on models whose price is unknown."""
 
 REPLY_TOKENS = 32_000
 """Thinking counts toward the cap, so it is far above the size of a diff."""
@@ -21,6 +25,81 @@ REPLY_CHARACTERS = 2_000_000
 
 WAITS = (0.5, 2, 6)
 LONGEST_WAIT = 60
+
+SHORTEST_REPLY = 500
+USUAL_REPLY = 4_000
+USUAL_PROMPT = 16_000
+LARGEST_PROMPT = 2_000_000
+
+
+class Allowance:
+    """A priced model draws on dollars, and any other on the token ceiling."""
+
+    def __init__(self, budget: float, prices: Mapping[str, Price]) -> None:
+        self._budget = budget
+        self._prices = prices
+        self._dollars = 0.0
+        self._unpriced_tokens = 0
+
+    def charge(self, call: Call) -> None:
+        if call.cost is None:
+            self._unpriced_tokens += call.usage.input + call.usage.output
+        else:
+            self._dollars += call.cost
+
+    def output_cap(self, model: str, prompt: int, wanted: int) -> int:
+        """The most reply tokens, up to `wanted`, that cannot take the run past its budget."""
+        left = self._left(model)
+        cap = _largest(wanted, lambda reply: self._worst(model, prompt, reply) <= left)
+        shortest = min(wanted, SHORTEST_REPLY)
+        if cap >= shortest:
+            return cap
+        need = self._worst(model, prompt, shortest)
+        if self._priced(model):
+            raise OverBudget(
+                f"The next call could cost {dollars(need)}, and {dollars(left)} is left of the "
+                f"{dollars(self._budget)} budget.",
+                "Raise `budget`, lower `files.tokens`, or choose a cheaper `model`.",
+            )
+        raise OverBudget(
+            f"Price unknown for {model}: the next call could take {need:,.0f} tokens, and "
+            f"{left:,.0f} are left under the token ceiling.",
+            "Give its price under `prices` in the config, so that `budget` applies.",
+        )
+
+    def prompt_cap(self, model: str) -> int:
+        """Leaves enough for a repair, unless that would starve the first try."""
+        left = self._left(model)
+
+        def with_repair(prompt: int) -> bool:
+            repair = self._worst(model, prompt + 2 * USUAL_REPLY, USUAL_REPLY)
+            return self._worst(model, prompt, USUAL_REPLY) + repair <= left
+
+        reply = _largest(USUAL_REPLY, lambda n: self._worst(model, 0, n) <= left / 2)
+        reply = max(reply, SHORTEST_REPLY)
+        alone = _largest(USUAL_PROMPT, lambda prompt: self._worst(model, prompt, reply) <= left)
+        return max(alone, _largest(LARGEST_PROMPT, with_repair))
+
+    def _priced(self, model: str) -> bool:
+        return cost(model, Usage(), self._prices) is not None
+
+    def _left(self, model: str) -> float:
+        if self._priced(model):
+            return max(self._budget - self._dollars, 0)
+        # A budget of nothing is the one promise that can be kept without a price.
+        return max(TOKEN_CEILING - self._unpriced_tokens, 0) if self._budget > 0 else 0
+
+    def _worst(self, model: str, prompt: int, reply: int) -> float:
+        """The dearest case: the cache has expired, and the whole prompt is written to it."""
+        price = cost(model, Usage(input=prompt, cache_write=prompt, output=reply), self._prices)
+        return prompt + reply if price is None else price
+
+
+def _largest(limit: int, fits: Callable[[int], bool]) -> int:
+    """The largest number up to `limit` that fits, or 0."""
+    if fits(limit):
+        return limit
+    return bisect_left(range(1, limit), True, key=lambda number: not fits(number))
 
 
 class Meter:
@@ -84,7 +163,9 @@ class Meter:
             except ContextOverflow as overflow:
                 # Whatever the provider says its window is, this prompt was too much for it.
                 smaller = prompt_tokens(request) * 4 // 5
-                self._windows[model.name] = min(stated_window(overflow) or smaller, smaller)
+                if isinstance(overflow, TooLong) and overflow.window:
+                    smaller = min(overflow.window, smaller)
+                self._windows[model.name] = smaller
                 raise
 
     def _try(self, model: Model, role: str, request: Request) -> Reply:

@@ -1,18 +1,22 @@
 """From the config and the environment to a model that is ready to ask."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import Role, Settings
 from bot.errors import ConfigError
 from bot.models.anthropic_api import AnthropicModel
-from bot.models.cached import CachedModel
-from bot.models.endpoint import PROVIDERS, find_endpoint, variable
-from bot.models.manual import MANUAL, Exchange, ManualModel
+from bot.models.faults import CannotSee
 from bot.models.openai_api import OpenAIModel
-from bot.models.preload import preload
-from bot.models.protocol import Model
+from bot.models.protocol import Model, Reply, Request
+from bot.models.providers import MANUAL, PROVIDERS, find_endpoint, variable
+from bot.models.reply_cache import CachedModel
+from bot.models.streamed import preload
+
+Exchange = Callable[[str], str]
+"""Takes the prompt as one text, and returns the pasted reply."""
 
 DEFAULT_ANTHROPIC = "anthropic/claude-sonnet-5-5"
 DEFAULTS = {
@@ -24,10 +28,13 @@ DEFAULTS = {
 
 def model_name(config: Settings, role: Role, env: Mapping[str, str]) -> str:
     """The role's model as `provider/model`, or `manual`."""
-    roles: tuple[Role, ...] = (role, "edit") if role == "repair" else (role,)
-    choices = [config.roles[r].model for r in roles if r in config.roles] + [config.model]
-    if chosen := next((name for name in choices if name and name.strip()), None):
-        return _with_provider(chosen, env)
+    roles: list[Role] = [role]
+    if role == "repair":
+        roles.append("edit")
+    choices = [config.roles[each].model for each in roles if each in config.roles]
+    for name in [*choices, config.model]:
+        if name and name.strip():
+            return _with_provider(name, env)
     if keyed := _keyed(env):
         return DEFAULTS[keyed[0]]
     if variable(env, "OPENAI_BASE_URL"):
@@ -96,3 +103,24 @@ def _with_provider(name: str, env: Mapping[str, str]) -> str:
         "Write `anthropic/NAME`, `openai/NAME` (also for a compatible server, with "
         "OPENAI_BASE_URL), `azure/DEPLOYMENT` or `manual`.",
     )
+
+
+@dataclass
+class ManualModel:
+    """A person with any chat window as the model."""
+
+    exchange: Exchange
+    name: str = MANUAL
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        if request.images:
+            raise CannotSee("A pasted prompt cannot carry images.", "Attach them in the chat.")
+        return Reply(self.exchange(_as_text(request)))
+
+
+def _as_text(request: Request) -> str:
+    """The whole conversation, so that each prompt also works in a fresh chat."""
+    turns = [message.text for message in request.messages]
+    if len(turns) > 1:
+        turns = [f"<{m.role}>\n{m.text}\n</{m.role}>" for m in request.messages]
+    return "\n\n".join([request.system, *turns]).strip("\n") + "\n"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.errors import ContextOverflow, ModelError
-from bot.models.endpoint import Endpoint
+from bot.models.providers import Endpoint
 
 OUT_OF_MONEY = re.compile(
     r"insufficient_quota|billing_\w+|spend_limit|credit.balance|current quota"
@@ -30,6 +30,14 @@ class Busy(Declined):
     def __init__(self, cause: str, remedy: str, wait: float | None = None) -> None:
         super().__init__(cause, remedy)
         self.wait = wait
+
+
+class TooLong(ContextOverflow):
+    """`window` is the size that the provider gave for its context window, in tokens."""
+
+    def __init__(self, cause: str, remedy: str, window: int | None) -> None:
+        super().__init__(cause, remedy)
+        self.window = window
 
 
 class CannotSee(Declined):
@@ -80,9 +88,9 @@ class Fault(Exception):
         if with_images and (self.status == 413 or self.mentions(ABOUT_IMAGES)):
             return CannotSee(cause, "Leave the images out, or choose a model that can see.")
         if self.status == 413 or self.mentions(OVERFLOW):
-            return ContextOverflow(
-                cause, "Lower `files.tokens`, or choose a model with a larger context window."
-            )
+            stated = STATED_WINDOW.search(self.message)
+            remedy = "Lower `files.tokens`, or choose a model with a larger context window."
+            return TooLong(cause, remedy, int(stated[1]) if stated else None)
         if self.mentions("content_filter|content_policy"):
             return Declined(cause, "The provider refused the request: reword it.")
         if self.status == 404:
@@ -90,8 +98,3 @@ class Fault(Exception):
         if self.status is None or self.status in (408, 409, 429) or self.status >= 500:
             return Busy(cause, "Try again later, or choose another `model`.", self.wait)
         return Declined(cause, "Check `model` and `roles`, or choose another model.")
-
-
-def stated_window(overflow: ContextOverflow) -> int | None:
-    found = STATED_WINDOW.search(overflow.cause)
-    return int(found[1]) if found else None

@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from bot.models.endpoint import Endpoint
 from bot.models.faults import Fault
-from bot.models.preload import load
 from bot.models.protocol import Message, Reply, Request
-from bot.models.streamed import Dropped, Event, Stop, StreamedModel, Thought
+from bot.models.providers import Endpoint
+from bot.models.streamed import Dropped, Stop, StreamedModel, StreamEvent, Thought, load
 from bot.run import Usage
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class OpenAIModel(StreamedModel):
             return False
         return True
 
-    def events(self, request: Request) -> Iterator[Event]:
+    def events(self, request: Request) -> Iterator[StreamEvent]:
         load("openai")
         import openai
 
@@ -85,9 +84,10 @@ class OpenAIModel(StreamedModel):
         except (ValueError, AttributeError) as garbled:
             raise Dropped from garbled
 
-    def _chat(self, request: Request) -> Iterator[Event]:
-        messages: list[Any] = [{"role": "system", "content": request.system}] * bool(request.system)
-        messages += map(_chat_message, request.messages)
+    def _chat(self, request: Request) -> Iterator[StreamEvent]:
+        messages: list[Any] = [_chat_message(message) for message in request.messages]
+        if request.system:
+            messages.insert(0, {"role": "system", "content": request.system})
         options: dict[str, Any] = self._options | {self._cap_name: request.max_tokens}
         refused = False
         with self._client.chat.completions.create(
@@ -105,7 +105,7 @@ class OpenAIModel(StreamedModel):
                     if reason := choice.finish_reason:
                         yield Stop("refused") if refused else STOPS.get(reason, Stop("done"))
 
-    def _respond(self, request: Request) -> Iterator[Event]:
+    def _respond(self, request: Request) -> Iterator[StreamEvent]:
         messages: list[Any] = [_responses_message(message) for message in request.messages]
         stop = Stop("done")
         with self._client.responses.create(

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from bot.config import Price
-from bot.models.manual import MANUAL
+from bot.models.providers import MANUAL
 from bot.run import Usage
 
 if TYPE_CHECKING:

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from bot.run import Image, Usage
+from bot.text.tokens import estimate
+
+MARGIN = 1.1
+IMAGE_TOKENS = 5_000
+FRAMING_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,14 @@ class Model(Protocol):
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Answer the request, passing text to `on_text` as it arrives, if it is streamed."""
         ...
+
+
+def prompt_tokens(request: Request) -> int:
+    """On the high side, as no provider's tokenizer is at hand."""
+    text = sum(estimate(text) + FRAMING_TOKENS for text in request.texts)
+    return int(text * MARGIN) + IMAGE_TOKENS * len(request.images)
+
+
+def text_tokens(prompt: int) -> int:
+    """How much text, by `estimate`, makes a prompt of a few messages this large."""
+    return max(int(prompt / MARGIN) - 4 * FRAMING_TOKENS, 0)

@@ -1,19 +1,24 @@
 """What every vendor's adapter shares: a stream that can end in any way becomes one reply."""
 
+import gc
+import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Literal
 
 from bot.errors import ModelError
-from bot.models.allowance import prompt_tokens
-from bot.models.endpoint import Endpoint
 from bot.models.faults import OVERFLOW, Busy, Fault
-from bot.models.protocol import Reply, Request
+from bot.models.protocol import Reply, Request, prompt_tokens
+from bot.models.providers import Endpoint
 from bot.run import Usage
 from bot.text.tokens import estimate
 
 ADJUSTMENTS = 6
+_one_import_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Stop:
     reason: Literal["done", "length", "refused"]
 
 
-Event = str | Thought | Usage | Stop
+StreamEvent = str | Thought | Usage | Stop
 """A string is reply text. A later `Usage` replaces an earlier one."""
 
 
@@ -43,7 +48,7 @@ class StreamedModel(ABC):
         self._output_limit: int | None = None
 
     @abstractmethod
-    def events(self, request: Request) -> Iterator[Event]:
+    def events(self, request: Request) -> Iterator[StreamEvent]:
         """Send the request once. Raises Fault, Dropped or Busy, never an SDK's own error."""
 
     def adapt(self, fault: Fault) -> bool:
@@ -111,3 +116,33 @@ class StreamedModel(ABC):
             usage = usage or Usage(input=prompt_tokens(request))
             usage = usage.model_copy(update={"output": max(usage.output, seen), "estimated": True})
         return Reply(text, usage, stop or "cut", problem=problem)
+
+
+def preload(sdk: str) -> None:
+    """Imports a vendor's SDK, which is slow, while gpte waits for git and GitHub."""
+
+    def in_background() -> None:
+        with suppress(Exception):  # The import is repeated, and reported, where it is needed.
+            import_module("genai_prices.data")
+            load(sdk)
+
+    if sdk not in sys.modules:
+        threading.Thread(target=in_background, daemon=True).start()
+
+
+def load(sdk: str) -> None:
+    """Returns once the SDK is imported, by this thread or another."""
+    with _one_import_at_a_time:
+        if sdk in sys.modules:
+            return
+        # Many classes are built and none is garbage, so collecting wastes time, now and at exit.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            import_module(sdk)
+            if sdk == "anthropic":  # Its client would import this at the first call.
+                import_module("anthropic.resources.messages")
+            gc.freeze()
+        finally:
+            if collecting:
+                gc.enable()

@@ -3,11 +3,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bot.bench.problem import Problem, Score
+from bot.bench.datasets import Exercise
 from bot.bench.schedule import Schedule
+from bot.bench.score_log import Score
 from bot.config import Config
 
-PROBLEMS = [Problem(str(number), "", None) for number in range(10)]
+PROBLEMS = [Exercise(str(number), "", None) for number in range(10)]
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Priced:
     most: float = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def __call__(self, problem, share):
+    def __call__(self, exercise, share):
         paid = share >= 1
         with self.lock:
             self.promised += share
@@ -29,7 +30,7 @@ class Priced:
             self.promised -= share - paid
         outcome = "passed" if paid else "over-budget"
         return Score(
-            id=problem.id, solved=paid, cost=paid, seconds=0, outcome=outcome, finished=paid
+            id=exercise.id, solved=paid, cost=paid, seconds=0, outcome=outcome, finished=paid
         )
 
 
@@ -45,8 +46,8 @@ def test_the_total_holds_and_is_used_up_whatever_the_jobs(jobs, budget, solved):
 
 def test_an_outage_stops_the_bench_early():
     class Down(Priced):
-        def __call__(self, problem, share):
-            return Score(id=problem.id, solved=None, cost=0, seconds=0, finished=False)
+        def __call__(self, exercise, share):
+            return Score(id=exercise.id, solved=None, cost=0, seconds=0, finished=False)
 
     scores = []
     assert Schedule(Down(), 5, 1, scores.append).run(PROBLEMS) == "errors"

@@ -6,7 +6,7 @@ import pytest
 from bot.config import Config
 from bot.errors import ConfigError
 from bot.models.choose import DEFAULT_ANTHROPIC, model_name, open_model, secrets
-from bot.models.endpoint import find_endpoint
+from bot.models.providers import find_endpoint
 
 LOCAL = {"OPENAI_BASE_URL": "http://localhost/v1"}
 AZURE = {"AZURE_OPENAI_API_KEY": "k"}

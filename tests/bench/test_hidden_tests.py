@@ -2,9 +2,8 @@ import os
 
 import pytest
 
-from bot.bench.agents import Agent
-from bot.bench.suites import load
-from bot.bench.trial import Trial
+from bot.bench.datasets import load
+from bot.bench.trial import Agent, Trial
 from bot.config import Config
 from bot.run import Call, Run, Task, Usage
 from tests.bench.samples import HUMANEVAL, apps, mbpp, write_rows
@@ -18,8 +17,8 @@ CALL = apps(fn_name="halve", inputs=[[4], [9]], outputs=[[[2, 0]], [4, 1]])
 
 def score(suite, path, agent, **config):
     need("bwrap")
-    (problem,) = load(suite, path, clones=path, limit=None)
-    return Trial(Agent(agent, frozenset()), None, Config(**config), os.environ)(problem, 1)
+    (exercise,) = load(suite, path, clones=path, limit=None)
+    return Trial(Agent(agent, frozenset()), None, Config(**config), os.environ)(exercise, 1)
 
 
 def writing(files):

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bot.bench.suites import load
+from bot.bench.datasets import load
 from bot.errors import ConfigError
 from tests.bench.samples import HUMANEVAL, apps, mbpp, write_rows
 
@@ -13,14 +13,14 @@ def read(suite, path, limit=None, shard="1/1"):
 
 
 def test_a_prompt_names_the_file_and_the_function_but_shows_no_test(tmp_path):
-    (problem,) = read("mbpp", write_rows(tmp_path / "rows", [mbpp(3)]))
-    assert "def add(value):" in problem.prompt and "`solution.py`" in problem.prompt
-    assert "703" not in problem.prompt and "step()" not in problem.prompt
+    (exercise,) = read("mbpp", write_rows(tmp_path / "rows", [mbpp(3)]))
+    assert "def add(value):" in exercise.prompt and "`solution.py`" in exercise.prompt
+    assert "703" not in exercise.prompt and "step()" not in exercise.prompt
 
 
 def test_the_whole_of_mbpp_is_narrowed_to_its_test_split(tmp_path):
-    problems = read("mbpp", write_rows(tmp_path / "rows", map(mbpp, range(1, 600))))
-    assert (problems[0].id, len(problems)) == ("11", 500)
+    exercises = read("mbpp", write_rows(tmp_path / "rows", map(mbpp, range(1, 600))))
+    assert (exercises[0].id, len(exercises)) == ("11", 500)
 
 
 def test_shards_divide_the_limited_tasks_with_none_lost_or_doubled(tmp_path):
@@ -32,12 +32,12 @@ def test_shards_divide_the_limited_tasks_with_none_lost_or_doubled(tmp_path):
 def test_a_gzipped_json_list_is_read(tmp_path):
     path = tmp_path / "rows.json.gz"
     path.write_bytes(gzip.compress(json.dumps([HUMANEVAL], indent=1).encode()))
-    assert [problem.id for problem in read("humaneval", path)] == ["Tiny/0"]
+    assert [exercise.id for exercise in read("humaneval", path)] == ["Tiny/0"]
 
 
 def test_a_task_without_tests_is_left_out(tmp_path):
     rows = [apps() | {"problem_id": 1, "input_output": ""}, apps(inputs=["2"], outputs=["1"])]
-    assert [problem.id for problem in read("apps", write_rows(tmp_path / "rows", rows))] == ["4"]
+    assert [exercise.id for exercise in read("apps", write_rows(tmp_path / "rows", rows))] == ["4"]
 
 
 SWE = {"instance_id": "a", "repo": "o/n", "base_commit": "abc", "problem_statement": "?"}

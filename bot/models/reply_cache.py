@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
-from uuid import uuid4
 
+from bot.disk import write_whole
 from bot.models.protocol import Model, Reply, Request
 from bot.run import Frozen, Usage
 
 
-class Entry(Frozen):
+class StoredReply(Frozen):
     version: Literal[1]
     text: str
     usage: Usage | None
@@ -28,7 +28,7 @@ class CachedModel:
 
     def recall(self, request: Request) -> Reply | None:
         try:
-            entry = Entry.model_validate_json(self._path(request).read_bytes())
+            entry = StoredReply.model_validate_json(self._path(request).read_bytes())
         except (OSError, ValueError):
             return None
         if entry.stop == "length" and request.max_tokens > entry.max_tokens:
@@ -47,17 +47,14 @@ class CachedModel:
     def _store(self, request: Request, reply: Reply) -> None:
         if reply.stop not in ("done", "length") or not reply.text.strip():
             return
-        entry = Entry(
+        entry = StoredReply(
             version=1,
             text=reply.text,
             usage=reply.usage,
             stop=reply.stop,
             max_tokens=request.max_tokens,
         )
-        self._folder.mkdir(parents=True, exist_ok=True)
-        draft = self._folder / f"{uuid4().hex}.part"
-        draft.write_text(entry.model_dump_json(), encoding="utf-8")
-        draft.replace(self._path(request))
+        write_whole(self._path(request), entry.model_dump_json().encode())
 
     def _path(self, request: Request) -> Path:
         """The output cap follows the money left, so it is no part of the key."""

@@ -7,10 +7,27 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bot.bench.problem import Problem, Score
+from bot.bench.datasets import Exercise
+from bot.run import Frozen
 
 
-class Journal:
+class Score(Frozen):
+    id: str
+    solved: bool | None
+    """None if it was not scored."""
+    cost: float | None
+    seconds: float
+    calls: int = 0
+    estimated: bool = False
+    outcome: str = ""
+    """The pipeline's own verdict, reached without the hidden tests."""
+    detail: str = ""
+    finished: bool = True
+    """False if money, the provider or an interruption kept the task from a fair try."""
+    patch: str = ""
+
+
+class ScoreLog:
     def __init__(self, folder: Path, identity: Sequence[str | None], *, resume: bool) -> None:
         """`identity` is all that must be the same for an earlier result to count."""
         name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
@@ -34,13 +51,13 @@ class Journal:
     def dollars(self) -> float:
         return sum(score.cost or 0 for score in self._tries)
 
-    def scores(self, problems: Sequence[Problem]) -> list[Score]:
+    def scores(self, exercises: Sequence[Exercise]) -> list[Score]:
         """Each task's last try, with the cost and the time of all its tries."""
         latest: dict[str, Score] = {}
         for score in self._tries:
             earlier = latest.get(score.id)
             latest[score.id] = _on_top_of(earlier, score) if earlier else score
-        return [latest[problem.id] for problem in problems if problem.id in latest]
+        return [latest[exercise.id] for exercise in exercises if exercise.id in latest]
 
 
 def _on_top_of(earlier: Score, score: Score) -> Score:
@@ -58,19 +75,19 @@ def _total(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else round(sum(cost or 0 for cost in costs), 10)
 
 
-def summary(problems: Sequence[Problem], scores: Sequence[Score]) -> dict[str, Any]:
-    scored = all(problem.hidden for problem in problems)
+def summary(exercises: Sequence[Exercise], scores: Sequence[Score]) -> dict[str, Any]:
+    scored = all(exercise.hidden for exercise in exercises)
     return {
         "solved": sum(bool(score.solved) for score in scores) if scored else None,
-        "total": len(problems),
-        "unfinished": len(problems) - sum(score.finished for score in scores),
+        "total": len(exercises),
+        "unfinished": len(exercises) - sum(score.finished for score in scores),
         "cost": _total([score.cost for score in scores]),
         "seconds": round(sum(score.seconds for score in scores), 2),
         "tasks": [score.model_dump(exclude={"patch"}) for score in scores],
     }
 
 
-def predictions(scores: Sequence[Score], model: str) -> str:
+def swebench_predictions(scores: Sequence[Score], model: str) -> str:
     """In the form that SWE-bench's own harness reads."""
     rows = [
         {"instance_id": score.id, "model_name_or_path": model, "model_patch": score.patch}

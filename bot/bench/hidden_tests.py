@@ -12,8 +12,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bot.bench.problem import CommandTests, Problem, PythonTests
-from bot.bench.suites import SOLUTION
+from bot.bench.datasets import SOLUTION, CommandTests, Exercise, PythonTests
 from bot.checks.tally import read_tally
 from bot.config import Config
 from bot.disk import erase
@@ -40,13 +39,13 @@ def scratch_folder() -> Iterator[Path]:
         erase(folder)
 
 
-def check_sandbox(problems: Sequence[Problem], config: Config, env: Mapping[str, str]) -> None:
+def check_sandbox(exercises: Sequence[Exercise], config: Config, env: Mapping[str, str]) -> None:
     """Otherwise every task would be paid for, and then fail for a reason not the model's."""
-    if not any(problem.hidden for problem in problems):
+    if not any(exercise.hidden for exercise in exercises):
         return
     with scratch_folder() as checkout, scratch_folder() as folder:
         sandbox = choose_sandbox(config.sandbox, checkout, env)
-        if isinstance(problems[0].hidden, PythonTests):
+        if isinstance(exercises[0].hidden, PythonTests):
             tried = sandbox.run("python3 -V", folder, timeout=config.timeout, network=False)
             if failure := _failure(tried, ""):
                 raise ConfigError(
@@ -127,13 +126,19 @@ def _defines(code: str, function: str | None) -> bool:
 
 def _solution_file(tree: GitTree, function: str | None) -> str | None:
     """The file that was asked for, or else the likeliest one that holds the function."""
-    paths = [path for path in tree.paths() if path.endswith(".py")]
-    paths = [
-        p for p in paths if (e := tree.entry(p)) and e.mode in (REGULAR, EXECUTABLE) and e.size
-    ]
+    paths = [path for path in tree.paths() if _is_python_source(tree, path)]
     paths.sort(key=lambda p: (p != SOLUTION, bool(TEST_FILE.search(p)), p != "main.py", p))
-    holding = (p for p in paths if _defines(tree.read(p).decode(errors="replace"), function))
-    return next(holding, SOLUTION if SOLUTION in paths else None)
+    for path in paths:
+        if _defines(tree.read(path).decode(errors="replace"), function):
+            return path
+    return SOLUTION if SOLUTION in paths else None
+
+
+def _is_python_source(tree: GitTree, path: str) -> bool:
+    entry = tree.entry(path)
+    if entry is None or not path.endswith(".py"):
+        return False
+    return entry.mode in (REGULAR, EXECUTABLE) and entry.size > 0
 
 
 def _code_in(replies: Sequence[str], tests: PythonTests) -> str | None:

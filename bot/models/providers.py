@@ -1,4 +1,4 @@
-"""Where a provider's model is reached, and with which key."""
+"""The providers of models: where each is reached, and with which key."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bot.errors import ConfigError
+
+MANUAL = "manual"
 
 
 class Provider(NamedTuple):
