@@ -1,7 +1,7 @@
 # Each target sets up what it needs. Python 3.11+ with pip, git and make are enough.
 
-export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.cache/uv/bin
-UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .cache/uv/bin/uv)
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.cache/uv
+UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .cache/uv/uv)
 BIN := .venv/bin
 # The tests start gpte hundreds of times, and without bytecode each start compiles the SDKs.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,5 +29,5 @@ reference: install
 install: $(filter-out uv,$(UV))
 	@UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --quiet --frozen --python 'cpython>=3.11,<3.15'
 
-.cache/uv/bin/uv: setup/uv.txt
+.cache/uv/uv: setup/uv.txt
 	bash setup/get_uv.sh .cache/uv

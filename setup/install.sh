@@ -40,9 +40,9 @@ if [ -z "${UV_DEFAULT_INDEX-}${UV_INDEX_URL-}" ] && command -v uv >/dev/null; th
 # The job's own uv saves a download, unless it is too old or its settings are in the way.
 if ! { command -v uv >/dev/null && install_with uv; }; then
   unset UV_OFFLINE
-  bash "$source/setup/get_uv.sh" "$folder/uv"
+  bash "$source/setup/get_uv.sh" "$folder"
   follow_pip
-  UV_CACHE_DIR=$folder/cache install_with "$folder/uv/bin/uv"
+  UV_CACHE_DIR=$folder/cache install_with "$folder/uv"
 fi
 
 # Copied, because a build would fetch an unlocked backend and write into the action's folder.

@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from bot.config.keys import Section
-from bot.config.mistakes import mistakes, nearest
 from bot.config.loading import load_yaml
+from bot.config.mistakes import mistakes, nearest
 from bot.errors import ConfigError
 from bot.text.decoding import decode
 

@@ -143,11 +143,7 @@ class Trial:
         run = self._ask_agent(exercise, folder, sandbox, config)
         if run:
             keep(run)
-        if run and run.patch:
-            tree = workspace.apply(before, run.patch)
-        else:
-            # An agent that returns no patch worked in the folder itself.
-            tree = workspace.snapshot()
+        tree = workspace.apply(before, run.patch) if run and run.patch else workspace.snapshot()
         patch = workspace.diff(before, tree)
 
         if not (sandbox and exercise.hidden):

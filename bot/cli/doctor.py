@@ -22,9 +22,8 @@ from bot.errors import GpteError
 from bot.forge.failures import PULLS_SETTING
 from bot.forge.github import GitHub
 from bot.models.choose import model_name
-from bot.models.endpoint import find_endpoint
-from bot.models.manual import MANUAL
 from bot.models.prices import cost
+from bot.models.providers import MANUAL, find_endpoint
 from bot.project.detection import detect
 from bot.pulls.connection import connect
 from bot.run import Task, Usage
