@@ -57,8 +57,8 @@ class Allowance:
         need = self._worst(model, prompt, shortest)
         if self._priced(model):
             raise OverBudget(
-                f"The next call could cost {dollars(need)}, and {dollars(left)} is left of the "
-                f"{dollars(self._budget)} budget.",
+                f"The next call could cost {dollars(need, 4)}, and {dollars(left, 4)} is left of "
+                f"the {dollars(self._budget)} budget.",
                 "Raise `budget`, lower `files.tokens`, or choose a cheaper `model`.",
             )
         raise OverBudget(
