@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bot.library import solve
     from bot.models.protocol import Message, Model, Reply, Request
     from bot.run import Run, Task, Usage, Verdict
-    from bot.sandbox.protocol import Result, Sandbox
+    from bot.sandbox.base import Result, Sandbox
     from bot.work.apply_reply import apply_reply
 
 __version__ = "0.1.0"
@@ -28,7 +28,7 @@ _MODULES = {
     "library": ("solve",),
     "models.protocol": ("Message", "Model", "Reply", "Request"),
     "run": ("Run", "Task", "Usage", "Verdict"),
-    "sandbox.protocol": ("Result", "Sandbox"),
+    "sandbox.base": ("Result", "Sandbox"),
 }
 
 

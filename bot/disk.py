@@ -6,10 +6,15 @@ from pathlib import Path
 from secrets import token_hex
 
 
+def spare_name(folder: Path) -> Path:
+    """A free name, for a file that is renamed into its place once it is complete."""
+    return folder / f".gpte-{token_hex(8)}"
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """All of the data or none of it, even if the process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".gpte-{token_hex(8)}")
+    draft = spare_name(path.parent)
     try:
         draft.write_bytes(data)
         draft.replace(path)

@@ -21,8 +21,7 @@ from bot.models.protocol import Model, Reply, Request
 from bot.run import Run
 from bot.sandbox import Sandbox, choose_sandbox
 from bot.work.equip import redactor
-from bot.workspace import Workspace
-from bot.workspace.command import GitCommand
+from bot.workspace import GitCommand, Workspace
 
 CARRIED_OVER = {"attempts", "timeout", "sandbox", "roles", "prices"}
 """The rest of the user's config is about their own project."""

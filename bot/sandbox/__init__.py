@@ -1,7 +1,24 @@
 """Runs a project's commands away from the job's secrets."""
 
-from bot.sandbox.choice import choose_sandbox
-from bot.sandbox.protocol import NoSandbox, Releasable, Result, Sandbox
+from collections.abc import Mapping
+from pathlib import Path
+
+from bot.config import SandboxConfig
+from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox
+from bot.sandbox.bubblewrap import Bubblewrap
+from bot.sandbox.container import Container
+from bot.sandbox.environment import refuse_own_keys
 from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = ["NoSandbox", "Releasable", "Result", "Sandbox", "Unsandboxed", "choose_sandbox"]
+
+
+def choose_sandbox(config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> Sandbox:
+    """The sandbox that the config asks for. Raises SandboxError rather than use a weaker one."""
+    refuse_own_keys(config.env, env)
+    checkout = checkout.resolve()
+    if config.kind == "none":
+        return Unsandboxed(config, checkout, env)
+    if config.kind == "container" or (config.kind == "auto" and config.image):
+        return Container(config, checkout, env)
+    return Bubblewrap(config, checkout, env)

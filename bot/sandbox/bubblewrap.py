@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,12 +12,17 @@ from bot.config import SandboxConfig
 from bot.disk import erase
 from bot.errors import SandboxError
 from bot.sandbox import toolchains
-from bot.sandbox.caches import caches, copy_settings, mirror
+from bot.sandbox.base import FolderState, Result, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
-from bot.sandbox.installed import python_path
+from bot.sandbox.package_caches import (
+    PackageCache,
+    caches,
+    copy_settings,
+    mirror,
+    virtual_environment,
+)
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.protocol import Result
-from bot.sandbox.state import FolderState, StatefulSandbox
+from bot.sandbox.python_installs import installations, shadowed_sources
 from bot.sandbox.toolchains import within
 
 ISOLATION = (
@@ -26,7 +30,6 @@ ISOLATION = (
     "--proc", "/proc", "--dev", "/dev", "--dir", "/var/tmp",
 )  # fmt: skip
 VIEWS = Path("/run/gpte")
-INSTALLS = re.compile(r"\b(install|sync|develop)\b")
 OTHER_WAYS = (
     "Or set `sandbox.image` to use Docker or Podman, or `sandbox: none` to run without protection."
 )
@@ -57,7 +60,7 @@ class Bubblewrap(StatefulSandbox):
         if not tmp.exists():
             tmp.mkdir()
             copy_settings(self._env, state.home)
-        stand_ins = [*self._caches(directory, state), *self._own_venv(command, state)]
+        stand_ins = [*self._caches(directory, state), *self._active_venv(state, network)]
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
             Mount(state.home, home_of(self._env), writable=True),
@@ -70,7 +73,9 @@ class Bubblewrap(StatefulSandbox):
         variables = self._variables(directory, state, tools, stand_ins, network)
         mounts += self._read_only(tools, mounts, stand_ins)
         mounts += self._covers(mounts, state, self._secrets_in(called))
-        words = [self._program, *ISOLATION, *(["--share-net"] if network else []), *_words(mounts)]
+        words = [self._program, *ISOLATION, *_words(mounts)]
+        if network:
+            words.append("--share-net")
         words += ["--chdir", str(self._checkout), "--", *shell(command)]
         kept = set(tmp.iterdir())
         result = supervise(words, variables, timeout=timeout, stop=state.stop)
@@ -91,32 +96,34 @@ class Bubblewrap(StatefulSandbox):
         prefixes = [*tools, Path("/usr/local"), home_of(self._env) / ".local"]
         prefixes += [state.home / ".local", *(m.source for m in stand_ins if m.writable)]
         prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
-        if sources := python_path(prefixes, self._checkout, editable=False):
-            parts = [*map(str, sources), variables.get("PYTHONPATH")]
+        if sources := shadowed_sources(prefixes, self._checkout):
+            parts = [*map(str, dict.fromkeys(sources)), variables.get("PYTHONPATH")]
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))
         return variables
 
     def _caches(self, directory: Path, state: FolderState) -> Iterator[Mount]:
         for cache in caches(self._env, directory):
             if not within(cache.folder, [self._checkout]):
-                name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
-                own = state.folder / name
-                if not own.exists():
-                    mirror(cache, own, VIEWS / name, state.stop)
-                yield Mount(cache.folder, VIEWS / name)
-                yield Mount(own, cache.folder, writable=True)
+                yield from _mirrored(cache, state)
 
-    def _own_venv(self, command: str, state: FolderState) -> Iterator[Mount]:
-        """The active environment is copied, which is slow, only when a command would change it."""
+    def _active_venv(self, state: FolderState, network: bool) -> list[Mount]:
+        """A stand-in for a virtual environment outside the checkout, which commands may change.
+
+        A mirror is quick to make and takes new packages. Replacing a package needs a real copy,
+        and there is something to replace it with only on the network or in the project itself.
+        """
         python = shutil.which("python3", path=self._env.get("PATH", ""))
         venv = Path(os.path.normpath(python or "/")).parent.parent
+        if venv not in self._tools or not (venv / "pyvenv.cfg").exists():
+            return []
         own = state.folder / "venv"
-        if venv in self._tools and (venv / "pyvenv.cfg").exists():
-            if INSTALLS.search(command) and not own.exists():
-                supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=state.stop)
-                erase(*toolchains.secrets_in([own]))
-            if own.exists():
-                yield Mount(own, venv, writable=True)
+        if not own.exists():
+            holds_a_build = any(not one.editable for one in installations([venv], self._checkout))
+            if not network and not holds_a_build:
+                return _mirrored(virtual_environment(venv), state)
+            supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=state.stop)
+            erase(*toolchains.secrets_in([own]))
+        return [Mount(own, venv, writable=True)]
 
     def _read_only(
         self, tools: list[Path], own: list[Mount], stand_ins: list[Mount]
@@ -151,11 +158,22 @@ class Bubblewrap(StatefulSandbox):
         return covers
 
 
+def _mirrored(cache: PackageCache, state: FolderState) -> list[Mount]:
+    name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
+    own = state.folder / name
+    if not own.exists():
+        mirror(cache, own, VIEWS / name, state.stop)
+        erase(*toolchains.secrets_in([own]))
+    return [Mount(cache.folder, VIEWS / name), Mount(own, cache.folder, writable=True)]
+
+
 def _holder(mounts: list[Mount], target: Path) -> Mount | None:
     """The innermost mount above a path."""
     by_target = {mount.target.parts: mount for mount in mounts}
-    above = (by_target.get(target.parts[:depth]) for depth in reversed(range(len(target.parts))))
-    return next(filter(None, above), None)
+    for depth in reversed(range(len(target.parts))):
+        if target.parts[:depth] in by_target:
+            return by_target[target.parts[:depth]]
+    return None
 
 
 def _words(mounts: list[Mount]) -> Iterator[str]:
@@ -173,10 +191,13 @@ def _clear_way(folder: Path, path: Path, source: Path) -> None:
         folder.chmod(folder.stat().st_mode | 0o700)
         folder /= name
         is_file = depth == len(path.parts) and not source.is_dir()
-        if folder.is_symlink() or not (folder.is_file() if is_file else folder.is_dir()):
-            if os.path.lexists(folder):
-                erase(folder)
-            (folder.touch if is_file else folder.mkdir)()
+        is_right_kind = folder.is_file() if is_file else folder.is_dir()
+        if folder.is_symlink() or not is_right_kind:
+            erase(folder)
+            if is_file:
+                folder.touch()
+            else:
+                folder.mkdir()
 
 
 def _working_bwrap(env: Mapping[str, str], system: list[Path]) -> str:

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from bot.config import SandboxConfig
 from bot.errors import ConfigError, SandboxError
+from bot.sandbox.base import FolderState, Result, StatefulSandbox
 from bot.sandbox.environment import OWN_KEYS, PROXIES, portable
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.protocol import Result
-from bot.sandbox.state import FolderState, StatefulSandbox
 from bot.sandbox.toolchains import named_paths
 
 HOME = "/home/gpte-sandbox"
@@ -84,19 +83,21 @@ class Container(StatefulSandbox):
 
     def _options(self, directory: Path, state: FolderState, network: bool) -> list[str]:
         options = [*ISOLATION, *self._engine.options, f"--workdir={self._checkout}"]
-        options += [] if network else ["--network=none"]
+        if not network:
+            options.append("--network=none")
         options += [f"--volume={directory}:{self._checkout}", f"--volume={state.home}:{HOME}"]
         shown = named_paths(self._config.paths, self._env, self._checkout)
         options += [f"--volume={path}:{path}:ro" for path in shown]
         # Left unset, the proxies would be filled in by the engine, passwords and all.
         variables = dict.fromkeys(PROXIES, "") | {"HOME": HOME}
         variables |= portable(self._env, self._config.env, network=network)
-        # A bare name takes its value from the client's environment, where `ps` does not show it.
-        return options + [
-            f"--env={name}" if name in self._config.env else f"--env={name}={value}"
-            for name, value in variables.items()
-            if name in self._env or name not in self._config.env
-        ]
+        for name, value in variables.items():
+            if name not in self._config.env:
+                options.append(f"--env={name}={value}")
+            elif name in self._env:
+                # A bare name takes its value from the client's environment, which `ps` hides.
+                options.append(f"--env={name}")
+        return options
 
     def _keep(self, name: str, state: FolderState) -> None:
         """What `setup` installed in the image's own folders becomes a layer for later commands."""

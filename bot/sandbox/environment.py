@@ -39,6 +39,13 @@ TOOL_SETTINGS = (
     "GOPATH", "GOMODCACHE", "GOCACHE", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED", "GRADLE_USER_HOME",
     "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS",
 )  # fmt: skip
+OFFLINE = {
+    "UV_OFFLINE": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "npm_config_offline": "true",
+    "PIP_RETRIES": "0",
+}
+"""Without the network, tools should use what they have instead of retrying for minutes."""
 LOGIN_IN_URL = re.compile(r"(://|^)[^/\s@]*:[^/\s@]*@|://[^/\s@]+@")
 
 
@@ -54,15 +61,9 @@ def refuse_own_keys(names: Iterable[str], env: Mapping[str, str]) -> None:
 
 def portable(env: Mapping[str, str], named: Iterable[str], *, network: bool) -> dict[str, str]:
     """The variables that mean the same in any file system."""
-    # Without the network, tools should use what they have instead of retrying for minutes.
-    offline = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true"}
-    return {
-        "CI": "true",
-        "LANG": "C.UTF-8",
-        **_without_logins(env, LOCALE + REGISTRIES),
-        **(_without_logins(env, PROXIES) if network else offline | {"PIP_RETRIES": "0"}),
-        **{name: env[name] for name in named if name in env},
-    }
+    variables = {"CI": "true", "LANG": "C.UTF-8"} | _without_logins(env, LOCALE + REGISTRIES)
+    variables |= _without_logins(env, PROXIES) if network else OFFLINE
+    return variables | {name: env[name] for name in named if name in env}
 
 
 def for_host_tools(

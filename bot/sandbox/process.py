@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bot.sandbox.protocol import Result
+from bot.sandbox.base import Result
 
 HEAD = 200_000
 TAIL = 800_000
@@ -69,7 +69,9 @@ def supervise(
         while time.monotonic() < deadline and pipe.select(POLL):
             if not output.read(process.stdout.fileno()):
                 break
-    return Result(128 - code if code and code < 0 else code, output.text())
+    if code is not None and code < 0:
+        code = 128 - code  # As a shell reports a signal.
+    return Result(code, output.text())
 
 
 class _Ends:

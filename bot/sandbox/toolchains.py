@@ -11,16 +11,8 @@ from bot.project.paths import is_secret
 from bot.sandbox.environment import CERTIFICATES, TOOL_FOLDERS, home_of
 
 SYSTEM = (
-    "usr",
-    "bin",
-    "sbin",
-    "lib",
-    "lib32",
-    "lib64",
-    "libx32",
-    "nix/store",
-    "sys/devices/system",
-)
+    "usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system",
+)  # fmt: skip
 ETC = (
     "alternatives", "ca-certificates*", "crypto-policies", "debian_version", "fonts", "gai.conf",
     "group", "host.conf", "hosts", "ImageMagick*", "java*", "ld.so.*", "locale.alias", "localtime",
@@ -74,9 +66,10 @@ def toolchains(env: Mapping[str, str], checkout: Path) -> list[Path]:
             continue
         found.add(path)
         if not within(real, map(Path, ("/usr/bin", "/usr/sbin"))):
+            queue += [real, *_interpreter(path)]
             # What the repository's own links point to is not the workflow's choice.
-            links = _link_targets(path) if path in programs and not within(path, [checkout]) else []
-            queue += [real, *links, *_interpreter(path)]
+            if path in programs and not within(path, [checkout]):
+                queue += _link_targets(path)
     return sorted(path for path in found if not within(path, [checkout]))
 
 
@@ -141,8 +134,11 @@ def _is_public(path: Path) -> bool:
 
 
 def _prefix(folder: Path) -> Path:
+    """The toolchain that a folder of programs belongs to, or else that folder."""
     signs = (os.access(folder.parent / sign, os.F_OK) for sign in PREFIX_SIGNS)
-    return folder.parent if folder.name in ("bin", "shims", "condabin") and any(signs) else folder
+    if folder.name in ("bin", "shims", "condabin") and any(signs):
+        return folder.parent
+    return folder
 
 
 def _link_targets(folder: Path) -> Iterator[Path]:
@@ -150,10 +146,17 @@ def _link_targets(folder: Path) -> Iterator[Path]:
     with suppress(OSError, RuntimeError):
         for link in filter(Path.is_symlink, folder.iterdir()):
             for target in (Path(os.path.normpath(folder / link.readlink())), link.resolve()):
-                packages = [up for up in target.parents if up.name == "node_modules"]
-                prefix = _prefix(target.parent)
                 if os.access(target, os.X_OK) and target.is_file():
-                    yield from packages[-1:] or [target if prefix == target.parent else prefix]
+                    yield _needed_by(target)
+
+
+def _needed_by(program: Path) -> Path:
+    """The packages or the toolchain that a program belongs to, or else the program alone."""
+    for folder in reversed(program.parents):
+        if folder.name == "node_modules":
+            return folder
+    prefix = _prefix(program.parent)
+    return program if prefix == program.parent else prefix
 
 
 def _interpreter(folder: Path) -> Iterator[Path]:

@@ -8,11 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.config import SandboxConfig
+from bot.sandbox.base import FolderState, Result, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
-from bot.sandbox.installed import python_path
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.protocol import Result
-from bot.sandbox.state import FolderState, StatefulSandbox
+from bot.sandbox.python_installs import editable_sources, shadowed_sources
 from bot.sandbox.toolchains import toolchains
 
 MARK = "GPTE_COMMAND"
@@ -30,10 +29,12 @@ class Unsandboxed(StatefulSandbox):
         # The copy cannot stand at the checkout's path, so Python is pointed to it.
         prefixes = [*toolchains(self._env, self._checkout), home_of(self._env) / ".local"]
         prefixes += [config.parent for config in self._checkout.glob("*/pyvenv.cfg")]
-        sources = python_path([*prefixes, Path("/usr/local")], self._checkout, editable=True)
+        prefixes.append(Path("/usr/local"))
+        sources = editable_sources(prefixes, self._checkout)
+        sources += shadowed_sources(prefixes, self._checkout)
         sources += map(Path, filter(None, variables.get("PYTHONPATH", "").split(os.pathsep)))
         if sources:
-            moved = (self._in_copy(path, directory) for path in sources)
+            moved = (self._in_copy(path, directory) for path in dict.fromkeys(sources))
             variables["PYTHONPATH"] = os.pathsep.join(map(str, moved))
         variables[MARK] = mark = uuid.uuid4().hex
         try:

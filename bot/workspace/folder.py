@@ -2,13 +2,13 @@
 
 import os
 import re
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
+from bot.disk import spare_name, write_whole
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, Entry, File, Tree
 
 UNLISTED = frozenset({".git", ".gpte", ".venv", "__pycache__", "node_modules"})
@@ -54,7 +54,7 @@ class Folder(Tree):
             drafts = {path: self._draft(path, file, undo) for path, file in changes.items() if file}
             for path in changes.keys() - drafts.keys():
                 target = self.root / path
-                aside.append(target.rename(self._spare_name()))
+                aside.append(target.rename(spare_name(self.root)))
                 undo.callback(aside[-1].rename, target)
                 self._prune(target.parent, undo)
             for path, draft in drafts.items():
@@ -65,13 +65,15 @@ class Folder(Tree):
 
     def _draft(self, path: str, file: File, undo: ExitStack) -> Path:
         """The new contents under a spare name, with the permissions of the file they replace."""
-        draft, target = self._spare_name(), self.root / path
+        draft, target = spare_name(self.root), self.root / path
         undo.callback(draft.unlink, missing_ok=True)
         draft.touch(0o777 if file.mode == EXECUTABLE else 0o666, exist_ok=False)
         if entry := self.entry(path):
             bits = stat.S_IMODE(target.stat().st_mode)
-            if entry.mode != file.mode:
-                bits = bits | (bits & 0o444) >> 2 if file.mode == EXECUTABLE else bits & ~0o111
+            if entry.mode != file.mode and file.mode == EXECUTABLE:
+                bits |= (bits & 0o444) >> 2  # Whoever may read it may run it.
+            elif entry.mode != file.mode:
+                bits &= ~0o111
             draft.chmod(bits | stat.S_IWUSR)
             draft.write_bytes(file.data)
             draft.chmod(bits)
@@ -84,14 +86,15 @@ class Folder(Tree):
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(folder.rmdir)
-        old = (target.read_bytes(), target.stat().st_mode) if target.is_file() else None
-        if not old and target.exists() and not target.is_dir():
+        if target.is_file():
+            old_data, old_bits = target.read_bytes(), stat.S_IMODE(target.stat().st_mode)
+            draft.replace(target)
+            undo.callback(target.chmod, old_bits)
+            undo.callback(write_whole, target, old_data)
+        elif target.exists() and not target.is_dir():
             raise FileExistsError(f"{target} is not a regular file")
-        draft.replace(target)
-        if old:
-            undo.callback(target.chmod, stat.S_IMODE(old[1]))
-            undo.callback(target.write_bytes, old[0])
         else:
+            draft.replace(target)
             undo.callback(target.unlink)
 
     def _prune(self, folder: Path, undo: ExitStack) -> None:
@@ -100,9 +103,6 @@ class Folder(Tree):
             folder.rmdir()
             undo.callback(folder.mkdir)
             folder = folder.parent
-
-    def _spare_name(self) -> Path:
-        return self.root / f".gpte-{secrets.token_hex(8)}"
 
     def _entry(self, path: str) -> Entry | None:
         try:

@@ -32,15 +32,14 @@ class Remote:
         """The commit that a full ref name points to, made available locally."""
         commit = self.tip(ref)
         if commit and not self.workspace.resolve(commit):
-            self._fetch(ref, *(["--depth=1"] if self._shallow else []))
+            self._fetch(ref, *self._depth)
             return self.workspace.resolve("FETCH_HEAD")
         return commit
 
     def obtain(self, commit: str) -> bool:
         """Whether this commit is available locally, after fetching it if the server has it."""
         if not self.workspace.resolve(commit):
-            depth = ["--depth=1"] if self._shallow else []
-            self._git("fetch", "-q", "--no-tags", *depth, self.url, commit)
+            self._git("fetch", "-q", "--no-tags", *self._depth, self.url, commit)
         return self.workspace.resolve(commit) is not None
 
     def fork_point(self, tips: dict[str, str]) -> str | None:
@@ -80,6 +79,11 @@ class Remote:
     @property
     def _shallow(self) -> bool:
         return self.workspace.git.text("rev-parse", "--is-shallow-repository") == "true"
+
+    @property
+    def _depth(self) -> list[str]:
+        """A shallow clone stays shallow, and a whole one whole."""
+        return ["--depth=1"] if self._shallow else []
 
     def _holds(self, commit: str, ref: str, *, accepted: bool) -> bool:
         tip = self.tip(ref)

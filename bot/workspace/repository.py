@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
+from bot.disk import write_whole
 from bot.errors import ConfigError, GitError
 from bot.run import Person, Trailer
 from bot.tree import Changes
-from bot.workspace.command import GitCommand
-from bot.workspace.trees import GitTree
+from bot.workspace.command import GitCommand, GitTree
 
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
@@ -60,10 +60,12 @@ class Workspace:
         if not directory.is_dir():
             raise ConfigError(f"{directory} is not a folder.", "Check the path.")
         done = GitCommand(directory).attempt("rev-parse", "--show-toplevel", "--absolute-git-dir")
-        if done.returncode and b"not a git repository" not in done.stderr:
-            raise GitError(done.stderr.decode(errors="replace").strip(), "Then try again.")
-        lines = os.fsdecode(done.stdout).splitlines()
-        return None if done.returncode else cls(Path(lines[0]), Path(lines[1]))
+        if done.returncode == 0:
+            root, git_dir = os.fsdecode(done.stdout).splitlines()
+            return cls(Path(root), Path(git_dir))
+        if b"not a git repository" in done.stderr:
+            return None
+        raise GitError(done.stderr.decode(errors="replace").strip(), "Then try again.")
 
     @classmethod
     def adopt(cls, directory: Path) -> "Workspace":
@@ -74,7 +76,7 @@ class Workspace:
         git_dir = root / ".gpte"
         if not (git_dir / "HEAD").exists():
             GitCommand(root)("init", "-q", "--bare", "--template=", str(git_dir))
-            (git_dir / ".gitignore").write_text("*\n")
+            write_whole(git_dir / ".gitignore", b"*\n")
         return cls(root, git_dir)
 
     @property
@@ -92,8 +94,9 @@ class Workspace:
 
     def tree(self, revision: str | None) -> GitTree:
         """The tree of a commit or tree id. None gives the empty tree."""
-        words = ("rev-parse", "--verify", f"{revision}^{{tree}}") if revision else ("mktree",)
-        return self._tree(self.git.text(*words))
+        if not revision:
+            return self._tree(self.git.text("mktree"))
+        return self._tree(self.git.text("rev-parse", "--verify", f"{revision}^{{tree}}"))
 
     def snapshot(self) -> GitTree:
         """The work tree as it stands, with its uncommitted and untracked files."""
@@ -111,23 +114,21 @@ class Workspace:
         return bool(self.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}))
 
     def change(self, tree: GitTree, changes: Changes) -> GitTree:
-        if not changes:
-            return tree
-        rows = []
-        for path, file in sorted(changes.items(), key=lambda item: item[1] is not None):
-            if file:
-                blob = self.git.text("hash-object", "-w", "--stdin", stdin=file.data)
-                rows.append(f"{file.mode} {blob}\t{path}\0")
-            else:
-                rows.append(f"0 {'0' * len(tree.id)}\t{path}\0")
-        return self._update(tree, rows)
+        blobs = {
+            path: (file.mode, self.git.text("hash-object", "-w", "--stdin", stdin=file.data))
+            for path, file in changes.items()
+            if file
+        }
+        return self._update(tree, changes.keys() - blobs.keys(), blobs)
 
     def take(self, tree: GitTree, source: GitTree, paths: Sequence[str]) -> GitTree:
         """`tree`, with these paths as they are in `source`."""
-        entries = {path: source.entry(path) for path in paths}
-        gone = [f"0 {'0' * len(tree.id)}\t{path}\0" for path, e in entries.items() if not e]
-        kept = [f"{e.mode} {source.blob_id(path)}\t{path}\0" for path, e in entries.items() if e]
-        return self._update(tree, gone + kept) if paths else tree
+        blobs = {
+            path: (entry.mode, source.blob_id(path))
+            for path in paths
+            if (entry := source.entry(path))
+        }
+        return self._update(tree, set(paths) - blobs.keys(), blobs)
 
     def changed(self, old: GitTree, new: GitTree) -> list[str]:
         """The paths that differ. A rename gives both of its names."""
@@ -199,7 +200,15 @@ class Workspace:
     def setting(self, key: str) -> str | None:
         return self.git.attempt("config", key).stdout.decode(errors="replace").strip() or None
 
-    def _update(self, tree: GitTree, rows: list[str]) -> GitTree:
+    def _update(
+        self, tree: GitTree, gone: set[str], blobs: Mapping[str, tuple[str, str]]
+    ) -> GitTree:
+        """`blobs` gives each path's mode and object id."""
+        # Removals come first, so that a file can take the place of a folder.
+        rows = [f"0 {'0' * len(tree.id)}\t{path}\0" for path in gone]
+        rows += [f"{mode} {blob}\t{path}\0" for path, (mode, blob) in blobs.items()]
+        if not rows:
+            return tree
         with self._index(tree) as env:
             self.git("update-index", "-z", "--index-info", stdin="".join(rows).encode(), env=env)
             return self._write_tree(env)

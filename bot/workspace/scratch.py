@@ -17,10 +17,9 @@ from pathlib import Path
 from bot.disk import erase
 from bot.project.paths import is_secret
 from bot.tree import SUBMODULE
-from bot.workspace.command import GitCommand
-from bot.workspace.ignored import extras, is_dependency_folder, large_files
+from bot.workspace.command import GitCommand, GitTree
 from bot.workspace.repository import GPTE, Workspace
-from bot.workspace.trees import GitTree
+from bot.workspace.untracked import extras, is_dependency_folder, large_files
 
 MAX_FILE_BYTES = 100 << 20
 """GitHub takes no larger file."""

@@ -77,3 +77,16 @@ def test_a_link_left_in_place_of_a_mount_point_is_not_followed(job):
     assert job.run(f"mv ~/.nvm ~/moved; ln -s {outside} ~/.nvm").exit_code == 0
     assert job.run("cat ~/.nvm/versions/tool").output == "shown"
     assert list(outside.iterdir()) == []
+
+
+def test_an_environment_outside_the_checkout_takes_new_packages_without_the_network(job):
+    site = job.write("venv/lib/python3.11/site-packages/old/code.py", "old\n").parent.parent
+    job.write("venv/pyvenv.cfg", "")
+    job.write("venv/pip.conf", "password = CANARY")
+    job.write("venv/bin/python3", "", 0o755)
+    job.env["PATH"] = f"{job.root}/venv/bin:{job.env['PATH']}"
+    assert job.run(f"echo new > {site}/new.py").exit_code == 0
+    output = job.run(f"cat {site}/old/code.py {site}/new.py {job.root}/venv/pip.conf").output
+    assert output.startswith("old\nnew\n")
+    assert "CANARY" not in job.run("grep -r CANARY /run/gpte").output + output
+    assert not (site / "new.py").exists()

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.project.paths import is_secret
-from bot.text.secrets import adds_credential
+from bot.text.secrets import holds_credential
 from bot.tree import REGULAR, SUBMODULE
+from bot.workspace.command import GitTree
 from bot.workspace.repository import NEVER_SNAPSHOT, Workspace
-from bot.workspace.trees import GitTree
 
 DEPENDENCIES = (
     "node_modules", "__pypackages__", ".build", ".gradle", ".nox", ".pixi", ".pnpm-store", ".tox",
@@ -89,4 +89,4 @@ def _sized(root: Path, name: str, *, hidden: bool) -> Iterator[tuple[str, int]]:
 def _is_harmless(path: Path) -> bool:
     if not path.is_file():
         return False
-    return path.stat().st_size > MAX_SCANNED or not adds_credential(b"", path.read_bytes())
+    return path.stat().st_size > MAX_SCANNED or not holds_credential(path.read_bytes())

@@ -1,18 +1,55 @@
-"""What a built-in sandbox keeps between the commands that run in one folder."""
+"""What every sandbox does: run one shell command in one folder, and keep what it installs."""
 
 import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from bot.disk import erase
-from bot.sandbox.protocol import Result
+
+
+@dataclass(frozen=True)
+class NoSandbox:
+    """Stands in for a sandbox where no command may run, and says why."""
+
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int | None
+    """None if the time ran out."""
+    output: str
+
+
+class Sandbox(Protocol):
+    def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
+        """`directory` is a scratch copy of the project, which the command may change."""
+        ...
+
+
+@runtime_checkable
+class Releasable(Protocol):
+    """What a sandbox may offer besides `run`, as the built-in ones do."""
+
+    def release(self, directory: Path) -> None:
+        """End the command that runs in this folder, and drop what was kept for the next one."""
+        ...
 
 
 class FolderState:
-    """`folder` is the host's to write in. Its `home` is the commands', and so is hostile."""
+    """What a built-in sandbox keeps between the commands that run in one scratch copy.
+
+    Only the host writes in `folder`. Commands write in `home`, so what it holds is hostile.
+    """
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="gpte-sandbox-")).resolve()

@@ -33,52 +33,61 @@ SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Cache:
+class PackageCache:
     folder: Path
     packages: str
     """A pattern for the folders inside that never change once they are written."""
     manifests: tuple[str, ...] = ()
     """If given, only a project with one of these files needs the cache."""
 
+    def is_needed_by(self, project: Path) -> bool:
+        patterns = [depth + name for name in self.manifests for depth in ("", "*/")]
+        return not patterns or any(any(project.glob(pattern)) for pattern in patterns)
 
-def caches(env: Mapping[str, str], project: Path) -> Iterator[Cache]:
+
+def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
     home = home_of(env)
 
     def place(variable: str, default: Path) -> Path:
         value = env.get(variable, "").partition(os.pathsep)[0]
         return Path(value) if value.startswith("/") else default
 
-    cargo, gradle = (
-        place("CARGO_HOME", home / ".cargo"),
-        place("GRADLE_USER_HOME", home / ".gradle"),
-    )
+    cargo = place("CARGO_HOME", home / ".cargo")
+    gradle = place("GRADLE_USER_HOME", home / ".gradle")
     modules = place("GOMODCACHE", place("GOPATH", home / "go") / "pkg/mod")
     uv = place("UV_CACHE_DIR", home / ".cache/uv")
+    shims = place("PYENV_ROOT", home / ".pyenv") / "shims"
+    user_packages = r"python[^/]+/site-packages/.+|node_modules/.+|(?!py|node_).+"
     known = (
-        Cache(home / ".local/bin", r".+"),
-        Cache(place("PYENV_ROOT", home / ".pyenv") / "shims", r".+"),  # Its `pip` rewrites these.
-        Cache(home / ".local/lib", r"python[^/]+/site-packages/.+|node_modules/.+|(?!py|node_).+"),
-        Cache(home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)),
-        Cache(uv, r"archive-v\d+/.+|(git|environments|builds)-v\d+/.+/.+", ("uv.lock",)),
-        Cache(cargo / "registry", r"src/.+/.+", ("Cargo.toml",)),
-        Cache(cargo / "git", r"checkouts/.+/.+|db/.+/objects/.+", ("Cargo.toml",)),
-        Cache(modules, r".+@v\d.*|cache/vcs/.+", ("go.mod",)),
-        Cache(place("GOCACHE", home / ".cache/go-build"), r".+/.+", ("go.mod",)),
-        Cache(home / ".m2/repository", r"", ("pom.xml",)),
-        Cache(home / ".m2/wrapper", r"dists/.+/.+/.+", ("pom.xml",)),
-        Cache(gradle / "wrapper", r"dists/.+/.+/.+", ("gradlew",)),
-        Cache(
+        PackageCache(home / ".local/bin", r".+"),
+        PackageCache(shims, r".+"),  # pyenv's `pip` rewrites these.
+        PackageCache(home / ".local/lib", user_packages),
+        PackageCache(
+            home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)
+        ),
+        PackageCache(uv, r"archive-v\d+/.+|(git|environments|builds)-v\d+/.+/.+", ("uv.lock",)),
+        PackageCache(cargo / "registry", r"src/.+/.+", ("Cargo.toml",)),
+        PackageCache(cargo / "git", r"checkouts/.+/.+|db/.+/objects/.+", ("Cargo.toml",)),
+        PackageCache(modules, r".+@v\d.*|cache/vcs/.+", ("go.mod",)),
+        PackageCache(place("GOCACHE", home / ".cache/go-build"), r".+/.+", ("go.mod",)),
+        PackageCache(home / ".m2/repository", r"", ("pom.xml",)),
+        PackageCache(home / ".m2/wrapper", r"dists/.+/.+/.+", ("pom.xml",)),
+        PackageCache(gradle / "wrapper", r"dists/.+/.+/.+", ("gradlew",)),
+        PackageCache(
             gradle / "caches/modules-2", r"files-[^/]+/.+/.+/.+/.+", ("*.gradle", "*.gradle.kts")
         ),
     )
     for cache in known:
-        patterns = [depth + name for name in cache.manifests for depth in ("", "*/")]
-        wanted = not patterns or any(any(project.glob(pattern)) for pattern in patterns)
-        if wanted and os.access(cache.folder, os.R_OK):
+        if os.access(cache.folder, os.R_OK) and cache.is_needed_by(project):
             yield cache
 
 
-def mirror(cache: Cache, target: Path, view: Path, stop: threading.Event) -> None:
+def virtual_environment(folder: Path) -> PackageCache:
+    """Its records of what is installed are real folders, since installers remove them."""
+    return PackageCache(folder, r"lib/[^/]+/site-packages/[^/]+(?<!-info)|(?!bin$|lib$|lib/).+")
+
+
+def mirror(cache: PackageCache, target: Path, view: Path, stop: threading.Event) -> None:
     """Fill `target`, given that the sandbox shows the host's cache at `view`."""
     pending = [""]
     target.mkdir()
