@@ -1,8 +1,8 @@
-"""The pipeline. It knows neither GitHub nor a vendor's SDK."""
+"""Turns a task into a run. It knows neither GitHub nor a vendor's SDK. Start at `pipeline`."""
 
-from bot.agent.job import Start
+from bot.agent.check import scaffold
+from bot.agent.job import Start, Step, Tools
+from bot.agent.opening import preview
 from bot.agent.pipeline import solve, verify
-from bot.agent.scaffold import scaffold
-from bot.agent.tools import Step, Tools
 
-__all__ = ["Start", "Step", "Tools", "scaffold", "solve", "verify"]
+__all__ = ["Start", "Step", "Tools", "preview", "scaffold", "solve", "verify"]

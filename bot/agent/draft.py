@@ -13,12 +13,17 @@ class Draft:
     tree: GitTree
     title: str = ""
     summary: str = ""
+    asks: bool = False
+    """The summary holds questions, which a person must answer before the work can begin."""
+    edited: bool = False
+    """The attempt that made this draft had edits."""
     missing: tuple[Verdict, ...] = ()
     syntax_errors: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     formatting: str = ""
     """The diff that `format` made, which the model has not seen."""
     evidence: Evidence | None = None
+    objections: tuple[str, ...] = ()
 
     @property
     def rejected(self) -> list[Verdict]:
@@ -38,26 +43,36 @@ class Draft:
         return bool(self.rejected) or self.broken or self.failing
 
     def repeats(self, other: "Draft") -> bool:
-        hunks = [[verdict.hunk for verdict in draft.missing] for draft in (self, other)]
-        return self.tree.id == other.tree.id and hunks[0] == hunks[1]
+        same_hunks = [v.hunk for v in self.missing] == [v.hunk for v in other.missing]
+        return self.tree.id == other.tree.id and same_hunks
+
+    def unchecked(self) -> "Draft":
+        """The starting point of the next attempt."""
+        return Draft(
+            self.tree, self.title, self.summary, missing=self.missing, objections=self.objections
+        )
 
 
 def best(drafts: Sequence[Draft]) -> Draft:
     """The latest of the best that were checked, or the latest of all if none was."""
-    ranks = [
-        (len(draft.conflicts), draft.broken, badness(draft.evidence), len(draft.missing), -number)
-        for number, draft in enumerate(drafts)
-        if draft.evidence
-    ]
-    return drafts[-min(ranks)[-1]] if ranks else drafts[-1]
+    checked = [draft for draft in reversed(drafts) if draft.evidence]
+    return min(checked, key=_faults, default=drafts[-1])
 
 
-def setback(drafts: Sequence[Draft]) -> str | None:
+def setback(attempts: Sequence[Draft]) -> str | None:
     """Why a further repair is not worth its price, if that is so."""
-    *earlier, latest = drafts
+    *earlier, latest = attempts
     if any(latest.repeats(draft) for draft in earlier):
         return "The last repair brought nothing new, so gpte stopped."
-    tested = [badness(draft.evidence) for draft in earlier if draft.evidence and not draft.broken]
-    if tested and latest.evidence and not latest.broken and badness(latest.evidence) > min(tested):
+    if latest.broken or not latest.evidence:
+        return None
+    tested = [draft.evidence for draft in earlier if draft.evidence and not draft.broken]
+    if any(badness(evidence) < badness(latest.evidence) for evidence in tested):
         return "The last repair made things worse, so gpte stopped and kept the best attempt."
     return None
+
+
+def _faults(draft: Draft) -> tuple[int, bool, tuple[int, ...], int]:
+    """The gravest kind comes first."""
+    assert draft.evidence
+    return len(draft.conflicts), draft.broken, badness(draft.evidence), len(draft.missing)

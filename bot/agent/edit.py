@@ -1,6 +1,5 @@
-"""Asks for edits, and turns the reply into the next draft."""
+"""One attempt: asks for edits, or says what is wrong, and makes the replies into the next draft."""
 
-import re
 from dataclasses import replace
 
 from bot import edits
@@ -8,17 +7,15 @@ from bot.agent.chat import Chat
 from bot.agent.draft import Draft
 from bot.agent.guard import protection
 from bot.agent.job import Job
-from bot.agent.prompts import join
-from bot.agent.repair import rejections, what_is_wrong
-from bot.agent.talk import asks
-from bot.context import parse_lookups
-from bot.errors import ModelError
-from bot.models.protocol import Reply
+from bot.agent.opening import is_new_project
+from bot.agent.prompts import join, tagged
+from bot.agent.reply import Response
+from bot.checks import feedback
 from bot.run import Verdict
 
 CONTINUATIONS = 4
-HEADING = re.compile(r"\A(?:#+|Title:) +(.+)\n*")
-COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
+MAX_QUOTED = 4000
+"""Characters of a rejected hunk. The model has the whole of it, earlier in the conversation."""
 UNWRITTEN = Verdict(
     path="(the rest of the reply)",
     status="rejected",
@@ -26,80 +23,115 @@ UNWRITTEN = Verdict(
 )
 
 
-def open_chat(job: Job) -> Chat:
-    names = ["format"] if job.task.lite else ["edit", "format"]
-    return Chat(job, "edit", [*names, "new-project"] if job.new_project else names)
+def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
+    """The next draft, not yet checked. Code or a question with no marker is asked for again."""
+    wrong = _what_is_wrong(job, chat, draft)
+    attempt, reply = _exchange(job, chat, draft.unchecked(), wrong)
+    if reply.unclear_as("edit") and not (attempt.edited or job.task.lite):
+        reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
+        attempt, _ = _exchange(job, chat, draft.unchecked(), reminder)
+    return attempt
 
 
-def edit(job: Job, chat: Chat, objections: str = "") -> None:
-    """One attempt: the request, or a repair. Adds a draft, which is not yet checked."""
-    prompts, may_follow_up = job.tools.prompts, not job.task.lite
-    wrong = what_is_wrong(job, chat, objections)
-    reply = chat.say(wrong, "repair" if wrong else "edit")
-    job.drafts.append(Draft(job.draft.tree, job.draft.title, job.draft.summary, job.draft.missing))
-    found = _apply(job, chat, reply)
+def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
+    """Takes each reply's edits and answers its look-ups, until a reply is final."""
+    while True:
+        draft, reply = _whole_reply(job, chat, draft, turn)
+        turn = chat.serve(reply, draft)
+        if not turn:
+            return draft, reply
 
-    if not found and reply.stop == "done" and not wrong:
-        if parse_lookups(reply.text):
-            raise ModelError(
-                "The model kept asking for files, and made no edits.",
-                "Name the files that matter in the request, or raise `files.tokens`.",
-            )
-        if may_follow_up and "```" in reply.text and not asks(reply.text):
-            _apply(job, chat, reply := chat.say(prompts["no-edits"]))
 
-    for _ in range(CONTINUATIONS if may_follow_up else 0):
-        if reply.stop == "done":
+def _whole_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
+    """Takes one reply, and asks for the rest of it if it was cut off."""
+    reply = chat.say(turn, draft)
+    if reply.has_edits or reply.cut_off:
+        draft = _applied(job, chat, draft, reply)
+    draft = job.keep(_described(job, draft, reply))
+    for _ in range(0 if job.task.lite else CONTINUATIONS):
+        if not reply.cut_off:
             break
-        progress = job.draft.tree.id
-        reply = chat.say(join(prompts["continue"], rejections(job.draft)))
-        _apply(job, chat, reply, continued=True)
-        if job.draft.tree.id == progress:
+        before = draft.tree.id
+        reply = chat.say(join(job.tools.prompts["continue"], _rejections(draft)), draft)
+        draft = _applied(job, chat, draft, reply)
+        draft = job.keep(draft if draft.summary else _described(job, draft, reply))
+        if draft.tree.id == before:
             break
+    return draft, reply
 
 
-def _apply(job: Job, chat: Chat, reply: Reply, *, continued: bool = False) -> bool:
-    """Fold a reply into the latest draft. Says whether it held any edit."""
-    draft, workspace, scope = job.draft, job.tools.workspace, chat.scope
+def _applied(job: Job, chat: Chat, draft: Draft, reply: Response) -> Draft:
+    workspace, scope = job.tools.workspace, job.scope.at(draft.tree)
     protected = protection(job.tools.config)
     whole = {file.path for file in chat.shown if file.lines is None}
     created = {
-        p for p in workspace.changed(job.first.tree, draft.tree) if not job.first.tree.entry(p)
+        path for path in workspace.changed(job.first, draft.tree) if not job.first.entry(path)
     }
     applied = edits.apply(
         draft.tree,
-        reply.text,
+        reply.edits,
         seen=whole | created,
         refuse=lambda path: protected(path) or scope.forbidden(path),
-        cut_off=reply.stop != "done",
     )
+    _log(job, applied.verdicts)
     tree = workspace.change(draft.tree, applied.changes)
     missing = edits.unsettled([v for v in draft.missing if v != UNWRITTEN], applied, tree)
-    if reply.stop != "done" or (UNWRITTEN in draft.missing and not (applied.verdicts or continued)):
+    if reply.cut_off:
         missing.append(UNWRITTEN)
+    edited = draft.edited or reply.has_edits
+    return replace(draft, tree=tree, missing=tuple(missing), edited=edited)
+
+
+def _log(job: Job, verdicts: tuple[Verdict, ...]) -> None:
     attempt = 1 + max((verdict.attempt for verdict in job.run.verdicts), default=0)
-    job.run.verdicts += [v.model_copy(update={"attempt": attempt}) for v in applied.verdicts]
-    if applied.verdicts:
-        placed = sum(verdict.status == "placed" for verdict in applied.verdicts)
-        job.tools.progress(f"Placed {placed} of {len(applied.verdicts)} hunks")
-
-    title, summary = _title_and_summary(_take_commands(job, applied.prose))
-    # A repair's prose replaces the first only if it has a heading, and so describes the whole.
-    if draft.summary and (continued or not (title and summary and applied.verdicts)):
-        title, summary = draft.title, draft.summary
-    job.drafts[-1] = replace(draft, tree=tree, title=title, summary=summary, missing=tuple(missing))
-    return bool(applied.verdicts)
+    job.run.verdicts.extend(verdict.model_copy(update={"attempt": attempt}) for verdict in verdicts)
+    if verdicts:
+        placed = sum(verdict.status == "placed" for verdict in verdicts)
+        job.tools.progress(f"Placed {placed} of {len(verdicts)} hunks")
 
 
-def _title_and_summary(prose: str) -> tuple[str, str]:
-    heading = HEADING.match(prose := prose.strip())
-    return (heading[1].strip(), prose[heading.end() :]) if heading else ("", prose)
+def _described(job: Job, draft: Draft, reply: Response) -> Draft:
+    """The draft with the reply's words, and a new project's commands."""
+    config, summary = job.tools.config, reply.summary
+    if "test" in reply.commands and is_new_project(job.task, job.origin, config):
+        setup = config.setup or reply.commands.get("setup")
+        job.checker.use(setup=setup, test=reply.commands["test"])
+        summary = reply.summary_without_commands
+    if reply.asks and not job.run.verdicts:
+        return replace(draft, title=reply.title, summary=summary, asks=True)
+    # Later words replace the first only if they have a heading, and so describe the whole change.
+    describes_all = reply.title and summary and draft.edited and not reply.asks
+    comes_first = not draft.summary and (reply.has_edits or not reply.lookups)
+    if describes_all or comes_first:
+        return replace(draft, title=reply.title or draft.title, summary=summary)
+    return draft
 
 
-def _take_commands(job: Job, prose: str) -> str:
-    """A new project's checks are the model's to name."""
-    commands = {name.lower(): command for name, command in COMMAND.findall(prose)}
-    if "test" not in commands or not job.new_project:
-        return prose
-    job.checker.use(setup=job.tools.config.setup or commands.get("setup"), test=commands["test"])
-    return COMMAND.sub("", prose)
+def _what_is_wrong(job: Job, chat: Chat, draft: Draft) -> str:
+    """The turn that asks for a repair. Empty if there is nothing to repair."""
+    failures = ""
+    if draft.evidence and not draft.broken:
+        failures = job.tools.redact(feedback(draft.evidence))
+    problems = join(
+        _rejections(draft),
+        tagged("syntax-errors", "\n".join(draft.syntax_errors)),
+        tagged("conflicts", "\n".join(draft.conflicts)),
+        tagged("failures", failures),
+        tagged("objections", "\n".join(f"- {objection}" for objection in draft.objections)),
+    )
+    if not problems:
+        return ""
+    chat.role = "repair"
+    formatting = tagged("changes-by-the-formatter", draft.formatting)
+    files = tagged("repository", chat.files_named_in(problems, draft))
+    return join(job.tools.prompts["repair"], problems, formatting, files)
+
+
+def _rejections(draft: Draft) -> str:
+    return join(*map(_rejection, draft.rejected))
+
+
+def _rejection(verdict: Verdict) -> str:
+    reason = f"{verdict.path}: {verdict.reason}"
+    closest = tagged("closest-lines", verdict.closest)
+    return tagged("rejected", join(reason, verdict.hunk[:MAX_QUOTED], closest))

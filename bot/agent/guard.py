@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from bot.agent.job import Tools
 from bot.agent.prompts import OVERRIDES
-from bot.agent.tools import Tools
 from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS
 from bot.project.paths import matcher

@@ -1,24 +1,29 @@
-"""A run in progress: its record, its money, its checks and its drafts."""
+"""What a run is handed, and the job that every step of it works from."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
 
 from bot.agent.draft import Draft
-from bot.agent.tools import Tools
+from bot.agent.prompts import Prompts
 from bot.checks import Checker
+from bot.config import Config, Role
 from bot.context import Scope
 from bot.models.budget import Meter
-from bot.run import Run
+from bot.models.protocol import Model
+from bot.run import Run, Spend, Task
+from bot.sandbox import NoSandbox, Sandbox
+from bot.text.secrets import Redactor
+from bot.workspace import GitTree, Workspace
 
-NOT_A_PROJECT = re.compile(
-    r"\.github/.*|\.git\w+|\.editorconfig|prompt|licen[cs]e.*|.*\.(md|txt|rst|png|jpe?g|gif|webp)",
-    re.IGNORECASE,
-)
+Step = Callable[[Run], Sequence[str]]
+"""Reads a run before it is published, and returns its objections. They get one repair round."""
 
 
 @dataclass(frozen=True)
 class Start:
-    """Where a run begins. Each field is the id of a commit or a tree."""
+    """Where a run begins, as ids of commits or trees."""
 
     base: str | None
     """What the patch will apply to. None in a repository with no commit."""
@@ -28,45 +33,98 @@ class Start:
     """The base branch, if not `before`. Only failures that it has too are excused."""
     draft: str | None = None
     """Changes that are made already, by a scaffolding tool or a revert."""
+    recheck: bool = False
+    """Check what is there before asking, so that the model is told what is red."""
 
 
+def _quiet(text: str) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Tools:
+    workspace: Workspace
+    config: Config
+    model: Callable[[Role], Model]
+    sandbox: Sandbox | NoSandbox
+    prompts: Prompts
+    redact: Redactor = field(default_factory=lambda: Redactor(()))
+    steps: Sequence[Step] = ()
+    chosen_by: Literal["config", "detection"] = "config"
+    """Where `config.test` came from."""
+    progress: Callable[[str], None] = _quiet
+    on_text: Callable[[str], None] = _quiet
+
+    def after(self, runs: Iterable[Run]) -> "Tools":
+        """With the budget that these runs have left."""
+        spent = Spend.total(run.spend for run in runs).dollars
+        return replace(self, config=self.config.override(budget=max(0, self.config.budget - spent)))
+
+
+@dataclass(frozen=True)
 class Job:
-    def __init__(self, run: Run, start: Start, tools: Tools) -> None:
-        workspace, config = tools.workspace, tools.config
-        self.run = run
-        self.task = run.task
-        self.tools = tools
-        self.base = workspace.tree(start.base)
-        self.before = workspace.tree(start.before) if start.before else self.base
-        self.origin = workspace.tree(start.origin) if start.origin else self.before
-        self.first = Draft(workspace.tree(start.draft) if start.draft else self.base)
-        self.drafts: list[Draft] = []
-        self.scope = Scope(self.first.tree, config.files)
-        self.meter = Meter(config.budget, config.prices, run.calls.append, self.note, tools.on_text)
-        untouched_by_models = not run.verdicts and self.base.id == self.origin.id
-        self.checker = Checker(
-            workspace,
-            tools.sandbox,
-            config,
-            run.task,
-            before=self.before,
-            origin=None if self.origin.id == self.before.id else self.origin,
-            scaffolded=self.first.tree if untouched_by_models else None,
-            chosen_by=tools.chosen_by,
-            progress=tools.progress,
-        )
+    """The trees are those of `Start`. Steps only add to `run`'s lists, as to a log."""
+
+    run: Run
+    tools: Tools
+    base: GitTree
+    before: GitTree
+    origin: GitTree
+    first: GitTree
+    """The files as they are before the model's first edit."""
+    recheck: bool
+    scope: Scope
+    meter: Meter
+    checker: Checker
+    drafts: list[Draft] = field(default_factory=list)
+    """Every draft so far, so that the best is delivered however the run ends."""
 
     @property
-    def draft(self) -> Draft:
-        return self.drafts[-1] if self.drafts else self.first
+    def task(self) -> Task:
+        return self.run.task
 
-    @property
-    def new_project(self) -> bool:
-        """The base branch has no code, and nobody has said how to test."""
-        empty = all(NOT_A_PROJECT.fullmatch(path) for path in self.origin.paths())
-        return empty and not self.tools.config.test and not self.task.name
+    def keep(self, draft: Draft) -> Draft:
+        self.drafts.append(draft)
+        return draft
 
     def note(self, text: str) -> None:
-        if text not in self.run.notes:
-            self.run.notes.append(text)
-            self.tools.progress(text)
+        _note(self.run, self.tools, text)
+
+
+def open_job(run: Run, start: Start, tools: Tools) -> Job:
+    workspace, config = tools.workspace, tools.config
+    base = workspace.tree(start.base)
+    before = workspace.tree(start.before) if start.before else base
+    origin = workspace.tree(start.origin) if start.origin else before
+    first = workspace.tree(start.draft) if start.draft else base
+    untouched_by_models = not run.verdicts and base.id == origin.id
+    checker = Checker(
+        workspace,
+        tools.sandbox,
+        config,
+        run.task,
+        before=before,
+        origin=None if origin.id == before.id else origin,
+        scaffolded=first if untouched_by_models else None,
+        chosen_by=tools.chosen_by,
+        progress=tools.progress,
+    )
+    note = partial(_note, run, tools)
+    return Job(
+        run=run,
+        tools=tools,
+        base=base,
+        before=before,
+        origin=origin,
+        first=first,
+        recheck=start.recheck or run.task.mode == "fix",
+        scope=Scope(first, config.files),
+        meter=Meter(config.budget, config.prices, run.calls.append, note, tools.on_text),
+        checker=checker,
+    )
+
+
+def _note(run: Run, tools: Tools, text: str) -> None:
+    if text not in run.notes:
+        run.notes.append(text)
+        tools.progress(text)

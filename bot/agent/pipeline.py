@@ -1,22 +1,27 @@
-"""Task in, run out.
+"""Task in, run out. Only this file decides a run's result.
 
 select ─ ask ─ apply ─ check ─ review ─ Run
           ▲──────┴───────┘
 """
 
+from dataclasses import replace
+
+from bot.agent.chat import Chat, hear
 from bot.agent.check import check
-from bot.agent.draft import Draft, setback
-from bot.agent.edit import edit, open_chat
-from bot.agent.finish import finish, outcome
-from bot.agent.job import Job, Start
-from bot.agent.review import review
-from bot.agent.talk import ROLES, asks, talk
-from bot.agent.tools import Tools
-from bot.errors import ConfigError
-from bot.run import Run, Task, recorded
+from bot.agent.draft import Draft, best, setback
+from bot.agent.edit import edit
+from bot.agent.guard import hold_back
+from bot.agent.job import Job, Start, Tools, open_job
+from bot.agent.opening import edit_prompts
+from bot.config import Role
+from bot.errors import ConfigError, ModelError
+from bot.run import Outcome, Run, Task, recorded
 from bot.text.secrets import redact_run
 
 MAX_PROMPT = 200_000
+
+TALKS: dict[str, Role] = {"ask": "edit", "clarify": "clarify", "plan": "plan", "review": "review"}
+"""The modes that start by talking. Each has the prompt of its name, and the model of a role."""
 
 
 def solve(task: Task, start: Start, tools: Tools) -> Run:
@@ -24,50 +29,142 @@ def solve(task: Task, start: Start, tools: Tools) -> Run:
     run = Run(task=task, base=start.base, budget=tools.config.budget)
     with recorded(run):
         _check_inputs(task, tools)
-        job = Job(run, start, tools)
-        with job.checker:
-            with recorded(run):
-                if task.mode in ROLES and (said := talk(job)):
-                    run.outcome = said
-                else:
-                    _change(job)
-            finish(job)
+        work(open_job(run, start, tools))
     return redact_run(run, tools.redact)
-
-
-def _change(job: Job) -> None:
-    job.checker.start()  # The baseline runs while the model thinks.
-    if job.first.tree.id != job.base.id or job.task.mode == "fix":
-        job.drafts.append(job.first)
-        check(job)
-    if job.task.mode == "undo" or not (job.task.prompt or job.draft.needs_repair):
-        return
-
-    chat = open_chat(job)
-    for attempt in range(1 if job.task.lite else job.tools.config.attempts):
-        edit(job, chat)
-        check(job)
-        if not job.run.verdicts and asks(job.draft.summary):
-            return
-        if not job.draft.needs_repair:
-            break
-        if attempt and (reason := setback(job.drafts)):
-            job.note(reason)
-            break
-    review(job, chat)
 
 
 def verify(run: Run, start: Start, tools: Tools) -> None:
     """Check a finished run's change again as `start.draft`, after a rebase. Calls no model."""
     held, run.base = run.held, start.base
-    job = Job(run, start, tools)
-    job.drafts.append(Draft(job.first.tree, run.title, run.summary, tuple(run.missing)))
+    job = open_job(run, start, tools)
+    said = Draft(job.first, run.title, run.summary)
+    job.keep(replace(said, missing=tuple(run.missing), objections=tuple(run.objections)))
     with job.checker:
         job.checker.start()
-        finish(job)
+        _finish(job)
     run.held += held
     if not run.problem:
-        run.outcome = outcome(run)
+        run.outcome = _outcome(run)
+
+
+def work(job: Job) -> None:
+    """Fills in the job's run. Whatever stops the work, the best draft so far is kept."""
+    with job.checker:
+        with recorded(job.run):
+            if said := _talk(job):
+                job.run.outcome, job.run.summary = said
+            else:
+                _change(job)
+        if job.drafts:
+            _finish(job)
+
+
+def _talk(job: Job) -> tuple[Outcome, str] | None:
+    """An answer, a plan or questions. None if the task is to change the code."""
+    mode = job.task.mode
+    if mode not in TALKS:
+        return None
+    reply = hear(job, TALKS[mode], mode, Draft(job.first))
+    if mode == "clarify" and reply.all_clear:
+        job.note("The model found nothing to clarify.")
+        return None
+    if mode == "plan" and reply.has_checklist:
+        return "planned", reply.text
+    if mode == "plan" and not reply.asks:
+        raise ModelError("The model's plan has no checklist.", "Try again, or try another model.")
+    if mode in ("clarify", "plan"):
+        return "asked", reply.text
+    return "answered", reply.text
+
+
+def _change(job: Job) -> None:
+    """Edit, check and repair, and then review."""
+    task, config = job.task, job.tools.config
+    job.checker.start()  # The baseline runs while the model thinks.
+    draft, attempts = Draft(job.first), []
+    if job.first.id != job.base.id or job.recheck:
+        draft = _checked(job, job.keep(draft))
+        attempts.append(draft)
+    if task.mode == "undo" or not (task.prompt or draft.needs_repair):
+        return
+
+    chat = Chat(job, "edit", edit_prompts(task, job.origin, config))
+    for number in range(1 if task.lite else config.attempts):
+        draft = _checked(job, edit(job, chat, draft))
+        attempts.append(draft)
+        if draft.asks:
+            return
+        if not draft.needs_repair:
+            break
+        if number > 0 and (reason := setback(attempts)):
+            job.note(reason)
+            break
+    if not task.lite and (job.tools.steps or "review" in config.roles):
+        _review(job, chat, draft)
+
+
+def _review(job: Job, chat: Chat, draft: Draft) -> None:
+    """Objections get one repair round. Those that remain stay on the draft."""
+    draft = _checked(job, draft, final=True)
+    if draft.tree.id == job.base.id or best(job.drafts) is not draft:
+        return
+    draft = _reviewed(job, draft)
+    if not draft.objections:
+        return
+    repaired = _checked(job, edit(job, chat, draft), final=True)
+    if repaired.tree.id != draft.tree.id and best(job.drafts) is repaired:
+        _reviewed(job, repaired)
+
+
+def _reviewed(job: Job, draft: Draft) -> Draft:
+    """The draft with the objections of the caller's own steps and of the `review` role."""
+    _record(job, draft)
+    objections = [objection for step in job.tools.steps for objection in step(job.run)]
+    if "review" in job.tools.config.roles:
+        objections += hear(job, "review", "review", draft).objections
+    return job.keep(replace(draft, objections=tuple(objections)))
+
+
+def _checked(job: Job, draft: Draft, *, final: bool = False) -> Draft:
+    return job.keep(check(job, draft, final=final))
+
+
+def _finish(job: Job) -> None:
+    """Picks the best draft, proves it, and names the outcome."""
+    run = job.run
+    with recorded(run):
+        if not run.cancelled:
+            _checked(job, job.drafts[-1], final=True)
+    # Taking the change back would be green, but it is not what was asked for.
+    changed = [draft for draft in job.drafts if draft.tree.id != job.base.id]
+    draft = best(changed if changed and job.task.mode != "fix" else job.drafts)
+    with recorded(run):
+        if draft.evidence and not run.cancelled:
+            tested = job.tools.workspace.tree(draft.evidence.tree)
+            draft = replace(draft, evidence=job.checker.prove(tested, draft.evidence))
+    _record(job, draft)
+    if not run.problem:
+        run.outcome = "asked" if draft.asks and not run.patch else _outcome(run)
+
+
+def _record(job: Job, draft: Draft) -> None:
+    """Makes the draft the run's result."""
+    run = job.run
+    tree, run.held = hold_back(job.tools, job.base, draft.tree)
+    run.tree, run.patch = tree.id, job.tools.workspace.diff(job.base, tree)
+    run.title, run.summary = draft.title, draft.summary
+    run.missing, run.objections = list(draft.missing), list(draft.objections)
+    run.evidence = draft.evidence if draft.evidence and draft.evidence.tree == tree.id else None
+
+
+def _outcome(run: Run) -> Outcome:
+    if run.evidence and run.evidence.verdict == "failing":
+        return "failing"
+    if run.missing or run.held:
+        return "partial"
+    if not run.patch:
+        return "unchanged"
+    return run.evidence.verdict if run.evidence else "untested"
 
 
 def _check_inputs(task: Task, tools: Tools) -> None:
@@ -75,5 +172,5 @@ def _check_inputs(task: Task, tools: Tools) -> None:
     if len(task.prompt) > MAX_PROMPT:
         raise ConfigError(f"The request is over {MAX_PROMPT:,} characters.", "Shorten it.")
     if task.prompt and task.mode != "undo":
-        for role in (ROLES.get(task.mode, "edit"), *tools.config.roles):
+        for role in (TALKS.get(task.mode, "edit"), *tools.config.roles):
             tools.model(role)

@@ -48,6 +48,10 @@ _GENERATED_NOTICE = re.compile(
       | file\ (?:is|was|has\ been)\ auto(?:matically\ |-)?generated | generated\ by\ cython )""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+_BOILERPLATE = re.compile(
+    r"\.github/.*|\.git\w+|\.editorconfig|prompt|licen[cs]e.*|.*\.(md|txt|rst|png|jpe?g|gif|webp)",
+    re.IGNORECASE,
+)
 LARGE = 1_000_000
 """Bytes. People rarely write a larger file."""
 
@@ -68,6 +72,11 @@ def kind_of(path: str) -> FileKind:
     if kind != "data" and (in_docs or _DOCS_NAME.fullmatch(name)):
         return "docs"
     return kind
+
+
+def is_boilerplate(path: str) -> bool:
+    """A file that a repository may have before it has a project, such as a README or a licence."""
+    return bool(_BOILERPLATE.fullmatch(path))
 
 
 def is_noise_name(path: str) -> bool:

@@ -1,0 +1,119 @@
+"""How a conversation opens: the system prompt, and a first turn that fits the model and budget."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import cast
+
+from bot.agent.job import Job
+from bot.agent.prompts import Prompts, join, tagged
+from bot.config import Config
+from bot.context import Scope, View, select
+from bot.models.budget import Meter
+from bot.models.protocol import Model
+from bot.project.file_kinds import is_boilerplate
+from bot.run import Task
+from bot.text.tokens import estimate
+from bot.tree import Tree
+from bot.workspace import GitTree
+
+MIN_TOKENS = 500
+"""Files get at least this much, so that a budget too small for any use is refused as such."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    text: str
+    files: View
+    tokens: int
+    """What the files were allowed."""
+
+
+def preview(
+    task: Task, tree: Tree, config: Config, prompts: Prompts, model: str | None
+) -> tuple[View, int]:
+    """The files that a run would show first, and the tokens that they are allowed."""
+    room = None
+    if model:
+        meter = Meter(config.budget, config.prices, lambda call: None, lambda note: None)
+        system = system_prompt(task, prompts, edit_prompts(task, tree, config))
+        room = meter.room(cast(Model, SimpleNamespace(name=model))) - estimate(system)
+    opening = compose(task, Scope(tree, config.files), most=config.files.tokens, room=room)
+    return opening.files, opening.tokens
+
+
+def is_new_project(task: Task, origin: Tree, config: Config) -> bool:
+    """The base branch has no code, and nobody has said how to test."""
+    return not config.test and not task.name and all(map(is_boilerplate, origin.paths()))
+
+
+def edit_prompts(task: Task, origin: Tree, config: Config) -> list[str]:
+    """The names of the prompts that ask for edits."""
+    names = ["format"] if task.lite else ["edit", "format"]
+    if is_new_project(task, origin, config):
+        names.append("new-project")
+    return names
+
+
+def system_prompt(task: Task, prompts: Prompts, names: Sequence[str]) -> str:
+    own = [prompts[name] for name in names]
+    if task.lite:
+        return join(*own)
+    rules = tagged("house-rules", prompts["house-rules"])
+    return join(prompts["system"], *own, prompts["lookup"], rules)
+
+
+def compose(
+    task: Task,
+    scope: Scope,
+    *,
+    most: int,
+    room: int | None,
+    first: Sequence[str] = (),
+    changes: Callable[[int], str] = lambda tokens: "",
+) -> Opening:
+    """Files get `most` tokens, or what the `room` for the whole turn leaves them.
+
+    `changes` gives the diff so far, given the tokens that it shares with the files.
+    """
+    background, tokens = task.background, most
+    if room is not None:
+        room -= estimate(task.prompt)
+        background = _ends(background, max(room // 3, MIN_TOKENS))
+        tokens = min(most, max(room - estimate(background), MIN_TOKENS))
+    diff = tagged("changes", changes(tokens))
+    request = join(task.prompt, task.background[:4000])
+    files = select(scope, request, tokens=tokens - estimate(diff), first=first or task.files)
+    text = join(
+        tagged("repository", files.text),
+        tagged("background", background),
+        diff,
+        tagged("request", task.prompt),
+    )
+    return Opening(text, files, tokens)
+
+
+def changes_so_far(job: Job, tree: GitTree, tokens: int) -> tuple[list[str], int]:
+    """The diffs from the base branch of as many files as fit, and how many were left out."""
+    workspace, scope = job.tools.workspace, job.scope.at(tree)
+    visible = [path for path in workspace.changed(job.origin, tree) if not scope.hidden(path)]
+    if not visible:
+        return [], 0
+    patch = workspace.diff(job.origin, workspace.take(job.origin, tree, visible))
+    diffs = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))[1:]
+    kept = []
+    for diff in diffs:
+        if "\nGIT binary patch\n" not in diff and estimate(diff) <= tokens:
+            kept.append(job.tools.redact(diff))
+            tokens -= estimate(diff)
+    return kept, len(diffs) - len(kept)
+
+
+def _ends(text: str, tokens: int) -> str:
+    """The start and the end of a text that is too long: the issue, and the latest comments."""
+    size = estimate(text)
+    if size <= tokens:
+        return text
+    half = len(text) * tokens // size // 2
+    return f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -1,0 +1,123 @@
+"""Reads a model's reply once, by the markers that the prompts ask for. Nothing is guessed.
+
+A marker is matched whole, but in any case and with any Markdown emphasis.
+"""
+
+import re
+from dataclasses import dataclass
+
+from bot import edits
+from bot.context import Lookup, parse_lookup_block
+from bot.models.protocol import Reply
+from bot.text.checklist import steps
+from bot.tree import Tree
+
+QUESTIONS = "questions"
+APPROVAL = "no objections"
+ALL_CLEAR = "nothing to clarify"
+
+TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
+ITEM = re.compile(r"(?m)^(?:[-*]|\d+[.)]) +")
+COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
+QUESTION_MARKS = ("?", "\uff1f", "\u061f")
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    """All that the model wrote."""
+    cut_off: bool
+    edits: edits.ParsedReply
+    lookups: tuple[Lookup, ...]
+    title: str
+    summary: str
+    """The prose below the title."""
+    asks: bool
+    """It has the heading `# Questions`."""
+    approves: bool
+    all_clear: bool
+    items: tuple[str, ...]
+    commands: dict[str, str]
+    """A new project's `setup` and `test`."""
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.edits.hunks or self.edits.exceeds)
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.edits.blocks)
+
+    @property
+    def has_checklist(self) -> bool:
+        return bool(steps(self.text))
+
+    @property
+    def summary_without_commands(self) -> str:
+        return COMMAND.sub("", self.summary).strip()
+
+    @property
+    def objections(self) -> tuple[str, ...]:
+        """A review that neither approves nor lists anything is one objection, never an approval."""
+        if self.approves:
+            return ()
+        return self.items or (self.text,)
+
+    def unclear_as(self, prompt: str) -> bool:
+        """Whether it lacks every form that the prompt of this name allows."""
+        match prompt:
+            case "edit":
+                lines = self.summary.split("\n")
+                may_ask = any(_plain(line).endswith(QUESTION_MARKS) for line in lines)
+                return (self.has_code or may_ask) and not (self.has_edits or self.asks)
+            case "review":
+                contradicts = APPROVAL in map(_plain, self.summary.split("\n"))
+                return not self.approves and (contradicts or not self.items)
+            case "clarify":
+                return ALL_CLEAR in self.summary.lower() and not self.all_clear
+            case "plan":
+                return not (self.has_checklist or self.asks)
+        return False
+
+
+def read_reply(reply: Reply, tree: Tree) -> Response:
+    """The tree's files settle which words are file names."""
+    cut_off = reply.stop != "done"
+    parsed = edits.parse(reply.text, tree, cut_off=cut_off)
+    prose = parsed.prose.strip()
+    lines = prose.split("\n")
+    heading = TITLE.match(prose)
+    items = tuple(item.strip() for item in ITEM.split(prose)[1:])
+    verdict = "" if items else _plain(lines[-1])
+    return Response(
+        text=reply.text.strip(),
+        cut_off=cut_off,
+        edits=parsed,
+        lookups=_lookups(parsed, cut_off),
+        title=heading[1].strip() if heading else "",
+        summary=prose[heading.end() :] if heading else prose,
+        asks=any(line.startswith("#") and _plain(line) == QUESTIONS for line in lines),
+        approves=verdict == APPROVAL,
+        all_clear=verdict == ALL_CLEAR,
+        items=items,
+        commands={name.lower(): command for name, command in COMMAND.findall(prose)},
+    )
+
+
+def _lookups(parsed: edits.ParsedReply, cut_off: bool) -> tuple[Lookup, ...]:
+    blocks = [block for block in parsed.blocks if block.closed or not cut_off]
+    bodies = [block.body for block in blocks if block.language == "lookup"]
+    if not bodies and not parsed.hunks and _is_bare_lookup(parsed.prose):
+        bodies = [parsed.prose]
+    return tuple(dict.fromkeys(parse_lookup_block("\n".join(bodies))))
+
+
+def _is_bare_lookup(prose: str) -> bool:
+    """Small models leave out the block's tag or its fences. Then there may be nothing else."""
+    framing = ("", "lookup", "<lookup>", "</lookup>")
+    lines = [line for line in prose.split("\n") if line.strip("` ") not in framing]
+    return all(line.startswith(("read ", "search ")) for line in lines)
+
+
+def _plain(line: str) -> str:
+    return line.strip("#*_`.: ").lower()

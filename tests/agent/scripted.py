@@ -1,0 +1,116 @@
+"""A model, a workspace and checks that live in memory, so that a whole run takes milliseconds."""
+
+import difflib
+from dataclasses import dataclass, field, replace
+
+import bot
+from bot.agent import Start, Tools
+from bot.agent.job import open_job
+from bot.agent.pipeline import work
+from bot.agent.prompts import load_prompts
+from bot.run import Check, Evidence
+from bot.sandbox import NoSandbox
+from bot.tree import File, MemoryTree
+from tests import shop
+
+PRICES = {"test/scripted": {"input": 2, "output": 10}}
+
+
+@dataclass
+class ScriptedModel:
+    """Gives these replies in turn. An exception among them is raised."""
+
+    replies: list
+    name: str = "test/scripted"
+    requests: list = field(default_factory=list)
+
+    def complete(self, request, on_text):
+        self.requests.append(request)
+        reply = self.replies.pop(0)
+        if isinstance(reply, BaseException):
+            raise reply
+        usage = bot.Usage(input=1000, output=100)
+        return bot.Reply(reply, usage) if isinstance(reply, str) else reply
+
+    def heard(self, call):
+        return self.requests[call].messages[-1].text
+
+
+@dataclass(frozen=True)
+class NamedTree(MemoryTree):
+    id: str = ""
+
+    def text(self, path):
+        return self.read(path).decode() if self.entry(path) else ""
+
+
+class MemoryWorkspace:
+    def __init__(self):
+        self.trees = []
+
+    def store(self, files):
+        files = {path: file for path, file in files.items() if file}
+        for tree in self.trees:
+            if tree.files == files:
+                return tree
+        self.trees.append(NamedTree(files, str(len(self.trees))))
+        return self.trees[-1]
+
+    def tree(self, name):
+        return self.trees[int(name)]
+
+    def change(self, tree, changes):
+        return self.store({**tree.files, **changes})
+
+    def take(self, tree, source, paths):
+        return self.change(tree, {path: source.files.get(path) for path in paths})
+
+    def changed(self, old, new):
+        return sorted(p for p in {*old.files, *new.files} if old.files.get(p) != new.files.get(p))
+
+    def diff(self, old, new, paths=()):
+        lines = []
+        for path in paths or self.changed(old, new):
+            sides = [tree.text(path).splitlines(keepends=True) for tree in (old, new)]
+            lines.append(f"diff --git a/{path} b/{path}\n")
+            lines += difflib.unified_diff(*sides, f"a/{path}", f"b/{path}")
+        return "".join(lines).encode()
+
+
+class ScriptedChecks:
+    """Judges the shop's `total` by its text, as the shop's tests would by running it."""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        return None
+
+    def start(self):
+        return None
+
+    def check(self, tree):
+        cart, failures = tree.text("cart.py"), []
+        if tree.entry("test_rounding.py") and shop.FIXED not in cart:
+            failures.append("test_rounds_once")
+        if "sum(" not in cart:
+            failures.append("test_total")
+        status, verdict = ("failed", "failing") if failures else ("passed", "passed")
+        after = Check(command="test", status=status, exit_code=len(failures), failures=failures)
+        return tree, Evidence(verdict=verdict, tree=tree.id, after=after, failures=failures)
+
+    def prove(self, tree, evidence):
+        return evidence
+
+
+def play(*replies, extra=None, mode="edit", lite=False, recheck=False, steps=(), **keys):
+    """A run on the shop, with `extra` files and these config keys. Returns it and the model."""
+    workspace, model, checks = MemoryWorkspace(), ScriptedModel(list(replies)), ScriptedChecks()
+    texts = shop.FILES | (extra or {})
+    tree = workspace.store({path: File(text.encode()) for path, text in texts.items()})
+    config = bot.Config.model_validate({"test": "test", "prices": PRICES} | keys)
+    sandbox = NoSandbox("There is no sandbox.", "Nothing is run.")
+    tools = Tools(workspace, config, lambda role: model, sandbox, load_prompts(tree), steps=steps)
+    run = bot.Run(task=bot.Task(prompt=shop.REQUEST, mode=mode, lite=lite))
+    work(replace(open_job(run, Start(tree.id, recheck=recheck), tools), checker=checks))
+    return run, model

@@ -1,0 +1,75 @@
+import pytest
+
+import bot
+from bot.agent.reply import read_reply
+from bot.tree import MemoryTree
+
+
+def read(text, stop="done"):
+    return read_reply(bot.Reply(text, stop=stop), MemoryTree({}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```lookup\nread a.py:10-80\nsearch def total\n```",
+        "I need more.\r\n\r\n~~~ LOOKUP\r\nREAD a.py:10-80\r\nSEARCH def total\r\n~~~\r\nThanks.",
+        "read a.py:10-80\n\nsearch def total\n",
+        '```lookup\n- read: `a.py` lines 10 to 80\n- search "def total"',
+        "```lookup\nread a.py#L10-L80  # the cart\n```\n```lookup\ngrep def total\n```",
+        "<lookup>\nread a.py:80-10\nread a.py 10-80\nsearch def total\n</lookup>",
+        "```\nlookup\nread a.py:10-80\nsearch def total\n```",
+    ],
+)
+def test_look_ups_are_read_however_they_are_fenced(text):
+    assert list(map(str, read(text).lookups)) == ["read a.py:10-80", "search def total"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Read the guide.",
+        "Search is now case-insensitive",
+        "read a.py\nand you will see that nothing needs to change.",
+        "```sh\nread name\n```",
+        "Use the shell's own command:\n```\nread name\n```",
+        "```diff\n--- a/a.sh\n+++ b/a.sh\n@@ -1 +1 @@\n read a.py\n-search x\n```",
+        "````markdown\n```lookup\nread a.py\n```\n````",
+    ],
+)
+def test_prose_and_edits_are_not_look_ups(text):
+    assert read(text).lookups == ()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No objections.",
+        "**No objections**",
+        "I read the callers too.\n\nNo objections.",
+        "<think>\n- Is it negative?\n</think>\nNo objections.",
+    ],
+)
+def test_a_review_approves_by_ending_with_the_marker(text):
+    assert read(text).objections == ()
+    assert not read(text).unclear_as("review")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Looks good overall, but the total can be negative.",
+        "No objections, except that the total can be negative.",
+        "No objections.\n\nThe total can be negative, though.",
+        "- The total can be negative.\n\nNo objections.",
+    ],
+)
+def test_a_review_that_says_both_or_neither_is_unclear_and_approves_nothing(text):
+    assert read(text).unclear_as("review")
+    assert "can be negative" in read(text).objections[0]
+
+
+def test_each_item_of_a_review_is_one_objection_with_its_further_lines():
+    review = read("Two things.\n\n- Negative\n  totals.\n- No test.")
+
+    assert review.objections == ("Negative\n  totals.", "No test.")
