@@ -97,7 +97,8 @@ class ScriptedChecks:
             failures.append("test_total")
         status, verdict = ("failed", "failing") if failures else ("passed", "passed")
         after = Check(command="test", status=status, exit_code=len(failures), failures=failures)
-        return tree, Evidence(verdict=verdict, tree=tree.id, after=after, failures=failures)
+        facts = {"after": after, "failures": failures, "blamed": ["test"] if failures else []}
+        return tree, Evidence(verdict=verdict, tree=tree.id, **facts)
 
     def prove(self, tree, evidence):
         return evidence

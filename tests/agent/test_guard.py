@@ -1,5 +1,6 @@
 import pytest
 
+from tests.agent.scripted import play
 from tests.shop import FIX, create
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
@@ -8,18 +9,18 @@ TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
 @pytest.mark.parametrize(
     "path", ["docs/a.md", ".github/gpte.yml", ".GitHub/GPTE.yaml", ".github/gpte/prompts/edit.md"]
 )
-def test_protected_files_and_gptes_own_never_change(solve, path):
-    run, model = solve(FIX + create(path, "budget: 9"), files={"protect": "docs/"})
+def test_protected_files_and_gptes_own_never_change(path):
+    run, model = play(FIX + create(path, "budget: 9"), files={"protect": "docs/"})
 
     assert (run.outcome, len(model.requests)) == ("partial", 1)
     assert [verdict.path for verdict in run.missing] == [path]
     assert b"budget" not in run.patch
 
 
-def test_a_workflow_is_offered_as_a_patch_unless_allowed(solve):
+def test_a_workflow_is_offered_as_a_patch_unless_allowed():
     reply = FIX + create(".github/workflows/ci.yml", "on: push")
-    held, _ = solve(reply)
-    allowed, _ = solve(reply, allow={"workflows": True})
+    held, _ = play(reply)
+    allowed, _ = play(reply, allow={"workflows": True})
 
     assert (held.outcome, allowed.outcome) == ("partial", "passed")
     assert b"on: push" not in held.patch
