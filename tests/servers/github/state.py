@@ -79,16 +79,16 @@ class State:
         self.attachments = {}
         self.signed = set()
         """Commits that GitHub would show as verified."""
-        self._ids = count(1001)
-        self._last = 0
+        self.ids = count(1001)
+        self.last_change = 0
 
     def clock(self):
-        return max(int(time.time()), self._last)
+        return max(int(time.time()), self.last_change)
 
     def tick(self):
         """GitHub's times have whole seconds, so each change takes one, to keep them in order."""
-        self._last = self.clock() + 1
-        return f"{datetime.fromtimestamp(self._last, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        self.last_change = self.clock() + 1
+        return f"{datetime.fromtimestamp(self.last_change, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
     def repository(self, full_name=REPOSITORY):
         owner, _, name = full_name.partition("/")
@@ -247,22 +247,22 @@ class State:
 
     def add_job(self, commit, name, log, conclusion="failure"):
         """An Actions job, in a workflow run of its own with the same id."""
-        id = next(self._ids)
+        id = next(self.ids)
         job = {"id": id, "head_sha": commit, "name": name, "conclusion": conclusion}
         self.jobs[id] = job | {"status": "completed", "log": log}
 
     def attach(self, data):
         """Upload a file, and return the address to put in a body."""
-        name = str(uuid.UUID(int=next(self._ids)))
+        name = str(uuid.UUID(int=next(self.ids)))
         self.attachments[name] = data
         return f"{self.url}/user-attachments/assets/{name}"
 
     def _written(self, body, by):
         at = self.tick()
-        stamps = {"id": next(self._ids), "created_at": at, "updated_at": at}
+        stamps = {"id": next(self.ids), "created_at": at, "updated_at": at}
         return stamps | {"body": within(BODY_LIMIT, "Body", body), "user": user(by)}
 
     def _event(self, issue, kind, by, **fields):
         issue["updated_at"] = at = self.tick()
-        event = {"id": next(self._ids), "event": kind, "actor": user(by), "created_at": at}
+        event = {"id": next(self.ids), "event": kind, "actor": user(by), "created_at": at}
         issue["events"].append(event | fields)
