@@ -19,8 +19,8 @@ from bot.config import Config, Role
 from bot.config.loading import config_in_folder
 from bot.context import Scope, select
 from bot.errors import GpteError
-from bot.forge.failures import PULLS_SETTING
 from bot.forge.github import GitHub
+from bot.forge.types import PULLS_SETTING
 from bot.models.choose import model_name
 from bot.models.prices import cost
 from bot.models.providers import MANUAL, find_endpoint

@@ -1,7 +1,7 @@
-"""Requests to GitHub: paging, and retries that never do anything twice.
+"""Requests to GitHub: paging, retries that never do anything twice, and what a refusal means.
 
 PyGithub only carries the requests. Its own retries repeat POSTs, its objects complete themselves
-with further requests, and it sleeps between calls.
+with further requests, and its lists raise other errors than its requests do.
 """
 
 import json
@@ -18,10 +18,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from github import Auth
 from github.Requester import Requester
+from requests.utils import parse_header_links
 
-from bot.errors import ConfigError
-from bot.forge.failures import Purpose, RateLimited, refusal, unanswered
-from bot.forge.types import Json, Unavailable
+from bot.errors import ConfigError, ForgeError
+from bot.forge.types import PULLS_SETTING, Json, PullsForbidden, Unavailable
 
 PAUSES = (0.25, 1.0, 2.0)
 """Seconds before each further try."""
@@ -31,6 +31,35 @@ TIMEOUT = 15
 PAGE = 100
 FULL = "application/vnd.github.full+json"
 """Adds `body_html`, which has the signed addresses of a private repository's images."""
+LATER = "Try again in a few minutes."
+GRAPHQL_STATUSES = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "NOT_FOUND": 404}
+"""GraphQL reports its errors under status 200. These are what REST would have answered."""
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a request is for, and the permission that it takes, both as a message words them."""
+
+    action: str
+    permission: str
+    on_pulls: str | None = None
+    """The permission that it takes instead, if the issue is a pull request."""
+
+    @property
+    def needs(self) -> str:
+        if self.on_pulls:
+            return f"`{self.permission}` and `{self.on_pulls}`"
+        return f"`{self.permission}`"
+
+
+class RateLimited(Unavailable):
+    """The request was turned away unread, so sending it again cannot do anything twice."""
+
+    def __init__(self, cause: str, status: int, wait: float) -> None:
+        minutes = round(wait / 60)
+        remedy = f"Try again in {minutes} minutes." if minutes > 1 else LATER
+        super().__init__(cause, remedy, status)
+        self.wait = wait
 
 
 @dataclass(frozen=True)
@@ -65,12 +94,14 @@ class Api:
         query["per_page"] = str(PAGE)
         while True:
             answer = self._patiently(lambda: self._once(purpose, "GET", path, query=query))
-            yield from (answer.data[key] if key else answer.data) or ()
-            link = re.search(r'<([^>]+)>;\s*rel="next"', answer.headers.get("link", ""))
-            if not link:
+            items = answer.data[key] if key else answer.data
+            yield from items or ()
+            links = parse_header_links(answer.headers.get("link", ""))
+            following = [link["url"] for link in links if link.get("rel") == "next"]
+            if not following:
                 return
             # Only the link's query is used, so the token goes to no other address.
-            query.update(parse_qsl(urlsplit(link[1]).query))
+            query.update(parse_qsl(urlsplit(following[0]).query))
 
     def send(self, purpose: Purpose, verb: str, path: str, body: Json | None = None) -> Any:
         """For a request that has the same effect however often it arrives."""
@@ -90,11 +121,11 @@ class Api:
 
         def attempt() -> Answer:
             answer = self._once(purpose, "POST", f"/{name}", body, base=base)
-            # GraphQL reports its errors under status 200.
-            if answer.data.get("errors") or not answer.data.get("data"):
-                kind = (answer.data.get("errors") or [{}])[0].get("type")
-                status = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "NOT_FOUND": 404}.get(kind, 400)
-                raise refusal(purpose, status, answer.headers, json.dumps(answer.data))
+            errors = answer.data.get("errors")
+            if errors or not answer.data.get("data"):
+                kind = errors[0].get("type", "") if errors else ""
+                status = GRAPHQL_STATUSES.get(kind, 400)
+                raise _refusal(purpose, status, answer.headers, json.dumps(answer.data))
             return answer
 
         return self._patiently(attempt).data["data"]
@@ -135,12 +166,14 @@ class Api:
             status, headers, text = requester.requestJson(verb, path, query, {"Accept": FULL}, body)
             with suppress(KeyError, ValueError, TypeError):
                 self._skew = parsedate_to_datetime(headers["date"]) - datetime.now(UTC)
-            if status >= (400 if raw else 300):
-                raise refusal(purpose, status, headers, text)
-            return Answer(text if raw or status == 204 else json.loads(text), headers)
+            if raw and status < 400:
+                return Answer(text, headers)
+            if status >= 300:
+                raise _refusal(purpose, status, headers, text)
+            return Answer(json.loads(text) if status != 204 else None, headers)
         except (OSError, ValueError, RuntimeError) as error:
             # The network failed, the JSON was cut short, or a redirect led to another host.
-            raise unanswered(purpose, error) from error
+            raise _unanswered(purpose, error) from error
 
     def _requester(self, base: str) -> Requester:
         key = (threading.get_ident(), base)
@@ -150,3 +183,60 @@ class Api:
                 auth, base, TIMEOUT, "gpte", PAGE, verify=True, retry=None, pool_size=None
             )
         return self._requesters[key]
+
+
+def _unanswered(purpose: Purpose, error: Exception) -> Unavailable:
+    cause = (
+        f"gpte could not {purpose.action}: no usable reply from GitHub ({type(error).__name__})."
+    )
+    return Unavailable(cause, f"{LATER} If it persists, check the network and GITHUB_API_URL.")
+
+
+def _refusal(purpose: Purpose, status: int, headers: Mapping[str, str], text: str) -> ForgeError:
+    said = _said(text)
+    cause = f"gpte could not {purpose.action}: GitHub answered {status}"
+    cause += f" ({said})." if said else "."
+    wait = _wait(headers)
+    told_to_slow_down = wait or "rate limit" in said.lower()
+    if status == 429 or (status == 403 and told_to_slow_down):
+        return RateLimited(cause, status, wait)
+    if status == 408 or (status >= 500 and status != 501):
+        return Unavailable(cause, LATER, status)
+    if "not permitted to create or approve pull requests" in said:
+        remedy = (
+            f'Turn on "{PULLS_SETTING}" under Settings > Actions > General, '
+            "or give gpte an App token."
+        )
+        return PullsForbidden(cause, remedy, status)
+    remedies = {
+        401: "Check that the GitHub token is set and has not expired.",
+        403: f"Give the token {purpose.needs}, under `permissions` in the workflow.",
+        404: f"Check that it exists, and that the token has {purpose.needs}.",
+    }
+    return ForgeError(cause, remedies.get(status, "Mend that, then try again."), status)
+
+
+def _wait(headers: Mapping[str, str]) -> float:
+    """The seconds that GitHub asks for; 0 if it does not say."""
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return int(after)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - time.time(), 1)
+    return 0
+
+
+def _said(text: str) -> str:
+    try:
+        data = json.loads(text)
+        parts = [data.get("message"), *map(_detail, data.get("errors") or ())]
+    except (ValueError, AttributeError, TypeError):
+        return ""  # A proxy's error page says no more than its status.
+    message = ": ".join(str(part) for part in parts if part)
+    return " ".join(message.split())[:400].rstrip(".")
+
+
+def _detail(error: str | Mapping[str, str]) -> str:
+    if isinstance(error, str):
+        return error
+    return error.get("message") or f"{error.get('field', 'a value')} is {error.get('code')}"

@@ -7,9 +7,8 @@ from typing import Literal
 from urllib.parse import quote
 
 from bot.errors import ForgeError
-from bot.forge import commits, logs
-from bot.forge.api import Api
-from bot.forge.failures import Purpose
+from bot.forge import job_logs, signed_commits
+from bot.forge.api import Api, Purpose
 from bot.forge.types import (
     Comment,
     Issue,
@@ -227,17 +226,17 @@ class GitHub:
 
     def failed_logs(self, sha: str) -> str:
         """What the commit's failed Actions jobs printed around their errors; "" if unreadable."""
-        return logs.failed(self._api, self._root, sha)
+        return job_logs.failed(self._api, self._root, sha)
 
     def create_commit(
         self, parents: Sequence[str], base_tree: str, changes: Changes, message: str
     ) -> str:
         """A commit that GitHub signs, if the token is an App's or the workflow's."""
-        return commits.create(self._api, self._root, parents, base_tree, changes, message)
+        return signed_commits.create(self._api, self._root, parents, base_tree, changes, message)
 
     def move_branch(self, branch: str, commit: str, *, new: bool) -> None:
         """Never by force: if someone else has moved or made the branch, the status is 422."""
-        commits.move(self._api, self._root, branch, commit, new=new)
+        signed_commits.move(self._api, self._root, branch, commit, new=new)
 
     def _issue(self, number: int) -> Json:
         purpose = Purpose(f"read #{number}", "issues: read")

@@ -4,7 +4,7 @@ import re
 from html import unescape
 from pathlib import PurePosixPath
 
-from bot.forge.anonymous import DownloadFailed, fetch
+from bot.forge.downloads import DownloadFailed, fetch
 from bot.run import Image
 
 MAX_IMAGES = 10
@@ -49,11 +49,14 @@ def download(text: str, html: str, server_url: str) -> tuple[list[Image], list[s
     notes = []
     tried = 0
     for url in _references(text, hosts):
+        address = url
+        if url.startswith(hosts):
+            address = _signed(url, signed)
+            tried += 1
         try:
-            tried += url.startswith(hosts)
             if tried > MAX_IMAGES:
                 raise DownloadFailed(f"only {MAX_IMAGES} images are read")
-            images.append(_image(_signed(url, signed) if url.startswith(hosts) else url, hosts))
+            images.append(_image(address, hosts))
         except DownloadFailed as reason:
             notes.append(f"The image `{url.partition('?')[0][:200]}` was left out: {reason}.")
     if more := notes[MAX_NOTES:]:
@@ -62,16 +65,19 @@ def download(text: str, html: str, server_url: str) -> tuple[list[Image], list[s
 
 
 def as_image(data: bytes) -> Image | None:
-    kinds = (kind for kind, sign in SIGNATURES.items() if re.match(sign, data, re.DOTALL))
-    return next((Image(media_type=kind, data=data) for kind in kinds), None)
+    for kind, signature in SIGNATURES.items():
+        if re.match(signature, data, re.DOTALL):
+            return Image(media_type=kind, data=data)
+    return None
 
 
 def _references(text: str, hosts: tuple[str, ...]) -> list[str]:
-    urls = (
-        unescape(found["url"]).rstrip(".,;:!?")
-        for found in REFERENCE.finditer(text)
-        if found["embed"] or (found["url"].startswith(hosts) and ATTACHMENT.search(found["url"]))
-    )
+    """The addresses that are embedded as images, and bare links to attachments."""
+    urls = []
+    for found in REFERENCE.finditer(text):
+        is_attachment = found["url"].startswith(hosts) and ATTACHMENT.search(found["url"])
+        if found["embed"] or is_attachment:
+            urls.append(unescape(found["url"]).rstrip(".,;:!?"))
     return list(dict.fromkeys(urls))
 
 

@@ -8,6 +8,8 @@ from bot.errors import ForgeError
 
 Json = Mapping[str, Any]
 
+PULLS_SETTING = "Allow GitHub Actions to create and approve pull requests"
+
 
 class PullsForbidden(ForgeError):
     """The repository's settings do not let Actions open pull requests."""
@@ -28,7 +30,8 @@ class User:
         """A deleted account arrives as null. GitHub shows it as `ghost`."""
         data = data or {}
         login = data.get("login") or "ghost"
-        return cls(login, data.get("id") or 0, data.get("type") == "Bot" or login.endswith("[bot]"))
+        is_bot = data.get("type") == "Bot" or login.endswith("[bot]")
+        return cls(login, data.get("id") or 0, is_bot)
 
 
 @dataclass(frozen=True)
@@ -141,14 +144,13 @@ class Pull:
     def from_json(cls, data: Json) -> Self:
         head = data.get("head") or {}
         source = head.get("repo") or {}
-        merged = data.get("merged_at") or data.get("merged")
         return cls(
             number=data["number"],
             url=data.get("html_url") or "",
             title=data.get("title") or "",
             body=data.get("body") or "",
             author=User.from_json(data.get("user")),
-            state="merged" if merged else "closed" if data.get("state") == "closed" else "open",
+            state=_pull_state(data),
             draft=bool(data.get("draft")),
             head_ref=head.get("ref") or "",
             head_sha=head.get("sha") or "",
@@ -173,6 +175,12 @@ class Labelling:
     @classmethod
     def from_json(cls, data: Json) -> Self:
         return cls(User.from_json(data.get("actor")), data.get("created_at") or "")
+
+
+def _pull_state(data: Json) -> Literal["open", "closed", "merged"]:
+    if data.get("merged_at") or data.get("merged"):
+        return "merged"
+    return "closed" if data.get("state") == "closed" else "open"
 
 
 def _writing(data: Json) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +13,7 @@ from tests.servers.github.state import REPOSITORY, TOKEN
 def pauses(monkeypatch):
     """The client's waits, recorded instead of slept."""
     recorded = []
-    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=recorded.append))
+    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=recorded.append, time=time.time))
     return recorded
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import bot
 from bot.config.loading import config_in_folder
-from bot.models.cached import CachedModel
+from bot.models.reply_cache import CachedModel
 from bot.run import Image
 from tests import shop
 from tests.bench.samples import mbpp, write_rows

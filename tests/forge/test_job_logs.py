@@ -1,4 +1,4 @@
-from bot.forge import logs
+from bot.forge import job_logs
 from tests.servers.github.faults import Status
 from tests.servers.github.state import Token
 
@@ -34,12 +34,12 @@ def test_an_expired_log_does_not_hide_the_others(server, github):
 
 def test_a_long_log_keeps_what_leads_up_to_each_error():
     noise = ["noise"] * 5_000
-    text = logs.trim(stamped(*noise, "one", "##[error]1", *noise, "two", "##[error]2", *noise))
+    text = job_logs.trim(stamped(*noise, "one", "##[error]1", *noise, "two", "##[error]2", *noise))
     assert "one\n##[error]1\n...\n" in text
     assert text.endswith("two\n##[error]2")
 
 
 def test_a_log_without_an_error_line_keeps_a_bounded_end():
-    text = logs.trim(stamped(*["x" * 10_000] * 200, "the end"))
+    text = job_logs.trim(stamped(*["x" * 10_000] * 200, "the end"))
     assert text.endswith("the end")
-    assert len(text) == logs.CHARACTERS
+    assert len(text) == job_logs.CHARACTERS

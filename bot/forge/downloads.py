@@ -1,4 +1,4 @@
-"""Downloads that carry no credentials."""
+"""Downloads that carry no credentials: images, and the logs of Actions jobs."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -6,8 +6,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from bot.errors import ForgeError
-from bot.forge.api import Api
-from bot.forge.failures import Purpose
+from bot.forge.api import Api, Purpose
 from bot.forge.types import Json
 from bot.tree import REGULAR, Changes, File
 

@@ -7,9 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from bot.errors import ForgeError
-from bot.forge.anonymous import DownloadFailed, fetch
-from bot.forge.api import Api
-from bot.forge.failures import Purpose
+from bot.forge.api import Api, Purpose
+from bot.forge.downloads import DownloadFailed, fetch
 from bot.forge.types import Json
 
 READ = Purpose("read the Actions logs", "actions: read")
@@ -39,12 +38,14 @@ def failed(api: Api, root: str, sha: str) -> str:
 def trim(log: str) -> str:
     """The lines that lead up to each error. What follows the last one is the runner tidying up."""
     lines = [NOISE.sub("", line)[:LINE_LENGTH] for line in log.splitlines()]
-    errors = [n for n, line in enumerate(lines) if line.startswith("##[error]")] or [len(lines) - 1]
+    errors = [number for number, line in enumerate(lines) if line.startswith("##[error]")]
     kept: list[str] = []
     shown = 0
-    for error in errors:
+    for error in errors or [len(lines) - 1]:
         start = max(shown, error + 1 - LINES)
-        kept += ["..."] * (start > shown) + lines[start : error + 1]
+        if start > shown:
+            kept.append("...")
+        kept += lines[start : error + 1]
         shown = error + 1
     return "\n".join(kept)[-CHARACTERS:]
 
