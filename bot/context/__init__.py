@@ -1,6 +1,6 @@
 """What the model sees of a repository: the first selection, look-ups and a failure's files."""
 
-from bot.context.lookups import Lookup, look_up, parse_lookup_block, parse_lookups
+from bot.context.lookups import Lookup, look_up, parse_lookup_block
 from bot.context.mentions import pointed_at
 from bot.context.scope import Scope
 from bot.context.selection import select
@@ -12,7 +12,6 @@ __all__ = [
     "View",
     "look_up",
     "parse_lookup_block",
-    "parse_lookups",
     "pointed_at",
     "select",
 ]

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.context import Lookup, look_up, parse_lookup_block, parse_lookups
+from bot.context import Lookup, look_up, parse_lookup_block
 from bot.text.tokens import estimate
 from bot.tree import SYMLINK, File
 from tests.context.trees import PRIVATE_KEY, functions, paths, scope_of
@@ -26,43 +26,22 @@ def answer(*lines, tokens=2000):
 
 
 @pytest.mark.parametrize(
-    "reply",
+    "body",
     [
-        "```lookup\nread a.py:10-80\nsearch def total\n```",
-        "I need more.\r\n\r\n~~~ LOOKUP\r\nREAD a.py:10-80\r\nSEARCH def total\r\n~~~\r\nThanks.",
         "read a.py:10-80\n\nsearch def total\n",
-        "First:\n```\nread a.py:10-80\nsearch def total\n```",
-        '```lookup\n- read: `a.py` lines 10 to 80\n- search "def total"',
-        "```lookup\nread a.py#L10-L80  # the cart\n```\n```lookup\ngrep def total\n```",
-        "<lookup>\nread a.py:80-10\nread a.py 10-80\nsearch def total\n</lookup>",
-        "```\nlookup\nread a.py:10-80\nsearch def total\n```",
+        "READ a.py:10-80\r\nSEARCH def total\r\n",
+        '- read: `a.py` lines 10 to 80\n- search "def total"',
+        "read a.py#L10-L80  # the cart\ngrep def total",
+        "read a.py:80-10\nread a.py 10-80\nsearch def total",
     ],
 )
-def test_look_ups_are_read_however_a_model_writes_them(reply):
-    assert list(map(str, parse_lookups(reply))) == ["read a.py:10-80", "search def total"]
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "",
-        "Read the guide.",
-        "Search is now case-insensitive",
-        "read a.py\nand you will see that nothing needs to change.",
-        "```sh\nread name\n```",
-        "Use the shell's own command:\n```\nread name\n```",
-        "```diff\n--- a/a.sh\n+++ b/a.sh\n@@ -1 +1 @@\n read a.py\n-search x\n```",
-        "```diff\n@@ -1 +1 @@\n ```\n ```lookup\n read a.py\n ```\n```",
-        "````markdown\n```lookup\nread a.py\n```\n````",
-    ],
-)
-def test_prose_and_edits_are_not_look_ups(reply):
-    assert parse_lookups(reply) == []
+def test_look_ups_are_read_however_a_model_writes_them(body):
+    assert list(map(str, parse_lookup_block(body))) == ["read a.py:10-80", "search def total"]
 
 
 @pytest.mark.parametrize("line", ["read a b.py", "read a.py:5-9", "read a.py:5-", "search x:1-2"])
 def test_a_look_up_prints_as_it_was_written(line):
-    assert [str(lookup) for lookup in parse_lookups(f"```lookup\n{line}\n```")] == [line]
+    assert [str(lookup) for lookup in parse_lookup_block(line)] == [line]
 
 
 def test_files_ranges_and_lock_files_can_be_read():
