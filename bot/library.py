@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bot import agent
-from bot.agent.prompts import load_prompts
 from bot.config import Config
 from bot.config.loading import config_in_folder
 from bot.models.protocol import Model
 from bot.run import Run, Task
 from bot.sandbox import Sandbox
-from bot.work.equip import find_sandbox
+from bot.work.equip import equip, prompts_on_disk, redactor
+from bot.work.journal import Journal
+from bot.work.local_destinations import RecordOnly
+from bot.work.orchestrator import Session, carry_out
 from bot.workspace import Workspace
 
 
@@ -29,16 +32,12 @@ def solve(
     By default the config is the folder's `.github/gpte.yml`, and the sandbox is the one that the
     config names. A failure is an outcome on the run, not an exception.
     """
-    workspace = Workspace.adopt(Path(directory))
-    config = config or config_in_folder(workspace.root)
-    tree = workspace.snapshot()
-    tools = agent.Tools(
-        workspace=workspace,
-        config=config,
-        model=lambda role: model,
-        sandbox=sandbox or find_sandbox(config, workspace, os.environ),
-        prompts=load_prompts(tree),
-        steps=steps,
-    )
     task = Task(prompt=prompt) if isinstance(prompt, str) else prompt
-    return agent.solve(task, agent.Start(tree.id), tools)
+    journal = Journal(redactor(os.environ))
+    with journal.catching(task):
+        workspace = Workspace.adopt(Path(directory))
+        config = config or config_in_folder(workspace.root)
+        own_prompts = prompts_on_disk(workspace.root)
+        tools = equip(workspace, config, own_prompts, os.environ, model=model, sandbox=sandbox)
+        carry_out(task, Session(replace(tools, steps=steps), RecordOnly(workspace), journal))
+    return journal.result

@@ -13,7 +13,7 @@ from bot.config.values import TASK_NAME
 from bot.context import scope
 from bot.forge import images
 from bot.models import budget
-from bot.pulls import commands, discussion
+from bot.pulls import discussion, slash_commands
 from bot.report import pages
 from bot.sandbox import process
 
@@ -125,7 +125,7 @@ def limits_page():
 
 
 def commands_page():
-    return with_tables("docs/commands.md", commands.HELP.partition("\n\n")[0] + "\n")
+    return with_tables("docs/commands.md", slash_commands.HELP.partition("\n\n")[0] + "\n")
 
 
 def with_tables(path, *tables):

@@ -7,7 +7,7 @@ import pytest
 import typer.main
 import yaml
 
-from bot.cli.app import app
+from bot.cli.app import COMMANDS, build_app
 from bot.config.loading import parse_config
 from tests.reference import ROOT
 
@@ -49,11 +49,13 @@ def test_every_command_line_is_understood():
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("gpte ")]
     assert len(commands) >= 10
     for _, name, *words in commands:
-        typer.main.get_command(app).commands[name].make_context(name, words)
+        typer.main.get_command(build_app(COMMANDS)).commands[name].make_context(name, words)
 
 
 @pytest.mark.parametrize(("name", "page"), [("run", "cli.md"), ("bench", "bench.md")])
 def test_every_flag_is_documented(name, page):
-    options = [p for p in typer.main.get_command(app).commands[name].params if not p.hidden]
+    options = [
+        p for p in typer.main.get_command(build_app(COMMANDS)).commands[name].params if not p.hidden
+    ]
     flags = {option.opts[0] for option in options if option.opts[0].startswith("-")}
     assert flags and flags <= set(re.findall(r"-[-\w]+", (ROOT / "docs" / page).read_text()))

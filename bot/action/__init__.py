@@ -2,7 +2,7 @@
 
 import os
 
-from bot.action import runner
+from bot.action import workflow_io
 from bot.action.events import read_trigger
 from bot.errors import explain
 
@@ -13,13 +13,13 @@ def main() -> int:
     try:
         trigger = read_trigger(env)
         if trigger is None:
-            runner.log("ignored: this event is not for gpte.")
-            runner.set_outputs(env, {"outcome": "ignored", "cost": "0"})
+            workflow_io.log("ignored: this event is not for gpte.")
+            workflow_io.set_outputs(env, {"outcome": "ignored", "cost": "0"})
             return 0
         from bot.action.job import run_job
 
         return run_job(trigger, env)
     except (Exception, KeyboardInterrupt) as error:
-        runner.log_error(explain(error))
-        runner.set_outputs(env, {"outcome": "error"})
+        workflow_io.log_error(explain(error))
+        workflow_io.set_outputs(env, {"outcome": "error"})
         return 2

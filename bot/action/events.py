@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from bot.action.runner import Env, action_input
+from bot.action.workflow_io import Env, action_input
 from bot.errors import ConfigError
 from bot.forge.types import Comment, Issue, Json, Pull, Repository, ReviewComment, User
-from bot.pulls.commands import parse_command
 from bot.pulls.markers import PREFIX
+from bot.pulls.slash_commands import parse_command
 from bot.pulls.trigger import Trigger
 
 
@@ -56,6 +56,8 @@ def _could_be_ours(label: str, checkout: Path) -> bool:
     """Most labels are not ours, and the config's bytes tell that without loading a parser."""
     if label.lower() == "gpte" or not label.isascii():
         return True
+    if not (checkout / ".github").is_dir():
+        return True  # Without a checkout of the config, only GitHub can tell.
     configs = (path.read_bytes() for path in checkout.glob(".github/gpte.y*ml"))
     return any(label.lower().encode() in data.replace(b"\0", b"").lower() for data in configs)
 

@@ -5,31 +5,33 @@ from pathlib import Path
 from uuid import uuid4
 
 from bot import report
-from bot.action import runner
-from bot.action.journal import Journal
-from bot.action.refresh import refresh_all
-from bot.action.request import serve
-from bot.action.runner import Env, action_input
-from bot.errors import ConfigError
-from bot.pulls.connection import connect
-from bot.pulls.host import Host
+from bot.action import workflow_io
+from bot.action.respond import respond
+from bot.action.workflow_io import Env, action_input
+from bot.errors import Cancelled, ConfigError
+from bot.pulls.connection import Host, connect
+from bot.pulls.refresh_pull import RefreshPull
 from bot.pulls.trigger import Trigger
 from bot.run import EXIT_CODES, Run, Task
+from bot.text.outbound import code
 from bot.work.equip import redactor
+from bot.work.journal import Journal, load_runs
+from bot.work.orchestrator import Session, deliver
+from bot.work.refresh import refresh, task_named
 from bot.work.signals import cancel_on_signals, shielded
 from bot.workspace import Workspace
 
 
 def run_job(trigger: Trigger, env: Env) -> int:
-    journal = Journal(runner.record_path(env, uuid4().hex[:8]), redactor(env))
+    journal = Journal(redactor(env), workflow_io.record_path(env, uuid4().hex[:8]))
     cancel_on_signals()
     with journal.catching(Task(prompt="")):
         host = _host(trigger, env, journal)
         solved = _solved(env) if host.stage == "publish" else None
         if trigger.kind == "tasks":
-            refresh_all(host, trigger.task, journal, solved)
+            _refresh_all(host, trigger.task, journal, solved)
         else:
-            serve(host, trigger, journal, solved)
+            respond(host, trigger, journal, solved)
     with shielded(journal.runs[-1]):
         return _report(env, journal)
 
@@ -41,15 +43,17 @@ def _host(trigger: Trigger, env: Env, journal: Journal) -> Host:
     checkout = Path(env.get("GITHUB_WORKSPACE") or ".")
     workspace = Workspace.find(checkout)
     if not workspace:
-        runner.log("There is no checkout, so gpte fetches the repository with all its history.")
+        workflow_io.log(
+            "There is no checkout, so gpte fetches the repository with all its history."
+        )
         workspace = Workspace.adopt(checkout)
     return Host(
         connect(workspace, env),
         env,
-        progress=lambda text: runner.log(journal.redact(text)),
+        progress=lambda text: workflow_io.log(journal.redact(text)),
         overrides={name: action_input(env, name) for name in ("model", "budget")},
         stage=stage,
-        log_url=runner.log_url(env),
+        log_url=workflow_io.log_url(env),
         known=trigger.repository,
     )
 
@@ -59,15 +63,40 @@ def _solved(env: Env) -> list[Run]:
     path = action_input(env, "run-file")
     if not path:
         raise ConfigError("`stage: publish` has no `run-file`.", "Pass the solve stage's record.")
-    run = Run.load(Path(path))
-    others, run.others = run.others, []
-    return [*others, run]
+    return load_runs(Path(path))
+
+
+def _refresh_all(host: Host, only: str | None, journal: Journal, solved: list[Run] | None) -> None:
+    """`solved` is the solve stage's work, when this job only publishes."""
+    for name in [only] if only else host.config.tasks:
+        task = task_named(host.config, name, private=host.repository.private)
+        with journal.catching(task):
+            if any(run.cancelled for run in journal.runs):
+                raise Cancelled
+            tools = host.tools(host.settings(name))
+            destination = RefreshPull(host, name, tools.config)
+            if solved is None:
+                refresh(task, tools, destination, journal)
+            elif (run := _run_of(name, solved)).marks.fingerprint:
+                deliver(run, Session(tools, destination, journal))
+            else:
+                journal.add(run)
+    if not journal.runs:
+        nothing = Run(task=Task(prompt=""), outcome="ignored", notes=["The config has no tasks."])
+        journal.add(nothing)
+
+
+def _run_of(name: str, solved: list[Run]) -> Run:
+    for run in solved:
+        if run.task.name == name:
+            return run
+    raise ConfigError(f"The run record has no task {code(name)}.", "Run the solve stage again.")
 
 
 def _report(env: Env, journal: Journal) -> int:
     journal.save()
     run, cost = journal.result, journal.spend.cost
-    delivered = next((r for r in (run, *reversed(run.others)) if r.delivery.branch), run).delivery
+    delivered = journal.delivery
     outputs = {
         "outcome": run.outcome,
         "pr-url": delivered.pr_url or "",
@@ -76,12 +105,12 @@ def _report(env: Env, journal: Journal) -> int:
         "cost": "" if cost is None else format(Decimal(repr(cost)), "f"),
         "run-file": str(journal.path) if journal.saved else "",
     }
-    runner.set_outputs(env, outputs)
-    runner.add_summary(env, report.summary(run))
-    if not journal.saved and run.patch and not run.delivery.commit:
-        runner.log(journal.redact(run.patch.decode(errors="replace")))
+    workflow_io.set_outputs(env, outputs)
+    workflow_io.add_summary(env, report.summary(run))
+    if not journal.saved and run.undelivered:
+        workflow_io.log(journal.redact(run.patch.decode(errors="replace")))
     for one in (*run.others, run):
         if one.problem:
-            runner.log_error(one.problem)
-    runner.log(f"{run.outcome}: cost {report.money(journal.spend)}. {outputs['pr-url']}")
+            workflow_io.log_error(one.problem)
+    workflow_io.log(f"{run.outcome}: cost {report.money(journal.spend)}. {outputs['pr-url']}")
     return EXIT_CODES.get(run.outcome, 0)

@@ -1,11 +1,13 @@
 """Finds the command and turns errors into one message.
 
-Each command is the function `command` in the module of its name. Those modules import the rest
-of gpte inside that function, which keeps `gpte --help` quick.
+Each command is the function `command` in the module of its name. Only the one that is asked for
+is imported, which keeps `gpte --help` quick.
 """
 
+from bot import __version__
 import json
 import sys
+from collections.abc import Collection
 from difflib import get_close_matches
 from importlib import import_module
 from os.path import lexists
@@ -13,19 +15,41 @@ from typing import Annotated
 
 import typer
 
-from bot import __version__
-from bot.cli.engineer import translate
+from bot.cli.gpt_engineer import translate
 from bot.errors import ConfigError, explain
 
-COMMANDS = ("run", "select", "apply", "init", "doctor", "demo", "tasks", "stats", "bench", "action")
+COMMANDS = {
+    "run": "Solve a task here, and commit it to a new branch.",
+    "select": "Show what the model would see, and the price. Calls no model.",
+    "apply": "Apply a model's reply to the work tree, with a verdict for each hunk.",
+    "init": "Write the config and the workflow for this project.",
+    "doctor": "Check the set-up, with a remedy for each problem.",
+    "demo": "Fix a bug in a small bundled project, and show the pull request.",
+    "tasks": "List scheduled tasks and waiting issues. With --json, a job matrix.",
+    "stats": "Show what gpte's pull requests cost, and how they ended.",
+    "bench": "Run a benchmark suite, and score it with tests that the model never saw.",
+    "action": "Handle the GitHub Actions event. This is what action.yml runs.",
+}
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+def build_app(loaded: Collection[str]) -> typer.Typer:
+    """The commands that are not `loaded` are only listed."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(gpte)
+    for name, summary in COMMANDS.items():
+        command = import_module(f"bot.cli.{name}").command if name in loaded else _listed_only
+        app.command(name, help=summary)(command)
+    return app
+
+
+def _listed_only() -> None:
+    raise ConfigError("The command must come first.", "See `gpte --help`.")
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,7 +58,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def gpte(
     version: Annotated[
         bool,
@@ -47,13 +70,10 @@ def gpte(
     """
 
 
-for name in COMMANDS:
-    app.command(name)(import_module(f"bot.cli.{name}").command)
-
-
 def main(words: list[str]) -> None:
     try:
-        app(_routed(words), prog_name="gpte")
+        routed = _routed(words)
+        build_app(loaded=routed[:1])(routed, prog_name="gpte")
     except (Exception, KeyboardInterrupt) as error:
         from bot.text.outbound import log
 

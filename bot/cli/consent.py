@@ -1,4 +1,4 @@
-"""Nothing runs on a person's machine that they did not name or agree to."""
+"""A run's tools at a terminal, where nothing runs that the person did not name or agree to."""
 
 import tempfile
 from collections.abc import Sequence
@@ -6,28 +6,49 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.agent import Tools
+from bot.cli.handover import exchange
 from bot.cli.terminal import Terminal
+from bot.config import Config
 from bot.errors import SandboxError
-from bot.project.detection import detect
 from bot.run import Run
 from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed
 from bot.tree import Tree
+from bot.work.equip import equip, prompts_on_disk, with_detected_test
+from bot.workspace import Workspace
 
 SCRIPT = "run.sh"
 SCRIPT_SECONDS = 60
+
+
+def terminal_tools(
+    workspace: Workspace, config: Config, env: dict[str, str], terminal: Terminal, *, cache: bool
+) -> Tools:
+    tools = equip(
+        workspace,
+        config,
+        prompts_on_disk(workspace.root),
+        env,
+        exchange=exchange(workspace.store),
+        cache_folder=workspace.store / "cache" if cache else None,
+    )
+    terminal.redact = tools.redact
+    models = (config.model, *(role.model for role in config.roles.values()))
+    terminal.piped_answers = "manual" not in models
+    return replace(tools, progress=terminal.say, on_text=terminal.receiving)
 
 
 def agree_on_checks(
     tools: Tools, tree: Tree, env: dict[str, str], terminal: Terminal, *, also: str | None = None
 ) -> Tools:
     """Offers a detected test command, and asks before any command runs without a sandbox."""
-    project = None if tools.config.test else detect(tree)
-    if project and project.test:
-        if terminal.confirm(f"No test command is set. Test with `{project.test}`?"):
-            config = tools.config.override(test=project.test)
-            tools = replace(tools, config=config, chosen_by="detection")
-        else:
-            terminal.say("The change will be untested. Pass --test COMMAND, or --yes to accept.")
+
+    def accept(command: str) -> bool:
+        if terminal.confirm(f"No test command is set. Test with `{command}`?"):
+            return True
+        terminal.say("The change will be untested. Pass --test COMMAND, or --yes to accept.")
+        return False
+
+    tools = with_detected_test(tools, tree, accept)
     config = tools.config
     commands = [c for c in (also, config.setup, config.format, config.lint, config.test) if c]
     if not isinstance(missing := tools.sandbox, NoSandbox):

@@ -79,7 +79,9 @@ def requested(flags: Flags, terminal: Terminal) -> Task:
             remedy = 'Give one, as in `gpte run "…"`, or use --prompt-file or --issue.'
             remedy = f"Write it in {flags.directory / 'prompt'}." if flags.project else remedy
             raise ConfigError("There is no prompt.", remedy)
-    mode: Mode = "plan" if flags.plan else "clarify" if flags.clarify else "edit"
+    mode: Mode = "clarify" if flags.clarify else "edit"
+    if flags.plan:
+        mode = "plan"
     images = tuple(map(read_image, image_paths(flags)))
     return Task(prompt=prompt, mode=mode, lite=flags.lite, images=images)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from bot.cli.bookmark import last_used
 from bot.cli.flags import Flags
-from bot.cli.journal import last_used
 from bot.config import Config
 from bot.config.loading import config_in_folder
 from bot.context.ignored import rules

@@ -1,13 +1,13 @@
 """What a local command prints when it ends."""
 
-import json
 import shlex
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot import report
-from bot.cli.driver import Results
 from bot.cli.terminal import Terminal
-from bot.run import EXIT_CODES, Run, Spend
+from bot.run import EXIT_CODES, Run
+from bot.work.journal import Journal
 
 SAVED = {
     "plan_file": "Plan",
@@ -25,59 +25,84 @@ NEXT_STEPS = {
 }
 
 
+@dataclass
+class Results:
+    """What the command has to show, however it ends."""
+
+    directory: Path = Path()
+    journal: Journal = field(default_factory=Journal)
+    branch: str | None = None
+    """The branch that earlier work is on."""
+    written: Path | None = None
+    files: dict[str, Path] = field(default_factory=dict)
+    """What was saved besides the record, by its key in the JSON output."""
+
+    @property
+    def saved(self) -> dict[str, Path]:
+        if self.journal.saved and self.journal.path:
+            return self.files | {"run_file": self.journal.path}
+        return self.files
+
+
 def show(results: Results, terminal: Terminal) -> int:
     """Returns the exit code."""
-    last = results.runs[-1]
-    spend = Spend.total(run.spend for run in results.runs)
+    journal = results.journal
+    journal.save()
+    result = journal.result
     if terminal.as_json:
-        print(json.dumps(_data(results, last, spend), indent=2))
+        terminal.data(_data(results, result))
     else:
-        _tell(results, terminal)
-        if len(results.runs) > 1:
-            terminal.plain(f"In all: {report.money(spend)}")
-        if lines := _whereabouts(results, last):
+        for run in journal.runs:
+            _tell(run, terminal)
+        if len(journal.runs) > 1:
+            terminal.plain(f"In all: {report.money(journal.spend)}")
+        if lines := _whereabouts(results, result):
             terminal.plain("\n".join(lines))
-    if last.outcome == "error":
-        terminal.say(f"error: {last.problem}")
-    return EXIT_CODES.get(last.outcome, 0)
+    if result.outcome == "error":
+        terminal.say(f"error: {result.problem}")
+    return EXIT_CODES.get(result.outcome, 0)
 
 
-def _tell(results: Results, terminal: Terminal) -> None:
-    for run in results.runs:
-        if run.patch:
-            terminal.diff(run.patch)
-        if run.outcome == "error" and not (run.patch or run.calls):
-            continue
-        # An error's cause comes last, on stderr.
-        told = run.model_copy(update={"problem": ""}) if run.outcome == "error" else run
-        terminal.markdown(report.overview(told))
-        terminal.plain("")
+def _tell(run: Run, terminal: Terminal) -> None:
+    if run.patch:
+        terminal.diff(run.patch)
+    if run.outcome == "error":
+        if not (run.patch or run.calls):
+            return
+        run = run.model_copy(update={"problem": ""})  # The cause comes last, on stderr.
+    terminal.markdown(report.overview(run))
+    terminal.plain("")
 
 
-def _whereabouts(results: Results, last: Run) -> list[str]:
-    place = "" if results.directory == Path() else f" -C {shlex.quote(str(results.directory))}"
-    resumable = last.outcome == "asked" or ("run_file" in results.files and not last.task.name)
-    next_step = NEXT_STEPS.get(last.outcome, "") if resumable else ""
-    lines = [
-        f"Branch: {results.branch}" if results.branch else "",
-        f"Written into: {results.written}" if results.written else "",
-        f"Pull request: {url}" if (url := last.delivery.pr_url or last.delivery.open_url) else "",
-        *(f"{label}: {results.files[key]}" for key, label in SAVED.items() if key in results.files),
-        next_step.format(again=f"gpte run{place} --continue"),
-    ]
-    return list(filter(None, lines))
+def _whereabouts(results: Results, result: Run) -> list[str]:
+    delivery, saved = results.journal.delivery, results.saved
+    places = {
+        "Branch": delivery.branch or results.branch,
+        "Written into": results.written,
+        "Pull request": delivery.pr_url or delivery.open_url,
+        **{label: saved.get(key) for key, label in SAVED.items()},
+    }
+    lines = [f"{label}: {place}" for label, place in places.items() if place]
+
+    began = any(run.base or run.calls for run in results.journal.runs) and not result.task.name
+    if result.outcome in NEXT_STEPS and (began or result.outcome == "asked"):
+        folder = f" -C {shlex.quote(str(results.directory))}" if results.directory != Path() else ""
+        lines.append(NEXT_STEPS[result.outcome].format(again=f"gpte run{folder} --continue"))
+    return lines
 
 
-def _data(results: Results, last: Run, spend: Spend) -> dict[str, object]:
+def _data(results: Results, result: Run) -> dict[str, object]:
+    delivery = results.journal.delivery
+    commits = [run.delivery.commit for run in results.journal.runs if run.delivery.commit]
     return {
-        "outcome": last.outcome,
-        "branch": results.branch,
-        "cost": spend.cost,
-        "commit": last.delivery.commit,
-        "pr_url": last.delivery.pr_url,
-        "summary": last.summary,
-        "problem": last.problem,
-        "reason": last.evidence.reason if last.evidence else "",
-        "notes": last.notes,
-        **{key: str(path) for key, path in results.files.items()},
+        "outcome": result.outcome,
+        "branch": delivery.branch or results.branch,
+        "cost": results.journal.spend.cost,
+        "commit": commits[-1] if commits else None,
+        "pr_url": delivery.pr_url,
+        "summary": result.summary,
+        "problem": result.problem,
+        "reason": result.evidence.reason if result.evidence else "",
+        "notes": result.notes,
+        **{key: str(path) for key, path in results.saved.items()},
     }

@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from bot.cli.flags import Flags
+from bot.cli.local_run import run_locally
 from bot.cli.options import AsJson, Directory, Prompt, PromptFile, Yes
+from bot.cli.results import Results, show
+from bot.cli.terminal import Terminal
+from bot.run import Task
+from bot.work.signals import cancel_on_signals
 
 
 def command(
@@ -33,11 +39,6 @@ def command(
     project: Annotated[bool, Option("--project", hidden=True)] = False,
     improve: Annotated[bool, Option("--improve", "-i", hidden=True)] = False,
 ) -> None:
-    """Solve a task here, and commit it to a new branch."""
-    from bot.cli.flags import Flags
-    from bot.cli.local import carry_out
-    from bot.cli.terminal import Terminal
-
     if project:  # As `gpte DIR`, the argument is the folder.
         directory, prompt = directory / (prompt or "."), None
     flags = Flags(
@@ -60,4 +61,8 @@ def command(
         project=project,
         improve=improve,
     )
-    raise typer.Exit(carry_out(flags, Terminal(yes=yes, as_json=as_json)))
+    terminal, results = Terminal(yes=yes, as_json=as_json), Results(directory)
+    cancel_on_signals()
+    with results.journal.catching(Task(prompt="")):
+        run_locally(flags, terminal, results)
+    raise typer.Exit(show(results, terminal))

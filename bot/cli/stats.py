@@ -1,4 +1,4 @@
-"""`gpte stats`."""
+"""`gpte stats`: what gpte's pull requests cost, and how they ended."""
 
 import json
 import os
@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.options import AsJson, Directory
+from bot.errors import ConfigError
+from bot.pulls import markers
+from bot.pulls.comments import total_spent
+from bot.pulls.connection import connect
+from bot.report.pull_stats import PullRecord, Stats, as_data, as_text
+from bot.workspace import Workspace
 
 
 def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
-    """Show what gpte's pull requests cost, and how they ended."""
-    from bot.errors import ConfigError
-    from bot.pulls import ledger, markers
-    from bot.pulls.connection import connect
-    from bot.report.pull_stats import PullRecord, Stats, as_data, as_text
-    from bot.workspace import Workspace
 
     workspace = Workspace.find(directory)
     if not workspace:
@@ -35,7 +35,7 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
             print(f"Reading {done} of {len(pulls)}", end="\r", file=sys.stderr)
         # Here the token is a person's, so the account that gpte writes as is not the viewer.
         as_author = replace(link, logins=link.logins | {pull.author.login})
-        reactions, spend = link.github.reactions(pull.number), ledger.total(as_author, pull)
+        reactions, spend = link.github.reactions(pull.number), total_spent(as_author, pull)
         records.append(
             PullRecord(pull.number, pull.state, pull.created_at, pull.merged_at, reactions, spend)
         )

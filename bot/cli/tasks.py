@@ -1,29 +1,28 @@
-"""`gpte tasks`."""
+"""`gpte tasks`: the scheduled tasks and the waiting issues."""
 
 import json
 import os
 import sys
 from pathlib import Path
 
+from bot.action.admission import waiting_issues
 from bot.cli.options import AsJson, Directory
+from bot.config.loading import config_in_folder
+from bot.pulls.connection import Host, connect
+from bot.workspace import Workspace
 
 MAX_JOBS = 256
 """The most that a job matrix may have."""
 
 
 def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
-    """List scheduled tasks and waiting issues. With --json, a job matrix."""
-    from bot.action.local import open_host
-    from bot.config.loading import config_in_folder
-    from bot.pulls.access import waiting_issues
-    from bot.workspace import Workspace
 
     def say(text: str) -> None:
         print(text, file=sys.stderr)
 
     workspace = Workspace.find(directory)
     if workspace and (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")):
-        host = open_host(workspace, os.environ, say)
+        host = Host(connect(workspace, os.environ), os.environ, say)
         config, issues = host.config, waiting_issues(host)
     else:
         config, issues = config_in_folder(workspace.root if workspace else directory), []

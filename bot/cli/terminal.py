@@ -1,16 +1,16 @@
 """Progress and questions on stderr, results on stdout. Text stays text on both."""
 
+import json
 import re
 import select
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.markdown import Markdown
 
 from bot.text.outbound import log
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 CLEAR_LINE = "\r\x1b[K"
 DIFF_LINES = 500
@@ -61,8 +61,6 @@ class Terminal:
         """Rendered on a terminal, and as it is in a pipe."""
         console = self._console()
         if console.is_terminal:
-            from rich.markdown import Markdown
-
             # As on GitHub, a folded section shows only its label.
             folded = re.sub(r"(?s)\n<details><summary>(.*?)<.*?\n</details>\n?", r"\n▸ \1", text)
             console.print(Markdown(self._safe(folded), hyperlinks=False))
@@ -71,6 +69,9 @@ class Terminal:
 
     def plain(self, text: str) -> None:
         self._console().out(self._safe(text))
+
+    def data(self, value: object) -> None:
+        print(json.dumps(value, indent=2))
 
     def diff(self, patch: bytes) -> None:
         console = self._console()
@@ -83,9 +84,7 @@ class Terminal:
             console.out(f"…and {len(lines) - DIFF_LINES:,} more lines.")
         console.out("")
 
-    def _console(self) -> "Console":
-        from rich.console import Console
-
+    def _console(self) -> Console:
         return Console(stderr=self.as_json, highlight=False, markup=False, emoji=False)
 
     def _safe(self, text: str) -> str:

@@ -7,7 +7,7 @@ from bot.agent import Start
 from bot.config import Config
 from bot.errors import GitError
 from bot.forge.types import Pull
-from bot.pulls.host import Host
+from bot.pulls.connection import Host
 from bot.workspace import Commit, Remote
 
 

@@ -1,13 +1,21 @@
-"""The two ways to a repository on GitHub: its API, and git."""
+"""The repository on GitHub: the two ways to it, by API and by git, and what its config says."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from urllib.parse import urlsplit
 
-from bot.errors import ConfigError
+from bot.agent import Tools
+from bot.config import Config
+from bot.config.loading import config_in_tree
+from bot.errors import ConfigError, GpteError
 from bot.forge.github import GitHub
-from bot.workspace import Remote, Workspace
+from bot.forge.types import Repository
+from bot.models.choose import model_name, open_model
+from bot.work.equip import equip, with_detected_test
+from bot.workspace import GitTree, Remote, Workspace
 
 GITHUB = "https://github.com"
 REMOTE_URL = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?([^/:]+)(:\d+)?[:/]([^/]+/[^/]+?)(?:\.git)?/?")
@@ -57,3 +65,53 @@ def connect(workspace: Workspace, env: Mapping[str, str]) -> Connection:
     )
     url = "origin" if origin else f"{server}/{repository}.git"
     return Connection(workspace, github, Remote(workspace, url, server, token), repository, server)
+
+
+@dataclass
+class Host:
+    """The repository that a job works for. Its default branch is all that is trusted."""
+
+    link: Connection
+    env: Mapping[str, str]
+    progress: Callable[[str], None]
+    overrides: Mapping[str, object] = field(default_factory=dict)
+    """Config keys that the action's inputs or the command line's flags replace."""
+    stage: str = "all"
+    log_url: str | None = None
+    known: Repository | None = None
+    """From the event, which saves a request."""
+
+    @cached_property
+    def repository(self) -> Repository:
+        return self.known or self.link.github.repository()
+
+    @cached_property
+    def trusted(self) -> GitTree:
+        """The default branch, asked of the server: the checkout may be a pull request's."""
+        return self.link.workspace.tree(self.tip_of(self.repository.default_branch))
+
+    @cached_property
+    def config(self) -> Config:
+        return config_in_tree(self.trusted)
+
+    def settings(self, task: str | None = None) -> Config:
+        return (self.config.for_task(task) if task else self.config).override(**self.overrides)
+
+    def tools(self, config: Config) -> Tools:
+        tools = equip(self.link.workspace, config, self.trusted, self.env)
+        tools = with_detected_test(tools, self.trusted, accept=lambda command: True)
+        return replace(tools, progress=self.progress)
+
+    def warm_up(self) -> None:
+        """Let the model's SDK load while gpte waits for GitHub. Any error comes again later."""
+        with suppress(GpteError):
+            open_model(model_name(self.settings(), "edit", self.env), self.env)
+
+    def tip_of(self, branch: str) -> str:
+        tip = self.link.remote.fetch(f"refs/heads/{branch}")
+        if not tip:
+            raise ConfigError(
+                f"{self.link.repository} has no branch `{branch}`.",
+                "Push it, or correct `pull_request.base`.",
+            )
+        return tip

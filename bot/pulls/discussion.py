@@ -13,8 +13,8 @@ from bot.agent.prompts import join, tagged
 from bot.errors import ForgeError
 from bot.forge.images import download
 from bot.forge.types import Comment, Issue, ReviewComment, User
+from bot.pulls.comments import entries
 from bot.pulls.connection import Connection
-from bot.pulls.ledger import entries
 from bot.pulls.markers import PREFIX, replace_section
 from bot.pulls.trigger import Trigger
 from bot.run import Image, Person, Task

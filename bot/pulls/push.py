@@ -9,7 +9,7 @@ from bot.agent import Start, Tools, verify
 from bot.agent.guard import WORKFLOWS, hold_back
 from bot.errors import ForgeError, GitError
 from bot.pulls.branches import Branch
-from bot.pulls.host import Host
+from bot.pulls.connection import Host
 from bot.run import Held, Run
 from bot.sandbox import NoSandbox
 from bot.text.outbound import code
@@ -45,7 +45,7 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
             if branch.tip == before.tip and not _hold_workflows(run, before, rejection, tools):
                 raise
         else:
-            run.delivery = run.delivery.model_copy(update={"branch": branch.name, "commit": commit})
+            run.note_delivery(branch=branch.name, commit=commit)
             break
     return branch
 
@@ -100,10 +100,7 @@ def _commit(
     workspace = tools.workspace
     if tree.id == workspace.tree(branch.tip or branch.start.base).id:
         return branch.tip
-    trailers = {
-        k: v for k, v in run.state.items() if re.fullmatch(r"Gpte-\w+ [\w./-]+", f"{k} {v}")
-    }
-    message = report.commit_message(run, trailers)
+    message = report.commit_message(run, run.trailers)
     if branch.finished:
         remote.delete(branch.ref, branch.finished)
     if tools.config.pull_request.verified and remote == host.link.remote:

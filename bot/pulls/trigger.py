@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.forge.types import Comment, Issue, Repository, User
-from bot.pulls.commands import Command
+from bot.pulls.slash_commands import Command
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from bot.config.loading import config_in_folder
 from bot.edits import apply
 from bot.errors import ConfigError
+from bot.project.paths import matcher
 from bot.run import Verdict
 from bot.workspace.folder import Folder
 
@@ -16,11 +18,27 @@ def apply_reply(
     check: bool = False,
     refuse: Callable[[str], str | None] = lambda path: None,
 ) -> list[Verdict]:
-    """Apply a model's reply to a folder. With `check`, only say what would happen."""
+    """Apply a model's reply to a folder. With `check`, only say what would happen.
+
+    A path is left alone if `files.protect` lists it, or if `refuse` gives a reason.
+    """
     folder = Folder(Path(directory))
     if not folder.root.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
-    applied = apply(folder, reply, refuse=refuse)
+    protected = _protection(folder.root.resolve())
+    applied = apply(folder, reply, refuse=lambda path: protected(path) or refuse(path))
     if not check:
         folder.write(applied.changes)
     return list(applied.verdicts)
+
+
+def _protection(here: Path) -> Callable[[str], str | None]:
+    """`files.protect` counts from the top of the repository, which may be further up."""
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    protected = matcher(config_in_folder(top).files.protect)
+
+    def reason(path: str) -> str | None:
+        from_top = (here.relative_to(top) / path).as_posix()
+        return "It is protected by `files.protect`." if protected(from_top) else None
+
+    return reason

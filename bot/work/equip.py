@@ -1,18 +1,21 @@
 """Equips a run with the models, the sandbox and the prompts that its config names."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from bot.agent.prompts import load_prompts
+from bot.agent import Tools
+from bot.agent.prompts import HOUSE_RULES, OVERRIDES, load_prompts
 from bot.agent.tools import Tools
 from bot.config import Config
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, secrets
 from bot.models.protocol import Model
+from bot.project.detection import detect
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
-from bot.tree import Tree
+from bot.tree import File, MemoryTree, Tree
 from bot.workspace import Workspace
 
 
@@ -22,10 +25,12 @@ def equip(
     trusted: Tree,
     env: Mapping[str, str],
     *,
+    model: Model | None = None,
+    sandbox: Sandbox | None = None,
     exchange: Callable[[str], str] | None = None,
     cache_folder: Path | None = None,
 ) -> Tools:
-    """The models and the sandbox that the config and the environment name.
+    """The models and the sandbox that the config and the environment name, unless given.
 
     Prompt overrides and house rules come from `trusted`. A model is opened when it is first
     wanted, so work that calls none needs no key.
@@ -38,11 +43,19 @@ def equip(
     return Tools(
         workspace=workspace,
         config=config,
-        model=lambda role: opened(model_name(config, role, env)),
-        sandbox=find_sandbox(config, workspace, env),
+        model=lambda role: model or opened(model_name(config, role, env)),
+        sandbox=sandbox or find_sandbox(config, workspace, env),
         prompts=load_prompts(trusted),
         redact=redactor(env),
     )
+
+
+def with_detected_test(tools: Tools, tree: Tree, accept: Callable[[str], bool]) -> Tools:
+    """Where the config names no test command, `accept` is offered the project's usual one."""
+    project = None if tools.config.test else detect(tree)
+    if not (project and project.test and accept(project.test)):
+        return tools
+    return replace(tools, config=tools.config.override(test=project.test), chosen_by="detection")
 
 
 def find_sandbox(
@@ -58,3 +71,10 @@ def redactor(env: Mapping[str, str]) -> Redactor:
     """Hides the model keys, and any other variable that is named like a secret."""
     endings = ("_TOKEN", "_SECRET", "_PASSWORD", "_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY")
     return Redactor([*secrets(env), *(env[name] for name in env if name.endswith(endings))])
+
+
+def prompts_on_disk(root: Path) -> MemoryTree:
+    """House rules and prompt overrides count as soon as they are saved, like the config."""
+    paths = [root / HOUSE_RULES, *(root / OVERRIDES).glob("*.md")]
+    inside = [p for p in paths if p.is_file() and p.resolve().is_relative_to(root.resolve())]
+    return MemoryTree({p.relative_to(root).as_posix(): File(p.read_bytes()) for p in inside})

@@ -1,64 +1,81 @@
 """A plan is Markdown with a checklist. Git, not the ticks, knows which steps are done."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from bot.agent.prompts import join
-from bot.agent.tools import Tools
-from bot.run import Run, Task
-from bot.text.checklist import PlanStep, steps, tick
+from bot.disk import write_whole
+from bot.errors import ConfigError
+from bot.run import FINISHED, Run, Trailer
+from bot.text import checklist
+from bot.text.checklist import PlanStep
+from bot.text.decoding import decode
+from bot.work.destination import Destination, PlanStore
 from bot.workspace import Commit, standing
 
-TRAILER = "Gpte-Step"
-FINISHED = ("passed", "untested", "unchanged")
+
+@dataclass(frozen=True)
+class PlanFile:
+    path: Path
+
+    def read(self) -> str:
+        plan = decode(self.path.read_bytes(), str(self.path)) if self.path.is_file() else ""
+        if not checklist.steps(plan):
+            remedy = "Add `- [ ]` lines, or use --plan again."
+            raise ConfigError(f"{self.path} has no steps.", remedy)
+        return plan
+
+    def write(self, plan: str) -> None:
+        write_whole(self.path, plan.encode())
 
 
-def reconcile(plan: str, commits: Sequence[Commit]) -> str:
-    """Make the ticks agree with the branch. A tick with no commit is a step to skip, and stays."""
-    commits = standing(commits)
-    for step in steps(plan):
-        commit = _done_in(step, commits)
-        if commit or step.commit:
-            plan = tick(plan, step, commit, done=bool(commit))
+def current_plan(store: PlanStore | None, destination: Destination) -> str:
+    """The plan as a person last left it, ticked as far as the branch has come."""
+    stored = store.read() if store else ""
+    if not (store and stored):
+        return ""
+    plan = _without_commits(stored) if destination.merged(stored) else stored
+    plan = _reconciled(plan, destination.commits())
+    if plan != stored:
+        store.write(plan)
     return plan
 
 
-def settle(plan: str) -> str:
-    """After a merge, finished steps stay ticked though no branch has their commits."""
-    for step in steps(plan):
-        if step.ticked:
-            plan = tick(plan, step, None)
-    return plan
+def next_step(plan: str) -> PlanStep | None:
+    return next((step for step in checklist.steps(plan) if not step.ticked), None)
 
 
-def work_through(
-    plan: str, task: Task, tools: Tools, deliver: Callable[[Task, PlanStep, Tools], Run]
-) -> Iterator[tuple[Run, str]]:
-    """Do the open steps on one budget, up to the first that does not finish.
-
-    `deliver` solves one step and commits it with the trailer. Yields each run, and the plan as it
-    then stands.
-    """
-    runs: list[Run] = []
-    for step in steps(plan):
-        if step.ticked:
-            continue
-        # A step's details are the indented lines below it, which the plan in the background has.
-        request = join(step.text, tools.prompts["step"])
-        background = join(task.prompt, task.background, plan)
-        one = task.model_copy(update={"prompt": request, "background": background, "mode": "edit"})
-        runs.append(run := deliver(one, step, tools.after(runs)))
-        finished = run.outcome in FINISHED
-        if finished:
-            plan = tick(plan, step, run.delivery.commit)
-        yield run, plan
-        if not finished:
+def tick_step(store: PlanStore, run: Run) -> None:
+    """The plan is read again, since a person may have edited it while the step ran."""
+    plan = store.read()
+    for step in checklist.steps(plan):
+        if step.key == run.marks.step and not step.ticked:
+            store.write(checklist.tick(plan, step, run.delivery.commit))
             return
 
 
-def _done_in(step: PlanStep, commits: Sequence[Commit]) -> str | None:
-    for commit in commits:
-        named = step.commit and commit.id.startswith(step.commit)
-        mine = commit.trailer(TRAILER) == step.key
-        if named or (mine and commit.trailer("Gpte-Outcome") in FINISHED):
-            return commit.id
-    return None
+def _reconciled(plan: str, commits: Sequence[Commit]) -> str:
+    """Make the ticks agree with the branch. A tick with no commit is a step to skip, and stays."""
+    unclaimed = standing(commits)[::-1]
+    for step in checklist.steps(plan):
+        commit = next((commit for commit in unclaimed if _finishes(commit, step)), None)
+        if commit:
+            unclaimed.remove(commit)  # Two steps may have the same words.
+            plan = checklist.tick(plan, step, commit.id)
+        elif step.commit:
+            plan = checklist.tick(plan, step, None, done=False)
+    return plan
+
+
+def _finishes(commit: Commit, step: PlanStep) -> bool:
+    if step.commit and commit.id.startswith(step.commit):
+        return True
+    return commit.trailer(Trailer.STEP) == step.key and commit.trailer(Trailer.OUTCOME) in FINISHED
+
+
+def _without_commits(plan: str) -> str:
+    """After a merge, finished steps stay ticked though no branch has their commits."""
+    for step in checklist.steps(plan):
+        if step.ticked:
+            plan = checklist.tick(plan, step, None)
+    return plan

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.pulls.ledger import Entry
+from bot.pulls.comments import LedgerEntry
 from bot.pulls.markers import section, with_state
 from bot.run import Spend
 from tests.repos import gpte
@@ -28,7 +28,7 @@ def open_pull(github, branch, dollars, by=ACTIONS, body=MARKED, repository=REPOS
 
 
 def record(github, number, dollars, by):
-    entry = Entry(pull=number, runs={f"{by}-{number}": Spend(dollars=dollars)})
+    entry = LedgerEntry(pull=number, runs={f"{by}-{number}": Spend(dollars=dollars)})
     github.comment(number, with_state(entry.model_dump(), "Done."), by)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.pulls.commands import parse_command
+from bot.pulls.slash_commands import parse_command
 
 
 @pytest.mark.parametrize(

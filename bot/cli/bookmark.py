@@ -1,16 +1,17 @@
-"""What `--continue` needs to know besides what git has."""
+"""Where `gpte run` left off: what `--continue` needs to know besides what git has."""
 
+from collections.abc import Callable
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Literal
 
+from bot.disk import write_whole
 from bot.errors import ConfigError
 from bot.run import Frozen, Outcome
 
 FILE = "journal.json"
 
 
-class Work(Frozen):
+class Bookmark(Frozen):
     """One request, over as many runs as it takes."""
 
     prompt: str
@@ -35,17 +36,17 @@ class Work(Frozen):
     images: tuple[Path, ...] = ()
 
 
-class Journal(Frozen):
+class Bookmarks(Frozen):
     version: Literal[1] = 1
-    last: Work | None = None
-    planned: Work | None = None
+    last: Bookmark | None = None
+    planned: Bookmark | None = None
     """The latest work with a plan, which other runs in between do not displace."""
 
 
-def read_journal(store: Path) -> Journal:
+def read_bookmarks(store: Path) -> Bookmarks:
     path = store / FILE
     try:
-        return Journal.model_validate_json(path.read_bytes()) if path.exists() else Journal()
+        return Bookmarks.model_validate_json(path.read_bytes()) if path.exists() else Bookmarks()
     except ValueError as error:
         cause = f"{path} is damaged, or was written by a newer gpte."
         raise ConfigError(cause, "Upgrade gpte, or delete the file and start afresh.") from error
@@ -55,14 +56,10 @@ def last_used(store: Path) -> float:
     return (store / FILE).stat().st_mtime if (store / FILE).exists() else 0
 
 
-def remember(store: Path, work: Work) -> None:
-    planned = work if work.plan else read_journal(store).planned
-    save(store / FILE, Journal(last=work, planned=planned).model_dump_json(indent=1))
-
-
-def save(path: Path, text: str) -> None:
-    """All of the text or none of it, even if the process is killed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-    Path(draft.name).replace(path)
+def remember(store: Path, bookmark: Bookmark, redact: Callable[[str], str]) -> None:
+    texts = bookmark.model_dump(include={"prompt", "background", "test"}, exclude_none=True)
+    bookmark = bookmark.model_copy(update={key: redact(text) for key, text in texts.items()})
+    planned = bookmark if bookmark.plan else read_bookmarks(store).planned
+    write_whole(
+        store / FILE, Bookmarks(last=bookmark, planned=planned).model_dump_json(indent=1).encode()
+    )

@@ -1,27 +1,28 @@
-"""Serves a label or a `/gpte` comment: admit it, acknowledge it, do the work, report."""
+"""Responds to a label or a `/gpte` comment: admit it, acknowledge it, do the work, report."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from bot import report
 from bot.action.admission import admit
-from bot.action.journal import Journal
-from bot.action.work import Work, place_of
+from bot.action.dispatch import Dispatcher, place_of
 from bot.errors import ForgeError
 from bot.forge.types import ReviewComment
-from bot.pulls.commands import HELP
-from bot.pulls.host import Host
+from bot.pulls.comments import Status
+from bot.pulls.connection import Host
 from bot.pulls.markers import section
-from bot.pulls.status import Status
+from bot.pulls.slash_commands import HELP
 from bot.pulls.trigger import Trigger
 from bot.run import Run, recorded
 from bot.text.outbound import prose
+from bot.work.journal import Journal
 from bot.work.signals import shielded
 
 MAX_PLAN = 30_000
 
 
-def serve(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run] | None) -> None:
+def respond(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run] | None) -> None:
     """`solved` is the solve stage's work, when this job only publishes."""
     github, status = host.link.github, _status(host, trigger)
     label = None
@@ -36,11 +37,12 @@ def serve(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run] 
             posted = github.review_comments(trigger.number) if status.thread else comments
             status.resume(posted, rerun=host.env.get("GITHUB_RUN_ATTEMPT", "1") != "1")
             status.show(_working(host))
-        work = Work(host, admitted, comments, journal, lambda: _checkpoint(host, status, journal))
+        checkpoint = partial(_checkpoint, host, status, journal)
+        dispatcher = Dispatcher(host, admitted, comments, journal, checkpoint)
         if solved is None:
-            work.do()
+            dispatcher.dispatch()
         else:
-            work.publish_all(solved)
+            dispatcher.publish(solved)
 
     if status:
         run = journal.runs[-1]
@@ -67,9 +69,9 @@ def _status(host: Host, trigger: Trigger) -> Status | None:
     return Status(host.link, trigger.number, key, thread)
 
 
-def _checkpoint(host: Host, status: Status | None, journal: Journal) -> None:
+def _checkpoint(host: Host, status: Status | None, journal: Journal, run: Run) -> None:
     """Books what is spent so far, in case the runner dies during the next step."""
-    if status:
+    if status and run.marks.step:
         with suppress(ForgeError):
             status.show(
                 f"{_working(host)} Spent so far: {report.money(journal.spend)}.", journal.runs
@@ -78,8 +80,8 @@ def _checkpoint(host: Host, status: Status | None, journal: Journal) -> None:
 
 def _result(host: Host, journal: Journal) -> str:
     run = journal.result
-    run.delivery = run.delivery.model_copy(update={"log_url": host.log_url})
-    if run.state.get("help"):
+    run.note_delivery(log_url=host.log_url)
+    if run.marks.help:
         return HELP
     if run.others:
         spent = report.money(journal.spend)

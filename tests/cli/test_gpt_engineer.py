@@ -1,6 +1,6 @@
 import pytest
 
-from bot.cli.engineer import translate
+from bot.cli.gpt_engineer import translate
 from bot.errors import ConfigError
 from tests.cli.scenes import FIX, PROJECT, creating, manual, on_a_terminal, path_without_bubblewrap
 from tests.programs import lacking

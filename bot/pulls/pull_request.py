@@ -1,59 +1,102 @@
-"""Delivers a run: the commit, then the draft pull request and its description."""
+"""A pull request as a destination: the commit, then the draft and its description."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from bot import report
-from bot.agent import Tools
+from bot.agent import Start, Tools
 from bot.errors import ForgeError
 from bot.forge.types import PullsForbidden
-from bot.pulls import ledger
 from bot.pulls.branches import Branch
-from bot.pulls.host import Host
+from bot.pulls.comments import Status, total_spent
+from bot.pulls.connection import Host
 from bot.pulls.markers import read_section, replace_section, section
 from bot.pulls.push import push
 from bot.report.earlier import summary_in, with_total
-from bot.run import Run, recorded
+from bot.run import Run, Trailer, recorded
+from bot.text import checklist
 from bot.text.secrets import redact_run
-from bot.work.signals import shielded
-from bot.workspace import standing
+from bot.workspace import Commit, standing
 
 MAX_BODY = 65_000
 
 
-def publish(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> None:
-    """`find` looks at the branch anew. After a failure, the patch is still on the run."""
-    with shielded(run), recorded(run):
-        _update(run, log_url=host.log_url)
-        branch = push(host, run, find, tools)
-        if branch.pull:
-            _update(run, pr_number=branch.pull.number, pr_url=branch.pull.url, branch=branch.name)
-        unopened = not branch.pull and (run.delivery.commit or (branch.commits and run.evidence))
-        if branch.pull or unopened:
-            total = ledger.total(host.link, branch.pull, issue=run.task.issue, also=[run])
-            _update(run, total=total)
-        if unopened:
-            _open(host, run, branch, tools)
-        elif branch.pull and branch.name.startswith("gpte/") and (run.calls or run.delivery.commit):
-            _redescribe(host, run, branch, branch.pull.number, tools)
+@dataclass
+class PullRequest:
+    host: Host
+    find: Callable[[], Branch]
+    """Looks at the branch anew."""
+    keeps_ledger: bool = False
+    """Set where no status comment books the cost, so that a comment is posted for it."""
+    _branch: Branch | None = None
+
+    @property
+    def branch(self) -> Branch:
+        """The branch as it was when first asked for since the last delivery."""
+        self._branch = self._branch or self.find()
+        return self._branch
+
+    def start(self) -> Start:
+        return self.branch.start
+
+    def commits(self) -> Sequence[Commit]:
+        return self.branch.commits
+
+    def merged(self, plan: str) -> bool:
+        if self.branch.tip or not any(step.commit for step in checklist.steps(plan)):
+            return False
+        pull = self.host.link.github.latest_pull(self.branch.name)
+        return pull is not None and pull.state == "merged"
+
+    def deliver(self, run: Run, tools: Tools) -> None:
+        if run.patch and self._branch and not self._branch.remote:
+            run.notes.append("gpte may not push to this branch, so the change is a patch.")
+        if self.host.stage == "solve" or not (run.calls or run.patch or run.evidence):
+            return
+        self.publish(run, tools)
+        if self.keeps_ledger and run.calls:
+            self.comment_on(run, tools)
+
+    def publish(self, run: Run, tools: Tools) -> None:
+        """A failure goes on the run, so that what was spent is still booked afterwards."""
+        host, self._branch = self.host, None
+        with recorded(run):
+            run.note_delivery(log_url=host.log_url)
+            branch = push(host, run, self.find, tools)
+            if pull := branch.pull:
+                run.note_delivery(pr_number=pull.number, pr_url=pull.url, branch=branch.name)
+            elif not (run.delivery.commit or (branch.commits and run.evidence)):
+                return
+            run.note_delivery(total=total_spent(host.link, pull, issue=run.task.issue, also=[run]))
+            if not pull:
+                _open(host, run, branch, tools)
+            elif branch.name.startswith("gpte/") and (run.calls or run.delivery.commit):
+                _redescribe(host, run, branch, pull.number, tools)
+
+    def comment_on(self, run: Run, tools: Tools) -> None:
+        """Post the run's result on its pull request. The comment is also the ledger's entry."""
+        if run.delivery.pr_number:
+            text = report.comment(redact_run(run, tools.redact))
+            Status(self.host.link, run.delivery.pr_number, run.id).show(text, [run], run.outcome)
 
 
 def _open(host: Host, run: Run, branch: Branch, tools: Tools) -> None:
     link, wishes = host.link, tools.config.pull_request
     whole = _whole(run, branch, tools)
-    _update(run, branch=branch.name)
+    run.note_delivery(branch=branch.name)
     try:
         pull = link.github.open_pull(branch.name, branch.base, report.title(whole), _body(whole))
     except ForgeError as error:
         closes = f"Closes #{run.task.issue}." if run.task.issue else ""
         query = urlencode({"expand": 1, "title": report.title(whole), "body": closes})
         span = quote(f"{branch.base}...{branch.name}")
-        _update(run, open_url=f"{link.server}/{link.repository}/compare/{span}?{query}")
+        run.note_delivery(open_url=f"{link.server}/{link.repository}/compare/{span}?{query}")
         if not isinstance(error, PullsForbidden):
             raise
         run.notes.append(str(error))
         return
-    _update(run, pr_number=pull.number, pr_url=pull.url)
+    run.note_delivery(pr_number=pull.number, pr_url=pull.url)
     extras = (
         (link.github.add_labels, wishes.labels),
         (link.github.request_reviewers, wishes.reviewers),
@@ -95,20 +138,16 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     whole.notes = whole.notes + [
         f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
         for commit in earlier
-        if commit.trailer("Gpte-Outcome") == "partial"
+        if commit.trailer(Trailer.OUTCOME) == "partial"
     ]
     if undone and not kept:
         whole.summary = "Every commit here has been undone, so this pull request changes nothing."
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     if not run.patch and run.evidence:
         whole.outcome = run.evidence.verdict
-        _update(whole, commit=branch.tip)
+        whole.note_delivery(commit=branch.tip)
     return whole
 
 
 def _body(run: Run) -> str:
     return section("description", report.description(run))
-
-
-def _update(run: Run, **facts: object) -> None:
-    run.delivery = run.delivery.model_copy(update=facts)

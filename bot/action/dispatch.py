@@ -1,0 +1,190 @@
+"""Turns a label or a `/gpte` command into a task, and hands it to the orchestrator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from bot.agent.prompts import tagged
+from bot.config import Config
+from bot.errors import ConfigError
+from bot.forge.types import Comment
+from bot.pulls.branches import Branch, issue_of, own_branch, pull_branch
+from bot.pulls.comments import PlanComment
+from bot.pulls.connection import Host
+from bot.pulls.discussion import read_task
+from bot.pulls.pull_request import PullRequest
+from bot.pulls.slash_commands import Command, parse_command
+from bot.pulls.trigger import Trigger
+from bot.run import Marks, Run, Task, Trailer
+from bot.sandbox import NoSandbox
+from bot.work import orchestrator
+from bot.work.journal import Journal
+from bot.work.orchestrator import Session
+from bot.work.plans import current_plan, next_step
+from bot.work.undo import undo
+
+NOT_FOR_FORKS = NoSandbox(
+    "A fork's code is never run without a sandbox.", "Remove `sandbox: none` to have it tested."
+)
+
+
+@dataclass
+class Dispatcher:
+    """Asks GitHub for each thing only when it is needed: `/gpte help` needs none of them."""
+
+    host: Host
+    trigger: Trigger
+    comments: Sequence[Comment]
+    journal: Journal
+    checkpoint: Callable[[Run], None]
+
+    def dispatch(self) -> None:
+        command = self.trigger.command
+        if command.verb == "help" or (command.verb == "ask" and not command.text):
+            self._help()
+        elif reason := self._reason_to_decline():
+            self.journal.add(Run(task=place_of(self.trigger), notes=[reason]))
+        elif command.verb == "undo":
+            assert self.trigger.comment
+            undo(self._task(command)[0], self.session, str(self.trigger.comment.id))
+        elif command.verb == "continue":
+            self._continue()
+        else:
+            self._solve(command)
+
+    def publish(self, solved: Sequence[Run]) -> None:
+        """The destination comes from the event. The record only has to agree with it."""
+        place = place_of(self.trigger)
+        for run in solved:
+            if run.task.pull != place.pull or (not place.pull and run.task.issue != place.issue):
+                raise ConfigError(
+                    "The run record is for another issue or pull request.",
+                    "Pass the record that this workflow run's solve stage wrote.",
+                )
+            if run.calls or run.patch or run.evidence:
+                orchestrator.deliver(run, self.session)
+            else:
+                self.journal.add(run)
+
+    @cached_property
+    def config(self) -> Config:
+        """A comment may choose the model and lower the budget."""
+        options, config = self.trigger.command.options, self.host.settings()
+        asked = config.override(model=options.get("model"), budget=options.get("budget"))
+        return asked.override(budget=min(asked.budget, config.budget))
+
+    @cached_property
+    def destination(self) -> PullRequest:
+        number = self.trigger.number
+        if self.on_pull:
+            return PullRequest(self.host, partial(pull_branch, self.host, number))
+        name = f"gpte/issue-{number}"
+        return PullRequest(self.host, partial(own_branch, self.host, name, self.config))
+
+    @cached_property
+    def session(self) -> Session:
+        tools = self.host.tools(self.config)
+        if self.from_fork and self.config.sandbox.kind == "none":
+            tools = replace(tools, sandbox=NOT_FOR_FORKS)
+        pull = self.branch.pull
+        numbers = [number for number in (self.issue, pull and pull.number) if number]
+        plan = PlanComment(self.host.link, numbers, read_only=self.host.stage == "solve")
+        return Session(tools, self.destination, self.journal, plan, checkpoint=self.checkpoint)
+
+    @property
+    def branch(self) -> Branch:
+        return self.destination.branch
+
+    @property
+    def on_pull(self) -> bool:
+        return place_of(self.trigger).pull is not None
+
+    @property
+    def from_fork(self) -> bool:
+        pull = self.branch.pull
+        return pull is not None and not pull.is_from(self.host.link.repository)
+
+    @property
+    def issue(self) -> int | None:
+        return None if self.from_fork else issue_of(self.branch.name)
+
+    def _reason_to_decline(self) -> str | None:
+        subject, verb = self.trigger.subject, self.trigger.command.verb
+        assert subject
+        is_open = subject.state == "open"
+        if is_open and self.on_pull and self.branch.pull:
+            is_open = self.branch.pull.state == "open"  # It may have closed since the event.
+        if not is_open:
+            kind = "pull request" if self.on_pull else "issue"
+            return f"This {kind} is closed or merged. Reopen it, or open a new one."
+        if verb in ("undo", "review") and not self.branch.commits:
+            return f"There is no commit here to {verb}."
+        return None
+
+    def _solve(self, command: Command) -> None:
+        task, notes = self._task(command)
+        # The label, or a bare `/gpte`, takes up the issue's plan if that has an open step.
+        bare = command == Command() and not self.on_pull
+        plan = current_plan(self.session.plan, self.destination) if bare else ""
+        if next_step(plan):
+            orchestrator.follow_plan(plan, task, self.session)
+        elif task.prompt or task.mode != "edit":
+            run = orchestrator.solve(task, self.session)
+            run.notes += notes
+            orchestrator.deliver(run, self.session)
+        else:
+            self._help()
+
+    def _continue(self) -> None:
+        has_plan = self.session.plan is not None and bool(self.session.plan.read())
+        task, notes = self._task(self.trigger.command if has_plan else self._last_request())
+        if not (has_plan or task.prompt or task.mode != "edit"):
+            self._help()
+            return
+        # People may have said more since a run that finished, so only a red one is told apart.
+        commits = self.branch.commits
+        red = bool(commits) and commits[0].trailer(Trailer.OUTCOME) == "failing"
+        orchestrator.resume(task, self.session, "failing" if red else None)
+        self.journal.runs[-1].notes += notes
+
+    def _last_request(self) -> Command:
+        """What `/gpte continue` carries on with when there is no plan."""
+        for comment in reversed(self.comments):
+            command = parse_command(comment.body)
+            if not command or command.verb not in ("edit", "fix") or comment.author.is_bot:
+                continue
+            if self.host.link.github.can_write(comment.author.login):
+                return replace(command, options=self.trigger.command.options)
+        return self.trigger.command
+
+    def _task(self, command: Command) -> tuple[Task, list[str]]:
+        """The task, and notes on attachments that were left out."""
+        assert self.trigger.subject
+        trigger = replace(self.trigger, command=command)
+        task, notes = read_task(self.host.link, trigger, self.trigger.subject, self.comments)
+        facts: dict[str, object] = {
+            "mode": command.verb,
+            "issue": self.issue,
+            "pull": place_of(trigger).pull,
+            "offline": self.from_fork,
+            "private": self.host.repository.private,
+        }
+        has_code = self.on_pull or self.branch.tip is not None
+        if command.verb == "fix" and has_code and trigger.kind not in ("inline", "review"):
+            logs = self.host.link.github.failed_logs(self.branch.tip or "")
+            facts["prompt"] = tagged("failures", logs)
+        elif command.verb in ("fix", "continue"):
+            facts["mode"] = "edit"  # There is an issue or a review comment to work on.
+        return task.model_copy(update=facts), notes
+
+    def _help(self) -> None:
+        run = Run(task=place_of(self.trigger), outcome="answered")
+        run.mark(Marks(help="1"))
+        self.journal.add(run)
+
+
+def place_of(trigger: Trigger) -> Task:
+    """A task that says only where the request was made."""
+    if trigger.subject and trigger.subject.is_pull:
+        return Task(prompt="", pull=trigger.number)
+    return Task(prompt="", issue=trigger.number)

@@ -1,0 +1,248 @@
+"""What `gpte run` does: builds the task and the destination, and calls the orchestrator."""
+
+import hashlib
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from bot.agent import Tools
+from bot.agent.prompts import join, tagged
+from bot.cli.bookmark import Bookmark, read_bookmarks, remember
+from bot.cli.consent import agree_on_checks, offer_script, terminal_tools
+from bot.cli.flags import Flags, configured, image_paths, read_image, requested
+from bot.cli.keys import environment
+from bot.cli.project import open_project, project_config
+from bot.cli.results import Results
+from bot.cli.terminal import Terminal
+from bot.disk import write_whole
+from bot.errors import Cancelled, ConfigError
+from bot.run import FINISHED, Outcome, Run, Task
+from bot.text.outbound import prose
+from bot.work import orchestrator
+from bot.work.destination import Destination
+from bot.work.local_destinations import LocalBranch, WorkTree, branch_for, free_name, tip
+from bot.work.orchestrator import Session
+from bot.work.plans import PlanFile, current_plan, next_step
+from bot.work.refresh import task_named
+from bot.workspace import Workspace
+
+NO_ANSWER = "Use your own judgement, and ask nothing more."
+
+
+def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
+    flags.check()
+    task = requested(flags, terminal)
+    workspace = open_project(flags)
+    earlier = _bookmark_to_continue(workspace, flags, task) if flags.resume else None
+    if earlier:
+        flags = replace(flags, model=flags.model or earlier.model, test=flags.test or earlier.test)
+        task = _with_earlier_images(task, earlier, terminal)
+
+    env = environment([flags.directory, workspace.root, Path()], terminal.say)
+    config = project_config(workspace)
+    name = earlier.task if earlier else flags.task
+    settings = config.for_task(name) if name and name in config.tasks else config
+    tools = terminal_tools(workspace, configured(settings, flags), env, terminal, cache=flags.cache)
+    if task.prompt:
+        tools.model("edit")  # A missing key is better heard of before any question.
+    record = f"{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(3)}.json"
+    results.journal.redact, results.journal.path = tools.redact, workspace.store / "runs" / record
+
+    if flags.task or flags.issue:
+        from bot.cli import github_flags  # GitHub's client is slow to load.
+    if flags.task:
+        if not flags.write and github_flags.refreshed(flags, tools, env, terminal, results.journal):
+            return
+        # With no word from GitHub, the repository is taken to be private.
+        task = task_named(config, flags.task, private=True)
+    elif flags.issue and not flags.resume:
+        task = github_flags.with_issue(task, flags.issue, tools, env)
+
+    bookmark = earlier or _new_bookmark(workspace, flags, task)
+    images = tuple(image_paths(flags)) or bookmark.images
+    kept_flags = {"model": flags.model, "test": flags.test, "images": images}
+    bookmark = bookmark.model_copy(update=kept_flags)
+    destination = _destination(bookmark, tools, env)
+    if flags.resume and tip(workspace, bookmark.branch):
+        results.branch = bookmark.branch
+    if bookmark.branch and workspace.is_dirty():
+        terminal.say("Uncommitted changes are left alone and not used. --write works with them.")
+    if not flags.plan:
+        tree = workspace.tree(destination.start().base)
+        tools = agree_on_checks(tools, tree, env, terminal, also=task.command)
+
+    work = LocalWork(bookmark, destination, tools, terminal, results)
+    if flags.resume:
+        work.resume(task)
+    else:
+        work.begin(task)
+
+    runs = results.journal.runs
+    if runs[-1].outcome in FINISHED and runs[0].tree and not (flags.improve or flags.task):
+        with suppress(Cancelled):  # That is how a server is stopped.
+            offer_script(runs, tools, terminal)
+
+
+@dataclass
+class LocalWork:
+    """Keeps the bookmark current while the orchestrator works."""
+
+    bookmark: Bookmark
+    destination: Destination
+    tools: Tools
+    terminal: Terminal
+    results: Results
+
+    def begin(self, task: Task) -> None:
+        self._update(outcome=None, question="")
+        orchestrator.carry_out(task, self._session())
+
+    def resume(self, given: Task) -> None:
+        """What the command line gives now is an answer, or a further request."""
+        earlier, more = self.bookmark, given.prompt
+        asked_for = earlier.model_dump(include={"prompt", "title", "background", "issue"})
+        task = given.model_copy(update=asked_for)
+        if earlier.question and not more:
+            more = self._ask(earlier.question)
+            if not more:
+                self.results.journal.add(Run(task=task, outcome="asked", summary=earlier.question))
+                return
+
+        session = self._session()
+        open_step = next_step(current_plan(session.plan, self.destination))
+        last: Outcome | None = None if more else earlier.outcome
+        if more and (earlier.question or open_step):
+            task = orchestrator.with_answer(task, earlier.question, more)
+        elif more:
+            background = join(earlier.background, tagged("earlier-request", earlier.prompt))
+            task = task.model_copy(update={"prompt": more, "background": background})
+            session = replace(session, plan=None)
+        if earlier.wants_plan and not earlier.plan:
+            task = task.model_copy(update={"mode": "plan"})
+
+        self._update(prompt=task.prompt, background=task.background, question="")
+        if last not in FINISHED:
+            self._update(outcome=last if last == "failing" else None)
+        orchestrator.resume(task, session, last)
+
+    def _session(self) -> Session:
+        plan = None
+        if self.bookmark.plan:
+            plan = PlanFile(self.tools.workspace.store / self.bookmark.plan)
+            self.results.files["plan_file"] = plan.path
+        journal = self.results.journal
+        return Session(self.tools, self.destination, journal, plan, self._answer, self._keep)
+
+    def _ask(self, question: str) -> str:
+        if not self.terminal.interactive or self.terminal.yes:
+            return ""
+        self.terminal.markdown(prose(question))
+        return self.terminal.ask("Your answer (Enter leaves it to the model):") or NO_ANSWER
+
+    def _answer(self, question: str) -> str:
+        if answer := self._ask(question):
+            exchange = join(tagged("questions", question), tagged("answers", answer))
+            self._update(background=join(self.bookmark.background, exchange))
+        return answer
+
+    def _keep(self, run: Run) -> None:
+        """Save what a person may want from a delivered run, and note how it ended."""
+        record, store = self.results.journal.path, self.tools.workspace.store
+        assert record
+        if run.delivery.written:
+            self.results.written = self.tools.workspace.root
+        if run.undelivered:
+            path = self._save("patch_file", record.with_suffix(".patch"), run.patch)
+            run.problem += f" The change is kept in {path}, for `git apply`."
+        if held := b"".join(change.patch for change in run.held):
+            self._save("held_file", record.with_suffix(".held.patch"), held)
+        facts: dict[str, Any] = {
+            "outcome": run.outcome,
+            "question": run.summary if run.outcome == "asked" else "",
+            "branch": run.delivery.branch or self.bookmark.branch,
+        }
+        if run.outcome == "planned":
+            facts["plan"] = f"plans/{record.stem}.md"
+            self._save("plan_file", store / facts["plan"], f"{run.summary}\n".encode())
+        if isinstance(self.destination, LocalBranch | WorkTree):
+            facts["fork"] = self.destination.fork
+        self._update(**facts)
+
+    def _save(self, key: str, path: Path, data: bytes) -> Path:
+        write_whole(path, data)
+        self.results.files[key] = path
+        return path
+
+    def _update(self, **fields: Any) -> None:
+        self.bookmark = self.bookmark.model_copy(update=fields)
+        remember(self.tools.workspace.store, self.bookmark, self.tools.redact)
+
+
+def _destination(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Destination:
+    workspace = tools.workspace
+    if not bookmark.branch:
+        return WorkTree(workspace, bookmark.fork)
+    if bookmark.pr:
+        from bot.cli import github_flags
+
+        return github_flags.pull_request(bookmark.branch, tools, env)
+    exists = tip(workspace, bookmark.branch) is not None
+    return LocalBranch(workspace, bookmark.branch, exists, bookmark.fork)
+
+
+def _new_bookmark(workspace: Workspace, flags: Flags, task: Task) -> Bookmark:
+    asked_for = task.model_dump(include={"prompt", "title", "background", "issue"})
+    return _with_branch(
+        Bookmark(**asked_for, wants_plan=flags.plan, task=flags.task), workspace, flags
+    )
+
+
+def _bookmark_to_continue(workspace: Workspace, flags: Flags, task: Task) -> Bookmark:
+    """The last work, or the latest plan if that work is finished."""
+    stored = read_bookmarks(workspace.store)
+    found = [b for b in (stored.last, stored.planned) if b and flags.issue in (None, b.issue)]
+    if not found:
+        raise ConfigError("There is nothing to continue here.", "Start with `gpte run`.")
+    bookmark = found[0]
+    if bookmark.outcome in FINISHED and not task.prompt:
+        bookmark = found[-1]
+
+    redirected = (flags.pr and not bookmark.pr) or (flags.write and bookmark.branch)
+    if not redirected:
+        return bookmark
+    if tip(workspace, bookmark.branch):
+        remedy = "Leave out --pr and --write, and push or merge it with git."
+        raise ConfigError(f"This work has begun on the local branch {bookmark.branch}.", remedy)
+    return _with_branch(bookmark, workspace, flags)
+
+
+def _with_branch(bookmark: Bookmark, workspace: Workspace, flags: Flags) -> Bookmark:
+    if flags.write or (workspace.adopted and not flags.pr):
+        return bookmark.model_copy(update={"branch": None, "pr": False})
+    if bookmark.issue:
+        branch = branch_for(f"issue {bookmark.issue}")
+    else:
+        branch = branch_for(f"task {flags.task}" if flags.task else bookmark.prompt)
+
+    if not flags.pr:
+        if tip(workspace, "gpte"):
+            cause = f"git cannot make {branch} beside a branch that is named `gpte`."
+            raise ConfigError(cause, "Rename that one with `git branch -m gpte NAME`.")
+        planned = read_bookmarks(workspace.store).planned
+        branch = free_name(workspace, branch, reserved=planned.branch if planned else None)
+    elif not bookmark.issue:  # The same request finds its pull request again, and no other does.
+        branch += f"-{hashlib.sha256(bookmark.prompt.encode()).hexdigest()[:6]}"
+    return bookmark.model_copy(update={"branch": branch, "pr": flags.pr})
+
+
+def _with_earlier_images(task: Task, earlier: Bookmark, terminal: Terminal) -> Task:
+    if task.images:
+        return task
+    for path in earlier.images:
+        if not path.exists():
+            terminal.say(f"The image {path} is gone, so the model will not see it.")
+    images = tuple(read_image(path) for path in earlier.images if path.exists())
+    return task.model_copy(update={"images": images})

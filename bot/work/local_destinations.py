@@ -1,0 +1,123 @@
+"""The destinations on a person's own machine: a branch, the work tree, or just the record."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from bot import report
+from bot.agent import Start, Tools
+from bot.errors import ConfigError
+from bot.run import Person, Run
+from bot.text import checklist
+from bot.workspace import GPTE, Commit, Workspace
+
+
+@dataclass
+class WorkTree:
+    workspace: Workspace
+    fork: str | None = None
+    """The tree that this work's first change was made on."""
+
+    def start(self) -> Start:
+        return Start(self.workspace.snapshot().id, before=_if_kept(self.workspace, self.fork))
+
+    def deliver(self, run: Run, tools: Tools) -> None:
+        if run.patch:
+            self.workspace.write(run.patch)
+            self.fork = self.fork or run.base
+            run.note_delivery(written=True)
+
+    def commits(self) -> Sequence[Commit]:
+        return ()
+
+    def merged(self, plan: str) -> bool:
+        return False
+
+
+class RecordOnly(WorkTree):
+    """Starts from the work tree and leaves it alone. The caller takes the patch from the run."""
+
+    def deliver(self, run: Run, tools: Tools) -> None:
+        return None
+
+
+@dataclass
+class LocalBranch:
+    workspace: Workspace
+    name: str
+    exists: bool = False
+    fork: str | None = None
+    """The commit that the branch was made from."""
+
+    def start(self) -> Start:
+        if not self.exists:
+            return Start(self.workspace.resolve("HEAD"))
+        folder = self._checked_out_in()
+        if folder and folder != self.workspace.root.resolve():
+            raise ConfigError(f"{self.name} is checked out in {folder}.", "Leave the branch there.")
+        return Start(tip(self.workspace, self.name), before=_if_kept(self.workspace, self.fork))
+
+    def deliver(self, run: Run, tools: Tools) -> None:
+        if not run.patch:
+            return
+        workspace = self.workspace
+        parents = [run.base] if run.base else []
+        message = report.commit_message(run, run.trailers)
+        commit = workspace.commit(workspace.tree(run.tree), parents, message, self._author())
+        if not self.exists:
+            self.name = free_name(workspace, self.name)  # Another run may have taken it meanwhile.
+            workspace.move_branch(self.name, commit, None)
+            self.exists, self.fork = True, run.base or workspace.tree(None).id
+        elif self._checked_out_in() == workspace.root.resolve():
+            # Moving only the ref would make the work tree look like a revert of the commit.
+            careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
+            workspace.git("merge", "-q", *careful, commit)
+        else:
+            workspace.move_branch(self.name, commit, run.base)
+        run.note_delivery(branch=self.name, commit=commit)
+
+    def commits(self) -> Sequence[Commit]:
+        """Once the branch is deleted, HEAD has those of its commits that were merged."""
+        head = self.start().base
+        if not (head and self.fork):
+            return ()
+        return self.workspace.log(head, since=self.workspace.resolve(self.fork))
+
+    def merged(self, plan: str) -> bool:
+        """A squash merge leaves no trace, so a finished plan with no branch is taken as merged."""
+        return not self.exists and all(step.ticked for step in checklist.steps(plan))
+
+    def _author(self) -> Person:
+        name, email = self.workspace.setting("user.name"), self.workspace.setting("user.email")
+        return Person(name=name, email=email) if name and email else GPTE
+
+    def _checked_out_in(self) -> Path | None:
+        ref = f"refs/heads/{self.name}"
+        folder = self.workspace.git.text("for-each-ref", "--format=%(worktreepath)", ref)
+        return Path(folder).resolve() if folder else None
+
+
+def branch_for(topic: str) -> str:
+    words = re.findall("[a-z0-9]+", topic.lower())[:6]
+    return f"gpte/{'-'.join(words)[:48].strip('-') or 'change'}"
+
+
+def free_name(workspace: Workspace, name: str, reserved: str | None = None) -> str:
+    """The name itself, or else the first of NAME-2, NAME-3… that no branch has."""
+    numbers, free = count(2), name
+    while free == reserved or workspace.git("for-each-ref", f"refs/heads/{free}"):
+        free = f"{name}-{next(numbers)}"
+    return free
+
+
+def tip(workspace: Workspace, branch: str | None) -> str | None:
+    return workspace.resolve(f"refs/heads/{branch}") if branch else None
+
+
+def _if_kept(workspace: Workspace, fork: str | None) -> str | None:
+    """A snapshot of the work tree is on no branch, so git may have pruned it."""
+    if fork and workspace.git.attempt("cat-file", "-e", fork).returncode == 0:
+        return fork
+    return None

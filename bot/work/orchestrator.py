@@ -1,0 +1,122 @@
+"""Solves a task, saves the run and delivers it. Every way in to gpte comes through here.
+
+The action, the command line and the library each build a `Task` and a `Session`, and no more.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bot import agent
+from bot.agent import Start, Tools
+from bot.agent.prompts import join, tagged
+from bot.errors import Cancelled
+from bot.run import FINISHED, Marks, Outcome, Run, Task, recorded
+from bot.text import checklist
+from bot.work.destination import Destination, PlanStore
+from bot.work.journal import Journal
+from bot.work.plans import current_plan, next_step, tick_step
+from bot.work.signals import shielded
+
+QUESTION_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Session:
+    tools: Tools
+    destination: Destination
+    journal: Journal
+    plan: PlanStore | None = None
+    answer: Callable[[str], str] = lambda question: ""
+    """Puts the model's questions to a person. With no answer, the run ends as `asked`."""
+    checkpoint: Callable[[Run], None] = lambda run: None
+    """Called after each delivery, in case the job dies before it ends."""
+
+
+def carry_out(task: Task, session: Session) -> Run:
+    """One run, from the task to its delivery."""
+    return deliver(solve(task, session), session)
+
+
+def solve(task: Task, session: Session, start: Start | None = None) -> Run:
+    """One run, saved but not yet delivered."""
+    tools, journal = session.tools, session.journal
+    start = start or session.destination.start()
+    if task.command and not start.draft:
+        scaffolded = agent.scaffold(task, tools.workspace.tree(start.base), tools)
+        start = replace(start, draft=scaffolded.id)
+
+    run = journal.add(agent.solve(task, start, tools))
+    with recorded(run):
+        for _ in range(QUESTION_ROUNDS):
+            answer = session.answer(run.summary) if run.outcome == "asked" else ""
+            if not answer:
+                break
+            task = with_answer(task, run.summary, answer)
+            again = agent.solve(task, start, tools.after([run]))
+            again.calls, again.budget = run.calls + again.calls, run.budget
+            run = journal.add(again, replacing=run)
+    return run
+
+
+def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
+    """Hand a run to its destination. If that fails, the patch is still in the saved record."""
+    if marks:
+        run.mark(marks)
+    with shielded(run):
+        session.journal.add(run, replacing=run)
+        with recorded(run):
+            session.destination.deliver(run, session.tools)
+            if session.plan and run.marks.step and _is_done(run):
+                tick_step(session.plan, run)
+        session.journal.save()
+        session.checkpoint(run)
+    return run
+
+
+def resume(task: Task, session: Session, last: Outcome | None) -> None:
+    """Go on with the plan's open steps, or else with the task, whose last run ended as `last`."""
+    plan = current_plan(session.plan, session.destination)
+    if next_step(plan):
+        follow_plan(plan, task, session)
+    elif plan:
+        session.journal.add(Run(task=task, notes=["Every step of the plan is done."]))
+    elif last in FINISHED:
+        session.journal.add(Run(task=task, notes=["The last run had finished."]))
+    else:
+        start = replace(session.destination.start(), recheck=last == "failing")
+        deliver(solve(task, session, start), session)
+
+
+def follow_plan(plan: str, task: Task, session: Session) -> None:
+    """One commit for each open step, on one budget, up to the first step that does not finish."""
+    runs: list[Run] = []
+    while step := next_step(plan):
+        session.tools.progress(f"Step: {step.text}")
+        # A step's details are the indented lines below it, which the plan in the background has.
+        request = {
+            "prompt": join(step.text, session.tools.prompts["step"]),
+            "background": join(task.prompt, task.background, plan),
+            "mode": "edit",
+        }
+        with_money_left = replace(session, tools=session.tools.after(runs))
+        run = solve(task.model_copy(update=request), with_money_left)
+        steps = checklist.steps(plan)
+        run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
+        runs.append(deliver(run, with_money_left, Marks(step=step.key)))
+        if not _is_done(run):
+            return
+        if run.cancelled:
+            raise Cancelled
+        plan = current_plan(session.plan, session.destination)
+        if next_step(plan) == step:
+            return  # The tick could not be stored, and the step must not be paid for twice.
+
+
+def with_answer(task: Task, question: str, answer: str) -> Task:
+    background = join(task.background, tagged("questions", question), tagged("answers", answer))
+    mode = "edit" if task.mode == "clarify" else task.mode
+    return task.model_copy(update={"mode": mode, "background": background})
+
+
+def _is_done(run: Run) -> bool:
+    return run.outcome in FINISHED and not run.undelivered
