@@ -7,7 +7,6 @@ from pathlib import Path
 
 from bot.agent import Tools
 from bot.agent.prompts import HOUSE_RULES, OVERRIDES, load_prompts
-from bot.agent.tools import Tools
 from bot.config import Config
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, secrets

@@ -83,7 +83,7 @@ def resume(task: Task, session: Session, last: Outcome | None) -> None:
     elif last in FINISHED:
         session.journal.add(Run(task=task, notes=["The last run had finished."]))
     else:
-        start = replace(session.destination.start(), recheck=last == "failing")
+        start = session.destination.start()
         deliver(solve(task, session, start), session)
 
 
