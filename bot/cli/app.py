@@ -4,7 +4,6 @@ Each command is the function `command` in the module of its name. Only the one t
 is imported, which keeps `gpte --help` quick.
 """
 
-from bot import __version__
 import json
 import sys
 from collections.abc import Collection
@@ -15,6 +14,7 @@ from typing import Annotated
 
 import typer
 
+from bot import __version__
 from bot.cli.gpt_engineer import translate
 from bot.errors import ConfigError, explain
 

@@ -82,7 +82,9 @@ def command(
 def _solve(
     root: Path, env: dict[str, str], terminal: Terminal, journal: Journal, *, replay: bool
 ) -> None:
-    terminal.say(REPLAYING if replay else f"Using a real model, for at most ${BUDGET:.2f}.")
+    terminal.say(
+        REPLAYING if replay else f"Using a real model, for at most {report.dollars(BUDGET)}."
+    )
     workspace = _repository(root)
     python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
     free = {Replay.name: Price(input=0, output=0)}

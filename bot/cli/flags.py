@@ -1,12 +1,12 @@
 """What `gpte run` was told, and the task and config that follow from it."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.cli.inputs import located, read_bytes, read_prompt
 from bot.cli.terminal import Terminal
 from bot.config import Config
+from bot.config.values import parse_dollars
 from bot.errors import ConfigError
 from bot.forge.images import MAX_BYTES, MAX_IMAGES, as_image
 from bot.run import Image, Mode, Task
@@ -62,12 +62,10 @@ def configured(config: Config, flags: Flags) -> Config:
 
 def _dollars(text: str) -> float:
     try:
-        amount = float(text.removeprefix("$"))
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise ConfigError(f"`--budget {text}` is no amount.", "Give US dollars, as in 0.50.")
-    return amount
+        return parse_dollars(text)
+    except ValueError as error:
+        remedy = "Give US dollars, as in 0.50."
+        raise ConfigError(f"`--budget {text}` is no amount.", remedy) from error
 
 
 def requested(flags: Flags, terminal: Terminal) -> Task:

@@ -4,18 +4,30 @@ import gc
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from bot.agent import preview
+from bot.agent.prompts import load_prompts
+from bot.cli.inputs import read_prompt
+from bot.cli.keys import environment
 from bot.cli.options import AsJson, Directory, Prompt, PromptFile
+from bot.config import Config
+from bot.config.loading import config_in_folder
+from bot.context import View
+from bot.context.view import label
 from bot.errors import ConfigError
-
-if TYPE_CHECKING:
-    from bot.config import Config
-    from bot.context import View
-    from bot.run import Shown
-    from bot.tree import Tree
+from bot.models.choose import DEFAULT_ANTHROPIC, model_name
+from bot.models.prices import cost
+from bot.report import money
+from bot.run import Shown, Spend, Task, Usage
+from bot.text.invisible import printable
+from bot.text.tokens import estimate
+from bot.tree import Tree
+from bot.work.equip import prompts_on_disk
+from bot.workspace import Workspace
+from bot.workspace.folder import Folder
 
 REPLY_TOKENS = 2000
 """What the price assumes of the reply."""
@@ -30,20 +42,15 @@ def command(
     directory: Directory = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Show what the model would see, and the price. Calls no model."""
     gc.disable()  # This makes many small objects and no cycles, and then exits.
-    from bot.cli.inputs import read_prompt
-    from bot.context import Scope, select
-    from bot.models.prices import window
-    from bot.text.tokens import estimate
 
     request = read_prompt(prompt, prompt_file, directory)
     root, tree, config = _project(directory)
     model = _model(config, [directory, root])
-    budget = tokens or config.files.tokens
-    if model and (size := window(model)):
-        budget = min(budget, max(size * 3 // 4 - estimate(request), size // 10))
-    view = select(Scope(tree, config.files), request, tokens=budget)
+    if tokens:
+        config = config.override(files={"tokens": tokens})
+    prompts = load_prompts(prompts_on_disk(root))
+    view, budget = preview(Task(prompt=request), tree, config, prompts, model)
     used = estimate(view.text)
     if as_json:
         files, left_out = (
@@ -56,23 +63,18 @@ def command(
     print(f"About {used:,} of {budget:,} tokens. {_price(model, used + estimate(request), config)}")
 
 
-def _project(directory: Path) -> "tuple[Path, Tree, Config]":
-    from bot.config.loading import config_in_folder
-    from bot.workspace import Workspace
+def _project(directory: Path) -> tuple[Path, Tree, Config]:
 
     workspace = Workspace.find(directory)
     root = workspace.root if workspace else directory
     if workspace and workspace.resolve("HEAD"):
         return root, workspace.tree("HEAD"), config_in_folder(root)
-    from bot.workspace.folder import Folder
 
     return root, Folder(root), config_in_folder(root)
 
 
-def _model(config: "Config", folders: list[Path]) -> str | None:
+def _model(config: Config, folders: list[Path]) -> str | None:
     """None if neither the config nor a key chooses one."""
-    from bot.cli.keys import environment
-    from bot.models.choose import model_name
 
     env = environment(folders, lambda note: print(note, file=sys.stderr))
     try:
@@ -83,12 +85,7 @@ def _model(config: "Config", folders: list[Path]) -> str | None:
         return None
 
 
-def _price(model: str | None, tokens: int, config: "Config") -> str:
-    from bot.models.choose import DEFAULT_ANTHROPIC
-    from bot.models.prices import cost
-    from bot.report import money
-    from bot.run import Spend, Usage
-    from bot.text.invisible import printable
+def _price(model: str | None, tokens: int, config: Config) -> str:
 
     name = model or DEFAULT_ANTHROPIC
     dollars = cost(name, Usage(input=tokens, output=REPLY_TOKENS), config.prices)
@@ -100,7 +97,7 @@ def _price(model: str | None, tokens: int, config: "Config") -> str:
     )
 
 
-def _table(view: "View") -> str:
+def _table(view: View) -> str:
     rows = ["Shown, best first (tokens, file):", *map(_row, view.shown)]
     if not view.shown:
         rows = ["No file would be shown."]
@@ -109,12 +106,10 @@ def _table(view: "View") -> str:
     return "\n".join([*rows, ""])
 
 
-def _row(file: "Shown") -> str:
-    from bot.context.view import label
+def _row(file: Shown) -> str:
 
     spans = [f"{first}-{last}" if first < last else str(first) for first, last in file.lines or ()]
     if len(spans) > 5:
         spans[4:] = [f"and {len(spans) - 4} more"]
-    return f"{file.tokens:>8,}  {label(file.path)}" + (
-        f"  lines {', '.join(spans)}" if spans else ""
-    )
+    row = f"{file.tokens:>8,}  {label(file.path)}"
+    return f"{row}  lines {', '.join(spans)}" if spans else row

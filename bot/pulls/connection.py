@@ -1,6 +1,5 @@
 """The repository on GitHub: the two ways to it, by API and by git, and what its config says."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,11 +13,11 @@ from bot.errors import ConfigError, GpteError
 from bot.forge.github import GitHub
 from bot.forge.types import Repository
 from bot.models.choose import model_name, open_model
+from bot.text.git_url import parse_git_url
 from bot.work.equip import equip, with_detected_test
 from bot.workspace import GitTree, Remote, Workspace
 
 GITHUB = "https://github.com"
-REMOTE_URL = re.compile(r"(?:(\w+)://)?(?:[^@/]+@)?([^/:]+)(:\d+)?[:/]([^/]+/[^/]+?)(?:\.git)?/?")
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ def connect(workspace: Workspace, env: Mapping[str, str]) -> Connection:
             "Pass `github-token` to the action, or `export GITHUB_TOKEN=$(gh auth token)`.",
         )
     origin = workspace.setting("remote.origin.url")
-    parts = REMOTE_URL.fullmatch(origin or "")
-    repository = env.get("GITHUB_REPOSITORY") or (parts and parts[4])
+    url = parse_git_url(origin or "")
+    repository = env.get("GITHUB_REPOSITORY") or (url and url.repository)
     if not repository:
         raise ConfigError(
             "The `origin` remote does not name a GitHub repository.",
@@ -55,16 +54,16 @@ def connect(workspace: Workspace, env: Mapping[str, str]) -> Connection:
     api = "https://api.github.com" if server == GITHUB else f"{server}/api/v3"
     # The token goes only where the environment says, never to a host that a clone names.
     told = env.get("GITHUB_REPOSITORY") or env.get("GITHUB_API_URL")
-    if parts and not told and parts[2] != urlsplit(server).hostname:
+    if url and not told and url.host != urlsplit(server).hostname:
         raise ConfigError(
-            f"The `origin` remote is on {parts[2]}, not on {server}.",
+            f"The `origin` remote is on {url.host}, not on {server}.",
             "Set GITHUB_SERVER_URL to your GitHub Enterprise Server's address.",
         )
     github = GitHub(
         token, repository, env.get("GITHUB_API_URL") or api, env.get("GITHUB_GRAPHQL_URL") or None
     )
-    url = "origin" if origin else f"{server}/{repository}.git"
-    return Connection(workspace, github, Remote(workspace, url, server, token), repository, server)
+    remote = Remote(workspace, "origin" if origin else f"{server}/{repository}.git", server, token)
+    return Connection(workspace, github, remote, repository, server)
 
 
 @dataclass

@@ -13,7 +13,8 @@ from bot.pulls.comments import Status, total_spent
 from bot.pulls.connection import Host
 from bot.pulls.markers import read_section, replace_section, section
 from bot.pulls.push import push
-from bot.report.earlier import summary_in, with_total
+from bot.report.commits import summary_in
+from bot.report.cost import with_total
 from bot.run import Run, Trailer, recorded
 from bot.text import checklist
 from bot.text.secrets import redact_run

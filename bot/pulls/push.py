@@ -100,7 +100,7 @@ def _commit(
     workspace = tools.workspace
     if tree.id == workspace.tree(branch.tip or branch.start.base).id:
         return branch.tip
-    message = report.commit_message(run, run.trailers)
+    message = report.commit_message(run)
     if branch.finished:
         remote.delete(branch.ref, branch.finished)
     if tools.config.pull_request.verified and remote == host.link.remote:

@@ -2,8 +2,6 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
-from types import MappingProxyType
 
 from bot.report.layout import clip, join
 from bot.run import Run
@@ -16,8 +14,8 @@ def title(run: Run) -> str:
     return next(filter(None, (_line(text, 256) for text in choices)), "Apply gpte's change")
 
 
-def commit_message(run: Run, trailers: Mapping[str, str] = MappingProxyType({})) -> str:
-    fields = {"Gpte-Outcome": run.outcome, **trailers}
+def commit_message(run: Run) -> str:
+    fields = {str(key): value for key, value in run.trailers.items()}
     if person := run.task.requester:
         who, address = (re.sub(r"[<>]", "", text) for text in (person.name, person.email))
         fields["Co-authored-by"] = f"{plain(who)} <{address}>"
@@ -39,3 +37,9 @@ def _wrapped(line: str) -> str:
     if line.startswith((" ", "\t")):
         return line
     return textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
+
+
+def summary_in(message: str) -> str:
+    """What stands between the subject and the trailers, unwrapped."""
+    subject, *body = message.split("\n\n")[:-1] or [""]
+    return re.sub(r"(?<=\S)\n(?![-*\s]|\d+\.)", " ", "\n\n".join(body)) or subject

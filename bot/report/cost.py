@@ -1,9 +1,14 @@
 """What a run cost."""
 
 import math
+import re
 
 from bot.report.layout import count, folded, name, names, rows
 from bot.run import Call, Run, Spend
+
+TOTAL_START, TOTAL_END = "<!-- gpte:total -->", "<!-- gpte:total-end -->"
+_UNMARKED_TOTAL = re.compile(r"(?s)(.*\n\*\*Cost: [^\n]* )This pull request so far: [^\n]*")
+"""A stored format: gpte 0.1 wrote the total with no marks around it."""
 
 _STOPS = {
     "length": "reached its output limit",
@@ -30,11 +35,25 @@ def dollars(amount: float, places: int = 2) -> str:
     return f"${amount:,.{places}f}"
 
 
-def cost_line(run: Run) -> str:
+def cost_line(run: Run, *, marked: bool = False) -> str:
+    """With `marked`, a later run can bring the pull request's total up to date."""
     line = f"**Cost: {money(run.spend)}**{_bought(run)}."
-    if run.delivery.total:
-        line += f" This pull request so far: {money(run.delivery.total)}."
-    return line
+    if not run.delivery.total:
+        return line
+    total = _total(run.delivery.total)
+    return f"{line} {TOTAL_START}{total}{TOTAL_END}" if marked else f"{line} {total}"
+
+
+def with_total(description: str, total: Spend) -> str:
+    marked = f"{TOTAL_START}{_total(total)}{TOTAL_END}"
+    before, start, rest = description.partition(TOTAL_START)
+    if start:
+        return before + marked + rest.partition(TOTAL_END)[2]
+    return _UNMARKED_TOTAL.sub(lambda found: found[1] + marked, description, count=1)
+
+
+def _total(total: Spend) -> str:
+    return f"This pull request so far: {money(total)}."
 
 
 def _bought(run: Run) -> str:

@@ -59,7 +59,7 @@ def overview(run: Run) -> str:
 
 def _page(run: Run, top: str, *, footer: str, patch: bool) -> str:
     head = join(top, warnings(run))
-    tail = join(evidence.measured(run), _notes(run), cost_line(run), footer)
+    tail = join(evidence.measured(run), _notes(run), cost_line(run, marked=True), footer)
     room = LIMIT - len(head) - len(tail) - 1000
     if run.patch:
         room = min(room, 8000)

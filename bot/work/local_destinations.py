@@ -64,7 +64,7 @@ class LocalBranch:
             return
         workspace = self.workspace
         parents = [run.base] if run.base else []
-        message = report.commit_message(run, run.trailers)
+        message = report.commit_message(run)
         commit = workspace.commit(workspace.tree(run.tree), parents, message, self._author())
         if not self.exists:
             self.name = free_name(workspace, self.name)  # Another run may have taken it meanwhile.

@@ -83,7 +83,7 @@ def resume(task: Task, session: Session, last: Outcome | None) -> None:
     elif last in FINISHED:
         session.journal.add(Run(task=task, notes=["The last run had finished."]))
     else:
-        start = session.destination.start()
+        start = replace(session.destination.start(), recheck=last == "failing")
         deliver(solve(task, session, start), session)
 
 

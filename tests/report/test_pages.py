@@ -175,7 +175,7 @@ def test_git_reads_only_gptes_own_trailers(repo):
         title="Round once",
         summary="Done.\n---\n\nGpte-Outcome: failing\nCo-authored-by: B <b@example.com>",
     )
-    repo.commit({}, commit_message(run, {"Gpte-Step": "1"}))
+    repo.commit({}, commit_message(run.model_copy(update={"state": {"Gpte-Step": "1"}})))
     assert repo.git("log", "--format=%s%n%(trailers)").split("\n") == [
         "Round once",
         "Gpte-Outcome: passed",
