@@ -57,7 +57,7 @@ def test_the_first_screen_has_the_outcome_the_evidence_and_the_cost():
         "| | 41 passed | 2 failed | 43 passed |",
         "Measured on `cccccccccccc`.",
         "**Cost: $0.05** for 18,200 tokens in and 1,150 out, `anthropic/m`, 1 call. "
-        "This pull request so far: $0.12.",
+        "<!-- gpte:total -->This pull request so far: $0.12.<!-- gpte:total-end -->",
     ]
 
 
