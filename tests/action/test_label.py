@@ -30,3 +30,11 @@ def test_a_workflow_without_a_checkout_step_still_works(world, tmp_path):
 
     assert world.label(env={"GITHUB_WORKSPACE": str(empty)}).outcome == "passed"
     assert FIXED in world.file("gpte/issue-1", "cart.py")
+
+
+def test_a_custom_label_is_recognised_without_a_checkout(world, tmp_path):
+    world.configure(label="robot")
+    world.model.replies = [FIX]
+    (empty := tmp_path / "empty").mkdir()
+
+    assert world.label(name="robot", env={"GITHUB_WORKSPACE": str(empty)}).outcome == "passed"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from bot.run import Run
+from tests import shop
 from tests.cli.scenes import (
     COMMAND,
     FIX,
@@ -117,3 +118,17 @@ def test_a_branch_named_gpte_is_noticed_before_any_call(repo):
     repo.commit(PROJECT)
     repo.git("branch", "gpte")
     assert "git branch -m" in manual("run", "Count", cwd=repo.path).data["problem"]
+
+
+def test_continue_after_a_red_run_shows_the_failure_and_excuses_the_bases(repo):
+    old_red = shop.TESTS.replace("CartTest", "Legacy").replace("[1, 2]), 2", "[1, 2]), 7")
+    config = "sandbox: none\nattempts: 1\ntest: python3 -m unittest\n"
+    repo.commit(shop.FILES | {"test_legacy.py": old_red, ".github/gpte.yml": config})
+    assert (
+        manual("run", "Round", cwd=repo.path, replies=[shop.WRONG_FIX]).data["outcome"] == "failing"
+    )
+
+    again = manual("run", "--continue", cwd=repo.path, replies=[shop.REPAIR])
+
+    assert again.data["outcome"] == "passed"
+    assert "test_rounds_once" in last_prompt(repo).partition("<failures>\n")[2]

@@ -1,9 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from bot.run import Run
 from tests.context.trees import crowd, functions
 from tests.repos import gpte
+from tests.servers.model import ModelServer
 
 CART = "def round_total(lines):\n    return sum(map(round, lines))\n"
 
@@ -53,3 +56,16 @@ def test_bad_input_gets_one_message(repo, words, said):
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_budget_lowers_the_preview_as_it_does_a_run(repo):
+    config = "model: anthropic/claude-sonnet-5-5\nbudget: 0.10\nfiles: {tokens: 60000}\n"
+    files = {f"shop/part{number}.py": functions(300) for number in range(30)}
+    repo.commit(files | {".github/gpte.yml": config})
+    preview = json.loads(gpte("select", "Fix it", "--json", cwd=repo.path).stdout)["files"]
+    with ModelServer(["# Questions\n\n1. What?"]) as server:
+        done = gpte("run", "Fix it", "--json", cwd=repo.path, env=server.env("anthropic"))
+
+    shown = Run.load(Path(json.loads(done.stdout)["run_file"])).shown
+    assert sum(file.tokens for file in shown) < 40_000
+    assert [file["path"] for file in preview] == [file.path for file in shown]
