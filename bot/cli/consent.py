@@ -69,6 +69,7 @@ class AskFirst:
     missing: NoSandbox
     terminal: Terminal
     answers: dict[str, bool] = field(default_factory=dict)
+    isolates = False
 
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
         if command not in self.answers:

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bot.config import SandboxConfig
-from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox
+from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox, Streaming, isolates
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
 from bot.sandbox.environment import refuse_own_keys
 from bot.sandbox.unsandboxed import Unsandboxed
 
-__all__ = ["NoSandbox", "Releasable", "Result", "Sandbox", "Unsandboxed", "choose_sandbox"]
+__all__ = [
+    "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
+    "isolates",
+]  # fmt: skip
 
 
 def choose_sandbox(config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> Sandbox:

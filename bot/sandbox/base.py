@@ -4,6 +4,7 @@ import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,37 @@ class Releasable(Protocol):
         ...
 
 
+@runtime_checkable
+class Streaming(Protocol):
+    """What a sandbox may offer besides `run`, as the built-in ones do."""
+
+    def stream(
+        self,
+        command: str,
+        directory: Path,
+        *,
+        timeout: float,
+        network: bool,
+        listen: Callable[[bytes], None],
+    ) -> Result:
+        """Like `run`, whose output is capped, but `listen` gets all of it as it comes."""
+        ...
+
+
+def isolates(sandbox: Sandbox | NoSandbox) -> bool:
+    """Whether commands are held in. A caller's own sandbox is, unless its `isolates` is false."""
+    return not isinstance(sandbox, NoSandbox) and getattr(sandbox, "isolates", True)
+
+
+@dataclass(frozen=True)
+class ShellCommand:
+    text: str
+    directory: Path
+    timeout: float
+    network: bool
+    listen: Callable[[bytes], None] | None
+
+
 class FolderState:
     """What a built-in sandbox keeps between the commands that run in one scratch copy.
 
@@ -70,12 +102,23 @@ class StatefulSandbox(ABC):
         self._states: dict[Path, FolderState] = {}
 
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
+        return self.stream(command, directory, timeout=timeout, network=network)
+
+    def stream(
+        self,
+        command: str,
+        directory: Path,
+        *,
+        timeout: float,
+        network: bool,
+        listen: Callable[[bytes], None] | None = None,
+    ) -> Result:
         directory = directory.resolve()
         state = self._states.get(directory) or self._states.setdefault(directory, FolderState())
         with state.busy:
             if state.stop.is_set():
                 return Result(None, "")
-            return self._run(command, directory, state, timeout, network)
+            return self._run(ShellCommand(command, directory, timeout, network, listen), state)
 
     def release(self, directory: Path) -> None:
         if state := self._states.pop(directory.resolve(), None):
@@ -84,6 +127,4 @@ class StatefulSandbox(ABC):
                 state.close()
 
     @abstractmethod
-    def _run(
-        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
-    ) -> Result: ...
+    def _run(self, command: ShellCommand, state: FolderState) -> Result: ...

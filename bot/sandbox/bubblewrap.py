@@ -12,7 +12,7 @@ from bot.config import SandboxConfig
 from bot.disk import erase
 from bot.errors import SandboxError
 from bot.sandbox import toolchains
-from bot.sandbox.base import FolderState, Result, StatefulSandbox
+from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.package_caches import (
     PackageCache,
@@ -53,9 +53,8 @@ class Bubblewrap(StatefulSandbox):
         homes = toolchains.listed(env, ["CARGO_HOME", "GRADLE_USER_HOME"])
         self._secrets = self._secrets_in([*self._tools, *homes, Path("/etc/maven")])
 
-    def _run(
-        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
-    ) -> Result:
+    def _run(self, command: ShellCommand, state: FolderState) -> Result:
+        directory, network = command.directory, command.network
         tmp = state.folder / "tmp"
         if not tmp.exists():
             tmp.mkdir()
@@ -68,7 +67,7 @@ class Bubblewrap(StatefulSandbox):
             Mount(directory, self._checkout, writable=True),
             *stand_ins,
         ]
-        called = set(toolchains.interpreters_in(command, self._env, self._checkout))
+        called = set(toolchains.interpreters_in(command.text, self._env, self._checkout))
         tools = sorted(called.union(self._tools))
         variables = self._variables(directory, state, tools, stand_ins, network)
         mounts += self._read_only(tools, mounts, stand_ins)
@@ -76,9 +75,11 @@ class Bubblewrap(StatefulSandbox):
         words = [self._program, *ISOLATION, *_words(mounts)]
         if network:
             words.append("--share-net")
-        words += ["--chdir", str(self._checkout), "--", *shell(command)]
+        words += ["--chdir", str(self._checkout), "--", *shell(command.text)]
         kept = set(tmp.iterdir())
-        result = supervise(words, variables, timeout=timeout, stop=state.stop)
+        result = supervise(
+            words, variables, timeout=command.timeout, stop=state.stop, listen=command.listen
+        )
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)

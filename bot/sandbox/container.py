@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bot.config import SandboxConfig
 from bot.errors import ConfigError, SandboxError
-from bot.sandbox.base import FolderState, Result, StatefulSandbox
+from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import OWN_KEYS, PROXIES, portable
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.toolchains import named_paths
@@ -57,17 +57,22 @@ class Container(StatefulSandbox):
                     "Check `sandbox.image`, and log in to its registry in an earlier step.",
                 )
 
-    def _run(
-        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
-    ) -> Result:
+    def _run(self, command: ShellCommand, state: FolderState) -> Result:
+        directory, network = command.directory, command.network
         name = f"gpte-{uuid.uuid4().hex}"
-        program, *arguments = shell(command)
+        program, *arguments = shell(command.text)
         words = ["run", f"--name={name}", f"--entrypoint={program}"]
         words += self._options(directory, state, network)
         words += [self._layers.get(state.folder, self._base), *arguments]
         result = Result(None, "")
         try:
-            result = self._engine(*words, timeout=timeout, stop=state.stop)
+            result = supervise(
+                [self._engine.program, *words],
+                self._engine.env,
+                timeout=command.timeout,
+                stop=state.stop,
+                listen=command.listen,
+            )
             if result.exit_code == ENGINE_FAILED and result.output.startswith(("Error", "docker")):
                 raise SandboxError(
                     f"The sandbox's container cannot start ({_said(result)}).",

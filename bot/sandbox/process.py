@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,10 +38,11 @@ def supervise(
     timeout: float,
     stop: threading.Event,
     cwd: Path | None = None,
+    listen: Callable[[bytes], None] | None = None,
 ) -> Result:
     """However this returns, the process and its group have been killed."""
     deadline = time.monotonic() + timeout
-    output = _Ends()
+    output = _Ends(listen)
     with (
         subprocess.Popen(
             words,
@@ -77,12 +78,15 @@ def supervise(
 class _Ends:
     """The start and the end of a stream, in bounded memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, listen: Callable[[bytes], None] | None) -> None:
+        self._listen = listen
         self._kept = bytearray()
         self._dropped = 0
 
     def read(self, descriptor: int) -> bool:
         chunk = os.read(descriptor, 1 << 16)
+        if chunk and self._listen:
+            self._listen(chunk)
         self._kept += chunk
         extra = max(0, len(self._kept) - HEAD - TAIL)
         del self._kept[HEAD : HEAD + extra]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.config import SandboxConfig
-from bot.sandbox.base import FolderState, Result, StatefulSandbox
+from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.python_installs import editable_sources, shadowed_sources
@@ -18,13 +18,14 @@ MARK = "GPTE_COMMAND"
 
 
 class Unsandboxed(StatefulSandbox):
+    isolates = False
+
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__()
         self._config, self._checkout, self._env = config, checkout.resolve(), env
 
-    def _run(
-        self, command: str, directory: Path, state: FolderState, timeout: float, network: bool
-    ) -> Result:
+    def _run(self, command: ShellCommand, state: FolderState) -> Result:
+        directory, network = command.directory, command.network
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
         # The copy cannot stand at the checkout's path, so Python is pointed to it.
         prefixes = [*toolchains(self._env, self._checkout), home_of(self._env) / ".local"]
@@ -38,8 +39,15 @@ class Unsandboxed(StatefulSandbox):
             variables["PYTHONPATH"] = os.pathsep.join(map(str, moved))
         variables[MARK] = mark = uuid.uuid4().hex
         try:
-            words = shell(command)
-            return supervise(words, variables, timeout=timeout, stop=state.stop, cwd=directory)
+            words = shell(command.text)
+            return supervise(
+                words,
+                variables,
+                timeout=command.timeout,
+                stop=state.stop,
+                listen=command.listen,
+                cwd=directory,
+            )
         finally:
             _end_strays(mark)
 

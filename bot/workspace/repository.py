@@ -15,6 +15,7 @@ from bot.errors import ConfigError, GitError
 from bot.run import Person, Trailer
 from bot.tree import Changes
 from bot.workspace.command import GitCommand, GitTree
+from bot.workspace.folder import Folder
 
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
@@ -109,6 +110,10 @@ class Workspace:
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             self.git(*update, stdin=b"".join(files), env=env)
             return self._write_tree(env)
+
+    def is_unlisted(self, base: GitTree, path: str) -> bool:
+        """Whether the disk has a file at this path that `base` lacks, such as an ignored one."""
+        return not base.entry(path) and Folder(self.root).entry(path) is not None
 
     def is_dirty(self) -> bool:
         return bool(self.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}))

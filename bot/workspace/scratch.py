@@ -29,9 +29,19 @@ REPORT_FOLDERS = ("surefire-reports", "failsafe-reports", "test-reports", "nexte
 
 
 class Scratch:
-    def __init__(self, workspace: Workspace, base: GitTree, stop: threading.Event) -> None:
-        """`base` is the tree that the checkout's submodules and LFS files belong to."""
-        self._workspace, self._base, self._stop = workspace, base, stop
+    def __init__(
+        self,
+        workspace: Workspace,
+        base: GitTree,
+        stop: threading.Event,
+        hide: Callable[[str], bool] = lambda path: False,
+    ) -> None:
+        """`base` is the tree that the checkout's submodules and LFS files belong to.
+
+        `hide` keeps out more of the checkout's untracked files. Git's objects in the copy are
+        those of the trees that were laid, and no others.
+        """
+        self._workspace, self._base, self._stop, self._hide = workspace, base, stop, hide
         self._root = Path(tempfile.mkdtemp(prefix="gpte-scratch-")).resolve()
         self.directory = self._root / "copy" / (workspace.root.name or "project")
         self._repository = self._root / "git"
@@ -148,8 +158,9 @@ class Scratch:
         for path in extras(workspace, self._base):
             source = workspace.root / path
             if source.is_dir() and not source.is_symlink():
-                self._copy_folder(source, self.directory / path)
-            else:
+                if not self._hide(path) and not self._hide(f"{path}/"):
+                    self._copy_folder(source, self.directory / path)
+            elif not self._hide(path):
                 self._extras[path] = source
         self._objects = objects
 

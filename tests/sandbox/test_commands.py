@@ -10,7 +10,7 @@ import pytest
 
 from bot.config import SandboxConfig
 from bot.errors import ConfigError, SandboxError
-from bot.sandbox import choose_sandbox
+from bot.sandbox import choose_sandbox, isolates
 
 every_kind = pytest.mark.parametrize("job", ["bubblewrap", "container", "none"], indirect=True)
 isolating = pytest.mark.parametrize("job", ["bubblewrap", "container"], indirect=True)
@@ -143,3 +143,13 @@ def test_a_bubblewrap_that_cannot_start_is_found_out_at_once(job):
     job.env["PATH"] = str(broken.parent)
     with pytest.raises(SandboxError, match=r"no namespaces.*sysctl"):
         job.open()
+
+
+@every_kind
+def test_a_listener_gets_the_output_that_the_cap_leaves_out(job):
+    job.open()
+    heard = []
+    command = "yes | head -c 1200000 || true"
+    job.sandbox.stream(command, job.copy, timeout=120, network=False, listen=heard.append)
+    assert b"".join(heard) == b"y\n" * 600_000
+    assert isolates(job.sandbox) == (job.kind != "none")

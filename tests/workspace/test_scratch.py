@@ -142,3 +142,15 @@ def test_the_copys_own_git_settings_never_run_on_the_host(repo, tmp_path, lay):
     scratch.lay(tree)
     assert not (tmp_path / "ran").exists()
     assert "ran" not in (scratch.directory / ".git/config").read_text()
+
+
+def test_what_is_hidden_is_in_neither_the_files_nor_the_objects(repo):
+    repo.commit({".gitignore": "out/\nnode_modules/\n", "private/a": "CANARY\n", "b": "1\n"})
+    repo.write({"out/private": "CANARY", "out/shown": "", "private/node_modules/c": "CANARY"})
+    workspace = Workspace.find(repo.path)
+    base = workspace.tree("HEAD")
+    scratch = Scratch(workspace, base, threading.Event(), hide=lambda path: "private" in path)
+    scratch.lay(workspace.change(base, {"private/a": None}))
+    assert files(scratch.directory).keys() == {".gitignore", "b", "out/shown"}
+    sh(scratch, "! git cat-file --batch-all-objects --batch | grep -q CANARY")
+    scratch.remove()
