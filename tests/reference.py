@@ -28,7 +28,8 @@ def schema():
         section.pop("description", None)
         for name, key in section["properties"].items():
             section["properties"][name] = _key(name, key, section.get("required", ()))
-    whole["$defs"]["RoleConfig"]["type"] = ["object", "null"]
+    for name in ("RoleConfig", "SuiteConfig"):
+        whole["$defs"][name]["type"] = ["object", "null"]
     whole["$defs"]["TaskConfig"]["anyOf"] = [{"required": ["run"]}, {"required": ["prompt"]}]
     whole["properties"]["tasks"]["anyOf"][0]["propertyNames"] = {"pattern": TASK_NAME}
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "gpte's config"}
@@ -56,7 +57,7 @@ def key_rows(model=Config, prefix=""):
         if hasattr(field.annotation, "model_fields"):
             yield from key_rows(field.annotation, f"{name}.")
         elif field.default_factory is dict:
-            entry = {"roles": "ROLE", "prices": "MODEL", "tasks": "NAME"}[name]
+            entry = {"roles": "ROLE", "prices": "MODEL", "tasks": "NAME", "suites": "NAME"}[name]
             yield from key_rows(field.annotation.__args__[1], f"{name}.{entry}.")
 
 

@@ -1,5 +1,25 @@
 """The repository's settings: their keys, and how the file is read."""
 
-from bot.config.keys import Config, Files, Price, Role, RoleConfig, SandboxConfig, Settings
+from bot.config.keys import (
+    Config,
+    Files,
+    Price,
+    Role,
+    RoleConfig,
+    SandboxConfig,
+    Settings,
+    SuiteConfig,
+)
+from bot.config.values import Effort
 
-__all__ = ["Config", "Files", "Price", "Role", "RoleConfig", "SandboxConfig", "Settings"]
+__all__ = [
+    "Config",
+    "Effort",
+    "Files",
+    "Price",
+    "Role",
+    "RoleConfig",
+    "SandboxConfig",
+    "Settings",
+    "SuiteConfig",
+]

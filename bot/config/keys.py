@@ -11,8 +11,13 @@ from bot.config.mistakes import mistakes, nearest, quoted
 from bot.config.values import (
     Count,
     Dollars,
+    Effort,
+    FolderPath,
+    Follow,
+    Hosts,
     Logins,
     Patterns,
+    Ports,
     Seconds,
     Strings,
     TaskName,
@@ -54,6 +59,12 @@ class SandboxConfig(Section):
     network: bool = Field(default=False, description="Give every command the network.")
     env: Variables = Field(default=(), description="Names of variables to pass in.")
     paths: Strings = Field(default=(), description="More paths to show, read-only.")
+    ports: Ports = Field(
+        default=(), description="Ports of this machine's loopback that commands may reach."
+    )
+    hosts: Hosts = Field(
+        default=(), description="If set, a command that has the network reaches only these."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -67,6 +78,9 @@ class Allow(Section):
         default=False,
         description="Commit changes to `.github/workflows`. The token must be able to push them.",
     )
+    commands: bool = Field(
+        default=True, description="Let the model run commands. Never without a real sandbox."
+    )
 
 
 class PullRequestConfig(Section):
@@ -78,16 +92,33 @@ class PullRequestConfig(Section):
     verified: bool = Field(
         default=False, description="Commit through the API, so that GitHub signs the commit."
     )
+    follow: Follow = Field(
+        default=(),
+        description="What gpte mends on its own pull requests, unasked: "
+        "`ci`, `reviews`, `conflicts`.",
+    )
 
 
 class RoleConfig(Section):
     model: Text | None = Field(default=None, description="The model for this role.")
     max_tokens: Count | None = Field(default=None, description="The longest reply, in tokens.")
+    effort: Effort | None = Field(default=None, description="How hard it thinks in this role.")
 
 
 class Price(Section):
     input: Dollars = Field(description="US dollars per million tokens in.")
     output: Dollars = Field(description="US dollars per million tokens out.")
+
+
+class SuiteConfig(Section):
+    path: FolderPath = Field(default=".", description="The folder in which its commands run.")
+    setup: Text | None = Field(
+        default=None, description="Its `setup`. If not set, the top-level one runs at the root."
+    )
+    generate: Text | None = Field(default=None, description="Its `generate`.")
+    format: Text | None = Field(default=None, description="Its `format`.")
+    lint: Text | None = Field(default=None, description="Its `lint`.")
+    test: Text | None = Field(default=None, description="Its `test`.")
 
 
 class Settings(Section):
@@ -98,6 +129,10 @@ class Settings(Section):
         description="`anthropic/`, `openai/` or `azure/` and a name, or `manual`. "
         "If not set, it is chosen by the API key present.",
     )
+    effort: Effort | None = Field(
+        default=None,
+        description="How hard the model thinks: `low`, `medium`, `high`, `xhigh` or `max`.",
+    )
     budget: Dollars = Field(default=2.0, description="US dollars for one run.")
     attempts: Count = Field(default=3, description="The first try plus repairs.")
     label: Text = Field(default="gpte", description="The issue label that starts a run.")
@@ -105,12 +140,19 @@ class Settings(Section):
     setup: Text | None = Field(
         default=None, description="Installs dependencies. The one check that has the network."
     )
+    generate: Text | None = Field(
+        default=None, description="Runs generators after each edit. All that it changes is kept."
+    )
     format: Text | None = Field(
         default=None, description="Formats code. Its changes to touched files are kept."
     )
     lint: Text | None = Field(default=None, description="Checks style. New faults are fed back.")
     test: Text | None = Field(
         default=None, description="Runs the tests. If not set, the action detects a command."
+    )
+    suites: dict[str, SuiteConfig] = Field(
+        default_factory=dict,
+        description="A monorepo's parts by name. The top-level commands are the default suite.",
     )
     timeout: Seconds = Field(default=600, description="Seconds for each command.")
     sandbox: SandboxConfig = Field(
@@ -142,9 +184,13 @@ class TaskConfig(Settings):
 
 
 class Config(Settings):
+    monthly_budget: Dollars | None = Field(
+        default=None, description="US dollars over all of the action's runs in a calendar month."
+    )
     tasks: dict[TaskName, TaskConfig] = Field(
         default_factory=dict,
-        description="Scheduled refreshes by name. A task may override any other key.",
+        description="Scheduled refreshes by name. A task may override any key above "
+        "`monthly_budget`.",
     )
 
     def override(self, **keys: Any) -> Self:

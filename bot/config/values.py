@@ -4,7 +4,8 @@ A config is validated again whenever it is overridden, so each function accepts 
 """
 
 import re
-from typing import Annotated, Any
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
@@ -15,6 +16,7 @@ CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]")
 CURLY_QUOTE = re.compile(r"[\u2018-\u201e]")
 SEVERAL_PATTERNS = re.compile(r"\{[^{}]*,[^{}]*\}|, |,\*|\*[,;]")
 DRIVE_OR_HOME = re.compile(r"[A-Za-z]:/|~/")
+HOST = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 TASK_NAME = r"^\w[\w.-]{0,99}$"
 STRING_OR_LIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
 
@@ -76,6 +78,26 @@ def _variable(name: str) -> str:
     return name
 
 
+def _port_list(value: Any) -> Any:
+    return [value] if isinstance(value, int) else _listed(value)
+
+
+def _host(text: str) -> str:
+    name = text.lower().removesuffix(".")
+    if not HOST.fullmatch(name):
+        raise ValueError("must list names like `example.com` or `*.example.com`, with no URL")
+    return name
+
+
+def _folder(text: str) -> str:
+    """The repository's root becomes `.`."""
+    path = PurePosixPath(text.replace("\\", "/"))
+    outside = path.is_absolute() or ".." in path.parts or DRIVE_OR_HOME.match(str(path))
+    if outside or CONTROL_CHARACTER.search(text):
+        raise ValueError("must name a folder from the repository's root, like `frontend`")
+    return str(path)
+
+
 def _task_name(name: str) -> str:
     if not re.fullmatch(TASK_NAME, name) or ".." in name or name.endswith((".", ".lock")):
         raise ValueError("must be a name that fits in a branch's, like `update-deps`")
@@ -92,11 +114,23 @@ Dollars = Annotated[
     WithJsonSchema({"type": ["number", "string"], "minimum": 0, "pattern": "[0-9]"}),
 ]
 TaskName = Annotated[str, AfterValidator(_task_name)]
+FolderPath = Annotated[Text, AfterValidator(_folder)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Followed = Literal["ci", "reviews", "conflicts"]
 
 _Pattern = Annotated[Text, AfterValidator(_pattern)]
 _Login = Annotated[Text, AfterValidator(lambda login: login.lstrip("@"))]
 _Variable = Annotated[Text, AfterValidator(_variable)]
+_Host = Annotated[Text, AfterValidator(_host)]
+_Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_number)]
 
+Ports = Annotated[
+    tuple[_Port, ...],
+    BeforeValidator(_port_list),
+    WithJsonSchema({"type": ["integer", "array"], "items": {"type": "integer"}}),
+]
+Hosts = Annotated[tuple[_Host, ...], BeforeValidator(_listed), STRING_OR_LIST]
+Follow = Annotated[tuple[Followed, ...], BeforeValidator(_listed), STRING_OR_LIST]
 Strings = Annotated[tuple[Text, ...], BeforeValidator(_listed), STRING_OR_LIST]
 Patterns = Annotated[tuple[_Pattern, ...], BeforeValidator(_listed), STRING_OR_LIST]
 Logins = Annotated[tuple[_Login, ...], BeforeValidator(_listed), STRING_OR_LIST]

@@ -74,3 +74,30 @@ def test_a_task_overrides_only_the_keys_that_it_names():
 def test_an_unknown_task_names_the_nearest():
     with pytest.raises(ConfigError, match="Did you mean `scaffold`"):
         Config(tasks={"scaffold": {"run": "x"}, "docs": {"run": "x"}}).for_task("scafold")
+
+
+def test_ports_hosts_and_folders_are_read_as_people_write_them():
+    config = Config(
+        sandbox={"ports": 5432, "hosts": "Packages.Example.com."},
+        suites={"web": {"path": ".\\apps\\web\\"}},
+        pull_request={"follow": "ci"},
+    ).override(budget=1)
+    assert (config.sandbox.ports, config.sandbox.hosts) == ((5432,), ("packages.example.com",))
+    assert (config.suites["web"].path, config.pull_request.follow) == ("apps/web", ("ci",))
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"sandbox": {"ports": [70000]}}, "65535"),
+        ({"sandbox": {"ports": ["5432:5432"]}}, "whole number"),
+        ({"sandbox": {"hosts": ["https://example.com/simple"]}}, "no URL"),
+        ({"suites": {"web": {"path": "../web"}}}, "from the repository's root"),
+        ({"suites": {"web": {"tset": "make"}}}, "Did you mean `test`"),
+        ({"pull_request": {"follow": ["tests"]}}, "conflicts"),
+        ({"roles": {"edit": {"effort": "hard"}}}, "xhigh"),
+    ],
+)
+def test_a_value_that_cannot_work_is_refused_with_the_rule(keys, said):
+    with pytest.raises(ConfigError, match=said):
+        Config().override(**keys)
