@@ -59,6 +59,15 @@ class Person(Frozen):
     email: str
 
 
+class ReviewThread(Frozen):
+    id: int
+    """Of the thread's first comment."""
+    path: str
+    line: int | None = None
+    text: str
+    """The lines that it is about, and its comments."""
+
+
 class Task(Frozen):
     """What is asked for, whatever the way in."""
 
@@ -69,6 +78,14 @@ class Task(Frozen):
     """What the request came with: the issue, the thread, a plan, failed logs."""
     files: tuple[str, ...] = ()
     """Shown first, like a pull request's own files."""
+    threads: tuple[ReviewThread, ...] = ()
+    """The open review threads that wait for an answer."""
+    offers_merge: bool = False
+    """The pull request conflicts with its base, and the model may ask to merge that in first."""
+    template: str = ""
+    """The repository's pull request template, for the model to fill in."""
+    earlier_summary: str = ""
+    """What the pull request's description says of the change so far."""
     images: tuple[Image, ...] = Field(default=(), exclude=True)
     lite: bool = False
     command: str | None = None
@@ -260,6 +277,10 @@ class Marks(Frozen):
     """Of the refresh's inputs."""
     help: Literal["1"] | None = None
     """The answer is the list of commands."""
+    merge: str | None = None
+    """The base branch's commit that the run merges into its pull request."""
+    rival: str | None = None
+    """The number of a person's pull request for the same issue, which the run asks about."""
 
 
 _STORED_AS = {
@@ -269,6 +290,8 @@ _STORED_AS = {
     "comment": Trailer.COMMENT,
     "fingerprint": "fingerprint",
     "help": "help",
+    "merge": "merge",
+    "rival": "rival",
 }
 """Each mark's key in `Run.state`."""
 
@@ -293,6 +316,13 @@ class Run(BaseModel):
     title: str = ""
     summary: str = ""
     """The model's prose: what changed, or its question, answer, plan or review."""
+    answers: dict[int, str] = {}
+    """The model's short answer to each review thread, by the thread's id."""
+    wants_merge: bool = False
+    """The model took up `Task.offers_merge`, and made no edit."""
+    filled_template: str = ""
+    description: str = ""
+    """A title line and a summary of the whole pull request, where this run is only a part of it."""
     shown: list[Shown] = []
     looked_up: list[str] = []
     left_out: list[Shown] = []
