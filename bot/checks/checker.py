@@ -1,18 +1,20 @@
 """Gathers the evidence for one run."""
 
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Literal, Self
 
 from bot.checks.change import file_changes
-from bot.checks.measurement import Measured
+from bot.checks.measurement import Measured, read_tests
 from bot.checks.preparation import prepare
 from bot.checks.proof import proof, tests_alone
 from bot.checks.relevance import asks_for_green, concerned
 from bot.checks.review_flags import flags
+from bot.checks.tally import MAX_REPORT_BYTES, read_reports
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine, judge_style, judge_tests
 from bot.config import Settings
@@ -51,6 +53,8 @@ class Checker:
         self._runner: TreeRunner | None = None
         self._thread: threading.Thread | None = None
         self._started = False
+        self._mends: Sequence[str] = ()
+        self._tested: dict[tuple[str, str], Measured] = {}
         self._baseline: Check | None = None
 
     def __enter__(self) -> Self:
@@ -96,8 +100,9 @@ class Checker:
         changed, measured = self._open().scaffold(command, tree)
         return changed, measured.check
 
-    def check(self, tree: GitTree) -> tuple[GitTree, Evidence]:
+    def check(self, tree: GitTree, mends: Sequence[str] = ()) -> tuple[GitTree, Evidence]:
         """The tree with `format`'s changes to touched files, and what the checks say of that."""
+        self._mends = mends
         checks: dict[str, Check | None] = {}
         try:
             tree, finding = self._check(tree, checks) if self._has_commands else (tree, NO_COMMAND)
@@ -119,7 +124,7 @@ class Checker:
             return evidence
         self._progress("Running the changed tests without the change")
         self._open().set_up(tree)  # The new tests may need a dependency that the change adds.
-        alone = self._open().test(evidence.after.command, subject).check
+        alone = self._test(evidence.after.command, subject).check
         proven, proving = proof(evidence.before, alone, evidence.after)
         return evidence.model_copy(update={"alone": alone, "proven": proven, "proving": proving})
 
@@ -139,6 +144,17 @@ class Checker:
             )
         return self._runner
 
+    def _test(self, command: str, tree: GitTree) -> Measured:
+        runner = self._open()
+        if (command, tree.id) not in self._tested:
+            runner.lay(tree)
+            # Otherwise one old failure would keep cargo from the remaining test programs.
+            whole = re.sub(r"^cargo test\b(?!.*fail-fast)", "cargo test --no-fail-fast", command)
+            self._tested[command, tree.id] = read_tests(
+                runner.run(whole), lambda: read_reports(runner.reports(MAX_REPORT_BYTES))
+            )
+        return self._tested[command, tree.id]
+
     def _wait(self) -> None:
         if self._thread:
             self._thread.join()
@@ -150,7 +166,7 @@ class Checker:
             self._open().set_up(self._scaffolded or self._origin)
         if self._open().make_ready(self._before):
             if config.test:
-                self._baseline = runner.test(config.test, self._before).check
+                self._baseline = self._test(config.test, self._before).check
             if config.lint:
                 runner.lint(config.lint, self._before)
         self._started = True
@@ -173,7 +189,7 @@ class Checker:
             results["lint"] = runner.lint(config.lint, tree)
         if config.test:
             self._progress(f"Running {config.test}")
-            results["after"] = runner.test(config.test, tree)
+            results["after"] = self._test(config.test, tree)
         checks |= {key: measured.check for key, measured in results.items()}
         judgements = self._judge(tree, results)
         for step in STYLE:
@@ -190,8 +206,10 @@ class Checker:
             findings["test"] = judge_tests(
                 after,
                 self._baseline,
-                partial(self._on_origin, runner.test, after),
-                lambda failures: concerned(failures, task, change()),
+                partial(self._on_origin, self._test, after),
+                lambda failures: (
+                    concerned(failures, task, change()) | (set(failures) & set(self._mends))
+                ),
                 strict=asks_for_green(task, after.check.command) or self._chosen_by == "model",
             )
         for key in STYLE:

@@ -3,15 +3,15 @@
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from bot.checks.measurement import Measured, read_result, read_tests
-from bot.checks.tally import MAX_REPORT_BYTES, read_reports
+from bot.checks.measurement import Measured, read_result
 from bot.config import Settings
 from bot.errors import Cancelled
 from bot.project.manifests import is_manifest
 from bot.run import Task
-from bot.sandbox import Releasable, Sandbox
+from bot.sandbox import Releasable, Sandbox, run_watched
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -73,7 +73,7 @@ class TreeRunner:
         if self._setup and self._setup[0] == inputs:
             return self._setup[1]
         subject = next((t for t in self._trusted if _inputs(command, t) == inputs), tree)
-        self._lay(subject)
+        self.lay(subject)
         measured = self._run(command, network=not self.withholds_network)
         self._scratch.keep()
         self._setup = inputs, measured
@@ -85,25 +85,36 @@ class TreeRunner:
     def known(self, command: str, tree: GitTree) -> Measured | None:
         return self._results.get((command, tree.id))
 
-    def test(self, command: str, tree: GitTree) -> Measured:
-        if known := self.known(command, tree):
-            return known
-        self._lay(tree)
-        # Otherwise one old failure would keep cargo from the remaining test programs.
-        whole = re.sub(r"^cargo test\b(?!.*fail-fast)", "cargo test --no-fail-fast", command)
-        plain = self._run(whole, network=self._config.sandbox.network, shown=command)
-        measured = read_tests(plain, lambda: read_reports(self._scratch.reports(MAX_REPORT_BYTES)))
-        return self._results.setdefault((command, tree.id), measured)
+    @property
+    def directory(self) -> Path:
+        """The copy's root."""
+        return self._scratch.directory
+
+    def run(
+        self,
+        command: str,
+        *,
+        prelude: str = "",
+        watch: Callable[[bytes], None] = lambda chunk: None,
+        timeout: float | None = None,
+    ) -> Measured:
+        """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root."""
+        network = self._config.sandbox.network
+        return self._run(command, network=network, prelude=prelude, watch=watch, timeout=timeout)
+
+    def reports(self, limit: int) -> Iterator[bytes]:
+        """The XML files of at most `limit` bytes that the last command wrote."""
+        return self._scratch.reports(limit)
 
     def lint(self, command: str, tree: GitTree) -> Measured:
         if known := self.known(command, tree):
             return known
-        self._lay(tree)
+        self.lay(tree)
         measured = self._run(command, network=self._config.sandbox.network)
         return self._results.setdefault((command, tree.id), measured)
 
     def format(self, command: str, tree: GitTree, paths: Sequence[str]) -> tuple[GitTree, Measured]:
-        self._lay(tree)
+        self.lay(tree)
         network = self._config.sandbox.network
         measured = self._run(command, network=network)
         if measured.check.status == "failed" and self._scratch.dirty():
@@ -113,7 +124,7 @@ class TreeRunner:
         return self._scratch.rewritten(tree, paths), measured
 
     def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Measured]:
-        self._lay(tree)
+        self.lay(tree)
         measured = self._run(command, network=True)
         changed = self._scratch.changed(tree)
         if not self._tainted:
@@ -129,22 +140,32 @@ class TreeRunner:
     def remove(self) -> None:
         self._scratch.remove()
 
-    def _lay(self, tree: GitTree) -> None:
+    def lay(self, tree: GitTree) -> None:
         self._check_stop()
         self._tainted |= all(tree.id != trusted.id for trusted in self._trusted)
         self._scratch.lay(tree)
 
-    def _run(self, command: str, *, network: bool, shown: str | None = None) -> Measured:
+    def _run(
+        self,
+        command: str,
+        *,
+        network: bool,
+        prelude: str = "",
+        watch: Callable[[bytes], None] = lambda chunk: None,
+        timeout: float | None = None,
+    ) -> Measured:
         self._check_stop()
         started = time.monotonic()
-        result = self._sandbox.run(
-            command,
+        result = run_watched(
+            self._sandbox,
+            prelude + command,
             self._scratch.directory,
-            timeout=self._config.timeout,
+            timeout=timeout or self._config.timeout,
             network=network and not self.task.offline,
+            watch=watch,
         )
         self._check_stop()
-        return read_result(shown or command, result, time.monotonic() - started)
+        return read_result(command, result, time.monotonic() - started)
 
     def _check_stop(self) -> None:
         if self._stop.is_set():
