@@ -206,6 +206,17 @@ class Check(Frozen):
 Step = Literal["setup", "format", "lint", "test"]
 
 
+class Hunks(Frozen):
+    """What the change's own tests made of undoing each hunk of its source in turn."""
+
+    held: int = 0
+    """Hunks without which a test fails."""
+    loose: tuple[str, ...] = ()
+    """The `path:line` of each hunk that no test misses."""
+    untried: int = 0
+    """Hunks for which the time ran out."""
+
+
 class Evidence(Frozen):
     """What gpte measured on one tree."""
 
@@ -223,14 +234,25 @@ class Evidence(Frozen):
     alone: Check | None = None
     """The changed tests without the rest of the change."""
     after: Check | None = None
+    quick: bool = False
+    """`after` ran only the failed and the changed tests. A run never ends on such evidence."""
     proving: tuple[str, ...] = ()
-    """Tests that fail in `alone`, and neither before nor after."""
+    """New or changed tests that pass with the change, and fail in `alone`."""
     proven: bool | None = None
     """Whether the changed tests fail without the rest; None if that was not measured."""
     failures: tuple[str, ...] = ()
     """Failures that count against the change."""
     excused: tuple[str, ...] = ()
     """Unrelated failures that the base branch has too."""
+    lost: tuple[str, ...] = ()
+    """Tests that vanished or became skipped. They count against the change."""
+    removed: tuple[str, ...] = ()
+    """Tests that the diff openly removes or renames."""
+    mended: tuple[str, ...] = ()
+    """Tests that failed before the change, and pass with it."""
+    flaky: tuple[str, ...] = ()
+    """Tests that both failed and passed on the same tree."""
+    hunks: Hunks | None = None
     flags: tuple[str, ...] = ()
     """What a reviewer should look at, each a phrase in Markdown."""
 
@@ -332,6 +354,8 @@ class Run(BaseModel):
     """Hunks that never landed."""
     held: list[Held] = []
     evidence: Evidence | None = None
+    diagnosis: str = ""
+    """What the model said when it could not mend the checks, as when the environment is wrong."""
     objections: list[str] = []
     """What a reviewer still objects to."""
     notes: list[str] = []

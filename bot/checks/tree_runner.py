@@ -11,7 +11,7 @@ from bot.config import Settings
 from bot.errors import Cancelled
 from bot.project.manifests import is_manifest
 from bot.run import Task
-from bot.sandbox import Releasable, Sandbox, run_watched
+from bot.sandbox import Releasable, Sandbox, Streaming
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -95,12 +95,12 @@ class TreeRunner:
         command: str,
         *,
         prelude: str = "",
-        watch: Callable[[bytes], None] = lambda chunk: None,
+        listen: Callable[[bytes], None] = lambda chunk: None,
         timeout: float | None = None,
     ) -> Measured:
         """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root."""
         network = self._config.sandbox.network
-        return self._run(command, network=network, prelude=prelude, watch=watch, timeout=timeout)
+        return self._run(command, network=network, prelude=prelude, listen=listen, timeout=timeout)
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""
@@ -151,19 +151,21 @@ class TreeRunner:
         *,
         network: bool,
         prelude: str = "",
-        watch: Callable[[bytes], None] = lambda chunk: None,
+        listen: Callable[[bytes], None] = lambda chunk: None,
         timeout: float | None = None,
     ) -> Measured:
         self._check_stop()
         started = time.monotonic()
-        result = run_watched(
-            self._sandbox,
-            prelude + command,
-            self._scratch.directory,
-            timeout=timeout or self._config.timeout,
-            network=network and not self.task.offline,
-            watch=watch,
-        )
+        line, directory = prelude + command, self._scratch.directory
+        timeout = timeout or self._config.timeout
+        network = network and not self.task.offline
+        if isinstance(self._sandbox, Streaming):
+            result = self._sandbox.stream(
+                line, directory, timeout=timeout, network=network, listen=listen
+            )
+        else:
+            result = self._sandbox.run(line, directory, timeout=timeout, network=network)
+            listen(result.output.encode(errors="replace"))
         self._check_stop()
         return read_result(command, result, time.monotonic() - started)
 
