@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bot.config import SandboxConfig
-from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox, Streaming, isolates
+from bot.errors import ConfigError
+from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox, Streaming, isolates, limits_hosts
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
 from bot.sandbox.environment import refuse_own_keys
@@ -12,7 +13,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = [
     "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
-    "isolates",
+    "isolates", "limits_hosts",
 ]  # fmt: skip
 
 
@@ -21,6 +22,11 @@ def choose_sandbox(config: SandboxConfig, checkout: Path, env: Mapping[str, str]
     refuse_own_keys(config.env, env)
     checkout = checkout.resolve()
     if config.kind == "none":
+        if config.hosts is not None:
+            raise ConfigError(
+                "`sandbox.hosts` is set, but with `kind: none` nothing can hold commands to it.",
+                "Remove one of the two.",
+            )
         return Unsandboxed(config, checkout, env)
     if config.kind == "container" or (config.kind == "auto" and config.image):
         return Container(config, checkout, env)

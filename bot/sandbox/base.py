@@ -4,12 +4,13 @@ import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from bot.config import SandboxConfig
 from bot.disk import erase
 
 
@@ -68,6 +69,11 @@ def isolates(sandbox: Sandbox | NoSandbox) -> bool:
     return not isinstance(sandbox, NoSandbox) and getattr(sandbox, "isolates", True)
 
 
+def limits_hosts(sandbox: Sandbox) -> bool:
+    """Whether a command with the network reaches only `sandbox.hosts`."""
+    return getattr(sandbox, "limits_hosts", False)
+
+
 @dataclass(frozen=True)
 class ShellCommand:
     text: str
@@ -98,8 +104,12 @@ class FolderState:
 class StatefulSandbox(ABC):
     """One sandbox can serve many folders at once, each with a home of its own."""
 
-    def __init__(self) -> None:
+    isolates = True
+
+    def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
+        self._config, self._checkout, self._env = config, checkout.resolve(), env
         self._states: dict[Path, FolderState] = {}
+        self.limits_hosts = self.isolates and config.hosts is not None
 
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
         return self.stream(command, directory, timeout=timeout, network=network)

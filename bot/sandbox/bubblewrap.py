@@ -1,12 +1,14 @@
 """Linux namespaces around an empty root, which is shown only what commands need."""
 
 import hashlib
+import json
 import os
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from bot.config import SandboxConfig
 from bot.disk import erase
@@ -23,6 +25,7 @@ from bot.sandbox.package_caches import (
 )
 from bot.sandbox.process import shell, supervise
 from bot.sandbox.python_installs import installations, shadowed_sources
+from bot.sandbox.relay import Relay
 from bot.sandbox.toolchains import within
 
 ISOLATION = (
@@ -44,8 +47,7 @@ class Mount:
 
 class Bubblewrap(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
-        super().__init__()
-        self._config, self._checkout, self._env = config, checkout, env
+        super().__init__(config, checkout, env)
         self._system = toolchains.system_folders()
         self._program = _working_bwrap(env, self._system)
         self._tools = toolchains.toolchains(env, checkout)
@@ -72,18 +74,45 @@ class Bubblewrap(StatefulSandbox):
         variables = self._variables(directory, state, tools, stand_ins, network)
         mounts += self._read_only(tools, mounts, stand_ins)
         mounts += self._covers(mounts, state, self._secrets_in(called))
-        words = [self._program, *ISOLATION, *_words(mounts)]
-        if network:
-            words.append("--share-net")
-        words += ["--chdir", str(self._checkout), "--", *shell(command.text)]
+        options = [*ISOLATION, *_words(mounts), "--chdir", str(self._checkout)]
         kept = set(tmp.iterdir())
-        result = supervise(
-            words, variables, timeout=command.timeout, stop=state.stop, listen=command.listen
-        )
+        result = self._start(options, command, variables, state)
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)
         return result
+
+    def _start(
+        self, options: list[str], command: ShellCommand, variables: dict[str, str], state: FolderState
+    ) -> Result:
+        relay = Relay(self._config, self._env, network=command.network)
+
+        def run(more: list[str], **extra: Any) -> Result:
+            words = [self._program, *options, *more, "--", *shell(command.text)]
+            env = variables | relay.variables
+            return supervise(
+                words, env, timeout=command.timeout, stop=state.stop, listen=command.listen, **extra
+            )
+
+        if relay.open_network:
+            return run(["--share-net"])
+        if not relay.ports:
+            return run([])
+
+        # bwrap tells the sandbox's process id, and holds the command back until a pipe closes.
+        info, told = _pipe()
+        awaited, release = _pipe()
+
+        def attach() -> None:
+            told.close()
+            if facts := info.read():
+                relay.attach(json.loads(facts)["child-pid"])
+            release.close()
+
+        with relay, info, told, awaited, release:
+            more = ["--info-fd", str(told.fileno()), "--block-fd", str(awaited.fileno())]
+            result = run(more, descriptors=[told.fileno(), awaited.fileno()], started=attach)
+        return relay.with_refusals(result)
 
     def _variables(
         self,
@@ -157,6 +186,11 @@ class Bubblewrap(StatefulSandbox):
                     if _holder(mounts, target) == mount:
                         covers.append(Mount(folder if path.is_dir() else file, target))
         return covers
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
 
 
 def _mirrored(cache: PackageCache, state: FolderState) -> list[Mount]:

@@ -39,8 +39,13 @@ def supervise(
     stop: threading.Event,
     cwd: Path | None = None,
     listen: Callable[[bytes], None] | None = None,
+    descriptors: Sequence[int] = (),
+    started: Callable[[], None] = lambda: None,
 ) -> Result:
-    """However this returns, the process and its group have been killed."""
+    """However this returns, the process and its group have been killed.
+
+    The process inherits `descriptors`, and `started` is called once it has.
+    """
     deadline = time.monotonic() + timeout
     output = _Ends(listen)
     with (
@@ -52,12 +57,14 @@ def supervise(
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            pass_fds=descriptors,
         ) as process,
         selectors.DefaultSelector() as pipe,
     ):
         assert process.stdout
         pipe.register(process.stdout, selectors.EVENT_READ)
         try:
+            started()
             while process.poll() is None and time.monotonic() < deadline and not stop.is_set():
                 if pipe.select(POLL) and not output.read(process.stdout.fileno()):
                     with suppress(subprocess.TimeoutExpired):

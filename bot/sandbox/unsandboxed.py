@@ -20,10 +20,6 @@ MARK = "GPTE_COMMAND"
 class Unsandboxed(StatefulSandbox):
     isolates = False
 
-    def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
-        super().__init__()
-        self._config, self._checkout, self._env = config, checkout.resolve(), env
-
     def _run(self, command: ShellCommand, state: FolderState) -> Result:
         directory, network = command.directory, command.network
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
