@@ -62,8 +62,8 @@ class SandboxConfig(Section):
     ports: Ports = Field(
         default=(), description="Ports of this machine's loopback that commands may reach."
     )
-    hosts: Hosts = Field(
-        default=(), description="If set, a command that has the network reaches only these."
+    hosts: Hosts | None = Field(
+        default=None, description="If set, a command that has the network reaches only these."
     )
 
     @model_validator(mode="before")

@@ -16,7 +16,7 @@ CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\xa0\u2028\u2029]")
 CURLY_QUOTE = re.compile(r"[\u2018-\u201e]")
 SEVERAL_PATTERNS = re.compile(r"\{[^{}]*,[^{}]*\}|, |,\*|\*[,;]")
 DRIVE_OR_HOME = re.compile(r"[A-Za-z]:/|~/")
-HOST = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+HOST = re.compile(r"((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(:(?P<port>\d+))?")
 TASK_NAME = r"^\w[\w.-]{0,99}$"
 STRING_OR_LIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
 
@@ -84,7 +84,8 @@ def _port_list(value: Any) -> Any:
 
 def _host(text: str) -> str:
     name = text.lower().removesuffix(".")
-    if not HOST.fullmatch(name):
+    found = HOST.fullmatch(name)
+    if not found or int(found["port"] or 0) > 65535:
         raise ValueError("must list names like `example.com` or `*.example.com`, with no URL")
     return name
 

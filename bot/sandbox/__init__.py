@@ -5,7 +5,15 @@ from pathlib import Path
 
 from bot.config import SandboxConfig
 from bot.errors import ConfigError
-from bot.sandbox.base import NoSandbox, Releasable, Result, Sandbox, Streaming, isolates, limits_hosts
+from bot.sandbox.base import (
+    NoSandbox,
+    Releasable,
+    Result,
+    Sandbox,
+    Streaming,
+    isolates,
+    limits_hosts,
+)
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
 from bot.sandbox.environment import refuse_own_keys

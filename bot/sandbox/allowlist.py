@@ -110,7 +110,7 @@ class AllowlistProxy:
         if found and not allowed:
             raise HostRefused(
                 f"gpte refused a connection to {host}: its address, {found[0]}, is a local one. "
-                "To allow it, add that address to `sandbox.hosts` too."
+                f"To allow it, add `{_authority(found[0], port)}` to `sandbox.hosts` too."
             )
         return allowed
 

@@ -83,7 +83,11 @@ class Bubblewrap(StatefulSandbox):
         return result
 
     def _start(
-        self, options: list[str], command: ShellCommand, variables: dict[str, str], state: FolderState
+        self,
+        options: list[str],
+        command: ShellCommand,
+        variables: dict[str, str],
+        state: FolderState,
     ) -> Result:
         relay = Relay(self._config, self._env, network=command.network)
 

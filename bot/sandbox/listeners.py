@@ -12,9 +12,12 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 NS_GET_USERNS = 0xB701
 IP_FREEBIND = 15
+MAX_DESCRIPTORS = 253
+"""The most that Linux passes in one message."""
 LOOPBACK = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
 
 
@@ -23,19 +26,19 @@ def listen_inside(pid: int, ports: Iterable[int]) -> list[socket.socket]:
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:
         words = [sys.executable, "-I", "-S", __file__, str(pid), *map(str, ports)]
-        done = subprocess.run(words, stdin=theirs, capture_output=True, text=True)
+        done = subprocess.run(words, stdin=theirs.fileno(), capture_output=True, text=True)
         if done.returncode:
             raise OSError(done.stderr.strip().rpartition("\n")[2])
-        _, descriptors, _, _ = socket.recv_fds(ours, 1, maxfds=250)
+        _, descriptors, _, _ = socket.recv_fds(ours, 1, MAX_DESCRIPTORS)
     return [socket.socket(fileno=descriptor) for descriptor in descriptors]
 
 
 def shares_our_network(pid: int) -> bool:
-    return _is_ours(os.stat(f"/proc/{pid}/ns/net"), "net")  # noqa: PTH116
+    return _is_ours(Path(f"/proc/{pid}/ns/net").stat(), "net")
 
 
 def _is_ours(namespace: os.stat_result, kind: str) -> bool:
-    return os.path.samestat(namespace, os.stat(f"/proc/self/ns/{kind}"))  # noqa: PTH116
+    return os.path.samestat(namespace, Path(f"/proc/self/ns/{kind}").stat())
 
 
 def _join_network(pid: int) -> None:

@@ -56,7 +56,9 @@ class Relay:
         # A test's own servers are on the sandbox's loopback, unless the host's is listed.
         names = ("localhost", *LOOPBACK.values())
         direct = ",".join(name for name in names if not self._proxy.lists(name))
-        variables = dict.fromkeys([*PROXIES, "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"], f"http://127.0.0.1:{port}")
+        variables = dict.fromkeys(
+            [*PROXIES, "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"], f"http://127.0.0.1:{port}"
+        )
         java = (f"-D{s}.proxyHost=127.0.0.1 -D{s}.proxyPort={port}" for s in ("http", "https"))
         return variables | {
             "NO_PROXY": direct,

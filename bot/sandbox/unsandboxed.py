@@ -3,11 +3,9 @@
 import os
 import signal
 import uuid
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from bot.config import SandboxConfig
 from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.process import shell, supervise

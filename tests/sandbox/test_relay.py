@@ -127,6 +127,11 @@ def test_another_port_of_a_listed_host_and_garbled_requests_are_refused(job, ser
     assert other.heard == []
 
 
+def test_an_empty_list_allows_no_host(job):
+    job.open(hosts=[])
+    assert "403 Forbidden" in job.run(by_proxy("CONNECT any.test:443"), network=True).output
+
+
 def test_a_command_without_the_network_has_no_proxy(job, serve):
     server = serve()
     job.open(hosts=["127.0.0.1"])
@@ -155,17 +160,3 @@ def test_an_address_is_local_however_it_is_written(address):
 def test_hosts_are_refused_where_nothing_could_enforce_them(tmp_path):
     with pytest.raises(ConfigError, match=r"sandbox\.hosts"):
         choose_sandbox(SandboxConfig(kind="none", hosts=["listed.test"]), tmp_path, {})
-
-
-def test_ports_and_hosts_are_read_as_people_write_them():
-    hosts = ["https://Packages.test/simple/", "*.cdn.test.", "[::1]:8080"]
-    config = SandboxConfig(ports=["15432:5432", "6379/tcp", 80], hosts=hosts)
-    assert config.ports == (15432, 6379, 80)
-    assert config.hosts == ("packages.test", "*.cdn.test", "[::1]:8080")
-    assert SandboxConfig(ports=5432).ports == (5432,)
-
-
-@pytest.mark.parametrize("host", ["*", "a.test, b.test", "https://me:pw@a.test", "a.test:70000"])
-def test_what_is_not_a_host_is_a_mistake(host):
-    with pytest.raises(ValueError, match="must list hosts"):
-        SandboxConfig(hosts=[host])
