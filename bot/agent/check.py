@@ -9,6 +9,7 @@ from bot.agent.job import Job, Tools
 from bot.checks import Checker
 from bot.edits import syntax_errors
 from bot.errors import GpteError
+from bot.project.file_kinds import is_noise_name
 from bot.run import Evidence, Task
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.workspace import GitTree, Workspace
@@ -17,36 +18,68 @@ CONFLICT_MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
 
 def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
-    """The draft with its evidence: first from reading it, then from the project's checks.
+    """The draft with its evidence.
 
     Tests wait for rejected hunks to be sent again, unless this draft is `final`.
     """
     if draft.evidence:
         return draft
-    workspace = job.tools.workspace
     allowed, held = hold_back(job.tools, job.base, draft.tree)
-    files = _changed_files(workspace, job.base, allowed)
-    conflicts = [path for path, file in files.items() if _conflicted(job.base, path, file)]
-    errors = syntax_errors(job.base, {p: file for p, file in files.items() if p not in conflicts})
-    draft = replace(draft, conflicts=tuple(conflicts), syntax_errors=tuple(errors))
+    held_paths = [change.path for change in held]
+    draft = _read(job, draft, held_paths)
+    if draft.conflicts:
+        return _broken(draft, allowed, f"Conflicts remain in {', '.join(draft.conflicts)}.")
+    draft = _tested(job, draft, allowed, held_paths, final=final)
+    if draft.evidence and not _was_tried(draft.evidence):
+        # With no check of the project's own to decide, gpte's parser does, until the model objects.
+        errors = [error for error in draft.syntax_errors if error not in draft.words.stands_by]
+        if errors:
+            return _broken(draft, job.tools.workspace.tree(draft.evidence.tree), "; ".join(errors))
+    return draft
 
-    if draft.broken:
-        reason = f"Conflicts remain in {', '.join(conflicts)}." if conflicts else "; ".join(errors)
-        return replace(draft, evidence=Evidence(verdict="failing", reason=reason, tree=allowed.id))
+
+def _read(job: Job, draft: Draft, held: list[str]) -> Draft:
+    """With the conflict markers and the syntax errors that the change adds."""
+    files = _changed_files(job.tools.workspace, job.base, draft.tree)
+    conflicts = [path for path, file in files.items() if _conflicted(job.base, path, file)]
+    parsed = {path: file for path, file in files.items() if path not in (*conflicts, *held)}
+    return replace(
+        draft,
+        conflicts=tuple(path for path in conflicts if path not in held),
+        held_conflicts=tuple(path for path in conflicts if path in held),
+        syntax_errors=tuple(syntax_errors(job.base, parsed)),
+    )
+
+
+def _tested(job: Job, draft: Draft, allowed: GitTree, held: list[str], *, final: bool) -> Draft:
+    workspace = job.tools.workspace
     for earlier in job.drafts:
-        if earlier.evidence and earlier.tree.id == draft.tree.id:
+        if earlier.evidence and not earlier.broken and earlier.same_change(draft):
             return replace(draft, evidence=earlier.evidence)
     untouched = allowed.id == job.base.id == job.before.id and not job.recheck
     if untouched or (draft.rejected and not final):
         return draft
-
-    formatted, evidence = job.checker.check(allowed)
+    settled, evidence = job.checker.check(allowed, mends=draft.words.mends)
+    scope = job.scope.at(settled)
+    rewritten = workspace.changed(allowed, settled)
+    shown = [path for path in rewritten if not (is_noise_name(path) or scope.hidden(path))]
+    formatting = workspace.diff(allowed, settled, shown) if shown else b""
     return replace(
         draft,
-        tree=workspace.take(formatted, draft.tree, [change.path for change in held]),
-        formatting=workspace.diff(allowed, formatted).decode(errors="replace"),
+        tree=workspace.take(settled, draft.tree, held),
+        formatting=formatting.decode(errors="replace"),
         evidence=evidence,
     )
+
+
+def _was_tried(evidence: Evidence) -> bool:
+    linted = evidence.lint is not None and evidence.lint.status == "passed"
+    return evidence.verdict != "untested" or linted
+
+
+def _broken(draft: Draft, tree: GitTree, reason: str) -> Draft:
+    evidence = Evidence(verdict="failing", reason=reason, tree=tree.id)
+    return replace(draft, broken=True, evidence=evidence)
 
 
 def scaffold(task: Task, tree: GitTree, tools: Tools) -> GitTree:

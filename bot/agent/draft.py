@@ -1,7 +1,8 @@
 """One attempt at the change, and how attempts compare."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 from bot.checks import badness
 from bot.run import Evidence, Verdict
@@ -9,30 +10,51 @@ from bot.workspace import GitTree
 
 
 @dataclass(frozen=True)
-class Draft:
-    tree: GitTree
+class Words:
+    """What the model has said of its change. Each attempt starts from the words of the last."""
+
     title: str = ""
     summary: str = ""
-    asks: bool = False
-    """The summary holds questions, which a person must answer before the work can begin."""
-    edited: bool = False
-    """The attempt that made this draft had edits."""
+    mends: tuple[str, ...] = ()
+    """The failing tests that the change is meant to mend."""
+    answers: Mapping[int, str] = field(default_factory=dict)
+    """To review threads, by their ids."""
+    template: str = ""
+    description: str = ""
+    """Of the whole pull request, where the change is one commit of it."""
+    stands_by: tuple[str, ...] = ()
+    """Syntax errors that the model was shown, and left as they were."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    tree: GitTree
+    words: Words = field(default_factory=Words)
     missing: tuple[Verdict, ...] = ()
-    syntax_errors: tuple[str, ...] = ()
-    conflicts: tuple[str, ...] = ()
-    formatting: str = ""
-    """The diff that `format` made, which the model has not seen."""
-    evidence: Evidence | None = None
     objections: tuple[str, ...] = ()
+
+    # How the attempt went.
+    edited: bool = False
+    halt: Literal["questions", "environment", "merge"] | None = None
+    """What the model says must be seen to before it can go on."""
+    diagnosis: str = ""
+    """What it said instead of repairing."""
+
+    # What the check found.
+    syntax_errors: tuple[str, ...] = ()
+    """By gpte's own parsers, which may be older than the project's."""
+    conflicts: tuple[str, ...] = ()
+    held_conflicts: tuple[str, ...] = ()
+    """In files that are offered as a patch, and so are not tested."""
+    broken: bool = False
+    """It fails on reading alone: no command gave the verdict."""
+    formatting: str = ""
+    """The diff that the project's commands made, which the model has not seen."""
+    evidence: Evidence | None = None
 
     @property
     def rejected(self) -> list[Verdict]:
         return [verdict for verdict in self.missing if verdict.status == "rejected"]
-
-    @property
-    def broken(self) -> bool:
-        """Running the tests could tell nothing new."""
-        return bool(self.syntax_errors or self.conflicts)
 
     @property
     def failing(self) -> bool:
@@ -40,17 +62,19 @@ class Draft:
 
     @property
     def needs_repair(self) -> bool:
-        return bool(self.rejected) or self.broken or self.failing
+        return bool(self.rejected or self.held_conflicts) or self.failing
+
+    def same_change(self, other: "Draft") -> bool:
+        """The checks would say the same of both."""
+        return self.tree.id == other.tree.id and self.words.mends == other.words.mends
 
     def repeats(self, other: "Draft") -> bool:
         same_hunks = [v.hunk for v in self.missing] == [v.hunk for v in other.missing]
-        return self.tree.id == other.tree.id and same_hunks
+        return self.same_change(other) and same_hunks
 
     def unchecked(self) -> "Draft":
         """The starting point of the next attempt."""
-        return Draft(
-            self.tree, self.title, self.summary, missing=self.missing, objections=self.objections
-        )
+        return Draft(self.tree, self.words, self.missing, self.objections)
 
 
 def best(drafts: Sequence[Draft]) -> Draft:
@@ -75,4 +99,5 @@ def setback(attempts: Sequence[Draft]) -> str | None:
 def _faults(draft: Draft) -> tuple[int, bool, tuple[int, ...], int]:
     """The gravest kind comes first."""
     assert draft.evidence
-    return len(draft.conflicts), draft.broken, badness(draft.evidence), len(draft.missing)
+    unfinished = len(draft.missing) + len(draft.held_conflicts)
+    return len(draft.conflicts), draft.broken, badness(draft.evidence), unfinished

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot import edits
 from bot.agent.chat import Chat
-from bot.agent.draft import Draft
+from bot.agent.draft import Draft, Words
 from bot.agent.guard import protection
 from bot.agent.job import Job
 from bot.agent.opening import is_new_project
@@ -27,10 +27,15 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
     """The next draft, not yet checked. Code or a question with no marker is asked for again."""
     wrong = _what_is_wrong(job, chat, draft)
     attempt, reply = _exchange(job, chat, draft.unchecked(), wrong)
-    if reply.unclear_as("edit") and not (attempt.edited or job.task.lite):
+    if reply.unclear_as("edit") and not (attempt.edited or attempt.halt or job.task.lite):
         reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
-        attempt, _ = _exchange(job, chat, draft.unchecked(), reminder)
-    return attempt
+        attempt, reply = _exchange(job, chat, draft.unchecked(), reminder)
+    if wrong and not attempt.edited:
+        attempt = replace(attempt, words=replace(attempt.words, stands_by=draft.syntax_errors))
+    instead_of_repair = attempt.halt == "environment" or (wrong and not attempt.edited)
+    if instead_of_repair and reply.summary != attempt.words.summary:
+        attempt = replace(attempt, diagnosis=reply.summary)
+    return job.keep(attempt)
 
 
 def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
@@ -54,7 +59,7 @@ def _whole_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, 
         before = draft.tree.id
         reply = chat.say(join(job.tools.prompts["continue"], _rejections(draft)), draft)
         draft = _applied(job, chat, draft, reply)
-        draft = job.keep(draft if draft.summary else _described(job, draft, reply))
+        draft = job.keep(_described(job, draft, reply, continued=True))
         if draft.tree.id == before:
             break
     return draft, reply
@@ -90,37 +95,53 @@ def _log(job: Job, verdicts: tuple[Verdict, ...]) -> None:
         job.tools.progress(f"Placed {placed} of {len(verdicts)} hunks")
 
 
-def _described(job: Job, draft: Draft, reply: Response) -> Draft:
-    """The draft with the reply's words, and a new project's commands."""
-    config, summary = job.tools.config, reply.summary
-    if "test" in reply.commands and is_new_project(job.task, job.origin, config):
-        setup = config.setup or reply.commands.get("setup")
+def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = False) -> Draft:
+    """The draft with what the reply says, apart from its edits."""
+    task, words, summary = job.task, _with_markers(job, draft.words, reply), reply.summary
+    if "test" in reply.commands and is_new_project(task, job.origin, job.tools.config):
+        setup = job.tools.config.setup or reply.commands.get("setup")
         job.checker.use(setup=setup, test=reply.commands["test"])
         summary = reply.summary_without_commands
+    if task.offers_merge and reply.block("merge") is not None and not job.run.verdicts:
+        return replace(draft, halt="merge")
+    if reply.blames_environment:
+        return replace(draft, words=words, halt="environment")
     if reply.asks and not job.run.verdicts:
-        return replace(draft, title=reply.title, summary=summary, asks=True)
+        return replace(draft, words=Words(reply.title, summary), halt="questions")
     # Later words replace the first only if they have a heading, and so describe the whole change.
-    describes_all = reply.title and summary and draft.edited and not reply.asks
-    comes_first = not draft.summary and (reply.has_edits or not reply.lookups)
+    describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
+    comes_first = not words.summary and (reply.has_edits or not reply.lookups)
     if describes_all or comes_first:
-        return replace(draft, title=reply.title or draft.title, summary=summary)
-    return draft
+        words = replace(words, title=reply.title or words.title, summary=summary)
+    return replace(draft, words=words)
+
+
+def _with_markers(job: Job, words: Words, reply: Response) -> Words:
+    threads = {thread.id for thread in job.task.threads}
+    answers = {thread: text for thread, text in reply.answers.items() if thread in threads}
+    return replace(
+        words,
+        mends=tuple(dict.fromkeys([*words.mends, *reply.mends])),
+        answers={**words.answers, **answers},
+        template=reply.block("template") or words.template,
+        description=reply.block("description") or words.description,
+    )
 
 
 def _what_is_wrong(job: Job, chat: Chat, draft: Draft) -> str:
     """The turn that asks for a repair. Empty if there is nothing to repair."""
+    if not (draft.needs_repair or draft.objections):
+        return ""
     failures = ""
     if draft.evidence and not draft.broken:
         failures = job.tools.redact(feedback(draft.evidence))
     problems = join(
         _rejections(draft),
         tagged("syntax-errors", "\n".join(draft.syntax_errors)),
-        tagged("conflicts", "\n".join(draft.conflicts)),
+        tagged("conflicts", "\n".join([*draft.conflicts, *draft.held_conflicts])),
         tagged("failures", failures),
         tagged("objections", "\n".join(f"- {objection}" for objection in draft.objections)),
     )
-    if not problems:
-        return ""
     chat.role = "repair"
     formatting = tagged("changes-by-the-formatter", draft.formatting)
     files = tagged("repository", chat.files_named_in(problems, draft))

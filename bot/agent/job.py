@@ -37,7 +37,7 @@ class Start:
     """Check what is there before asking, so that the model is told what is red."""
 
 
-def _quiet(text: str) -> None:
+def _quiet(news: object) -> None:
     return None
 
 
@@ -54,6 +54,8 @@ class Tools:
     """Where `config.test` came from."""
     progress: Callable[[str], None] = _quiet
     on_text: Callable[[str], None] = _quiet
+    watch: Callable[[Run], None] = _quiet
+    """Is handed each run as it starts, and may read it while it is filled in."""
 
     def after(self, runs: Iterable[Run]) -> "Tools":
         """With the budget that these runs have left."""

@@ -13,7 +13,7 @@ from bot.context import Scope, View, select
 from bot.models.budget import Meter
 from bot.models.protocol import Model
 from bot.project.file_kinds import is_boilerplate
-from bot.run import Task
+from bot.run import ReviewThread, Task
 from bot.text.tokens import estimate
 from bot.tree import Tree
 from bot.workspace import GitTree
@@ -53,7 +53,13 @@ def edit_prompts(task: Task, origin: Tree, config: Config) -> list[str]:
     names = ["format"] if task.lite else ["edit", "format"]
     if is_new_project(task, origin, config):
         names.append("new-project")
-    return names
+    wanted = {
+        "threads": task.threads,
+        "merge": task.offers_merge,
+        "template": task.template,
+        "description": task.earlier_summary,
+    }
+    return names + [name for name, needed in wanted.items() if needed]
 
 
 def system_prompt(task: Task, prompts: Prompts, names: Sequence[str]) -> str:
@@ -78,16 +84,20 @@ def compose(
     `changes` gives the diff so far, given the tokens that it shares with the files.
     """
     background, tokens = task.background, most
+    threads = join(*map(_thread, task.threads))
+    forms = join(tagged("template", task.template), tagged("description", task.earlier_summary))
     if room is not None:
-        room -= estimate(task.prompt)
+        room -= estimate(task.prompt + threads + forms)
         background = _ends(background, max(room // 3, MIN_TOKENS))
         tokens = min(most, max(room - estimate(background), MIN_TOKENS))
     diff = tagged("changes", changes(tokens))
-    request = join(task.prompt, task.background[:4000])
+    request = join(task.prompt, task.background[:4000], threads[:4000])
     files = select(scope, request, tokens=tokens - estimate(diff), first=first or task.files)
     text = join(
         tagged("repository", files.text),
         tagged("background", background),
+        threads,
+        forms,
         diff,
         tagged("request", task.prompt),
     )
@@ -108,6 +118,11 @@ def changes_so_far(job: Job, tree: GitTree, tokens: int) -> tuple[list[str], int
             kept.append(job.tools.redact(diff))
             tokens -= estimate(diff)
     return kept, len(diffs) - len(kept)
+
+
+def _thread(thread: ReviewThread) -> str:
+    place = f"{thread.path}:{thread.line}" if thread.line else thread.path
+    return tagged("thread", f"Thread {thread.id}, on {place}\n\n{thread.text}")
 
 
 def _ends(text: str, tokens: int) -> str:

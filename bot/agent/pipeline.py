@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bot.agent.chat import Chat, hear
 from bot.agent.check import check
-from bot.agent.draft import Draft, best, setback
+from bot.agent.draft import Draft, Words, best, setback
 from bot.agent.edit import edit
 from bot.agent.guard import hold_back
 from bot.agent.job import Job, Start, Tools, open_job
@@ -16,6 +16,7 @@ from bot.agent.opening import edit_prompts
 from bot.config import Role
 from bot.errors import ConfigError, ModelError
 from bot.run import Outcome, Run, Task, recorded
+from bot.text.outbound import code
 from bot.text.secrets import redact_run
 
 MAX_PROMPT = 200_000
@@ -28,6 +29,7 @@ def solve(task: Task, start: Start, tools: Tools) -> Run:
     """Never raises: a failure is an outcome, on a run that has the work and the cost so far."""
     run = Run(task=task, base=start.base, budget=tools.config.budget)
     with recorded(run):
+        tools.watch(run)
         _check_inputs(task, tools)
         work(open_job(run, start, tools))
     return redact_run(run, tools.redact)
@@ -37,8 +39,8 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
     """Check a finished run's change again as `start.draft`, after a rebase. Calls no model."""
     held, run.base = run.held, start.base
     job = open_job(run, start, tools)
-    said = Draft(job.first, run.title, run.summary)
-    job.keep(replace(said, missing=tuple(run.missing), objections=tuple(run.objections)))
+    words = Words(run.title, run.summary, (), run.answers, run.filled_template, run.description)
+    job.keep(Draft(job.first, words, tuple(run.missing), tuple(run.objections)))
     with job.checker:
         job.checker.start()
         _finish(job)
@@ -92,7 +94,7 @@ def _change(job: Job) -> None:
     for number in range(1 if task.lite else config.attempts):
         draft = _checked(job, edit(job, chat, draft))
         attempts.append(draft)
-        if draft.asks:
+        if draft.halt:
             return
         if not draft.needs_repair:
             break
@@ -136,23 +138,35 @@ def _finish(job: Job) -> None:
         if not run.cancelled:
             _checked(job, job.drafts[-1], final=True)
     # Taking the change back would be green, but it is not what was asked for.
-    changed = [draft for draft in job.drafts if draft.tree.id != job.base.id]
+    conflicted = {draft.tree.id for draft in job.drafts if draft.conflicts}
+    changed = [draft for draft in job.drafts if draft.tree.id not in (job.base.id, *conflicted)]
     draft = best(changed if changed and job.task.mode != "fix" else job.drafts)
     with recorded(run):
         if draft.evidence and not run.cancelled:
             tested = job.tools.workspace.tree(draft.evidence.tree)
             draft = replace(draft, evidence=job.checker.prove(tested, draft.evidence))
     _record(job, draft)
+    if draft.syntax_errors and not draft.broken:
+        job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
+    latest = job.drafts[-1]
+    run.diagnosis = latest.diagnosis or run.diagnosis
+    run.wants_merge = latest.halt == "merge"
     if not run.problem:
-        run.outcome = "asked" if draft.asks and not run.patch else _outcome(run)
+        run.outcome = "asked" if draft.halt == "questions" and not run.patch else _outcome(run)
 
 
 def _record(job: Job, draft: Draft) -> None:
     """Makes the draft the run's result."""
-    run = job.run
+    run, words = job.run, draft.words
     tree, run.held = hold_back(job.tools, job.base, draft.tree)
+    for number, held in enumerate(run.held):
+        if held.path in draft.held_conflicts:
+            reason = f"{held.reason}, and its conflicts are not resolved"
+            run.held[number] = held.model_copy(update={"reason": reason})
     run.tree, run.patch = tree.id, job.tools.workspace.diff(job.base, tree)
-    run.title, run.summary = draft.title, draft.summary
+    run.title, run.summary = words.title, words.summary
+    run.answers = dict(words.answers)
+    run.filled_template, run.description = words.template, words.description
     run.missing, run.objections = list(draft.missing), list(draft.objections)
     run.evidence = draft.evidence if draft.evidence and draft.evidence.tree == tree.id else None
 

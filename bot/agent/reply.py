@@ -13,12 +13,15 @@ from bot.text.checklist import steps
 from bot.tree import Tree
 
 QUESTIONS = "questions"
+ENVIRONMENT = "environment"
 APPROVAL = "no objections"
 ALL_CLEAR = "nothing to clarify"
 
 TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
 ITEM = re.compile(r"(?m)^(?:[-*]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
+MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
+ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -34,11 +37,17 @@ class Response:
     """The prose below the title."""
     asks: bool
     """It has the heading `# Questions`."""
+    blames_environment: bool
+    """Its title is `# Environment`."""
     approves: bool
     all_clear: bool
     items: tuple[str, ...]
     commands: dict[str, str]
     """A new project's `setup` and `test`."""
+    mends: tuple[str, ...]
+    """The failing tests that the change is meant to mend."""
+    answers: dict[int, str]
+    """To review threads, by their ids."""
 
     @property
     def has_edits(self) -> bool:
@@ -46,7 +55,12 @@ class Response:
 
     @property
     def has_code(self) -> bool:
-        return bool(self.edits.blocks)
+        return any(block.language not in edits.REQUESTS for block in self.edits.blocks)
+
+    def block(self, language: str) -> str | None:
+        """The text of the last whole block with this tag."""
+        found = [b.body for b in self.edits.blocks if b.language == language and b.closed]
+        return found[-1].strip() if found else None
 
     @property
     def has_checklist(self) -> bool:
@@ -84,23 +98,27 @@ def read_reply(reply: Reply, tree: Tree) -> Response:
     """The tree's files settle which words are file names."""
     cut_off = reply.stop != "done"
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
-    prose = parsed.prose.strip()
+    prose = ANSWER.sub("", MENDS.sub("", parsed.prose)).strip()
     lines = prose.split("\n")
     heading = TITLE.match(prose)
     items = tuple(item.strip() for item in ITEM.split(prose)[1:])
+    title = heading[1].strip() if heading else ""
     verdict = "" if items else _plain(lines[-1])
     return Response(
         text=reply.text.strip(),
         cut_off=cut_off,
         edits=parsed,
         lookups=_lookups(parsed, cut_off),
-        title=heading[1].strip() if heading else "",
+        title=title,
         summary=prose[heading.end() :] if heading else prose,
         asks=any(line.startswith("#") and _plain(line) == QUESTIONS for line in lines),
+        blames_environment=_plain(title) == ENVIRONMENT,
         approves=verdict == APPROVAL,
         all_clear=verdict == ALL_CLEAR,
         items=items,
         commands={name.lower(): command for name, command in COMMAND.findall(prose)},
+        mends=tuple(re.findall("`([^`]+)`", " ".join(MENDS.findall(parsed.prose)))),
+        answers={int(thread): text.strip() for thread, text in ANSWER.findall(parsed.prose)},
     )
 
 

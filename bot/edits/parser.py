@@ -33,8 +33,8 @@ MAX_REPLY = 4_000_000
 """Characters: several times what any model can write at once."""
 MAX_HUNKS = 2_000
 """Reading stops soon after this many."""
-REQUESTS = ("lookup", "run")
-"""Blocks in which the model asks for something. Whatever they hold, they are never edits."""
+REQUESTS = ("lookup", "run", "merge", "template", "description")
+"""Blocks that are meant for gpte itself. Whatever they hold, they are never edits."""
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."

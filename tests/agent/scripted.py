@@ -77,8 +77,11 @@ class MemoryWorkspace:
         return "".join(lines).encode()
 
 
+@dataclass
 class ScriptedChecks:
     """Judges the shop's `total` by its text, as the shop's tests would by running it."""
+
+    has_tests: bool
 
     def __enter__(self):
         return self
@@ -89,10 +92,14 @@ class ScriptedChecks:
     def start(self):
         return None
 
-    def check(self, tree):
+    def check(self, tree, mends=()):
+        if not self.has_tests:
+            return tree, Evidence(verdict="untested", tree=tree.id)
         cart, failures = tree.text("cart.py"), []
         if tree.entry("test_rounding.py") and shop.FIXED not in cart:
             failures.append("test_rounds_once")
+        if "test_old" in mends:
+            failures.append("test_old")
         if "sum(" not in cart:
             failures.append("test_total")
         status, verdict = ("failed", "failing") if failures else ("passed", "passed")
@@ -104,14 +111,15 @@ class ScriptedChecks:
         return evidence
 
 
-def play(*replies, extra=None, mode="edit", lite=False, recheck=False, steps=(), **keys):
-    """A run on the shop, with `extra` files and these config keys. Returns it and the model."""
-    workspace, model, checks = MemoryWorkspace(), ScriptedModel(list(replies)), ScriptedChecks()
+def play(*replies, extra=None, task=None, recheck=False, steps=(), **keys):
+    """A run on the shop, with `extra` files, the `task`'s fields and these config keys."""
+    workspace, model = MemoryWorkspace(), ScriptedModel(list(replies))
     texts = shop.FILES | (extra or {})
     tree = workspace.store({path: File(text.encode()) for path, text in texts.items()})
     config = bot.Config.model_validate({"test": "test", "prices": PRICES} | keys)
+    checks = ScriptedChecks(has_tests=bool(config.test))
     sandbox = NoSandbox("There is no sandbox.", "Nothing is run.")
     tools = Tools(workspace, config, lambda role: model, sandbox, load_prompts(tree), steps=steps)
-    run = bot.Run(task=bot.Task(prompt=shop.REQUEST, mode=mode, lite=lite))
+    run = bot.Run(task=bot.Task(prompt=shop.REQUEST, **task or {}))
     work(replace(open_job(run, Start(tree.id, recheck=recheck), tools), checker=checks))
     return run, model

@@ -4,6 +4,7 @@ import pytest
 
 import bot
 from bot.errors import ContextOverflow, ModelError
+from bot.run import ReviewThread
 from tests.agent.scripted import play
 from tests.shop import (
     BUGGY,
@@ -14,6 +15,7 @@ from tests.shop import (
     WRONG,
     WRONG_FIX,
     change,
+    create,
 )
 
 INVENTED = change("cart.py", "    return tally(items, precision=2)", FIXED)
@@ -66,13 +68,92 @@ def test_attempts_bound_the_calls():
     assert (run.outcome, len(model.requests)) == ("failing", 1)
 
 
-def test_a_syntax_error_goes_back_before_any_test_runs():
-    broken = "    return round(sum(prices), 2"
-    run, model = play(change("cart.py", BUGGY, broken), change("cart.py", broken, FIXED))
+def test_the_projects_checks_decide_on_a_file_that_gpte_cannot_parse():
+    run, model = play(FIX + create("data/newer.py", "match! x"))
+
+    assert (run.outcome, len(model.requests)) == ("passed", 1)
+    assert "data/newer.py" in run.notes[-1]
+
+
+def test_a_syntax_error_is_a_hint_beside_the_failures():
+    run, model = play(WRONG_FIX + create("data/newer.py", "match! x"), REPAIR)
 
     assert run.outcome == "passed"
-    assert "<syntax-errors>\ncart.py" in model.heard(1)
-    assert "\n<failures>" not in model.heard(1)
+    assert "<syntax-errors>\ndata/newer.py" in model.heard(1)
+    assert "<failures>\n" in model.heard(1)
+
+
+@pytest.mark.parametrize(
+    ("replies", "outcome", "doubted"),
+    [
+        ([], "failing", False),
+        ([change("newer.py", "match! x", "x = 1")], "untested", False),
+        (["That is valid in this project's dialect."], "untested", True),
+    ],
+)
+def test_without_checks_a_syntax_error_stands_until_the_model_answers_it(replies, outcome, doubted):
+    first = "Added.\n\n" + create("newer.py", "match! x")
+    run, _ = play(first, *replies, test=None, attempts=1 + len(replies))
+
+    assert run.outcome == outcome
+    assert any("newer.py" in note for note in run.notes) == doubted
+
+
+def test_the_tests_that_the_model_means_to_mend_count_against_it():
+    run, _ = play(f"Mends: `test_old`\n\n{FIX}", attempts=1)
+
+    assert (run.outcome, run.evidence.failures) == ("failing", ("test_old",))
+    assert run.summary == "Totals are now rounded once."
+
+
+def test_blaming_the_environment_ends_the_repairs_and_is_posted():
+    blame = "# Environment\n\nThere is no database.\n\n"
+    run, model = play(f"# Round once\n\n{WRONG_FIX}", blame + DOCUMENT, REPAIR)
+
+    assert (run.outcome, len(model.requests)) == ("failing", 2)
+    assert (run.title, run.diagnosis) == ("Round once", "There is no database.")
+
+
+def test_a_repair_without_edits_has_its_words_posted():
+    run, _ = play(WRONG_FIX, "The test expects the wrong total.")
+
+    assert (run.outcome, run.diagnosis) == ("failing", "The test expects the wrong total.")
+    assert run.summary == "Totals are now rounded once."
+
+
+def test_each_review_thread_gets_its_own_answer():
+    threads = [ReviewThread(id=n, path="cart.py", line=5, text=f"Remark {n}") for n in (7, 8)]
+    answers = "Thread 7: Done.\nThread 8: No: it is public.\nThread 9: Invented.\n\n"
+    run, model = play(answers + FIX, task={"threads": threads})
+
+    assert "Thread 8, on cart.py:5\n\nRemark 8" in model.heard(0)
+    assert run.answers == {7: "Done.", 8: "No: it is public."}
+    assert run.summary == "Totals are now rounded once."
+
+
+@pytest.mark.parametrize("offered", [True, False])
+def test_the_model_may_ask_for_the_merge_only_where_it_is_offered(offered):
+    run, model = play("```merge\n```", task={"offers_merge": offered})
+
+    assert (run.wants_merge, run.patch, len(model.requests)) == (offered, b"", 1)
+
+
+def test_a_template_and_a_whole_description_are_kept_apart_from_the_summary():
+    blocks = "```template\n## Why\nCents.\n```\n\n```description\nMend totals\n\nAll.\n```\n"
+    run, model = play(FIX + blocks, task={"template": "## Why", "earlier_summary": "So far."})
+
+    assert "<template>\n## Why" in model.heard(0)
+    assert (run.filled_template, run.description) == ("## Why\nCents.", "Mend totals\n\nAll.")
+    assert run.summary == "Totals are now rounded once."
+
+
+def test_a_held_file_says_that_its_conflicts_remain():
+    conflict = create(".github/workflows/ci.yml", "<<<<<<< ours\na: 1\n=======\n>>>>>>> theirs")
+    run, model = play(FIX + conflict, "I cannot tell which is meant.")
+
+    assert "<conflicts>\n.github/workflows/ci.yml" in model.heard(1)
+    assert (run.outcome, run.evidence.verdict) == ("partial", "passed")
+    assert run.held[0].reason.endswith("its conflicts are not resolved")
 
 
 def test_a_reply_that_was_cut_off_is_continued():
@@ -84,7 +165,7 @@ def test_a_reply_that_was_cut_off_is_continued():
 
 
 def test_a_cut_between_two_hunks_is_never_called_whole():
-    run, _ = play(bot.Reply(CART_FIX, stop="length"), lite=True)
+    run, _ = play(bot.Reply(CART_FIX, stop="length"), task={"lite": True})
 
     assert run.outcome == "partial"
 
@@ -140,7 +221,7 @@ def test_out_of_money_the_best_so_far_is_kept():
 
 def test_lite_sends_the_request_and_the_format_in_one_call():
     extra = {"AGENTS.md": "Always use tabs.\n"}
-    run, model = play(WRONG_FIX, REPAIR, lite=True, extra=extra)
+    run, model = play(WRONG_FIX, REPAIR, task={"lite": True}, extra=extra)
 
     assert (run.outcome, len(model.requests)) == ("failing", 1)
     assert "lookup" not in model.requests[0].system
@@ -264,6 +345,6 @@ def test_an_unclear_review_may_approve_when_asked_again():
     ],
 )
 def test_a_mode_that_talks_ends_by_the_marker_in_the_reply(mode, replies, outcome):
-    run, model = play(*replies, mode=mode)
+    run, model = play(*replies, task={"mode": mode})
 
     assert (run.outcome, len(model.requests)) == (outcome, len(replies))
