@@ -27,9 +27,12 @@ class Declined(ModelError):
 class Busy(Declined):
     """Asking again may work. `wait` is the provider's own advice, in seconds."""
 
-    def __init__(self, cause: str, remedy: str, wait: float | None = None) -> None:
+    def __init__(
+        self, cause: str, remedy: str, wait: float | None = None, overloaded: bool = False
+    ) -> None:
         super().__init__(cause, remedy)
         self.wait = wait
+        self.overloaded = overloaded
 
 
 class TooLong(ContextOverflow):

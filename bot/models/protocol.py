@@ -1,9 +1,10 @@
 """What gpte needs from a model: text in, text out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
 
+from bot.config import Effort
 from bot.run import Image, Usage
 from bot.text.tokens import estimate
 
@@ -13,10 +14,27 @@ FRAMING_TOKENS = 16
 
 
 @dataclass(frozen=True)
+class RawItems:
+    """A reply in its provider's own form, thinking included, to be sent back as it came."""
+
+    items: tuple[dict[str, Any], ...]
+    seal: str = ""
+    """A digest of the conversation that the items belong to."""
+    tokens: int = 0
+    """What they add to a prompt, beyond the reply's text."""
+
+
+@dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant"]
     text: str
     images: tuple[Image, ...] = ()
+    raw: RawItems | None = field(default=None, compare=False, repr=False)
+    """The `raw` of the reply that this turn repeats. A model may ignore it."""
+
+    @property
+    def tokens(self) -> int:
+        return estimate(self.text) + (self.raw.tokens if self.raw else 0)
 
 
 @dataclass(frozen=True)
@@ -24,6 +42,8 @@ class Request:
     system: str
     messages: tuple[Message, ...]
     max_tokens: int
+    effort: Effort | None = None
+    """How hard to think. None leaves it to the provider, and a model may ignore it."""
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -44,9 +64,10 @@ class Reply:
     replayed: bool = False
     """The reply was stored earlier, and costs nothing."""
     problem: str = ""
-    """What the provider said when it cut the stream."""
+    """What the provider said when it cut the stream or refused."""
     notes: tuple[str, ...] = ()
     """What a person should know about this reply, each a sentence in Markdown."""
+    raw: RawItems | None = field(default=None, compare=False, repr=False)
 
 
 class Model(Protocol):
@@ -61,7 +82,8 @@ class Model(Protocol):
 def prompt_tokens(request: Request) -> int:
     """On the high side, as no provider's tokenizer is at hand."""
     text = sum(estimate(text) + FRAMING_TOKENS for text in request.texts)
-    return int(text * MARGIN) + IMAGE_TOKENS * len(request.images)
+    thinking = sum(message.raw.tokens for message in request.messages if message.raw)
+    return int(text * MARGIN) + thinking + IMAGE_TOKENS * len(request.images)
 
 
 def text_tokens(prompt: int) -> int:

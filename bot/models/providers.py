@@ -14,13 +14,17 @@ MANUAL = "manual"
 class Provider(NamedTuple):
     key_variable: str
     url_variable: str
+    seller: str
+    """Its id in the price table."""
     url: str = ""
 
 
 PROVIDERS = {
-    "anthropic": Provider("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-    "openai": Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1"),
-    "azure": Provider("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT"),
+    "anthropic": Provider(
+        "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "anthropic", "https://api.anthropic.com"
+    ),
+    "openai": Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "openai", "https://api.openai.com/v1"),
+    "azure": Provider("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "azure"),
 }
 
 
@@ -58,7 +62,7 @@ def variable(env: Mapping[str, str], name: str) -> str:
 
 def find_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:
     provider, _, model = name.partition("/")
-    key_variable, url_variable, vendor_url = PROVIDERS[provider]
+    key_variable, url_variable, _, vendor_url = PROVIDERS[provider]
     key = variable(env, key_variable)
     url = variable(env, url_variable).rstrip("/") or vendor_url
     if not key and (provider != "openai" or url == vendor_url):

@@ -23,7 +23,7 @@ class StoredReply(Frozen):
 class CachedModel:
     def __init__(self, model: Model, folder: Path) -> None:
         self.name = model.name
-        self._model = model
+        self.model = model
         self._folder = folder
 
     def recall(self, request: Request) -> Reply | None:
@@ -38,13 +38,11 @@ class CachedModel:
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         if stored := self.recall(request):
             return stored
-        reply = self._model.complete(request, on_text)
-        # The reply is paid for, so a cache that cannot take it must not lose it.
-        with suppress(OSError, ValueError):
-            self._store(request, reply)
+        reply = self.model.complete(request, on_text)
+        self.store(request, reply)
         return reply
 
-    def _store(self, request: Request, reply: Reply) -> None:
+    def store(self, request: Request, reply: Reply) -> None:
         if reply.stop not in ("done", "length") or not reply.text.strip():
             return
         entry = StoredReply(
@@ -54,7 +52,9 @@ class CachedModel:
             stop=reply.stop,
             max_tokens=request.max_tokens,
         )
-        write_whole(self._path(request), entry.model_dump_json().encode())
+        # The reply is paid for, so a cache that cannot take it must not lose it.
+        with suppress(OSError, ValueError):
+            write_whole(self._path(request), entry.model_dump_json().encode())
 
     def _path(self, request: Request) -> Path:
         """The output cap follows the money left, so it is no part of the key."""
@@ -62,5 +62,8 @@ class CachedModel:
             [m.role, m.text, [hashlib.sha256(image.data).hexdigest() for image in m.images]]
             for m in request.messages
         ]
-        key = json.dumps([self.name, request.system, turns])
+        parts = [self.name, request.system, turns]
+        if request.effort:
+            parts.append(request.effort)
+        key = json.dumps(parts)
         return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()}.json"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bot.config import Price
 from bot.errors import OverBudget
-from bot.models.budget import TOKEN_CEILING
+from bot.models.allowance import TOKEN_CEILING
 from bot.models.protocol import Reply
 from bot.run import Image, Usage
 from bot.text.tokens import estimate
@@ -86,14 +86,14 @@ def test_thinking_away_the_last_money_is_over_budget(server, claude, new_session
 @pytest.mark.parametrize("name", [SONNET, "openai/gpt-4", "openai/unheard-of"])
 def test_a_prompt_that_fills_the_room_can_be_sent(new_session, name, budget):
     session, model = new_session(budget * (10 if name == "openai/gpt-4" else 1)), Spendthrift(name)
-    room = session.meter.room(model)
+    room = session.meter.room(model.name)
     assert room > 500
     assert session.ask(model, text_of(room)).text == "Done."
 
 
 def test_the_room_leaves_money_for_a_repair(new_session):
     session, model = new_session(0.5), Spendthrift()
-    prompt = text_of(session.meter.room(model))
+    prompt = text_of(session.meter.room(model.name))
     session.ask(model, prompt, max_tokens=4000)
     repair = session.ask(model, prompt, text_of(3000), text_of(3000), max_tokens=4000)
     assert repair.usage.output == 4000
@@ -101,7 +101,7 @@ def test_the_room_leaves_money_for_a_repair(new_session):
 
 def test_prompt_and_reply_stay_inside_a_small_window(new_session):
     session, model = new_session(100), Spendthrift("openai/gpt-4")
-    usage = session.ask(model, text_of(session.meter.room(model))).usage
+    usage = session.ask(model, text_of(session.meter.room(model.name))).usage
     assert 7000 < usage.input + usage.output <= 8192
 
 

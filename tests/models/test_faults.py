@@ -119,7 +119,7 @@ def test_an_overflow_is_told_apart_and_shrinks_the_room(server, model, session):
     with pytest.raises(ContextOverflow, match=r"files\.tokens"):
         session.ask(model, prompt)
     assert session.spent == 0
-    assert estimate(prompt) / 3 < session.meter.room(model) < estimate(prompt) * 0.75
+    assert estimate(prompt) / 3 < session.meter.room(model.name) < estimate(prompt) * 0.75
 
 
 def test_a_window_that_the_server_states_sets_the_room(server, connect, session):
@@ -128,7 +128,7 @@ def test_a_window_that_the_server_states_sets_the_room(server, connect, session)
     model = connect("openai/local")
     with pytest.raises(ContextOverflow):
         session.ask(model, "word " * 9000)
-    assert 1000 < session.meter.room(model) < 2048
+    assert 1000 < session.meter.room(model.name) < 2048
 
 
 def test_an_interrupted_stream_is_recorded_with_an_estimate(server, model, session):
