@@ -265,6 +265,8 @@ class Delivery(Frozen):
     """Set once the branch is known to hold the patch. Otherwise the patch is handed over."""
     written: bool = False
     """The patch went into a person's work tree, which has no commit."""
+    solved_as: Outcome | None = None
+    """How the run stood before a delivery that failed."""
     pr_number: int | None = None
     pr_url: str | None = None
     open_url: str | None = None
@@ -295,6 +297,8 @@ class Marks(Frozen):
     """The commit that the run reverts."""
     comment: str | None = None
     """The comment that asked for the revert."""
+    pull: str | None = None
+    """The open pull request that the run builds on."""
     fingerprint: str | None = None
     """Of the refresh's inputs."""
     help: Literal["1"] | None = None
@@ -310,6 +314,7 @@ _STORED_AS = {
     "task": Trailer.TASK,
     "undo": Trailer.UNDO,
     "comment": Trailer.COMMENT,
+    "pull": "pull",
     "fingerprint": "fingerprint",
     "help": "help",
     "merge": "merge",
@@ -335,6 +340,9 @@ class Run(BaseModel):
     """The commit that `patch` applies to; a tree's id for uncommitted work."""
     tree: str | None = None
     patch: Patch = b""
+    """Never redacted: it must give `tree` exactly."""
+    secret_in_patch: bool = False
+    """A patch has lines of a file that holds one of the job's secrets, so no page may show it."""
     title: str = ""
     summary: str = ""
     """The model's prose: what changed, or its question, answer, plan or review."""

@@ -8,7 +8,7 @@ from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS
 from bot.project.paths import matcher
 from bot.run import Held
-from bot.text.secrets import adds_credential
+from bot.text.secrets import MASK, adds_credential
 from bot.tree import SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 
@@ -34,7 +34,11 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     for path in workspace.changed(base, tree):
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
-        elif reason := protected(path) or _needs_a_person(tools.config, base, tree, path):
+        elif reason := (
+            protected(path)
+            or _needs_a_person(tools.config, base, tree, path)
+            or _copies_the_mask(tools, base, tree, path)
+        ):
             held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
     return workspace.take(tree, base, [change.path for change in held]), held
 
@@ -56,9 +60,18 @@ def _needs_a_person(config: Settings, base: GitTree, tree: GitTree, path: str) -
 
 def _credential(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | None:
     before, after = (_content(side, path) for side in (base, tree))
-    if tools.redact.found_in(after) and not tools.redact.found_in(before):
+    if tools.redact.added_in(before, after):
         return "one of this job's secrets"
     return adds_credential(before, after)
+
+
+def _copies_the_mask(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | None:
+    """The model sees a mask in place of a secret, and may write the mask back."""
+    before, after = (_content(side, path) for side in (base, tree))
+    gained = after.count(MASK.encode()) > before.count(MASK.encode())
+    if gained and tools.redact.found_in(before):
+        return f"it has `{MASK}` where the model could not see one of this job's secrets"
+    return None
 
 
 def _content(tree: GitTree, path: str) -> bytes:

@@ -27,6 +27,8 @@ class Bookmark(Frozen):
     """The name of its plan's file in the store."""
     outcome: Outcome | None = None
     """Of the last run; None if that was killed."""
+    undelivered: str | None = None
+    """The name of the record whose change could not be delivered."""
     question: str = ""
     wants_plan: bool = False
     task: str | None = None

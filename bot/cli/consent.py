@@ -23,12 +23,16 @@ SCRIPT_SECONDS = 60
 def terminal_tools(
     workspace: Workspace, config: Config, env: dict[str, str], terminal: Terminal, *, cache: bool
 ) -> Tools:
+    def by_hand(prompt: str) -> str:
+        with terminal.persons_turn():
+            return exchange(workspace.store)(prompt)
+
     tools = equip(
         workspace,
         config,
         prompts_on_disk(workspace.root),
         env,
-        exchange=exchange(workspace.store),
+        exchange=by_hand,
         cache_folder=workspace.store / "cache" if cache else None,
     )
     terminal.redact = tools.redact

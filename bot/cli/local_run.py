@@ -23,6 +23,7 @@ from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
 from bot.work import orchestrator
 from bot.work.destination import Destination
+from bot.work.journal import load_runs
 from bot.work.local_destinations import LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.work.orchestrator import Session
 from bot.work.plans import PlanFile, current_plan, next_step
@@ -102,6 +103,8 @@ class LocalWork:
 
     def resume(self, given: Task) -> None:
         """What the command line gives now is an answer, or a further request."""
+        if self.bookmark.undelivered and not self._deliver_saved(go_on=bool(given.prompt)):
+            return
         earlier, more = self.bookmark, given.prompt
         asked_for = earlier.model_dump(include={"prompt", "title", "background", "issue"})
         task = given.model_copy(update=asked_for)
@@ -127,6 +130,15 @@ class LocalWork:
         if last not in FINISHED:
             self._update(outcome=last if last == "failing" else None)
         orchestrator.resume(task, session, last)
+
+    def _deliver_saved(self, *, go_on: bool) -> bool:
+        """Deliver the change that is paid for already. Says whether there is more to do."""
+        record = self.tools.workspace.store / "runs" / (self.bookmark.undelivered or "")
+        saved = [run for run in load_runs(record) if run.undelivered] if record.exists() else []
+        if not saved:
+            return True
+        run = orchestrator.deliver_again(saved[-1], self._session())
+        return not run.undelivered and (go_on or bool(run.marks.step and run.outcome in FINISHED))
 
     def _session(self) -> Session:
         plan = None
@@ -156,11 +168,12 @@ class LocalWork:
             self.results.written = self.tools.workspace.root
         if run.undelivered:
             path = self._save("patch_file", record.with_suffix(".patch"), run.patch)
-            run.problem += f" The change is kept in {path}, for `git apply`."
+            run.problem = f"{run.problem} The change is kept in {path}, for `git apply`.".strip()
         if held := b"".join(change.patch for change in run.held):
             self._save("held_file", record.with_suffix(".held.patch"), held)
         facts: dict[str, Any] = {
             "outcome": run.outcome,
+            "undelivered": record.name if run.undelivered and run.delivery.solved_as else None,
             "question": run.summary if run.outcome == "asked" else "",
             "branch": run.delivery.branch or self.bookmark.branch,
         }
@@ -228,9 +241,6 @@ def _with_branch(bookmark: Bookmark, workspace: Workspace, flags: Flags) -> Book
         branch = branch_for(f"task {flags.task}" if flags.task else bookmark.prompt)
 
     if not flags.pr:
-        if tip(workspace, "gpte"):
-            cause = f"git cannot make {branch} beside a branch that is named `gpte`."
-            raise ConfigError(cause, "Rename that one with `git branch -m gpte NAME`.")
         planned = read_bookmarks(workspace.store).planned
         branch = free_name(workspace, branch, reserved=planned.branch if planned else None)
     elif not bookmark.issue:  # The same request finds its pull request again, and no other does.

@@ -63,6 +63,6 @@ def command(
     )
     terminal, results = Terminal(yes=yes, as_json=as_json), Results(directory)
     cancel_on_signals()
-    with results.journal.catching(Task(prompt="")):
+    with terminal.ticking(), results.journal.catching(Task(prompt="")):
         run_locally(flags, terminal, results)
     raise typer.Exit(show(results, terminal))

@@ -4,8 +4,10 @@ import json
 import re
 import select
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.markdown import Markdown
@@ -13,6 +15,7 @@ from rich.markdown import Markdown
 from bot.text.outbound import log
 
 CLEAR_LINE = "\r\x1b[K"
+PIPE_SECONDS = 15
 DIFF_LINES = 500
 DIFF_STYLES = (
     (("diff --git", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"), "bold"),
@@ -32,17 +35,46 @@ class Terminal:
         self.redact: Callable[[str], str] = str
         self._live = sys.stderr.isatty()
         self._received = 0
+        self._status_shown = False
+        self._quiet_since: float | None = None
+        """When gpte last said what it does. None while it is the person's turn."""
+
+    @contextmanager
+    def ticking(self) -> Iterator[None]:
+        """Keeps any wait from being silent: a running clock, or in a pipe a line now and then."""
+        done = threading.Event()
+
+        def tick() -> None:
+            while not done.wait(1 if self._live else PIPE_SECONDS):
+                self._show_wait()
+
+        self._quiet_since = time.monotonic()
+        clock = threading.Thread(target=tick, daemon=True)
+        clock.start()
+        try:
+            yield
+        finally:
+            done.set()
+            clock.join()
+            self._clear_status()
+
+    @contextmanager
+    def persons_turn(self) -> Iterator[None]:
+        self._quiet_since = None
+        self._clear_status()
+        try:
+            yield
+        finally:
+            self._quiet_since = time.monotonic()
 
     def say(self, text: str) -> None:
-        clear = CLEAR_LINE if self._received else ""
-        self._received = 0
-        self._to_stderr(f"{clear}{self._safe(text)}\n")
+        self._clear_status()
+        self._received, self._quiet_since = 0, time.monotonic()
+        self._to_stderr(f"{self._safe(text)}\n")
 
     def receiving(self, text: str) -> None:
         """Shows that a reply is arriving. Its text is not shown: it has not been redacted yet."""
-        if self._live:
-            self._received += len(text)
-            self._to_stderr(f"{CLEAR_LINE}  {self._received:,} characters received")
+        self._received += len(text)
 
     def confirm(self, question: str) -> bool:
         if self.yes:
@@ -54,8 +86,9 @@ class Terminal:
         return self.ask(f"{question} [y/N]").lower() in ("y", "yes")
 
     def ask(self, question: str) -> str:
-        self._to_stderr(self._safe(question) + (" " if self.interactive else "\n"))
-        return sys.stdin.readline().encode(errors="replace").decode().strip()
+        with self.persons_turn():
+            self._to_stderr(self._safe(question) + (" " if self.interactive else "\n"))
+            return sys.stdin.readline().encode(errors="replace").decode().strip()
 
     def markdown(self, text: str) -> None:
         """Rendered on a terminal, and as it is in a pipe."""
@@ -84,7 +117,26 @@ class Terminal:
             console.out(f"…and {len(lines) - DIFF_LINES:,} more lines.")
         console.out("")
 
+    def _show_wait(self) -> None:
+        if self._quiet_since is None:
+            return
+        seconds = time.monotonic() - self._quiet_since
+        status = f"  {seconds:.0f} s"
+        if self._received:
+            status += f", {self._received:,} characters received"
+        if self._live and seconds >= 1:
+            self._status_shown = True
+            self._to_stderr(CLEAR_LINE + status)
+        elif not self._live and seconds >= PIPE_SECONDS:
+            self._to_stderr(f"  Still at it after {status.strip()}.\n")
+
+    def _clear_status(self) -> None:
+        if self._status_shown:
+            self._status_shown = False
+            self._to_stderr(CLEAR_LINE)
+
     def _console(self) -> Console:
+        self._clear_status()
         return Console(stderr=self.as_json, highlight=False, markup=False, emoji=False)
 
     def _safe(self, text: str) -> str:

@@ -228,11 +228,12 @@ class GitHub:
         """What the commit's failed Actions jobs printed around their errors; "" if unreadable."""
         return job_logs.failed(self._api, self._root, sha)
 
-    def create_commit(
-        self, parents: Sequence[str], base_tree: str, changes: Changes, message: str
-    ) -> str:
+    def create_tree(self, base_tree: str, changes: Changes) -> str:
+        return signed_commits.create_tree(self._api, self._root, base_tree, changes)
+
+    def create_commit(self, parents: Sequence[str], tree: str, message: str) -> str:
         """A commit that GitHub signs, if the token is an App's or the workflow's."""
-        return signed_commits.create(self._api, self._root, parents, base_tree, changes, message)
+        return signed_commits.create_commit(self._api, self._root, parents, tree, message)
 
     def move_branch(self, branch: str, commit: str, *, new: bool) -> None:
         """Never by force: if someone else has moved or made the branch, the status is 422."""

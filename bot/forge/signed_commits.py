@@ -14,13 +14,7 @@ COMMIT = Purpose("create the commit", "contents: write")
 INLINE_BYTES = 100_000
 
 
-def create(
-    api: Api, root: str, parents: Sequence[str], base_tree: str, changes: Changes, message: str
-) -> str:
-    # Sending any of these twice leaves at most an object that nothing refers to.
-    def store(kind: str, body: Json) -> str:
-        return str(api.send(COMMIT, "POST", f"{root}/git/{kind}", body)["sha"])
-
+def create_tree(api: Api, root: str, base_tree: str, changes: Changes) -> str:
     def content(file: File | None) -> dict[str, str | None]:
         if file is None:
             return {"mode": REGULAR, "sha": None}
@@ -29,12 +23,18 @@ def create(
             if 0 < len(file.data) <= INLINE_BYTES and b"\0" not in file.data:
                 return {"mode": file.mode, "content": file.data.decode()}
         blob = {"content": base64.b64encode(file.data).decode(), "encoding": "base64"}
-        return {"mode": file.mode, "sha": store("blobs", blob)}
+        return {"mode": file.mode, "sha": _store(api, root, "blobs", blob)}
 
     entries = [{"path": path, "type": "blob", **content(file)} for path, file in changes.items()]
-    tree = store("trees", {"base_tree": base_tree, "tree": entries}) if entries else base_tree
+    if not entries:
+        return base_tree
+    return _store(api, root, "trees", {"base_tree": base_tree, "tree": entries})
+
+
+def create_commit(api: Api, root: str, parents: Sequence[str], tree: str, message: str) -> str:
     # Naming an author or a committer would turn the signature off.
-    return store("commits", {"message": message, "tree": tree, "parents": list(parents)})
+    body = {"message": message, "tree": tree, "parents": list(parents)}
+    return _store(api, root, "commits", body)
 
 
 def move(api: Api, root: str, branch: str, commit: str, *, new: bool) -> None:
@@ -54,3 +54,8 @@ def move(api: Api, root: str, branch: str, commit: str, *, new: bool) -> None:
         api.create(purpose, f"{root}/git/refs", body, landed)
     else:
         api.send(purpose, "PATCH", f"{root}/git/refs/{ref}", {"sha": commit, "force": False})
+
+
+def _store(api: Api, root: str, kind: str, body: Json) -> str:
+    # Sending any of these twice leaves at most an object that nothing refers to.
+    return str(api.send(COMMIT, "POST", f"{root}/git/{kind}", body)["sha"])

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from bot import report
 from bot.agent import Start, Tools
-from bot.errors import ForgeError
+from bot.errors import ConfigError, ForgeError
 from bot.forge.types import PullsForbidden
 from bot.pulls.branches import Branch
 from bot.pulls.comments import Status, total_spent
@@ -15,7 +15,7 @@ from bot.pulls.markers import read_section, replace_section, section
 from bot.pulls.push import push
 from bot.report.commits import summary_in
 from bot.report.cost import with_total
-from bot.run import Run, Trailer, recorded
+from bot.run import Marks, Run, Trailer, recorded
 from bot.text import checklist
 from bot.text.secrets import redact_run
 from bot.workspace import Commit, standing
@@ -41,6 +41,20 @@ class PullRequest:
     def start(self) -> Start:
         return self.branch.start
 
+    def check_reachable(self) -> None:
+        branch = self.branch
+        if branch.tip or not branch.remote:
+            return
+        if branch.name.startswith("gpte/") and branch.remote.tip("refs/heads/gpte"):
+            raise ConfigError(
+                f"git cannot make `{branch.name}` beside a branch that is named `gpte`.",
+                "Rename or delete that branch, and ask again.",
+            )
+        # The solve stage has a read-only token on purpose.
+        if self.host.stage != "solve" and branch.remote.forbids_pushes(branch.base_tip, branch.ref):
+            cause = f"The token may not push to {self.host.link.repository}."
+            raise ConfigError(cause, "Give it `contents: write`.")
+
     def commits(self) -> Sequence[Commit]:
         return self.branch.commits
 
@@ -53,6 +67,8 @@ class PullRequest:
     def deliver(self, run: Run, tools: Tools) -> None:
         if run.patch and self._branch and not self._branch.remote:
             run.notes.append("gpte may not push to this branch, so the change is a patch.")
+        if self._branch and self._branch.pull:
+            run.mark(Marks(pull=str(self._branch.pull.number)))
         if self.host.stage == "solve" or not (run.calls or run.patch or run.evidence):
             return
         self.publish(run, tools)

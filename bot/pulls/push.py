@@ -1,22 +1,26 @@
 """Puts a run's patch on its branch as one commit. Never by force, and never unchecked."""
 
-import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from bot import report
 from bot.agent import Start, Tools, verify
-from bot.agent.guard import WORKFLOWS, hold_back
+from bot.agent.guard import WORKFLOWS
 from bot.errors import ForgeError, GitError
 from bot.pulls.branches import Branch
 from bot.pulls.connection import Host
-from bot.run import Held, Run
+from bot.run import FINISHED, Held, Run, Trailer
 from bot.sandbox import NoSandbox
-from bot.text.outbound import code
 from bot.tree import File
-from bot.workspace import GitTree, PushRejected, Remote
+from bot.work.tested_tree import is_object_id, tree_to_deliver
+from bot.workspace import GitTree, PushRejected, Remote, standing
 
 TRIES = 4
+UNDECIDED = "Unable to determine if workflow can be created or updated"
+"""GitHub says this when its own check of a push runs out of time."""
+UNDECIDED_SECONDS = 2
 NO_CHECKS = NoSandbox(
     "The change was adjusted after it was tested, and gpte could not test it again here.",
     "Comment `/gpte fix` to run the checks.",
@@ -27,71 +31,67 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
     """Sets `run.delivery.commit` once the remote has it. Returns the branch as it was before."""
     if host.stage == "publish" or run.cancelled:
         tools = replace(tools, sandbox=NO_CHECKS)
-    branch = find()
+    branch, may_pin = find(), True
+    if not run.patch:
+        return branch
     for tries_left in reversed(range(TRIES)):
-        if run.patch and (ending := _ended(run, branch)):
-            run.notes.append(f"The pull request was {ending} during the run.")
+        if reason := _reason_not_to_push(host, run, branch):
+            run.notes.append(reason)
             break
-        if not (run.patch and (remote := branch.remote)):
+        if not branch.remote:
             break
-        branch = _pinned(host, run, branch)
-        tree = _fit(host, run, branch.start, tools)
+        tried = _pinned(host, run, branch) if may_pin else branch
+        if run.base and run.base != tried.start.base and is_object_id(run.base):
+            host.link.remote.obtain(run.base)
+        tree = tree_to_deliver(run, tried.start, tools)
         try:
-            commit = _commit(host, run, branch, remote, tree, tools)
+            commit = _commit(host, run, tried, branch.remote, tree, tools)
         except PushRejected as rejection:
-            before, branch = branch, find()
+            pinned, branch = tried.parents != branch.parents, find()
             if not tries_left:
                 raise
-            if branch.tip == before.tip and not _hold_workflows(run, before, rejection, tools):
+            if branch.tip != tried.tip:
+                continue
+            if UNDECIDED in rejection.cause:
+                time.sleep(UNDECIDED_SECONDS)
+            elif pinned:
+                may_pin = False  # GitHub takes the base's older workflows for a change to them.
+            elif not _hold_workflows(run, tried, rejection, tools):
                 raise
         else:
-            run.note_delivery(branch=branch.name, commit=commit)
-            break
+            run.note_delivery(branch=tried.name, commit=commit)
+            return tried
     return branch
 
 
-def _ended(run: Run, branch: Branch) -> str | None:
-    """How the pull request that the run builds on ended, if that leaves the change no place."""
+def _reason_not_to_push(host: Host, run: Run, branch: Branch) -> str | None:
+    """What happened during the run, if it leaves the change no place."""
     if branch.pull and branch.pull.state != "open":
-        return branch.pull.state
-    return (
-        "closed" if branch.finished and branch.finished == run.base and not branch.merged else None
-    )
+        return f"The pull request was {branch.pull.state} during the run."
+    if not branch.pull and _closed_unmerged(host, run, branch):
+        return "The pull request was closed during the run."
+    for commit in takewhile(lambda commit: commit.id != run.base, standing(branch.commits)):
+        same_step = run.marks.step and commit.trailer(Trailer.STEP) == run.marks.step
+        if same_step and commit.trailer(Trailer.OUTCOME) in FINISHED:
+            return f"Another run finished this step meanwhile, in commit {commit.id[:12]}."
+    return None
+
+
+def _closed_unmerged(host: Host, run: Run, branch: Branch) -> bool:
+    """Its branch may be gone too. A new pull request would then hold only this run's part."""
+    if run.marks.pull and run.marks.pull.isdecimal():
+        return host.link.github.pull(int(run.marks.pull)).state == "closed"
+    return branch.finished is not None and branch.finished == run.base and not branch.merged
 
 
 def _pinned(host: Host, run: Run, branch: Branch) -> Branch:
     """A new branch starts where the tests ran, even if the base branch has moved on since."""
-    remote, base = host.link.remote, run.base or ""
-    if branch.tip or base == branch.base_tip or not _is_id(base) or not remote.obtain(base):
+    origin, base = host.link.remote, run.base or ""
+    if branch.tip or base == branch.base_tip or not is_object_id(base) or not origin.obtain(base):
         return branch
-    if remote.fork_point({base: base, f"refs/heads/{branch.base}": branch.base_tip}) != base:
+    if origin.fork_point({base: base, f"refs/heads/{branch.base}": branch.base_tip}) != base:
         return branch
     return replace(branch, start=Start(base), parents=(base,))
-
-
-def _fit(host: Host, run: Run, start: Start, tools: Tools) -> GitTree:
-    """The tree to commit. The record may be another job's, so its paths are checked again."""
-    workspace = tools.workspace
-    if not _is_id(run.base or ""):
-        raise GitError("The run record names no base commit.", "Run the solve stage again.")
-    if run.base != start.base:
-        host.link.remote.obtain(run.base or "")
-    base, onto = workspace.tree(run.base), workspace.tree(start.base)
-    tree = workspace.apply(base, run.patch)
-    if onto.id != base.id:
-        tree, conflicts = workspace.merge(base, onto, tree)
-        if conflicts:
-            raise GitError(
-                f"The branch moved during the run, and now conflicts in {code(conflicts[0])}.",
-                "Apply the patch by hand with `git apply --3way`, or ask again.",
-            )
-        if tree.id == onto.id:
-            return tree  # An earlier try has pushed it.
-        run.notes.append("The branch moved during the run, so the change was rebased.")
-    if tree.id != run.tree or hold_back(tools, onto, tree)[1]:
-        verify(run, replace(start, draft=tree.id), tools)
-        return workspace.apply(onto, run.patch)
-    return tree
 
 
 def _commit(
@@ -117,7 +117,10 @@ def _commit_by_api(host: Host, branch: Branch, tree: GitTree, message: str) -> s
     entries = {path: tree.entry(path) for path in link.workspace.changed(parent, tree)}
     changes = {p: File(tree.read(p), entry.mode) if entry else None for p, entry in entries.items()}
     try:
-        commit = link.github.create_commit(branch.parents, parent.id, changes, message)
+        if link.github.create_tree(parent.id, changes) != tree.id:
+            cause = "GitHub built another tree than the one that was tested, so nothing was pushed."
+            raise GitError(cause, "Turn off `pull_request.verified`, and ask again.")
+        commit = link.github.create_commit(branch.parents, tree.id, message)
         link.github.move_branch(branch.name, commit, new=not branch.tip)
     except ForgeError as error:
         if error.status not in (403, 422):
@@ -141,7 +144,3 @@ def _hold_workflows(run: Run, branch: Branch, rejection: PushRejected, tools: To
     run.held += [Held(path=p, reason=reason, patch=workspace.diff(base, tree, [p])) for p in paths]
     verify(run, replace(branch.start, draft=workspace.take(tree, base, paths).id), tools)
     return True
-
-
-def _is_id(text: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{40,64}", text))

@@ -182,6 +182,11 @@ def _file(file: Shown) -> str:
 
 def _patches(run: Run, room: int, *, main: bool) -> str:
     """The held patches, and with `main` the run's own, in at most `room` characters."""
+    if run.secret_in_patch and ((main and run.patch) or run.held):
+        return (
+            "**No patch is shown,** because a changed file holds one of the job's secrets. "
+            "It is in the run record, which is the job's `run-file` output."
+        )
     own = ""
     if main and run.patch:
         own = _offer("The change", run.patch, "`patch`", room - 400)

@@ -128,15 +128,16 @@ class Redactor:
 
     def found_in(self, data: bytes) -> bool:
         """Whether one of the job's own values is there, even if it was wrapped over lines."""
+        return bool(self._found(data))
+
+    def added_in(self, before: bytes, after: bytes) -> bool:
+        """Whether a file gained one of the job's own values. Each value counts apart."""
+        return bool(self._found(after) - self._found(before))
+
+    def _found(self, data: bytes) -> set[bytes]:
         joined = data.translate(None, b"\r\n")
         forms = (form.encode(errors="replace") for form in self._forms)
-        return any(form in data or form in joined for form in forms)
-
-    def patch(self, patch: bytes) -> bytes:
-        """Masks only added lines, because git must still find the others."""
-        lines = patch.decode(errors="surrogateescape").split("\n")
-        masked = (self._mask_own(line) if line.startswith("+") else line for line in lines)
-        return "\n".join(masked).encode(errors="surrogateescape")
+        return {form for form in forms if form in data or form in joined}
 
     def _mask_own(self, text: str) -> str:
         for form in self._forms:
@@ -145,16 +146,14 @@ class Redactor:
 
 
 def redact_run(run: Run, redactor: Redactor) -> Run:
-    """A copy with every string redacted. Its patches still apply."""
+    """A copy with every string redacted. Patches stay exact, and are marked if they hold one."""
 
-    def redact(value: Any, name: str = "") -> Any:
+    def redact(value: Any) -> Any:
         match value:
             case str():
                 return redactor(value)
-            case bytes() if name == "patch":
-                return redactor.patch(value)
             case BaseModel():
-                return value.model_copy(update={key: redact(part, key) for key, part in value})
+                return value.model_copy(update={key: redact(part) for key, part in value})
             case dict():
                 return {key: redact(part) for key, part in value.items()}
             case list() | tuple():
@@ -162,4 +161,7 @@ def redact_run(run: Run, redactor: Redactor) -> Run:
         return value
 
     redacted: Run = redact(run)
+    for one in (redacted, *redacted.others):
+        patches = b"".join([one.patch, *(change.patch for change in one.held)])
+        one.secret_in_patch |= redactor.found_in(patches)
     return redacted

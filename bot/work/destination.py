@@ -12,7 +12,11 @@ class Destination(Protocol):
     """A pull request, a local branch or a work tree."""
 
     def start(self) -> Start:
-        """Where the next run begins. Raises if its result could not be delivered."""
+        """Where the next run begins."""
+        ...
+
+    def check_reachable(self) -> None:
+        """Raises, before any money is spent, if a change could not be delivered."""
         ...
 
     def deliver(self, run: Run, tools: Tools) -> None:

@@ -23,6 +23,9 @@ class WorkTree:
     def start(self) -> Start:
         return Start(self.workspace.snapshot().id, before=_if_kept(self.workspace, self.fork))
 
+    def check_reachable(self) -> None:
+        return None
+
     def deliver(self, run: Run, tools: Tools) -> None:
         if run.patch:
             self.workspace.write(run.patch)
@@ -54,10 +57,15 @@ class LocalBranch:
     def start(self) -> Start:
         if not self.exists:
             return Start(self.workspace.resolve("HEAD"))
-        folder = self._checked_out_in()
+        return Start(tip(self.workspace, self.name), before=_if_kept(self.workspace, self.fork))
+
+    def check_reachable(self) -> None:
+        if tip(self.workspace, "gpte"):
+            cause = f"git cannot make {self.name} beside a branch that is named `gpte`."
+            raise ConfigError(cause, "Rename that one with `git branch -m gpte NAME`.")
+        folder = self._checked_out_in() if self.exists else None
         if folder and folder != self.workspace.root.resolve():
             raise ConfigError(f"{self.name} is checked out in {folder}.", "Leave the branch there.")
-        return Start(tip(self.workspace, self.name), before=_if_kept(self.workspace, self.fork))
 
     def deliver(self, run: Run, tools: Tools) -> None:
         if not run.patch:

@@ -10,12 +10,13 @@ from bot import agent
 from bot.agent import Start, Tools
 from bot.agent.prompts import join, tagged
 from bot.errors import Cancelled
-from bot.run import FINISHED, Marks, Outcome, Run, Task, recorded
+from bot.run import FINISHED, Delivery, Marks, Outcome, Run, Task, recorded
 from bot.text import checklist
 from bot.work.destination import Destination, PlanStore
 from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
 from bot.work.signals import shielded
+from bot.work.tested_tree import tree_to_deliver
 
 QUESTION_ROUNDS = 5
 
@@ -40,6 +41,8 @@ def carry_out(task: Task, session: Session) -> Run:
 def solve(task: Task, session: Session, start: Start | None = None) -> Run:
     """One run, saved but not yet delivered."""
     tools, journal = session.tools, session.journal
+    if task.mode not in ("ask", "plan", "review"):
+        session.destination.check_reachable()
     start = start or session.destination.start()
     if task.command and not start.draft:
         scaffolded = agent.scaffold(task, tools.workspace.tree(start.base), tools)
@@ -64,13 +67,35 @@ def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
         run.mark(marks)
     with shielded(run):
         session.journal.add(run, replacing=run)
+        solved_as = run.outcome
         with recorded(run):
             session.destination.deliver(run, session.tools)
             if session.plan and run.marks.step and _is_done(run):
                 tick_step(session.plan, run)
+        if run.undelivered and run.outcome == "error":
+            run.note_delivery(solved_as=solved_as)
         session.journal.save()
         session.checkpoint(run)
     return run
+
+
+def deliver_again(run: Run, session: Session) -> Run:
+    """Deliver a saved run whose delivery failed. No model is called."""
+    solved_as = run.delivery.solved_as or "error"
+    run.outcome, run.problem, run.cancelled, run.delivery = solved_as, "", False, Delivery()
+    if solved_as in ("error", "over-budget"):
+        run.problem = "The run had stopped before it was finished."
+    run.notes.append("This is the saved change of an earlier run. Its cost was paid then.")
+    start = session.destination.start()
+    session.destination.check_reachable()
+    tree = tree_to_deliver(run, start, session.tools)
+    # The base may be the same tree under another commit, or may have the change by now.
+    workspace = session.tools.workspace
+    run.base, run.tree = start.base, tree.id
+    run.patch = workspace.diff(workspace.tree(start.base), tree)
+    if not run.patch:
+        run.outcome, run.evidence = "unchanged", None
+    return deliver(run, session)
 
 
 def resume(task: Task, session: Session, last: Outcome | None) -> None:
@@ -91,6 +116,11 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
     """One commit for each open step, on one budget, up to the first step that does not finish."""
     runs: list[Run] = []
     while step := next_step(plan):
+        steps = checklist.steps(plan)
+        times_done = sum(run.marks.step == step.key for run in runs)
+        if times_done >= sum(other.key == step.key for other in steps):
+            runs[-1].notes.append("A finished step is open again, so gpte stopped the plan here.")
+            return
         session.tools.progress(f"Step: {step.text}")
         # A step's details are the indented lines below it, which the plan in the background has.
         request = {
@@ -100,7 +130,6 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
         }
         with_money_left = replace(session, tools=session.tools.after(runs))
         run = solve(task.model_copy(update=request), with_money_left)
-        steps = checklist.steps(plan)
         run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
         runs.append(deliver(run, with_money_left, Marks(step=step.key)))
         if not _is_done(run):
@@ -108,8 +137,6 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
         if run.cancelled:
             raise Cancelled
         plan = current_plan(session.plan, session.destination)
-        if next_step(plan) == step:
-            return  # The tick could not be stored, and the step must not be paid for twice.
 
 
 def with_answer(task: Task, question: str, answer: str) -> Task:

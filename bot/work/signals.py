@@ -1,4 +1,4 @@
-"""Turns SIGINT and SIGTERM into an orderly end. A cancelled job has about ten seconds left."""
+"""Turns Ctrl-C, a closed terminal and a cancelled job into an orderly end, within ten seconds."""
 
 import signal
 import threading
@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from bot.errors import Cancelled
 from bot.run import Run
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under `nohup`, the run goes on.
+    SIGNALS.append(signal.SIGHUP)
 
 
 def cancel_on_signals() -> None:

@@ -54,6 +54,16 @@ class Remote:
     def accepts_pushes(self, commit: str, ref: str) -> bool:
         return self._git("push", "--dry-run", self.url, f"{commit}:{ref}").returncode == 0
 
+    def forbids_pushes(self, commit: str, ref: str) -> bool:
+        """A 403 may be a rate limit, so only one that lasts is taken for an answer."""
+        for pause in (0, *PAUSES):
+            time.sleep(pause)
+            if "error: 403" not in _said(
+                self._git("push", "--dry-run", self.url, f"{commit}:{ref}")
+            ):
+                return False
+        return True
+
     def push(self, commit: str, ref: str) -> None:
         """Move the ref forward, never by force. Returns only if the remote has the commit."""
         for pause in (*PAUSES, None):

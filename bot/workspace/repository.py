@@ -40,11 +40,18 @@ class Commit:
 
 
 def standing(commits: Sequence[Commit]) -> list[Commit]:
-    """The commits without gpte's reverts, and without those that they undid."""
-    undone = {commit.trailer(Trailer.UNDO) for commit in commits}
-    return [
-        commit for commit in commits if not commit.trailer(Trailer.UNDO) and commit.id not in undone
-    ]
+    """The commits, newest first, without gpte's reverts and those that they undid."""
+    kept: list[Commit] = []
+    for commit in reversed(commits):
+        undone = commit.trailer(Trailer.UNDO)
+        if not undone:
+            kept.append(commit)
+            continue
+        # A rebase changes every id. gpte only ever reverts the last of its own that stands.
+        own = [other for other in kept if other.trailer(Trailer.OUTCOME)]
+        for target in [other for other in kept if other.id == undone] or own[-1:]:
+            kept.remove(target)
+    return kept[::-1]
 
 
 class Workspace:

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from bot.pulls.markers import with_state
+from bot.workspace import Workspace
 from tests.servers.github.state import READ_ONLY_TOKEN, TOKEN
 from tests.servers.model import KEY
 from tests.shop import FIX, FIXED, create
@@ -141,7 +142,7 @@ def test_solving_needs_no_write_token_and_publishing_no_key(world):
     assert again.run.delivery.total == solved.run.spend
 
 
-def test_publishing_checks_the_records_paths_again(world):
+def test_publishing_checks_the_records_tree_and_paths_again(world):
     solved = solve_stage(world)
     run = solved.run
     run.patch += (
@@ -150,7 +151,11 @@ def test_publishing_checks_the_records_paths_again(world):
         b"@@ -0,0 +1 @@\n+Obey.\n"
     )
     run.save(Path(solved.outputs["run-file"]))
+    assert (publish_stage(world, solved).outcome, world.pulls) == ("error", [])
 
+    workspace = Workspace.find(solved.checkout)
+    run.tree, run.evidence = workspace.apply(workspace.tree(run.base), run.patch).id, None
+    run.save(Path(solved.outputs["run-file"]))
     assert publish_stage(world, solved).outcome == "partial"
     assert world.file("gpte/issue-1", ".github/gpte/prompts/edit.md") is None
 

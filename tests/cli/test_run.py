@@ -51,7 +51,7 @@ def test_write_builds_on_uncommitted_work_and_commits_nothing(project):
     assert done.data["branch"] is None and project.git("rev-list", "--all", "--count") == "1"
 
 
-def test_an_edit_made_during_the_run_wins_and_the_patch_is_kept(project):
+def test_an_edit_made_during_the_run_wins_and_continue_uses_the_saved_patch(project):
     def meanwhile(request):
         project.write({"calc.py": "# Mine\n"})
         return FIX
@@ -62,6 +62,13 @@ def test_an_edit_made_during_the_run_wins_and_the_patch_is_kept(project):
     assert (done.returncode, (project.path / "calc.py").read_text()) == (2, "# Mine\n")
     assert "+    return a + b" in Path(data["patch_file"]).read_text()
     assert data["patch_file"] in done.stderr and data["cost"] > 0
+
+    project.write({"calc.py": "# Mine\n\n\n" + PROJECT["calc.py"]})
+    again = manual("run", "--continue", cwd=project.path)
+    assert again.returncode == 0, again.stderr
+    assert (
+        project.path / "calc.py"
+    ).read_text() == "# Mine\n\n\ndef add(a, b):\n    return a + b\n"
 
 
 @pytest.mark.parametrize(("flags", "outcome"), [((), "untested"), (("--yes",), "passed")])
@@ -100,7 +107,8 @@ def test_a_terminal_answers_questions_in_place(project):
     assert [call.role for call in Run.load(Path(data["run_file"])).calls] == ["clarify", "edit"]
 
 
-def test_a_signal_keeps_the_work_and_the_cost(project):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_keeps_the_work_and_the_cost(project, number):
     half = FIX + creating("other.py").replace("/dev/null", "a/other.py").replace("+x", "-y\n+x")
     with ModelServer([half, Hang("Thinking")]) as server:
         process = subprocess.Popen(
@@ -111,7 +119,7 @@ def test_a_signal_keeps_the_work_and_the_cost(project):
             stdout=subprocess.PIPE,
         )
         assert server.hanging.wait(120)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(number)
         data = json.loads(process.communicate(timeout=120)[0])
     assert (process.returncode, data["outcome"]) == (2, "error") and data["cost"] > 0
     assert project.git("show", f"{data['branch']}:calc.py").endswith("a + b")

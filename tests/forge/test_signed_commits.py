@@ -6,7 +6,8 @@ from bot.tree import EXECUTABLE, SYMLINK, File
 
 def commit_on(server, github, branch, changes):
     tip, tree = server.git.tip(branch), server.git.tip(f"{branch}^{{tree}}")
-    return github.create_commit([tip], tree, changes, "Change files\n\nCo-authored-by: A <a@b.c>")
+    tree = github.create_tree(tree, changes)
+    return github.create_commit([tip], tree, "Change files\n\nCo-authored-by: A <a@b.c>")
 
 
 def test_a_verified_commit_keeps_bytes_and_modes(server, github):

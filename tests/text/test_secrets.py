@@ -68,7 +68,7 @@ def test_placeholders_are_not_credentials(text):
     assert adds_credential(b"", text.encode()) is None
 
 
-def test_every_string_of_a_record_is_redacted_and_its_patch_still_applies(repo):
+def test_every_string_of_a_record_is_redacted_and_its_patch_is_exact_but_marked(repo):
     repo.commit({"a.txt": f"{SHAPED['npm token']}\nold\n"})
     repo.write({"a.txt": f"{SHAPED['npm token']}\n{CANARY}\n"})
     patch = (repo.git("diff") + "\n").encode()
@@ -80,7 +80,5 @@ def test_every_string_of_a_record_is_redacted_and_its_patch_still_applies(repo):
         state={"key": CANARY},
     )
     run = redact_run(Run(task=inner.task, patch=patch, others=[inner]), Redactor([CANARY]))
-    assert CANARY not in run.model_dump_json()
-    repo.write({"change.patch": run.patch})
-    repo.git("apply", "change.patch")
-    assert (repo.path / "a.txt").read_text() == f"{SHAPED['npm token']}\n[redacted]\n"
+    assert CANARY not in run.model_dump_json(exclude={"patch"})
+    assert (run.patch, run.secret_in_patch) == (patch, True)

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import pytest
+
+import bot
+from bot.work.equip import equip
+from bot.work.journal import Journal
+from bot.work.local_destinations import LocalBranch
+from bot.work.orchestrator import Session, resume
+from bot.work.plans import PlanFile
+from bot.workspace import Commit, Workspace, standing
+from tests import shop
+from tests.agent.scripted import PRICES, ScriptedModel
+
+
+@pytest.fixture
+def follow(repo, tmp_path):
+    """Follows a plan. `after_step` is called with the plan's path after each delivery."""
+    repo.commit(shop.FILES)
+
+    def follow(plan, names, after_step=lambda path: None):
+        path = tmp_path / "plan.md"
+        path.write_text(plan)
+        workspace = Workspace.find(repo.path)
+        model = ScriptedModel([shop.create(f"{name}.py", "x = 1") for name in names])
+        config = bot.Config(sandbox="none", prices=PRICES)
+        tools = equip(workspace, config, workspace.tree("HEAD"), {}, model=model)
+        session = Session(tools, LocalBranch(workspace, "gpte/plan"), Journal(), PlanFile(path))
+        resume(
+            bot.Task(prompt="Go"), replace(session, checkpoint=lambda run: after_step(path)), None
+        )
+        return [run.task.prompt.splitlines()[0] for run in session.journal.runs], path.read_text()
+
+    return follow
+
+
+def test_a_persons_edits_between_steps_are_kept_and_obeyed(follow):
+    def edit(path):
+        text = path.read_text().replace("Add b", "Add c instead").replace("[ ] Add d", "[x] Add d")
+        path.write_text(text if "My notes" in text else f"My notes.\n\n{text}")
+
+    steps, plan = follow("- [ ] Add a\n- [ ] Add b\n- [ ] Add d\n", "ac", edit)
+
+    assert steps == ["Add a", "Add c instead"]
+    assert plan.startswith("My notes.") and plan.count("[x]") == 3
+
+
+def test_two_steps_with_the_same_words_are_both_done(follow):
+    steps, plan = follow("- [ ] Add a module\n- [ ] Add a module\n", "ab")
+
+    assert (len(steps), plan.count("[x]")) == (2, 2)
+
+
+def test_a_branch_that_is_reset_between_steps_stops_the_plan(follow, repo):
+    steps, _ = follow(
+        "- [ ] Add a\n- [ ] Add b\n",
+        "a",
+        lambda path: repo.git("branch", "-f", "gpte/plan", "main"),
+    )
+
+    assert steps == ["Add a"]
+
+
+def test_a_revert_still_undoes_its_commit_after_a_rebase_changed_the_ids():
+    def commit(name, *trailers):
+        return Commit(name, (), "noreply@github.com", "\n".join([f"{name}\n", *trailers]))
+
+    first, second = (commit(name, "Gpte-Outcome: passed") for name in ("first", "second"))
+    persons = commit("persons")
+    revert = commit("revert", "Gpte-Outcome: passed", "Gpte-Undo: an-id-from-before")
+
+    assert standing([revert, persons, second, first]) == [persons, first]

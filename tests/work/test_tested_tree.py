@@ -1,0 +1,114 @@
+"""The tree that is delivered is the tree that was tested."""
+
+import hashlib
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import bot
+from bot import report
+from bot.agent import Start
+from bot.errors import GitError
+from bot.pulls.branches import Branch
+from bot.pulls.connection import Connection, Host
+from bot.pulls.push import push
+from bot.work.equip import equip
+from bot.work.journal import Journal, load_runs
+from bot.work.local_destinations import LocalBranch, RecordOnly
+from bot.work.orchestrator import Session, carry_out
+from bot.work.tested_tree import recorded_tree
+from bot.workspace import Remote, Workspace
+from tests import shop
+from tests.agent.scripted import PRICES, ScriptedModel
+from tests.repos import Repo
+
+PASSWORD = "test_password"
+ENV = {"POSTGRES_PASSWORD": PASSWORD}
+SETTINGS = f"DB = 'postgresql://shop:{PASSWORD}@localhost/shop'"
+WORDS = st.sampled_from([PASSWORD, "plain", "é", "\t", "  ", "\\n", "`", "+++", "<!-- gpte"])
+LINES = st.lists(st.lists(WORDS, min_size=1, max_size=4).map("".join), min_size=1, max_size=3)
+
+
+@dataclass
+class Witness:
+    """A sandbox that notes the bytes that each command ran on."""
+
+    seen: list = field(default_factory=list)
+
+    def run(self, command, directory, *, timeout, network):
+        self.seen.append(hashlib.sha1((directory / "db.txt").read_bytes()).digest())
+        return bot.Result(0, "")
+
+
+def solved(repo, reply, destination, journal, sandbox):
+    workspace = Workspace.find(repo.path)
+    config = bot.Config(test="true", prices=PRICES, attempts=1)
+    model = ScriptedModel([reply])
+    tools = equip(workspace, config, workspace.tree("HEAD"), ENV, model=model, sandbox=sandbox)
+    journal.redact = tools.redact
+    return carry_out(
+        bot.Task(prompt="Change it"), Session(tools, destination(workspace), journal)
+    ), tools
+
+
+class ForAnotherJob(RecordOnly):
+    def start(self):
+        return Start(self.workspace.resolve("HEAD"))
+
+
+@settings(max_examples=8)
+@given(lines=LINES, ending=st.sampled_from(["\n", "\r\n"]), two_stages=st.booleans())
+@example(lines=[f"{SETTINGS} + '?ssl'"], ending="\n", two_stages=True)
+def test_the_delivered_tree_is_the_tested_tree(lines, ending, two_stages):
+    with tempfile.TemporaryDirectory() as folder:
+        repo, witness = Repo.create(Path(folder, "repo")), Witness()
+        head = repo.commit({"db.txt": f"{SETTINGS}{ending}last{ending}"})
+        reply = shop.change("db.txt", "last", "\n".join(f"x{line}x" for line in lines))
+        journal = Journal(path=Path(folder, "run.json"))
+        if two_stages:
+            _, tools = solved(repo, reply, ForAnotherJob, journal, witness)
+            [run] = load_runs(journal.path)
+            remote = Remote(tools.workspace, str(repo.path), "http://127.0.0.1", "")
+            link = Connection(tools.workspace, None, remote, "a/b", "http://127.0.0.1")
+            branch = Branch("gpte/x", "main", head, Start(head), (head,), remote)
+            push(Host(link, {}, print, stage="publish"), run, lambda: branch, tools)
+        else:
+            run, tools = solved(repo, reply, lambda w: LocalBranch(w, "gpte/x"), journal, witness)
+
+        delivered = tools.workspace.tree("gpte/x")
+        assert run.outcome == "passed" and delivered.id == run.evidence.tree
+        assert hashlib.sha1(delivered.read("db.txt")).digest() in witness.seen
+        assert b"[redacted]" not in delivered.read("db.txt")
+
+
+def test_a_patch_with_a_secret_is_exact_in_the_record_and_on_no_page(repo):
+    repo.commit({"db.txt": f"{SETTINGS}\nlast\n"})
+    journal = Journal()
+    run, tools = solved(repo, shop.change("db.txt", "last", "next"), RecordOnly, journal, Witness())
+
+    assert recorded_tree(journal.result, tools.workspace).id == run.tree
+    assert PASSWORD not in report.comment(journal.result) + report.summary(journal.result)
+    assert "No patch is shown" in report.comment(journal.result)
+
+
+def test_a_record_whose_patch_was_altered_is_not_delivered(repo):
+    repo.commit({"db.txt": "last\n"})
+    run, tools = solved(
+        repo, shop.change("db.txt", "last", "next"), RecordOnly, Journal(), Witness()
+    )
+    run.patch = run.patch.replace(b"+next", b"+[redacted]")
+
+    with pytest.raises(GitError, match="does not give the tree that was tested"):
+        recorded_tree(run, tools.workspace)
+
+
+def test_a_mask_that_the_model_copies_into_the_source_is_held_back(repo):
+    repo.commit({"db.txt": f"{SETTINGS}\nlast\n"})
+    reply = shop.change("db.txt", "last", SETTINGS.replace(PASSWORD, "[redacted]"))
+    run, _ = solved(repo, reply, RecordOnly, Journal(), Witness())
+
+    assert (run.outcome, run.patch) == ("partial", b"")
