@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.config import Role, Settings
+from bot.config import Effort, Role, RoleConfig, Settings
 from bot.errors import ConfigError
 from bot.models.anthropic_api import AnthropicModel
 from bot.models.faults import CannotSee
@@ -28,11 +28,7 @@ DEFAULTS = {
 
 def model_name(config: Settings, role: Role, env: Mapping[str, str]) -> str:
     """The role's model as `provider/model`, or `manual`."""
-    roles: list[Role] = [role]
-    if role == "repair":
-        roles.append("edit")
-    choices = [config.roles[each].model for each in roles if each in config.roles]
-    for name in [*choices, config.model]:
+    for name in (section.model for section in _sections(config, role)):
         if name and name.strip():
             return _with_provider(name, env)
     if keyed := _keyed(env):
@@ -46,6 +42,18 @@ def model_name(config: Settings, role: Role, env: Mapping[str, str]) -> str:
         "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or AZURE_OPENAI_API_KEY (in a workflow, pass "
         "`anthropic-api-key` or `openai-api-key` from a secret), or use `--model manual`.",
     )
+
+
+def role_effort(config: Settings, role: Role) -> Effort | None:
+    return next((section.effort for section in _sections(config, role) if section.effort), None)
+
+
+def _sections(config: Settings, role: Role) -> list[RoleConfig | Settings]:
+    """Where a role's settings are looked for, in order."""
+    roles: list[Role] = [role]
+    if role == "repair":
+        roles.append("edit")
+    return [*(config.roles[each] for each in roles if each in config.roles), config]
 
 
 def open_model(
