@@ -102,3 +102,8 @@ def not_text(data: bytes) -> str | None:
     if data.startswith(b"version https://git-lfs.github.com/spec/"):
         return "a Git LFS pointer"
     return "a binary file" if b"\0" in data[:8000] else None
+
+
+def is_code(path: str) -> bool:
+    """Be it source, a test or an example."""
+    return _BY_SUFFIX.get(suffix_of(path)) == "source"

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bot.context import Lookup, look_up, parse_lookup_block
@@ -94,7 +96,128 @@ def test_a_long_file_is_cut_and_does_not_crowd_out_the_rest():
     assert first == 1
     assert f"Lines {last + 1}-5000 of src/long.py did not fit" in view.text
     assert FILES["src/cart.py"] in view.text
-    assert "of 1000)" in view.text
+    assert "of 1000 matches did not fit" in view.text
+
+
+def pages(line, tokens):
+    """Follows each answer's advice on how to go on."""
+    texts = []
+    while line:
+        texts.append(answer(line, tokens=tokens).text)
+        assert estimate(texts[-1]) <= tokens and len(texts) < 100
+        line = texts[-1].partition("To go on: ")[2].strip()
+    return texts
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "read src/long.py:1-500",
+        "search DEF step_1",
+        "grep -n 'def step_1\\d*\\(' src/long.py",
+        "grep --skip=0 -A1 -e 'step_1'",
+    ],
+)
+def test_further_pages_give_each_line_once(line):
+    texts = pages(line, 500)
+    found = re.findall(r"def step_(\d+)\(value", "".join(texts))
+    wanted = range(100) if line.startswith("read") else [1, *range(10, 20), *range(100, 200)]
+    assert len(texts) > 1
+    assert sorted(map(int, found)) == list(wanted)
+
+
+def test_a_long_folder_has_further_pages():
+    scope = scope_of({f"d/{n:03}.py": "" for n in range(310)})
+    assert "To go on: read d/:301-" in look_up(scope, [Lookup("read", "d")], tokens=9000).text
+    rest = look_up(scope, parse_lookup_block("read d/:301-"), tokens=9000).text
+    assert re.findall(r"(\d+)\.py", rest) == [str(n) for n in range(300, 310)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "places"),
+    [
+        ("'^(import|TOTAL) '", ["src/cart.py:1", "src/cart.py:3"]),
+        (r"-rn 'import\|Money' .", ["src/cart.py:1", "src/cart.py:3"]),
+        (r"\bMoney\(", ["src/cart.py:3"]),
+        ("-iw mone", []),
+        ("-F a.b(", ["src/deep/a.py:1"]),
+        ("'^[ai]' src/deep", ["src/deep/a.py:1"]),
+        ("'^[ai]' src/**/*.py", ["src/cart.py:1", "src/deep/a.py:1"]),
+        ("--include=cart.* '^[ai]' src", ["src/cart.py:1"]),
+        ("money uv.lock", ["uv.lock:1"]),
+        ("-i hidden", []),
+        ("hidden src/notes.txt logo.png", []),
+    ],
+)
+def test_grep_takes_a_pattern_and_paths(arguments, places):
+    text = answer(f"grep {arguments}").text
+    assert re.findall(r"(?m)^(\S+:\d+): ", text) == places
+    assert places or "no matches" in text
+
+
+def test_grep_shows_lines_of_context_once():
+    rows = "-- src/cart.py\n1:import money\n2-\n3:TOTAL = Money(1)\n```"
+    assert rows in answer("grep -i -C 2 money").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ("'a('", "unclosed group"),
+        ("'(?<=a)b'", "look-around"),
+        ("'a", "No closing quotation"),
+        ("-v a", "-v not recognized"),
+        ("-C many a", "many is not a number"),
+        ("-i", "one pattern"),
+        ("a lib/", "lib/ is no file or folder"),
+        ("a private/plan.py", "private/plan.py is no file or folder"),
+    ],
+)
+def test_a_faulty_grep_is_explained_and_the_others_are_answered(arguments, reason):
+    text = answer(f"grep {arguments}", "search import").text
+    assert reason in text
+    assert "src/cart.py:1" in text
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_answered():
+    scope = scope_of({"a.txt": "a" * 300 + "!\n"})
+    assert "no matches" in look_up(scope, [Lookup("grep", "'^(a+)+$'")], tokens=99).text
+
+
+def test_a_match_in_a_long_line_is_shown_with_marks_at_the_cuts():
+    scope = scope_of({"a.md": "a " * 500 + "Größe" + " b" * 500})
+    text = look_up(scope, [Lookup("search", "GRÖßE")], tokens=999).text
+    assert re.search(r"a\.md:1: \[…\][a ]+Größe[b ]+\[…\]", text)
+
+
+DEFINING = {
+    "shop/cart.py": "class Cart:\n    @cache\n    def total(self):\n        return 1\n\n\n"
+    "def total():\n    return 2\n",
+    "bill.go": "package a\n\nfunc (b *Bill) total() int {\n\treturn 3\n}\n",
+    "private/a.py": "def total():\n    pass\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "spans"),
+    [
+        ("total", [(3, 5), (2, 4), (7, 8)]),
+        ("Cart.total()", [(2, 4)]),
+        ("Bill.total", [(3, 5)]),
+        ("shop.cart.Cart", [(1, 4)]),
+        ("tot", []),
+    ],
+)
+def test_a_definition_is_shown_whole_by_its_name(name, spans):
+    scope = scope_of(DEFINING, exclude="private/")
+    view = look_up(scope, parse_lookup_block(f"define {name}"), tokens=999)
+    assert [file.lines[0] for file in view.shown] == spans
+    assert spans or "no definition" in view.text
+
+
+def test_a_definition_that_does_not_fit_is_named_by_its_lines():
+    scope = scope_of({"a.py": "x = 1\ndef long():\n" + "    step()\n" * 500})
+    assert "read a.py:2-502" in look_up(scope, [Lookup("define", "long")], tokens=99).text
 
 
 @pytest.mark.parametrize("tokens", [0, 5, 40, 300, 3000])
