@@ -9,7 +9,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["bot.edits"]):
-    from bot.edits import apply, syntax_errors, unsettled
+    from bot.edits import apply, parse, syntax_errors, unsettled
     from bot.tree import SYMLINK, File, MemoryTree
 
 SOURCE = ["def total(prices):", "    # In cents.", "    x = 1", "", "    x = 1", "    return x"]
@@ -39,7 +39,7 @@ def one_input(data: bytes) -> None:
     """A byte stands for a line that replies often hold. What follows a NUL is taken as it is."""
     codes, _, raw = data.partition(b"\0")
     reply = "\n".join(LINES[code % len(LINES)] for code in codes) + raw.decode(errors="replace")
-    applied = apply(TREE, reply, cut_off=len(data) % 7 == 0)
+    applied = apply(TREE, parse(reply, TREE, cut_off=(None, True, False)[len(data) % 3]))
     for path in applied.changes:
         assert "\\" in reply or path.rpartition("/")[2] in reply
         assert not path.startswith(("/", "../", "link/", ".git/"))

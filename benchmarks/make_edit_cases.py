@@ -21,6 +21,7 @@ from itertools import groupby, islice, pairwise, permutations
 from pathlib import Path
 from random import Random
 
+from edit_traps import TRAPS, Change
 from releases import history
 
 Lines = list[tuple[str, str]]  # (" ", "-" or "+", text without its line ending)
@@ -37,7 +38,7 @@ DIFF_LAYOUT = ["blank_context_no_space", "split_blocks", "no_prefix"]
 DIFF_ONLY = [*HEADER, *DIFF_LAYOUT, "context_no_space", "uneven_context", "delete_file"]
 OTHER = ["no_fence", "nested_fence", "bom", "no_final_newline", "elision", "new_file", "mixed"]
 REFUSE = ["hallucinated_hunk", "truncated", "ambiguous", "already_applied", "lazy_placeholder"]
-KINDS = ["clean", *DIFF_ONLY, *TEXT, *LAYOUT, *OTHER, *REFUSE]
+KINDS = ["clean", *DIFF_ONLY, *TEXT, *LAYOUT, *OTHER, *REFUSE, *TRAPS]
 RELEASES = {
     "click": [f"8.0.{n}" for n in range(5)] + [f"8.1.{n}" for n in range(8)],
     "httpx": [f"0.{n}.0" for n in range(14, 29)],
@@ -47,11 +48,11 @@ RELEASES = {
     "npm:rxjs": [f"7.{n}.0" for n in range(3, 9)],
 }
 OTHER_RELEASES = {  # for a corpus that the applier was not developed on
-    "flask": ["2.0.0", "2.0.3", "2.1.0", "2.1.3", "2.2.0", "2.2.5", "2.3.0", "2.3.3", "3.0.0"],
-    "starlette": [f"0.{n}.0" for n in range(20, 38)],
-    "npm:koa": [f"2.{n}.0" for n in range(5, 16)],
-    "npm:axios": [f"1.{n}.0" for n in range(8)],
-    "npm:undici": [f"5.{n}.0" for n in range(12)],
+    "werkzeug": ["2.0.0", "2.0.3", "2.1.0", "2.1.2", "2.2.0", "2.2.3", "2.3.0", "2.3.8", "3.0.0"],
+    "uvicorn": [f"0.{n}.0" for n in range(17, 30)],
+    "npm:ws": [f"8.{n}.0" for n in range(14)],
+    "npm:pino": [f"8.{n}.0" for n in range(12)],
+    "npm:commander": [f"9.{n}.0" for n in range(6)],
 }
 
 
@@ -322,8 +323,30 @@ def render(edit: Edit, form: str, faults: list[str], rng: Random) -> str:
     return ("\n".join(out) + "\n" + rng.choice(OUTROS)).split(CUT)[0]
 
 
+def make_trap(kind: str, form: str, edit: Edit, rng: Random) -> dict[str, object]:
+    hunk = rng.choice(edit.hunks)
+    change = Change(hunk.path, edit.files[hunk.path], hunk.start, hunk.true)
+    trap = TRAPS[kind][0](change, form, rng)
+    if trap is None or (form != "whole" and any("```" in text for _, text in hunk.true)):
+        return {}
+    return {
+        **{"kind": kind, "format": form, "faults": [kind], "source": edit.source},
+        "files": {trap.path: "\n".join(trap.file) + "\n"},
+        "reply": f"{rng.choice(INTROS)}\n\n{trap.reply}",
+        "expected": {trap.path: "\n".join(trap.expected) + "\n"},
+    }
+
+
+def formats(kind: str) -> tuple[str, ...]:
+    if kind in TRAPS:
+        return TRAPS[kind][1]
+    return ("udiff",) if kind in DIFF_ONLY else ("udiff", "search_replace")
+
+
 def make_case(kind: str, form: str, edit: Edit, donor: Edit, rng: Random) -> dict[str, object]:
     """One case, or an empty dict if the fault does not fit this edit fairly."""
+    if kind in TRAPS:
+        return make_trap(kind, form, edit, rng)
     faults, edit = [kind], copy.deepcopy(edit)
     if kind == "mixed":
         groups = [TEXT, LAYOUT + DIFF_LAYOUT, HEADER] if form == "udiff" else [TEXT, LAYOUT]
@@ -361,7 +384,7 @@ def main() -> None:
     edits = [edit for repo in repos for edit in read_edits(repo, args)]
     with args.out.open("w", encoding="utf-8", newline="\n") as out:
         for kind in args.kinds:
-            for form in ["udiff"] if kind in DIFF_ONLY else ["udiff", "search_replace"]:
+            for form in formats(kind):
                 rng = Random(f"{args.seed} {kind} {form}")
                 order = rng.sample(edits, len(edits))
                 tries = (make_case(kind, form, edit, rng.choice(edits), rng) for edit in order)

@@ -7,7 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
-from bot.edits import apply
+from bot.edits import apply, parse
 from bot.tree import File, MemoryTree
 
 STYLES = ("exact", "unindented", "misremembered", "numbered", "ambiguous", "invented")
@@ -37,7 +37,7 @@ def repetitive(lines: int, hunks: int, style: str) -> tuple[MemoryTree, str]:
 def timed(tree: MemoryTree, reply: str) -> tuple[float, int]:
     """Seconds, and the number of hunks placed."""
     started = time.process_time()
-    verdicts = apply(tree, reply).verdicts
+    verdicts = apply(tree, parse(reply, tree)).verdicts
     return time.process_time() - started, sum(v.status == "placed" for v in verdicts)
 
 

@@ -151,7 +151,7 @@ class Spend(Frozen):
 
 HunkKind = Literal["edit", "create", "whole", "delete", "rename", "copy", "mode"]
 """`create` says that the file is new. `whole` is a code block under a path line."""
-HunkCause = Literal["not-found", "already-applied", "duplicate", "no-change", "other"]
+HunkCause = Literal["not-found", "already-applied", "duplicate", "no-change", "withdrawn", "other"]
 """A verdict's reason, as far as code needs to tell reasons apart."""
 
 

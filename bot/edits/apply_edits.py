@@ -1,12 +1,15 @@
 """Applies a reply to a tree, and gives every hunk a verdict."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.edits import target_files, whole_files
+from bot.edits import restated, target_files, whole_files
 from bot.edits.document import Document, folded, printable
 from bot.edits.file_names import BINARY
+from bot.edits.hunk_order import Landing, patch
 from bot.edits.hunks import (
     NO_PATH,
     AlreadyApplied,
@@ -17,8 +20,7 @@ from bot.edits.hunks import (
     Refused,
     Rejected,
 )
-from bot.edits.parser import ParsedReply, parse
-from bot.edits.placement import Landing, patch
+from bot.edits.parser import ParsedReply
 from bot.edits.target_files import MISSING, Overlay
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
@@ -30,52 +32,54 @@ TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 class Applied:
     changes: Changes
     verdicts: tuple[Verdict, ...]
-    prose: str
-    """The reply without its edits."""
+    final: bool = True
+    """The reply was neither cut off nor waiting for an answer, so it said all that it had to."""
 
 
 def apply(
     tree: Tree,
-    reply: ParsedReply | str,
+    reply: ParsedReply,
     *,
     seen: Container[str] | None = None,
     refuse: Callable[[str], str | None] = lambda path: None,
-    cut_off: bool = False,
+    unlisted: Callable[[str], bool] = lambda path: False,
 ) -> Applied:
     """`seen` holds the files that the model saw in full, or is None if that is unknown.
 
-    `refuse` gives the reason, if any, why a path must be left alone. `cut_off` says that the
-    provider stopped the reply early.
+    `refuse` gives the reason, if any, why a path must be left alone. `unlisted` says whether
+    something that the tree does not list, such as an ignored file, is on disk at a path.
     """
-    if isinstance(reply, str):
-        reply = parse(reply, tree, cut_off=cut_off)
     if reply.exceeds:
         reason = f"The reply has more than {reply.exceeds}. Split it up."
-        return Applied({}, (Verdict(path="", status="refused", reason=reason),), "")
-    application = _Application(tree, seen, refuse)
+        return Applied({}, (Verdict(path="", status="refused", reason=reason),), final=False)
+    application = _Application(Overlay(tree, unlisted), seen, refuse)
     verdicts = application.take(reply.hunks)
-    return Applied(application.files.changes(), verdicts, reply.prose)
+    return Applied(application.files.changes(), verdicts, reply.final)
 
 
 class _Application:
     """Takes the hunks of one reply in order, and keeps what became of each."""
 
     def __init__(
-        self, tree: Tree, seen: Container[str] | None, refuse: Callable[[str], str | None]
+        self, files: Overlay, seen: Container[str] | None, refuse: Callable[[str], str | None]
     ) -> None:
-        self.tree, self.seen, self.refuse = tree, seen, refuse
-        self.files = Overlay(tree)
+        self.files, self.seen, self.refuse = files, seen, refuse
         self.hunks: list[Hunk] = []
         self.results: dict[int, Landing] = {}
         self.queued: dict[str, list[int]] = {}
         """Edits wait here, so that a file's hunks are placed together."""
         self.unmoved: dict[tuple[str | None, str], Rejected] = {}
         """Renames that failed. The edits under them must fail too."""
+        self.deleted: set[str] = set()
+        """Files that the reply deletes in order to write them anew."""
 
     def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
         self.hunks = list(hunks)
+        drafts = self._drafts()
         for n, hunk in enumerate(hunks):
             try:
+                if n in drafts:
+                    raise drafts[n]
                 self._take(n, hunk)
             except Rejected as error:
                 self.results[n] = error
@@ -84,6 +88,32 @@ class _Application:
         for path in list(self.queued):
             self._flush(path)
         return tuple(_verdict(hunk, self.results[n]) for n, hunk in enumerate(self.hunks))
+
+    def _drafts(self) -> dict[int, Rejected]:
+        """Only a file that is edited in several passages can have been written twice."""
+        if len({hunk.passage for hunk in self.hunks}) < 2:
+            return {}
+        usable: dict[int, Hunk] = {}
+        passages: dict[str, set[int]] = defaultdict(set)
+        for n, hunk in enumerate(self.hunks):
+            with suppress(Rejected):
+                named = replace(hunk, path=self._allowed(hunk.path))
+                if named.path and not hunk.fault:
+                    usable[n] = replace(named, path=self._resolved(named))
+                    if _could_create(hunk) and not self.files.knows(usable[n].path):
+                        usable[n] = replace(usable[n], kind="create")
+                    passages[usable[n].path].add(hunk.passage)
+        files: dict[str, Document | None] = {}
+        for path in (path for path in passages if len(passages[path]) > 1):
+            with suppress(Rejected):
+                files[path] = self._document(path) if self.files.knows(path) else None
+        drafts = restated.drafts(usable, files)
+        for n in drafts:
+            self.hunks[n] = usable[n]
+        return drafts
+
+    def _document(self, path: str) -> Document:
+        return Document.decode(path, self.files.text(path).data)
 
     def _take(self, n: int, hunk: Hunk) -> None:
         if error := self.unmoved.get((hunk.source, hunk.path)):
@@ -130,7 +160,7 @@ class _Application:
     def _allowed(self, name: str) -> str:
         path = target_files.normal(name)
         target_files.check_name(path)
-        target_files.check_place(self.tree, path)
+        target_files.check_place(self.files.tree, path)
         if reason := self.refuse(path):
             raise Refused(reason)
         return path
@@ -152,16 +182,14 @@ class _Application:
 
     def _is_version_of(self, path: str, hunk: Hunk) -> bool:
         try:
-            return whole_files.resembles(
-                Document.decode(self.files.text(self._allowed(path)).data), hunk
-            )
+            return whole_files.resembles(self._document(self._allowed(path)), hunk)
         except Rejected:
             return False
 
     def _flush(self, path: str) -> None:
         if numbers := self.queued.pop(path, None):
             file = self.files.text(path)
-            document, results = patch(Document.decode(file.data), [self.hunks[n] for n in numbers])
+            document, results = patch(self._document(path), [self.hunks[n] for n in numbers])
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):
                 self.files.put(path, File(document.encode(), file.mode))
@@ -176,11 +204,12 @@ class _Application:
         seen = None
         if self.seen is not None and original is not None:
             seen = path in self.seen
-        if path in self._edited and whole_files.quotes(
-            Document.decode((original or file).data), hunk
-        ):
+        before = Document.decode(path, (original or file).data)
+        if path in self._edited and before.holds(hunk.new):
             raise Harmless("It only quotes the file.")
-        document = whole_files.rewritten(Document.decode(file.data), hunk, seen)
+        document = whole_files.rewritten(
+            self._document(path), hunk, seen=seen, deleted=path in self.deleted
+        )
         if original is None or file.data != original.data:
             raise Rejected(TWICE)
         self.files.put(
@@ -189,14 +218,16 @@ class _Application:
 
     def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
         if self.files.current(hunk.path) is None:
-            raise AlreadyApplied()
-        whole_files.check_deletion(Document.decode(self.files.text(hunk.path).data), hunk)
+            self.files.check_listed(hunk.path)
+            raise Harmless("There is no such file to delete.")
+        whole_files.check_deletion(self._document(hunk.path), hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
         if any(
             h.kind in ("create", "whole") and target_files.normal(h.path) == hunk.path
             for h in later
         ):
-            raise Harmless("A later hunk replaces the file.")
+            self.deleted.add(hunk.path)
+            raise Harmless("A later hunk gives the file anew.")
         self.files.put(hunk.path, None)
 
     def _set_mode(self, hunk: Hunk) -> None:

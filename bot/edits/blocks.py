@@ -6,6 +6,11 @@ from typing import NamedTuple
 
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, compare
 
+REQUESTS = ("lookup", "run")
+"""Blocks in which the model asks for something."""
+NOT_EDITS = (*REQUESTS, "merge", "template", "description")
+"""Blocks that speak to gpte. Whatever they hold, they are neither edits nor prose."""
+
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))(.*)")
 
 SEARCH = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?(?:SEARCH|ORIGINAL)>?\s*$", re.IGNORECASE)
@@ -27,6 +32,11 @@ class Fence(NamedTuple):
         return bool(
             other and other.mark.startswith(self.mark) and len(other.indent) <= len(self.indent)
         )
+
+    def reopened_by(self, line: str) -> bool:
+        """Whether the line starts the reply's next block, although this one was not closed."""
+        other = fence_in(line)
+        return other is not None and self.rivals(other) and other.language in ("diff", *NOT_EDITS)
 
     def closed_by(self, line: str) -> bool:
         other = fence_in(line)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,21 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("\ufeff\u200b", "")
     | {"\u2026": "..."}
 )
-_COMMENT = re.compile(r"""#(?:\s|$|\.\.)|//|/\*|\*(?:\s|/|$)|<!--|--\s|\{/\*|\{#|;|%\s|\(\*""")
+_COMMENT_MARKS = (
+    "//", "/*", "*/", "* ", "<!--", "-->", "--[[", "-- ", "{/*", "{#", "{-", "{*", "(*", ";", "% ",
+    "%%", "<%#", "<%--", "<#", "{{!", "{{/*", "{{- /*", "@*", "# ", "#|", "#..", "::", "REM ",
+    "@REM ", "rem ", "dnl ", ".. ", "*> ", "! ", '.\\"', "\u235d",
+)  # fmt: skip
+_MARKS_BY_SUFFIX = {
+    "#": ".py .pyi .rb .sh .bash .zsh .pl .r .yml .yaml .toml .ini .cfg .conf .ps1 .tf .ex .jl",
+    "--": ".sql .lua .hs .elm .adb .vhd",
+    "%": ".tex .erl .m",
+    "'": ".vb .vbs .bas",
+    '"': ".vim .vimrc",
+    "!": ".f .f90 .f95",
+}
+"""Marks that start code in other languages, unless a space follows."""
+_NOT_PROSE = re.compile(r"(?:cmakelists|requirements|constraints)[^/]*\.txt$")
 
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -46,8 +61,18 @@ def opening(text: str) -> str:
     return text[: len(indent_of(text)) + 1]
 
 
-def is_comment(key: str) -> bool:
-    return _COMMENT.match(key) is not None
+def is_comment(key: str, path: str) -> bool:
+    """Whether a folded line holds only a comment, in any usual syntax."""
+    if is_prose_file(path):  # There, `#` and `*` start titles and bullets.
+        return key.startswith(("<!--", "-->", "{/*", "[//]:", "// ", ".. ")) and "::" not in key
+    if key in ("#", "*", "--", "%") or key.startswith(_COMMENT_MARKS):
+        return True
+    if key[:2] in ("' ", '" ') and key.count(key[0]) == 1:  # A quote that opens no string.
+        return True
+    suffix = "." + path.rpartition(".")[2].lower()
+    return any(
+        key.startswith(m) and suffix in kinds.split() for m, kinds in _MARKS_BY_SUFFIX.items()
+    )
 
 
 def weight(keys: Iterable[str]) -> int:
@@ -56,7 +81,9 @@ def weight(keys: Iterable[str]) -> int:
 
 
 def is_prose_file(path: str) -> bool:
-    return path.lower().endswith((".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", "readme"))
+    path = path.lower()
+    named_so = path.endswith((".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", "readme"))
+    return named_so and not _NOT_PROSE.search(path)
 
 
 class Splice(NamedTuple):
@@ -95,6 +122,7 @@ class LineIndex:
 
 @dataclass(frozen=True)
 class Document:
+    path: str
     lines: list[str]
     ends: list[str]
     """Each line's end. The last line has one here even if the file lacks it."""
@@ -104,7 +132,7 @@ class Document:
     """It is not UTF-8. Its other bytes are kept as surrogates."""
 
     @classmethod
-    def decode(cls, data: bytes) -> "Document":
+    def decode(cls, path: str, data: bytes) -> "Document":
         text = data.decode(errors="surrogateescape")
         bom = BOM if text.startswith(BOM) else ""
         *whole, rest = text.removeprefix(bom).split("\n")
@@ -113,7 +141,7 @@ class Document:
         if rest:
             lines.append(rest)
             ends.append(ends[-1] if ends else "\n")
-        return cls(lines, ends, bom, not rest, _UNDECODED.search(text) is not None)
+        return cls(path, lines, ends, bom, not rest, _UNDECODED.search(text) is not None)
 
     def encode(self) -> bytes:
         text = "".join(map(str.__add__, self.lines, self.ends))
@@ -131,7 +159,7 @@ class Document:
             done = end
         ended = self.final_newline if final_newline is None else final_newline
         lines, ends = lines + self.lines[done:], ends + self.ends[done:]
-        return Document(lines, ends, self.bom, ended, self.legacy)
+        return Document(self.path, lines, ends, self.bom, ended, self.legacy)
 
     def key(self, text: str) -> str:
         """The line as it is compared. There is no telling how a model saw undecodable bytes."""
@@ -139,6 +167,14 @@ class Document:
 
     def keys_of(self, texts: Iterable[str]) -> list[str]:
         return [key for key in map(self.key, texts) if key]
+
+    def holds(self, texts: Iterable[str]) -> bool:
+        """Whether these lines stand together in the file, however they are spaced."""
+        return next(self.loose.find(self.keys_of(texts), 0, len(self.lines)), None) is not None
+
+    def filled_before(self, row: int) -> int:
+        """How many lines above this one are not blank."""
+        return bisect_left(self.filled, row)
 
     def spell(self, text: str) -> str:
         """A new line in the file's own encoding."""

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Indel
 
 from bot.run import HunkCause, HunkKind
 
-CUT_OFF = "The reply was cut off in this hunk."
+CUT_OFF = "The reply ends inside this hunk, as if it was cut off."
 NO_PATH = "It names no file."
 MAX_COMPARISONS = 400_000_000
 """Comparing two texts takes one bit of memory for each pair of lines."""
@@ -48,6 +48,8 @@ class Hunk:
     """None leaves the end of the file as it is."""
     fault: str = ""
     """Why it cannot be used, whatever the file holds."""
+    passage: int = 0
+    """Hunks with no prose between them share a number. Later ones have a higher one."""
 
     @cached_property
     def old(self) -> list[str]:

@@ -1,43 +1,41 @@
-"""Finds a hunk's old lines in a file: exactly, then loosely, then allowing for slips."""
+"""Finds a hunk's old lines in a file: exactly, or else ignoring spacing."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import Indel
 
-from bot.edits.document import BOM, Document, indent_of, is_comment, weight
+from bot.edits.document import BOM, Document, indent_of
+from bot.edits.headings import Heading, headings_of, title
 from bot.edits.hunks import Hunk, Rejected
-from bot.project.definitions import name_defined
 
 MAX_MATCHES = 64
 """More places than this are never compared one by one."""
 
-ANCHORS = 3
-MAX_SKIPPED = 8
-"""Comment lines in a row that a hunk may leave out. Of other lines, it may leave out one."""
-SLIP, REWORDED = 88, 65
-"""How alike two lines are, in percent, after a slip of the pen and after a change of words."""
-MIN_WEIGHT, AMPLE_WEIGHT = 12, 40
-"""Characters that must match exactly to carry a slip, and to carry more than that."""
+MAX_HEADED = 1000
+"""The same, where a heading may single one out."""
+MAX_HEADINGS = 5
+NO_CONTEXT = "It has no context lines, so nothing shows where in the existing file it goes."
 MAX_LINE = 1000
+NEAR_TWIN = 85
+"""How alike two stretches of code are, in percent, if one could be mistaken for the other."""
 
 
 class NotFound(Rejected):
     cause = "not-found"
 
-    def __init__(self) -> None:
-        super().__init__("Its context or removed lines are not in the file.")
+    def __init__(self, reason: str = "", closest: str = "") -> None:
+        super().__init__(reason or "Its context or removed lines are not in the file.", closest)
 
 
 class Ambiguous(Rejected):
     def __init__(self, document: Document, matches: Sequence["Match"]) -> None:
         places = ", ".join(str(match.start + 1) for match in matches[:5])
         more = " and more" if len(matches) > 5 else ""
+        self.matches = matches
         super().__init__(
             f"It is ambiguous: it fits at lines {places}{more}. Add context that tells them apart.",
             "\n...\n".join(document.quote(m.start - 4, m.end + 4) for m in matches[:3]),
@@ -107,95 +105,91 @@ def is_tidy(document: Document, hunk: Hunk, match: Match) -> bool:
 
 
 def locate(document: Document, hunk: Hunk, within: range, *, believed: bool) -> Match:
-    """The one place for the hunk. Its line number, if `believed`, and its headings break ties."""
+    """The one place for the hunk. Its line number, if `believed`, breaks a tie."""
     numbered = stated(document, hunk, hunk.old) if believed else None
+    if numbered and hunk.old and not heeding(document, hunk, [numbered]):
+        numbered = None
     if numbered and numbered.exact and not _misses_end(document, hunk, numbered):
         return numbered
     if not hunk.old:
         if hunk.at_end or not document.filled:
             return Match.run(len(document.lines), 0)
-        raise Rejected("It has no context lines, so nothing shows where it goes.")
-    found = matches(document, hunk.old, within)
+        raise Rejected(NO_CONTEXT)
+    found = candidates(document, hunk, hunk.old, within)
     if not found:
-        raise NotFound
+        raise _not_found(document, hunk, within)
     if numbered and numbered not in found and len(found) < MAX_MATCHES:
         raise Ambiguous(document, [numbered, *found])
-    if len(found) == 1:
-        return found[0]
     if numbered:
         return numbered
+    if len(found) == 1:
+        _check_for_twins(document, hunk, found[0], within)
+        return found[0]
     if hunk.at_end:
         tail = range(max(0, len(document.lines) - len(hunk.old)), len(document.lines))
         if last := matches(document, hunk.old, tail):
             return last[0]
-    if hunk.headings and (scope := _scope(document, hunk.headings)):
-        reach = range(scope.start, scope.stop + len(hunk.old))
-        inside = [match for match in matches(document, hunk.old, reach) if match.start in scope]
-        if len(inside) == 1 and inside[0].exact == found[0].exact:
-            return inside[0]
     raise Ambiguous(document, found)
 
 
-def _misses_end(document: Document, hunk: Hunk, match: Match) -> bool:
-    return hunk.at_end and match.end != len(document.lines) and not hunk.counted
+def candidates(document: Document, hunk: Hunk, texts: Sequence[str], within: range) -> list[Match]:
+    """The places of the lines that the hunk's headings allow, of the strictest kind."""
+    if not hunk.headings:
+        return matches(document, texts, within)
+    exact = list(islice(exact_matches(document, texts, within), MAX_HEADED))
+    loose = list(islice(loose_matches(document, texts, within), MAX_HEADED))
+    if len(loose) == MAX_HEADED:
+        return loose
+    allowed = heeding(document, hunk, loose or exact)
+    spans = {(document.filled_before(m.start), document.filled_before(m.end)) for m in allowed}
+    exact = [
+        m
+        for m in exact
+        if (document.filled_before(m.start), document.filled_before(m.end)) in spans
+    ]
+    return exact or allowed
 
 
-def _scope(document: Document, headings: Sequence[str]) -> range | None:
-    """The lines of the definition that the headings name, if they name just one."""
-    scope = range(len(document.lines))
-    for heading in map(document.key, headings):
-        keys = [heading] if heading in document.loose else _continuations(document, heading)
-        rows = [document.filled[at] for key in keys for at in document.positions[key]]
-        rows = [row for row in rows if row in scope]
-        if len(rows) != 1:
-            return None
-        depth = len(indent_of(document.lines[rows[0]]))
-        ends = (
-            row
-            for row in range(rows[0] + 1, scope.stop)
-            if document.keys[row][:1] not in ("", ")", "{")
-            and len(indent_of(document.lines[row])) <= depth
-        )
-        scope = range(rows[0], next(ends, scope.stop))
-    return scope
+def heeding(document: Document, hunk: Hunk, found: list[Match]) -> list[Match]:
+    """The matches that lie where the hunk's headings say.
+
+    A heading may name the block that the change is in or, as git's do, the last block that opens
+    above the hunk. Where several matches are left, the first meaning counts.
+    """
+    for heading in _headings(document, hunk) if found else ():
+        inside = [match for match in found if _is_inside(heading, hunk, match)]
+        below = [match for match in found if heading.precedes(match.start)]
+        if not heading.binds:
+            found = inside or found
+        elif not inside and not below:
+            found = [match for match in found if _names_own_block(heading, match)]
+        else:
+            found = inside or below
+    return found
 
 
-def _continuations(document: Document, heading: str) -> list[str]:
-    """The lines that a shortened heading, such as `def total`, could stand for."""
-    keys = document.sorted_keys
-    start, end = (bisect_left(keys, heading + last) for last in (" ", "<"))
-    return [key for key in keys[start:end] if key[len(heading)] in " (:"]
-
-
-def approximate(document: Document, hunk: Hunk, within: range) -> Match:
-    """The one place where all removed lines stand, among context much like the hunk's."""
-    old = [(line.op, document.key(line.text)) for line in hunk.lines if line.op != "+"]
-    old = [(op, key) for op, key in old if key]
-    anchors = sorted(
-        (len(document.positions[key]), at)
-        for at, (_, key) in enumerate(old)
-        if key in document.loose
-    )
-    fits: dict[tuple[int, ...], int] = {}
-    for count, anchor in anchors[:ANCHORS]:
-        for position in document.positions[old[anchor][1]] if count <= MAX_MATCHES else ():
-            before = _follow(document, old[:anchor][::-1], position, -1)
-            after = _follow(document, old[anchor + 1 :], position, 1)
-            if before is not None and after is not None:
-                path = (*before[::-1], position, *after)
-                fits[path] = _evidence(document, old, path)
-    ranked = sorted((path for path in fits if fits[path]), key=fits.__getitem__, reverse=True)
-    found = [Match.over([document.filled[at] for at in path]) for path in ranked]
-    if not found or found[0].start not in within or found[0].end > within.stop:
-        raise NotFound
-    if len(found) > 1 and fits[ranked[0]] - fits[ranked[1]] < 2:
-        raise Ambiguous(document, found)
-    return found[0]
+def twin_elsewhere(document: Document, hunk: Hunk, match: Match) -> Match | None:
+    """Another stretch of the file that is much like the hunk's old lines."""
+    keys = document.keys_of(hunk.old)
+    votes = _votes(document, keys[:50])
+    for start in sorted(votes, key=votes.__getitem__, reverse=True)[:5]:
+        other = Match.over(document.filled[start : start + len(keys)])
+        if _is_twin(document, hunk, other, match) and heeding(document, hunk, [other]):
+            return other
+    return None
 
 
 def closest(document: Document, hunk: Hunk) -> str:
     """The stretch of the file that has most in common with the hunk's old lines."""
-    keys = document.keys_of(hunk.old)[:50]
+    votes = _votes(document, document.keys_of(hunk.old)[:50])
+    if not votes:
+        return ""
+    start = document.filled[max(votes, key=votes.__getitem__)]
+    return document.quote(start - 3, start + min(len(hunk.old), 60) + 3)
+
+
+def _votes(document: Document, keys: list[str]) -> dict[int, float]:
+    """For places in `filled_keys`, how much speaks for these lines starting there."""
     votes: dict[int, float] = defaultdict(float)
     known = [(at, key) for at, key in enumerate(keys) if key in document.loose and len(key) > 3]
     if not known and keys:
@@ -207,75 +201,72 @@ def closest(document: Document, hunk: Hunk) -> str:
         positions = document.positions[key]
         for position in positions[:MAX_MATCHES]:
             votes[max(0, position - at)] += len(key) / len(positions)
-    if not votes:
-        return ""
-    start = document.filled[max(votes, key=votes.__getitem__)]
-    return document.quote(start - 3, start + min(len(hunk.old), 60) + 3)
+    return votes
 
 
-def _follow(
-    document: Document, old: Sequence[tuple[str, str]], position: int, step: int
-) -> list[int] | None:
-    """Walk away from an anchor, pairing each of the hunk's lines with one of the file's."""
-    keys, path = document.filled_keys, []
-    for op, key in old:
-        ahead = range(position + step, position + step * (MAX_SKIPPED + 2), step)
-        ahead_in_file = [at for at in ahead if 0 <= at < len(keys)]
-        if not ahead_in_file:
-            return None
-        position = ahead_in_file[0]
-        code_lines = 0
-        for at in ahead_in_file:
-            if keys[at] == key or _same_meaning(key, keys[at]):
-                position = at
-                break
-            code_lines += not is_comment(keys[at])
-            if code_lines > 1:
-                break
-        same = keys[position] == key or _same_meaning(key, keys[position])
-        # A line that stands elsewhere in the file was remembered well, and points there.
-        must_match = op == "-" or key in document.loose
-        if not same and (must_match or _likeness(key, keys[position]) < REWORDED):
-            return None
-        path.append(position)
-    return path
+def _headings(document: Document, hunk: Hunk) -> list[Heading]:
+    """Without one that the hunk itself brings into the file."""
+    found = headings_of(document, hunk.headings[:MAX_HEADINGS])
+    if all(heading.rows for heading in found):
+        return found
+    added = {title(key, document.path) for key in document.keys_of(hunk.texts("+"))}
+    return [heading for heading in found if heading.rows or heading.title not in added]
 
 
-def _evidence(document: Document, old: Sequence[tuple[str, str]], path: Sequence[int]) -> int:
-    """How many lines match, or 0 if they are too few to outweigh those that do not."""
-    keys = document.filled_keys
-    pairs = [(key, keys[at]) for (_, key), at in zip(old, path, strict=True)]
-    same = [key for key, real in pairs if key == real or _same_meaning(key, real)]
-    differing = [pair for pair in pairs if pair[0] != pair[1] and not _same_meaning(*pair)]
-    skipped = [keys[at] for at in set(range(path[0], path[-1])) - set(path)]
-    grave = sum(not is_comment(key) for key in skipped)
-    grave += sum(_likeness(*pair) < SLIP and not is_comment(pair[0]) for pair in differing)
-    if not differing and not skipped:
-        return len(same)
-    enough = len(same) >= max(len(differing), 4 * grave)
-    return len(same) if enough and weight(same) >= (AMPLE_WEIGHT if grave else MIN_WEIGHT) else 0
+def _is_inside(heading: Heading, hunk: Hunk, match: Match) -> bool:
+    """Whether the hunk's first change is in the heading's block, or next to its first line."""
+    context = list(takewhile(lambda line: line.op == " ", hunk.lines))
+    lead = len(context) if match.exact else sum(bool(line.text.strip()) for line in context)
+    beside = match.rows[max(0, lead - 1) : lead + 1]
+    return any(map(heading.holds, beside)) or any(row in match.rows for row in heading.rows)
 
 
-def _same_meaning(shown: str, real: str) -> bool:
-    """Whether two lines differ only in the spaces round punctuation."""
-    if shown.replace(" ", "") != real.replace(" ", ""):
+def _names_own_block(heading: Heading, match: Match) -> bool:
+    """Whether the hunk shows the line that opens its block, which outweighs a stale heading."""
+    document = heading.document
+    unique = [row for row in match.rows if len(document.positions.get(document.keys[row], ())) == 1]
+    titled = [row for row in unique if title(document.keys[row], document.path)]
+    if not heading.rows:
+        return any(not indent_of(document.lines[row]) for row in titled[:1] if row == match.rows[0])
+    return any(heading.is_rival(heading.rows[0], row) for row in titled if row in match.rows[:2])
+
+
+def _not_found(document: Document, hunk: Hunk, within: range) -> NotFound:
+    elsewhere = matches(document, hunk.old, within)
+    binding = [heading for heading in _headings(document, hunk) if heading.binds]
+    if not elsewhere or not binding:
+        return NotFound()
+    named = " > ".join(heading.text[:100] for heading in binding)
+    rows = binding[-1].rows
+    return NotFound(
+        f"Its lines stand at line {elsewhere[0].start + 1}, but not under its heading `{named}`.",
+        document.quote(rows[0], rows[0] + 30) if rows else "",
+    )
+
+
+def _check_for_twins(document: Document, hunk: Hunk, match: Match, within: range) -> None:
+    """The only exact match is not certain if the model may have misquoted another place."""
+    if hunk.span and 0 < hunk.span.start <= len(document.lines):
+        named = Match.run(hunk.span.start - 1, len(hunk.old))
+        if _is_twin(document, hunk, named, match) and heeding(document, hunk, [named]):
+            raise Ambiguous(document, [named, match])
+    if not match.exact or any(text != text.rstrip() for text in hunk.old):
+        return
+    # Nobody sees the spaces at the end of a line.
+    shown = [text for text in hunk.old if text]
+    for other in islice(loose_matches(document, hunk.old, within), MAX_MATCHES):
+        real = [document.lines[row] for row in other.rows]
+        alike = real != shown and [text.rstrip() for text in real] == shown
+        if alike and heeding(document, hunk, [other, match]) != [match]:
+            raise Ambiguous(document, [match, other])
+
+
+def _is_twin(document: Document, hunk: Hunk, other: Match, match: Match) -> bool:
+    if other.start < match.end and match.start < other.end:
         return False
-    tokens = r"""\w+|"[^"]*"|'[^']*'|[-+*/<>=!&|]+|\S"""
-    return re.findall(tokens, shown[:MAX_LINE]) == re.findall(tokens, real[:MAX_LINE])
+    shown, real = (document.keys_of(t) for t in (hunk.old, document.lines[other.start : other.end]))
+    return fuzz.ratio("\n".join(shown)[:5000], "\n".join(real)[:5000]) >= NEAR_TWIN
 
 
-def _section(line: str) -> str | None:
-    return line if line.startswith("[") and line.endswith("]") else None
-
-
-def _likeness(shown: str, real: str) -> float:
-    """In percent. Another number or another defined name marks another place, not a slip."""
-    shown, real = (text[:MAX_LINE].lower().replace("'", '"') for text in (shown, real))
-    if shown == re.split(r" (?:#|//) ", real)[0]:
-        return 100
-    if re.findall(r"\d+", shown) != re.findall(r"\d+", real):
-        return 0
-    one, other = (name_defined(text) or _section(text) for text in (shown, real))
-    if one and other and Indel.distance(one, other) > 1:
-        return 0
-    return fuzz.ratio(shown, real)
+def _misses_end(document: Document, hunk: Hunk, match: Match) -> bool:
+    return hunk.at_end and match.end != len(document.lines) and not hunk.counted

@@ -191,8 +191,11 @@ def reindent(
         raise Rejected(UNCLEAR)  # It either indents the lines, or misquotes only the old ones.
     # Context that has lost its marker is one space short, and then the changed lines are right.
     unmarked = all(real in (shown, " " + shown) for shown, real in old) and not removed
+    misquoted = {shown for shown, real in removed if shown != real}
     for pairs in filter(None, (old, removed, adjacent)):
         if all(shown == real for shown, real in pairs):
+            if indents & misquoted:
+                break  # The new lines may share the mistake, or not.
             return list(added)
         if pairs is not old and not unmarked and not _covers(pairs, indents):
             continue

@@ -6,7 +6,9 @@ from functools import partial
 
 from bot.edits.blocks import (
     MALFORMED,
+    NOT_EDITS,
     REPLACE,
+    REQUESTS,
     SEARCH,
     Fence,
     dedent_block,
@@ -33,9 +35,9 @@ MAX_REPLY = 4_000_000
 """Characters: several times what any model can write at once."""
 MAX_HUNKS = 2_000
 """Reading stops soon after this many."""
-REQUESTS = ("lookup", "run", "merge", "template", "description")
-"""Blocks that are meant for gpte itself. Whatever they hold, they are never edits."""
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
+UNCLOSED = "Its code fence is never closed, so the end of the file is unclear."
+THINKING = "The reply ends inside its thinking."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
 
@@ -44,6 +46,7 @@ _INSTRUCTION = re.compile(
     r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
 )
 _LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
+_SENTENCE = re.compile(r"[^\W\d_].*[.!?\u3002]\s*|[A-Z][a-z']* [a-z]+ .*")
 _TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
 
 
@@ -69,12 +72,17 @@ class ParsedReply:
     blocks: tuple[FencedBlock, ...] = ()
     exceeds: str = ""
     """The limit that the reply is over, if any. Then nothing of it was kept."""
+    cut_off: bool = False
+
+    @property
+    def final(self) -> bool:
+        return not self.cut_off and not any(block.language in REQUESTS for block in self.blocks)
 
 
-def parse(text: str, tree: Tree, *, cut_off: bool = False) -> ParsedReply:
+def parse(text: str, tree: Tree, *, cut_off: bool | None = None) -> ParsedReply:
     """The tree's files settle what is a name and what is text.
 
-    `cut_off` says that the provider stopped the reply early.
+    `cut_off` says whether the provider stopped the reply early, and is None if nobody knows.
     """
     if len(text) > MAX_REPLY:
         return ParsedReply(exceeds=f"{MAX_REPLY:,} characters")
@@ -86,11 +94,11 @@ def parse(text: str, tree: Tree, *, cut_off: bool = False) -> ParsedReply:
     parsed = _Scanner(text, partial(is_file, tree), cut_off).scan()
     if len(parsed.hunks) > MAX_HUNKS:
         return ParsedReply(exceeds=f"{MAX_HUNKS:,} hunks")
-    return parsed
+    return replace(parsed, cut_off=bool(cut_off))
 
 
 class _Scanner:
-    def __init__(self, text: str, exists: Exists, cut_off: bool) -> None:
+    def __init__(self, text: str, exists: Exists, cut_off: bool | None) -> None:
         self.lines = text.removesuffix("\n").split("\n")
         self.ends_with_newline = text.endswith("\n")
         self.exists = exists
@@ -102,6 +110,11 @@ class _Scanner:
         self.blocks: list[FencedBlock] = []
         self.fence: Fence | None = None
         """The open fence of a block of edits."""
+        self.unclosed = False
+        """The edits being read follow a fence that nothing closes. They are read as unfenced."""
+        self.passage = 0
+        self.prose_read = 0
+        """How much of `prose` stood above the last edit."""
         self.in_envelope = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
@@ -109,16 +122,24 @@ class _Scanner:
     def scan(self) -> ParsedReply:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
+            known = len(self.hunks)
             if after_edit := self._edit(at):
                 at = after_edit
             elif self.fence:
                 at = self._in_block(at)
             else:
                 at = self._in_prose(at)
+            if len(self.hunks) > known:
+                self._number_passage(known)
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
         names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
         unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
         return ParsedReply((*self.hunks, *unmet), printable(prose.strip()), tuple(self.blocks))
+
+    def _number_passage(self, first: int) -> None:
+        self.passage += any(line.strip() for line in self.prose[self.prose_read :])
+        self.prose_read = len(self.prose)
+        self.hunks[first:] = [replace(hunk, passage=self.passage) for hunk in self.hunks[first:]]
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""
@@ -126,8 +147,8 @@ class _Scanner:
         if SEARCH.match(line):
             self._take_label(ANY_KIND)
             hunk, end = read_block(self.lines, at, self.path)
-            if not hunk.old and not hunk.fault and self.hunks and self.hunks[-1].path == hunk.path:
-                hunk = replace(hunk, path="")  # A new file does not share the last edit's name.
+            if hunk.fault == CUT_OFF and self.cut_off is False:
+                hunk = replace(hunk, fault=MALFORMED)
             self.hunks.append(hunk)
             return end
         if starts_file(self.lines, at, self.exists):
@@ -145,11 +166,15 @@ class _Scanner:
         return None
 
     def _diff(self, header: Hunk, at: int) -> int:
-        cut_off = self.cut_off or self.in_envelope
+        cut_off = self.cut_off
+        if self.in_envelope and cut_off is None:
+            cut_off = True  # A finished envelope has a last line of its own.
         fence = fence_in(self.lines[at]) if at < len(self.lines) and not self.fence else None
         if fence and any(map(HUNK_START.match, self.lines[at + 1 : at + 2])):
             self.fence, at = fence, at + 1  # The header stands above the block.
-        reader = DiffReader(self.lines, self.exists, self.fence, cut_off, self.ends_with_newline)
+        reader = DiffReader(
+            self.lines, self.exists, self.fence, self.unclosed, cut_off, self.ends_with_newline
+        )
         hunks, end = reader.read(header, at)
         self.hunks += hunks
         self.path = header.path
@@ -161,12 +186,12 @@ class _Scanner:
         if other := fence_in(line):
             self.fence = None
             self.in_envelope = False
-            if other.language in REQUESTS:
+            if other.language in NOT_EDITS:
                 return self._block(at, other)
             if other.info:
                 self.fence = other
         elif line.startswith(("+", "-")):
-            last = at == len(self.lines) - 1
+            last = at == len(self.lines) - 1 and self.cut_off is not False
             fault = CUT_OFF if last else STRAY
             if not self.hunks or self.hunks[-1].fault != fault:
                 self.hunks.append(Hunk("" if last else self.path, fault=fault))
@@ -182,19 +207,20 @@ class _Scanner:
             close = f"</{thinking[1]}>"
             end = next((n for n in range(at, len(self.lines)) if close in self.lines[n]), None)
             if end is None:
-                self.hunks.append(Hunk("", fault=CUT_OFF))
+                self.hunks.append(Hunk("", fault=THINKING))
                 return len(self.lines)
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
         if line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
             self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
-            self.blocks = []
+            self.blocks, self.prose_read = [], 0
         elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
             self.prose.append(line)
         return at + 1
 
     def _block(self, at: int, fence: Fence) -> int:
         fence = dedent_block(self.lines, at, fence)
+        self.unclosed = False
         named = path_in_info(fence.info, self.exists)
         path = named or path_line(self._last_prose(), self.exists, fence.language)
         end = at + 1
@@ -203,18 +229,24 @@ class _Scanner:
         is_patch_file = bool(path and path.endswith((".patch", ".diff")))
         body = self.lines[at + 1 : end]
         other = FencedBlock(fence.info, printable("\n".join(body)), closed=end < len(self.lines))
-        if fence.language in REQUESTS:
+        if fence.language in NOT_EDITS:
             self.blocks.append(other)
             self.prose += ["", "", ""]
             return end + 1
         first = self._first_edit(at + 1, end, path)
+        unclosed = end == len(self.lines) or any(map(fence.reopened_by, body))
         if first is not None and not is_patch_file:
-            self._open(fence, named)
+            self._open(fence, named, unclosed)
             above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
             if "+" not in above and "-" not in above:
                 return at + 1
             return self._diff(Hunk(self.path), at + 1)
-        if end == len(self.lines) and len(body) < 3 and fence.language == "diff":
+        if (
+            end == len(self.lines)
+            and len(body) < 3
+            and fence.language == "diff"
+            and self.cut_off is not False
+        ):
             self.hunks.append(Hunk("", fault=CUT_OFF))
             return end
         if not is_patch_file and _is_bare_diff(fence, body, path, self.exists):
@@ -223,7 +255,7 @@ class _Scanner:
             inside = None
             if body and body[0][:1] not in " +-":
                 inside = path_line(body[0], self.exists)
-            self._open(fence, inside or named)
+            self._open(fence, inside or named, unclosed)
             return self._diff(Hunk(self.path), at + 1 + bool(inside))
         if path and not _is_terminal(fence, path):
             self._take_label(fence.language)
@@ -239,10 +271,11 @@ class _Scanner:
             end = min(end, start + 3)
         return next(filter(self._starts_edit, range(start, end)), None)
 
-    def _open(self, fence: Fence, named: str | None) -> None:
+    def _open(self, fence: Fence, named: str | None, unclosed: bool) -> None:
         self._take_label(ANY_KIND)
         self.path = named or self.path
-        self.fence = fence
+        self.fence = None if unclosed else fence
+        self.unclosed = unclosed
 
     def _whole_file(self, at: int, fence: Fence, path: str) -> int:
         def labelled(fence_at: int) -> bool:
@@ -253,10 +286,19 @@ class _Scanner:
         end, certain = file_end(self.lines, at, fence, prose=is_prose_file(path), labelled=labelled)
         fault = "" if certain else NESTED
         if end == len(self.lines):
-            fault = CUT_OFF
+            fault = self._unclosed_fault(at, path)
         self.hunks.append(Hunk(path, _added(self.lines[at + 1 : end]), "whole", fault=fault))
         self.path = path
         return end + 1
+
+    def _unclosed_fault(self, at: int, path: str) -> str:
+        """A file runs to the end of a finished reply, unless prose could have taken over."""
+        if self.cut_off is not False:
+            return CUT_OFF
+        body = [line for line in self.lines[at + 1 :] if line.strip()]
+        if not body or is_prose_file(path) or any(map(fence_in, body)):
+            return UNCLOSED
+        return UNCLOSED if any(map(_SENTENCE.fullmatch, body)) else ""
 
     def _note_snippet(self, fence: Fence, body: list[str]) -> None:
         sentence = self._last_prose()[-300:]

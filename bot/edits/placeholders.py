@@ -1,148 +1,258 @@
-"""Spots lines such as "rest of the code unchanged", which stand in for code instead of being it."""
+"""Spots lines such as "rest of the code unchanged", which stand in for code instead of being it.
+
+The main rule needs no words: code goes, and in its place is a comment with no new code under it.
+Known wordings only catch placeholders where less than that is lost.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from rapidfuzz import fuzz
 
-from bot.edits.document import fold, folded, is_comment, is_prose_file
-from bot.edits.hunks import HunkLine
+from bot.edits.document import fold, is_comment, is_prose_file
+from bot.edits.hunks import HunkLine, Rejected
 
-_THINGS = (
-    r"(?:code|file|function|method|class|implementation|logic|body|content|line|import|test|module"
-    r"|definition|component|config\w*|setting|route|field|case|part|stuff|section|handler|script)"
-    r"(?:e?s)?"
-)
-_KEPT = (
-    r"(?:unchanged|unmodified|untouched|omitted|elided|(?:the )?same|intact|as[ -]is|as before"
-    r"|as above|as (?:it|they) (?:was|were)|(?:goes? )?here|not shown|truncated)"
-)
-_OTHERS = r"(?:rest|remainder|remaining|existing|previous|original|other|unchanged|same|more)"
-_FILLER = r"(?:(?:of|the|this|your|my|all|is|are|remains?|stays?|left|kept|keep|exactly) )*"
-_PLAIN = re.compile(
-    rf"{_FILLER}(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS} {_FILLER}{_KEPT}"
-    rf"|(?:rest|remainder|everything else) {_FILLER}(?:{_THINGS}|{_KEPT}))"
-    r"(?: (?:below|above|here|for brevity))?|.*\bfor brevity"
-)
-"""A remark that can be nothing but a placeholder."""
-_TRAILS_OFF = re.compile(
-    rf"\b(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS}|rest of|unchanged|omitted)\b"
-)
-_LIKELY = re.compile(
-    rf"\b(?:{_OTHERS} {_FILLER}(?:\w+ )?{_THINGS}|rest of|unchanged|unmodified|untouched|omitted"
-    r"|elided|snip(?:ped)?|(?:same )?as (?:before|above|previously|it was|they were)|as[ -]is"
-    r"|(?:remains?|stays?) (?:the same|intact|identical)|no (?:other |further )?changes?|not shown"
-    r"|goes here|and so on|everything else)\b"
-)
-_POSSIBLE = re.compile(
-    rf"\b(?:{_OTHERS}|{_KEPT}|keep|kept|continues?|etc|before|earlier|identical|preserved?|leave"
-    r"|retain\w*|skip\w*|abbreviated|todo|insert|ditto|nothing|follows?|prior|abridged|hidden)\b"
-)
-_EXPLAINS = re.compile(
-    r"\b(?:(?:re)?moved?|deleted|dropped|no longer|now|deprecated|obsolete|instead|replaced|because"
-    r"|since|handled|needed|unused|disabled|no op|noop|intentionally|see|not|noqa|type|ignore)\b"
-)
-_ASIDE = re.compile(
-    r"""\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?"""
-    r"""|(?:[(\[<{]|"{3})(?=.*(?:\w \w|\.\.\.))[\w\s.,'-]+(?:[)\]>}]|"{3})"""
-)
-_INLINE = re.compile(r"""(?:[^"'`#/]|"[^"]*"|'[^']*')+ ((?:#|//) .*|/\*.*?\*/)""")
+MUCH_LOST = 3
+"""Lines of code whose loss a comment, whatever it says, does not make up for."""
+MAX_REMARK = 200
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_THINGS = _vocabulary("""
+    code file function method class implementation logic body content line import test module
+    definition component config configuration setting route field case part stuff section handler
+    script everything
+""")
+_EARLIER = _vocabulary("rest remainder remaining existing previous original before")
+_OTHERS = _EARLIER - {"before"} | _vocabulary("other others else more")
+_UNCHANGED = _vocabulary("unchanged unmodified untouched omitted elided snip snipped brevity")
+_KEPT = _UNCHANGED | _vocabulary("""
+    same intact identical before above previously shown truncated here etc ditto changes changed
+""")
+_FILLER = _vocabulary("""
+    of the this your my all is are was were it they as for no not and so on remain remains stay
+    stays left kept keep exactly go goes below further what
+""")
+_VOCABULARY = _THINGS | _OTHERS | _KEPT | _FILLER
+_UNCHANGED_ELSEWHERE = _vocabulary("""
+    unverändert inchangé inalterad invariat ongewijzigd oförändra sin_cambios sigue_igual bez_zmian
+    без_изменений остальной_код 不变 不變 省略 其余代码 原有代码 変更なし そのまま 생략 기존_코드
+""")
+"""Parts of words in other tongues. An underscore is a space."""
+_REASONS = _vocabulary("""
+    moved removed deleted dropped longer now deprecated obsolete instead replaced because since
+    handled needed unused disabled noop op intentionally noqa
+""")
+"""A comment with one of these says why the code went."""
+
+_ELLIPSIS = re.compile(r"\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?|[(\[] ?\.\.\. ?[)\]]")
+_IN_BRACKETS = re.compile(r"""(?:[*_]?[(\[<{]|"{3})[\w\s.,'-]+(?:[)\]>}][*_]?|"{3})""")
+_BETWEEN_MARKS = re.compile(r"[~^%\\!#@/*]{1,4} [^\W\d_]+(?:,? [^\W\d_]+){2,}[^\w(]*")
+"""Three or more plain words after a mark: a comment in a syntax that `is_comment` lacks."""
 _SPREAD = re.compile(r"[(\[{] ?\.\.\.\w+ ?[,)\]}]")
+_BESIDE_CODE = re.compile(
+    r"""(?:[^"'`#/<]|"[^"]*"|'[^']*'|<(?!!))+((?:#|//) .*|/\*.*?\*/|<!--.*?-->)"""
+)
+_EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
-def is_elision(text: str) -> bool:
+@dataclass(frozen=True)
+class _Remark:
+    """Text that is addressed to the reader: a comment, an aside in brackets, or an ellipsis."""
+
+    text: str
+    is_comment: bool = True
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[^\W_]+", re.sub(r"^(?:rem|dnl) ", "", self.text.lower()))
+
+    @property
+    def trails_off(self) -> bool:
+        return "..." in self.text[:10] or (len(self.words) < 5 and "..." in self.text)
+
+    @property
+    def foreign(self) -> bool:
+        text = "_".join(self.words)
+        return len(text) < 50 and any(part in text for part in _UNCHANGED_ELSEWHERE)
+
+    @property
+    def hints(self) -> bool:
+        """Whether it has any word for code that is kept."""
+        return self.foreign or not (_OTHERS | _KEPT).isdisjoint(self.words)
+
+    @property
+    def likely(self) -> bool:
+        """Whether it is little but such words, as in "other handlers stay the same"."""
+        words = self.words
+        if self.foreign or not words:
+            return self.foreign
+        free = [word for word in words if not _is_in(word, _VOCABULARY)]
+        # An ordinary comment tends to open with its verb: "Skip unchanged files".
+        framed = _is_in(words[0], _VOCABULARY) or words[-1] in _UNCHANGED
+        return self.hints and framed and len(free) <= 2 and 2 * len(free) <= len(words)
+
+    @property
+    def certain(self) -> bool:
+        """Whether it can be nothing else, even where no code goes."""
+        words = self.words
+        if self.trails_off and (self.likely or (words and self.text.count("...") > 1)):
+            return True
+        if not self.likely or self.foreign:
+            return False
+        others = not _OTHERS.isdisjoint(words) and _is_in(words[0], _VOCABULARY)
+        thing = any(_is_in(word, _THINGS) for word in words)
+        rest = "rest" in words[:2] or "remainder" in words[:2]
+        kept = words[-1] in _KEPT
+        return "brevity" in words or (others and thing and kept) or (rest and (thing or kept))
+
+
+def is_elision(text: str, path: str) -> bool:
     """Whether a context line stands for lines that the hunk skips."""
-    key = fold(text)
-    words = _remark(key)
-    if words is None:
+    remark = _remark(fold(text), path)
+    if remark is None:
         return False
-    return ("..." in key and (not words or bool(_POSSIBLE.search(words)))) or _is_plain(key, words)
+    return remark.certain or ("..." in remark.text and (remark.hints or not remark.words))
 
 
-def placeholder(lines: Sequence[HunkLine], path: str) -> str | None:
-    """The first added line that stands in for code. The more code goes, the less proof it takes."""
-    added = _with_comments(folded(line.text for line in lines if line.op == "+"))
-    remarks = {key: words for key in added if (words := _remark(key)) is not None}
-    if not remarks:
-        return None
-    for key in _with_comments(folded(line.text for line in lines if line.op != "+")):
-        remarks.pop(key, None)
-    if any(line.text.lstrip().startswith(">>>") for line in lines):  # A doctest goes on with `...`.
-        remarks = {k: w for k, w in remarks.items() if not k.startswith("...") or _is_plain(k, w)}
-    prose = is_prose_file(path)
+def reject_placeholder(lines: Sequence[HunkLine], path: str) -> None:
+    if found := next(_placeholders(lines, path), None):
+        remedy = "Write the code out, or if it is meant to go, remove it without a remark."
+        raise Rejected(f"It has a placeholder where code should be: `{found}`. {remedy}")
+
+
+def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
+    old = {fold(line.text) for line in lines if line.op != "+"}
+    doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
     stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
-    overall = _lost(lines, prose)
-    for _, group in groupby(lines, lambda line: line.op == " " and len(line.text.strip()) > 2):
+    # A kept bracket or blank line does not divide one change into two.
+    for is_kept, group in groupby(lines, lambda line: line.op == " " and len(fold(line.text)) > 2):
         run = list(group)
-        new, gone = (folded(line.text for line in run if line.op == op) for op in "+-")
-        lost = max(overall, _lost(run, prose)) if gone else 0
-        code = sum(_remark(key) is None for key in new)
-        alone = code <= 2 and len(gone) >= 4 * code
-        for key in filter(remarks.__contains__, _with_comments(new)):
-            if words := remarks[key]:
-                silent = len(new) == 1 and not prose and _unexplained(run, key, words)
-                found = silent or _stands_in(key, words, lost, prose=prose, alone=alone)
+        new = [fold(line.text) for line in run if line.op != "-"]
+        if is_kept or not any(line.op == "+" for line in run):
+            continue
+        gone = [key for line in run if line.op == "-" and (key := fold(line.text))]
+        remarks = list(_remarks(new, path))
+        lost = _lost(gone, [fold(line.text) for line in run if line.op == "+"], path)
+        for key, remark, alone in zip(new, remarks, _with_no_code_under(new, remarks), strict=True):
+            if key in old or not key:
+                continue
+            if key == "..." and path.endswith((".py", ".pyi")) and (stub or doctest or lost < 2):
+                continue
+            if remark is None:
+                found = _hides_in_code(key, path, lost, old)
+            elif doctest and key.startswith("..."):
+                found = remark.certain
             else:
-                real = (stub or lost < 2) and key == "..." and path.endswith((".py", ".pyi"))
-                found = "..." in key and lost > (2 if prose else 0) and not real
+                found = _stands_in(remark, path, lost, alone) and not _rewords(remark, gone, path)
             if found:
-                return key
-    return None
+                yield key
 
 
-def _stands_in(key: str, words: str, lost: int, *, prose: bool, alone: bool) -> bool:
-    """`alone` says that little or no code comes with the remark."""
-    if _is_plain(key, words):
+def _stands_in(remark: _Remark, path: str, lost: int, alone: bool) -> bool:
+    """The more code goes, the less proof it takes. `alone`: no new code stands under it."""
+    prose = is_prose_file(path)
+    if remark.certain:
         return lost > 0 or not prose
-    if prose and key[0] in "#*-" and "..." not in key:  # A heading or a bullet.
+    if lost <= 0:
         return False
-    if lost > 0 and "..." in key[:8]:
+    if not remark.words and "..." in remark.text:
+        return lost >= MUCH_LOST or not prose
+    if "..." in remark.text[:10] or (remark.likely and alone):
         return True
-    if _LIKELY.search(words) and (lost > 0 if alone else lost >= 3 and len(words) < 50):
-        return True
-    return lost >= 3 and alone and ("..." in key or _POSSIBLE.search(words) is not None)
-
-
-def _unexplained(run: Sequence[HunkLine], key: str, words: str) -> bool:
-    """Whether a comment, in whatever language, takes the place of code and gives no reason."""
-    if not is_comment(key) or _EXPLAINS.search(words):
+    if remark.likely and lost >= MUCH_LOST:
+        return remark.foreign or not (_UNCHANGED | _EARLIER).isdisjoint(remark.words)
+    if not alone or lost < MUCH_LOST or not remark.words:
         return False
-    reworded = any(fuzz.ratio(key, fold(line.text)) > 60 for line in run if line.op == "-")
-    return not reworded and _lost(run, prose=False) >= 3
+    if not remark.is_comment:
+        return prose or remark.hints
+    explained = not _REASONS.isdisjoint(remark.words) and _UNCHANGED.isdisjoint(remark.words)
+    return not explained
 
 
-def _with_comments(keys: list[str]) -> list[str]:
-    """The lines, and the telling comments that share one with code: `f() { /* as before */ }`."""
-    found = (_INLINE.match(key[:300]) for key in keys if "#" in key or "/" in key)
-    comments = (inline[1] for inline in found if inline)
-    return keys + [text for text in comments if _is_telling(text, _remark(text) or "")]
+def _hides_in_code(key: str, path: str, lost: int, old: set[str]) -> bool:
+    """Whether a line that is no comment is, or holds, a placeholder: `f() { /* as before */ }`."""
+    if len(key) > MAX_REMARK:
+        return False
+    if beside := _BESIDE_CODE.match(key):
+        remark = _Remark(beside[1])
+        if any(remark.text in line for line in old):
+            return False
+        if _EMPTY_BODY.fullmatch(key):
+            return _stands_in(remark, path, lost, alone=True)
+        bare = not remark.words and "..." in remark.text
+        return (remark.certain or bare or remark.likely) and lost > 0
+    only_words = re.fullmatch(r"[-*> ]*[\w ]+[.]*", key) is not None
+    return only_words and lost > 0 and _Remark(key).certain
 
 
-def _is_telling(comment: str, words: str) -> bool:
-    bare = not words and "..." in comment
-    return bare or _is_plain(comment, words) or _LIKELY.fullmatch(words) is not None
+def _remarks(keys: Sequence[str], path: str) -> Iterator[_Remark | None]:
+    """Each line as a remark, or None for code. A comment may run over several lines."""
+    closer = ""
+    for key in keys:
+        remark = _Remark(key) if closer else _remark(key, path)
+        if closer and closer in key:
+            closer = ""
+        elif remark and not closer:
+            pairs = (("/*", "*/"), ("{/*", "*/"), ("<!--", "-->"), ("(*", "*)"), ("{-", "-}"))
+            closer = next((end for start, end in pairs if key.startswith(start)), "")
+            closer = "" if closer in key else closer
+        yield remark
 
 
-def _is_plain(key: str, words: str) -> bool:
-    trails_off = "..." in key[:8] or (key.endswith("...") and len(words.split()) < 5)
-    return bool(_PLAIN.fullmatch(words) or (trails_off and _TRAILS_OFF.search(words)))
-
-
-def _remark(key: str) -> str | None:
-    """The words of a line that holds only a comment, an aside or an ellipsis. None for code."""
-    if len(key) > 200:
+def _remark(key: str, path: str) -> _Remark | None:
+    if is_comment(key, path):
+        return _Remark(key)
+    if len(key) > MAX_REMARK or _SPREAD.match(key):
         return None
-    aside = _ASIDE.fullmatch(key) and not _SPREAD.match(key)
-    if aside or is_comment(key) or re.match(r"pass (?:#|//)", key):
-        return " ".join(re.findall(r"[^\W_]+", key.removeprefix("pass ").lower()))
+    if _ELLIPSIS.fullmatch(key):
+        return _Remark(key, is_comment=False)
+    if _BETWEEN_MARKS.fullmatch(key) and not is_prose_file(path):
+        return _Remark(key)
+    if _IN_BRACKETS.fullmatch(key):
+        aside = _Remark(key, is_comment=False)
+        in_prose = is_prose_file(path) and not key.startswith(("<", "{"))
+        if in_prose or aside.foreign or "..." in key or (aside.hints and " " in key):
+            return aside
     return None
 
 
-def _lost(lines: Sequence[HunkLine], prose: bool) -> int:
+def _with_no_code_under(keys: Sequence[str], remarks: Sequence[_Remark | None]) -> list[bool]:
+    """For each line, whether its paragraph ends before any code. A comment describes code."""
+    alone, found = True, []
+    for key, remark in zip(reversed(keys), reversed(remarks), strict=True):
+        if remark is None:
+            alone = len(key) <= 2 or key == "end" or key.startswith("</")
+        found.append(alone)
+    return found[::-1]
+
+
+def _lost(gone: Sequence[str], added: Sequence[str], path: str) -> int:
     """How many more lines of code go than come. Code that is commented out is not lost."""
-    new, gone = (folded(line.text for line in lines if line.op == op) for op in "+-")
-    commented = {key.lstrip("#/;- ") for key in new if is_comment(key)}
-    going = sum(key not in commented and (prose or _remark(key) is None) for key in gone)
-    return going - sum(_remark(key) is None for key in new)
+    new = list(zip(added, _remarks(added, path), strict=True))
+    commented = {tuple(remark.words) for _, remark in new if remark}
+    old = zip(gone, _remarks(gone, path), strict=True)
+    going = sum(not remark and tuple(_Remark(key).words) not in commented for key, remark in old)
+    return going - sum(bool(key) and not remark for key, remark in new)
+
+
+def _rewords(remark: _Remark, gone: Sequence[str], path: str) -> bool:
+    """Whether it is a new wording of a removed comment, or a removed line commented out."""
+    text = " ".join(remark.words)
+    if not text or remark.certain:
+        return False
+    for key in gone[:200]:
+        before = " ".join(_Remark(key[:MAX_REMARK]).words)
+        if before == text or (is_comment(key, path) and fuzz.ratio(before, text) > 60):
+            return True
+    return False
+
+
+def _is_in(word: str, vocabulary: frozenset[str]) -> bool:
+    return not vocabulary.isdisjoint((word, word.removesuffix("s"), word.removesuffix("es")))

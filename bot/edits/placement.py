@@ -1,37 +1,27 @@
-"""Decides what each of a file's hunks does: where it lands, or that it is already there.
+"""Decides what one hunk does to a file: where it lands, or that it is already there."""
 
-Hunks may come in any order, repeat, or build on each other.
-"""
-
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, takewhile
 
 from rapidfuzz import fuzz
 
 from bot.edits.document import Document, Splice, weight
-from bot.edits.hunks import AlreadyApplied, Duplicate, Harmless, Hunk, HunkLine, NoChange, Rejected
+from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange
 from bot.edits.matching import (
     Ambiguous,
     Match,
     NotFound,
-    approximate,
-    closest,
+    candidates,
     exact_matches,
     is_tidy,
     locate,
     loose_matches,
-    matches,
     stated,
+    twin_elsewhere,
 )
 from bot.edits.new_lines import splices_for
-from bot.edits.placeholders import is_elision, placeholder
-
-OVERLAP = "It overlaps another hunk that changes the same lines. Send them as one."
-MAX_ROUNDS = 12
-
-Landing = int | Rejected
-"""The line where a hunk landed, or why it did not."""
+from bot.edits.placeholders import is_elision, reject_placeholder
+from bot.edits.slips import approximate, without_invented_comments
 
 DISTINCT = 20
 """Characters of code that are unlikely to stand somewhere by chance."""
@@ -41,103 +31,6 @@ DISTINCT = 20
 class Placement:
     splices: tuple[Splice, ...]
     final_newline: bool | None = None
-
-
-def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Landing]]:
-    """All hunks are sought in the file as it was. Those not found are then sought in the result."""
-    results: dict[int, Landing] = {}
-    waiting = dict(enumerate(hunks))
-    # For each line of the file, the hunk that wrote it.
-    authors = [-1] * len(document.lines)
-    believed = _numbers_hold(document, hunks)
-    forgiving = False
-    for rounds_left in reversed(range(MAX_ROUNDS)):
-        placed: dict[int, Placement] = {}
-        for n, hunk in list(waiting.items()):
-            try:
-                trusted = believed and (hunk.counted or bool(hunk.old))
-                placement = place(document, hunk, believed=trusted, forgiving=forgiving)
-                if any(max(authors[s.start : s.end], default=-1) > n for s in placement.splices):
-                    raise NotFound  # It cannot build on a hunk that comes after it.
-                placed[n] = placement
-            except NotFound as error:
-                results[n] = error
-                continue
-            except Rejected as error:
-                results[n] = error
-            del waiting[n]
-        owners = _settle(document, placed, results)
-        if owners or any(p.final_newline is not None for p in placed.values()):
-            landed = (p for n, p in placed.items() if isinstance(results[n], int))
-            ending = next((p.final_newline for p in landed if p.final_newline is not None), None)
-            document = document.spliced(owners, ending)
-            for splice in sorted(owners, reverse=True):
-                authors[splice.start : splice.end] = [owners[splice]] * len(splice.rows)
-            # Numbers and ids spoke of the file as it was.
-            waiting = {n: replace(hunk, span=None, blob="") for n, hunk in waiting.items()}
-        if not waiting or (forgiving and not owners):
-            break
-        forgiving = not owners or rounds_left <= 2
-    for n, result in results.items():
-        if isinstance(result, Rejected) and not isinstance(result, Harmless):
-            result.closest = result.closest or closest(document, hunks[n])
-    return document, [results[n] for n in range(len(hunks))]
-
-
-def _numbers_hold(document: Document, hunks: Sequence[Hunk]) -> bool:
-    """Whether the line numbers can be believed: each hunk that fits anywhere fits where it says."""
-    everywhere = range(len(document.lines))
-    numbered = [hunk for hunk in hunks if hunk.span]
-    right = [hunk for hunk in numbered if hunk.old and stated(document, hunk, hunk.old)]
-    for hunk in numbered:
-        if not stated(document, hunk, hunk.old) and matches(document, hunk.old, everywhere):
-            return False
-    starts = {hunk.span.start for hunk in numbered if hunk.span}
-    if not right:
-        # With no lines to check, only a number that hits the end of the file shows knowledge.
-        return len(document.lines) in starts and all(hunk.counted for hunk in numbered)
-    return all(hunk.counted for hunk in right) or len({hunk.span for hunk in right}) > 1
-
-
-def _settle(
-    document: Document, placed: Mapping[int, Placement], results: dict[int, Landing]
-) -> dict[Splice, int]:
-    """Record duplicates and overlaps. Returns the splices to make, each with its hunk."""
-    claims: dict[Splice, list[int]] = {}
-    for n, placement in placed.items():
-        for splice in placement.splices:
-            claims.setdefault(splice, []).append(n)
-    clashing: set[int] = set()
-    furthest: Splice | None = None
-    for splice in sorted(claims):
-        if furthest and _clash(furthest, splice):
-            clashing.update(claims[furthest], claims[splice])
-        if not furthest or splice.end >= furthest.end:
-            furthest = splice
-    owners: dict[Splice, int] = {}
-    for n, placement in placed.items():
-        fresh = [splice for splice in placement.splices if splice not in owners]
-        if n in clashing:
-            first, last = placement.splices[0], placement.splices[-1]
-            results[n] = Rejected(OVERLAP, document.quote(first.start - 3, last.end + 3))
-        elif placement.splices and not fresh:
-            results[n] = Duplicate()
-        else:
-            owners |= dict.fromkeys(fresh, n)
-            results[n] = fresh[0].start + 1 if fresh else len(document.lines)
-    return owners
-
-
-def _clash(first: Splice, second: Splice) -> bool:
-    """For splices in order. Two that touch clash if one inserts what the other already adds."""
-    if second.start != first.end:
-        return second.start < first.end
-    insertions = [splice for splice in (first, second) if splice.start == splice.end]
-    if len(insertions) != 1:
-        return bool(insertions)
-    other = second if insertions[0] is first else first
-    added = {row for row in insertions[0].rows if row[0].strip()}
-    return bool(added) and added <= set(other.rows)
 
 
 def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) -> Placement:
@@ -150,22 +43,22 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
     try:
         match = _find(document, hunk, everywhere, believed=believed, forgiving=False)
     except NotFound:
-        if any(line.op == " " and is_elision(line.text) for line in hunk.lines):
+        if any(line.op == " " and is_elision(line.text, hunk.path) for line in hunk.lines):
             return _place_parts(document, hunk, forgiving)
         if not forgiving:
             raise
-        match = _find(document, hunk, everywhere, believed=False, forgiving=True)
-    splices = splices_for(document, hunk, match)
-    if match.end - match.start > len(hunk.old) and all(_spaced(document, s) for s in splices):
-        raise AlreadyApplied()
+        hunk, match = _find_forgivingly(document, hunk, everywhere)
+    placement = placement_at(document, hunk, match)
+    longer = match.end - match.start > len(hunk.old)
+    if longer and all(_spaced(document, splice) for splice in placement.splices):
+        raise AlreadyApplied
+    return placement
+
+
+def placement_at(document: Document, hunk: Hunk, match: Match) -> Placement:
     at_end = match.end == len(document.lines)
+    splices = splices_for(document, hunk, match)
     return Placement(tuple(splices), hunk.final_newline if at_end else None)
-
-
-def reject_placeholder(lines: tuple[HunkLine, ...], path: str) -> None:
-    if found := placeholder(lines, path):
-        remedy = "Write the code out, or if it is meant to go, remove it without a remark."
-        raise Rejected(f"It has a placeholder where code should be: `{found}`. {remedy}")
 
 
 def _spaced(document: Document, splice: Splice) -> bool:
@@ -192,10 +85,12 @@ def _find(
             raise
         if _result_stands(document, hunk, within):
             raise AlreadyApplied() from None
-        match = approximate(document, hunk, within)
-        if _added_nearby(document, hunk, match):
+        near = approximate(document, hunk, within)
+        if near is None or _added_nearby(document, hunk, near):
             raise
-        return match
+        if twin := twin_elsewhere(document, hunk, near):
+            raise Ambiguous(document, [near, twin]) from None
+        return near
     if _done_here(document, hunk, match):
         raise AlreadyApplied()
     if match != stated(document, hunk, hunk.old) and hunk.texts("+"):
@@ -203,6 +98,17 @@ def _find(
         if result and result.exact and hunk.counted and result.start != match.start:
             raise Ambiguous(document, [result, match])  # The line it names is already changed.
     return match
+
+
+def _find_forgivingly(document: Document, hunk: Hunk, within: range) -> tuple[Hunk, Match]:
+    """The match, and the hunk as it was matched."""
+    try:
+        return hunk, _find(document, hunk, within, believed=False, forgiving=True)
+    except NotFound:
+        bare = without_invented_comments(document, hunk)
+        if bare is hunk:
+            raise
+    return bare, _find(document, bare, within, believed=False, forgiving=True)
 
 
 def _added_nearby(document: Document, hunk: Hunk, match: Match) -> bool:
@@ -253,9 +159,11 @@ def _repeats(document: Document, hunk: Hunk, match: Match) -> bool:
 
 def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
     """Whether the file holds the hunk's result, and not by chance."""
-    found = matches(document, hunk.new, within)
+    found = candidates(document, hunk, hunk.new, within)
     if len(found) != 1 or not document.keys_of(hunk.new):
         return False
+    if twin_elsewhere(document, hunk, found[0]):
+        return False  # The hunk may be for that one, and misquote it.
     filled = [line for line in hunk.lines if document.key(line.text)]
     if filled and filled[0].op == filled[-1].op == " ":
         return True
@@ -279,14 +187,14 @@ def _still_beside(document: Document, context: Match, removed: list[str], *, abo
 
 def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
     """A hunk that skips lines with `...` is several in order, which land together or not at all."""
-    groups = groupby(hunk.lines, lambda line: line.op == " " and is_elision(line.text))
+    groups = groupby(hunk.lines, lambda line: line.op == " " and is_elision(line.text, hunk.path))
     parts = [Hunk(hunk.path, tuple(lines)) for skips, lines in groups if not skips]
     splices: list[Splice] = []
-    start, heading, already = 0, "", False
+    start, headings, already = 0, hunk.headings, False
     for part in parts:
         if not document.keys_of(part.old) and part.old == part.new:
             continue
-        part = replace(part, headings=(heading,) if heading else ())
+        part = replace(part, headings=headings)
         within = range(start, len(document.lines))
         try:
             match = _find(document, part, within, believed=False, forgiving=forgiving)
@@ -295,7 +203,8 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
             continue
         splices += splices_for(document, part, match)
         start = match.end
-        heading = next(iter(document.keys_of(part.old)), "") if part.old == part.new else ""
+        # A part that changes nothing only says where the next one lies.
+        headings = tuple(document.keys_of(part.old)[-1:]) if part.old == part.new else ()
     if not splices:
         raise AlreadyApplied() if already else NoChange()
     return Placement(tuple(splices))

@@ -1,19 +1,25 @@
 """Works out which rejected hunks a later reply has made good."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import get_args
 
 from rapidfuzz import fuzz
 
 from bot.edits import target_files
 from bot.edits.apply_edits import Applied
 from bot.edits.document import fold, weight
-from bot.run import Verdict
+from bot.run import HunkKind, Verdict
 from bot.tree import Tree
 
 RELATED, SAME = 55, 80
 """How alike two changes must be, in percent: within a file, and when the path was corrected."""
+NEIGHBOURS = 6
+MAX_COMPARED = 50
+NO_ANSWER = ("duplicate", "no-change", "withdrawn")
 
 
 @dataclass(frozen=True)
@@ -35,33 +41,79 @@ def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[
     Each new hunk answers the one old hunk most like it, and others only if it holds their lines
     too. An answer that failed again takes the place of the hunk that it answers.
     """
+    if applied.final:
+        # The model was asked whether it still wants these, and has had its say.
+        missing = [verdict for verdict in missing if verdict.cause != "withdrawn"]
     old = [_Sent.of(verdict) for verdict in missing]
-    new = [_Sent.of(v) for v in applied.verdicts if v.cause not in ("duplicate", "no-change")]
-    scores = [
-        (_kinship(one, other, tree), n, m)
-        for n, one in enumerate(old)
-        for m, other in enumerate(new)
-    ]
+    new = [_Sent.of(v) for v in applied.verdicts if v.cause not in NO_ANSWER]
+    scores = [(_kinship(old[n], new[m], tree), n, m) for n, m in sorted(_candidates(old, new))]
     answered: set[int] = set()
     spare: dict[int, _Sent] = {}
     for score, n, m in sorted(scores, key=lambda entry: -entry[0]):
         if not score or n in answered:
             continue
-        if m not in spare or _holds(spare[m], old[n]):
-            answered.add(n)
-            spare[m] = _without(spare.get(m, new[m]), old[n])
+        if m not in spare:
+            spare[m] = _Sent.of(new[m].verdict)
+        elif not _holds(spare[m], old[n]):
+            continue
+        answered.add(n)
+        _use_up(spare[m], old[n])
+    # One hunk of each kind for each file is enough to tell what is superseded.
+    landed: dict[str, dict[object, _Sent]] = defaultdict(dict)
+    for sent in new:
+        if sent.verdict.status == "placed":
+            landed[_name(sent)][sent.verdict.path, sent.verdict.kind] = sent
+            landed[""] = {"any": sent}
     left = [
         sent.verdict
         for n, sent in enumerate(old)
-        if n not in answered and not any(_supersedes(other, sent, tree) for other in new)
+        if n not in answered
+        and not any(_supersedes(other, sent, tree) for other in _for_file(landed, sent))
     ]
     failed = (v for v in applied.verdicts if v.status in ("rejected", "refused"))
     return left + list(failed)
 
 
+def _candidates(old: Sequence[_Sent], new: Sequence[_Sent]) -> set[tuple[int, int]]:
+    """The pairs worth comparing: a few for each old hunk, so that the work stays linear.
+
+    They share a line or a file. Where many do, hunks are taken to be resent in their old order.
+    """
+    offers = _by_trait(new)
+    pairs: set[tuple[int, int]] = set()
+    for trait, askers in _by_trait(old).items():
+        offered = offers.get(trait, [])
+        for rank, n in enumerate(askers):
+            middle = rank * len(offered) // len(askers)
+            pairs.update((n, m) for m in offered[max(0, middle - NEIGHBOURS) : middle + NEIGHBOURS])
+    return pairs
+
+
+def _by_trait(hunks: Sequence[_Sent]) -> dict[tuple[str, str], list[int]]:
+    found = defaultdict(list)
+    for n, sent in enumerate(hunks):
+        found["path", sent.verdict.path].append(n)
+        found["name", sent.verdict.source or _name(sent)].append(n)
+        for key in sent.added + sent.removed + sent.context:
+            found["line", key].append(n)
+    return found
+
+
+def _name(sent: _Sent) -> str:
+    return sent.verdict.path.rpartition("/")[2]
+
+
+def _for_file(landed: dict[str, dict[object, _Sent]], old: _Sent) -> list[_Sent]:
+    """The landed hunks that may be for the old one's file, whose path may be partial."""
+    namesakes = landed[_name(old)]
+    path = old.verdict.path
+    exact = [namesakes[path, kind] for kind in get_args(HunkKind) if (path, kind) in namesakes]
+    return exact or list(islice(namesakes.values(), 2 * NEIGHBOURS))
+
+
 def _same_file(old: Verdict, new: Verdict, tree: Tree) -> bool:
-    partial = _is_plain(old.path) and tree.entry(old.path) is None
-    return old.path == new.path or (partial and new.path.endswith("/" + old.path))
+    shortened = _is_plain(old.path) and tree.entry(old.path) is None
+    return old.path == new.path or (shortened and new.path.endswith("/" + old.path))
 
 
 def _is_plain(path: str) -> bool:
@@ -70,8 +122,6 @@ def _is_plain(path: str) -> bool:
 
 def _supersedes(new: _Sent, old: _Sent, tree: Tree) -> bool:
     """A whole file answers every hunk of it. Any edit answers one that showed no change yet."""
-    if new.verdict.status != "placed":
-        return False
     same_file = _same_file(old.verdict, new.verdict, tree)
     blank = not old.added and not old.removed and old.verdict.kind == "edit"
     if blank and old.verdict.status == "rejected":
@@ -95,7 +145,7 @@ def _kinship(old: _Sent, new: _Sent, tree: Tree) -> float:
         # The same change in another real file is a corrected path only if it fitted nowhere.
         strayed = both == 100 and context >= SAME and old.verdict.cause == "not-found"
         return both / 2 if (misnamed and both >= SAME) or strayed else 0
-    shared = weight((old.context + old.removed) & (new.context + new.removed))
+    shared = weight(k for k in old.context + old.removed if k in new.context or k in new.removed)
     related = max(added, removed) >= RELATED or shared >= 12
     return 100 + added + removed + context / 2 if related else 0
 
@@ -105,24 +155,29 @@ def _alike(old: Counter[str], new: Counter[str]) -> float:
     if not old or not new:
         return 0
     contained = 100 * weight(old & new) / weight(old)
-    return max(contained, fuzz.ratio("\n".join(old)[:2000], "\n".join(new)[:2000]))
+    return max(contained, fuzz.ratio(_start(old), _start(new)))
+
+
+def _start(lines: Counter[str]) -> str:
+    return "\n".join(islice(lines, MAX_COMPARED))[:2000]
 
 
 def _holds(new: _Sent, old: _Sent) -> bool:
     sides = ((old.added, new.added), (old.removed, new.removed))
-    return any(wanted and not wanted - offered for wanted, offered in sides)
-
-
-def _without(new: _Sent, old: _Sent) -> _Sent:
-    """What is left of a hunk once it has answered another, whose lines it may have corrected."""
-
-    def rest(offered: Counter[str], wanted: Counter[str]) -> Counter[str]:
-        left = offered - wanted
-        for key in list((wanted - offered).elements())[:50]:
-            if left:
-                left -= Counter([max(left, key=lambda other: fuzz.ratio(key, other))])
-        return left
-
-    return _Sent(
-        new.verdict, rest(new.added, old.added), rest(new.removed, old.removed), new.context
+    return any(
+        wanted and all(offered[key] >= count for key, count in wanted.items())
+        for wanted, offered in sides
     )
+
+
+def _use_up(new: _Sent, old: _Sent) -> None:
+    """Take from a hunk the lines with which it answers another. It may have corrected them."""
+    for offered, wanted in ((new.added, old.added), (new.removed, old.removed)):
+        for key in wanted.elements():
+            nearest = key
+            if key not in offered:
+                choices = list(islice(offered, MAX_COMPARED))
+                nearest = max(choices, key=partial(fuzz.ratio, key), default=key)
+            offered[nearest] -= 1
+            if offered[nearest] <= 0:
+                del offered[nearest]

@@ -1,9 +1,11 @@
-"""Finds files that a change has stopped from parsing."""
+"""Finds files that a change has stopped from parsing.
+
+This is only a hint for the model: the project may use newer syntax than these parsers know.
+"""
 
 import ast
 import json
 import re
-import sys
 import tomllib
 import warnings
 from collections.abc import Callable
@@ -19,13 +21,6 @@ MAX_YAML_DEPTH = 200
 ParseFailure = tuple[int | None, str]
 """A line number and a message."""
 
-_NEWER_PYTHON = {
-    (3, 12): r"^\s*(?:type \w+(?:\[.*\])? *=|(?:async def|def|class) \w+\[)"
-    r"""|\b(?:[fF][rR]?|[rR][fF])(["'])(?:(?!\1)[^\n]){0,200}\{[^}\n]{0,200}(?:\1.*\}|\\|$)""",
-    (3, 13): r"^\s*(?:type|async def|def|class) \w+\[.*=",
-    (3, 14): r"""^\s*except\*? [\w.]+, *[\w., ]+:|(?<![\w"'\\%])(?:[tT][rR]?|[rR][tT])["']""",
-    (3, 15): r"^\s*lazy (?:import|from) |[\[({]\*{1,2}\w+ for ",
-}
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*(?:.*?\*/|.*)', re.DOTALL)
 _LENIENT_JSON = re.compile(
     r"(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|biome|tslint|typedoc"
@@ -73,12 +68,7 @@ def _python(path: str, data: bytes) -> ParseFailure | None:
             warnings.simplefilter("ignore")
             ast.parse(data)
     except SyntaxError as error:
-        line = error.lineno or 1
-        newer = [pattern for since, pattern in _NEWER_PYTHON.items() if sys.version_info < since]
-        text = "".join(data.decode(errors="replace").split("\n")[line - 1 : line])[:1000]
-        if newer and error.msg.startswith("f-string expression part cannot include"):
-            return None
-        return None if any(re.search(pattern, text) for pattern in newer) else (line, error.msg)
+        return error.lineno or 1, error.msg
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from bot.edits.hunks import Refused, Rejected
@@ -11,6 +11,7 @@ from bot.tree import SUBMODULE, SYMLINK, Changes, File, Tree
 MAX_NAME, MAX_PATH = 255, 1024
 
 MAX_FILE_BYTES, MAX_FILE_LINES = 50_000_000, 1_000_000
+UNLISTED = "An untracked or ignored file has this path and must stay as it is. Use another name."
 MISSING = "The file does not exist."
 
 
@@ -75,8 +76,9 @@ def _is_git_folder(name: str) -> bool:
 
 
 class Overlay:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, unlisted: Callable[[str], bool]) -> None:
         self.tree = tree
+        self._unlisted = unlisted
         self._originals: dict[str, File | None] = {}
         self._files: dict[str, File | None] = {}
         self._new_folders: set[str] = set()
@@ -104,6 +106,7 @@ class Overlay:
         """The file, which must exist and be text."""
         file = self.current(path)
         if file is None:
+            self.check_listed(path)
             raise Rejected(MISSING)
         if path not in self._editable:
             if b"\0" in file.data:
@@ -120,8 +123,13 @@ class Overlay:
     def completions(self, path: str) -> list[str]:
         return completions(path, {*self._paths, *self._files})
 
+    def check_listed(self, path: str) -> None:
+        if not self.knows(path) and self._unlisted(path):
+            raise Rejected(UNLISTED)
+
     def check_room(self, path: str, leaving: str = "") -> None:
         """A name is a file or a folder, never both. The file at `leaving` is about to go."""
+        self.check_listed(path)
         for parent in parents(path):
             is_file = self._files[parent] if parent in self._files else self.tree.entry(parent)
             if is_file and parent != leaving:

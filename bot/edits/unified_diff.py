@@ -29,7 +29,9 @@ class DiffReader:
     lines: Sequence[str]
     exists: Exists
     fence: Fence | None
-    cut_off: bool
+    unclosed: bool
+    """The diff follows a fence that nothing closes. Then `fence` is None."""
+    cut_off: bool | None
     ends_with_newline: bool
 
     def read(self, header: Hunk, at: int) -> tuple[list[Hunk], int]:
@@ -58,7 +60,8 @@ class DiffReader:
         return self._assemble(header, hunks, at), at
 
     def _assemble(self, header: Hunk, hunks: list[Hunk], at: int) -> list[Hunk]:
-        if not hunks and self._skip_blanks(at) == len(self.lines) and (self.cut_off or self.fence):
+        may_be_cut = self.cut_off or (self.cut_off is None and (self.fence or self.unclosed))
+        if not hunks and may_be_cut and self._nothing_after(at):
             return [replace(header, fault=CUT_OFF)]
         if header.kind in ("create", "delete"):
             lines = tuple(line for hunk in hunks for line in hunk.lines)
@@ -68,6 +71,11 @@ class DiffReader:
         if header.mode:
             before.append(replace(header, kind="mode"))
         return before + hunks or [replace(header, fault=EMPTY)]
+
+    def _nothing_after(self, header_end: int) -> bool:
+        """Whether the reply ends after a header, or within the line that follows it."""
+        at = self._skip_blanks(header_end)
+        return at == len(self.lines) or (self.unclosed and at == header_end == len(self.lines) - 1)
 
     def _opens_body(self, start: int, header_end: int) -> bool:
         """Whether a hunk begins here although no `@@` line announces it."""
@@ -91,6 +99,8 @@ class DiffReader:
             hunk = replace(hunk, fault=CUT_OFF)
         elif hunk.kind == "create" and self._goes_on(hunk, start, end):
             hunk = replace(hunk, fault=MIXED_MARKS)
+        elif self.unclosed and end != counted and self._trails(end, limit):
+            hunk = replace(hunk, fault=CUT_OFF)
         elif self.fence and end != counted and self._spills(limit):
             hunk = replace(hunk, fault=BROKEN_FENCE)
         if end < len(lines) and lines[end].lower().startswith("*** end of file"):
@@ -117,7 +127,7 @@ class DiffReader:
         line = self.lines[at]
         if line[:1] in ("`", "~", " "):
             if self.fence:
-                return self.fence.closed_by(line) or self._reopens(line)
+                return self.fence.closed_by(line) or self.fence.reopened_by(line)
             return line[0] != " " and fence_in(line) is not None
         return bool(
             HUNK_START.match(line)
@@ -126,12 +136,6 @@ class DiffReader:
             or SEARCH.match(line)
             or starts_file(self.lines, at, self.exists)
             or re.fullmatch(r"</\w*(?:diff|patch|think)\w*>\s*", line)
-        )
-
-    def _reopens(self, line: str) -> bool:
-        other = fence_in(line)
-        return (
-            other is not None and not other.indent and other.language in ("diff", "lookup", "run")
         )
 
     def _without_next_label(self, start: int, end: int) -> int:
@@ -151,13 +155,19 @@ class DiffReader:
 
     def _is_cut(self, hunk: Hunk) -> bool:
         """Whether the reply's last hunk, with nothing after it, is unfinished."""
-        if self.cut_off:
-            return True
-        if self.fence:
-            return not (hunk.counted and self.ends_with_newline)
+        if self.cut_off is not None:
+            return self.cut_off
         short = hunk.span is not None and len(hunk.new) < hunk.span.new
         in_context = self.ends_with_newline and bool(hunk.lines) and hunk.lines[-1].op == " "
+        if self.fence or self.unclosed:
+            return not (hunk.counted and self.ends_with_newline) and (short or not in_context)
         return short and not in_context
+
+    def _trails(self, end: int, limit: int) -> bool:
+        """Whether what seems prose after a hunk may be unmarked context that was cut off."""
+        if limit < len(self.lines) or end == limit or self.cut_off is False:
+            return False
+        return bool(self.cut_off) or bool(self.lines[end].strip())
 
     def _goes_on(self, hunk: Hunk, start: int, end: int) -> bool:
         """Whether a new file seems to go on in lines without a `+`, so that its end is unknown."""

@@ -1,24 +1,33 @@
 """Judges replies that give, or delete, a file as a whole."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
-from bot.edits.document import Document, indent_of, weight
-from bot.edits.hunks import AlreadyApplied, Hunk, Rejected, compare
-from bot.edits.matching import Match
+from bot.edits.document import Document, indent_of, is_comment, weight
+from bot.edits.headings import title
+from bot.edits.hunks import AlreadyApplied, Hunk, HunkLine, Rejected, compare
+from bot.edits.matching import MAX_LINE, Match
 from bot.edits.new_lines import splices_for
-from bot.edits.placeholders import is_elision
-from bot.edits.placement import reject_placeholder
-from bot.project.definitions import name_defined
+from bot.edits.placeholders import is_elision, reject_placeholder
+from bot.project.definitions import definitions, extent, split_lines
 
 UNSEEN = "The file exists and was not shown in full, so it cannot be replaced. Send a diff."
 EXISTS = "The file already exists. Send a diff against it."
-SNIPPET = "This looks like a part of the file, not all of it. Send a diff."
+EXCERPT = "It lacks lines that the file has, so it may be an excerpt or an addition. Send a diff."
 OTHER_CONTENT = "The lines to delete are not the whole file. To delete it, send only the header."
 
-_CONFLICT = re.compile(r"(?m)^<{7} .*\n(?:(?![<>]{7} ).*\n)*>{7} .*")
+EDITED, BARELY_EDITED = 60, 85
+"""How alike, in percent, a line and its new version are: between kept lines, and elsewhere."""
+SHORTER_BY = 2
+"""Lines that one change inside a function may lose."""
+MAX_COMPARED = 200
+
+_SETTING = re.compile(r"(.{1,80}?) ?(?:[=<>~]=?|: )")
 
 
 def new_file(hunk: Hunk) -> bytes:
@@ -29,40 +38,58 @@ def new_file(hunk: Hunk) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def rewritten(document: Document, hunk: Hunk, seen: bool | None) -> Document:
-    """The file with the hunk's text. `seen` is None if nobody knows what the model saw."""
+def rewritten(document: Document, hunk: Hunk, *, seen: bool | None, deleted: bool) -> Document:
+    """The file with the hunk's text.
+
+    `seen` is None if nobody knows what the model saw. `deleted` says that the reply deletes the
+    file before it gives this text, and so means it to be all.
+    """
     if hunk.new == document.lines:
-        raise AlreadyApplied()
-    if document.filled:
-        if seen is False:
-            raise Rejected(UNSEEN)
-        if seen is None and hunk.kind == "create":
-            raise Rejected(EXISTS)
-    # Lines that the model could not have copied byte for byte count as unchanged.
-    real = {document.key(line): line for line in document.lines if not line.isascii()}
-    twins = ((text, real.get(document.key(text), text)) for text in hunk.new)
-    new = [
-        twin if document.legacy and indent_of(twin) == indent_of(text) else text
-        for text, twin in twins
-    ]
-    change = replace(hunk, lines=compare(document.lines, new), blob="")
+        raise AlreadyApplied
+    meant_as_all = deleted and seen
+    if document.filled and hunk.kind == "create" and not meant_as_all:
+        raise Rejected(EXISTS, document.quote(0, 60) if seen else "")
+    if document.filled and seen is False:
+        raise Rejected(UNSEEN)
+    change = replace(hunk, lines=compare(document.lines, _as_in_file(document, hunk.new)), blob="")
     reject_placeholder(change.lines, hunk.path)
-    if document.filled and not _is_complete(document, change, sure=bool(seen)):
-        raise Rejected(SNIPPET)
+    if not meant_as_all and not is_complete(document, hunk):
+        raise Rejected(EXCERPT)
     splices = splices_for(document, change, Match.run(0, len(document.lines)))
     return document.spliced(splices, hunk.final_newline)
+
+
+def is_complete(document: Document, hunk: Hunk) -> bool:
+    """Whether the hunk's text accounts for every line of the file, by keeping it or editing it.
+
+    A line that is simply not there may be deleted or only not shown, and nothing tells which.
+    """
+    old, new = document.filled_keys, document.keys_of(hunk.new)
+    if not old or not new:
+        return not old
+    lines = compare(old, new)
+    moved = Counter(line.text for line in lines if line.op == "+")
+    conflicted, in_function = _conflicted(document), _in_functions(document)
+    at = 0
+    for kept, group in groupby(lines, lambda line: line.op == " "):
+        run = list(group)
+        places = range(at, at + sum(line.op != "+" for line in run))
+        at = places.stop
+        gone = [n for n in places if not kept and n not in conflicted and not _take(moved, old[n])]
+        if not gone:
+            continue
+        added = [line.text for line in run if line.op == "+"]
+        at_edge = places.start == 0 or places.stop == len(old)
+        lost = _without_successor(document, gone, added, at_edge=at_edge)
+        if lost and not (in_function.issuperset(lost) and _is_new_body(document, places, run)):
+            return False
+    return True
 
 
 def resembles(document: Document, hunk: Hunk) -> bool:
     """Whether the hunk's text is a version, or a part, of this file."""
     keys = document.keys_of(hunk.new)
     return 2 * weight(key for key in keys if key in document.loose) > weight(keys)
-
-
-def quotes(document: Document, hunk: Hunk) -> bool:
-    return any(
-        True for _ in document.loose.find(document.keys_of(hunk.new), 0, len(document.lines))
-    )
 
 
 def check_deletion(document: Document, hunk: Hunk) -> None:
@@ -72,38 +99,86 @@ def check_deletion(document: Document, hunk: Hunk) -> None:
         raise Rejected(OTHER_CONTENT)
     if not document.keys_of(hunk.old) or document.keys_of(hunk.old) == document.filled_keys:
         return
-    shortened = any(map(is_elision, hunk.old))
-    if not shortened or not all(key in document.loose or is_elision(key) for key in listed):
+    elisions = {key for key in document.keys_of(hunk.old) if is_elision(key, hunk.path)}
+    if not elisions or not all(key in document.loose or key in elisions for key in listed):
         raise Rejected(OTHER_CONTENT, document.quote(0, 20))
 
 
-def _is_complete(document: Document, change: Hunk, *, sure: bool) -> bool:
-    old, new = document.filled_keys, document.keys_of(change.new)
-    if not new:
-        return False
-    if sure and _CONFLICT.search(marked := "\n".join(document.lines)):
-        # A resolution is shorter by the markers and one side, but keeps what stood around them.
-        around = document.keys_of(_CONFLICT.sub("", marked).split("\n"))
-        return 10 * weight(set(around) - set(new)) <= weight(set(around))
-    first = next(text for text in change.new if document.key(text))
-    if indent_of(first) and not indent_of(document.lines[document.filled[0]]):
-        return False
-    names, kept = (set(filter(None, map(name_defined, keys))) for keys in (old, new))
-    starts_inside = new[0] != old[0] and new[0] in document.loose and old[0] not in new
-    if starts_inside and (names - kept or len(new) < 0.8 * len(old)):
-        return False
-    lost = weight(document.keys_of(change.texts("-")))
-    likeness = fuzz.ratio("\n".join(old)[:5000], "\n".join(new)[:5000])
-    alike = 2 * lost <= weight(old) or likeness > 60
-    if sure and (change.kind == "create" or len(old) == 1):
-        return True
-    if sure:
-        # New functions alone, however like the old ones, are meant to be added to the file.
-        renamed = alike and (not names or 2 * lost <= weight(old) or likeness > 85)
-        related = renamed or (bool(names) and 2 * len(names & kept) >= len(names))
-        gone = names - kept
-        displaced = not names & kept and (len(gone) > 1 or any("test" in name for name in gone))
-        return related and not displaced and 2 * weight(new) > weight(old)
-    ops = [line.op for line in change.lines if document.key(line.text)]
-    clipped = ops[-1] == "-" or (ops[:2] == ["-", "-"] and len(new) < len(old))
-    return alike and names <= kept and not clipped and weight(new) >= 0.7 * weight(old)
+def _as_in_file(document: Document, texts: list[str]) -> list[str]:
+    """Lines that the model could not have copied byte for byte count as unchanged."""
+    if not document.legacy:
+        return texts
+    real = {(indent_of(t), document.key(t)): t for t in document.lines if not t.isascii()}
+    return [real.get((indent_of(text), document.key(text)), text) for text in texts]
+
+
+def _take(counts: Counter[str], key: str) -> bool:
+    counts[key] -= 1
+    return counts[key] >= 0
+
+
+def _without_successor(
+    document: Document, gone: list[int], added: list[str], *, at_edge: bool
+) -> list[int]:
+    """Those of the old lines that no added line is an edit of."""
+    if len(gone) > MAX_COMPARED:
+        return gone
+    spare, lost = [key[:MAX_LINE] for key in added[: 5 * MAX_COMPARED]], []
+    for at in gone:
+        key = document.filled_keys[at][:MAX_LINE]
+        likely = (match[0] for match in process.extract(key, spare, scorer=fuzz.ratio))
+        successor = next(
+            (new for new in likely if _is_edit(key, new, document.path, at_edge)), None
+        )
+        if successor is None:
+            lost.append(at)
+        else:
+            spare.remove(successor)
+    return lost
+
+
+def _is_edit(old: str, new: str, path: str, at_edge: bool) -> bool:
+    """Whether a new line is a version of an old one, and not a neighbour of the same build."""
+    if title(old, path) or title(new, path):
+        return title(old, path) == title(new, path)
+    one, other = _SETTING.match(old), _SETTING.match(new)
+    if one and other and not is_comment(old, path):
+        return one[1] == other[1]
+    if not re.search(r"[^\W\d]", old + new):  # A version number, or brackets and a comma.
+        return old[0] == new[0] or old[0].isdigit()
+    return fuzz.ratio(old, new) >= (BARELY_EDITED if at_edge else EDITED)
+
+
+def _is_new_body(document: Document, places: range, run: Sequence[HunkLine]) -> bool:
+    """Whether a change inside a function is too small to be a part left out."""
+    added = [line.text for line in run if line.op == "+"]
+    if places.stop < len(document.filled):
+        return len(places) - len(added) <= SHORTER_BY
+    # At the end of the file, fewer lines are just what an excerpt looks like.
+    ends_alike = bool(added) and added[-1].split()[0] == document.filled_keys[-1].split()[0]
+    return len(places) - len(added) <= (SHORTER_BY if ends_alike else 0)
+
+
+def _in_functions(document: Document) -> set[int]:
+    """The places in `filled_keys` that are statements in a function's body."""
+    data = document.encode()
+    lines, places = split_lines(data), set[int]()
+    found = definitions(document.path, data)
+    for definition in found:
+        if definition.defines in ("function", "test"):
+            last = extent(lines, definition)[1]
+            places.update(range(*map(document.filled_before, (definition.line, last))))
+    return places - {document.filled_before(definition.line - 1) for definition in found}
+
+
+def _conflicted(document: Document) -> set[int]:
+    """The places in `filled_keys` inside merge conflicts, which a resolution is free to drop."""
+    places: set[int] = set()
+    start = None
+    for at, key in enumerate(document.filled_keys):
+        if key.startswith("<<<<<<< "):
+            start = at
+        elif key.startswith(">>>>>>> ") and start is not None:
+            places.update(range(start, at + 1))
+            start = None
+    return places

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bot.config.loading import config_in_folder
-from bot.edits import apply
+from bot.edits import apply, parse
 from bot.errors import ConfigError
 from bot.project.paths import matcher
 from bot.run import Verdict
@@ -26,7 +26,7 @@ def apply_reply(
     if not folder.root.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
     protected = _protection(folder.root.resolve())
-    applied = apply(folder, reply, refuse=lambda path: protected(path) or refuse(path))
+    applied = apply(folder, parse(reply, folder), refuse=lambda path: protected(path) or refuse(path))
     if not check:
         folder.write(applied.changes)
     return list(applied.verdicts)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.edits import Applied, apply
+from bot.edits import Applied, apply, parse
 from bot.tree import File, MemoryTree
 
 CART = """\
@@ -69,5 +69,14 @@ class Outcome:
         return " ".join(verdict.reason for verdict in self.applied.verdicts)
 
 
+def applied_to(tree, reply, cut_off=None, **options):
+    return apply(tree, parse(reply, tree, cut_off=cut_off), **options)
+
+
 def run(reply, files=None, **options):
-    return Outcome(apply(tree_of({"cart.py": CART} if files is None else files), reply, **options))
+    tree = tree_of({"cart.py": CART} if files is None else files)
+    return Outcome(applied_to(tree, reply, **options))
+
+
+def prose(reply):
+    return parse(reply, tree_of({"cart.py": CART})).prose

@@ -101,9 +101,7 @@ def test_a_name_is_never_both_a_file_and_a_folder():
     assert (outcome.files, outcome.statuses) == ({}, ["rejected", "rejected"])
 
 
-@pytest.mark.parametrize(
-    "reply", [whole(FIXED), create("cart.py", FIXED), DELETE.format("") + create("cart.py", FIXED)]
-)
+@pytest.mark.parametrize("reply", [whole(FIXED), DELETE.format("") + create("cart.py", FIXED)])
 def test_only_a_file_seen_in_full_can_be_replaced(reply):
     assert run(reply, seen={"cart.py"}).files == {"cart.py": FIXED}
     assert not run(reply, seen=()).files
@@ -143,3 +141,70 @@ def test_a_whole_file_keeps_the_line_ends_and_mark_of_the_old_one():
 def test_a_verdict_gives_the_line_and_the_hunk():
     (verdict,) = run(diff(FIX)).applied.verdicts
     assert (verdict.path, verdict.line, verdict.hunk) == ("cart.py", 7, f"@@ ... @@\n{FIX[:-1]}")
+
+
+@pytest.mark.parametrize("seen", [None, {"cart.py"}])
+@pytest.mark.parametrize(
+    "reply", [create("cart.py", FIXED), f"*** Add File: cart.py\n+{FIXED[:12]}*** End Patch\n"]
+)
+def test_a_new_file_never_replaces_one_that_exists(reply, seen):
+    outcome = run(reply, seen=seen)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+    assert "already exists" in outcome.reasons
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        create("wip.py", "x = 1"),
+        whole("x = 1\n", "wip.py"),
+        search("", "x = 1\n", "wip.py"),
+        MOVE.format("cart.py", "wip.py"),
+        diff(FIX, path="wip.py"),
+    ],
+)
+def test_a_file_that_the_tree_does_not_list_is_left_alone(reply):
+    outcome = run(reply, unlisted=lambda path: path == "wip.py")
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+    assert "untracked" in outcome.reasons
+
+
+def test_an_empty_search_beside_another_block_gets_its_true_reason():
+    outcome = run(search("import math\n", "import os\n") + search("", "def free(): pass\n"))
+    assert outcome.statuses == ["placed", "rejected"]
+    assert "no context lines" in outcome.reasons
+
+
+@pytest.mark.parametrize("seen", [False, True])
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (".gitignore", "dist/\n", "coverage/\n"),
+        (".gitignore", "*.pyc\n.env\n", "*.pyc\n*.log\n"),
+        ("requirements.txt", "requests==2.0\n", "requests-mock==2.0\n"),
+        ("c.toml", "[a]\nx = 1\n\n[b]\ny = 2\n", "[a]\nx = 3\n"),
+        ("c.toml", "[a]\nx = 1\ny = 2\nz = 3\n", "[a]\nx = 5\nz = 3\n"),
+        ("p.json", '{\n  "a": 1,\n  "b": 2,\n  "c": 3\n}\n', '{\n  "a": 1,\n  "c": 4\n}\n'),
+        ("c.yml", "dev:\n  on: true\n", "test:\n  on: true\n"),
+        ("a.md", "# A\n\nOne.\n\n## B\n\nTwo.\n", "# A\n\nOne more.\n"),
+        ("cart.py", CART, FIXED.removesuffix("    return owed\n")),
+        ("cart.py", CART, FIXED.removeprefix("import math\n\n\n")),
+    ],
+)
+def test_what_may_be_an_excerpt_or_an_addition_is_asked_for_as_a_diff(path, old, new, seen):
+    outcome = run(whole(new, path), {path: old}, seen={path} if seen else None)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("VERSION.txt", "1.9.0\n", "2.0.0\n"),
+        (".gitignore", "dist/\n", "dist/\ncoverage/\n"),
+        ("c.toml", "[a]\nx = 1\n", "[a]\nx = 'other'\n"),
+        ("cart.py", CART, CART.replace("    log_payment(owed)\n", "")),
+        ("cart.py", "def f(a):\n    b = a\n    return b\n", "def f(a):\n    return a\n"),
+    ],
+)
+def test_a_whole_file_that_accounts_for_every_line_lands(path, old, new):
+    assert run(whole(new, path), {path: old}).files == {path: new}

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from bot.edits import FencedBlock, parse
-from tests.edits.replies import CART, FIX, FIXED, HEADER, create, diff, run, search, tree_of
+from tests.edits.replies import CART, FIX, FIXED, HEADER, create, diff, prose, run, search, tree_of
 
 HUNK = f"@@ -6,2 +6,2 @@\n{FIX}"
 BLOCK = "<<<<<<< SEARCH\n    return round(amount)\n=======\n    return amount\n>>>>>>> REPLACE\n"
@@ -145,13 +145,12 @@ def test_a_block_may_resolve_a_merge_conflict():
     ],
 )
 def test_code_that_only_illustrates_is_prose(reply):
-    applied = run(reply).applied
-    assert (applied.verdicts, applied.prose) == ((), reply)
+    assert (run(reply).statuses, prose(reply)) == ([], reply)
 
 
 def test_the_prose_has_neither_edits_nor_their_path_lines():
     reply = f"<think>Hm.</think># Title\n\nWhy.\n\n**cart.py**\n{diff(FIX)}\nDone.\n"
-    assert run(reply).applied.prose == "# Title\n\nWhy.\n\nDone."
+    assert prose(reply) == "# Title\n\nWhy.\n\nDone."
 
 
 @pytest.mark.parametrize(
@@ -198,7 +197,7 @@ def test_quoting_a_change_or_a_file_beside_the_real_edit_is_harmless():
 def test_wherever_a_reply_is_cut_no_part_of_a_hunk_lands(last):
     whole = run(diff(FIX) + last).files
     for size in range(len(last)):
-        for told in (True, False):
+        for told in (True, None):
             outcome = run(diff(FIX) + last[:size], cut_off=told)
             assert outcome.files in ({"cart.py": FIXED}, whole), last[:size]
             if size > len(last) * 0.6 and outcome.files != whole:
@@ -231,3 +230,33 @@ def test_a_reply_is_split_into_edits_prose_and_other_blocks():
         FencedBlock("python", "total([1])"),
         FencedBlock("run", "pytest", closed=False),
     )
+
+
+@pytest.mark.parametrize("after", ["", "\n", "\n\nThat mends it:\n- no rounding\n"])
+def test_a_finished_reply_may_leave_its_fence_open(after):
+    outcome = run(diff(FIX).removesuffix("\n```\n") + after, cut_off=False)
+    assert (outcome.files, outcome.statuses) == ({"cart.py": FIXED}, ["placed"])
+
+
+@pytest.mark.parametrize(
+    "after", [" \n \n def tax(amount, rate):\n", "\nDone.\n", "\nAnd:\n" + create("b.py", "x")]
+)
+def test_what_follows_a_hunk_in_an_open_fence_can_show_that_it_is_whole(after):
+    outcome = run(diff(FIX).removesuffix("```\n") + after)
+    assert (outcome.files["cart.py"], set(outcome.statuses)) == (FIXED, {"placed"})
+
+
+def test_a_whole_file_in_an_open_fence_lands_unless_prose_may_follow_it():
+    reply = f"cart.py\n```python\n{FIXED}"
+    assert run(reply, cut_off=False).files == {"cart.py": FIXED}
+    assert "never closed" in run(reply + "\nThat mends it.\n", cut_off=False).reasons
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["cart.py\n<<<<<<< SEARCH\nimport math\n=======\n", "<think>\nHm", f"```diff\n{HEADER}"],
+)
+def test_a_finished_reply_is_never_said_to_be_cut_off(reply):
+    outcome = run(reply, cut_off=False)
+    assert outcome.statuses == ["rejected"]
+    assert "cut off" not in outcome.reasons

@@ -57,3 +57,31 @@ def test_a_stub_may_have_an_ellipsis_for_a_body():
     stub = "class Priced(Protocol):\n    def price(self):\n        ...\n"
     assert run(search("import math\n", "import math\n" + stub)).statuses == ["placed"]
     assert run(create("b.py", stub)).files == {"b.py": stub}
+
+
+SYNTAXES = {
+    "sql": "-- {}", "html": "<!-- {} -->", "jsx": "{{/* {} */}}", "clj": ";; {}", "tex": "%{}",
+    "ml": "(* {} *)", "hs": "{{- {} -}}", "vb": "'{}", "bat": "REM {}", "f90": "! {}",
+    "j2": "{{# {} #}}", "erb": "<%# {} %>", "ps1": "<# {} #>", "hbs": "{{{{!-- {} --}}}}",
+    "cshtml": "@* {} *@", "vim": '" {}', "py": "#{}", "md": "<!-- {} -->", "c": "/*\n * {}\n */",
+    "xml": "<!--\n{}\n-->", "go": "// {}", "unheard": "~~ {} ~~",
+}  # fmt: skip
+STEPS = "".join(f"  step_{n}(order)\n" for n in range(8))
+
+
+@pytest.mark.parametrize("kept", ["", "  start(order)\n"])
+@pytest.mark.parametrize("suffix", SYNTAXES)
+def test_a_remark_in_any_syntax_and_tongue_does_not_replace_code(suffix, kept):
+    remark = SYNTAXES[suffix].format("loput pysyy ennallaan")
+    outcome = run(search(STEPS, f"{kept}  {remark}\n", f"a.{suffix}"), {f"a.{suffix}": STEPS})
+    assert not outcome.files
+    assert "placeholder" in outcome.reasons
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["Skip unchanged files", "If n is 1 we skip the 1", "Alles in einem Schritt", "Same for all"],
+)
+def test_a_comment_on_the_new_code_under_it_is_ordinary(comment):
+    new = f"    # {comment}\n    return amount * rate\n"
+    assert run(search(BODY, new)).files == {"cart.py": CART.replace(BODY, new)}

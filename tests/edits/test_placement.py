@@ -161,3 +161,24 @@ def test_a_duplicate_lands_once():
 
 def test_an_invented_hunk_is_not_taken_for_applied_because_its_result_is_common():
     assert run(search("    launch(rockets)\n", "    return owed\n")).statuses == ["rejected"]
+
+
+def test_equal_blocks_change_just_as_many_equal_places():
+    block = search("    x = 1\n", "    x = 2\n")
+    assert run(block * 2, {"cart.py": TWINS}).files == {"cart.py": TWINS.replace("1", "2")}
+    assert not run(block * 2, {"cart.py": TWINS + "def c():\n    x = 1\n"}).files
+
+
+@pytest.mark.parametrize("body", ["    return -self.x\n", "    return 0 - self.x\n"])
+def test_a_definition_that_a_later_block_keeps_is_not_lost(body):
+    old = "def neg(self):\n    return -self.x\n"
+    reply = search("def neg(self):\n", "def twice(self):\n    return 2\n\n")
+    outcome = run(reply + search(old, "def neg(self):\n" + body), {"cart.py": old})
+    assert "def neg" in outcome.files.get("cart.py", old)
+    assert outcome.statuses[0] == "rejected"
+
+
+def test_new_lines_that_may_share_a_misquoted_indentation_are_rejected():
+    file = "if a:\n        b = (a +\n                    1)\n"
+    reply = search("    b = (a +\n                    1)\n", "    b = a + 2\n")
+    assert run(reply, {"cart.py": file}).statuses == ["rejected"]

@@ -4,9 +4,8 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.edits import apply
 from bot.tree import EXECUTABLE, REGULAR, File
-from tests.edits.replies import CART, FIX, HEADER, run, tree_of
+from tests.edits.replies import CART, FIX, HEADER, applied_to, run, tree_of
 
 AWKWARD = [
     "", "", " ", "a", "a", "b", "    x = 1", "\ty", "```", "```diff", "-- a/f.txt", "++ b/f.txt",
@@ -62,7 +61,7 @@ def test_diffs_from_git_round_trip(repo):
         repo.git("diff", "--cached", "-M", f"-U{context}", "--output=../patch")
         patch = (repo.path.parent / "patch").read_bytes().decode(errors="surrogateescape")
         tree = tree_of(before)
-        result = {**tree.files, **apply(tree, patch).changes}
+        result = {**tree.files, **applied_to(tree, patch).changes}
         assert {path: file for path, file in result.items() if file} == expected
 
 

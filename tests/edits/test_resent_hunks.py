@@ -1,8 +1,8 @@
 import pytest
 
-from bot.edits import apply, unsettled
+from bot.edits import resent_hunks, unsettled
 from bot.tree import MemoryTree
-from tests.edits.replies import CART, FIX, FIXED, create, diff, tree_of
+from tests.edits.replies import CART, FIX, FIXED, applied_to, create, diff, tree_of
 
 BAD_TOTAL = "-    return round(total)\n+    return amount\n"
 BAD_TAX = "-    owed = math.floor(owed)\n+    owed = int(owed)\n"
@@ -12,7 +12,7 @@ GOOD_TAX = "-    owed = math.ceil(owed)\n+    owed = int(owed)\n"
 def outstanding(*replies, files=None):
     tree, missing = tree_of(files or {"cart.py": CART}), []
     for reply in replies:
-        applied = apply(tree, reply, seen={"cart.py"})
+        applied = applied_to(tree, reply, seen={"cart.py"})
         tree = MemoryTree({p: f for p, f in {**tree.files, **applied.changes}.items() if f})
         missing = unsettled(missing, applied, tree)
     return [verdict.hunk.partition("\n")[2] + "\n" for verdict in missing]
@@ -55,6 +55,23 @@ def test_a_corrected_retry_settles_the_hunk(first, retry):
 
 
 def test_one_answer_does_not_settle_the_same_change_in_two_places():
-    files = {"cart.py": "def a():\n    x = 1\n\ndef b():\n    x = 1\n"}
+    files = {"cart.py": "def a():\n    x = 1\n\ndef b():\n    x = 1\n\ndef c():\n    x = 1\n"}
     bump = "-    x = 1\n+    x = 2\n"
     assert outstanding(diff(bump, bump), diff(f" def a():\n{bump}"), files=files) == [bump]
+
+
+def test_a_withdrawn_hunk_is_outstanding_until_the_model_has_had_its_say():
+    draft = diff(GOOD_TAX, FIX) + "No, only this:\n" + diff(FIX)
+    assert outstanding(draft) == outstanding(draft, "```lookup\nread a.py\n```") == [GOOD_TAX]
+    assert outstanding(draft, "The tax is right as it is.") == []
+
+
+def test_resent_hunks_are_matched_with_a_few_comparisons_each(monkeypatch):
+    count, compared = 300, []
+    kinship = resent_hunks._kinship
+    monkeypatch.setattr(resent_hunks, "_kinship", lambda *a: compared.append(1) or kinship(*a))
+    files = {"cart.py": "".join(f"item_{n} = {n}\n" for n in range(count))}
+    wrong = [f"-item_{n} = -1\n+item_{n} = None\n" for n in range(count)]
+    right = [f"-item_{n} = {n}\n+item_{n} = None\n" for n in reversed(range(1, count))]
+    assert outstanding(diff(*wrong), diff(*right), files=files) == wrong[:1]
+    assert len(compared) < 20 * count

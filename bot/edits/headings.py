@@ -1,0 +1,150 @@
+"""Which function, class, section or stanza a line opens, and which lines stand under a heading."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
+
+from bot.edits.document import Document, indent_of, is_comment, is_prose_file
+from bot.project.definitions import definitions, name_defined
+
+MAX_LINE = 300
+MAX_NAMESAKES = 500
+SHORTENED = 40
+"""Git cuts a heading at 80 bytes, so one this long may be only the start of its line."""
+
+_SECTION = re.compile(r"\[\[?[\w.\"': /*-]+\]\]?")
+_STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?""")
+_MARKDOWN_TITLE = re.compile(r"(#{1,6}) \S")
+_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
+_TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
+"""As in `describe("cart", () => {` or `resource "bucket" "logs" {`."""
+_GIT_HEADING = re.compile(r"[A-Za-z_$]")
+"""Unless it is told the language, git takes only such lines for headings."""
+_BARE_NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*(?:\(\))?")
+
+
+@lru_cache(maxsize=4096)
+def title(key: str, path: str) -> str | None:
+    """The name of the function, type, section or stanza that a folded line opens, if any."""
+    key = key[:MAX_LINE]
+    if is_prose_file(path) and _MARKDOWN_TITLE.match(key):
+        return key
+    if is_comment(key, path):
+        return None
+    if _SECTION.fullmatch(key):
+        return key
+    if stanza := _STANZA.fullmatch(key):
+        return None if stanza[1] in ("else", "try", "except", "finally") else stanza[1]
+    if key.startswith(("impl ", "impl<")):
+        return key.removesuffix(" {")
+    if block := _TITLED_BLOCK.fullmatch(key):
+        return block[1]
+    defined = [d.name for d in definitions(path, _bytes(key)) if d.defines != "value"]
+    name = name_defined(key) or next(iter(defined), None)
+    if name and (receiver := _RECEIVER.match(key)):
+        return f"{receiver[1]}.{name}"
+    return name
+
+
+class Heading:
+    """The text after a hunk's `@@`, looked up in the file."""
+
+    def __init__(self, document: Document, text: str) -> None:
+        self.document = document
+        self.text = document.key(text)
+        self.title = title(self.text, document.path) or title(self.text + " {", document.path)
+        self.rows = self._rows()
+
+    @property
+    def binds(self) -> bool:
+        """Whether it names a block of code. Models also write remarks and stray lines there."""
+        if self.rows:
+            return any(self._opens_block(row) for row in self.rows)
+        return self.title is not None
+
+    def holds(self, row: int) -> bool:
+        """Whether the row is the heading's own, or in the block that it opens."""
+        above = bisect_left(self.rows, row + 1)
+        return above > 0 and row < self._end(self.rows[above - 1])
+
+    def precedes(self, row: int) -> bool:
+        """Whether it is the last of its rank above the row, which is how git picks a heading."""
+        above = bisect_left(self.rows, row)
+        if not above:
+            return False
+        start = self.rows[above - 1]
+        between: Sequence[int] = range(start + 1, row)
+        if _GIT_HEADING.match(self.document.lines[start]):
+            between = [other for other in between if _GIT_HEADING.match(self.document.lines[other])]
+        return not any(self.is_rival(start, other) for other in between)
+
+    def is_rival(self, own: int, row: int) -> bool:
+        """Whether the row opens a block that is not inside the one at `own`."""
+        return self._ends_block(own, row) and self._opens_block(row)
+
+    def _end(self, own: int) -> int:
+        rows = range(own + 1, len(self.document.lines))
+        return next((row for row in rows if self._ends_block(own, row)), rows.stop)
+
+    def _ends_block(self, own: int, row: int) -> bool:
+        document = self.document
+        head, key = document.keys[own], document.keys[row]
+        if _SECTION.fullmatch(head):
+            return _SECTION.fullmatch(key) is not None
+        if is_prose_file(document.path) and (rank := _MARKDOWN_TITLE.match(head)):
+            other = _MARKDOWN_TITLE.match(key)
+            return other is not None and len(other[1]) <= len(rank[1])
+        if len(indent_of(document.lines[row])) > len(indent_of(document.lines[own])):
+            return False
+        return key[:1] not in ("", ")", "]", ">", "{") and not is_comment(key, document.path)
+
+    def _opens_block(self, row: int) -> bool:
+        document = self.document
+        if title(document.keys[row], document.path):
+            return True
+        return not is_prose_file(document.path) and document.keys[row].endswith(("{", ":"))
+
+    def _rows(self) -> list[int]:
+        """The lines that it could stand for: itself, a longer line, or one with the same title."""
+        document = self.document
+        keys = [self.text] if self.text in document.loose else self._continuations()
+        if not keys and (wanted := self._wanted_title()):
+            word = wanted.rpartition(".")[2]
+            namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
+            keys = [key for key in namesakes if title(key, document.path) == wanted]
+        return sorted(document.filled[at] for key in keys for at in document.positions[key])
+
+    def _wanted_title(self) -> str | None:
+        if _BARE_NAME.fullmatch(self.text):
+            return self.text.removesuffix("()")
+        return self.title
+
+    def _continuations(self) -> list[str]:
+        keys, size = self.document.sorted_keys, len(self.text)
+        start, end = (bisect_left(keys, self.text + last) for last in ("", "\U0010ffff"))
+        if size >= SHORTENED:
+            return keys[start:end]
+        if _MARKDOWN_TITLE.match(self.text):
+            return []
+        return [key for key in keys[start:end] if key[size] in " (:"]
+
+
+def headings_of(document: Document, texts: Sequence[str]) -> list[Heading]:
+    """A heading such as `Invoice.total` stands for two, unless one line has both names."""
+    found = []
+    for text in texts:
+        heading = Heading(document, text)
+        if heading.rows or not _BARE_NAME.fullmatch(text):
+            found.append(heading)
+            continue
+        parts = [Heading(document, name) for name in re.findall(r"\w+", text)[:5]]
+        if any(part.rows for part in parts) and text not in document.path:
+            for part in parts:
+                part.title = part.text
+            found += parts
+    return found
+
+
+def _bytes(key: str) -> bytes:
+    return key.encode(errors="replace")

@@ -1,0 +1,194 @@
+"""Applies all of a file's hunks, which may come in any order, repeat, or build on each other."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from bot.edits.document import Document, Splice
+from bot.edits.headings import title
+from bot.edits.hunks import AlreadyApplied, Duplicate, Harmless, Hunk, NoChange, Rejected
+from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
+from bot.edits.placement import Placement, place, placement_at
+
+OVERLAP = "It overlaps another hunk that changes the same place. Send them as one."
+KEPT_LATER = "It removes a line that a later hunk keeps. Send them as one."
+MAX_ROUNDS = 12
+
+Landing = int | Rejected
+"""The line where a hunk landed, or why it did not."""
+
+
+def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Landing]]:
+    """All hunks are sought in the file as it was. Those not found are then sought in the result."""
+    results: dict[int, Landing] = {}
+    waiting = dict(enumerate(hunks))
+    # For each line of the file, the hunk that wrote it.
+    authors = [-1] * len(document.lines)
+    believed = _numbers_hold(document, hunks)
+    forgiving = False
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        placed, failed = _place_each(document, waiting, believed=believed, forgiving=forgiving)
+        for n, placement in list(placed.items()):
+            if any(max(authors[s.start : s.end], default=-1) > n for s in placement.splices):
+                failed[n] = NotFound("Its lines are not in the file until a later hunk adds them.")
+                del placed[n]
+        for n in _contradicted(document, waiting, placed, failed):
+            failed[n] = Rejected(KEPT_LATER)
+            del placed[n]
+        results |= failed
+        owners = _settle(document, placed, results)
+        # What is already there may be what an earlier hunk takes away, and this one puts back.
+        first = min(owners.values(), default=len(hunks))
+        undoing = {n for n, why in failed.items() if isinstance(why, AlreadyApplied) and n > first}
+        waiting = {
+            n: waiting[n] for n in sorted(failed) if n in undoing or isinstance(failed[n], NotFound)
+        }
+        if owners or any(p.final_newline is not None for p in placed.values()):
+            landed = (p for n, p in placed.items() if isinstance(results[n], int))
+            ending = next((p.final_newline for p in landed if p.final_newline is not None), None)
+            document = document.spliced(owners, ending)
+            for splice in sorted(owners, reverse=True):
+                authors[splice.start : splice.end] = [owners[splice]] * len(splice.rows)
+            # Numbers and ids spoke of the file as it was.
+            waiting = {n: replace(hunk, span=None, blob="") for n, hunk in waiting.items()}
+        if not waiting or (forgiving and not owners):
+            break
+        forgiving = not owners or rounds_left <= 2
+    for n, result in results.items():
+        if isinstance(result, Rejected) and not isinstance(result, Harmless):
+            result.closest = result.closest or closest(document, hunks[n])
+    return document, [results[n] for n in range(len(hunks))]
+
+
+def _place_each(
+    document: Document, hunks: Mapping[int, Hunk], *, believed: bool, forgiving: bool
+) -> tuple[dict[int, Placement], dict[int, Rejected]]:
+    placed: dict[int, Placement] = {}
+    failed: dict[int, Rejected] = {}
+    equals: dict[object, list[int]] = defaultdict(list)
+    for n, hunk in hunks.items():
+        try:
+            trusted = believed and (hunk.counted or bool(hunk.old))
+            placed[n] = place(document, hunk, believed=trusted, forgiving=forgiving)
+        except Rejected as error:
+            failed[n] = error
+            equals[hunk.lines, hunk.headings].append(n)
+    for numbers in equals.values():
+        for n, placement in _one_each(document, hunks, numbers, failed[numbers[0]]).items():
+            placed[n] = placement
+            del failed[n]
+    return dict(sorted(placed.items())), failed
+
+
+def _one_each(
+    document: Document, hunks: Mapping[int, Hunk], equal: list[int], error: Rejected
+) -> dict[int, Placement]:
+    """Equal hunks that fit just as many separate places change them all."""
+    hunk = hunks[equal[0]]
+    if not isinstance(error, Ambiguous) or len(equal) >= MAX_MATCHES:
+        return {}
+    places = matches(document, hunk.old, range(len(document.lines)))
+    if places != error.matches or len(places) != len(equal):
+        return {}
+    if any(one.end > other.start for one, other in pairwise(places)):
+        return {}
+    try:
+        return {n: placement_at(document, hunk, at) for n, at in zip(equal, places, strict=True)}
+    except Rejected:
+        return {}
+
+
+def _contradicted(
+    document: Document,
+    hunks: Mapping[int, Hunk],
+    placed: Mapping[int, Placement],
+    failed: Mapping[int, Rejected],
+) -> set[int]:
+    """The hunks that remove a line which a later hunk counts on.
+
+    Neighbouring hunks often show each other's old lines as context, and mean nothing by it. But a
+    hunk that changes nothing can only mean to keep its lines, and nobody edits a lost definition.
+    """
+    removers: dict[int, int] = {}
+    for n, placement in placed.items():
+        for splice in placement.splices:
+            staying = {"", *document.keys_of(text for text, _ in splice.rows)}
+            rows = range(splice.start, splice.end)
+            removers |= {row: n for row in rows if document.keys[row] not in staying}
+    found = set()
+    for n, hunk in hunks.items():
+        only_keeps = isinstance(failed.get(n), NoChange)
+        if not removers or not (only_keeps or n in placed):
+            continue
+        places = matches(document, hunk.old, range(len(document.lines)))
+        context = set(document.keys_of(hunk.texts(" ")))
+        for row in places[0].rows if len(places) == 1 else ():
+            remover = removers.get(row, n)
+            if remover >= n or document.keys[row] not in context:
+                continue
+            if only_keeps or _loses_title(document, document.keys[row], hunks[remover]):
+                found.add(remover)
+    return found
+
+
+def _loses_title(document: Document, key: str, hunk: Hunk) -> bool:
+    name = title(key, document.path)
+    kept = (title(new, document.path) for new in document.keys_of(hunk.new))
+    return name is not None and name not in kept
+
+
+def _numbers_hold(document: Document, hunks: Sequence[Hunk]) -> bool:
+    """Whether the line numbers can be believed: each hunk that fits anywhere fits where it says."""
+    everywhere = range(len(document.lines))
+    numbered = [hunk for hunk in hunks if hunk.span]
+    right = [hunk for hunk in numbered if hunk.old and stated(document, hunk, hunk.old)]
+    for hunk in numbered:
+        if not stated(document, hunk, hunk.old) and matches(document, hunk.old, everywhere):
+            return False
+    starts = {hunk.span.start for hunk in numbered if hunk.span}
+    if not right:
+        # With no lines to check, only a number that hits the end of the file shows knowledge.
+        return len(document.lines) in starts and all(hunk.counted for hunk in numbered)
+    return all(hunk.counted for hunk in right) or len({hunk.span for hunk in right}) > 1
+
+
+def _settle(
+    document: Document, placed: Mapping[int, Placement], results: dict[int, Landing]
+) -> dict[Splice, int]:
+    """Record duplicates and overlaps. Returns the splices to make, each with its hunk."""
+    claims: dict[Splice, list[int]] = {}
+    for n, placement in placed.items():
+        for splice in placement.splices:
+            claims.setdefault(splice, []).append(n)
+    clashing: set[int] = set()
+    furthest: Splice | None = None
+    for splice in sorted(claims):
+        if furthest and _clash(furthest, splice):
+            clashing.update(claims[furthest], claims[splice])
+        if not furthest or splice.end >= furthest.end:
+            furthest = splice
+    owners: dict[Splice, int] = {}
+    for n, placement in placed.items():
+        fresh = [splice for splice in placement.splices if splice not in owners]
+        if n in clashing:
+            first, last = placement.splices[0], placement.splices[-1]
+            results[n] = Rejected(OVERLAP, document.quote(first.start - 3, last.end + 3))
+        elif placement.splices and not fresh:
+            results[n] = Duplicate()
+        else:
+            owners |= dict.fromkeys(fresh, n)
+            results[n] = fresh[0].start + 1 if fresh else len(document.lines)
+    return owners
+
+
+def _clash(first: Splice, second: Splice) -> bool:
+    """For splices in order. Two that touch clash if one inserts what the other already adds."""
+    if second.start != first.end:
+        return second.start < first.end
+    insertions = [splice for splice in (first, second) if splice.start == splice.end]
+    if len(insertions) != 1:
+        return bool(insertions)
+    other = second if insertions[0] is first else first
+    added = {row for row in insertions[0].rows if row[0].strip()}
+    return bool(added) and added <= set(other.rows)

@@ -1,0 +1,150 @@
+"""Finds the drafts in a reply: hunks that the model, after some prose, wrote again.
+
+Prose is not read. That a later passage changes the same place again is the sign. The later hunk is
+taken, and what stood with the earlier one and was not repeated is asked about.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from bot.edits import whole_files
+from bot.edits.document import Document, Splice, indent_of
+from bot.edits.headings import title
+from bot.edits.hunks import Harmless, Hunk, Rejected
+from bot.edits.placement import place
+
+NEAR = 3
+"""Lines. The same addition this close to an earlier one is that one, moved."""
+WHOLE = ("create", "whole")
+
+
+class Withdrawn(Rejected):
+    cause = "withdrawn"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The reply goes on to write this part of the change again, without this hunk. "
+            "It was left out. Send it again if it is still wanted."
+        )
+
+
+class Restated(Harmless):
+    cause = "duplicate"
+
+    def __init__(self) -> None:
+        super().__init__("A later hunk restates it, and is taken in its place.")
+
+
+@dataclass(frozen=True)
+class _Change:
+    """A splice without its blank lines, so that two drafts of it compare equal."""
+
+    start: int
+    end: int
+    added: tuple[str, ...]
+
+
+def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> dict[int, Rejected]:
+    """The hunks to leave out, and why. `files` has each path that several passages edit."""
+    by_path: dict[str, dict[int, Hunk]] = defaultdict(dict)
+    for n, hunk in hunks.items():
+        by_path[hunk.path][n] = hunk
+    left_out: dict[int, Rejected] = {}
+    draft_passages: set[int] = set()
+    for path, document in files.items():
+        own = by_path[path]
+        pairs, repeated = _restatements(document, own)
+        if not pairs:
+            continue
+        draft_passages.update(own[earlier].passage for earlier, _ in pairs)
+        final = max(own[later].passage for _, later in pairs)
+        for n, hunk in own.items():
+            if hunk.passage < final:
+                left_out[n] = Restated() if n in repeated else Withdrawn()
+    # What a draft did to other files may have been withdrawn with it.
+    for n, hunk in hunks.items():
+        if hunk.passage in draft_passages and n not in left_out:
+            left_out[n] = Withdrawn()
+    return left_out
+
+
+def _restatements(
+    document: Document | None, hunks: dict[int, Hunk]
+) -> tuple[list[tuple[int, int]], set[int]]:
+    """Each hunk with a later one that covers the same ground, and those repeated in full."""
+    pairs, repeated = [], set()
+    last = max(hunks, key=lambda n: (hunks[n].kind in WHOLE, n))
+    earlier = [n for n in hunks if hunks[n].passage < hunks[last].passage]
+    for n in earlier:
+        if hunks[last].kind in WHOLE and _replaces(document, hunks[last], hunks[n]):
+            pairs.append((n, last))
+            if hunks[n].kind in WHOLE or _holds_result(hunks[last], hunks[n]):
+                repeated.add(n)
+        elif hunks[n].kind == "delete" and hunks[last].kind == "edit":
+            pairs.append((n, last))
+    if document is None:
+        return pairs, repeated
+
+    changes = {n: _changes(document, hunk) for n, hunk in hunks.items() if hunk.kind == "edit"}
+    latest = {change: hunks[n].passage for n, own in changes.items() for change in own}
+    for n, own in changes.items():
+        if own and all(latest[change] > hunks[n].passage for change in own):
+            repeated.add(n)
+    meetings = (sorted(pair) for pair in _meetings(document, changes))
+    return pairs + [(n, m) for n, m in meetings if hunks[n].passage < hunks[m].passage], repeated
+
+
+def _replaces(document: Document | None, later: Hunk, earlier: Hunk) -> bool:
+    """Whether a file given in full is a new version of it, and no mere quote or excerpt."""
+    if document is None:
+        if earlier.kind not in WHOLE:
+            return False
+        return later.kind == "create" or whole_files.is_complete(_text_of(earlier), later)
+    changed = later.new != document.lines
+    return changed and later.kind == "whole" and whole_files.is_complete(document, later)
+
+
+def _holds_result(whole: Hunk, edit: Hunk) -> bool:
+    text = _text_of(whole)
+    undone = len(edit.old) > len(edit.new) and text.holds(edit.old)
+    return edit.kind == "edit" and text.holds(edit.new) and not undone
+
+
+def _text_of(hunk: Hunk) -> Document:
+    return Document(hunk.path, hunk.new, ["\n"] * len(hunk.new))
+
+
+def _changes(document: Document, hunk: Hunk) -> list[_Change]:
+    try:
+        placement = place(document, hunk, believed=hunk.counted, forgiving=True)
+    except Rejected:
+        return []
+    return [_change(document, splice) for splice in placement.splices]
+
+
+def _change(document: Document, splice: Splice) -> _Change:
+    added = tuple(text.rstrip() for text, _ in splice.rows if text.strip())
+    return _Change(document.filled_before(splice.start), document.filled_before(splice.end), added)
+
+
+def _meetings(document: Document, changes: dict[int, list[_Change]]) -> Iterator[tuple[int, int]]:
+    """Pairs of hunks that touch the same line or gap, or that add the same thing."""
+    claims: dict[object, list[int]] = defaultdict(list)
+    for n, own in changes.items():
+        for claim in {claim for change in own for claim in _claims(document, change)}:
+            claims[claim].append(n)
+    for rivals in claims.values():
+        yield from ((n, rivals[-1]) for n in rivals[:-1])
+
+
+def _claims(document: Document, change: _Change) -> Iterator[object]:
+    yield from range(change.start, change.end)
+    if change.start < change.end or not change.added:
+        return
+    yield ("gap", change.start)
+    for near in range(change.start, change.start + NEAR):
+        yield (change.added, near)
+    first = change.added[0]
+    if not indent_of(first) and (name := title(document.key(first), document.path)):
+        yield ("defines", name)

@@ -1,0 +1,65 @@
+import pytest
+
+from tests.edits.replies import diff, run
+
+BODY = "    value = sum(self.prices)\n    return value\n"
+HUNK = "     value = sum(self.prices)\n-    return value\n+    return round(value)\n"
+TWINS = [
+    ("a.py", "class Cart:", "class Invoice:"),
+    ("a.py", "def get_user(self):", "def get_users(self):"),
+    ("a.go", "func (c *Cart) Total() int {", "func (i *Invoice) Total() int {"),
+    ("a.js", "describe('cart', () => {", "describe('invoice', () => {"),
+    ("a.js", "const cart = (self) => {", "const invoice = (self) => {"),
+    ("A.java", "public int cart(Self self) {", "public int invoice(Self self) {"),
+    ("a.rs", "impl Total for Cart {", "impl Total for Invoice {"),
+    ("a.yml", "api-prod:", "api-dev:"),
+    ("a.toml", "[env.prod]", "[env.dev]"),
+    ("a.md", "## On Linux", "## On macOS"),
+]
+
+
+@pytest.mark.parametrize(("path", "twin", "meant"), TWINS)
+@pytest.mark.parametrize("where", ["@@ ... @@ {}\n", "@@ -2,2 +2,2 @@ {}\n", "@@ ... @@\n {}\n"])
+class TestATwin:
+    def test_is_left_alone_if_the_intended_one_is_missing(self, path, twin, meant, where):
+        outcome = run(diff(where.format(meant) + HUNK, path=path), {path: f"{twin}\n{BODY}"})
+        assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+    def test_does_not_make_the_hunk_count_as_applied(self, path, twin, meant, where):
+        done, other = BODY.replace("n value", "n round(value)"), BODY.replace("n value", "n +value")
+        files = {path: f"{twin}\n{done}\n{meant}\n{other}"}
+        outcome = run(diff(where.format(meant) + HUNK, path=path), files)
+        assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+    def test_that_matches_better_does_not_take_the_hunk(self, path, twin, meant, where):
+        start = f"{twin}\n{BODY}\n{meant}\n    value = sum(self.prices) \n"
+        files = {path: start + "    return value\n"}
+        outcome = run(diff(where.format(meant) + HUNK, path=path), files)
+        assert outcome.files == {path: start + "    return round(value)\n"}
+
+
+@pytest.mark.parametrize(
+    "heading", ["def first():", "def total(self, more):", "total", "Round the total", "import os"]
+)
+def test_a_heading_may_be_gits_or_inexact_or_a_remark(heading):
+    file = f"import os\ndef first():\n    pass\ndef total(self):\n{BODY}"
+    outcome = run(diff(f"@@ ... @@ {heading}\n def total(self):\n{HUNK}"), {"cart.py": file})
+    assert outcome.files == {"cart.py": file.replace("n value", "n round(value)")}
+
+
+def test_a_heading_may_name_the_class_and_the_method():
+    method = "  def total(self):\n" + BODY
+    start = f"class Cart:\n{method}class Invoice:\n"
+    outcome = run(diff(f"@@ Invoice.total\n{HUNK}"), {"cart.py": start + method})
+    assert outcome.files == {"cart.py": start + method.replace("n value", "n round(value)")}
+    assert not run(diff(f"@@ Order.total\n{HUNK}"), {"cart.py": f"class Cart:\n{method}"}).files
+
+
+def test_a_line_number_that_points_at_a_near_twin_makes_the_exact_match_doubtful():
+    file = f"def a():\n{BODY}def b():\n" + BODY.replace("prices", "price")
+    assert "ambiguous" in run(diff(f"@@ -5,2 +5,2 @@\n{HUNK}"), {"cart.py": file}).reasons
+
+
+def test_twins_that_differ_only_by_a_space_at_the_end_are_ambiguous():
+    file = f"def a():\n{BODY}def b():\n" + BODY.replace(")\n", ") \n")
+    assert "ambiguous" in run(diff(HUNK), {"cart.py": file}).reasons

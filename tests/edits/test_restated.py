@@ -1,0 +1,50 @@
+import pytest
+
+from tests.edits.replies import CART, FIX, FIXED, create, diff, run
+
+DROP = "     owed = math.ceil(owed)\n-    log_payment(owed)\n"
+IMPORT = " import math\n+import os\n"
+AGAIN = "\nNein, so:\n\n"
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        diff(DROP, FIX),
+        diff(DROP) + "And:\n" + diff(FIX),
+        diff(f"{FIX} ...\n{DROP}"),
+        diff(FIX) + create("b.py", "x = 1"),
+        diff("-    return round(amount)\n+    return 0\n"),
+    ],
+)
+@pytest.mark.parametrize("final", [diff(FIX), f"cart.py\n```\n{FIXED}```\n"])
+def test_the_later_diff_is_taken_and_what_it_does_not_repeat_is_asked_about(draft, final):
+    outcome = run(draft + AGAIN + final)
+    assert outcome.files == {"cart.py": FIXED}
+    assert [v.cause for v in outcome.applied.verdicts if v.status == "rejected"] == ["withdrawn"]
+
+
+@pytest.mark.parametrize("draft", [IMPORT, IMPORT + "+\n"])
+def test_a_hunk_that_is_only_restated_lands_once_with_no_question(draft):
+    outcome = run(diff(draft) + AGAIN + diff(IMPORT))
+    assert outcome.files == {"cart.py": CART.replace("math\n", "math\nimport os\n", 1)}
+    assert outcome.statuses == ["harmless", "placed"]
+
+
+def test_an_addition_that_is_restated_a_line_away_lands_once():
+    outcome = run(diff("+import os\n import math\n") + AGAIN + diff(IMPORT))
+    assert outcome.files == {"cart.py": CART.replace("math\n", "math\nimport os\n", 1)}
+
+
+def test_a_new_file_that_is_written_twice_is_the_later_one():
+    assert run(create("b.py", "x = 1") + AGAIN + create("b.py", "y")).files == {"b.py": "y\n"}
+
+
+@pytest.mark.parametrize("context", ["", "     return owed\n"])
+def test_a_later_diff_may_undo_an_earlier_one(context):
+    undo = DROP.replace("-    log", "+    log")
+    assert run(diff(DROP + context) + AGAIN + diff(undo + context)).files == {}
+
+
+def test_separate_changes_with_prose_between_them_all_land():
+    assert run(diff(DROP) + "And:\n" + diff(FIX)).statuses == ["placed", "placed"]

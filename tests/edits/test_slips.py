@@ -1,0 +1,49 @@
+import pytest
+
+from tests.edits.replies import CART, FIX, FIXED, diff, run
+
+AROUND = "prepare_everything(order)\n{}\nlog(order)\nsend_the_invoice(order)\nclose(order)\n"
+
+
+def landed(real, shown):
+    hunk = "".join(f" {line}\n" for line in AROUND.format(shown).splitlines())
+    hunk = hunk.replace(" close(order)", "+added(tax)\n close(order)")
+    return run(diff(hunk), {"cart.py": AROUND.format(real)}).statuses == ["placed"]
+
+
+@pytest.mark.parametrize(
+    ("real", "shown"),
+    [
+        ("value = charge(lines, customer)", "value = charge(lines, customer, tax)"),
+        ("value = subtotal + shipping_cost", "value = subtotal - shipping_cost"),
+        ("if number_of_items < the_limit:", "if number_of_items <= the_limit:"),
+        ("value = min(first_price, second)", "value = max(first_price, second)"),
+        ("name = customer.name.strip()", "name = customer.name.rstrip()"),
+        ("value = total_price_of(orders)", "value = total_price_of(order)"),
+        ("value = total_price_of(taxi)", "value = total_price_of(tax)"),
+        ('"the_last_key": "value"', '"the_last_key": "value",'),
+        ("timeout_in_seconds = 100", "timeout_in_seconds = 1000"),
+    ],
+)
+def test_a_changed_name_operator_or_parameter_is_no_slip(real, shown):
+    assert not landed(real, shown)
+
+
+@pytest.mark.parametrize(
+    ("real", "shown"),
+    [
+        ("value = charge(customer)", "value = charge(custmer)"),
+        ("value = charge('all')", 'value = charge("all")'),
+        ("value = charge(customer)  # In cents.", "value = charge(customer)"),
+        ("value = charge(customer)", "value = charge(customer)  # Charge them."),
+        ("# Charge the customer now.", "# Now charge the customer."),
+    ],
+)
+def test_a_typing_mistake_or_another_comment_is_a_slip(real, shown):
+    assert landed(real, shown)
+
+
+def test_invented_comments_around_a_unique_place_are_ignored():
+    hunk = f"     # Add them up.\n{FIX}     # That is the total.\n"
+    assert run(diff(hunk)).files == {"cart.py": FIXED}
+    assert not run(diff(hunk), {"cart.py": CART + CART}).files
