@@ -26,7 +26,9 @@ def apply_reply(
     if not folder.root.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
     protected = _protection(folder.root.resolve())
-    applied = apply(folder, parse(reply, folder), refuse=lambda path: protected(path) or refuse(path))
+    applied = apply(
+        folder, parse(reply, folder), refuse=lambda path: protected(path) or refuse(path)
+    )
     if not check:
         folder.write(applied.changes)
     return list(applied.verdicts)
