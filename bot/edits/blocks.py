@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, compare
 
-REQUESTS = ("lookup", "run")
-"""Blocks in which the model asks for something."""
-NOT_EDITS = (*REQUESTS, "merge", "template", "description")
-"""Blocks that speak to gpte. Whatever they hold, they are neither edits nor prose."""
+AWAIT_ANSWER = ("lookup", "run")
+REQUESTS = (*AWAIT_ANSWER, "merge", "template", "description")
+"""Blocks that are meant for gpte itself. Whatever they hold, they are neither edits nor prose."""
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))(.*)")
 
@@ -36,7 +35,7 @@ class Fence(NamedTuple):
     def reopened_by(self, line: str) -> bool:
         """Whether the line starts the reply's next block, although this one was not closed."""
         other = fence_in(line)
-        return other is not None and self.rivals(other) and other.language in ("diff", *NOT_EDITS)
+        return other is not None and self.rivals(other) and other.language in ("diff", *REQUESTS)
 
     def closed_by(self, line: str) -> bool:
         other = fence_in(line)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.edits.blocks import (
+    AWAIT_ANSWER,
     MALFORMED,
-    NOT_EDITS,
     REPLACE,
     REQUESTS,
     SEARCH,
@@ -76,7 +76,7 @@ class ParsedReply:
 
     @property
     def final(self) -> bool:
-        return not self.cut_off and not any(block.language in REQUESTS for block in self.blocks)
+        return not self.cut_off and not any(block.language in AWAIT_ANSWER for block in self.blocks)
 
 
 def parse(text: str, tree: Tree, *, cut_off: bool | None = None) -> ParsedReply:
@@ -186,7 +186,7 @@ class _Scanner:
         if other := fence_in(line):
             self.fence = None
             self.in_envelope = False
-            if other.language in NOT_EDITS:
+            if other.language in REQUESTS:
                 return self._block(at, other)
             if other.info:
                 self.fence = other
@@ -229,7 +229,7 @@ class _Scanner:
         is_patch_file = bool(path and path.endswith((".patch", ".diff")))
         body = self.lines[at + 1 : end]
         other = FencedBlock(fence.info, printable("\n".join(body)), closed=end < len(self.lines))
-        if fence.language in NOT_EDITS:
+        if fence.language in REQUESTS:
             self.blocks.append(other)
             self.prose += ["", "", ""]
             return end + 1
