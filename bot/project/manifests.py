@@ -1,85 +1,304 @@
-"""Files that say what a project depends on."""
+"""Files that say what a project depends on, and what each of them says."""
 
+import ast
+import configparser
+import fnmatch
 import json
 import re
 import tomllib
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
+from xml.etree.ElementTree import Element
 
-MANIFEST_NAMES = {
-    "python": "pyproject.toml setup.py setup.cfg Pipfile uv.toml pixi.toml environment.y*ml "
-    "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in",
-    "node": "package.json pnpm-workspace.yaml deno.json deno.jsonc",
-    "go": "go.mod go.work",
-    "rust": "Cargo.toml",
-    "java": "pom.xml *.gradle *.gradle.kts libs.versions.toml",
-    "others": "Gemfile *.gemspec *.csproj composer.json mix.exs pubspec.yaml",
-}
+import yaml
+from defusedxml.ElementTree import fromstring
+
 LOCK_NAMES = "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum"
-_TABLE = re.compile(r"(?i).*dependenc.*|requires?(-dev)?|(dev-)?packages|libraries")
-_REQUIREMENT = r"""(?m)^[ \t"'-]*(?:e +)?([A-Za-z0-9][\w.+:/-]*)"""
-_BY_NAME = {
-    r"go\.mod": r"(?m)^(?:require +|[ \t]+)([\w.-]+\.\w+/\S+) +v",
-    r"pom\.xml": r"(?s)<dependency>.{0,500}?<artifactId>([^<]+)",
-    r".*\.gradle(\.kts)?": r"""["']([\w.-]+:[\w.-]+)(?::[^"'\n]*)?["']""",
-    r"Gemfile|.*\.gemspec": r"""(?:\bgem|_dependency)[ (]+["']([\w.-]+)""",
-    r".*\.csproj": r'PackageReference +Include="([^"]+)',
-    r"mix\.exs": r"\{:(\w+),",
-    r".*\.(txt|in)": r"(?m)^(?:-e +)?([A-Za-z0-9][\w.+:/-]*)",
-    r"environment\.ya?ml": r"(?m)^ *- +([\w.-]+)",
-}
+REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
+PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
+UNREADABLE = (
+    ValueError, TypeError, SyntaxError, RecursionError, yaml.YAMLError, configparser.Error,
+)  # fmt: skip
+
+EXTRA, GROUP, BUILD = "extra:", "group:", "build"
+"""How `Requirement.section` starts in a Python project. The main section is the empty string."""
+
+
+@dataclass(frozen=True, order=True)
+class Requirement:
+    name: str
+    text: str
+    """As it was written, with its version."""
+    section: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    requirements: frozenset[Requirement] = frozenset()
+    steering: str = ""
+    """What else decides the versions, such as overrides. All of a file that cannot be read."""
+    identity: str = ""
+    """What a lock file records of the project itself, such as its version."""
+
+    def installs_like(self, other: "Manifest") -> bool:
+        return (self.requirements, self.steering) == (other.requirements, other.steering)
 
 
 def is_manifest(path: str) -> bool:
     """Lock files count too."""
-    *folders, name = path.split("/")
-    if folders[-1:] == ["requirements"] and name.endswith((".txt", ".in")):
-        return True
-    return is_lock_file(path) or any(_named(name, names) for names in MANIFEST_NAMES.values())
+    return is_lock_file(path) or is_requirements_file(path) or _named(path, MANIFEST_NAMES)
 
 
 def is_lock_file(path: str) -> bool:
-    return _named(path.rpartition("/")[2], LOCK_NAMES)
+    return _named(path, LOCK_NAMES)
 
 
-def _named(name: str, patterns: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns.split())
+def is_requirements_file(path: str) -> bool:
+    in_own_folder = path.split("/")[-2:-1] == ["requirements"] and _named(path, "*.txt *.in")
+    return in_own_folder or _named(path, REQUIREMENTS_NAMES)
+
+
+def read_manifest(path: str, text: str) -> Manifest:
+    """A lock file only records what was asked for, so it gives nothing."""
+    reader = _reader(path)
+    if not reader or not text.strip():
+        return Manifest()
+    try:
+        return reader(text.removeprefix("\ufeff"))
+    except UNREADABLE:
+        return Manifest(steering=text)
 
 
 def dependencies(path: str, text: str) -> set[str]:
-    """The names that a manifest asks for. A lock file only records them, so it gives none."""
-    name = path.rpartition("/")[2]
-    if not is_manifest(path) or is_lock_file(path):
-        return set()
-    if name.startswith("setup."):
-        lists = re.findall(r"_requires?\]? *=? *([\[{][^)]*?[\]}],?$|(?:\n[ \t]+.*)+)", text, re.M)
-        items = re.sub(r"""[\[{,] *(?=["'])""", "\n", "\n".join(lists))
-        return {found.lower() for found in re.findall(_REQUIREMENT, items)}
-    for pattern, finder in _BY_NAME.items():
-        if re.fullmatch(pattern, name):
-            return {found.lower() for found in re.findall(finder, text)}
-    return {found.lower() for found in _names(parse(path, text), listed=False)}
+    return {requirement.name for requirement in read_manifest(path, text).requirements}
 
 
 def parse(path: str, text: str) -> dict[str, Any]:
-    """A JSON or TOML file's top table. Empty if it has none."""
+    """A JSON or TOML file's top table. Empty if it is broken, which may be what gpte must mend."""
     try:
-        data = json.loads(text) if path.endswith(".json") else tomllib.loads(text)
-    except (ValueError, RecursionError):
+        return table(json.loads(text) if path.endswith(".json") else tomllib.loads(text))
+    except UNREADABLE:
         return {}
-    return data if isinstance(data, dict) else {}
 
 
-def _names(value: Any, *, listed: bool, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, list) and listed:
-        texts = (item for item in value if isinstance(item, str))
-        yield from (name for item in texts for name in re.findall(_REQUIREMENT, item)[:1])
-    elif isinstance(value, dict) and depth < 8:
-        for key, item in value.items():
-            if listed and not isinstance(item, list):
-                yield key
-            elif key != "setuptools":
-                yield from _names(
-                    item, listed=listed or bool(_TABLE.fullmatch(key)), depth=depth + 1
-                )
+def table(value: Any, *keys: str) -> dict[str, Any]:
+    """The table that these keys lead to. Empty if anything else is there."""
+    for key in keys:
+        value = table(value).get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def python_name(text: str) -> str:
+    """The package that a requirement names, spelled as pip compares it. A URL stands for itself."""
+    found = PYTHON_NAME.match(text)
+    return re.sub(r"[-_.]+", "-", found[0]).lower() if found else text
+
+
+def _pyproject(text: str) -> Manifest:
+    data = tomllib.loads(text)
+    project = table(data, "project")
+    uv, poetry = table(data, "tool", "uv"), table(data, "tool", "poetry")
+    found = [
+        *_python(project.get("dependencies")),
+        *_python(table(data, "build-system").get("requires"), BUILD),
+        *_python(uv.get("dev-dependencies"), f"{GROUP}dev"),
+        *_keyed(poetry.get("dependencies"), spell=python_name),
+        *_keyed(poetry.get("dev-dependencies"), f"{GROUP}dev", python_name),
+    ]
+    for name, items in table(project, "optional-dependencies").items():
+        found += _python(items, EXTRA + name)
+    for name, items in table(data, "dependency-groups").items():
+        found += _python(items, GROUP + name)
+    for name, group in table(poetry, "group").items():
+        found += _keyed(table(group, "dependencies"), GROUP + name, python_name)
+    # Poetry lists the interpreter among the packages.
+    packages = frozenset(item for item in found if item.name != "python")
+    steering = _only(uv, "sources index workspace override-dependencies constraint-dependencies")
+    steering += _only(poetry, "source")
+    identity = _only(project, "name version requires-python") + _only(poetry, "dependencies extras")
+    return Manifest(packages, steering, identity)
+
+
+def _requirements_txt(text: str) -> Manifest:
+    packages, options = [], []
+    for line in text.replace("\r", "").replace("\\\n", " ").split("\n"):
+        line = re.split(r"(?:^|\s)(?:#|--hash)", line)[0].strip().removeprefix("-e ")
+        if line.startswith("-"):
+            options.append(line)
+        elif line:
+            packages.append(line)
+    return Manifest(frozenset(_python(packages)), "\n".join(options))
+
+
+def _setup_py(text: str) -> Manifest:
+    """Nothing is run, so a list that is computed makes any change to the file count."""
+    nodes = list(ast.walk(ast.parse(text)))
+    assigned = {
+        ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)
+    }
+    sections = {"install_requires": "", "tests_require": f"{GROUP}test", "extras_require": EXTRA}
+    found: list[Requirement] = []
+    for node in nodes:
+        if isinstance(node, ast.keyword) and node.arg in sections:
+            value = ast.literal_eval(assigned.get(ast.unparse(node.value), node.value))
+            found += _python(value, sections[node.arg])
+            for name, items in table(value).items():
+                found += _python(items, f"{EXTRA}{name}")
+    return Manifest(frozenset(found))
+
+
+def _setup_cfg(text: str) -> Manifest:
+    file = configparser.RawConfigParser(inline_comment_prefixes=("#",))
+    file.read_string(text)
+    found = list(_python(file.get("options", "install_requires", fallback="").split("\n")))
+    if file.has_section("options.extras_require"):
+        for name, lines in file.items("options.extras_require"):
+            found += _python(lines.split("\n"), EXTRA + name)
+    return Manifest(frozenset(found))
+
+
+def _package_json(text: str) -> Manifest:
+    data = table(json.loads(text))
+    sections = "dependencies devDependencies optionalDependencies peerDependencies"
+    steering = _only(data, "overrides resolutions pnpm workspaces")
+    return Manifest(_sections(data, sections), steering, _only(data, "name version"))
+
+
+def _cargo_toml(text: str) -> Manifest:
+    data = tomllib.loads(text)
+    found: frozenset[Requirement] = frozenset()
+    for place in (data, table(data, "workspace"), *table(data, "target").values()):
+        found |= _sections(table(place), "dependencies dev-dependencies build-dependencies")
+    identity = _only(table(data, "package"), "name version") + _only(data, "workspace features")
+    return Manifest(found, _only(data, "patch replace"), identity)
+
+
+def _go_mod(text: str) -> Manifest:
+    found, steering, block = set(), [], ""
+    for line in text.split("\n"):
+        words = line.partition("//")[0].split()
+        if words[-1:] in (["("], [")"]):
+            block = words[0].strip(")")
+            continue
+        if block and words:
+            words.insert(0, block)
+        if words[:1] == ["require"] and len(words) == 3:
+            found.add(Requirement(words[1], words[2]))
+        elif words[:1] in (["replace"], ["exclude"], ["use"], ["tool"]):
+            steering.append(" ".join(words))
+    return Manifest(frozenset(found), "\n".join(steering))
+
+
+def _project_xml(text: str) -> Manifest:
+    """Maven's and .NET's."""
+
+    def field(element: Element, name: str) -> str:
+        return (element.findtext(f"{{*}}{name}") or element.get(name) or "").strip()
+
+    root = fromstring(text)
+    found = set()
+    for tag in ("dependency", "parent", "PackageReference"):
+        for item in root.iterfind(f".//{{*}}{tag}"):
+            name = field(item, "artifactId") or field(item, "Include")
+            found.add(Requirement(name, field(item, "version") or field(item, "Version")))
+    properties = [(item.tag, item.text) for item in root.iterfind("{*}properties/*")]
+    return Manifest(frozenset(found), repr(properties) if properties else "")
+
+
+def _environment_yml(text: str) -> Manifest:
+    items = _texts(table(yaml.safe_load(text)).get("dependencies"), nested="pip")
+    return Manifest(frozenset(_python(items)))
+
+
+def _tables(load: Callable[[str], Any], sections: str) -> Callable[[str], Manifest]:
+    return lambda text: Manifest(_sections(table(load(text)), sections))
+
+
+def _script(declaration: str) -> Callable[[str], Manifest]:
+    """A manifest that is a program, in which each line that matches declares one package."""
+
+    def read(text: str) -> Manifest:
+        lines = (line.strip() for line in text.split("\n"))
+        code = (line for line in lines if not line.startswith(("#", "//")))
+        matches = (found for line in code for found in re.finditer(declaration, line))
+        return Manifest(frozenset(Requirement(found[1], found.string) for found in matches))
+
+    return read
+
+
+def _settings_only(text: str) -> Manifest:
+    return Manifest(steering=text)
+
+
+READERS: dict[str, Callable[[str], Manifest]] = {
+    "pyproject.toml": _pyproject,
+    "setup.py": _setup_py,
+    "setup.cfg": _setup_cfg,
+    "Pipfile": _tables(tomllib.loads, "packages dev-packages"),
+    "pixi.toml": _tables(tomllib.loads, "dependencies pypi-dependencies"),
+    "environment.yml environment.yaml": _environment_yml,
+    "package.json": _package_json,
+    "deno.json deno.jsonc": _tables(json.loads, "imports"),
+    "uv.toml pnpm-workspace.yaml": _settings_only,
+    "Cargo.toml": _cargo_toml,
+    "go.mod go.work": _go_mod,
+    "pom.xml *.csproj": _project_xml,
+    "libs.versions.toml": _tables(tomllib.loads, "libraries"),
+    "*.gradle *.gradle.kts": _script(r"""["']([\w-]+\.[\w.-]+:[\w.-]+|[\w-]+:[\w.-]+(?=:\d))"""),
+    "Gemfile *.gemspec": _script(r"""(?:\bgem|_dependency)[ (]+["']([\w.-]+)"""),
+    "mix.exs": _script(r"""\{:(\w+), *(?:"|git|path|hex)"""),
+    "composer.json": _tables(json.loads, "require require-dev"),
+    "pubspec.yaml": _tables(yaml.safe_load, "dependencies dev_dependencies"),
+}
+MANIFEST_NAMES = " ".join(READERS)
+
+
+def _reader(path: str) -> Callable[[str], Manifest] | None:
+    if is_requirements_file(path):
+        return _requirements_txt
+    return next((read for names, read in READERS.items() if _named(path, names)), None)
+
+
+def _named(path: str, patterns: str) -> bool:
+    return bool(_compiled(patterns).match(path.rpartition("/")[2]))
+
+
+@cache
+def _compiled(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())))
+
+
+def _python(items: Any, section: str = "") -> Iterator[Requirement]:
+    for text in _texts(items):
+        yield Requirement(python_name(text), text, section)
+
+
+def _texts(items: Any, nested: str = "") -> list[str]:
+    """The texts in a list, and those that a table in it lists under the key `nested`."""
+    found = []
+    for item in items if isinstance(items, list | tuple) else ():
+        if isinstance(item, str) and item.strip():
+            found.append(item.strip())
+        elif nested:
+            found += _texts(table(item).get(nested))
+    return found
+
+
+def _keyed(
+    value: Any, section: str = "", spell: Callable[[str], str] = str
+) -> Iterable[Requirement]:
+    return [Requirement(spell(name), _json(spec), section) for name, spec in table(value).items()]
+
+
+def _sections(data: dict[str, Any], names: str) -> frozenset[Requirement]:
+    return frozenset(item for name in names.split() for item in _keyed(data.get(name), name))
+
+
+def _only(data: dict[str, Any], keys: str) -> str:
+    return "".join(f"{key}={_json(data[key])}\n" for key in keys.split() if key in data)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=str)
