@@ -15,6 +15,10 @@ from xml.etree.ElementTree import Element
 import yaml
 from defusedxml.ElementTree import fromstring
 
+from bot.text.decoding import as_text
+from bot.tree import EXECUTABLE, REGULAR, Tree
+
+MAX_BYTES = 2_000_000
 LOCK_NAMES = "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum"
 REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
 PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
@@ -69,6 +73,18 @@ def read_manifest(path: str, text: str) -> Manifest:
         return reader(text.removeprefix("\ufeff"))
     except UNREADABLE:
         return Manifest(steering=text)
+
+
+def manifest_in(tree: Tree, path: str) -> Manifest:
+    return read_manifest(path, text_of(tree, path)) if _reader(path) else Manifest()
+
+
+def text_of(tree: Tree, path: str) -> str:
+    """Empty unless the path is an ordinary file of a modest size."""
+    entry = tree.entry(path)
+    if not entry or entry.mode not in (REGULAR, EXECUTABLE) or entry.size > MAX_BYTES:
+        return ""
+    return as_text(tree.read(path)).removeprefix("\ufeff")
 
 
 def dependencies(path: str, text: str) -> set[str]:

@@ -1,0 +1,100 @@
+"""What two trees' manifests and lock files say differently."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from bot.project.manifests import (
+    Manifest,
+    Requirement,
+    is_lock_file,
+    is_manifest,
+    manifest_in,
+)
+from bot.project.package_managers import Packages, packages_of
+from bot.tree import Tree
+
+NOT_OURS = re.compile(
+    r"(^|/)(node_modules|site-packages|vendor|third_party|testdata|_*fixtures_*)/|\{\{"
+)
+"""Other people's code, tests' samples and templates, whose manifests nobody installs."""
+RELATIVE_PATH = re.compile(r"""(?:file:|link:|path": "|(?=\.\.?/))([\w./@-]+)""")
+
+
+@dataclass(frozen=True)
+class DependencyChange:
+    packages: Packages
+    paths: tuple[str, ...]
+    """The manifests and lock files that differ in a way that counts."""
+    wanted: frozenset[Requirement]
+    """The requirements that are new, or are written differently."""
+    added: frozenset[str]
+    removed: frozenset[str]
+    asks_otherwise: bool
+    """The manifests ask for other packages or versions."""
+    lock_differs: bool
+
+    @property
+    def needs_install(self) -> bool:
+        """False where only the project's own name or version changed."""
+        return self.asks_otherwise or self.lock_differs
+
+
+def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[DependencyChange]:
+    """`changed` are the paths that differ. A manifest's other settings are not dependencies."""
+    groups: dict[Packages, list[str]] = defaultdict(list)
+    for path in filter(is_own_manifest, changed):
+        if is_lock_file(path):
+            groups[packages_of(new, path)].append(path)
+        elif manifest_in(old, path) != manifest_in(new, path):
+            for packages in {packages_of(new, path), *_local_users(new, path)}:
+                groups[packages].append(path)
+    # Nothing is left to install where the manifest itself was deleted.
+    alive = {packages_of(new, path) for path in _declaring(new)} if groups else set()
+    return [
+        _change(old, new, packages, groups[packages])
+        for packages in sorted(groups.keys() & alive, key=lambda p: (p.folder, p.manager))
+    ]
+
+
+def is_own_manifest(path: str) -> bool:
+    return is_manifest(path) and not NOT_OURS.search(path)
+
+
+def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> DependencyChange:
+    pairs = [(manifest_in(old, path), manifest_in(new, path)) for path in paths]
+    was = frozenset(item for before, _ in pairs for item in before.requirements)
+    now = frozenset(item for _, after in pairs for item in after.requirements)
+    old_names, new_names = (frozenset(item.name for item in side) for side in (was, now))
+    return DependencyChange(
+        packages,
+        tuple(paths),
+        wanted=now - was,
+        added=new_names - old_names,
+        removed=old_names - new_names,
+        asks_otherwise=not all(before.installs_like(after) for before, after in pairs),
+        lock_differs=any(map(is_lock_file, paths)),
+    )
+
+
+def _declaring(tree: Tree) -> list[str]:
+    return [path for path in tree.paths() if is_own_manifest(path) and not is_lock_file(path)]
+
+
+def _local_users(tree: Tree, path: str) -> Iterator[Packages]:
+    """Projects that depend on this manifest's folder by its path, and so lock what it asks for."""
+    target = posixpath.dirname(path) or "."
+    for other in _declaring(tree):
+        folder = posixpath.dirname(other)
+        for relative in _relative_paths(manifest_in(tree, other)):
+            if folder != posixpath.dirname(path) and target == posixpath.normpath(
+                posixpath.join(folder, relative)
+            ):
+                yield packages_of(tree, other)
+
+
+def _relative_paths(manifest: Manifest) -> list[str]:
+    texts = [manifest.steering, *(item.text for item in manifest.requirements)]
+    return RELATIVE_PATH.findall("\n".join(texts))

@@ -1,0 +1,336 @@
+"""Which tool a manifest belongs to, and that tool's commands for locking and installing.
+
+The commands say all that they need, because with `CI=true` several tools refuse to touch a lock.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+import yaml
+
+from bot.project.manifests import (
+    EXTRA,
+    GROUP,
+    UNREADABLE,
+    is_lock_file,
+    is_requirements_file,
+    parse,
+    table,
+    text_of,
+)
+from bot.tree import EXECUTABLE, Tree
+
+Manager = Literal[
+    "uv", "poetry", "pip", "npm", "pnpm", "yarn", "go", "cargo", "maven", "gradle", "other"
+]
+
+LOCKS: dict[str, Manager] = {
+    "uv.lock": "uv",
+    "poetry.lock": "poetry",
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+    "go.sum": "go",
+    "Cargo.lock": "cargo",
+}
+PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
+OWN_TOOLS = "~/.local/share/gpte"
+"""Where a missing uv or Poetry is put, in the sandbox's home folder."""
+
+
+@dataclass(frozen=True)
+class Packages:
+    """The dependencies that one tool installs from one folder, such as a workspace's root."""
+
+    manager: Manager
+    folder: str = ""
+
+    def path(self, name: str) -> str:
+        return posixpath.join(self.folder, name)
+
+
+def packages_of(tree: Tree, path: str) -> Packages:
+    """`path` is a manifest or a lock file."""
+    folder, name = posixpath.split(path)
+    if name in LOCKS:
+        return Packages(LOCKS[name], folder)
+    if is_requirements_file(path):
+        return Packages("pip", _nearest(tree, folder, PYTHON_PROJECT, _beside_requirements(folder)))
+    if name in (*PYTHON_PROJECT, "uv.toml"):
+        return _python_packages(tree, folder)
+    if name in ("package.json", "pnpm-workspace.yaml"):
+        return _node_packages(tree, folder)
+    if name in ("go.mod", "go.work"):
+        return Packages("go", folder)
+    if name == "Cargo.toml":
+        return Packages("cargo", _nearest(tree, folder, ["Cargo.lock"], folder))
+    if name == "pom.xml":
+        builds = [up for up in upwards(folder) if tree.entry(posixpath.join(up, name))]
+        return Packages("maven", builds[-1] if builds else folder)
+    if name.endswith((".gradle", ".gradle.kts", ".versions.toml")):
+        settings = ("settings.gradle", "settings.gradle.kts")
+        return Packages("gradle", _nearest(tree, folder, settings, folder))
+    return Packages("other", folder)
+
+
+def can_relock(tree: Tree, path: str) -> bool:
+    """Whether gpte can make this lock file again from its manifests."""
+    return posixpath.basename(path) in LOCKS and bool(lock_command(tree, packages_of(tree, path)))
+
+
+def lock_files(tree: Tree, packages: Packages) -> list[str]:
+    names = [name for name, manager in LOCKS.items() if manager == packages.manager]
+    return [path for path in map(packages.path, names) if tree.entry(path)]
+
+
+def lock_command(tree: Tree, packages: Packages, changed: Collection[str] = ()) -> str | None:
+    """Brings the lock in line with the manifests, and moves no other version.
+
+    None if the project keeps no lock. `changed` are the manifests that were edited.
+    """
+    if packages.manager == "pip":
+        return " && ".join(_compile_commands(tree, packages, changed)) or None
+    if packages.manager == "go":  # A module's first dependency makes its first go.sum.
+        if not tree.entry(packages.path("go.mod")):
+            return None
+        vendored = tree.entry(packages.path("vendor/modules.txt"))
+        return "go mod tidy && go mod vendor" if vendored else "go mod tidy"
+    if not lock_files(tree, packages):
+        return None
+    if _is_modern_yarn(tree, packages):
+        return "yarn install --no-immutable"
+    return {
+        "uv": "UV_FROZEN=0 uv lock",
+        # Poetry 1 upgrades everything without this flag, and Poetry 2 does not know it.
+        "poetry": "poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)",
+        "npm": "npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
+        "pnpm": "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
+        "yarn": "yarn install --non-interactive",
+        "cargo": "cargo fetch",
+    }[packages.manager]
+
+
+def is_made_by_locking(tree: Tree, packages: Packages, path: str) -> bool:
+    """Whether a change that the lock command makes to this path belongs in the commit."""
+    name = posixpath.relpath(path, packages.folder or ".")
+    if packages.manager == "go":
+        return name in ("go.mod", "go.sum") or name.startswith("vendor/")
+    if packages.manager == "pip":
+        return is_requirements_file(path)
+    if name.startswith((".yarn/cache/", ".pnp.")):
+        return bool(tree.entry(packages.path(".pnp.cjs")))  # The project commits its installs.
+    return is_lock_file(path) and bool(tree.entry(path))
+
+
+def install_command(tree: Tree, packages: Packages, sections: Collection[str] = ()) -> str:
+    """For any manager but pip and `other`. `sections` are a Python project's extras and groups."""
+    if packages.manager == "uv":
+        return shlex.join(["uv", "sync", *uv_flags(tree, packages, sections)])
+    if packages.manager == "poetry":
+        flags = _section_flags(sections, extra="--extras", group="--with")
+        return shlex.join(["poetry", "install", *flags])
+    if _is_modern_yarn(tree, packages):
+        return "yarn install --no-immutable"
+    maven = wrapper(tree, packages.folder, "mvnw") or "mvn"
+    gradle = wrapper(tree, packages.folder, "gradlew") or "gradle"
+    return {
+        "npm": "npm install --no-save --no-audit --no-fund",
+        "pnpm": "pnpm install --no-frozen-lockfile",
+        "yarn": "yarn install --non-interactive",
+        "go": "go mod download",
+        "cargo": "cargo fetch",
+        # Only a real run fetches the test runner: `dependency:go-offline` misses it.
+        "maven": f"{maven} -B test -Dmaven.test.failure.ignore",
+        "gradle": f"{gradle} --no-daemon testClasses && {{ {gradle} --no-daemon test || true; }}",
+    }[packages.manager]
+
+
+def uv_flags(tree: Tree, packages: Packages, sections: Collection[str]) -> list[str]:
+    flags = _section_flags(sections, extra="--extra", group="--group")
+    if _uv_members(tree, packages.folder):
+        flags.insert(0, "--all-packages")
+    return flags
+
+
+def installed_probe(packages: Packages) -> str:
+    """A command that succeeds, without the network, if an earlier step did the install."""
+    return {
+        "uv": 'test -d "${UV_PROJECT_ENVIRONMENT:-.venv}"',
+        "poetry": "poetry env info --path",
+        "go": "GOPROXY=off go list -deps -test ./...",
+        "cargo": "cargo metadata --offline --filter-platform $(rustc -vV | sed -n 's/host: //p')",
+        "maven": "test -d ~/.m2/repository",
+        "gradle": 'test -d "${GRADLE_USER_HOME:-$HOME/.gradle}/caches"',
+    }.get(packages.manager, "test -d node_modules || test -f .pnp.cjs")
+
+
+def tool_probe(tree: Tree, packages: Packages) -> str:
+    if _is_modern_yarn(tree, packages):
+        return r"yarn --version | grep -v '^1\.'"
+    return f"command -v {packages.manager}"
+
+
+def tool_command(tree: Tree, packages: Packages) -> str | None:
+    """Puts a package manager that hosted runners lack into `~/.local/bin`."""
+    name = packages.manager
+    if name in ("uv", "poetry"):
+        home = f"{OWN_TOOLS}/{name}"
+        return (
+            f"python3 -m venv {home} && {home}/bin/pip install --quiet {name} "
+            f"&& mkdir -p ~/.local/bin && ln -sf {home}/bin/{name} ~/.local/bin/"
+        )
+    if name in ("pnpm", "yarn"):
+        return f"npm install --global --force --prefix ~/.local {npm_package_of(tree, packages)}"
+    return None
+
+
+def npm_package_of(tree: Tree, packages: Packages) -> str:
+    """The pnpm or Yarn that the project pins, or else one that writes its kind of lock file."""
+    _, version = _pinned_manager(tree, packages.folder)
+    if packages.manager == "pnpm":
+        lock = text_of(tree, packages.path("pnpm-lock.yaml"))
+        old = re.match(r"lockfileVersion: '?([56])\.", lock)
+        return f"pnpm@{version or (int(old[1]) + 2 if old else 10)}"
+    if _is_modern_yarn(tree, packages):
+        return f"@yarnpkg/cli-dist@{version or 4}"
+    return f"yarn@{version or 1}"
+
+
+def wrapper(tree: Tree, folder: str, name: str) -> str | None:
+    entry = tree.entry(posixpath.join(folder, name))
+    if not entry:
+        return None
+    return f"./{name}" if entry.mode == EXECUTABLE else f"sh {name}"
+
+
+def node_members(tree: Tree, folder: str) -> list[str]:
+    """The patterns for the folders of a Node workspace. None unless `folder` is its root."""
+    try:
+        pnpm = table(yaml.safe_load(text_of(tree, posixpath.join(folder, "pnpm-workspace.yaml"))))
+    except UNREADABLE:
+        pnpm = {}
+    listed = _data(tree, folder, "package.json").get("workspaces")
+    return _patterns(pnpm.get("packages") or table(listed).get("packages") or listed)
+
+
+def is_member(folder: str, root: str, patterns: Collection[str]) -> bool:
+    inner = posixpath.relpath(folder or ".", root or ".")
+
+    def matches(pattern: str) -> bool:
+        return fnmatchcase(inner, posixpath.normpath(pattern))
+
+    left_out = any(matches(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
+    return any(map(matches, patterns)) and not left_out
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """The folder, and each one above it. The root is the empty string."""
+    yield folder
+    while folder:
+        folder = posixpath.dirname(folder)
+        yield folder
+
+
+def _python_packages(tree: Tree, folder: str) -> Packages:
+    def has(name: str) -> bool:
+        return bool(tree.entry(posixpath.join(folder, name)))
+
+    tools = table(_data(tree, folder, "pyproject.toml"), "tool")
+    if has("uv.lock"):
+        return Packages("uv", folder)
+    for up in upwards(folder):
+        if is_member(folder, up, _uv_members(tree, up)):
+            return Packages("uv", up)
+    if has("poetry.lock") or "poetry" in tools:
+        return Packages("poetry", folder)
+    if has("pdm.lock") or has("pixi.lock"):
+        return Packages("other", folder)
+    return Packages("uv" if "uv" in tools else "pip", folder)
+
+
+def _node_packages(tree: Tree, folder: str) -> Packages:
+    roots = (up for up in upwards(folder) if is_member(folder, up, node_members(tree, up)))
+    root = next(roots, folder)
+    pinned, _ = _pinned_manager(tree, root)
+    managers: tuple[Manager, ...] = ("pnpm", "yarn", "npm")
+    candidates = [Packages(manager, root) for manager in managers]
+    found = [packages for packages in candidates if packages.manager == pinned]
+    found += [packages for packages in candidates if lock_files(tree, packages)]
+    if found:
+        return found[0]
+    if any(tree.entry(posixpath.join(root, name)) for name in ("bun.lock", "bun.lockb")):
+        return Packages("other", root)
+    has_pnpm = tree.entry(posixpath.join(root, "pnpm-workspace.yaml"))
+    return Packages("pnpm" if has_pnpm else "npm", root)
+
+
+def _pinned_manager(tree: Tree, folder: str) -> tuple[str, str]:
+    pin = str(_data(tree, folder, "package.json").get("packageManager"))
+    found = re.match(r"(pnpm|yarn)@(\d+\.\d+\.\d+)", pin)
+    return (found[1], found[2]) if found else ("", "")
+
+
+def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
+    if packages.manager != "yarn":
+        return False
+    _, version = _pinned_manager(tree, packages.folder)
+    if version:
+        return not version.startswith("1.")
+    return bool(tree.entry(packages.path(".yarnrc.yml")))
+
+
+def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) -> Iterator[str]:
+    """pip-tools and uv write at the top of a compiled file the command that makes it again."""
+    sources = {posixpath.basename(path) for path in changed if not path.endswith(".txt")}
+    if not sources:
+        return
+    for path in sorted(filter(is_requirements_file, tree.paths())):
+        top = text_of(tree, path)[:2000]
+        found = re.search(r"(?m)^# +((?:pip-compile|uv pip compile)\b[\w =./,:@-]*)\r?$", top)
+        if found and packages_of(tree, path) == packages:
+            named = {posixpath.basename(word) for word in found[1].split()}
+            if sources & (named | {posixpath.basename(path).removesuffix(".txt") + ".in"}):
+                yield found[1]
+
+
+def _section_flags(sections: Collection[str], *, extra: str, group: str) -> list[str]:
+    flags = []
+    for section in sorted(sections):
+        if section.startswith(EXTRA):
+            flags += [extra, section.removeprefix(EXTRA)]
+        elif section.startswith(GROUP):
+            flags += [group, section.removeprefix(GROUP)]
+    return flags
+
+
+def _uv_members(tree: Tree, folder: str) -> list[str]:
+    workspace = table(_data(tree, folder, "pyproject.toml"), "tool", "uv", "workspace")
+    left_out = [f"!{pattern}" for pattern in _patterns(workspace.get("exclude"))]
+    return _patterns(workspace.get("members")) + left_out
+
+
+def _beside_requirements(folder: str) -> str:
+    """A requirements file that has a folder of its own is installed from the one above."""
+    above, name = posixpath.split(folder)
+    return above if name in ("requirements", "tests", "test", "docs") else folder
+
+
+def _nearest(tree: Tree, folder: str, names: Collection[str], otherwise: str) -> str:
+    for up in upwards(folder):
+        if any(tree.entry(posixpath.join(up, name)) for name in names):
+            return up
+    return otherwise
+
+
+def _patterns(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _data(tree: Tree, folder: str, name: str) -> dict[str, Any]:
+    return parse(name, text_of(tree, posixpath.join(folder, name)))
