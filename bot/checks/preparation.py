@@ -1,19 +1,31 @@
-"""Gets a changed tree ready to be checked, and says whose fault it is if that fails."""
+"""Gets a changed tree ready to be checked, and says whose fault it is if that fails.
 
-import re
-from dataclasses import dataclass, field
+In order: lock files follow the manifests, dependencies are installed, and `generate` runs.
+"""
 
-from bot.checks.tree_runner import TreeRunner
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bot.checks.measurement import Measured
+from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement
+from bot.project.dependency_changes import DependencyChange
 from bot.project.manifests import is_manifest
+from bot.project.package_managers import lock_command
 from bot.run import Check
 from bot.text.outbound import code
 from bot.workspace import GitTree
 
-_NEEDS_NETWORK = re.compile(
-    r"(?i)resolv|resolution|network|offline|ENOT(FOUND|CACHED)|EAI_AGAIN|connect|dial tcp"
-    r"|no matching distribution"
+OFFLINE = (
+    "without the network, which a stranger's code never gets. "
+    "Only dependencies that an earlier step installed can be tested."
 )
+WITHHELD = (
+    "without the network, which a private repository's edited manifests do not get. List the "
+    "package registry under `sandbox.hosts`, or set `sandbox.network`."
+)
+MAX_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -21,42 +33,143 @@ class Prepared:
     tree: GitTree
     """The tree to check and to deliver."""
     setup: Check | None = None
+    """The step that failed, or else the install."""
     ready: bool = True
     """Whether the other commands can run."""
     judgement: Judgement = field(default_factory=Judgement)
     """The verdict is never better than this, whatever the tests say."""
 
 
-def prepare(runner: TreeRunner, tree: GitTree, origin: GitTree, *, by_model: bool) -> Prepared:
+def prepare(
+    runner: TreeRunner, tree: GitTree, before: GitTree, origin: GitTree, *, by_model: bool
+) -> Prepared:
     """`origin` is the base branch. With `by_model`, a model chose the commands."""
-    setup = runner.set_up(tree)
-    if not setup:
-        return Prepared(tree)
-    if setup.green:
-        return Prepared(tree, setup.check)
-    withheld = runner.withholds_network
+    install = partial(_install, runner, before=before, origin=origin, by_model=by_model)
+    prepared = install(tree)
+    if prepared.ready and runner.generator:
+        prepared = _generate(runner, prepared, origin, install)
+    runner.watch(prepared.tree)
+    return prepared
+
+
+def _generate(
+    runner: TreeRunner, prepared: Prepared, origin: GitTree, install: Callable[[GitTree], Prepared]
+) -> Prepared:
+    generated, result = runner.generate(prepared.tree)
+    if not result.green:
+        failed = _judge(runner, "generate", result, lambda: _generates(runner, origin))
+        if prepared.judgement.verdict != "passed":
+            failed = prepared.judgement
+        return Prepared(prepared.tree, result.check, ready=False, judgement=failed)
+    if runner.dependency_changes(prepared.tree, generated):
+        return install(generated)
+    return replace(prepared, tree=generated)
+
+
+def _install(
+    runner: TreeRunner, tree: GitTree, before: GitTree, origin: GitTree, *, by_model: bool
+) -> Prepared:
+    # Taken before locking, which also records changes that are no dependency's.
+    changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
+    for change in _to_lock(runner, tree, before, origin):
+        locked, result = runner.lock(tree, change)
+        if result and not result.green and change.needs_install:
+            judgement = _judge(runner, "lock", result, partial(_locks, runner, origin, change))
+            return Prepared(tree, result.check, ready=False, judgement=judgement)
+        tree = locked
+    installation = runner.set_up(tree)
+    shown = installation.result.check if installation.result else None
+    if installation.result and not installation.ready:
+        return _setup_failed(runner, tree, origin, installation.result, by_model=by_model)
+    # A branch may also differ from the checkout because it is older, and that is not its doing.
+    ours = {change.packages for change in changes}
+    lacking = [change for change in installation.lacking if change.packages in ours]
+    if not lacking:
+        return Prepared(tree, shown)
+    judgement = _not_installed(runner, origin, installation, lacking)
+    # Tests on the old versions still say something. Without a new package they can only fail.
+    ready = judgement.verdict == "untested" and not any(change.added for change in changes)
+    if ready:
+        runner.set_up(tree)
+    return Prepared(tree, shown, ready, judgement)
+
+
+def _to_lock(
+    runner: TreeRunner, tree: GitTree, before: GitTree, origin: GitTree
+) -> list[DependencyChange]:
+    """This run's changes, and earlier ones on the branch that left their lock file behind."""
+    stale = [c for c in runner.dependency_changes(origin, tree) if not c.lock_differs]
+    changes = {c.packages: c for c in (*stale, *runner.dependency_changes(before, tree))}
+    return [c for c in changes.values() if lock_command(tree, c.packages, c.paths)]
+
+
+def _locks(runner: TreeRunner, origin: GitTree, change: DependencyChange) -> bool:
+    _, result = runner.lock(origin, change)
+    return not result or result.green
+
+
+def _generates(runner: TreeRunner, origin: GitTree) -> bool:
+    return runner.make_ready(origin) and runner.generate(origin)[1].green
+
+
+def _setup_failed(
+    runner: TreeRunner, tree: GitTree, origin: GitTree, result: Measured, *, by_model: bool
+) -> Prepared:
+    def is_the_changes_fault() -> bool:
+        first_manifest = _has_manifest(tree) and not _has_manifest(origin)
+        if by_model or (first_manifest and result.check.status == "failed"):
+            return True
+        return runner.was_ready(origin)
+
     if by_model:
         runner.forget_setup()  # Any file of the next attempt may be what mends it.
-    first_manifest = _has_manifest(tree) and not _has_manifest(origin)
-    ours = by_model or (first_manifest and setup.check.status == "failed")
-    ours = ours or runner.was_ready(origin)
-    judgement = _judge(setup.check, ours=ours, offline=runner.task.offline, withheld=withheld)
-    return Prepared(tree, setup.check, ready=False, judgement=judgement)
+    judgement = _judge(runner, "setup", result, is_the_changes_fault)
+    return Prepared(tree, result.check, ready=False, judgement=judgement)
+
+
+def _not_installed(
+    runner: TreeRunner,
+    origin: GitTree,
+    installation: Installation,
+    lacking: Sequence[DependencyChange],
+) -> Judgement:
+    def installs_on_origin() -> bool:
+        # Where the maintainer's own `setup` succeeded, the fault may be in gpte's command.
+        return not runner.has_setup and not runner.set_up(origin).lacking
+
+    result = installation.result
+    if result and not result.green and any(map(runner.can_install, lacking)):
+        return _judge(runner, "install", result, installs_on_origin)
+    files = ", ".join(code(path) for change in lacking for path in change.paths[:3])
+    return Judgement(
+        "untested",
+        f"The dependencies in {files} changed and were not installed. "
+        "Set `setup` to the command that installs them.",
+    )
+
+
+def _judge(
+    runner: TreeRunner, step: str, result: Measured, works_without: Callable[[], bool]
+) -> Judgement:
+    """`works_without` tries the same step on the base branch."""
+    check = result.check
+    how = "timed out" if check.status == "timeout" else "failed"
+    cause = f"The {step} command, {code(check.command[:MAX_SHOWN])}, {how}"
+    if step != "generate" and runner.task.offline:
+        return Judgement("untested", f"{cause} {OFFLINE}")
+    if step != "generate" and runner.withholds_network:
+        return Judgement("untested", f"{cause} {WITHHELD}")
+    is_configured = step in ("setup", "generate")
+    if (is_configured or not result.missing) and works_without():
+        return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
+    if is_configured:
+        return Judgement("untested", f"{cause}, as it does without this change. Mend `{step}`.")
+    return Judgement(
+        "untested",
+        f"{cause}, so the changed dependencies were not installed. Install the tool in an earlier "
+        "step, and give it any registry's settings through `sandbox.env`.",
+    )
 
 
 def _has_manifest(tree: GitTree) -> bool:
     return any(map(is_manifest, tree.paths()))
-
-
-def _judge(setup: Check, *, ours: bool, offline: bool, withheld: bool) -> Judgement:
-    how = "timed out" if setup.status == "timeout" else "failed"
-    cause = f"The setup command, {code(setup.command)}, {how}"
-    if (offline or withheld) and _NEEDS_NETWORK.search(setup.output):
-        if offline:
-            why = "a stranger's code never gets. Install the dependencies in an earlier step."
-        else:
-            why = "a private repository's edited manifests get only with `sandbox.network`."
-        return Judgement("untested", f"{cause} without the network, which {why}")
-    if ours:
-        return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
-    return Judgement("untested", f"{cause}, as it does without this change. Mend `setup`.")
