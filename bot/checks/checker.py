@@ -176,7 +176,9 @@ class Checker:
         self._wait()
         if not self._started:
             self._measure_before()
-        prepared = prepare(runner, tree, self._origin, by_model=self._chosen_by == "model")
+        prepared = prepare(
+            runner, tree, self._before, self._origin, by_model=self._chosen_by == "model"
+        )
         tree, checks["setup"] = prepared.tree, prepared.setup
         if not prepared.ready:
             return tree, prepared.judgement

@@ -112,7 +112,9 @@ class Installer:
     def _here(self, name: str) -> str:
         return posixpath.join(self.folder, name)
 
-    def _supply(self, tree: Tree, packages: Packages, path: str, words: set[str]) -> Measured | None:
+    def _supply(
+        self, tree: Tree, packages: Packages, path: str, words: set[str]
+    ) -> Measured | None:
         if packages.manager == "other":
             return None
         asks = packages.manager != "npm" or _asks_for_anything(tree, path)

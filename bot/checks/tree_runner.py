@@ -190,7 +190,9 @@ class TreeRunner:
     ) -> Measured:
         """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root."""
         network = self._config.sandbox.network
-        result = self._run(command, network=network, prelude=prelude, listen=listen, timeout=timeout)
+        result = self._run(
+            command, network=network, prelude=prelude, listen=listen, timeout=timeout
+        )
         self._note_dropped(self._laid, command)
         return result
 
