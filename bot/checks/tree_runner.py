@@ -45,6 +45,7 @@ class TreeRunner:
         trusted: Sequence[GitTree],
         *,
         folder: str = "",
+        hide: Callable[[str], bool] = lambda path: False,
         progress: Callable[[str], None] = lambda text: None,
     ) -> None:
         """`trusted` are the trees that no model has edited, the checkout's own first.
@@ -55,7 +56,7 @@ class TreeRunner:
         self.task, self.folder, self._progress = task, folder, progress
         self._trusted = list(trusted)
         self._stop = threading.Event()
-        self._scratch = Scratch(workspace, trusted[0], self._stop)
+        self._scratch = Scratch(workspace, trusted[0], self._stop, hide=hide)
         self._laid = trusted[0]
         self._installed: tuple[dict[str, str], Installation] | None = None
         """The last installation, with the files that it depended on."""
@@ -162,7 +163,14 @@ class TreeRunner:
         self._progress(f"Running {command}")
         self.lay(tree)
         result = self._run(command, network=self._config.sandbox.network)
-        return (self._scratch.changed(tree) if result.green else tree), result
+        return (self.changed(tree) if result.green else tree), result
+
+    def changed(self, tree: GitTree) -> GitTree:
+        """The laid tree with what the last command wrote, unless that is ignored or litter."""
+        changed = self._scratch.changed(tree)
+        paths = self._workspace.changed(tree, changed)
+        litter = [path for path in paths if LITTER(path) and not tree.entry(path)]
+        return self._workspace.take(changed, tree, litter)
 
     def watch(self, tree: GitTree) -> None:
         """From now on, note which files the commands change when they run on this tree."""
@@ -311,8 +319,7 @@ class TreeRunner:
 
     def _altered(self, tree: GitTree) -> list[str]:
         """The paths at which the copy differs from this tree, unless git ignores them."""
-        paths = self._workspace.changed(tree, self._scratch.changed(self._laid))
-        return [path for path in paths if not LITTER(path)]
+        return self._workspace.changed(tree, self.changed(self._laid))
 
     def _run(
         self,

@@ -53,11 +53,14 @@ class Subject:
 
 
 @contextmanager
-def checking(repo, files, *, task=None, env=None, using=None, origin=None, **settings):
+def checking(repo, files, *, task=None, env=None, using=None, origin=None, head=None, **settings):
+    """With `head`, the checkout goes back to that commit, as a runner has the default branch."""
     config = Settings(**{"test": UNITTEST, **settings})
     workspace = Workspace.find(repo.path)
     origin = origin and workspace.tree(repo.commit(origin))
     before = workspace.tree(repo.commit(files))
+    if head:
+        repo.git("checkout", "-q", head)
     if using is None:
         need("bwrap")
         using = choose_sandbox(config.sandbox, workspace.root, env or host_env())

@@ -172,7 +172,7 @@ def test_setup_runs_again_for_a_manifest_with_the_network_that_is_safe(
         subject.check({"cart.py": FIXED})
         subject.check({"requirements.txt": "six\n"})
     assert [network for command, network in sandbox.calls if command == "install"] == setups
-    tests = {network for command, network in sandbox.calls if command != "install"}
+    tests = {network for command, network in sandbox.calls if "unittest" in command}
     assert tests == {allowed and not task.offline}
 
 

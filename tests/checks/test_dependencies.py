@@ -1,0 +1,161 @@
+"""Lock files and installs follow a change to a manifest, with the real tools."""
+
+import sys
+
+import pytest
+
+from bot.run import Task
+from tests.checks.projects import UNITTEST, checking, host_env
+from tests.packages import package_json, shell, tarball, wheel
+from tests.programs import need
+
+PYPROJECT = '[project]\nname = "cart"\nversion = "1"\ndependencies = [{}]\n'
+IGNORED = {".gitignore": ".venv/\nnode_modules/\n"}
+
+
+def expects(version):
+    body = f"    def test_it(self):\n        assert pad.VERSION == '{version}'\n"
+    return {"test_pad.py": f"import unittest, pad\n\nclass T(unittest.TestCase):\n{body}"}
+
+
+@pytest.fixture
+def env(tmp_path):
+    """A machine on which pip knows two versions of `pad`, and no registry."""
+    for version in ("1.0", "2.0"):
+        wheel(tmp_path / "wheels", "pad", version)
+    (tmp_path / "home").mkdir()
+    return host_env(
+        HOME=str(tmp_path / "home"), PIP_NO_INDEX="1", PIP_FIND_LINKS=str(tmp_path / "wheels")
+    )
+
+
+@pytest.fixture
+def with_pad(tmp_path, env):
+    """An earlier step installed version 1 into the active environment, which has pip."""
+    venv = tmp_path / "venv"
+    shell(f"{sys.executable} -m venv --without-pip {venv}", tmp_path, env)
+    (site,) = venv.glob("lib/*/site-packages")
+    shell(f"{sys.executable} -m zipfile -e wheels/pad-1.0-*.whl {site}", tmp_path, env)
+    shell(f"cp -a {sys.prefix}/lib/*/site-packages/pip {site}", tmp_path, env)
+    return env | {"PATH": f"{venv}/bin:{env['PATH']}"}
+
+
+@pytest.mark.parametrize("wanted", ["pad==2.0", "pad"])
+def test_a_bump_is_tested_on_the_version_that_a_fresh_install_gets(repo, with_pad, wanted):
+    files = {"requirements.txt": "pad<2\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": wanted})
+    assert (evidence.before.status, evidence.verdict) == ("passed", "failing")
+    assert "test" in evidence.blamed
+
+
+def test_a_bots_bump_on_a_branch_is_installed_though_the_checkout_has_the_old_one(repo, with_pad):
+    old = {"requirements.txt": "pad==1.0\n"} | expects("1.0")
+    task = Task(prompt="", mode="fix")
+    bump = {"requirements.txt": "pad==2.0\n"}
+    with checking(repo, bump, origin=old, env=with_pad, task=task, head="HEAD~") as subject:
+        assert subject.check({}).verdict == "failing"
+        assert subject.check(expects("2.0")).verdict == "passed"
+
+
+def test_a_package_that_does_not_exist_is_the_changes_fault(repo, with_pad):
+    with checking(repo, {"requirements.txt": "pad\n"} | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad\npda\n"})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("setup",))
+    assert "pda" in evidence.setup.output
+
+
+def test_what_no_earlier_step_installed_is_installed_and_nothing_else(repo, with_pad, tmp_path):
+    files = {"requirements.txt": "pad==1.0\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        assert subject.check({"a.py": ""}).setup is None
+    shell("rm -r venv/lib/*/site-packages/pad*", tmp_path, with_pad)
+    with checking(repo, {"b.py": ""}, env=with_pad) as subject:
+        evidence = subject.check({"a.py": ""})
+    assert (evidence.verdict, evidence.setup.status) == ("passed", "passed")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "old", "new", "settings"),
+    [
+        ("Gemfile", "gem 'pad', '1'", "gem 'pad', '2'", {}),
+        ("requirements.txt", "pad==1.0", "pad==2.0", {"sandbox": "none"}),
+        ("requirements.txt", "pad==1.0", "pad==2.0", {"test": f"{UNITTEST} # by tox"}),
+    ],
+)
+def test_a_bump_that_gpte_cannot_install_is_never_passed(
+    repo, with_pad, manifest, old, new, settings
+):
+    with checking(repo, {manifest: old} | expects("1.0"), env=with_pad, **settings) as subject:
+        evidence = subject.check({manifest: new})
+    assert (evidence.verdict, evidence.after.status) == ("untested", "passed")
+    assert f"`{manifest}` changed and were not installed. Set `setup`" in evidence.reason
+
+
+def test_a_manifests_other_settings_install_nothing(repo, with_pad):
+    files = {"pyproject.toml": PYPROJECT.format('"pad"')} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"pyproject.toml": files["pyproject.toml"] + "[tool.ruff]\n"})
+    assert (evidence.verdict, evidence.setup) == ("passed", None)
+
+
+@pytest.fixture
+def uv_project(repo, env, tmp_path):
+    need("uv")
+    settings = f'[tool.uv]\nno-index = true\nfind-links = ["{tmp_path}/wheels"]\n'
+    repo.write(IGNORED | {"pyproject.toml": PYPROJECT.format('"pad==1.0"') + settings})
+    shell(f"uv sync --python {sys.executable}", repo.path, env)
+    return (repo.path / "pyproject.toml").read_text()
+
+
+def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock(
+    repo, env, uv_project
+):
+    test = f"uv run --no-sync {UNITTEST}"
+    with checking(repo, expects("1.0"), env=env | {"UV_FROZEN": "1"}, test=test) as subject:
+        bump = {"pyproject.toml": uv_project.replace("==1.0", "==2.0")} | expects("2.0")
+        tree, evidence = subject.checker.check(subject.tree(bump))
+        lock = tree.read("uv.lock").decode()
+        back, again = subject.checker.check(subject.tree({"uv.lock": lock, "a.py": ""}))
+    assert (evidence.verdict, again.verdict) == ("passed", "passed"), again
+    assert "pad-2.0" in lock
+    assert back.read("uv.lock") == subject.before.read("uv.lock")
+
+
+def test_tests_that_bypass_uv_get_the_new_version_too(repo, with_pad, uv_project):
+    with checking(repo, expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"pyproject.toml": uv_project.replace("==1.0", "==2.0")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+def test_npm_ci_as_setup_meets_a_lock_that_has_followed(repo, env):
+    need("npm")
+    test = "require('node:test')('pad', () => require('pad'));\n"
+    repo.write(IGNORED | {"package.json": package_json(name="cart")})
+    (repo.path / "pad.tgz").write_bytes(tarball("pad", "1.0.0"))
+    shell("npm install --offline --no-audit", repo.path, env)
+    wanted = package_json(name="cart", dependencies={"pad": "file:pad.tgz"})
+    with checking(repo, {}, env=env, setup="npm ci --no-audit", test="node --test") as subject:
+        tree, evidence = subject.checker.check(
+            subject.tree({"package.json": wanted, "pad.test.js": test})
+        )
+    assert evidence.verdict == "passed"
+    assert b"node_modules/pad" in tree.read("package-lock.json")
+
+
+def test_all_that_generate_changes_is_kept_and_tested(repo):
+    generate = "if [ -f model ]; then cp model migration; rm old; fi; touch a.log"
+    files = {"old": "", ".gitignore": "*.log\n"}
+    test = "test ! -f model || test -f migration"
+    with checking(repo, files, generate=generate, test=test) as subject:
+        tree, evidence = subject.checker.check(subject.tree({"model": "a"}))
+        assert tree.id == subject.tree({"model": "a", "migration": "a", "old": None}).id
+    assert (evidence.verdict, evidence.tree) == ("passed", tree.id)
+
+
+@pytest.mark.parametrize(("base", "verdict"), [("good", "failing"), ("bad", "untested")])
+def test_a_failing_generator_counts_only_if_the_change_broke_it(repo, base, verdict):
+    with checking(repo, {"model": base}, generate="touch half; grep good model") as subject:
+        tree, evidence = subject.checker.check(subject.tree({"model": "worse"}))
+    assert (evidence.verdict, tree.entry("half")) == (verdict, None)
+    assert "The generate command" in evidence.reason
