@@ -99,7 +99,7 @@ def test_whole_files_are_flagged_by_what_becomes_of_them(flag, files, expected):
         ("requirements/dev.txt", "# why\n-r base.txt\nlib==1"),
         ("web/package.json", '{"name": "x", "devDependencies": {"lib": "1"}}'),
         ("Cargo.toml", "[target.'cfg(unix)'.dependencies]\nlib = '1'"),
-        ("pom.xml", "<artifactId>x</artifactId><dependency><artifactId>lib</artifactId>"),
+        ("pom.xml", "<p><dependency><artifactId>lib</artifactId></dependency></p>"),
         ("Gemfile", "gem 'lib'"),
     ],
 )

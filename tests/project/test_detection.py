@@ -41,7 +41,11 @@ def found(files):
             "python",
             "poetry run python -m unittest discover",
         ),
-        ({"manage.py": "", "shop/tests.py": UNITTEST}, "python", "python3 manage.py test --noinput"),
+        (
+            {"manage.py": "", "shop/tests.py": UNITTEST},
+            "python",
+            "python3 manage.py test --noinput",
+        ),
         ({"setup.py": ""}, "python", None),
         ({"package.json": package()}, "node", "npm test"),
         ({"package.json": "\ufeff" + package(), "yarn.lock": ""}, "node", "yarn test"),
