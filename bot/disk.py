@@ -1,7 +1,10 @@
-"""Writing and removing files, safely."""
+"""Writing, copying and removing files, safely."""
 
+import os
 import shutil
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 from secrets import token_hex
 
@@ -20,6 +23,20 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def temporary_folder(prefix: str) -> Path:
+    """A new folder for large copies. `/tmp` comes last, as it is often in memory, with a quota."""
+    places = (os.environ.get("RUNNER_TEMP"), os.environ.get("TMPDIR"), "/var/tmp")
+    place = next((place for place in places if place and os.access(place, os.W_OK)), None)
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=place)).resolve()
+
+
+def copy_words(source: Path, target: Path) -> list[str]:
+    """The command that copies a folder's contents. `cp` is several times faster than Python."""
+    # Root would keep another user's ownership, and in a sandbox could then not write to the copy.
+    options = ["-a", "--no-preserve=ownership"] if sys.platform == "linux" else ["-a"]
+    return ["cp", *options, f"{source}/.", str(target)]
 
 
 def erase(*paths: Path) -> None:

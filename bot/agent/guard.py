@@ -11,6 +11,7 @@ from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
 from bot.tree import SUBMODULE, SYMLINK
 from bot.workspace import GitTree
+from bot.workspace.lfs import lacking_pointers
 
 WORKFLOWS = ".github/workflows/"
 
@@ -31,9 +32,14 @@ def protection(config: Settings) -> Callable[[str], str | None]:
 def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list[Held]]:
     """The tree without the changes that may not be committed, and those changes."""
     workspace, protected, held = tools.workspace, protection(tools.config), []
-    for path in workspace.changed(base, tree):
+    paths = workspace.changed(base, tree)
+    for_lfs = lacking_pointers(workspace, tree, paths)
+    for path in paths:
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
+        elif path in for_lfs:
+            reason = "it belongs in Git LFS, which gpte cannot upload to"
+            held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
         elif reason := (
             protected(path)
             or _needs_a_person(tools.config, base, tree, path)

@@ -73,8 +73,10 @@ class Scope:
         return self._allowed[path]
 
     def _forbidden_name(self, path: str) -> str | None:
-        if self._excluded(path):
+        # A `.rej` file holds lines of the file it is named for, and is ignored only as litter.
+        subject = path.removesuffix(".rej")
+        if self._excluded(path) or (subject != path and self._excluded(subject)):
             return "in files.exclude"
-        if is_secret(path):
+        if is_secret(subject):
             return "a secret file"
-        return "ignored by .gitignore" if self._ignored(path) else None
+        return "ignored by .gitignore" if self._ignored(subject) else None

@@ -31,7 +31,7 @@ _SECRET = re.compile(
         | ([^/]*[-_.])?(secrets?|credentials?)([-_.][^/]*)?
             \.(json|ya?ml|toml|ini|cfg|conf|properties|tfvars|csv|enc)
         | \.?(secrets?|credentials?|passwords?)(\.(txt|xml))? | terraform\.tfvars(\.json)?
-        | service[-_]?account[^/]*\.json
+        | (service[-_]?account|gha-creds-|msal_token_cache)[^/]*\.json
         | \.docker/config\.json | \.kube/config | \.(ssh|aws|gnupg|secrets)/.+
         | secrets/[^/.]+(\.(txt|json|ya?ml))?
     )$

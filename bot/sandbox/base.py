@@ -1,6 +1,5 @@
 """What every sandbox does: run one shell command in one folder, and keep what it installs."""
 
-import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from bot.config import SandboxConfig
-from bot.disk import erase
+from bot.disk import erase, temporary_folder
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class FolderState:
     """
 
     def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="gpte-sandbox-")).resolve()
+        self.folder = temporary_folder("gpte-sandbox-")
         self.home = self.folder / "home"
         self.home.mkdir()
         (self.home / ".gitconfig").write_text("[user]\nname = gpte\nemail = gpte@localhost\n")

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from bot.config import SandboxConfig
-from bot.disk import erase
+from bot.disk import copy_words, erase
 from bot.errors import SandboxError
+from bot.project.paths import is_secret
 from bot.sandbox import toolchains
 from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
@@ -33,6 +35,8 @@ ISOLATION = (
     "--proc", "/proc", "--dev", "/dev", "--dir", "/var/tmp",
 )  # fmt: skip
 VIEWS = Path("/run/gpte")
+MAX_EXAMINED = 100
+MAX_EXPLAINED = 3
 OTHER_WAYS = (
     "Or set `sandbox.image` to use Docker or Podman, or `sandbox: none` to run without protection."
 )
@@ -54,6 +58,15 @@ class Bubblewrap(StatefulSandbox):
         self._named = toolchains.named_paths(config.paths, env, checkout)
         homes = toolchains.listed(env, ["CARGO_HOME", "GRADLE_USER_HOME"])
         self._secrets = self._secrets_in([*self._tools, *homes, Path("/etc/maven")])
+        if config.ports or config.hosts is not None:
+            self._try_relay()
+
+    def _try_relay(self) -> None:
+        """A machine that cannot relay is found out now, before a model is paid."""
+        options = [*ISOLATION, *_words([Mount(path, path) for path in self._system])]
+        network = self._config.hosts is not None
+        command = ShellCommand("true", self._checkout, timeout=30, network=network, listen=None)
+        self._start(options, command, {}, threading.Event())
 
     def _run(self, command: ShellCommand, state: FolderState) -> Result:
         directory, network = command.directory, command.network
@@ -61,7 +74,10 @@ class Bubblewrap(StatefulSandbox):
         if not tmp.exists():
             tmp.mkdir()
             copy_settings(self._env, state.home)
-        stand_ins = [*self._caches(directory, state), *self._active_venv(state, network)]
+        found = caches(self._env, directory)
+        used = [cache for cache in found if not within(cache.folder, [self._checkout])]
+        stand_ins = [mount for cache in used for mount in _mirrored(cache, state)]
+        stand_ins += self._active_venv(state, network)
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
             Mount(state.home, home_of(self._env), writable=True),
@@ -73,21 +89,42 @@ class Bubblewrap(StatefulSandbox):
         tools = sorted(called.union(self._tools))
         variables = self._variables(directory, state, tools, stand_ins, network)
         mounts += self._read_only(tools, mounts, stand_ins)
-        mounts += self._covers(mounts, state, self._secrets_in(called))
+        secrets = [
+            path.resolve() for cache in used for path in cache.secrets() if not path.is_symlink()
+        ]
+        mounts += self._covers(mounts, state, [*self._secrets_in(called), *secrets])
         options = [*ISOLATION, *_words(mounts), "--chdir", str(self._checkout)]
         kept = set(tmp.iterdir())
-        result = self._start(options, command, variables, state)
+        result = self._start(options, command, variables, state.stop)
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)
+        if result.exit_code:
+            return replace(result, output=result.output + self._explain(result.output, mounts))
         return result
+
+    def _explain(self, output: str, mounts: list[Mount]) -> str:
+        """Lines about what a failed command names, that the machine has and the sandbox hides."""
+        home = home_of(self._env)
+        pattern = rf"(?<![\w/.])(?:{re.escape(str(home))}|/opt)/[\w.@+/-]*\w"
+        hidden = []
+        for name in list(dict.fromkeys(re.findall(pattern, output)))[:MAX_EXAMINED]:
+            path = Path(os.path.normpath(name))
+            # A command must not be able to talk a person into showing it a login.
+            is_private = is_secret(name) or is_secret(f"{name}/file") or "/.config" in name
+            if not is_private and os.access(path, os.F_OK) and not _is_shown(path, mounts, home):
+                hidden.append(path)
+        return "".join(
+            f"\ngpte hides {path} from the sandbox. To show it, list it in `sandbox.paths`."
+            for path in hidden[:MAX_EXPLAINED]
+        )
 
     def _start(
         self,
         options: list[str],
         command: ShellCommand,
         variables: dict[str, str],
-        state: FolderState,
+        stop: threading.Event,
     ) -> Result:
         relay = Relay(self._config, self._env, network=command.network)
 
@@ -95,7 +132,7 @@ class Bubblewrap(StatefulSandbox):
             words = [self._program, *options, *more, "--", *shell(command.text)]
             env = variables | relay.variables
             return supervise(
-                words, env, timeout=command.timeout, stop=state.stop, listen=command.listen, **extra
+                words, env, timeout=command.timeout, stop=stop, listen=command.listen, **extra
             )
 
         if relay.open_network:
@@ -127,6 +164,7 @@ class Bubblewrap(StatefulSandbox):
         network: bool,
     ) -> dict[str, str]:
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
+        variables["UV_LINK_MODE"] = "copy"  # Or uv would install the mirror's links themselves.
         prefixes = [*tools, Path("/usr/local"), home_of(self._env) / ".local"]
         prefixes += [state.home / ".local", *(m.source for m in stand_ins if m.writable)]
         prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
@@ -134,11 +172,6 @@ class Bubblewrap(StatefulSandbox):
             parts = [*map(str, dict.fromkeys(sources)), variables.get("PYTHONPATH")]
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))
         return variables
-
-    def _caches(self, directory: Path, state: FolderState) -> Iterator[Mount]:
-        for cache in caches(self._env, directory):
-            if not within(cache.folder, [self._checkout]):
-                yield from _mirrored(cache, state)
 
     def _active_venv(self, state: FolderState, network: bool) -> list[Mount]:
         """A stand-in for a virtual environment outside the checkout, which commands may change.
@@ -155,7 +188,7 @@ class Bubblewrap(StatefulSandbox):
             holds_a_build = any(not one.editable for one in installations([venv], self._checkout))
             if not network and not holds_a_build:
                 return _mirrored(virtual_environment(venv), state)
-            supervise(["cp", "-a", f"{venv}/.", str(own)], {}, timeout=600, stop=state.stop)
+            supervise(copy_words(venv, own), {}, timeout=600, stop=state.stop)
             erase(*toolchains.secrets_in([own]))
         return [Mount(own, venv, writable=True)]
 
@@ -202,7 +235,6 @@ def _mirrored(cache: PackageCache, state: FolderState) -> list[Mount]:
     own = state.folder / name
     if not own.exists():
         mirror(cache, own, VIEWS / name, state.stop)
-        erase(*toolchains.secrets_in([own]))
     return [Mount(cache.folder, VIEWS / name), Mount(own, cache.folder, writable=True)]
 
 
@@ -213,6 +245,15 @@ def _holder(mounts: list[Mount], target: Path) -> Mount | None:
         if target.parts[:depth] in by_target:
             return by_target[target.parts[:depth]]
     return None
+
+
+def _is_shown(path: Path, mounts: list[Mount], home: Path) -> bool:
+    if any(within(mount.target, [path]) for mount in mounts):
+        return True
+    holder = _holder(mounts, path)
+    if holder and holder.target == home:
+        return os.path.lexists(holder.source / path.relative_to(home))
+    return holder is not None
 
 
 def _words(mounts: list[Mount]) -> Iterator[str]:
@@ -252,7 +293,8 @@ def _working_bwrap(env: Mapping[str, str], system: list[Path]) -> str:
         said = " ".join(tried.output.split())[:300] or "it gave no reason"
         raise SandboxError(
             f"There is no sandbox, because bubblewrap cannot start here ({said}).",
-            "Allow user namespaces (on Ubuntu, `sudo sysctl "
-            f"kernel.apparmor_restrict_unprivileged_userns=0`). {OTHER_WAYS}",
+            "Allow user namespaces: on Ubuntu with `sudo sysctl "
+            "kernel.apparmor_restrict_unprivileged_userns=0`, and in a `container:` job with "
+            f"`options: --privileged`. `ubuntu-slim` cannot allow them. {OTHER_WAYS}",
         )
     return program

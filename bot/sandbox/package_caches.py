@@ -13,12 +13,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.project.paths import is_secret
+from bot.disk import write_whole
 from bot.sandbox.environment import home_of
-from bot.sandbox.toolchains import has_credential
+from bot.sandbox.toolchains import has_credential, secrets_in
+from bot.text.secrets import without_bundler_logins
 
 SMALL = 4096
 """Files up to this size are copied, because tools rewrite their locks and indexes in place."""
+MAX_UNPACKED_FILES = 40_000
+"""Past this many, older packages are left out of a mirror, and are fetched again if wanted."""
 SETTINGS = {
     "/etc/pip.conf": ".pip/pip.conf",
     "~/.pip/pip.conf": ".pip/pip.conf",
@@ -39,6 +42,14 @@ class PackageCache:
     """A pattern for the folders inside that never change once they are written."""
     manifests: tuple[str, ...] = ()
     """If given, only a project with one of these files needs the cache."""
+    unpacked: str = ""
+    """A pattern for folders that the tool copies from file by file, and so cannot be links."""
+    private: tuple[str, ...] = ()
+    """Globs for what the tool keeps there besides packages."""
+
+    def secrets(self) -> list[Path]:
+        private = [path for pattern in self.private for path in self.folder.glob(pattern)]
+        return [*private, *secrets_in([self.folder])]
 
     def is_needed_by(self, project: Path) -> bool:
         patterns = [depth + name for name in self.manifests for depth in ("", "*/")]
@@ -65,7 +76,22 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
         PackageCache(
             home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)
         ),
-        PackageCache(uv, r"archive-v\d+/.+|(git|environments|builds)-v\d+/.+/.+", ("uv.lock",)),
+        PackageCache(
+            uv, r"(git|environments|builds)-v\d+/.+/.+", ("uv.lock",), unpacked=r"archive-v\d+/.+"
+        ),
+        PackageCache(home / ".yarn/berry/cache", r"", ("yarn.lock",)),
+        PackageCache(home / ".nuget/packages", r".+/.+", ("*.sln", "*.slnx", "*.csproj")),
+        PackageCache(
+            place("PRE_COMMIT_HOME", home / ".cache/pre-commit"),
+            r"repo.+",
+            (".pre-commit-config.yaml",),
+            private=("patch*", "*.log"),  # The uncommitted work of any repository.
+        ),
+        PackageCache(place("PLAYWRIGHT_BROWSERS_PATH", home / ".cache/ms-playwright"), r".+/.+"),
+        PackageCache(place("PUPPETEER_CACHE_DIR", home / ".cache/puppeteer"), r".+/.+"),
+        PackageCache(place("CYPRESS_CACHE_FOLDER", home / ".cache/Cypress"), r".+/.+"),
+        PackageCache(home / ".cache/selenium", r".+/.+/.+"),
+        PackageCache(home / ".cache/prisma", r".+/.+"),
         PackageCache(cargo / "registry", r"src/.+/.+", ("Cargo.toml",)),
         PackageCache(cargo / "git", r"checkouts/.+/.+|db/.+/objects/.+", ("Cargo.toml",)),
         PackageCache(modules, r".+@v\d.*|cache/vcs/.+", ("go.mod",)),
@@ -89,7 +115,8 @@ def virtual_environment(folder: Path) -> PackageCache:
 
 def mirror(cache: PackageCache, target: Path, view: Path, stop: threading.Event) -> None:
     """Fill `target`, given that the sandbox shows the host's cache at `view`."""
-    pending = [""]
+    pending, unpacked = [""], []
+    secrets = {str(path) for path in cache.secrets()}
     target.mkdir()
     while pending and not stop.is_set():
         folder = pending.pop()
@@ -98,16 +125,34 @@ def mirror(cache: PackageCache, target: Path, view: Path, stop: threading.Event)
         with suppress(OSError):
             for entry in list(os.scandir(cache.folder / folder)):
                 name = folder + entry.name
-                if not folder and is_secret(name):
+                if entry.path in secrets:
                     continue
                 if entry.is_symlink():
                     (target / name).symlink_to(Path(entry).readlink())
+                elif entry.is_dir() and re.fullmatch(cache.unpacked, name):
+                    unpacked.append((entry.stat().st_mtime, name))
                 elif entry.is_dir() and not re.fullmatch(cache.packages, name):
                     pending.append(name + "/")
                 elif entry.is_file() and (entry.stat().st_size <= SMALL or _is_index(name)):
                     shutil.copy2(entry, target / name)
                 elif entry.is_dir() or entry.is_file():
                     (target / name).symlink_to(view / name)
+    linked = 0
+    for _, name in sorted(unpacked, reverse=True):
+        if linked < MAX_UNPACKED_FILES and not stop.is_set():
+            linked += _link_each_file(cache.folder / name, target / name, view / name)
+
+
+def _link_each_file(source: Path, target: Path, view: Path) -> int:
+    """Gives the number of files."""
+    linked = 0
+    for folder, _, files in os.walk(source):
+        inner = Path(folder).relative_to(source)
+        (target / inner).mkdir()
+        for name in files:
+            (target / inner / name).symlink_to(view / inner / name)
+        linked += len(files)
+    return linked
 
 
 def copy_settings(env: Mapping[str, str], home: Path) -> None:
@@ -117,7 +162,10 @@ def copy_settings(env: Mapping[str, str], home: Path) -> None:
         if os.access(source, os.R_OK) and not has_credential(source):
             (home / copy).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, home / copy)
+    with suppress(OSError):
+        settings = (home_of(env) / ".bundle/config").read_bytes()
+        write_whole(home / ".bundle/config", without_bundler_logins(settings))
 
 
 def _is_index(name: str) -> bool:
-    return name.endswith((".bin", ".lock", ".pth", ".xml")) or "/.cache/" in name
+    return name.endswith((".bin", ".db", ".lock", ".pth", ".xml")) or "/.cache/" in name

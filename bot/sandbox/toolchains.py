@@ -24,7 +24,8 @@ IN_HOME = (
     ".pyenv", ".rustup", ".nvm/versions", ".volta/tools", ".rbenv", ".asdf", ".tool-versions",
     ".sdkman/candidates", ".local/share/uv/python", ".local/share/uv/tools", ".local/pipx/venvs",
     ".local/share/pipx/venvs", ".local/share/mise/installs", ".local/share/virtualenvs",
-    ".local/share/pypoetry/venv", ".cache/node/corepack", ".cache/ms-playwright",
+    ".local/share/pypoetry/venv", ".cache/node/corepack", ".gem", ".local/share/gem",
+    ".pub-cache/hosted", ".mix", ".hex/packages",
 )  # fmt: skip
 PREFIX_SIGNS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool", "versions")
 """The parent of a `bin` folder is a toolchain if it holds one of these."""
@@ -136,6 +137,8 @@ def _is_public(path: Path) -> bool:
 def _prefix(folder: Path) -> Path:
     """The toolchain that a folder of programs belongs to, or else that folder."""
     signs = (os.access(folder.parent / sign, os.F_OK) for sign in PREFIX_SIGNS)
+    if folder.parts[-2:] == ("node_modules", ".bin"):
+        return folder.parent
     if folder.name in ("bin", "shims", "condabin") and any(signs):
         return folder.parent
     return folder

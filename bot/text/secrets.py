@@ -33,6 +33,8 @@ _PRIVATE_KEY = (
     rf"(?:(?:{_KEY_GAP}){{1,40}}+[A-Za-z0-9+/=]{{16,}}+)*+"
     r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?"
 )
+# The key that starts so is the public one of Azure's emulator.
+_AZURE_KEY = r"AccountKey=(?!Eby8vdM02x)[A-Za-z0-9+/]{86}=="
 SHAPES = (
     SecretShape("GitHub token", "gh", r"gh(?:[pousr]_[A-Za-z0-9]{36,}|s_\d+_[\w.-]{36,})"),
     SecretShape("GitHub token", "github_pat_", r"github_pat_\w{50,}"),
@@ -49,12 +51,16 @@ SHAPES = (
     SecretShape("Stripe key", "k_live_", r"[sr]k_live_[A-Za-z0-9]{20,}"),
     SecretShape("Google key", "AIza", r"AIza[\w-]{35}"),
     SecretShape("Google key", "GOCSPX-", r"GOCSPX-[\w-]{28}"),
+    SecretShape("Google login", "ya29.", r"ya29\.[\w.-]{50,}"),
+    SecretShape("Google login", "1//0", r"1//0[\w-]{60,}"),
+    SecretShape("Azure storage key", "AccountKey=", _AZURE_KEY),
     SecretShape("npm token", "npm_", r"npm_[A-Za-z0-9]{36,}"),
     SecretShape("PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{50,}"),
     SecretShape("Hugging Face token", "hf_", r"hf_[A-Za-z0-9]{34,}"),
     SecretShape("SendGrid key", "SG.", r"SG\.[\w-]{22}\.[\w-]{43}"),
     SecretShape("private key", "PRIVATE KEY", _PRIVATE_KEY),
 )
+_WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
 
@@ -64,7 +70,8 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             continue
         for found in re.finditer(shape.pattern, text, re.ASCII):
             before = text[max(found.start() - 2, 0) : found.start()]
-            inside_word = before[-1:].isalnum() and not before.startswith("\\")
+            follows_a_letter = before[-1:].isascii() and before[-1:].isalnum()
+            inside_word = follows_a_letter and not before.startswith("\\")
             if not inside_word and not _is_placeholder(found[0]):
                 yield shape.kind, found
 
@@ -76,7 +83,9 @@ def _is_placeholder(text: str) -> bool:
 
 
 def holds_credential(data: bytes) -> bool:
-    return any(_shaped(data.decode("latin-1")))
+    # Every shape has 20 such characters in a row, which much text and most binary data lacks.
+    has_long_word = b"w" * 20 in data.translate(_WORD_OR_NOT)
+    return has_long_word and any(_shaped(data.decode("latin-1")))
 
 
 def adds_credential(before: bytes, after: bytes) -> str | None:
@@ -134,10 +143,19 @@ class Redactor:
         """Whether a file gained one of the job's own values. Each value counts apart."""
         return bool(self._found(after) - self._found(before))
 
+    def values_in(self, text: str) -> list[str]:
+        """The job's own values, as they are written in this text."""
+        found = []
+        for form in self._forms:
+            if form in text:
+                found.append(form)
+                text = text.replace(form, MASK)
+        return found
+
     def _found(self, data: bytes) -> set[bytes]:
         joined = data.translate(None, b"\r\n")
         forms = (form.encode(errors="replace") for form in self._forms)
-        return {form for form in forms if form in data or form in joined}
+        return {form for form in forms if form.translate(None, b"\r\n") in joined}
 
     def _mask_own(self, text: str) -> str:
         for form in self._forms:
@@ -165,3 +183,9 @@ def redact_run(run: Run, redactor: Redactor) -> Run:
         patches = b"".join([one.patch, *(change.patch for change in one.held)])
         one.secret_in_patch |= redactor.found_in(patches)
     return redacted
+
+
+def without_bundler_logins(settings: bytes) -> bytes:
+    """Bundler keeps a login under the name of its host, with `__` for each dot."""
+    kept = re.compile(rb"---|BUNDLE_(BUILD__\w+|[A-Z]+(_[A-Z]+)*): [^@]*$")
+    return b"".join(line + b"\n" for line in settings.splitlines() if kept.match(line))

@@ -39,13 +39,15 @@ def equip(
     def opened(name: str) -> Model:
         return open_model(name, env, exchange=exchange, cache=cache_folder)
 
+    redact = redactor(env)
+    workspace.withhold(redact, env)
     return Tools(
         workspace=workspace,
         config=config,
         model=lambda role: model or opened(model_name(config, role, env)),
         sandbox=sandbox or find_sandbox(config, workspace, env),
         prompts=load_prompts(trusted),
-        redact=redactor(env),
+        redact=redact,
     )
 
 

@@ -67,8 +67,11 @@ class Folder(Tree):
         """The new contents under a spare name, with the permissions of the file they replace."""
         draft, target = spare_name(self.root), self.root / path
         undo.callback(draft.unlink, missing_ok=True)
+        if file.mode == SYMLINK:
+            draft.symlink_to(os.fsdecode(file.data))
+            return draft
         draft.touch(0o777 if file.mode == EXECUTABLE else 0o666, exist_ok=False)
-        if entry := self.entry(path):
+        if (entry := self.entry(path)) and entry.mode != SYMLINK:
             bits = stat.S_IMODE(target.stat().st_mode)
             if entry.mode != file.mode and file.mode == EXECUTABLE:
                 bits |= (bits & 0o444) >> 2  # Whoever may read it may run it.
@@ -86,7 +89,12 @@ class Folder(Tree):
             if not folder.exists():
                 folder.mkdir()
                 undo.callback(folder.rmdir)
-        if target.is_file():
+        if target.is_symlink():
+            old_link = target.readlink()
+            draft.replace(target)
+            undo.callback(target.symlink_to, old_link)
+            undo.callback(target.unlink)
+        elif target.is_file():
             old_data, old_bits = target.read_bytes(), stat.S_IMODE(target.stat().st_mode)
             draft.replace(target)
             undo.callback(target.chmod, old_bits)

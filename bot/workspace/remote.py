@@ -10,6 +10,8 @@ from bot.workspace.repository import Workspace
 
 PAUSES = (0.5, 2.0)
 """Seconds before each further try."""
+PASSING_REFUSALS = ("error: 403", "Unable to determine if workflow can be created or updated")
+"""What GitHub also says for a rate limit, and when a check of its own has timed out."""
 
 
 class PushRejected(GitError):
@@ -23,6 +25,9 @@ class Remote:
     server: str
     """The token is sent to this address and no other."""
     token: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        self.workspace.login = self._login
 
     def tip(self, ref: str) -> str | None:
         rows = (row.split() for row in self._patiently("ls-remote", self.url, ref).splitlines())
@@ -72,8 +77,9 @@ class Remote:
             if self._holds(commit, ref, accepted=done.returncode == 0):
                 return
             said = _said(done)
-            # A 403 may be a rate limit, so only the last one is taken for an answer.
-            if "rejected]" in said or ("error: 403" in said and not pause):
+            may_pass = any(sign in said for sign in PASSING_REFUSALS)
+            is_refused = "rejected]" in said or "error: 403" in said
+            if is_refused and not (may_pass and pause):
                 raise PushRejected(
                     f"The push to {ref.removeprefix('refs/heads/')} was rejected: {said}",
                     "Check the branch's rules, and that the token has `contents: write`.",
@@ -118,6 +124,10 @@ class Remote:
         )
 
     def _git(self, *words: str) -> subprocess.CompletedProcess[bytes]:
+        return self.workspace.git.attempt(*words, env=self._login)
+
+    @property
+    def _login(self) -> dict[str, str]:
         login = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
         header = f"http.{self.server.rstrip('/')}/.extraheader"
         settings = [
@@ -129,7 +139,7 @@ class Remote:
         env = {"GIT_CONFIG_COUNT": str(len(settings))}
         for number, (key, value) in enumerate(settings):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return self.workspace.git.attempt(*words, env=env)
+        return env
 
 
 def _said(done: subprocess.CompletedProcess[bytes]) -> str:

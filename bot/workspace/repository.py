@@ -7,18 +7,22 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from bot.disk import write_whole
 from bot.errors import ConfigError, GitError
 from bot.run import Person, Trailer
+from bot.text.secrets import Redactor
 from bot.tree import Changes
 from bot.workspace.command import GitCommand, GitTree
 from bot.workspace.folder import Folder
+from bot.workspace.secret_files import SecretFiles
+from bot.workspace.writing import not_written, write_change
 
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
+UNTRACKED = "?"
 
 
 @dataclass(frozen=True)
@@ -61,13 +65,22 @@ class Workspace:
         self.git = GitCommand(root, (f"--git-dir={git_dir}", f"--work-tree={root}"))
         # Listing a large tree is slow, and a run comes back to the same few.
         self._tree: Callable[[str], GitTree] = lru_cache(4)(partial(GitTree, self.git))
+        self.secret_files = SecretFiles(root, Redactor(()), {})
+        self.left_out: dict[str, str] = {}
+        """The untracked files that the last snapshot lacks as secret, each with the reason."""
+        self.login: Mapping[str, str] = {}
+        """Variables with which git may fetch what a partial clone lacks."""
 
     @classmethod
-    def find(cls, directory: Path) -> "Workspace | None":
-        """The repository that holds this folder, if there is one."""
+    def find(cls, directory: Path, *, any_owner: bool = False) -> "Workspace | None":
+        """The repository that holds this folder, if there is one.
+
+        Git refuses another user's, since its config can run programs. With `any_owner` it does not.
+        """
         if not directory.is_dir():
             raise ConfigError(f"{directory} is not a folder.", "Check the path.")
-        done = GitCommand(directory).attempt("rev-parse", "--show-toplevel", "--absolute-git-dir")
+        git = GitCommand(directory, ("-c", "safe.directory=*") if any_owner else ())
+        done = git.attempt("rev-parse", "--show-toplevel", "--absolute-git-dir")
         if done.returncode == 0:
             root, git_dir = os.fsdecode(done.stdout).splitlines()
             return cls(Path(root), Path(git_dir))
@@ -104,16 +117,28 @@ class Workspace:
         """The tree of a commit or tree id. None gives the empty tree."""
         if not revision:
             return self._tree(self.git.text("mktree"))
+        if self._promisor:
+            self._fetch_missing(revision, self._promisor)
         return self._tree(self.git.text("rev-parse", "--verify", f"{revision}^{{tree}}"))
 
+    def withhold(self, job: Redactor, env: Mapping[str, str]) -> None:
+        """Also count as secret an untracked file with one of the job's values, or its logins."""
+        self.secret_files = SecretFiles(self.root, job, env)
+
     def snapshot(self) -> GitTree:
-        """The work tree as it stands, with its uncommitted and untracked files."""
-        with self._index(None) as env:
+        """The work tree as git sees it, with its untracked files unless they are secret."""
+        with self.index(None) as env:
             if (index := self.git_dir / "index").exists():
                 shutil.copy2(index, env["GIT_INDEX_FILE"])
             excludes = [f"--exclude={pattern}" for pattern in NEVER_SNAPSHOT]
-            listed = self.git("ls-files", "-zmdo", "--exclude-standard", *excludes, env=env)
-            files = [name + b"\0" for name in listed.split(b"\0")[:-1] if not name.endswith(b"/")]
+            listed = self.git("ls-files", "-ztmdo", "--exclude-standard", *excludes, env=env)
+            files, self.left_out = [], {}
+            for row in os.fsdecode(listed).split("\0")[:-1]:
+                state, name = row.split(" ", 1)
+                if state == UNTRACKED and (reason := self.secret_files.reason(name)):
+                    self.left_out[name] = reason
+                elif not name.endswith("/"):
+                    files.append(os.fsencode(name) + b"\0")
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             self.git(*update, stdin=b"".join(files), env=env)
             return self._write_tree(env)
@@ -154,19 +179,18 @@ class Workspace:
     def apply(self, tree: GitTree, patch: bytes) -> GitTree:
         if not patch:
             return tree
-        with self._index(tree) as env:
+        with self.index(tree) as env:
             self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
             return self._write_tree(env)
 
     def write(self, patch: bytes) -> None:
         """Apply a patch to the work tree: all of it, or nothing if an edit is in the way."""
-        done = self.git.attempt("apply", "--whitespace=nowarn", stdin=patch)
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().rpartition("error: ")[2]
-            raise GitError(
-                f"The change could not be written ({said}).",
-                "If you edited that file during the run, set your edit aside first.",
-            )
+        present = self.snapshot()
+        try:
+            changed = self.apply(present, patch)
+        except GitError as error:
+            raise not_written(error.cause.rpartition("error: ")[2]) from error
+        write_change(self.git, present, changed)
 
     def merge(self, base: GitTree, ours: GitTree, theirs: GitTree) -> tuple[GitTree, list[str]]:
         """A three-way merge, and the paths that conflict. Those hold conflict markers."""
@@ -212,6 +236,29 @@ class Workspace:
     def setting(self, key: str) -> str | None:
         return self.git.attempt("config", key).stdout.decode(errors="replace").strip() or None
 
+    @cached_property
+    def _promisor(self) -> str | None:
+        """The remote that has what a partial clone lacks."""
+        words = ("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", "true")
+        keys = self.git.attempt(*words).stdout.decode(errors="replace").split()
+        return keys[0].removeprefix("remote.").removesuffix(".promisor") if keys else None
+
+    def _fetch_missing(self, revision: str, remote: str) -> None:
+        """Left to itself, git would fetch one file at a time, and without the job's token."""
+        fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        # Told which commits are here, the server would assume that their files are too.
+        git = GitCommand(self.root, (*self.git.options, "-c", "fetch.negotiationAlgorithm=noop"))
+        tree = git.text("rev-parse", "--verify", f"{revision}^{{tree}}", env=self.login)
+        asked: set[str] = set()
+        while True:  # A folder that was missing may name files that are missing too.
+            rows = git.text("rev-list", "--objects", "--missing=print", tree).splitlines()
+            missing = {row[1:] for row in rows if row.startswith("?")} - asked
+            if not missing:
+                return
+            asked |= missing
+            ids = "".join(f"{name}\n" for name in missing).encode()
+            git(*fetch, "--filter=blob:none", "--stdin", remote, stdin=ids, env=self.login)
+
     def _update(
         self, tree: GitTree, gone: set[str], blobs: Mapping[str, tuple[str, str]]
     ) -> GitTree:
@@ -221,7 +268,7 @@ class Workspace:
         rows += [f"{mode} {blob}\t{path}\0" for path, (mode, blob) in blobs.items()]
         if not rows:
             return tree
-        with self._index(tree) as env:
+        with self.index(tree) as env:
             self.git("update-index", "-z", "--index-info", stdin="".join(rows).encode(), env=env)
             return self._write_tree(env)
 
@@ -229,7 +276,8 @@ class Workspace:
         return self._tree(self.git.text("write-tree", env=env))
 
     @contextmanager
-    def _index(self, tree: GitTree | None) -> Iterator[dict[str, str]]:
+    def index(self, tree: GitTree | None) -> Iterator[dict[str, str]]:
+        """The variables that make git use a temporary index, which holds this tree."""
         with tempfile.TemporaryDirectory(prefix="gpte-") as folder:
             env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
             if tree:

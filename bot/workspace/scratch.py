@@ -4,7 +4,9 @@ Once one has run, the copy is hostile. So git on the host works from a repositor
 the copy, the copy's `.git` is only ever replaced, and no link in the copy is followed.
 """
 
+import filecmp
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -12,18 +14,27 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
-from bot.disk import erase
-from bot.project.paths import is_secret
+from bot.disk import copy_words, erase, temporary_folder
+from bot.text.secrets import without_bundler_logins
 from bot.tree import SUBMODULE
-from bot.workspace.command import GitCommand, GitTree
-from bot.workspace.repository import GPTE, Workspace
-from bot.workspace.untracked import extras, is_dependency_folder, large_files
+from bot.workspace import lfs
+from bot.workspace.command import GitTree
+from bot.workspace.repository import Workspace
+from bot.workspace.scratch_repository import ScratchRepository
+from bot.workspace.untracked import (
+    OFTEN_COMMITTED,
+    find_untracked,
+    is_dependency_folder,
+)
 
 MAX_FILE_BYTES = 100 << 20
 """GitHub takes no larger file."""
 MAX_DEPTH = 64
+MAX_EXPLAINED = 5
 REPORT_FOLDERS = ("surefire-reports", "failsafe-reports", "test-reports", "nextest")
 """Where, inside `target`, runners leave their reports."""
 
@@ -42,13 +53,17 @@ class Scratch:
         those of the trees that were laid, and no others.
         """
         self._workspace, self._base, self._stop, self._hide = workspace, base, stop, hide
-        self._root = Path(tempfile.mkdtemp(prefix="gpte-scratch-")).resolve()
+        self._root = temporary_folder("gpte-scratch-")
         self.directory = self._root / "copy" / (workspace.root.name or "project")
-        self._repository = self._root / "git"
-        self._objects = self._head = self._tag = ""
         self._tracked: dict[str, str] = {}
+        """Each path of the laid tree, with its mode and object."""
+        self._offered: set[str] = set()
+        """New files that `changed` has put in a tree since then."""
         self._extras: dict[str, Path] = {}
         """Files that are not in the tree, each with a copy that no command can reach."""
+        self._installed: set[str] = set()
+        """The dependency folders that came from the checkout."""
+        self._left_out: dict[str, str] = {}
         self._large: dict[str, str] = {}
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._laid_at = 0
@@ -59,16 +74,17 @@ class Scratch:
         Dependency folders are left as they are. A file that is put right gets the present time,
         so build tools notice it.
         """
-        if not self._objects:
-            self._create()
+        if not self._laid_at:
+            self._bring_untracked()
         earlier, self._tracked = self._tracked, self._list(tree)
         folders = _parents(self._tracked)
         loose = {p for p in self._extras if p not in folders and self._is_free(p)}
         loose -= _parents(loose)
         wanted = loose | self._tracked.keys()
         # An earlier tree's files must go, even from a folder that is named like dependencies.
-        left = {p for p in _parents(earlier) - folders if is_dependency_folder(self.directory / p)}
-        found = dict(self._walk(folders | _parents(loose) | left))
+        stale, self._offered = (earlier.keys() | self._offered) - wanted, set()
+        emptied = {p for p in _parents(stale) - folders if self._is_dependency_folder(p)}
+        found = dict(self._walk(folders | _parents(loose) | emptied))
         intact = {
             path
             for path in wanted & found.keys()
@@ -76,25 +92,26 @@ class Scratch:
             and earlier.get(path) == self._tracked.get(path)
         }
         erase(*(self.directory / path for path in found.keys() - intact))
-        self._git("read-tree", "--reset", tree.id)
-        self._git("checkout-index", "-fuz", "--stdin", names=self._tracked.keys() - intact)
+        self._repository.check_out(tree, self._tracked.keys() - intact)
         large = {path for path, row in self._large.items() if self._tracked.get(path) == row}
         for path in (loose | large) - intact:
             source = self._workspace.root / path if path in large else self._extras[path]
             if not _copy(source, self.directory / path):
                 wanted.discard(path)
-        if large:
-            self._git("update-index", "--assume-unchanged", "-z", "--stdin", names=large)
+        self._repository.assume_unchanged(large)
         self._stamps = {path: self._stamps[path] for path in intact}
         self._stamps |= {p: _stamp(os.lstat(f"{self.directory}/{p}")) for p in wanted - intact}
-        self._commit(tree)
+        # `sandbox.paths` can show a file that was left out, which leaves an empty one in its place.
+        left_out = [*self._workspace.left_out, *self._left_out]
+        self._repository.commit(tree, [*self._extras, *self._installed, *left_out])
+        self._laid_at = (self.directory / ".git").stat().st_ctime_ns
 
     def keep(self) -> None:
         """Let the untracked files that the last command wrote outlast `lay`."""
         self._extras = {p: self._extras[p] for p, _ in self._walk() if p in self._extras}
         for path, facts in self._written():
             if path not in self._tracked and "__pycache__" not in path:
-                self._extras[path] = Path(tempfile.mkdtemp(dir=self._root), "file")
+                self._extras[path] = self._private_file()
                 _copy(self.directory / path, self._extras[path])
                 self._stamps[path] = _stamp(facts)
 
@@ -105,17 +122,32 @@ class Scratch:
     def rewritten(self, tree: GitTree, paths: Iterable[str]) -> GitTree:
         """The laid tree, with what the last command made of these of its files."""
         files = {path for path, facts in self._written() if stat.S_ISREG(facts.st_mode)}
-        return self._record(tree, files & self._tracked.keys() & set(paths), set())
+        return self._repository.record(tree, files & self._tracked.keys() & set(paths), set())
 
     def changed(self, tree: GitTree) -> GitTree:
-        """The laid tree with all that the last command changed, except ignored files."""
-        written = {path for path, _ in self._written()}
+        """The laid tree with all that the last command changed, except ignored files.
+
+        A `.rej` file counts even if it is ignored: it holds a change that has yet to be made.
+        """
+        written = {path for path, _ in self._written(also_in=OFTEN_COMMITTED)}
         gone = self._tracked.keys() - dict(self._walk()).keys()
         gone -= {path for path, row in self._tracked.items() if row.startswith(SUBMODULE)}
         new = {path for path in written - self._tracked.keys() if not path.endswith(".rej")}
-        words = ("ls-files", "-zo", "--exclude-standard", "--exclude=__pycache__/")
-        unignored = set(os.fsdecode(self._git(*words)).split("\0")) if new else set()
-        return self._record(tree, written - (new - unignored), gone)
+        if new:
+            written -= new - self._repository.unignored()
+        self._offered |= written - self._tracked.keys()
+        return self._repository.record(tree, written, gone)
+
+    def explain(self, output: str) -> str:
+        """Lines about the checkout's files that a failed command names and the copy lacks."""
+        left_out = self._workspace.left_out | self._left_out
+        words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", output)}
+        named = [path for path in left_out if Path(path).name in words and not self._hide(path)]
+        return "".join(
+            f"gpte kept {path} out of the sandbox, because it {left_out[path]}. "
+            "To let it in, list it in `sandbox.paths`.\n"
+            for path in sorted(set(named) - self._tracked.keys())[:MAX_EXPLAINED]
+        )
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""
@@ -128,7 +160,7 @@ class Scratch:
             path = self.directory / folder
             if path.parent.name == "target":
                 return path.name in REPORT_FOLDERS
-            return path.name == "target" or not is_dependency_folder(path)
+            return path.name == "target" or not self._is_dependency_folder(folder)
 
         for path, facts in _scan(self.directory, enter):
             fresh = facts.st_ctime_ns > self._laid_at and facts.st_size <= limit
@@ -139,68 +171,51 @@ class Scratch:
     def remove(self) -> None:
         erase(self._root)
 
-    def _create(self) -> None:
+    @cached_property
+    def _repository(self) -> ScratchRepository:
+        return ScratchRepository(self._workspace, self._root / "git", self.directory)
+
+    def _bring_untracked(self) -> None:
         workspace = self._workspace
         self.directory.mkdir(parents=True, exist_ok=True)
-        words = ("rev-parse", "--show-object-format", "--path-format=absolute", "--git-path")
-        kind, objects = os.fsdecode(workspace.git(*words, "objects")).splitlines()
-        GitCommand(self._root)(
-            *("init", "-q", "--bare", "--template=", "-b", "main", f"--object-format={kind}", "git")
-        )
-        with (self._repository / "config").open("a") as config:
-            config.write(f"[core]\nbare = false\n[user]\nname = gpte\nemail = {GPTE.email}\n")
-        # Tools such as setuptools-scm take the project's version from the nearest tag.
-        self._tag = (
-            workspace.git.attempt("describe", "--tags", "--abbrev=0").stdout.decode().strip()
-        )
-        rows = self._list(self._base)
-        self._large = {path: rows[path] for path in large_files(workspace, self._base)}
-        for path in extras(workspace, self._base):
-            source = workspace.root / path
-            if source.is_dir() and not source.is_symlink():
-                if not self._hide(path) and not self._hide(f"{path}/"):
-                    self._copy_folder(source, self.directory / path)
-            elif not self._hide(path):
-                self._extras[path] = source
-        self._objects = objects
+        if large := list(lfs.checked_out(workspace, self._base)):
+            rows = self._list(self._base)
+            self._large = {path: rows[path] for path in large}
+        found = find_untracked(workspace, self._base)
+        self._left_out = found.left_out
+        self._extras = {path: workspace.root / path for path in found.files if not self._hide(path)}
+        for path in filterfalse(self._hide, found.bundler_settings):
+            settings = (workspace.root / path).read_bytes()
+            self._extras[path] = self._private_file()
+            self._extras[path].write_bytes(without_bundler_logins(settings))
+        for folder in found.dependency_folders:
+            if not self._hide(folder) and not self._hide(f"{folder}/"):
+                self._bring_dependencies(folder)
 
-    def _copy_folder(self, source: Path, target: Path) -> None:
-        """`cp` is several times faster than Python here, and shares blocks where it can."""
-        target.mkdir(parents=True)
-        parts = [
-            path.name for path in source.iterdir() if path.is_dir() or not is_secret(path.name)
-        ]
-        words = ["cp", "-a", "--", *(name for name in parts if name != ".git"), str(target)]
-        with subprocess.Popen(words, cwd=source, stderr=subprocess.DEVNULL) as process:
+    def _bring_dependencies(self, folder: str) -> None:
+        target = self.directory / folder
+        target.mkdir(parents=True, exist_ok=True)
+        words = copy_words(self._workspace.root / folder, target)
+        with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None and not self._stop.is_set():
                 self._stop.wait(0.02)
             process.kill()
+        self._installed.add(folder)
+        erase(target / ".git")
+        for path, facts in _scan(target, lambda path: True):
+            # Of what is not entered, only a package's own repository has settings.
+            name = f"{path}/config" if stat.S_ISDIR(facts.st_mode) else path
+            if stat.S_ISLNK(facts.st_mode):
+                continue
+            if reason := self._workspace.secret_files.reason_among_dependencies(folder, name):
+                self._left_out[f"{folder}/{name}"] = reason
+                erase(target / name)
 
-    def _commit(self, tree: GitTree) -> None:
-        parents = ["-p", self._head] if self._head else []
-        head = self._git("commit-tree", "-m", "Snapshot", *parents, tree.id).decode().strip()
-        revisions = f"{head}\n" + (f"^{self._head}\n" if self._head else "")
-        pack = str(self._repository / "objects/pack/pack")
-        self._git("pack-objects", "-q", "--revs", "--window=0", pack, stdin=revisions.encode())
-        refs = {"heads/main": head} | ({f"tags/{self._tag}": head} if self._tag else {})
-        for ref, commit in refs.items():
-            (self._repository / "refs" / ref).parent.mkdir(parents=True, exist_ok=True)
-            (self._repository / "refs" / ref).write_text(commit + "\n")
-        self._head = head
-        # The checkout may ignore these through files that the copy lacks.
-        names = ["node_modules/", ".venv/", *(f"/{path}" for path in self._extras)]
-        (self._repository / "info").mkdir(exist_ok=True)
-        (self._repository / "info/exclude").write_bytes(os.fsencode("\n".join(names)))
-        shutil.copytree(self._repository, self.directory / ".git")
-        self._laid_at = (self.directory / ".git").stat().st_ctime_ns
+    def _private_file(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._root), "file")
 
-    def _record(self, tree: GitTree, written: set[str], gone: set[str]) -> GitTree:
-        if not written and not gone:
-            return tree
-        store = {"GIT_OBJECT_DIRECTORY": self._objects}
-        self._git("update-index", "--force-remove", "-z", "--stdin", names=gone)
-        self._git("update-index", "--add", "--replace", "-z", "--stdin", names=written, env=store)
-        return self._workspace.tree(self._git("write-tree", env=store).decode().strip())
+    def _is_dependency_folder(self, folder: str) -> bool:
+        return folder in self._installed or is_dependency_folder(self.directory / folder)
 
     def _list(self, tree: GitTree) -> dict[str, str]:
         """Each path's mode and object. Unlike the tree's own list, it has non-UTF-8 names too."""
@@ -211,44 +226,54 @@ class Scratch:
         rows = (self._tracked.get(name) for name in (path, *_parents([path])))
         return all(row is None or row.startswith(SUBMODULE) for row in rows)
 
-    def _walk(self, needed: set[str] | None = None) -> Iterator[tuple[str, os.stat_result]]:
-        """Given the folders that are needed, any other is listed whole instead of entered."""
+    def _walk(
+        self, needed: set[str] | None = None, also_in: tuple[str, ...] = ()
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """All but what is in dependency folders, unless their name is in `also_in`.
+
+        Given the folders that are needed, any other is listed whole instead of entered.
+        """
         known = _parents(self._tracked) if needed is None else needed
 
         def enter(folder: str) -> bool:
             if folder in known:
                 return True
-            path = self.directory / folder
-            return not is_dependency_folder(path) and (
-                needed is None or any(_dependencies_in(path))
-            )
+            if self._is_dependency_folder(folder):
+                return folder.rpartition("/")[2] in also_in
+            return needed is None or self._holds_dependencies(folder)
 
         for path, facts in _scan(self.directory, enter):
-            if not (stat.S_ISDIR(facts.st_mode) and is_dependency_folder(self.directory / path)):
+            if not (stat.S_ISDIR(facts.st_mode) and self._is_dependency_folder(path)):
                 yield path, facts
 
-    def _written(self) -> Iterator[tuple[str, os.stat_result]]:
-        for path, facts in self._walk():
+    def _holds_dependencies(self, folder: str) -> bool:
+        def enter(path: str) -> bool:
+            return not self._is_dependency_folder(f"{folder}/{path}")
+
+        found = _scan(self.directory / folder, enter)
+        return any(stat.S_ISDIR(facts.st_mode) and not p.endswith(".git") for p, facts in found)
+
+    def _written(self, also_in: tuple[str, ...] = ()) -> Iterator[tuple[str, os.stat_result]]:
+        for path, facts in self._walk(also_in=also_in):
             if stat.S_IFMT(facts.st_mode) not in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
                 erase(self.directory / path)  # Reading a pipe named `.gitignore` would hang git.
             elif stat.S_ISDIR(facts.st_mode) or ".git" in path.lower().split("/"):
                 continue
-            elif facts.st_size <= MAX_FILE_BYTES and _stamp(facts) != self._stamps.get(path):
+            elif facts.st_size <= MAX_FILE_BYTES and not self._is_as_laid(path, facts):
                 yield path, facts
 
-    def _git(
-        self,
-        *words: str,
-        names: Iterable[str] = (),
-        stdin: bytes = b"",
-        env: dict[str, str] | None = None,
-    ) -> bytes:
-        """Without the user's settings, a hostile `.gitattributes` finds no filter to run."""
-        git = GitCommand(self.directory, (f"--git-dir={self._repository}", "--work-tree=."))
-        plain = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        plain["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{self._objects}"'
-        stdin += b"".join(os.fsencode(name) + b"\0" for name in sorted(names))
-        return git(*words, stdin=stdin, env=plain | (env or {}))
+    def _is_as_laid(self, path: str, facts: os.stat_result) -> bool:
+        if path not in self._stamps:
+            # A renamed folder's files keep their times, so time counts only among dependencies.
+            is_older = facts.st_ctime_ns < self._laid_at and path not in self._tracked
+            return is_older and not set(path.split("/")).isdisjoint(OFTEN_COMMITTED)
+        if _stamp(facts) == self._stamps[path]:
+            return True
+        # To git, a large file that was written again unchanged would differ from its pointer.
+        is_large = path in self._large and self._tracked.get(path) == self._large[path]
+        if is_large and stat.S_ISREG(facts.st_mode):
+            return filecmp.cmp(self._workspace.root / path, self.directory / path, shallow=False)
+        return False
 
 
 def _scan(root: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
@@ -266,11 +291,6 @@ def _scan(root: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.st
                 pending.append(path + "/")
             else:
                 yield path, facts
-
-
-def _dependencies_in(folder: Path) -> Iterator[str]:
-    found = _scan(folder, lambda path: not is_dependency_folder(folder / path))
-    return (p for p, facts in found if stat.S_ISDIR(facts.st_mode) and not p.endswith(".git"))
 
 
 def _parents(paths: Iterable[str]) -> set[str]:

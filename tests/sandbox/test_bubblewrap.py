@@ -90,3 +90,38 @@ def test_an_environment_outside_the_checkout_takes_new_packages_without_the_netw
     assert output.startswith("old\nnew\n")
     assert "CANARY" not in job.run("grep -r CANARY /run/gpte").output + output
     assert not (site / "new.py").exists()
+
+
+def test_a_tool_in_a_node_modules_bin_folder_finds_its_package(job):
+    job.write("home/setup/node_modules/tool/data", "works")
+    job.write("home/setup/node_modules/.bin/tool", '#!/bin/sh\ncat "${0%/*}/../tool/data"', 0o755)
+    job.env["PATH"] += f":{job.home}/setup/node_modules/.bin"
+    assert job.run("tool").output == "works"
+
+
+def test_browsers_and_hooks_that_were_installed_are_there_but_stashed_work_is_not(job):
+    job.write("copy/.pre-commit-config.yaml")
+    job.write("home/.cache/puppeteer/chrome/linux-1/chrome", "browser\n")
+    job.write("home/.cache/pre-commit/repo1/hook", "hook\n")
+    job.write("home/.cache/pre-commit/db.db", "x" * 5000)
+    job.write("home/.cache/pre-commit/patch1")
+    job.write("home/.bundle/config", "BUNDLE_JOBS: '4'\nBUNDLE_GEMS__TEST: me:CANARY\n")
+    command = "cd ~/.cache; cat puppeteer/*/*/* pre-commit/*/hook ../.bundle/config"
+    result = job.run(f"{command}; echo 1 > pre-commit/db.db; ! grep -rs CANARY ~ /run/gpte")
+    assert (result.exit_code, result.output) == (0, "browser\nhook\nBUNDLE_JOBS: '4'\n")
+
+
+def test_uvs_unpacked_packages_are_real_folders_and_the_hosts_stay_as_they_are(job):
+    module = job.write("home/.cache/uv/archive-v0/abc/six/__init__.py", "old\n")
+    job.write("copy/uv.lock")
+    output = job.run(f"find ~/.cache/uv -type d; cat {module}; echo bad > {module}").output
+    assert f"{module.parent}\nold\n" in output
+    assert module.read_text() == "old\n"
+
+
+def test_a_failure_that_names_a_hidden_path_is_explained_unless_that_is_a_login(job):
+    data, key = job.write("home/.cache/models/small"), job.write("home/.ssh/known_hosts")
+    output = job.run(f"cat {data} {key} {job.home}/nowhere").output
+    assert [line for line in output.splitlines() if "sandbox.paths" in line] == [
+        f"gpte hides {data} from the sandbox. To show it, list it in `sandbox.paths`."
+    ]

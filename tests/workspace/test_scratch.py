@@ -5,10 +5,14 @@ import threading
 
 import pytest
 
+from bot.text.secrets import Redactor
 from bot.tree import SYMLINK, File
-from bot.workspace import Workspace
+from bot.workspace import Workspace, secret_files
+from bot.workspace.lfs import lacking_pointers
 from bot.workspace.scratch import Scratch
 from tests.repos import Repo
+
+TOKEN = f"ghp_{'aB3d' * 9}"
 
 
 @pytest.fixture
@@ -154,3 +158,107 @@ def test_what_is_hidden_is_in_neither_the_files_nor_the_objects(repo):
     assert files(scratch.directory).keys() == {".gitignore", "b", "out/shown"}
     sh(scratch, "! git cat-file --batch-all-objects --batch | grep -q CANARY")
     scratch.remove()
+
+
+def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo, lay):
+    secrets = {
+        "prod.env": "A=1",
+        "notes.txt": TOKEN,
+        "gha-creds-1a2b.json": "{}",
+        "login.cfg": "named by a variable",
+        "out/settings.js": "password = 'the-jobs-own-1'",
+        "out/big.log": "x\n" * (secret_files.PIECE // 2 - 5) + TOKEN,
+        "out/powershell.log": TOKEN.encode("utf-16"),
+        ".venv/pip.conf": "index-url = https://me:pw@packages.test/",
+        ".venv/bin/activate": "export DB_PASSWORD=hunter2",
+        ".venv/bin/deploy": f"#!/bin/sh\necho {TOKEN}",
+        ".venv/lib/python3/site-packages/local.pth": "the-jobs-own-1",
+        "node_modules/a/.npmrc": "",
+        "node_modules/b/.git/config": "url = https://me:pw@git.test/b",
+    }
+    kept = {
+        "wip.py": "",
+        "out/app.js": "",
+        ".venv/pyvenv.cfg": "",
+        ".venv/bin/activate.fish": "set -gx PATH $PATH",
+        ".venv/bin/secret": "#!/bin/sh\n# --proxy http://user:pass@host",
+        "node_modules/.modules.yaml": "jsonwebtoken: private",
+        "node_modules/a/test/fixture.js": TOKEN,
+    }
+    repo.commit({".gitignore": "out/\n"})
+    repo.write(secrets | kept)
+    workspace = Workspace.find(repo.path)
+    workspace.withhold(Redactor(["the-jobs-own-1"]), {"AWS_CONFIG_FILE": "login.cfg"})
+    scratch, tree = lay(workspace)
+    assert set(tree.paths()) == {".gitignore", "wip.py"}
+    assert files(scratch.directory).keys() == {".gitignore", *kept}
+    assert not (scratch.directory / "node_modules/b/.git/config").exists()
+    assert scratch.explain("No such file: /work/prod.env.").splitlines() == [
+        "gpte kept prod.env out of the sandbox, because it is named like a secret. "
+        "To let it in, list it in `sandbox.paths`."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tracked", "ignored", "installed"),
+    [
+        ("composer.json", "/vendor", "vendor/autoload.php"),
+        ("api/Cargo.toml", "target", "api/target/debug/.fingerprint/a"),
+        ("mix.exs", "deps\n_build", "deps/plug/mix.exs"),
+        ("vendor/.keep", "/vendor/bundle", "vendor/bundle/ruby/ssl/ca.pem"),
+        ("Gemfile", "", "vendor/bundle/ruby/ssl/ca.pem"),
+        (".yarn/releases/yarn.cjs", ".yarn/unplugged", ".yarn/unplugged/a/.bin/tool"),
+    ],
+)
+def test_what_an_earlier_step_installed_stays_and_is_no_change(repo, tracked, ignored, installed):
+    repo.commit({tracked: "", ".gitignore": ignored})
+    repo.write({installed: "1"})
+    workspace = Workspace.find(repo.path)
+    tree = workspace.tree("HEAD")
+    scratch = Scratch(workspace, tree, threading.Event())
+    scratch.lay(tree)
+    scratch.lay(tree)
+    assert files(scratch.directory) == files(repo.path)
+    sh(scratch, f"echo 2 > {installed}")
+    assert scratch.changed(tree).id == tree.id
+    scratch.remove()
+
+
+def test_bundlers_settings_come_without_its_logins(repo, lay):
+    settings = '---\nBUNDLE_PATH: "vendor/bundle"\n'
+    repo.commit({".gitignore": ".bundle/\n"})
+    repo.write({".bundle/config": f'{settings}BUNDLE_GEMS__EXAMPLE__TEST: "me:CANARY"\n'})
+    scratch, _ = lay(Workspace.find(repo.path))
+    assert files(scratch.directory)[".bundle/config"] == settings.encode()
+
+
+def test_a_command_may_add_hidden_folders_and_ignored_rejects_but_not_installs(repo, lay):
+    repo.commit({".gitignore": "*.rej\n.yarn/cache\n", "go.mod": ""})
+    scratch, tree = lay(Workspace.find(repo.path))
+    kept = [".yarn/releases/yarn.cjs", ".build/ci.sh", "vendor/lib/a.go", "a.ini.rej"]
+    dropped = [".yarn/cache/a.zip", "node_modules/a.js", ".tox/log"]
+    Repo(scratch.directory).write(dict.fromkeys(kept + dropped, "1"))
+    assert set(scratch.changed(tree).paths()) == {*tree.paths(), *kept}
+    scratch.lay(tree)
+    assert files(scratch.directory).keys().isdisjoint(kept)
+
+
+def test_a_large_file_counts_as_changed_only_if_it_is_and_then_lacks_a_pointer(repo, lay):
+    digest = hashlib.sha256(b"pixels").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 6\n"
+    repo.commit({".gitattributes": "*.png filter=lfs\n", "same.png": pointer, "b.png": pointer})
+    repo.git("update-index", "--assume-unchanged", "same.png", "b.png")
+    repo.write({"same.png": "pixels", "b.png": "pixels"})
+    workspace = Workspace.find(repo.path)
+    scratch, tree = lay(workspace)
+    sh(scratch, "printf pixels > same.png; echo 1 | tee b.png new.png new.txt; touch empty.png")
+    changed = scratch.changed(tree)
+    assert changed.read("same.png") == pointer.encode()
+    assert lacking_pointers(workspace, changed, list(changed.paths())) == {"b.png", "new.png"}
+
+
+def test_the_copy_is_made_in_the_runners_folder(repo, tmp_path, lay, monkeypatch):
+    monkeypatch.setenv("RUNNER_TEMP", str(tmp_path))
+    repo.commit({"a": "1"})
+    scratch, _ = lay(Workspace.find(repo.path))
+    assert scratch.directory.is_relative_to(tmp_path)

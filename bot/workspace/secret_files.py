@@ -1,0 +1,98 @@
+"""Which of a checkout's untracked and ignored files are kept from commands and from the model."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from bot.project.paths import is_secret
+from bot.text.secrets import Redactor, holds_credential
+
+LOGIN_FILES = (
+    "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_GHA_CREDS_PATH", "AWS_SHARED_CREDENTIALS_FILE",
+    "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONFIG_FILE",
+    "AZURE_FEDERATED_TOKEN_FILE", "AZURE_CLIENT_CERTIFICATE_PATH", "ANTHROPIC_IDENTITY_TOKEN_FILE",
+    "KUBECONFIG", "NPM_CONFIG_USERCONFIG",
+)  # fmt: skip
+"""Variables in which a login step leaves the path of its credentials."""
+
+# Paths inside a dependency folder. Installed packages are not searched: they are public, and
+# many ship certificates or test keys that they cannot work without.
+PERSONAL_SETTINGS = re.compile(
+    r"""(.*/)?(
+        (bin|Scripts)/(pre|post)?(de)?[Aa]ctivate(\.\w+)? | etc/conda/.+ | conda-meta/state
+        | pip\.(conf|ini) | uv\.toml | gradle\.properties | \.git/config
+        | \.(npmrc|yarnrc(\.yml)?|condarc|pypirc|netrc|git-credentials|env(\.[^/]+)?)
+    ) | auth\.json""",
+    re.VERBOSE,
+)
+"""Files that people write passwords in."""
+TOOL_SETTINGS = re.compile(
+    r"""[^/]+ | (.*/)?(bin|Scripts|log)/[^/.]+(\.(log|sh))? | (.*/)?conda-meta/history
+    | .*/site-packages/([^/]+\.pth | (site|user)customize\.py | [^/]+/direct_url\.json)""",
+    re.VERBOSE,
+)
+"""Files in which a tool may have recorded a token, or an address with a login."""
+LOGIN_IN_URL = re.compile(rb"https?://[^/\s@\"'$]+@|://[^/\s@:\"']+:[^/\s@\"'$]+@")
+PASSWORD_SETTING = re.compile(
+    rb"(passw(or)?d|passphrase|token|secret|_auth|_key)\w*[\"']?[ \t]*[=:][ \t\"']*[^\s\"'$]",
+    re.IGNORECASE,
+)
+PIECE = 4 << 20
+OVERLAP = 1 << 16
+
+
+class SecretFiles:
+    def __init__(self, root: Path, job: Redactor, env: Mapping[str, str]) -> None:
+        """`job` knows the job's own values."""
+        self._root, self._job = root, job
+        self._logins = {(root / env[name]).resolve() for name in LOGIN_FILES if env.get(name)}
+
+    def reason(self, name: str) -> str | None:
+        """Why this file of the checkout is secret, as words that follow "it"."""
+        path = self._root / name
+        if is_secret(name):
+            return "is named like a secret"
+        if path.is_symlink() or not path.is_file():
+            return None
+        if self._logins and path.resolve() in self._logins:
+            return "holds a cloud login"
+        try:
+            return next(filter(None, map(self._reason_in, _pieces(path))), None)
+        except OSError:
+            return "cannot be read"
+
+    def reason_among_dependencies(self, folder: str, name: str) -> str | None:
+        """The same for a file inside a dependency folder, where only settings count."""
+        is_personal = PERSONAL_SETTINGS.fullmatch(name)
+        path = self._root / folder / name
+        if not (is_personal or TOOL_SETTINGS.fullmatch(name)) or not path.is_file():
+            return None
+        try:
+            start = next(_pieces(path), b"")
+        except OSError:
+            return "cannot be read"
+        if "/" in name and b"\0" in start[:100]:
+            return None  # A compiled program.
+        if not is_personal and start.startswith(b"#!"):
+            return self._reason_in(
+                start
+            )  # A program may be called `secret`, and show a sample URL.
+        if LOGIN_IN_URL.search(start) or (is_personal and PASSWORD_SETTING.search(start)):
+            return "holds a login"
+        return self.reason(f"{folder}/{name}")
+
+    def _reason_in(self, data: bytes) -> str | None:
+        if holds_credential(data):
+            return "holds a credential"
+        return "holds one of this job's secrets" if self._job.found_in(data) else None
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    """A file of any size, in pieces that overlap so that no credential is split in all of them."""
+    with path.open("rb") as file:
+        carried = b""
+        while piece := file.read(PIECE):
+            yield carried + piece
+            if piece.count(0) > len(piece) // 3:
+                yield (carried + piece).replace(b"\0", b"")  # ASCII text that was saved as UTF-16.
+            carried = piece[-OVERLAP:]

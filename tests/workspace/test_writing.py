@@ -1,0 +1,92 @@
+"""`--write` keeps all that is on disk, also where git's view of a file differs from it."""
+
+import pytest
+
+from bot.errors import GitError
+from bot.tree import EXECUTABLE, SYMLINK, File
+from bot.workspace import Workspace
+
+LINES = b"one\ntwo\nthree\nfour\nfive\n"
+EDITED = File(LINES.replace(b"five", b"5\n6"))
+
+
+def write(repo, changes):
+    workspace = Workspace.find(repo.path)
+    base = workspace.snapshot()
+    workspace.write(workspace.diff(base, workspace.change(base, changes)))
+
+
+def hide_from_git(repo, how, data):
+    """Commits LINES as `a`, and leaves `data` on disk where git does not see it."""
+    repo.commit({"a": LINES, "b": "1\n", ".gitattributes": "a filter=local\n"})
+    if how == "filter":
+        repo.git("config", "filter.local.clean", "sed '/# mine/d'")
+    else:
+        repo.git("update-index", how, "a")
+    repo.write({"a": data})
+
+
+WAYS = pytest.mark.parametrize("how", ["filter", "--assume-unchanged", "--skip-worktree"])
+
+
+@WAYS
+def test_lines_that_git_does_not_see_outlast_an_edit(repo, how):
+    hide_from_git(repo, how, b"# mine\n" + LINES)
+    write(repo, {"a": EDITED})
+    assert (repo.path / "a").read_bytes() == b"# mine\n" + EDITED.data
+
+
+@WAYS
+@pytest.mark.parametrize("change", [EDITED, None])
+def test_nothing_is_written_where_such_lines_are_in_the_way(repo, how, change):
+    hide_from_git(repo, how, LINES + b"# mine\n")
+    with pytest.raises(GitError, match="git does not show"):
+        write(repo, {"a": change, "b": File(b"2\n")})
+    assert [(repo.path / name).read_bytes() for name in "ab"] == [LINES + b"# mine\n", b"1\n"]
+
+
+@pytest.mark.parametrize("autocrlf", ["true", "input"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (LINES, EDITED.data),
+        (LINES.replace(b"\n", b"\r\n"), EDITED.data.replace(b"\n", b"\r\n")),
+        (b"one\ntwo\r\nthree\r\nfour\r\nfive\n", b"one\ntwo\r\nthree\r\nfour\r\n5\r\n6\r\n"),
+    ],
+)
+def test_each_line_keeps_its_ending(repo, autocrlf, before, after):
+    repo.git("config", "core.autocrlf", autocrlf)
+    repo.commit({"a": before})
+    write(repo, {"a": EDITED})
+    assert (repo.path / "a").read_bytes() == after
+
+
+def test_a_smudged_file_is_written_smudged(repo):
+    repo.git("config", "filter.loud.clean", "tr A-Z a-z")
+    repo.git("config", "filter.loud.smudge", "tr a-z A-Z")
+    repo.commit({".gitattributes": "a filter=loud\n", "a": LINES.upper()})
+    write(repo, {"a": EDITED})
+    assert (repo.path / "a").read_bytes() == EDITED.data.upper()
+
+
+@pytest.mark.parametrize("path", ["ignored", "prod.env", "ignored/inside", "link/inside"])
+def test_an_ignored_or_secret_file_is_never_replaced(repo, tmp_path, path):
+    repo.commit({".gitignore": "ignored\nlink\n"})
+    repo.write({"ignored": "mine", "prod.env": "mine"})
+    (repo.path / "link").symlink_to(tmp_path)
+    with pytest.raises(GitError, match=path.partition("/")[0]):
+        write(repo, {path: File(b"new\n")})
+    assert {(repo.path / name).read_text() for name in ("ignored", "prod.env")} == {"mine"}
+    assert not (tmp_path / "inside").exists()
+
+
+def test_links_modes_renames_and_files_outside_a_sparse_checkout_are_written(repo):
+    repo.commit({"far/a": LINES, "run": "1\n", "old": "2\n", "dir/x": "3\n"})
+    repo.git("sparse-checkout", "set", "dir")
+    (repo.path / "run").chmod(0o600)
+    changes = {"far/a": EDITED, "run": File(b"1\n", EXECUTABLE), "old": File(b"run", SYMLINK)}
+    write(repo, changes | {"dir/x": None, "dir": File(b"3\n")})
+    assert (repo.path / "far/a").read_bytes() == EDITED.data
+    assert (repo.path / "run").stat().st_mode & 0o777 == 0o700
+    assert str((repo.path / "old").readlink()) == "run"
+    assert (repo.path / "dir").read_text() == "3\n"
