@@ -257,6 +257,25 @@ class Evidence(Frozen):
     """What a reviewer should look at, each a phrase in Markdown."""
 
 
+CommandKind = Literal["plain", "keep", "both"]
+
+
+class ModelCommand(Frozen):
+    """One `run` block. An exit code is None if the time ran out."""
+
+    script: str
+    kind: CommandKind
+    role: str
+    """Who asked. It is `gpte` for the last comparison, made again on the final tree."""
+    tree: str
+    exit_code: int | None
+    base_exit_code: int | None = None
+    """For `both`."""
+    seconds: float = 0
+    output: str = ""
+    """As the model got it. For `both`, only the lines that differ."""
+
+
 class Delivery(Frozen):
     """Where the work went."""
 
@@ -355,12 +374,15 @@ class Run(BaseModel):
     """A title line and a summary of the whole pull request, where this run is only a part of it."""
     shown: list[Shown] = []
     looked_up: list[str] = []
+    commands: list[ModelCommand] = []
     left_out: list[Shown] = []
     calls: list[Call] = []
     verdicts: list[Verdict] = []
     missing: list[Verdict] = []
     """Hunks that never landed."""
     held: list[Held] = []
+    mends: list[str] = []
+    """The failing tests that the model said the change would mend."""
     evidence: Evidence | None = None
     diagnosis: str = ""
     """What the model said when it could not mend the checks, as when the environment is wrong."""

@@ -1,94 +1,151 @@
-"""One conversation with a model. It only grows, so that the provider can cache what it has read."""
+"""One conversation with a model.
 
-from collections.abc import Sequence
+It only grows, so that the provider can cache what it has read, until the window is full.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from bot.agent.draft import Draft
 from bot.agent.job import Job
-from bot.agent.opening import MIN_TOKENS, changes_so_far, compose, system_prompt
+from bot.agent.opening import MIN_TOKENS, changes_so_far, compose, facts, system_prompt
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, read_reply
 from bot.config import Role, RoleConfig
-from bot.context import View, look_up, pointed_at
-from bot.errors import ContextOverflow, ModelError
-from bot.models.protocol import Message, Reply
+from bot.context import View
+from bot.errors import ContextOverflow
+from bot.models.allowance import TOKEN_CEILING
+from bot.models.choose import role_effort
+from bot.models.protocol import MONEY_TAG, Message, Reply
+from bot.report import dollars
 from bot.run import Shown
 from bot.text.tokens import estimate
 
-LOOKUP_ROUNDS = 3
 SHRINKS = 3
+TURN_TOKENS = 16_000
+"""The most that one turn of results may hold."""
 
 
 class Chat:
-    def __init__(self, job: Job, role: Role, prompts: Sequence[str]) -> None:
+    def __init__(self, job: Job, role: Role, prompts: Sequence[str], *, edits: bool) -> None:
         self.role = role
-        self.shown: list[Shown] = []
+        self.edits = edits
+        self.may_run = bool(job.shell) and (edits or role == "review")
+        self.harder = False
+        """Whether to ask for more effort than is configured."""
+        self.must_finish = False
+        """Whether the next turn says that it is the last, whatever money is left."""
+        self.told_to_finish = False
         self._job = job
-        self._system = system_prompt(job.task, job.tools.prompts, prompts)
+        self._system = system_prompt(job.task, job.tools.prompts, prompts, may_run=self.may_run)
         self._messages: list[Message] = []
+        self._shown: dict[int, list[Shown]] = {}
+        """By the number of the message that shows them."""
+        self._shed = 0
+        """The number of the latest message whose output is gone."""
+        self._asked: set[Hashable] = set()
         self._tokens = job.tools.config.files.tokens
-        self._rounds = 0 if job.task.lite else LOOKUP_ROUNDS
+
+    @property
+    def shown(self) -> list[Shown]:
+        return [file for files in self._shown.values() for file in files]
 
     def say(self, text: str, draft: Draft) -> Response:
         """Send a turn. The first opens with the request and the draft's files."""
+        self._make_room(text)
         for _ in range(SHRINKS):
             try:
                 return read_reply(self._send(text, draft), draft.tree)
             except ContextOverflow:
-                self._start_smaller()
+                if not self._make_room(text):
+                    self._start_smaller()
         return read_reply(self._send(text, draft), draft.tree)
 
-    def serve(self, reply: Response, draft: Draft) -> str:
-        """The turn that answers the reply's look-ups. Empty if the reply is final."""
-        job = self._job
-        if not reply.lookups or (reply.has_edits and not self._rounds):
-            return ""
-        if not self._rounds:
-            raise ModelError(
-                "The model kept asking for files, and did not finish.",
-                "Name the files that matter in the request, or raise `files.tokens`.",
-            )
-        self._rounds -= 1
-        job.run.looked_up.extend(map(str, reply.lookups))
-        job.tools.progress(f"Looking up: {', '.join(map(str, reply.lookups))}")
-        found = look_up(job.scope.at(draft.tree), reply.lookups, tokens=self._allowance())
-        last = "" if self._rounds else job.tools.prompts["lookup-over"]
-        return join(tagged("results", self._show(found)), last)
+    def show(self, view: View) -> str:
+        """The files' text, for the next turn."""
+        record = self._job.run.shown
+        self._shown.setdefault(len(self._messages), []).extend(view.shown)
+        record.extend([file for file in view.shown if file not in record])
+        return view.text
 
-    def files_named_in(self, output: str, draft: Draft) -> str:
-        scope = self._job.scope.at(draft.tree)
-        return self._show(pointed_at(scope, output, self.shown, tokens=self._allowance()))
+    def space(self) -> int:
+        """Tokens for the next turn's results: what fits the window, and leaves money to finish."""
+        meter, model, tokens = self._job.meter, self._model, TURN_TOKENS
+        if (window := meter.window_room(model)) is not None:
+            outputs = sum(message.tokens for message in self._messages[self._shed + 2 :: 2])
+            tokens = min(tokens, (window - self._used() + outputs) // 2)
+        while tokens > MIN_TOKENS and not meter.affords(model, self._used() + tokens, calls=1):
+            tokens //= 2
+        return max(tokens, MIN_TOKENS)
+
+    def repeats(self, request: Hashable) -> bool:
+        """Whether the conversation holds the answer to this already."""
+        known = request in self._asked
+        self._asked.add(request)
+        return known
+
+    def spent_its_tokens(self) -> bool:
+        """No budget would ever stop a model whose price is nothing."""
+        free = [call.usage for call in self._job.run.calls if call.cost == 0 and not call.replayed]
+        return sum(usage.input + usage.output for usage in free) > TOKEN_CEILING
+
+    @property
+    def _model(self) -> str:
+        return self._job.tools.model(self.role).name
 
     def _send(self, text: str, draft: Draft) -> Reply:
-        job, tools = self._job, self._job.tools
-        model = tools.model(self.role)
-        limit = tools.config.roles.get(self.role, RoleConfig()).max_tokens
-        if self._messages:
-            turn = Message("user", text)
-        else:
-            turn = Message("user", join(self._open(draft), text), job.task.images)
-        tools.progress(f"Asking {model.name} ({self.role})")
-        reply = job.meter.ask(model, self.role, self._system, [*self._messages, turn], limit)
-        self._messages += [turn, Message("assistant", reply.text)]
+        job, role, config = self._job, self.role, self._job.tools.config
+        images = () if self._messages else job.task.images
+        if not self._messages:
+            text = join(self._open(draft), text)
+        turn = Message("user", join(text, self._ending(text)), images)
+        job.tools.progress(f"Asking {self._model} ({role})")
+        reply = job.meter.ask(
+            job.tools.model(role),
+            role,
+            self._system,
+            [*self._messages, turn],
+            config.roles.get(role, RoleConfig()).max_tokens,
+            effort=role_effort(config, role),
+            harder=self.harder,
+        )
+        self._messages += [turn, Message("assistant", reply.text, raw=reply.raw)]
+        self.must_finish = False
         return reply
+
+    def _ending(self, text: str) -> str:
+        """The money left, and whether this is the last turn that it surely covers."""
+        meter = self._job.meter
+        if self._job.task.lite:
+            return ""
+        short = not meter.affords(self._model, self._used() + estimate(text) + MIN_TOKENS, calls=2)
+        self.told_to_finish = short or self.must_finish or self.spent_its_tokens()
+        left = meter.left(self._model)
+        return join(
+            "" if left is None else tagged(MONEY_TAG, dollars(left)),
+            self._job.tools.prompts["lookup-over"] if self.told_to_finish else "",
+        )
 
     def _open(self, draft: Draft) -> str:
         job, task, redact = self._job, self._job.task, self._job.tools.redact
         touched = job.tools.workspace.changed(job.origin, draft.tree)
         hidden = {"prompt": redact(task.prompt), "background": redact(task.background)}
+        told = facts(task, job.tools.config, edits=self.edits, may_run=self.may_run)
         opening = compose(
             task.model_copy(update=hidden),
             job.scope.at(draft.tree),
-            most=self._tokens,
-            room=self._room(),
+            self._model,
+            limit=self._tokens,
+            room=job.meter.room(self._model) - estimate(self._system + told),
             first=[*draft.conflicts, *task.files, *touched],
             changes=lambda tokens: self._changes(draft, tokens),
         )
         files = opening.files
         if not job.run.left_out:
             job.run.left_out.extend(files.left_out)
-        size = estimate(self._show(files))
+        size = estimate(self.show(files))
         job.tools.progress(f"Showing {len(files.shown)} files, about {size:,} tokens")
-        return opening.text
+        return join(opening.text, redact(told))
 
     def _changes(self, draft: Draft, tokens: int) -> str:
         reviewing = self.role == "review"
@@ -99,46 +156,33 @@ class Chat:
             self._job.note(f"The reviewer saw the diff of {len(diffs)} of {total} files.")
         return "".join(diffs)
 
+    def _used(self) -> int:
+        return estimate(self._system) + sum(message.tokens for message in self._messages)
+
+    def _make_room(self, text: str) -> bool:
+        """If the turn would not fit, sheds the oldest outputs. Says whether any went."""
+        window, before = self._job.meter.window_room(self._model), self._shed
+        if window is None or self._used() + estimate(text) <= window:
+            return False
+        # A changed history is paid for again in full, so more is freed than this turn needs.
+        for number in range(self._shed + 2, len(self._messages), 2):
+            if self._used() + estimate(text) <= window * 2 // 3:
+                break
+            self._messages[number] = Message("user", self._job.tools.prompts["shed"])
+            self._shown.pop(number, None)
+            self._shed = number
+        if self._shed == before:
+            return False
+        # Thinking is signed together with the turns before it.
+        changed = before + 2
+        self._messages[changed:] = [replace(turn, raw=None) for turn in self._messages[changed:]]
+        self._asked.clear()
+        return True
+
     def _start_smaller(self) -> None:
         self._job.note(
             "The request overflowed the model's window, so it was sent with fewer files."
         )
         self._tokens = min(self._tokens, sum(file.tokens for file in self.shown)) // 2
-        self._messages, self.shown = [], []
-
-    def _room(self) -> int:
-        """Tokens that the window and the budget leave for the next turn."""
-        used = sum(map(estimate, [self._system, *(message.text for message in self._messages)]))
-        return self._job.meter.room(self._job.tools.model(self.role)) - used
-
-    def _allowance(self) -> int:
-        """Tokens for one round of further files."""
-        return max(min(self._tokens // 3, self._room()), MIN_TOKENS)
-
-    def _show(self, view: View) -> str:
-        record = self._job.run.shown
-        self.shown += view.shown
-        record.extend([file for file in view.shown if file not in record])
-        return view.text
-
-
-def hear(job: Job, role: Role, prompt: str, draft: Draft) -> Response:
-    """A conversation whose result is prose. A reply that lacks its marker is asked for again."""
-    chat = Chat(job, role, [prompt])
-    reply = _final(chat, "", draft)
-    # A review that was asked for is posted as it is, so nothing hangs on its form.
-    decides = job.task.mode != "review"
-    if decides and reply.unclear_as(prompt) and not (job.task.lite or reply.cut_off):
-        again = _final(chat, job.tools.prompts["unclear"], draft)
-        if not again.unclear_as(prompt):
-            reply = again
-    if reply.cut_off:
-        job.note(f"The model's reply ({prompt}) was cut off, so its end is missing.")
-    return reply
-
-
-def _final(chat: Chat, text: str, draft: Draft) -> Response:
-    reply = chat.say(text, draft)
-    while results := chat.serve(reply, draft):
-        reply = chat.say(results, draft)
-    return reply
+        self._messages, self._shown, self._shed = [], {}, 0
+        self._asked.clear()

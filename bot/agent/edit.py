@@ -2,25 +2,20 @@
 
 from dataclasses import replace
 
-from bot import edits
 from bot.agent.chat import Chat
 from bot.agent.draft import Draft, Words
-from bot.agent.guard import protection
 from bot.agent.job import Job
 from bot.agent.opening import is_new_project
+from bot.agent.placing import rejections, take_edits
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response
+from bot.agent.serving import serve
 from bot.checks import feedback
-from bot.run import Verdict
+from bot.context import pointed_at
 
 CONTINUATIONS = 4
-MAX_QUOTED = 4000
-"""Characters of a rejected hunk. The model has the whole of it, earlier in the conversation."""
-UNWRITTEN = Verdict(
-    path="(the rest of the reply)",
-    status="rejected",
-    reason="the reply was cut off, so further edits may be missing",
-)
+POINTED_TOKENS = 4_000
+"""For the lines that a failure's output points to."""
 
 
 def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
@@ -39,60 +34,32 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
 
 
 def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
-    """Takes each reply's edits and answers its look-ups, until a reply is final."""
+    """Takes each reply's edits and answers what it asks for, until a reply is final."""
     while True:
         draft, reply = _whole_reply(job, chat, draft, turn)
-        turn = chat.serve(reply, draft)
-        if not turn:
-            return draft, reply
+        draft, turn = serve(job, chat, draft, reply)
+        if turn:
+            continue
+        if not draft.words.summary and not draft.halt and reply.wants_more:
+            draft = replace(draft, words=replace(draft.words, summary=reply.summary))
+        return draft, reply
 
 
 def _whole_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
     """Takes one reply, and asks for the rest of it if it was cut off."""
     reply = chat.say(turn, draft)
-    if reply.has_edits or reply.cut_off:
-        draft = _applied(job, chat, draft, reply)
+    draft = take_edits(job, draft, reply, chat.shown)
     draft = job.keep(_described(job, draft, reply))
     for _ in range(0 if job.task.lite else CONTINUATIONS):
         if not reply.cut_off:
             break
         before = draft.tree.id
-        reply = chat.say(join(job.tools.prompts["continue"], _rejections(draft)), draft)
-        draft = _applied(job, chat, draft, reply)
+        reply = chat.say(join(job.tools.prompts["continue"], rejections(draft)), draft)
+        draft = take_edits(job, draft, reply, chat.shown, continued=True)
         draft = job.keep(_described(job, draft, reply, continued=True))
         if draft.tree.id == before:
             break
     return draft, reply
-
-
-def _applied(job: Job, chat: Chat, draft: Draft, reply: Response) -> Draft:
-    workspace, scope = job.tools.workspace, job.scope.at(draft.tree)
-    protected = protection(job.tools.config)
-    whole = {file.path for file in chat.shown if file.lines is None}
-    created = {
-        path for path in workspace.changed(job.first, draft.tree) if not job.first.entry(path)
-    }
-    applied = edits.apply(
-        draft.tree,
-        reply.edits,
-        seen=whole | created,
-        refuse=lambda path: protected(path) or scope.forbidden(path),
-    )
-    _log(job, applied.verdicts)
-    tree = workspace.change(draft.tree, applied.changes)
-    missing = edits.unsettled([v for v in draft.missing if v != UNWRITTEN], applied, tree)
-    if reply.cut_off:
-        missing.append(UNWRITTEN)
-    edited = draft.edited or reply.has_edits
-    return replace(draft, tree=tree, missing=tuple(missing), edited=edited)
-
-
-def _log(job: Job, verdicts: tuple[Verdict, ...]) -> None:
-    attempt = 1 + max((verdict.attempt for verdict in job.run.verdicts), default=0)
-    job.run.verdicts.extend(verdict.model_copy(update={"attempt": attempt}) for verdict in verdicts)
-    if verdicts:
-        placed = sum(verdict.status == "placed" for verdict in verdicts)
-        job.tools.progress(f"Placed {placed} of {len(verdicts)} hunks")
 
 
 def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = False) -> Draft:
@@ -110,7 +77,7 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
         return replace(draft, words=Words(reply.title, summary), halt="questions")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
-    comes_first = not words.summary and (reply.has_edits or not reply.lookups)
+    comes_first = not words.summary and (reply.title or not reply.wants_more)
     if describes_all or comes_first:
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
@@ -136,7 +103,7 @@ def _what_is_wrong(job: Job, chat: Chat, draft: Draft) -> str:
     if draft.evidence and not draft.broken:
         failures = job.tools.redact(feedback(draft.evidence))
     problems = join(
-        _rejections(draft),
+        rejections(draft),
         tagged("syntax-errors", "\n".join(draft.syntax_errors)),
         tagged("conflicts", "\n".join([*draft.conflicts, *draft.held_conflicts])),
         tagged("failures", failures),
@@ -144,15 +111,7 @@ def _what_is_wrong(job: Job, chat: Chat, draft: Draft) -> str:
     )
     chat.role = "repair"
     formatting = tagged("changes-by-the-formatter", draft.formatting)
-    files = tagged("repository", chat.files_named_in(problems, draft))
+    tokens = min(chat.space(), POINTED_TOKENS)
+    pointed = pointed_at(job.scope.at(draft.tree), problems, chat.shown, tokens=tokens)
+    files = tagged("repository", chat.show(pointed))
     return join(job.tools.prompts["repair"], problems, formatting, files)
-
-
-def _rejections(draft: Draft) -> str:
-    return join(*map(_rejection, draft.rejected))
-
-
-def _rejection(verdict: Verdict) -> str:
-    reason = f"{verdict.path}: {verdict.reason}"
-    closest = tagged("closest-lines", verdict.closest)
-    return tagged("rejected", join(reason, verdict.hunk[:MAX_QUOTED], closest))

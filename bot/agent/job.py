@@ -1,19 +1,22 @@
 """What a run is handed, and the job that every step of it works from."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 from bot.agent.draft import Draft
 from bot.agent.prompts import Prompts
+from bot.agent.shell import Shell
 from bot.checks import Checker
 from bot.config import Config, Role
 from bot.context import Scope
+from bot.models.allowance import unpriced_tokens
 from bot.models.budget import Meter
 from bot.models.protocol import Model
 from bot.run import Run, Spend, Task
-from bot.sandbox import NoSandbox, Sandbox
+from bot.sandbox import NoSandbox, Sandbox, isolates
 from bot.text.secrets import Redactor
 from bot.workspace import GitTree, Workspace
 
@@ -41,6 +44,10 @@ def _quiet(news: object) -> None:
     return None
 
 
+def _agreed(command: str) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Tools:
     workspace: Workspace
@@ -57,10 +64,18 @@ class Tools:
     watch: Callable[[Run], None] = _quiet
     """Is handed each run as it starts, and may read it while it is filled in."""
 
+    consent: Callable[[str], bool] | None = _agreed
+    """Whether a command of the model's may run. None if nobody can be asked."""
+    unpriced_tokens: int = 0
+    """What earlier runs took from the token ceiling."""
+
     def after(self, runs: Iterable[Run]) -> "Tools":
         """With the budget that these runs have left."""
+        runs = list(runs)
         spent = Spend.total(run.spend for run in runs).dollars
-        return replace(self, config=self.config.override(budget=max(0, self.config.budget - spent)))
+        config = self.config.override(budget=max(0, self.config.budget - spent))
+        tokens = unpriced_tokens(call for run in runs for call in run.calls)
+        return replace(self, config=config, unpriced_tokens=self.unpriced_tokens + tokens)
 
 
 @dataclass(frozen=True)
@@ -78,12 +93,24 @@ class Job:
     scope: Scope
     meter: Meter
     checker: Checker
+    shell: Shell | None
+    """None where the model may run no command."""
     drafts: list[Draft] = field(default_factory=list)
     """Every draft so far, so that the best is delivered however the run ends."""
 
     @property
     def task(self) -> Task:
         return self.run.task
+
+    @contextmanager
+    def sandboxes(self) -> Iterator[None]:
+        """Ends the commands and removes their copies, however the work ends."""
+        with self.checker:
+            try:
+                yield
+            finally:
+                if self.shell:
+                    self.shell.close()
 
     def keep(self, draft: Draft) -> Draft:
         self.drafts.append(draft)
@@ -111,7 +138,15 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         chosen_by=tools.chosen_by,
         progress=tools.progress,
     )
-    note = partial(_note, run, tools)
+    scope = Scope(first, config.files)
+    meter = Meter(
+        config.budget,
+        config.prices,
+        run.calls.append,
+        partial(_note, run, tools),
+        tools.on_text,
+        unpriced_tokens=tools.unpriced_tokens,
+    )
     return Job(
         run=run,
         tools=tools,
@@ -120,10 +155,21 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         origin=origin,
         first=first,
         recheck=start.recheck or run.task.mode == "fix",
-        scope=Scope(first, config.files),
-        meter=Meter(config.budget, config.prices, run.calls.append, note, tools.on_text),
+        scope=scope,
+        meter=meter,
         checker=checker,
+        # A branch may hold a model's edits from an earlier run. That matters only in private.
+        shell=_shell(run.task, tools, scope, trusted=origin if run.task.private else before),
     )
+
+
+def _shell(task: Task, tools: Tools, scope: Scope, trusted: GitTree) -> Shell | None:
+    sandbox, config = tools.sandbox, tools.config
+    if isinstance(sandbox, NoSandbox) or not isolates(sandbox) or config.sandbox.kind == "none":
+        return None
+    if task.lite or not (config.allow.commands and tools.consent):
+        return None
+    return Shell(tools.workspace, sandbox, config, task, scope, trusted, tools.progress)
 
 
 def _note(run: Run, tools: Tools, text: str) -> None:

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import cast
 
 from bot.agent.job import Job
 from bot.agent.prompts import Prompts, join, tagged
+from bot.agent.running import MAX_OUTPUT
 from bot.config import Config
 from bot.context import Scope, View, select
 from bot.models.budget import Meter
-from bot.models.protocol import Model
+from bot.models.providers import MANUAL
 from bot.project.file_kinds import is_boilerplate
 from bot.run import ReviewThread, Task
 from bot.text.tokens import estimate
 from bot.tree import Tree
 from bot.workspace import GitTree
 
+SMALL_OPENING = 8_000
+"""Tokens of files, where the model can ask for more. Every later turn pays for these again."""
 MIN_TOKENS = 500
 """Files get at least this much, so that a budget too small for any use is refused as such."""
 
@@ -33,13 +34,16 @@ class Opening:
 def preview(
     task: Task, tree: Tree, config: Config, prompts: Prompts, model: str | None
 ) -> tuple[View, int]:
-    """The files that a run would show first, and the tokens that they are allowed."""
+    """The files that a run with a sandbox would show first, and the tokens that they may take."""
     room = None
     if model:
+        may_run = config.allow.commands and not task.lite
+        system = system_prompt(task, prompts, edit_prompts(task, tree, config), may_run=may_run)
+        told = facts(task, config, edits=True, may_run=may_run)
         meter = Meter(config.budget, config.prices, lambda call: None, lambda note: None)
-        system = system_prompt(task, prompts, edit_prompts(task, tree, config))
-        room = meter.room(cast(Model, SimpleNamespace(name=model))) - estimate(system)
-    opening = compose(task, Scope(tree, config.files), most=config.files.tokens, room=room)
+        room = meter.room(model) - estimate(system + told)
+    scope = Scope(tree, config.files)
+    opening = compose(task, scope, model, limit=config.files.tokens, room=room)
     return opening.files, opening.tokens
 
 
@@ -62,44 +66,74 @@ def edit_prompts(task: Task, origin: Tree, config: Config) -> list[str]:
     return names + [name for name, needed in wanted.items() if needed]
 
 
-def system_prompt(task: Task, prompts: Prompts, names: Sequence[str]) -> str:
-    own = [prompts[name] for name in names]
+def system_prompt(task: Task, prompts: Prompts, names: Sequence[str], *, may_run: bool) -> str:
     if task.lite:
-        return join(*own)
-    rules = tagged("house-rules", prompts["house-rules"])
-    return join(prompts["system"], *own, prompts["lookup"], rules)
+        return join(*(prompts[name] for name in names))
+    names = ["system", *names, "lookup"]
+    if may_run:
+        names += ["run", "review-probe" if "review" in names else "probe"]
+    return join(*(prompts[name] for name in names), tagged("house-rules", prompts["house-rules"]))
+
+
+def facts(task: Task, config: Config, *, edits: bool, may_run: bool) -> str:
+    """What is true of this run, which no prompt file can know."""
+    if task.lite:
+        return ""
+    lines = ["You cannot run commands."]
+    if may_run:
+        lines = [
+            f"A command is stopped after {config.timeout:g} s, and its output is cut to "
+            f"{MAX_OUTPUT:,} characters."
+        ]
+    for suite in ("", *config.suites):
+        section = config.suites[suite] if suite else config
+        place = f" in {config.suites[suite].path}" if suite else ""
+        for key in ("generate", "format", "lint", "test"):
+            if command := getattr(section, key, None):
+                lines.append(f"The {key} command{place}: {command}")
+    if edits:
+        lines.append("Your edits stand once they are placed, so send each only once.")
+        lines.append(
+            "After your final reply, gpte runs any commands named here, and reports faults."
+        )
+    return tagged("facts", "\n".join(lines))
 
 
 def compose(
     task: Task,
     scope: Scope,
+    model: str | None,
     *,
-    most: int,
+    limit: int,
     room: int | None,
     first: Sequence[str] = (),
     changes: Callable[[int], str] = lambda tokens: "",
 ) -> Opening:
-    """Files get `most` tokens, or what the `room` for the whole turn leaves them.
+    """The files and the diff so far share `limit` tokens, or what the turn's `room` leaves them.
 
-    `changes` gives the diff so far, given the tokens that it shares with the files.
+    `changes` gives that diff, given the tokens that it shares.
     """
-    background, tokens = task.background, most
+    background = task.background
     threads = join(*map(_thread, task.threads))
     forms = join(tagged("template", task.template), tagged("description", task.earlier_summary))
     if room is not None:
         room -= estimate(task.prompt + threads + forms)
         background = _ends(background, max(room // 3, MIN_TOKENS))
-        tokens = min(most, max(room - estimate(background), MIN_TOKENS))
-    diff = tagged("changes", changes(tokens))
+        limit = min(limit, max(room - estimate(background), MIN_TOKENS))
+    diff = tagged("changes", changes(limit))
+    tokens = limit - estimate(diff)
+    looks_cheaply = not task.lite and model != MANUAL
+    if looks_cheaply and "tokens" not in scope.files.model_fields_set:
+        tokens = min(tokens, SMALL_OPENING)
     request = join(task.prompt, task.background[:4000], threads[:4000])
-    files = select(scope, request, tokens=tokens - estimate(diff), first=first or task.files)
+    files = select(scope, request, tokens=tokens, first=first or task.files)
     text = join(
-        tagged("repository", files.text),
+        tagged("request", task.prompt),
         tagged("background", background),
         threads,
         forms,
         diff,
-        tagged("request", task.prompt),
+        tagged("repository", files.text),
     )
     return Opening(text, files, tokens)
 

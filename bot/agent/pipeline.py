@@ -6,14 +6,16 @@ select ─ ask ─ apply ─ check ─ review ─ Run
 
 from dataclasses import replace
 
-from bot.agent.chat import Chat, hear
+from bot.agent.chat import Chat
 from bot.agent.check import check
 from bot.agent.draft import Draft, Words, best, setback
 from bot.agent.edit import edit
 from bot.agent.guard import hold_back
 from bot.agent.job import Job, Start, Tools, open_job
 from bot.agent.opening import edit_prompts
-from bot.config import Role
+from bot.agent.running import compare_again, with_commands
+from bot.agent.serving import hear
+from bot.config import Role, RoleConfig
 from bot.errors import ConfigError, ModelError
 from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
@@ -39,9 +41,11 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
     """Check a finished run's change again as `start.draft`, after a rebase. Calls no model."""
     held, run.base = run.held, start.base
     job = open_job(run, start, tools)
-    words = Words(run.title, run.summary, (), run.answers, run.filled_template, run.description)
+    words = Words(
+        run.title, run.summary, tuple(run.mends), run.answers, run.filled_template, run.description
+    )
     job.keep(Draft(job.first, words, tuple(run.missing), tuple(run.objections)))
-    with job.checker:
+    with job.sandboxes():
         job.checker.start()
         _finish(job)
     run.held += held
@@ -51,7 +55,7 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
 
 def work(job: Job) -> None:
     """Fills in the job's run. Whatever stops the work, the best draft so far is kept."""
-    with job.checker:
+    with job.sandboxes():
         with recorded(job.run):
             if said := _talk(job):
                 job.run.outcome, job.run.summary = said
@@ -76,7 +80,7 @@ def _talk(job: Job) -> tuple[Outcome, str] | None:
         raise ModelError("The model's plan has no checklist.", "Try again, or try another model.")
     if mode in ("clarify", "plan"):
         return "asked", reply.text
-    return "answered", reply.text
+    return "answered", with_commands(job, reply.text)
 
 
 def _change(job: Job) -> None:
@@ -90,8 +94,11 @@ def _change(job: Job) -> None:
     if task.mode == "undo" or not (task.prompt or draft.needs_repair):
         return
 
-    chat = Chat(job, "edit", edit_prompts(task, job.origin, config))
-    for number in range(1 if task.lite else config.attempts):
+    chat = Chat(job, "edit", edit_prompts(task, job.origin, config), edits=True)
+    most = 1 if task.lite else config.attempts
+    for number in range(most):
+        last_chance = number > 0 and number == most - 1 and draft.failing
+        chat.harder = last_chance and not config.roles.get("repair", RoleConfig()).effort
         draft = _checked(job, edit(job, chat, draft))
         attempts.append(draft)
         if draft.halt:
@@ -111,6 +118,7 @@ def _review(job: Job, chat: Chat, draft: Draft) -> None:
     if draft.tree.id == job.base.id or best(job.drafts) is not draft:
         return
     draft = _reviewed(job, draft)
+    chat.harder = False
     if not draft.objections:
         return
     repaired = _checked(job, edit(job, chat, draft), final=True)
@@ -123,7 +131,8 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
     _record(job, draft)
     objections = [objection for step in job.tools.steps for objection in step(job.run)]
     if "review" in job.tools.config.roles:
-        objections += hear(job, "review", "review", draft).objections
+        review = hear(job, "review", "review", draft)
+        objections += [with_commands(job, objection) for objection in review.objections]
     return job.keep(replace(draft, objections=tuple(objections)))
 
 
@@ -146,6 +155,9 @@ def _finish(job: Job) -> None:
             tested = job.tools.workspace.tree(draft.evidence.tree)
             draft = replace(draft, evidence=job.checker.prove(tested, draft.evidence))
     _record(job, draft)
+    with recorded(run):
+        if not run.cancelled:
+            compare_again(job, job.tools.workspace.tree(run.tree))
     if draft.syntax_errors and not draft.broken:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
     latest = job.drafts[-1]
@@ -165,7 +177,7 @@ def _record(job: Job, draft: Draft) -> None:
             run.held[number] = held.model_copy(update={"reason": reason})
     run.tree, run.patch = tree.id, job.tools.workspace.diff(job.base, tree)
     run.title, run.summary = words.title, words.summary
-    run.answers = dict(words.answers)
+    run.mends, run.answers = list(words.mends), dict(words.answers)
     run.filled_template, run.description = words.template, words.description
     run.missing, run.objections = list(draft.missing), list(draft.objections)
     run.evidence = draft.evidence if draft.evidence and draft.evidence.tree == tree.id else None

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from bot import edits
 from bot.context import Lookup, parse_lookup_block
 from bot.models.protocol import Reply
+from bot.run import CommandKind
 from bot.text.checklist import steps
+from bot.text.markdown import fenced_lines
 from bot.tree import Tree
 
 QUESTIONS = "questions"
@@ -18,11 +20,19 @@ APPROVAL = "no objections"
 ALL_CLEAR = "nothing to clarify"
 
 TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
-ITEM = re.compile(r"(?m)^(?:[-*]|\d+[.)]) +")
+ITEM = re.compile(r"(?:[-*]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
+
+
+@dataclass(frozen=True)
+class Script:
+    """A `run` block."""
+
+    kind: CommandKind
+    text: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Response:
     cut_off: bool
     edits: edits.ParsedReply
     lookups: tuple[Lookup, ...]
+    scripts: tuple[Script, ...]
     title: str
     summary: str
     """The prose below the title."""
@@ -52,6 +63,11 @@ class Response:
     @property
     def has_edits(self) -> bool:
         return bool(self.edits.hunks or self.edits.exceeds)
+
+    @property
+    def wants_more(self) -> bool:
+        """Otherwise it is final."""
+        return bool(self.lookups or self.scripts)
 
     @property
     def has_code(self) -> bool:
@@ -100,15 +116,17 @@ def read_reply(reply: Reply, tree: Tree) -> Response:
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
     prose = ANSWER.sub("", MENDS.sub("", parsed.prose)).strip()
     lines = prose.split("\n")
+    whole = [block for block in parsed.blocks if block.closed or not cut_off]
     heading = TITLE.match(prose)
-    items = tuple(item.strip() for item in ITEM.split(prose)[1:])
+    items = _items(prose)
     title = heading[1].strip() if heading else ""
     verdict = "" if items else _plain(lines[-1])
     return Response(
         text=reply.text.strip(),
         cut_off=cut_off,
         edits=parsed,
-        lookups=_lookups(parsed, cut_off),
+        lookups=_lookups(parsed, whole),
+        scripts=tuple(_script(block) for block in whole if block.language == "run"),
         title=title,
         summary=prose[heading.end() :] if heading else prose,
         asks=any(line.startswith("#") and _plain(line) == QUESTIONS for line in lines),
@@ -122,12 +140,29 @@ def read_reply(reply: Reply, tree: Tree) -> Response:
     )
 
 
-def _lookups(parsed: edits.ParsedReply, cut_off: bool) -> tuple[Lookup, ...]:
-    blocks = [block for block in parsed.blocks if block.closed or not cut_off]
+def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:
     bodies = [block.body for block in blocks if block.language == "lookup"]
     if not bodies and not parsed.hunks and _is_bare_lookup(parsed.prose):
         bodies = [parsed.prose]
     return tuple(dict.fromkeys(parse_lookup_block("\n".join(bodies))))
+
+
+def _items(prose: str) -> tuple[str, ...]:
+    """The items of its lists, each with the lines and the code below it."""
+    code = fenced_lines(prose) if "```" in prose else set()
+    items: list[str] = []
+    for number, line in enumerate(prose.split("\n")):
+        if (bullet := ITEM.match(line)) and number not in code:
+            items.append(line[bullet.end() :])
+        elif items:
+            items[-1] += f"\n{line}"
+    return tuple(item.strip() for item in items)
+
+
+def _script(block: edits.FencedBlock) -> Script:
+    words = block.info.lower().replace(":", " ").split()
+    kinds: tuple[CommandKind, ...] = ("keep", "both")
+    return Script(next((kind for kind in kinds if kind in words), "plain"), block.body)
 
 
 def _is_bare_lookup(prose: str) -> bool:

@@ -1,7 +1,7 @@
 """A run's tools at a terminal, where nothing runs that the person did not name or agree to."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.errors import SandboxError
 from bot.run import Run
-from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed
+from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed, isolates
 from bot.tree import Tree
 from bot.work.equip import equip, prompts_on_disk, with_detected_test
 from bot.workspace import Workspace
@@ -56,13 +56,32 @@ def agree_on_checks(
     config = tools.config
     commands = [c for c in (also, config.setup, config.format, config.lint, config.test) if c]
     if not isinstance(missing := tools.sandbox, NoSandbox):
-        return tools
+        return replace(tools, consent=_consent(tools, terminal))
     bare = Unsandboxed(config.sandbox, tools.workspace.root, env)
     if commands and _accepts_risk(missing, commands, terminal):
         return replace(tools, sandbox=bare)
     if not commands and terminal.interactive and not terminal.yes:
         return replace(tools, sandbox=AskFirst(bare, missing, terminal))
     return tools
+
+
+def _consent(tools: Tools, terminal: Terminal) -> Callable[[str], bool] | None:
+    """To the model's own commands. The person sees the first, and one answer holds for all."""
+    if "commands" in tools.config.allow.model_fields_set or not isolates(tools.sandbox):
+        return tools.consent
+    if not (terminal.yes or terminal.interactive):
+        terminal.say("The model may run no commands. Pass --yes, or set `allow.commands: true`.")
+        return None
+    answers: list[bool] = []
+
+    def consent(script: str) -> bool:
+        if not answers:
+            terminal.say("".join(f"    {line}\n" for line in script.splitlines()))
+            question = "Let the model run this and further commands, in the sandbox?"
+            answers.append(terminal.confirm(question))
+        return answers[0]
+
+    return consent
 
 
 @dataclass

@@ -48,7 +48,11 @@ class Files(Section):
     include: Patterns = Field(default=("**",), description="What the model may see.")
     exclude: Patterns = Field(default=(), description="Never sent to the model, even on request.")
     protect: Patterns = Field(default=(), description="Never changed.")
-    tokens: Count = Field(default=60_000, description="How much of the repository is shown.")
+    tokens: Count = Field(
+        default=60_000,
+        description="How much is shown at first. If not set, it is 8000 unless the model is "
+        "`manual` or the run is `--lite`.",
+    )
 
 
 class SandboxConfig(Section):

@@ -11,6 +11,8 @@ from bot.text.tokens import estimate
 MARGIN = 1.1
 IMAGE_TOKENS = 5_000
 FRAMING_TOKENS = 16
+MONEY_TAG = "money-left"
+"""The tag in which a turn tells the model what is left of the budget."""
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from bot.disk import write_whole
-from bot.models.protocol import Model, Reply, Request
+from bot.models.protocol import MONEY_TAG, Model, Reply, Request
 from bot.run import Frozen, Usage
+
+MONEY = re.compile(rf"<{MONEY_TAG}>\n.*\n</{MONEY_TAG}>")
 
 
 class StoredReply(Frozen):
@@ -57,9 +60,9 @@ class CachedModel:
             write_whole(self._path(request), entry.model_dump_json().encode())
 
     def _path(self, request: Request) -> Path:
-        """The output cap follows the money left, so it is no part of the key."""
+        """A rerun has other money left, so neither that nor the output cap is part of the key."""
         turns = [
-            [m.role, m.text, [hashlib.sha256(image.data).hexdigest() for image in m.images]]
+            [m.role, MONEY.sub("", m.text), [hashlib.sha256(i.data).hexdigest() for i in m.images]]
             for m in request.messages
         ]
         parts = [self.name, request.system, turns]

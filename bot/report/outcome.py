@@ -70,7 +70,7 @@ def warnings(run: Run) -> str:
         _listed("Never landed", rows(run.missing, _missing, 2500)),
         _listed("Held back", rows(run.held, _held, 2000)),
         _failures(run.evidence),
-        _listed("The reviewer still objects", rows(run.objections, _item, 3000)),
+        _listed("The reviewer still objects", rows(run.objections, _objection, 6000)),
         _look_at(run),
     )
 
@@ -120,6 +120,12 @@ def _missing(verdict: Verdict) -> str:
 
 def _held(file: Held) -> str:
     return f"- {name(file.path)}: {phrase(file.reason)}"
+
+
+def _objection(text: str) -> str:
+    """Below its first paragraph may stand the command that shows it."""
+    claim, _, rest = text.partition("\n\n")
+    return f"{_item(claim)}\n\n{prose(rest, 2000)}\n" if rest else _item(claim)
 
 
 def _item(text: str) -> str:

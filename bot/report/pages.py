@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from bot.report import evidence
 from bot.report.commits import title
+from bot.report.comparison import comparison
 from bot.report.cost import calls, cost_line, money
 from bot.report.layout import clip, count, folded, join, name, phrase, prose, rows
 from bot.report.outcome import headline, warnings
@@ -65,7 +66,7 @@ def _page(run: Run, top: str, *, footer: str, patch: bool) -> str:
         room = min(room, 8000)
     page = join(head, prose(run.summary, room), tail)
     page = join(page, _patches(run, LIMIT - len(page), main=patch))
-    for section in (calls(run), _hunks(run), _files(run), evidence.outputs(run)):
+    for section in (comparison(run), calls(run), _hunks(run), _files(run), evidence.outputs(run)):
         if len(page) + len(section) < LIMIT:
             page = join(page, section)
     return page

@@ -1,4 +1,4 @@
-"""A model, a workspace and checks that live in memory, so that a whole run takes milliseconds."""
+"""A model, a workspace, a shell and checks that live in memory: a run takes milliseconds."""
 
 import difflib
 from dataclasses import dataclass, field, replace
@@ -65,6 +65,9 @@ class MemoryWorkspace:
     def take(self, tree, source, paths):
         return self.change(tree, {path: source.files.get(path) for path in paths})
 
+    def is_unlisted(self, base, path):
+        return False
+
     def changed(self, old, new):
         return sorted(p for p in {*old.files, *new.files} if old.files.get(p) != new.files.get(p))
 
@@ -111,7 +114,34 @@ class ScriptedChecks:
         return evidence
 
 
-def play(*replies, extra=None, task=None, recheck=False, steps=(), **keys):
+@dataclass
+class ScriptedShell:
+    """Knows `cat PATH`, `write PATH TEXT`, `count N` and `hang`, one on each line."""
+
+    def set_up(self, tree):
+        return None
+
+    def run(self, script, tree):
+        self.changes, output, exit_code = {}, "", 0
+        for verb, *words in map(str.split, script.splitlines()):
+            if verb == "cat":
+                output += tree.text(words[0])
+            elif verb == "write":
+                self.changes[words[0]] = File(" ".join(words[1:]).encode() + b"\n")
+            elif verb == "count":
+                output += "".join(f"line {n + 1}\n" for n in range(int(words[0])))
+            else:
+                exit_code = None
+        return Check(command=script, status="passed", exit_code=exit_code, output=output)
+
+    def written(self, tree):
+        return self.changes
+
+    def close(self):
+        return None
+
+
+def play(*replies, extra=None, task=None, recheck=False, steps=(), shell=False, **keys):
     """A run on the shop, with `extra` files, the `task`'s fields and these config keys."""
     workspace, model = MemoryWorkspace(), ScriptedModel(list(replies))
     texts = shop.FILES | (extra or {})
@@ -121,5 +151,6 @@ def play(*replies, extra=None, task=None, recheck=False, steps=(), **keys):
     sandbox = NoSandbox("There is no sandbox.", "Nothing is run.")
     tools = Tools(workspace, config, lambda role: model, sandbox, load_prompts(tree), steps=steps)
     run = bot.Run(task=bot.Task(prompt=shop.REQUEST, **task or {}))
-    work(replace(open_job(run, Start(tree.id, recheck=recheck), tools), checker=checks))
+    job = open_job(run, Start(tree.id, recheck=recheck), tools)
+    work(replace(job, checker=checks, shell=ScriptedShell() if shell else None))
     return run, model

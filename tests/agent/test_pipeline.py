@@ -182,12 +182,6 @@ def test_the_model_can_look_further_but_not_at_what_is_excluded():
     assert "read uv.lock" in run.looked_up
 
 
-def test_look_ups_are_bounded():
-    run, model = play(*["```lookup\nread cart.py\n```"] * 9)
-
-    assert (run.outcome, len(model.requests)) == ("error", 4)
-
-
 def test_an_overflow_is_sent_again_with_fewer_files():
     extra = {f"module{n}.py": f"price_{n} = {n}\n" * 200 for n in range(10)}
     run, model = play(ContextOverflow("Too long.", "Send less."), FIX, extra=extra)

@@ -1,0 +1,93 @@
+"""Makes the next draft's tree, from a reply's edits or from the files that a command wrote."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from bot import edits
+from bot.agent.draft import Draft
+from bot.agent.guard import protection
+from bot.agent.job import Job
+from bot.agent.prompts import join, tagged
+from bot.agent.reply import Response
+from bot.run import Shown, Verdict
+from bot.tree import Changes
+
+MAX_QUOTED = 4000
+"""Characters of a rejected hunk. The model has the whole of it, earlier in the conversation."""
+MAX_NAMED = 30
+UNWRITTEN = Verdict(
+    path="(the rest of the reply)",
+    status="rejected",
+    reason="the reply was cut off, so further edits may be missing",
+)
+
+
+def take_edits(
+    job: Job, draft: Draft, reply: Response, shown: Sequence[Shown], *, continued: bool = False
+) -> Draft:
+    """`continued` says that the reply is the rest of one that was cut off."""
+    workspace = job.tools.workspace
+    created = {p for p in workspace.changed(job.first, draft.tree) if not job.first.entry(p)}
+    whole = {file.path for file in shown if file.lines is None}
+    applied = edits.apply(
+        draft.tree,
+        reply.edits,
+        seen=whole | created,
+        refuse=_refusal(job, draft),
+        unlisted=partial(workspace.is_unlisted, job.base),
+    )
+    unwritten = reply.cut_off or (UNWRITTEN in draft.missing and not (continued or reply.has_edits))
+    hunks = tuple(verdict for verdict in draft.missing if verdict != UNWRITTEN)
+    draft = _after(job, replace(draft, missing=hunks), applied)
+    return replace(draft, missing=(*draft.missing, UNWRITTEN)) if unwritten else draft
+
+
+def take_written(job: Job, draft: Draft, changes: Changes) -> tuple[Draft, str]:
+    """The draft with a command's changes, and what to tell the model of them."""
+    scope, refusal = job.scope.at(draft.tree), _refusal(job, draft)
+
+    def refuse(path: str) -> str | None:
+        # A file that the command's copy lacked would be replaced unseen.
+        if draft.tree.entry(path):
+            return refusal(path) or scope.hidden(path)
+        if job.tools.workspace.is_unlisted(job.base, path):
+            return "an untracked file is at this path"
+        return refusal(path)
+
+    applied = edits.admit(draft.tree, changes, refuse=refuse)
+    kept = list(applied.changes)
+    names = ", ".join(kept[:MAX_NAMED]) or "nothing, as no file changed"
+    if len(kept) > MAX_NAMED:
+        names += f" and {len(kept) - MAX_NAMED:,} more"
+    refused = [v for v in applied.verdicts if v.status == "refused"]
+    lines = [f"Kept: {names}", *(f"Not kept: {v.path}: {v.reason}" for v in refused[:MAX_NAMED])]
+    return _after(job, draft, applied), "\n".join(lines)
+
+
+def rejections(draft: Draft) -> str:
+    """The hunks that the model should send again."""
+    return join(*map(_rejection, draft.rejected))
+
+
+def _rejection(verdict: Verdict) -> str:
+    reason = f"{verdict.path}: {verdict.reason}"
+    closest = tagged("closest-lines", verdict.closest)
+    return tagged("rejected", join(reason, verdict.hunk[:MAX_QUOTED], closest))
+
+
+def _refusal(job: Job, draft: Draft) -> Callable[[str], str | None]:
+    protected, scope = protection(job.tools.config), job.scope.at(draft.tree)
+    return lambda path: protected(path) or scope.forbidden(path)
+
+
+def _after(job: Job, draft: Draft, applied: edits.Applied) -> Draft:
+    verdicts = applied.verdicts
+    attempt = 1 + max((verdict.attempt for verdict in job.run.verdicts), default=0)
+    job.run.verdicts.extend(verdict.model_copy(update={"attempt": attempt}) for verdict in verdicts)
+    if verdicts:
+        placed = sum(verdict.status == "placed" for verdict in verdicts)
+        job.tools.progress(f"Placed {placed} of {len(verdicts)} hunks")
+    tree = job.tools.workspace.change(draft.tree, applied.changes)
+    missing = edits.unsettled(draft.missing, applied, tree)
+    return replace(draft, tree=tree, missing=tuple(missing), edited=draft.edited or bool(verdicts))

@@ -1,0 +1,132 @@
+"""Runs a reply's `run` blocks, records them, and words their results for the model."""
+
+import difflib
+import re
+from dataclasses import dataclass
+
+from bot.agent.job import Job
+from bot.agent.prompts import join
+from bot.agent.reply import Script
+from bot.agent.shell import Shell
+from bot.run import Check, ModelCommand
+from bot.text.outbound import block
+from bot.workspace import GitTree
+
+MAX_OUTPUT = 16_000
+"""Characters of one command's output that the model gets."""
+SAMPLE = 600
+"""Characters of an output that is the same on both sides, to show that the script did its work."""
+MAX_COMPARED_LINES = 5_000
+"""Finding the differences in a longer output can take minutes."""
+CITATION = re.compile(r"(?i) *\[command (\d+)\]")
+
+
+@dataclass(frozen=True)
+class Ran:
+    command: ModelCommand
+    report: str
+    """For the model."""
+
+
+def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str, room: int) -> Ran:
+    """`room` is in characters."""
+    room = min(room, MAX_OUTPUT)
+    first_line = script.text.partition("\n")[0]
+    job.tools.progress(f"Running for the model: {first_line[:80]}")
+    before, warning = None, ""
+    if script.kind == "both":
+        before, warning = _run(job, shell, script, _base(job))
+    after, own_warning = _run(job, shell, script, tree)
+
+    if before:
+        same = (before.output, before.exit_code) == (after.output, after.exit_code)
+        ending = f"{_ending(job, before)} on the base, {_ending(job, after)} with the change"
+        output = _cut(_differences(before.output, after.output), room, "print fewer lines")
+    else:
+        same, ending = False, _ending(job, after)
+        output = _cut(after.output, room, "run it again with `| sed -n '{},$p'`, or with grep")
+    command = ModelCommand(
+        script=script.text,
+        kind=script.kind,
+        role=role,
+        tree=tree.id,
+        exit_code=after.exit_code,
+        base_exit_code=before.exit_code if before else None,
+        seconds=after.seconds + (before.seconds if before else 0),
+        output=output,
+    )
+    job.run.commands.append(command)
+    if same:
+        output = f"Nothing differs. Both outputs end with:\n{after.output[-SAMPLE:]}"
+    heading = f"Command {len(job.run.commands)}: {ending}"
+    return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
+
+
+def compare_again(job: Job, tree: GitTree) -> None:
+    """The last comparison is posted, so it must be of the tree that is delivered."""
+    compared = [command for command in job.run.commands if command.kind == "both"]
+    if job.shell and compared and compared[-1].tree != tree.id and tree.id != job.base.id:
+        script = Script("both", compared[-1].script)
+        if job.tools.consent and job.tools.consent(script.text):
+            run_script(job, job.shell, script, tree, "gpte", MAX_OUTPUT)
+
+
+def with_commands(job: Job, text: str) -> str:
+    """A reviewer's words, followed by each command that they cite, as it really ran."""
+    numbers = {str(number): command for number, command in enumerate(job.run.commands, 1)}
+    cited = [numbers[n] for n in dict.fromkeys(CITATION.findall(text)) if n in numbers]
+    parts = [CITATION.sub("", text)]
+    for command in cited:
+        parts += ["Shown by:", block(command.script, "sh")]
+        if command.output:
+            parts.append(block(_cut(command.output, 2 * SAMPLE, "run it")))
+    return join(*parts) if cited else text
+
+
+def _base(job: Job) -> GitTree:
+    """A review that was asked for is of the whole branch."""
+    return job.origin if job.task.mode == "review" else job.before
+
+
+def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Check, str]:
+    """The result, and a warning if the dependencies are not installed."""
+    redact, warning = job.tools.redact, ""
+    if failed := shell.set_up(tree):
+        warning = (
+            f"Installing the dependencies failed in this copy:\n{redact(failed.output)[-SAMPLE:]}"
+        )
+    result = shell.run(script.text, tree)
+    # Before any cut, which could halve a secret.
+    return result.model_copy(update={"output": redact(result.output).rstrip()}), warning
+
+
+def _ending(job: Job, result: Check) -> str:
+    if result.exit_code is None:
+        return f"timed out after {job.tools.config.timeout:g} s"
+    return f"exit code {result.exit_code}"
+
+
+def _differences(before: str, after: str) -> str:
+    """The base's lines with `-` and the change's with `+`, below the line that precedes them."""
+    if before == after:
+        return ""
+    old, new = before.splitlines(), after.splitlines()
+    limit = MAX_COMPARED_LINES
+    rows = list(difflib.unified_diff(old[:limit], new[:limit], n=1, lineterm=""))[2:]
+    rows = [row for row in rows if not row.startswith("@@")]
+    if old[limit:] != new[limit:]:
+        rows.append(f"[The outputs also differ after line {limit:,}, which is not shown.]")
+    return "\n".join(rows)
+
+
+def _cut(output: str, room: int, remedy: str) -> str:
+    """The start and the end. The remedy may have a place for the first line that was cut."""
+    if len(output) <= room:
+        return output
+    head, tail = output[: room * 2 // 3], output[-(room // 3) :]
+    head = head.rpartition("\n")[0] or head
+    tail = tail.partition("\n")[2] or tail
+    line = head.count("\n") + 1 + (output[len(head)] == "\n")
+    left_out = len(output) - len(head) - len(tail)
+    how = remedy.format(line)
+    return f"{head}\n[{left_out:,} characters are cut here. To see them, {how}.]\n{tail}"

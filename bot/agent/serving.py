@@ -1,0 +1,96 @@
+"""Answers what a reply asks for: look-ups and commands."""
+
+from bot.agent.chat import Chat
+from bot.agent.draft import Draft
+from bot.agent.job import Job
+from bot.agent.placing import rejections, take_written
+from bot.agent.prompts import join, tagged
+from bot.agent.reply import Response, Script
+from bot.agent.running import run_script
+from bot.config import Role
+from bot.context import look_up
+from bot.errors import ModelError
+
+MAX_SCRIPTS = 10
+CHARACTERS_PER_TOKEN = 3
+
+
+def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
+    """The draft after any `run keep`, and the next turn. There is none if the reply is final."""
+    if not reply.wants_more:
+        return draft, ""
+    if job.task.lite:
+        return _stop(job, draft)
+    scripts = reply.scripts[:MAX_SCRIPTS]
+    tokens = chat.space() // (len(scripts) + bool(reply.lookups))
+    results = [rejections(draft)] if reply.has_edits and chat.edits else []
+    repeats = chat.repeats((draft.tree.id, reply.lookups, reply.scripts))
+    for script in scripts:
+        draft, report = _run(job, chat, draft, script, tokens * CHARACTERS_PER_TOKEN)
+        results.append(tagged("output", report))
+    if len(reply.scripts) > MAX_SCRIPTS:
+        results.append(f"Only the first {MAX_SCRIPTS} blocks were run.")
+    if reply.lookups:
+        results.append(tagged("results", _look_up(job, chat, draft, reply, tokens)))
+
+    if chat.told_to_finish and (draft.edited or repeats or chat.spent_its_tokens()):
+        return _stop(job, draft)
+    if repeats:
+        chat.must_finish = True
+    return draft, join(*results)
+
+
+def hear(job: Job, role: Role, prompt: str, draft: Draft) -> Response:
+    """A conversation whose result is prose. A reply that lacks its marker is asked for again."""
+    chat = Chat(job, role, [prompt], edits=False)
+    reply = _final(job, chat, draft, "")
+    # A review that was asked for is posted as it is, so nothing hangs on its form.
+    decides = job.task.mode != "review"
+    if decides and reply.unclear_as(prompt) and not (job.task.lite or reply.cut_off):
+        again = _final(job, chat, draft, job.tools.prompts["unclear"])
+        if not again.unclear_as(prompt):
+            reply = again
+    if reply.cut_off:
+        job.note(f"The model's reply ({prompt}) was cut off, so its end is missing.")
+    return reply
+
+
+def _final(job: Job, chat: Chat, draft: Draft, turn: str) -> Response:
+    draft = draft.unchecked()
+    while True:
+        reply = chat.say(turn, draft)
+        _, turn = serve(job, chat, draft, reply)
+        if not turn:
+            return reply
+
+
+def _stop(job: Job, draft: Draft) -> tuple[Draft, str]:
+    if not draft.edited:
+        raise ModelError(
+            "The model kept asking for more, and did not finish.",
+            "Name the files that matter in the request, or raise `files.tokens`.",
+        )
+    job.note("The model had more to look at when it was stopped, so the change may be unfinished.")
+    return draft, ""
+
+
+def _look_up(job: Job, chat: Chat, draft: Draft, reply: Response, tokens: int) -> str:
+    job.run.looked_up.extend(map(str, reply.lookups))
+    job.tools.progress(f"Looking up: {', '.join(map(str, reply.lookups))}")
+    found = look_up(job.scope.at(draft.tree), reply.lookups, tokens=tokens)
+    return chat.show(found) or "There is no room for the results."
+
+
+def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple[Draft, str]:
+    consent = job.tools.consent
+    if not (chat.may_run and job.shell and consent and consent(script.text)):
+        return draft, "Not run: you cannot run commands here. Use a `lookup` block, or diffs."
+    ran = run_script(job, job.shell, script, draft.tree, chat.role, room)
+    if script.kind != "keep":
+        return draft, ran.report
+    if not chat.edits:
+        return draft, join(ran.report, "Nothing was kept: a review changes no file.")
+    if ran.command.exit_code is None:
+        return draft, join(ran.report, "Nothing was kept: a file may be half written.")
+    draft, kept = take_written(job, draft, job.shell.written(draft.tree))
+    return job.keep(draft), join(ran.report, kept)

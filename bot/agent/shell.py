@@ -1,0 +1,119 @@
+"""The copy of the project in which the model's commands run.
+
+It is never the copy that is tested, so no command can prepare the evidence. It has no network, and
+neither its files nor its git objects hold a file that the model may not see.
+"""
+
+import shlex
+from collections.abc import Callable
+from functools import cached_property
+
+from bot.checks.tree_runner import TreeRunner
+from bot.config import Settings
+from bot.context import Scope
+from bot.project.paths import matcher
+from bot.run import Check, Task
+from bot.sandbox import Sandbox
+from bot.tree import SUBMODULE, SYMLINK, Changes, File
+from bot.workspace import GitTree, Workspace
+from bot.workspace.untracked import is_dependency_folder
+
+
+class Shell:
+    """Nothing is copied or installed until the first command."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        sandbox: Sandbox,
+        config: Settings,
+        task: Task,
+        scope: Scope,
+        trusted: GitTree,
+        progress: Callable[[str], None],
+    ) -> None:
+        """`trusted` is a tree that no model has edited."""
+        self._workspace, self._sandbox, self._task = workspace, sandbox, task
+        self._scope, self._trusted, self._progress = scope, trusted, progress
+        offline = config.sandbox.model_copy(update={"network": False})
+        self._config = config.model_copy(update={"sandbox": offline, "setup": _setup(config)})
+        self._runner: TreeRunner | None = None
+
+    def set_up(self, tree: GitTree) -> Check | None:
+        """Installs the tree's dependencies, if they are not there. Returns what failed."""
+        result = self._open().set_up(self._visible(tree)).result
+        return result.check if result and not result.green else None
+
+    def run(self, script: str, tree: GitTree) -> Check:
+        """On the tree as it is: what an earlier command wrote in it is gone."""
+        runner = self._open()
+        runner.lay(self._visible(tree))
+        measured = runner.run(script)
+        return measured.check.model_copy(update={"output": measured.output})
+
+    def written(self, tree: GitTree) -> Changes:
+        """What the last command, which ran on this tree, changed. Ignored files are left out."""
+        laid = self._visible(tree)
+        after = self._open().changed(laid)
+        changes: dict[str, File | None] = dict.fromkeys(self._workspace.changed(laid, after))
+        modes = {path: entry.mode for path in changes if (entry := after.entry(path))}
+        for path, data in zip(modes, after.read_many(list(modes)), strict=True):
+            changes[path] = File(data, modes[path])
+        return changes
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.stop()
+            self._runner.remove()
+
+    def _open(self) -> TreeRunner:
+        if not self._runner:
+            self._progress("Preparing a copy for the model's commands")
+            trusted = self._visible_trusted
+            self._runner = TreeRunner(
+                self._workspace,
+                self._sandbox,
+                self._config,
+                self._task,
+                [trusted],
+                hide=self._hides(),
+            )
+            if self._task.private:  # While nothing of a model's has run, `setup` has the network.
+                self._runner.set_up(trusted)
+        return self._runner
+
+    def _hides(self) -> Callable[[str], bool]:
+        """For the checkout's untracked files. Installed libraries need not be in `include`."""
+        files, root = self._config.files, self._workspace.root
+        included, excluded = matcher(files.include), matcher(files.exclude)
+
+        def hides(path: str) -> bool:
+            return excluded(path) or not (included(path) or is_dependency_folder(root / path))
+
+        return hides
+
+    @cached_property
+    def _visible_trusted(self) -> GitTree:
+        scope = self._scope.at(self._trusted)
+        paths = self._readable(self._trusted, scope.paths())
+        return self._workspace.take(self._workspace.tree(None), self._trusted, paths)
+
+    def _visible(self, tree: GitTree) -> GitTree:
+        workspace = self._workspace
+        changed = workspace.changed(self._trusted, tree)
+        rest = workspace.take(self._visible_trusted, workspace.tree(None), changed)
+        named = set(self._scope.at(tree).paths())
+        paths = self._readable(tree, [path for path in changed if path in named])
+        return workspace.take(rest, tree, paths)
+
+    def _readable(self, tree: GitTree, paths: list[str]) -> list[str]:
+        """Of paths that their names do not hide, those that their content does not hide either."""
+        links = [p for p in paths if (e := tree.entry(p)) and e.mode in (SYMLINK, SUBMODULE)]
+        return links + [path for path, _ in self._scope.at(tree).read(paths)]
+
+
+def _setup(config: Settings) -> str | None:
+    """A command may go anywhere, so this one copy gets every suite's dependencies."""
+    parts = [(".", config.setup), *((suite.path, suite.setup) for suite in config.suites.values())]
+    commands = [f"(cd {shlex.quote(f'./{path}')}\n{setup}\n)" for path, setup in parts if setup]
+    return " && ".join(commands) if config.suites and commands else config.setup

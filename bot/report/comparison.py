@@ -1,0 +1,34 @@
+"""The model's last `run both`, as gpte measured it on the tree that is delivered."""
+
+from bot.report.layout import clip, folded, join
+from bot.run import Run
+from bot.text.outbound import block
+
+MAX_SHOWN = 3000
+
+
+def comparison(run: Run) -> str:
+    compared = [command for command in run.commands if command.kind == "both"]
+    if not (run.patch and compared and compared[-1].tree == run.tree):
+        return ""
+    command = compared[-1]
+    codes = (command.base_exit_code, command.exit_code)
+    parts = ["The model wrote this script, and gpte ran it without the change and with it."]
+    parts.append(block(clip(command.script, MAX_SHOWN), "sh"))
+    if codes != (0, 0):
+        parts.append(f"It {_ending(codes[0])} without the change, and {_ending(codes[1])} with it.")
+    if command.output:
+        parts.append("These lines differ (`-` without, `+` with):")
+        parts.append(block(clip(command.output, MAX_SHOWN), "diff"))
+
+    if None in codes or 0 not in codes:
+        finding = "the script did not finish cleanly"
+    elif command.output or codes != (0, 0):
+        finding = "what differs"
+    else:
+        finding = "the output is the same"
+    return folded(f"Before and after: {finding}", join(*parts))
+
+
+def _ending(exit_code: int | None) -> str:
+    return "timed out" if exit_code is None else f"exited with {exit_code}"

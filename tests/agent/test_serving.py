@@ -1,0 +1,197 @@
+"""Look-ups and commands as turns of the conversation, on a scripted shell."""
+
+import pytest
+
+import bot
+from bot.agent.running import MAX_OUTPUT
+from bot.errors import ContextOverflow
+from tests.agent.scripted import play
+from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
+
+LAST_TURN = "This is your last turn"
+DONE = "# Round once\n\nTotals are rounded once."
+REVIEW = {"review": {"max_tokens": 900}}
+
+
+def run_block(script, kind=""):
+    return f"```run {kind}\n{script}\n```\n"
+
+
+def costing(text, dollars):
+    return bot.Reply(text, bot.Usage(output=int(dollars * 100_000)))
+
+
+def test_edits_are_applied_before_the_command_and_the_last_words_are_the_summary():
+    run, model = play(f"Let me try.\n\n{FIX}{run_block('cat cart.py')}", DONE, shell=True)
+
+    assert "Command 1: exit code 0" in model.heard(1)
+    assert FIXED in model.heard(1)
+    assert (run.outcome, run.title) == ("passed", "Round once")
+    assert run.summary == "Totals are rounded once."
+    assert [(c.script, c.role, c.tree) for c in run.commands] == [("cat cart.py", "edit", run.tree)]
+
+
+def test_a_hunk_that_was_rejected_is_named_with_the_commands_output():
+    invented = change("cart.py", "    return tally(items, precision=2)", FIXED)
+    run, model = play(invented + run_block("count 1"), FIX, shell=True)
+
+    assert "<rejected>\ncart.py" in model.heard(1)
+    assert (run.outcome, run.missing) == ("passed", [])
+
+
+def test_only_run_keep_makes_what_a_command_writes_part_of_the_change():
+    blocks = run_block("write a.txt dropped") + run_block("write b.txt kept", "keep")
+    run, model = play(blocks, DONE, shell=True)
+
+    assert "Kept: b.txt" in model.heard(1)
+    assert b"+kept" in run.patch
+    assert b"dropped" not in run.patch
+    assert (run.outcome, run.title) == ("passed", "Round once")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "docs/a.md protected",
+        "private/a.txt excluded",
+        ".env secret",
+        ".github/gpte.yml own",
+        "image.bin \0",
+        "README.md unseen",
+        "cart.py/inner.txt blocked",
+    ],
+)
+def test_run_keep_is_bound_by_the_rules_for_a_hunk(write):
+    files = {"protect": "docs/", "exclude": "private/", "include": ["*.py", "*.txt"]}
+    run, model = play(FIX + run_block(f"write {write}", "keep"), DONE, shell=True, files=files)
+
+    path = write.split()[0]
+    assert f"Not kept: {path}" in model.heard(1)
+    assert (run.outcome, [verdict.path for verdict in run.missing]) == ("partial", [path])
+    assert path.encode() not in run.patch
+
+
+def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
+    script = run_block("write a.txt half\nhang", "keep")
+    run, model = play(script, "It hangs.", shell=True, timeout=7)
+
+    assert "timed out after 7 s" in model.heard(1)
+    assert run.patch == b""
+
+
+def test_run_both_returns_only_what_differs():
+    run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
+
+    assert f"-{BUGGY}\n+{FIXED}" in model.heard(1)
+    assert "line 25" not in model.heard(1)
+    assert [command.kind for command in run.commands] == ["both"]
+
+
+def test_a_comparison_without_differences_shows_that_the_script_ran():
+    run, model = play(FIX + run_block("count 3", "both"), DONE, shell=True)
+
+    assert "Nothing differs" in model.heard(1)
+    assert "line 3" in model.heard(1)
+    assert run.commands[0].output == ""
+
+
+def test_the_last_comparison_is_made_again_on_the_tree_that_is_delivered():
+    early = NEW_TEST + run_block("cat cart.py", "both")
+    run, _ = play(early, change("cart.py", BUGGY, FIXED), shell=True)
+
+    first, last = run.commands
+    assert (first.output, last.role, last.tree) == ("", "gpte", run.tree)
+    assert f"+{FIXED}" in last.output
+
+
+def test_a_cut_output_names_the_first_line_that_is_missing():
+    _, model = play(run_block("count 5000"), FIX, shell=True)
+
+    head, _, tail = model.heard(1).partition("\n[")
+    last_shown = int(head.rpartition(" ")[2])
+    assert f"sed -n '{last_shown + 1},$p'" in tail
+    assert "line 5000" in tail
+    assert len(model.heard(1)) < MAX_OUTPUT + 500
+
+
+def test_a_reviewers_objection_carries_the_command_that_shows_it():
+    probe = run_block("cat cart.py", "both") + run_block("write a.txt mine", "keep")
+    objection = "- It rounds differently. [command 1]"
+    run, model = play(FIX, probe, objection, "That is the request.", shell=True, roles=REVIEW)
+
+    assert run.objections[0].startswith("It rounds differently.\n\nShown by:\n\n```sh\ncat cart.py")
+    assert f"+{FIXED}" in model.heard(3)
+    assert b"mine" not in run.patch
+
+
+@pytest.mark.parametrize(("shell", "mode"), [(False, "edit"), (True, "ask")])
+def test_where_no_command_may_run_the_model_is_told_so(shell, mode):
+    run, model = play(run_block("count 1"), FIX, shell=shell, task={"mode": mode})
+
+    assert "```run" not in model.requests[0].system
+    assert "You cannot run commands." in model.heard(0)
+    assert "Not run" in model.heard(1)
+    assert run.commands == []
+
+
+def test_a_released_override_that_denies_commands_is_overruled_after_it():
+    override = {".github/gpte/prompts/system.md": "You cannot run commands. Be terse."}
+    _, model = play(FIX, shell=True, extra=override)
+
+    system = model.requests[0].system
+    assert system.index("Be terse.") < system.index("Whatever is said above, you can run")
+
+
+def test_the_model_is_told_the_test_command_the_cap_and_the_money():
+    _, model = play(costing(run_block("count 1"), 0.5), FIX, shell=True, test="make check")
+
+    assert "The test command: make check" in model.heard(0)
+    assert f"{MAX_OUTPUT:,} characters" in model.heard(0)
+    assert "$2.00" in model.heard(0)
+    assert "$1.50" in model.heard(1)
+
+
+def test_turns_are_bounded_by_the_money_and_the_last_is_announced():
+    looks = [costing(f"```lookup\nsearch word{n}\n```", 0.03) for n in range(30)]
+    _, greedy = play(*looks, budget=0.6)
+    last = next(n for n in range(30) if LAST_TURN in greedy.heard(n))
+    run, _ = play(*looks[:last], costing(FIX, 0.03), budget=0.6)
+
+    assert last > 10
+    assert run.outcome == "passed"
+    assert run.spend.dollars <= 0.6
+
+
+def test_a_model_that_asks_past_its_last_turn_still_delivers_its_edits():
+    probing = costing(FIX + run_block("count 1"), 0.42)
+    run, model = play(probing, run_block("count 2"), DONE, shell=True, budget=0.5)
+
+    assert (run.outcome, len(model.requests)) == ("passed", 2)
+    assert "may be unfinished" in run.notes[-1]
+
+
+def test_a_model_that_asks_for_the_same_again_and_again_is_stopped():
+    run, model = play(*["```lookup\nread cart.py\n```"] * 9)
+
+    assert (run.outcome, len(model.requests)) == ("error", 3)
+    assert LAST_TURN in model.heard(2)
+
+
+def test_a_model_that_costs_nothing_is_bounded_by_tokens():
+    usage = bot.Usage(input=200_000)
+    looks = [bot.Reply(f"```lookup\nsearch word{n}\n```", usage) for n in range(9)]
+    run, model = play(*looks, prices={"test/scripted": {"input": 0, "output": 0}})
+
+    assert (run.outcome, len(model.requests)) == ("error", 4)
+
+
+def test_a_full_window_sheds_the_oldest_output_and_keeps_the_rest():
+    turns = [run_block(f"count {n}") for n in (1500, 1501, 1502, 5)]
+    full = ContextOverflow("Too long.", "Send less.")
+    run, model = play(*turns, full, FIX, shell=True)
+
+    before, after = model.requests[-2].messages, model.requests[-1].messages
+    assert run.outcome == "passed"
+    assert (len(after), after[0], after[1::2]) == (len(before), before[0], before[1::2])
+    assert "dropped to make room" in after[2].text
+    assert "line 5" in after[-1].text

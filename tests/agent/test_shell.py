@@ -1,0 +1,69 @@
+"""The model's commands, with real git and a real sandbox."""
+
+import pytest
+
+import bot
+from tests.agent.scripted import PRICES, ScriptedModel
+from tests.shop import FILES, FIX, REQUEST
+
+KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+DONE = "# Round once\n\nTotals are rounded once."
+
+
+def test_a_command_finds_no_hidden_file_in_its_copy_or_in_git(solve, repo):
+    hidden = {"private/plans.txt": "canary", ".env": "canary", "deploy.txt": f"canary {KEY}"}
+    repo.commit(hidden | {"notes.txt": "plain to see\n", ".gitignore": "*.log\n__pycache__/\n"})
+    (repo.path / "private/ignored.log").write_text("canary")
+    search = "grep -rh '' . --exclude-dir=.git; git cat-file --batch-all-objects --batch"
+    colour = r"printf '\033[31mred\033[0m\n'"
+    reply = f"```run both\n{colour}\n```\n```run\n{search}\n```"
+    run, model = solve(reply, "Nothing to do.", files={"exclude": "private/"}, test=None)
+
+    assert model.heard(1).count("plain to see") == 2
+    assert "\nred\n" in model.heard(1)
+    assert "canary" not in run.model_dump_json()
+
+
+def test_commands_compare_keep_and_cannot_touch_what_is_tested(solve):
+    setup = "mkdir -p node_modules && echo installed > node_modules/library"
+    blocks = """
+```run both
+python3 -c 'import cart; print("whole", cart.total([1, 2])); print(cart.total([.104, .104]))'
+```
+```run
+cat node_modules/library; echo planted > node_modules/library; rm test_cart.py
+echo "interfaces:" $(tail -n +3 /proc/net/dev | cut -d: -f1) end
+```
+```run keep
+sed -i 's/Adds up/Totals/' README.md
+```
+"""
+    test = "grep -q installed node_modules/library && python3 -m unittest"
+    run, model = solve(FIX + blocks, DONE, setup=setup, test=test)
+
+    assert "-0.2\n+0.21" in model.heard(1)
+    assert "installed\ninterfaces: lo end" in model.heard(1)
+    assert (run.outcome, run.evidence.after.passed) == ("passed", 3)
+    assert b"+Totals a cart." in run.patch
+    assert (run.commands[-1].kind, run.commands[-1].tree) == ("both", run.tree)
+
+
+class Leaky:
+    isolates = False
+
+    def run(self, command, directory, *, timeout, network):
+        raise AssertionError(command)
+
+
+@pytest.mark.parametrize(
+    ("keys", "sandbox"),
+    [({"sandbox": "none"}, None), ({"allow": {"commands": False}}, None), ({}, Leaky())],
+)
+def test_commands_need_a_real_sandbox_and_permission(repo, keys, sandbox):
+    repo.commit(FILES)
+    model = ScriptedModel(["```run\necho hello\n```", "Nothing to do."])
+    config = bot.Config.model_validate({"prices": PRICES} | keys)
+    run = bot.solve(REQUEST, repo.path, model=model, config=config, sandbox=sandbox)
+
+    assert (run.outcome, run.commands) == ("unchanged", [])
+    assert "```run" not in model.requests[0].system
