@@ -1,0 +1,102 @@
+"""Says what a command in a project's CI is for, by the program that it runs."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Literal
+
+Purpose = Literal["install", "build", "format", "lint", "test", "unknown"]
+
+LAUNCHERS = (
+    "sudo", "uv run", "poetry run", "python -m", "python", "npx", "pnpm exec", "bundle exec",
+)  # fmt: skip
+FLAGS_WITH_A_VALUE = {
+    "--extra", "--group", "--python", "-p", "--package", "--project", "--directory", "--env-file",
+    "--filter", "-F", "--prefix", "-C", "--dir", "--cwd", "--workspace",
+}  # fmt: skip
+PROGRAMS: dict[Purpose, str] = {
+    "install": "apt, apt-get, bundle install, cargo fetch, cargo install, composer install, "
+    "corepack, go install, go mod download, npm ci, npm i, npm install, pip install, pip3 install, "
+    "pipx install, playwright install, pnpm i, pnpm install, poetry config, poetry install, "
+    "rustup, uv pip, uv python, uv sync, uv tool install, uv venv, venv, yarn install",
+    "test": "cargo nextest, cargo test, coverage run, go test, jest, manage.py test, mocha, "
+    "npm t, phpunit, pytest, rspec, unittest, vitest",
+    "lint": "biome, cargo check, cargo clippy, eslint, flake8, go vet, golangci-lint, "
+    "manage.py check, mypy, pylint, rubocop, ruff check, staticcheck, tsc, ty check",
+    "format": "black, cargo fmt, isort, prettier, ruff format",
+    "build": "cargo build, go build",
+}
+SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "make", "just")
+SCRIPTS: dict[Purpose, str] = {
+    "test": r"tests?([:_-](unit|ci|cov|coverage))?",
+    "lint": r"lint([:_-](?!fix).*)?|type-?check|types|check([:_-].*)?|(format|fmt)[:_-]check",
+    "format": r"format|fmt",
+    "build": r"build",
+    "install": r"install|deps",
+}
+CHECK_ONLY = re.compile(r"( --)? --(check|check-only|diff)\b(?!-)")
+SHELL_BLOCK = re.compile(r"(?m)^\s*(if|for|while|case|until|function)\b|<<|\(\) *\{")
+
+
+def simple_commands(script: str) -> Iterator[str]:
+    """A step's commands one by one. A script with blocks stays whole, and has no known purpose."""
+    if SHELL_BLOCK.search(script):
+        yield script.strip()
+        return
+    for line in re.sub(r"\s*\\\n\s*", " ", script).split("\n"):
+        line = line.strip()
+        if line and not line.startswith("#"):
+            is_plain = not re.search(r"""["'(]|\|\|""", line)
+            yield from line.split(" && ") if is_plain else [line]
+
+
+def purpose_of(command: str) -> Purpose:
+    if "\n" in command or "||" in command or " --with " in command:
+        return "unknown"
+    words = program_words(command)
+    if "gofmt -l" in command or words[:2] == ["manage.py", "makemigrations"]:
+        return "lint" if "gofmt" in command or "--check" in command else "unknown"
+    if words[:1] == ["node"] and "--test" in command.split():
+        return "test"
+    if words == ["yarn"]:
+        return "install"
+    for purpose, programs in PROGRAMS.items():
+        if any(_starts(words, program) for program in programs.split(", ")):
+            return "lint" if purpose == "format" and CHECK_ONLY.search(command) else purpose
+    if len(words) > 1 and words[0] in SCRIPT_RUNNERS:
+        script = words[2] if words[1] == "run" and len(words) > 2 else words[1]
+        for purpose, pattern in SCRIPTS.items():
+            if re.fullmatch(pattern, script):
+                return purpose
+    return "unknown"
+
+
+def formatter_for(command: str) -> str | None:
+    """The command that mends what this check of formatting finds."""
+    if "gofmt -l" in command:
+        return "gofmt -w ."
+    words = program_words(command)
+    if not any(_starts(words, program) for program in PROGRAMS["format"].split(", ")):
+        return None
+    return CHECK_ONLY.sub(" --write" if words[0] == "prettier" else "", command)
+
+
+def program_words(command: str) -> list[str]:
+    """The program and its arguments, without flags, variables and whatever launches it."""
+    try:
+        given = shlex.split(command, comments=True)
+    except ValueError:
+        return []
+    words: list[str] = []
+    for previous, word in zip(["", *given], given, strict=False):
+        is_flag = word.startswith("-") and word != "-m"
+        if not (is_flag or previous in FLAGS_WITH_A_VALUE or re.match(r"\w+=", word)):
+            words.append(re.sub(r"^(\S*/bin/|\./)|(?<=python)[\d.]+$", "", word))
+    for launcher in LAUNCHERS:
+        if _starts(words, launcher):
+            del words[: len(launcher.split())]
+    return words
+
+
+def _starts(words: list[str], program: str) -> bool:
+    return words[: len(program.split())] == program.split()
