@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
@@ -20,7 +20,7 @@ from bot.cli.options import Directory
 from bot.config.loading import CONFIG_PATHS, config_in_folder
 from bot.config.mistakes import quoted
 from bot.errors import ConfigError, GpteError
-from bot.project.detection import detect
+from bot.project.init_plan import InitPlan, plan_init
 from bot.text.git_url import parse_git_url
 from bot.text.outbound import log
 from bot.workspace import Workspace
@@ -65,12 +65,9 @@ def command(
     def write(path: str, text: str) -> None:
         print(_write(root, path, text, force=force, may_ask=may_ask))
 
-    project = detect(tree)
-    if project and project.test:
-        print(log(f"Found a {project.tool or project.kind} project, tested by `{project.test}`."))
-    else:
-        print("Found no tests. Until `test` is set in the config, changes are marked untested.")
-    write(place(CONFIG_PATHS), config_text(project))
+    plan = plan_init(tree)
+    print(log("\n".join(_findings(plan))))
+    write(place(CONFIG_PATHS), config_text(plan))
     if prompts:
         for path, text in prompt_texts().items():
             write(path, text)
@@ -82,8 +79,27 @@ def command(
         print(f"Kept {workflow}.")
     else:
         reference = reference or _checked(_ask_for_reference(may_ask))
-        write(workflow, workflow_text(reference, label, project, tree))
+        write(workflow, workflow_text(reference, label, plan))
     print(log(LEFT_TO_DO.format(label=shlex.quote(label))))
+
+
+def _findings(plan: InitPlan) -> Iterator[str]:
+    for part in plan.parts:
+        place = f" in {part.folder}/" if part.folder else ""
+        yield f"Found a {part.tool or part.kind} project{place}."
+    if plan.ci.files:
+        yield f"Read {', '.join(plan.ci.files)}."
+    suites = [plan.config, *plan.config.get("suites", {}).values()]
+    tests = [f"`{suite['test']}`" for suite in suites if "test" in suite]
+    if tests:
+        yield f"Changes will be tested by {' and '.join(tests)}."
+    else:
+        yield "Found no tests. Until `test` is set in the config, changes are marked untested."
+    if plan.ci.services:
+        yield f"The workflow starts CI's services: {', '.join(plan.ci.services)}."
+    if plan.ci.left:
+        yield "Not carried over from CI. If the tests need any of it, add it by hand:"
+        yield from (f"  - {text}" for text in plan.ci.left)
 
 
 def _write(root: Path, path: str, text: str, *, force: bool, may_ask: bool) -> str:

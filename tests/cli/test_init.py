@@ -32,7 +32,8 @@ def test_a_project_gets_its_test_command_its_install_steps_and_what_is_left_to_d
     done = gpte("init", "--yes", "--action", ACTION, "-C", repo.path / "tests", cwd="/")
     assert done.returncode == 0, done.stderr
     assert config_in_folder(repo.path).test == "uv run --no-sync python -m pytest -q"
-    _, toolchain, install, action, _ = job(repo)["steps"]
+    _, python, toolchain, install, action, _ = job(repo)["steps"]
+    assert python["with"] == {"python-version": "3.12"}
     assert toolchain["uses"].startswith("astral-sh/setup-uv@")
     assert (install["run"], action["uses"]) == ("uv sync --locked\n", ACTION)
     for left in ("ANTHROPIC_API_KEY", "gh label create gpte", "create and approve pull requests"):

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from bot.cli.init_templates import workflow_text
-from bot.project.detection import detect
+from bot.project.init_plan import plan_init
 from bot.tree import File, MemoryTree
 from tests.programs import need
 from tests.reference import ROOT
@@ -36,7 +36,7 @@ def workflows(tmp_path_factory):
     folder = tmp_path_factory.mktemp("init")
     for number, names in enumerate(PROJECTS):
         tree = MemoryTree({name: File(b"") for name in names.split()})
-        text = workflow_text(f"example/gpte@{'a' * 40}", "it's ours", detect(tree), tree)
+        text = workflow_text(f"example/gpte@{'a' * 40}", "it's ours", plan_init(tree))
         (folder / f"{number}.yml").write_text(text)
     (pasted,) = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())
     (folder / "readme.yml").write_text(pasted.replace("OWNER/gpte@REF", f"example/gpte@{'a' * 40}"))

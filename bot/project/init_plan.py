@@ -1,0 +1,172 @@
+"""What `gpte init` proposes: a project's own CI where that can be read, and detection otherwise."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bot.project.ci_commands import formatter_for, program_words
+from bot.project.ci_workflow import Ci, read_ci
+from bot.project.detection import Project, detect_parts, suite_name
+from bot.project.manifests import parse, table, text_of
+from bot.tree import Tree
+
+NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")
+"""gpte would hide such a variable's value, say `postgres`, wherever it appears."""
+SYSTEM_INSTALLS = ("apt", "apt-get", "rustup", "corepack")
+USUAL_PYTHON = "3.12"
+OLDEST_PYTHON = 10
+JAVA_VERSION = re.compile(
+    r"(?:<(?:maven\.compiler\.(?:release|source)|java\.version)>|JavaLanguageVersion\.of\("
+    r"|jvmToolchain\()(?:1\.)?(\d+)"
+)
+
+
+@dataclass(frozen=True)
+class InitPlan:
+    parts: list[Project]
+    ci: Ci
+    config: dict[str, Any]
+    """The keys to write."""
+    toolchains: dict[str, dict[str, str]]
+    """Each action that installs a toolchain, with its settings."""
+    installs: dict[str, list[str]]
+    """The workflow's install commands, by folder."""
+    variables: dict[str, str]
+    """For the job's `env`."""
+
+
+def plan_init(tree: Tree) -> InitPlan:
+    ci, parts = read_ci(tree), detect_parts(tree)
+    by_folder = {part.folder: part for part in parts}
+    folders = sorted({*by_folder, *(command.folder for command in ci.commands)})
+    hidden = {name: v for name, v in ci.variables.items() if NAMED_LIKE_A_SECRET.search(name)}
+    variables = {name: value for name, value in ci.variables.items() if name not in hidden}
+    config: dict[str, Any] = {}
+    for folder in folders:
+        commands = _commands(ci, folder, by_folder.get(folder), hidden)
+        if not folder:
+            config |= commands
+        elif "test" in commands:
+            config.setdefault("suites", {})[suite_name(folder)] = {"path": folder, **commands}
+        elif "lint" in commands:  # As a suite, it would make each change to it untested.
+            lint = f"(cd {shlex.quote(folder)} && {commands['lint']})"
+            config["lint"] = " && ".join(filter(None, (config.get("lint"), lint)))
+    sandbox = {"ports": ci.ports, "env": list(variables)}
+    if any(sandbox.values()):
+        config["sandbox"] = {key: value for key, value in sandbox.items() if value}
+    installs = {folder: _installs(ci, folder, by_folder.get(folder)) for folder in folders}
+    return InitPlan(parts, ci, config, _toolchains(tree, ci, parts), installs, variables)
+
+
+def _commands(ci: Ci, folder: str, part: Project | None, hidden: dict[str, str]) -> dict[str, str]:
+    lint = ci.texts("lint", folder)
+    test = ci.texts("test", folder)
+    # CI may run this folder's tests from the root, as `pytest backend` does.
+    words = {word for text in ci.texts("test", "") for word in re.findall(r"[\w.-]+", text)}
+    run_from_root = folder and words & {*folder.split("/"), "make", "-r", "--workspaces"}
+    if not test and part and part.test and not run_from_root:
+        test = [part.test]
+    found = {
+        "generate": [part.generate] if part and part.generate else [],
+        "format": ci.texts("format", folder) or list(filter(None, map(formatter_for, lint))),
+        "lint": lint,
+        "test": test,
+    }
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in hidden.items()]
+    return {
+        key: " && ".join([*exports, *map(_offline, texts)]) for key, texts in found.items() if texts
+    }
+
+
+def _offline(command: str) -> str:
+    """The same command, where it neither installs nor updates anything."""
+    command = re.sub(r"\buv run(?!.*--no-sync)", "uv run --no-sync", command)
+    return f"{{ {command}; }}" if ";" in command else re.sub(r"\s+#[^\"']*$", "", command)
+
+
+def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
+    own = ci.texts("install", folder)
+    system = [text for text in own if program_words(text)[0] in SYSTEM_INSTALLS]
+    detected = list(part.install) if part else []
+    if detected and any(_installs_like(text, detected[-1]) for text in own):
+        detected.pop()
+    if any(re.search("pnpm/|poetry|corepack", text) for text in (*ci.toolchains, *own)):
+        detected = [text for text in detected if not re.match("pipx |npm install --global", text)]
+    # CI's `uv run --group lint ruff` installs that group as it goes.
+    checks = " ".join(ci.texts("lint", folder) + ci.texts("test", folder))
+    flags = dict.fromkeys(
+        re.findall(r"--(?:extra|group)[ =][\w-]+|--all-(?:extras|groups)", checks)
+    )
+    implied = [f"uv sync --inexact {flag}" for flag in flags if "uv run" in checks]
+    rest = [text for text in own if text not in system]
+    return list(dict.fromkeys([*system, *detected, *rest, *implied]))
+
+
+def _installs_like(own: str, detected: str) -> bool:
+    """Whether CI's command does the job of the detected one, and does not just fetch a tool."""
+    tool, *rest = program_words(detected)
+    words = program_words(own)
+    if tool == "pip":
+        return "pip install" in own and bool(re.search(r""" -r | -e | ['"]?\.(\[|$| )""", own))
+    verbs = {"sync", "ci", "install", "i", *rest[:1]}
+    return words[0] == tool and (len(words) == 1 or (len(words) == 2 and words[1] in verbs))
+
+
+def _toolchains(tree: Tree, ci: Ci, parts: list[Project]) -> dict[str, dict[str, str]]:
+    found = dict(ci.toolchains)
+    for part in parts:
+        for action, settings in _usual_toolchain(tree, part):
+            if not any(uses.startswith(action) for uses in found):
+                found[action] = settings
+    return found
+
+
+def _usual_toolchain(tree: Tree, part: Project) -> Iterator[tuple[str, dict[str, str]]]:
+    """Hosted runners have Rust and make. Their Python and Java are too new for many projects."""
+    start = f"{part.folder}/" if part.folder else ""
+
+    def version(key: str, names: tuple[str, ...], otherwise: str) -> dict[str, str]:
+        paths = (up + name for up in (start, "") for name in names)
+        path = next(filter(tree.entry, paths), None)
+        return {f"{key}-file": path} if path else {key: otherwise}
+
+    if part.kind == "python":
+        python = _python_version(text_of(tree, f"{start}pyproject.toml"))
+        yield "actions/setup-python", version("python-version", (".python-version",), python)
+    if part.tool == "uv":
+        yield "astral-sh/setup-uv", {}
+    if part.kind == "node":
+        yield "actions/setup-node", version("node-version", (".nvmrc", ".node-version"), "lts/*")
+    if part.kind == "go":
+        yield "actions/setup-go", {"go-version-file": f"{start}go.mod"}
+    if part.kind in ("maven", "gradle"):
+        java = version("java-version", (".java-version",), _java_version(tree, start))
+        yield "actions/setup-java", {"distribution": "temurin", **java}
+
+
+def _python_version(pyproject: str) -> str:
+    """The oldest that the project allows, for which its dependencies are sure to have wheels."""
+    data = parse("pyproject.toml", pyproject)
+    allowed = table(data, "project").get("requires-python")
+    allowed = allowed or table(data, "tool", "poetry", "dependencies").get("python")
+    lowest = re.search(r"(>=|==|~=|\^|~|^) *3\.(\d+)", str(allowed))
+    if not lowest:
+        return USUAL_PYTHON
+    has_ceiling = lowest[1] in ("==", "~=", "~") or "<3" in str(allowed).replace(" ", "")
+    return f"3.{lowest[2] if has_ceiling else max(int(lowest[2]), OLDEST_PYTHON)}"
+
+
+def _java_version(tree: Tree, start: str) -> str:
+    """What the build asks for, or else the newest long-lived one that its Gradle can run on."""
+    names = ("pom.xml", "build.gradle", "build.gradle.kts")
+    asked = JAVA_VERSION.search("".join(text_of(tree, start + name) for name in names))
+    properties = text_of(tree, f"{start}gradle/wrapper/gradle-wrapper.properties")
+    found = re.search(r"gradle-(\d+)\.(\d+)", properties)
+    gradle = (int(found[1]), int(found[2])) if found else None
+    if asked and not (gradle and gradle >= (9, 0) and int(asked[1]) < 17):
+        return asked[1]
+    if not gradle or gradle >= (8, 5):
+        return "21"
+    return "17" if gradle >= (7, 3) else "11"

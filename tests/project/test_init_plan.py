@@ -1,0 +1,182 @@
+import pytest
+import yaml
+
+from bot.cli.init_templates import config_text, workflow_text
+from bot.config.loading import parse_config
+from bot.project.ci_commands import formatter_for, purpose_of
+from bot.project.init_plan import plan_init
+from bot.tree import File, MemoryTree
+from tests.packages import package_json
+
+PYTEST = "def test_it(): ...\n"
+DJANGO = {"manage.py": "", "requirements.txt": "django\n", "shop/migrations/__init__.py": ""}
+DJANGO_CI = """
+on: {pull_request: }
+env: {DEBUG: 0}
+jobs:
+  test:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      matrix: {os: [ubuntu-latest, windows-latest], python: [3.9, 3.10, 3.16-dev]}
+    services:
+      db:
+        image: postgres:16
+        env: {POSTGRES_PASSWORD: postgres}
+        ports: [5432/tcp]
+      cache: redis
+    env:
+      DB_PORT: ${{ job.services.db.ports[5432] }}
+      DB_PASSWORD: postgres
+      STRIPE_KEY: ${{ secrets.STRIPE }}
+      OPENAI_BASE_URL: http://localhost:1
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: {python-version: "${{ matrix.python }}", cache: pip}
+      - run: |
+          sudo apt-get install -y libpq-dev
+          pip install -r requirements.txt \\
+            ruff
+      - run: ruff format --check . && ruff check .
+      - run: ./scripts/seed.sh
+      - run: python manage.py test --parallel
+  deploy:
+    runs-on: ubuntu-latest
+    environment: production
+    steps: [{run: make build}]
+"""
+
+
+def planned(files):
+    return plan_init(MemoryTree({path: File(text.encode()) for path, text in files.items()}))
+
+
+def ci(*steps):
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": step} for step in steps]}
+    return {".github/workflows/ci.yml": yaml.safe_dump({"on": "push", "jobs": {"a": job}})}
+
+
+def test_versions_services_variables_and_commands_come_from_ci():
+    plan = planned(DJANGO | {".github/workflows/ci.yml": DJANGO_CI})
+    config = parse_config(config_text(plan).encode())
+    job = yaml.safe_load(workflow_text("a/b@c", "gpte", plan))["jobs"]["gpte"]
+    # In the job's `env`, gpte would take the word `postgres` for a secret.
+    password = "export DB_PASSWORD=postgres && "
+    assert config.test == f"{password}python manage.py test --parallel"
+    assert config.lint == f"{password}ruff format --check . && ruff check ."
+    assert config.format == f"{password}ruff format ."
+    assert config.generate == f"{password}python3 manage.py makemigrations --noinput"
+    assert (config.sandbox.ports, config.sandbox.env) == ((5432, 6379), ("DEBUG", "DB_PORT"))
+    assert job["env"] == {"DEBUG": "0", "DB_PORT": "5432"}
+    assert job["services"]["db"] == {
+        "image": "postgres:16",
+        "env": {"POSTGRES_PASSWORD": "postgres"},
+        "ports": ["5432:5432"],
+    }
+    assert job["steps"][1]["with"] == {"python-version": "3.10"}
+    assert job["steps"][2]["run"].splitlines() == [
+        "sudo apt-get install -y libpq-dev",
+        "pip install -r requirements.txt ruff",
+    ]
+
+
+def test_what_cannot_be_carried_over_is_named():
+    left = planned(DJANGO | {".github/workflows/ci.yml": DJANGO_CI}).ci.left
+    assert len(left) == 3
+    for text, name in zip(left, ("STRIPE_KEY", "OPENAI_BASE_URL", "seed.sh"), strict=True):
+        assert text.startswith("ci.yml, job `test`: ")
+        assert name in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{",
+        "[1]",
+        "on: push\njobs: [a]",
+        "on: push\njobs: {a: {steps: 1, services: {b: [c], d: {image: e, ports: {f: g}}}}}",
+        "on: push\njobs: {a: {env: x, steps: [1, {run: [a]}, {run: 'pytest \"', with: 1}]}}",
+    ],
+)
+def test_a_broken_workflow_leaves_detection_to_work(text):
+    plan = planned({".github/workflows/ci.yml": text, "go.mod": ""})
+    assert plan.config["test"] == "go test ./..."
+
+
+def test_each_check_repeats_the_build_that_came_before_it():
+    steps = ci("pnpm install", "pnpm -r build", "pnpm lint", "pnpm -r test")
+    plan = planned({"package.json": "{}", "pnpm-lock.yaml": ""} | steps)
+    assert plan.config == {
+        "lint": "pnpm -r build && pnpm lint",
+        "test": "pnpm -r build && pnpm -r test",
+    }
+    assert plan.installs == {"": ["npm install --global pnpm@10", "pnpm install"]}
+
+
+def test_without_ci_a_workspace_builds_the_members_that_others_import():
+    files = {
+        "package.json": "{}",
+        "pnpm-workspace.yaml": "packages: [packages/*]",
+        "packages/lib/package.json": package_json(name="lib", scripts={"build": "tsc"}),
+        "packages/app/package.json": package_json(
+            scripts={"test": "vitest"}, dependencies={"lib": "workspace:*"}
+        ),
+    }
+    assert planned(files).config == {"test": "pnpm -r run build && pnpm -r --no-bail test"}
+
+
+def test_uv_installs_in_the_workflow_what_ci_installs_as_it_goes():
+    plan = planned({"pyproject.toml": "", "uv.lock": ""} | ci("uv run --group qa pytest"))
+    assert plan.config["test"] == "uv run --no-sync --group qa pytest"
+    assert plan.installs == {"": ["uv sync --locked", "uv sync --inexact --group qa"]}
+
+
+def test_projects_side_by_side_become_suites():
+    files = {
+        "backend/requirements.txt": "",
+        "backend/test_a.py": PYTEST,
+        "frontend/package.json": package_json(scripts={"test": "vitest"}),
+        "examples/demo/go.mod": "",
+    }
+    plan = planned(files | ci("cd frontend && npm ci && npm run lint"))
+    assert plan.config["suites"] == {
+        "backend": {"path": "backend", "test": "python3 -m pytest -q"},
+        "frontend": {"path": "frontend", "lint": "npm run lint", "test": "npm test"},
+    }
+    assert "test" not in plan.config
+    assert plan.installs["frontend"] == ["npm ci"]
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({"pyproject.toml": "project.requires-python = '>=3.13'"}, "3.13"),
+        ({"pyproject.toml": "project.requires-python = '>=3.7'"}, "3.10"),
+        ({"pyproject.toml": "project.requires-python = '>=3.9, <3.10'"}, "3.9"),
+        ({"pom.xml": "<java.version>1.8</java.version>"}, "8"),
+        ({"build.gradle": "", "gradle/wrapper/gradle-wrapper.properties": "gradle-7.6-bin"}, "17"),
+    ],
+)
+def test_python_and_java_are_of_a_version_that_the_project_can_use(files, version):
+    (settings,) = planned(files).toolchains.values()
+    assert version in settings.values()
+
+
+@pytest.mark.parametrize(
+    ("command", "purpose", "formatter"),
+    [
+        ("CI=1 uv run --python 3.12 python -m pytest", "test", None),
+        (".venv/bin/pytest -x", "test", None),
+        ("npm --prefix web run test:unit", "test", None),
+        ("npm run test:e2e", "unknown", None),
+        ("npm publish", "unknown", None),
+        ("pytest || true", "unknown", None),
+        ("yarn --frozen-lockfile", "install", None),
+        ("cargo fmt --all -- --check", "lint", "cargo fmt --all"),
+        ("npx prettier --check .", "lint", "npx prettier --write ."),
+        ('test -z "$(gofmt -l .)"', "lint", "gofmt -w ."),
+        ("python manage.py makemigrations --check", "lint", None),
+    ],
+)
+def test_a_commands_purpose_comes_from_its_program(command, purpose, formatter):
+    assert (purpose_of(command), formatter_for(command)) == (purpose, formatter)
