@@ -96,10 +96,12 @@ class Meter:
         *,
         effort: Effort | None = None,
         harder: bool = False,
+        once: bool = False,
     ) -> Reply:
         """A reply with text. If it stopped at `length` or was `cut`, the caller may continue it.
 
         `harder` asks for one step more than `effort`, if the budget covers a long reply.
+        With `once` nothing is tried again, so thinking may leave the reply without text.
         """
         turns = tuple(replace(message, text=_encodable(message.text)) for message in messages)
         asked = Request(_encodable(system), turns, max_tokens or 0, effort)
@@ -119,6 +121,8 @@ class Meter:
                 self._say(f"`{model.name}` did not accept the images, so they were left out.")
                 continue
             except Busy as busy:
+                if once:
+                    raise
                 self._wait(pauses.after(busy))
                 continue
             except ContextOverflow as overflow:
@@ -128,7 +132,7 @@ class Meter:
                 if thought_away:
                     raise _spent_on_thinking(model.name) from error
                 raise
-            if reply.text.strip():
+            if once or reply.text.strip():
                 return reply
             thought_away = True
             self._ease(model.name, role, request, cap_is_fixed=bool(max_tokens))
@@ -203,8 +207,7 @@ class Meter:
         try:
             reply = model.complete(request, on_text)
         except BaseException as error:
-            free = isinstance(error, Declined | ContextOverflow) and not pieces
-            partial = Reply("".join(pieces), Usage() if free else None, "cut")
+            partial = Reply("".join(pieces), None if pieces else _billed_for(error), "cut")
             failed = isinstance(error, Exception)
             self._account(model, role, request, partial, started, failed=failed)
             raise
@@ -266,6 +269,13 @@ class Pauses:
             raise busy
         self._taken.append(seconds)
         return seconds
+
+
+def _billed_for(error: BaseException) -> Usage | None:
+    """None if that is not known."""
+    if isinstance(error, Busy):
+        return error.usage
+    return Usage() if isinstance(error, Declined | ContextOverflow) else None
 
 
 def _usual_cap(name: str, effort: Effort | None) -> int:

@@ -1,17 +1,27 @@
 """From the config and the environment to a model that is ready to ask."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import Effort, Role, RoleConfig, Settings
 from bot.errors import ConfigError
 from bot.models.anthropic_api import AnthropicModel
+from bot.models.extras import require_extra
 from bot.models.faults import CannotSee
 from bot.models.openai_api import OpenAIModel
 from bot.models.protocol import Model, Reply, Request
-from bot.models.providers import MANUAL, PROVIDERS, find_endpoint, variable
+from bot.models.providers import (
+    IDENTITY_TOKEN,
+    MANUAL,
+    PROVIDERS,
+    find_endpoint,
+    variable,
+    wants_identity,
+)
 from bot.models.reply_cache import CachedModel
 from bot.models.streamed import preload
 
@@ -24,6 +34,8 @@ DEFAULTS = {
     "openai": "openai/gpt-6.2-sol",
     "azure": "azure/gpt-6.2-sol",
 }
+TOKEN_FILES = ("AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_FEDERATED_TOKEN_FILE")
+GOOGLE_SECRETS = ("private_key", "refresh_token", "client_secret")
 
 
 def model_name(config: Settings, role: Role, env: Mapping[str, str]) -> str:
@@ -40,7 +52,8 @@ def model_name(config: Settings, role: Role, env: Mapping[str, str]) -> str:
     raise ConfigError(
         "No API key is set.",
         "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or AZURE_OPENAI_API_KEY (in a workflow, pass "
-        "`anthropic-api-key` or `openai-api-key` from a secret), or use `--model manual`.",
+        "`anthropic-api-key` or `openai-api-key` from a secret), set up workload identity, name a "
+        "cloud's model in `model`, or use `--model manual`.",
     )
 
 
@@ -73,21 +86,53 @@ def open_model(
                 "Use it with `gpte run`, or set `model` to a provider's model.",
             )
         model = ManualModel(exchange)
-    elif name.startswith("anthropic/"):
-        model = AnthropicModel(find_endpoint(name, env))
-        preload("anthropic")
     else:
-        model = OpenAIModel(find_endpoint(name, env))
-        preload("openai")
+        endpoint = find_endpoint(name, env)
+        require_extra(endpoint)
+        sdk = PROVIDERS[endpoint.provider].sdk
+        model = AnthropicModel(endpoint) if sdk == "anthropic" else OpenAIModel(endpoint)
+        preload(sdk)
     return CachedModel(model, cache) if cache else model
 
 
 def secrets(env: Mapping[str, str]) -> list[str]:
-    return [variable(env, PROVIDERS[provider].key_variable) for provider in _keyed(env)]
+    """Every credential that a provider could be given, whichever is in use."""
+    names = [name for provider in PROVIDERS for name in _secret_variables(provider)]
+    values = [variable(env, name) for name in (*names, IDENTITY_TOKEN)]
+    return list(filter(None, [*values, *_secrets_in_files(env)]))
+
+
+def refuse_shared_credentials(config: Settings, env: Mapping[str, str]) -> None:
+    """Tests may have a cloud's credentials, unless the model signs in with the same ones."""
+    names = [config.model, *(role.model for role in config.roles.values())]
+    providers = {name.strip().lower().partition("/")[0] for name in names if name}
+    own = {name for p in providers & PROVIDERS.keys() for name in _secret_variables(p)}
+    values = [value for name in own if len(value := variable(env, name)) >= 8]
+    for name in config.sandbox.env:
+        if any(value in env.get(name, "") for value in values):
+            raise ConfigError(
+                f"`sandbox.env` would hand the model's own credential to generated code: {name}.",
+                "Remove it, or give the tests a credential of their own under another name.",
+            )
+
+
+def _secret_variables(provider: str) -> tuple[str, ...]:
+    return PROVIDERS[provider].key_variable, *PROVIDERS[provider].cloud_secrets
+
+
+def _secrets_in_files(env: Mapping[str, str]) -> Iterator[str]:
+    for name in TOKEN_FILES:
+        with suppress(OSError, ValueError):
+            yield Path(variable(env, name)).read_text(encoding="utf-8").strip()
+    with suppress(OSError, ValueError, AttributeError):
+        google = json.loads(Path(variable(env, "GOOGLE_APPLICATION_CREDENTIALS")).read_bytes())
+        yield from (str(google.get(name) or "") for name in GOOGLE_SECRETS)
 
 
 def _keyed(env: Mapping[str, str]) -> list[str]:
-    return [name for name, provider in PROVIDERS.items() if variable(env, provider.key_variable)]
+    """The providers that have a default model and a way to sign in, those with a key first."""
+    with_key = [name for name in DEFAULTS if variable(env, PROVIDERS[name].key_variable)]
+    return with_key or [name for name in DEFAULTS if wants_identity(name, env)]
 
 
 def _with_provider(name: str, env: Mapping[str, str]) -> str:
@@ -109,7 +154,8 @@ def _with_provider(name: str, env: Mapping[str, str]) -> str:
     raise ConfigError(
         f"The model `{name}` does not name both a provider and a model.",
         "Write `anthropic/NAME`, `openai/NAME` (also for a compatible server, with "
-        "OPENAI_BASE_URL), `azure/DEPLOYMENT` or `manual`.",
+        "OPENAI_BASE_URL), `azure/DEPLOYMENT`, `bedrock/ID`, `vertex/NAME`, "
+        "`foundry/DEPLOYMENT` or `manual`.",
     )
 
 

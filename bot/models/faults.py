@@ -1,22 +1,37 @@
 """What a provider's failure means: whether it cost money, and whether asking again can help."""
 
+import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.errors import ContextOverflow, ModelError
 from bot.models.providers import Endpoint
+from bot.run import Usage
+from bot.text.secrets import Redactor
 
+# Providers' own codes and phrases. Compatible servers often give a phrase and no code.
 OUT_OF_MONEY = re.compile(
     r"insufficient_quota|billing_\w+|spend_limit|credit.balance|current quota"
     r"|reached your specified"
 )
+DAILY_QUOTA = re.compile(r"per.?day")
+MINUTE_QUOTA = re.compile(r"per.?min|retrydelay")
+POLICY_CODE = re.compile(r"_policy\b|policy_?violation|content_filter|invalid_prompt|moderation")
+POLICY_PHRASE = re.compile(r"content.(filter|policy|management)|usage polic")
+OVERLOAD = re.compile(r"overload|throttl|rate.?limit|unavailable|resource.exhausted")
+BAD_REQUEST_CODE = re.compile(r"invalid|validation|authentication|permission|mismatch")
 OVERFLOW = re.compile(
     r"context.(length|size|window|limit)|(prompt|input) is too (long|large)|request.too.large"
     r"|too many input tokens|maximum (model|prompt) length|exceeds the maximum number of tokens"
 )
-ABOUT_IMAGES = re.compile(r"image|vision\b|multi-?modal")
+ABOUT_IMAGES = re.compile(r"image|\bvision\b|multi-?modal")
 ABOUT_OUTPUT_CAP = re.compile(r"max_(completion_|output_|new_)?tokens|in the completion|output tok")
 STATED_WINDOW = re.compile(r"(?:context (?:length|size|window)\D{0,12}|> )(\d{3,9})\b")
+RETRY_DELAY = re.compile(r'"retryDelay": "(\d+(?:\.\d+)?)s"')
+SECONDS = re.compile(r"\d+(\.\d+)?")
+
+OVERLOAD_STATUSES = (429, 502, 503, 504, 529)
 SMALLEST_CAP = 1024
 
 
@@ -33,6 +48,8 @@ class Busy(Declined):
         super().__init__(cause, remedy)
         self.wait = wait
         self.overloaded = overloaded
+        self.usage = Usage()
+        """What may be billed all the same, if the stream had begun."""
 
 
 class TooLong(ContextOverflow):
@@ -55,19 +72,31 @@ class Fault(Exception):
     message: str
     code: str = ""
     wait: float | None = None
+    request_id: str = ""
 
     @classmethod
-    def read(cls, status: int | None, body: object, retry_after: str | None = None) -> "Fault":
+    def read(
+        cls, status: int | None, body: object, headers: Mapping[str, str] | None = None
+    ) -> "Fault":
         """From an error body, which compatible servers shape as they please."""
+        if isinstance(body, list) and body:  # Google's.
+            body = body[0]
         error = body.get("error", body) if isinstance(body, dict) else body
         fields = error if isinstance(error, dict) else {}
-        message = " ".join(str(fields.get("message") or error or "").split())[:500]
-        code = " ".join(str(fields[key]) for key in ("type", "code", "details") if fields.get(key))
-        in_seconds = retry_after and re.fullmatch(r"\d+(\.\d+)?", retry_after)
-        return cls(status, message, code, float(in_seconds[0]) if in_seconds else None)
+        message = str(fields.get("message") or error or "")
+        names = ("type", "code", "status", "param", "details")
+        code = json.dumps([fields[name] for name in names if fields.get(name)], default=str)
+        headers = headers or {}
+        request_id = headers.get("request-id") or headers.get("x-request-id") or ""
+        return cls(status, message, code, _advised_wait(headers, code), request_id)
 
     def mentions(self, pattern: str | re.Pattern[str]) -> bool:
         return bool(re.search(pattern, f"{self.code} {self.message}".lower()))
+
+    @property
+    def blocked(self) -> bool:
+        """By the provider's policy. Such a request is never sent again, in any form."""
+        return bool(POLICY_CODE.search(self.code.lower())) or self.mentions(POLICY_PHRASE)
 
     def lower_cap(self, cap: int) -> int | None:
         """A smaller output cap that the provider may take, if the cap is what it objects to."""
@@ -79,25 +108,55 @@ class Fault(Exception):
         return max((number for number in stated if SMALLEST_CAP <= number < cap), default=None)
 
     def explain(self, endpoint: Endpoint, with_images: bool) -> ModelError:
-        said = self.message.replace(endpoint.key, "[key]") if endpoint.key else self.message
-        status = f"HTTP {self.status}" if self.status else "an error"
-        cause = f"{endpoint.name} answered with {status}: {said.rstrip('.') or 'no reason given'}."
-        if self.status == 402 or self.mentions(OUT_OF_MONEY):
+        cause = self._cause(endpoint)
+        if self.blocked:
+            return Declined(cause, "The provider's policy blocked the request: reword it.")
+        if self.status == 429 and self.mentions(DAILY_QUOTA):
+            return Declined(cause, "The day's quota is used up: raise it, or try again tomorrow.")
+        passing_quota = self.status == 429 and self.mentions(MINUTE_QUOTA)
+        if self.status == 402 or (self.mentions(OUT_OF_MONEY) and not passing_quota):
             return Declined(
                 cause, "The account's quota is used up: add credit or raise its limit, then retry."
             )
         if self.status in (401, 403):
-            return Declined(cause, f"Check {endpoint.key_variable}, and that it may use the model.")
-        if with_images and (self.status == 413 or self.mentions(ABOUT_IMAGES)):
+            return Declined(cause, f"Check {endpoint.credential}, and that it may use the model.")
+        about_images = self.status != 429 and self.mentions(ABOUT_IMAGES)
+        if with_images and (self.status == 413 or about_images):
             return CannotSee(cause, "Leave the images out, or choose a model that can see.")
         if self.status == 413 or self.mentions(OVERFLOW):
             stated = STATED_WINDOW.search(self.message)
             remedy = "Lower `files.tokens`, or choose a model with a larger context window."
             return TooLong(cause, remedy, int(stated[1]) if stated else None)
-        if self.mentions("content_filter|content_policy"):
-            return Declined(cause, "The provider refused the request: reword it.")
         if self.status == 404:
             return Declined(cause, f"Check the name in `model`, and {endpoint.url_variable}.")
-        if self.status is None or self.status in (408, 409, 429) or self.status >= 500:
-            return Busy(cause, "Try again later, or choose another `model`.", self.wait)
+        if self._may_pass():
+            overloaded = self.status in OVERLOAD_STATUSES or self.mentions(OVERLOAD)
+            remedy = "Try again later, or choose another `model`."
+            return Busy(cause, remedy, self.wait, overloaded)
         return Declined(cause, "Check `model` and `roles`, or choose another model.")
+
+    def _may_pass(self) -> bool:
+        if self.status is None:
+            return not BAD_REQUEST_CODE.search(self.code.lower())
+        return self.status in (408, 409, 429) or self.status >= 500
+
+    def _cause(self, endpoint: Endpoint) -> str:
+        status = f"HTTP {self.status}" if self.status else "an error"
+        if self.request_id:
+            status += f" (request {self.request_id[:80]})"
+        return f"{endpoint.name} answered with {status}: {quote(self.message, endpoint)}."
+
+
+def quote(said: str, endpoint: Endpoint) -> str:
+    """A server's words as one short line, without any credential that it echoed."""
+    hidden = Redactor([endpoint.key])(said)
+    return " ".join(hidden.split())[:500].rstrip(".") or "no reason given"
+
+
+def _advised_wait(headers: Mapping[str, str], details: str) -> float | None:
+    if delay := RETRY_DELAY.search(details):
+        return float(delay[1])
+    if milliseconds := SECONDS.fullmatch(headers.get("retry-after-ms", "")):
+        return float(milliseconds[0]) / 1000
+    seconds = SECONDS.fullmatch(headers.get("retry-after", ""))
+    return float(seconds[0]) if seconds else None

@@ -1,82 +1,109 @@
-"""OpenAI's Chat and Responses APIs, which Azure and most local servers speak too."""
+"""OpenAI's Responses API, and the Chat API that most other servers speak."""
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from bot.models import sign_in
 from bot.models.faults import Fault
-from bot.models.protocol import Message, Reply, Request
+from bot.models.protocol import Message, RawItems, Reply, Request
 from bot.models.providers import Endpoint
-from bot.models.streamed import Dropped, Stop, StreamedModel, StreamEvent, Thought, load
+from bot.models.streamed import Dropped, NewMessage, Stop, StreamedModel, StreamEvent, Thought, load
 from bot.run import Usage
 
 if TYPE_CHECKING:
     from openai import OpenAI
+    from openai.types.chat import ChatCompletionChunk
+    from openai.types.responses import ResponseStreamEvent
 
+OPENAI_MODEL = re.compile(r"gpt-\d|o\d\b")
 REASONING_MODEL = re.compile(r"gpt-([5-9]|\d\d)\b|o\d\b")
-RESPONSES_ONLY = re.compile(r"(gpt-\d|o\d).*-(pro|codex|deep-research)\b")
 INLINE_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
-STOPS = {
-    "length": Stop("length"),
-    "max_output_tokens": Stop("length"),
-    "content_filter": Stop("refused"),
-}
-# No tokenizer packs ordinary text or code as tightly as this.
-MOST_CHARACTERS_PER_TOKEN = 7
+NEEDS_RESPONSES = r"v1/responses|responses api|chatcompletion operation does not work"
+
+FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+AT_THE_CAP = ("length", "max_tokens", "max_output_tokens", "model_length")
+FILTERED = ("content_filter", "safety", "sensitive", "recitation", "prohibited_content")
+CHAT_FIELDS = {"role", "content", "refusal", "tool_calls", "function_call", "annotations", "audio"}
+"""OpenAI's own fields of a message. Any other is the server's, and goes back to it."""
 
 
 class OpenAIModel(StreamedModel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
-        self._responses = bool(RESPONSES_ONLY.match(endpoint.model))
+        at_openai = endpoint.provider == "openai" and not endpoint.compatible
+        self._responses = at_openai or bool(OPENAI_MODEL.match(endpoint.model))
+        self._api_is_settled = False
+        self._reasons = bool(REASONING_MODEL.match(endpoint.model))
         # Ollama ignores the newer name without a word, which would leave the reply uncapped.
-        older = endpoint.compatible and not REASONING_MODEL.match(endpoint.model)
+        older = endpoint.compatible and not self._reasons
         self._cap_name = "max_tokens" if older else "max_completion_tokens"
-        self._options: dict[str, Any] = {"stream_options": {"include_usage": True}}
+        self._counts_usage = True
 
     @cached_property
     def _client(self) -> "OpenAI":
         from openai import OpenAI, Timeout
 
         endpoint = self.endpoint
-        key = endpoint.key or "none"  # The SDK insists on one, even for a local server.
+        # The SDK insists on a key, even for a local server.
+        key: str | Callable[[], str] = endpoint.key or "none"
+        if endpoint.sign_in == "identity":
+            key = sign_in.openai_identity(endpoint)
         timeout = Timeout(endpoint.timeout, connect=10)
         return OpenAI(api_key=key, base_url=endpoint.url, timeout=timeout, max_retries=0)
 
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         reply = super().complete(request, on_text)
+        self._api_is_settled = True
         if not self.endpoint.compatible:
             return reply
         # Drafts inside a local model's reasoning must not be taken for edits.
-        text = INLINE_THOUGHT.sub("", reply.text)
-        return replace(reply, text=text, notes=_truncation(request, reply.usage))
+        return replace(reply, text=INLINE_THOUGHT.sub("", reply.text))
 
-    def adapt(self, fault: Fault) -> bool:
-        if self._responses or fault.status not in (400, 404, 422):
-            return False
-        if fault.mentions(r"v1/responses|responses api|chatcompletion operation does not work"):
-            self._responses = True
-        elif fault.mentions("stream_options") and self._options:
-            self._options = {}
-        elif fault.mentions(self._cap_name) and fault.mentions("support|unrecognized|permitted"):
+    def adapt(self, fault: Fault, request: Request) -> bool:
+        if self._responses and self._reasons and fault.mentions(r"\binclude\b"):
+            self._reasons = False
+            return True
+        if super().adapt(fault, request):
+            return True
+        if not self._api_is_settled and self._wants_other_api(fault):
+            self._responses, self._api_is_settled = not self._responses, True
+            return True
+        return not self._responses and self._adapt_chat(fault)
+
+    def _wants_other_api(self, fault: Fault) -> bool:
+        """Many gateways serve OpenAI's models through Chat alone."""
+        if not self._responses:
+            return fault.mentions(NEEDS_RESPONSES)
+        no_such_path = fault.status in (404, 405, 501) and not fault.mentions("model_not_found")
+        return no_such_path or fault.mentions("responses")
+
+    def _adapt_chat(self, fault: Fault) -> bool:
+        if self._counts_usage and fault.mentions("stream_options"):
+            self._counts_usage = False
+            return True
+        if fault.mentions(self._cap_name) and fault.mentions("support|unrecognized|permitted"):
             older = self._cap_name == "max_tokens"
             self._cap_name = "max_completion_tokens" if older else "max_tokens"
-        else:
-            return False
-        return True
+            return True
+        return False
 
     def events(self, request: Request) -> Iterator[StreamEvent]:
         load("openai")
         import openai
 
         try:
-            yield from self._respond(request) if self._responses else self._chat(request)
+            if self._responses:
+                with self._client.responses.create(**self._responses_body(request)) as stream:
+                    yield from _responses_events(stream)
+            else:
+                with self._client.chat.completions.create(**self._chat_body(request)) as stream:
+                    yield from _chat_events(stream)
         except openai.APIStatusError as error:
-            wait = error.response.headers.get("retry-after")
-            raise Fault.read(error.status_code, error.body, wait) from error
+            raise Fault.read(error.status_code, error.body, error.response.headers) from error
         except openai.APIConnectionError as error:
             raise self.lost(error) from error
         except openai.APIError as error:
@@ -84,53 +111,33 @@ class OpenAIModel(StreamedModel):
         except (ValueError, AttributeError) as garbled:
             raise Dropped from garbled
 
-    def _chat(self, request: Request) -> Iterator[StreamEvent]:
-        messages: list[Any] = [_chat_message(message) for message in request.messages]
+    def _chat_body(self, request: Request) -> dict[str, Any]:
+        messages = [_chat_message(message) for message in request.messages]
         if request.system:
             messages.insert(0, {"role": "system", "content": request.system})
-        options: dict[str, Any] = self._options | {self._cap_name: request.max_tokens}
-        refused = False
-        with self._client.chat.completions.create(
-            model=self.endpoint.model, messages=messages, stream=True, **options
-        ) as stream:
-            for chunk in stream:
-                if chunk.usage and chunk.usage.prompt_tokens:
-                    yield _usage(chunk.usage.to_dict(warnings=False), "prompt", "completion")
-                for choice in chunk.choices or ():
-                    delta: Any = choice.delta.to_dict(warnings=False) if choice.delta else {}
-                    refused = refused or bool(delta.get("refusal"))
-                    yield Thought(delta.get("reasoning_content") or delta.get("reasoning") or "")
-                    if text := delta.get("content") or delta.get("refusal"):
-                        yield text
-                    if reason := choice.finish_reason:
-                        yield Stop("refused") if refused else STOPS.get(reason, Stop("done"))
+        body: dict[str, Any] = {"model": self.endpoint.model, "messages": messages, "stream": True}
+        body[self._cap_name] = request.max_tokens
+        if self._counts_usage:
+            body["stream_options"] = {"include_usage": True}
+        if request.effort:
+            body["reasoning_effort"] = request.effort
+        return body
 
-    def _respond(self, request: Request) -> Iterator[StreamEvent]:
-        messages: list[Any] = [_responses_message(message) for message in request.messages]
-        stop = Stop("done")
-        with self._client.responses.create(
-            model=self.endpoint.model,
-            instructions=request.system or None,
-            input=messages,
-            max_output_tokens=request.max_tokens,
-            store=False,
-            stream=True,
-        ) as stream:
-            for event in stream:
-                if event.type == "response.output_text.delta":
-                    yield event.delta
-                elif event.type == "response.refusal.delta":
-                    stop = Stop("refused")
-                    yield event.delta
-                elif event.type == "error":
-                    raise Fault.read(None, event.to_dict(warnings=False))
-                elif event.type == "response.failed":
-                    raise Fault.read(None, event.response.to_dict(warnings=False))
-                elif event.type == "response.completed" or event.type == "response.incomplete":
-                    if usage := event.response.usage:
-                        yield _usage(usage.to_dict(warnings=False), "input", "output")
-                    unfinished = event.response.incomplete_details
-                    yield STOPS.get(str(unfinished.reason), Stop("length")) if unfinished else stop
+    def _responses_body(self, request: Request) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self.endpoint.model,
+            "input": [item for message in request.messages for item in _input_items(message)],
+            "max_output_tokens": request.max_tokens,
+            "store": False,
+            "stream": True,
+        }
+        if request.system:
+            body["instructions"] = request.system
+        if self._reasons:  # Older servers send reasoning in a form that can go back only if asked.
+            body["include"] = ["reasoning.encrypted_content"]
+        if request.effort:
+            body["reasoning"] = {"effort": request.effort}
+        return body
 
 
 def _image_urls(message: Message) -> list[str]:
@@ -140,33 +147,129 @@ def _image_urls(message: Message) -> list[str]:
 def _chat_message(message: Message) -> dict[str, Any]:
     images = [{"type": "image_url", "image_url": {"url": url}} for url in _image_urls(message)]
     parts = [*images, {"type": "text", "text": message.text}]
-    return {"role": message.role, "content": parts if images else message.text}
+    own_fields = message.raw.items[0] if message.raw else {}
+    return own_fields | {"role": message.role, "content": parts if images else message.text}
 
 
-def _responses_message(message: Message) -> dict[str, Any]:
+def _input_items(message: Message) -> Iterable[dict[str, Any]]:
+    if message.raw:
+        return message.raw.items
     images = [{"type": "input_image", "image_url": url} for url in _image_urls(message)]
     parts = [*images, {"type": "input_text", "text": message.text}]
-    return {"role": message.role, "content": parts if images else message.text}
+    return [{"role": message.role, "content": parts if images else message.text}]
+
+
+def _chat_events(stream: "Iterable[ChatCompletionChunk]") -> Iterator[StreamEvent]:
+    own_fields: dict[str, Any] = {}
+    refusal, finished_id = "", None
+    for chunk in stream:
+        if chunk.usage and chunk.usage.prompt_tokens:
+            yield _usage(chunk.usage.to_dict(warnings=False), "prompt", "completion")
+        for choice in (choice for choice in chunk.choices or () if not choice.index):
+            delta: Any = choice.delta.to_dict(warnings=False) if choice.delta else {}
+            for name in delta.keys() - CHAT_FIELDS:
+                if delta[name]:
+                    own_fields[name] = _joined(own_fields.get(name), delta[name])
+            refusal += delta.get("refusal") or ""
+            yield Thought(delta.get("reasoning_content") or delta.get("reasoning") or "")
+            if text := delta.get("content") or delta.get("refusal"):
+                if finished_id not in (None, chunk.id):
+                    finished_id = None
+                    yield NewMessage()
+                    yield Stop("cut")  # Until this one has a finish of its own.
+                yield text
+            if choice.finish_reason:
+                finished_id = chunk.id
+                yield Stop("refused", refusal) if refusal else _stop(choice.finish_reason)
+    if own_fields:
+        yield RawItems((own_fields,))
+
+
+def _joined(earlier: Any, piece: Any) -> Any:
+    """A field that arrives in pieces: text runs on, and lists and mappings grow."""
+    if isinstance(earlier, str) and isinstance(piece, str):
+        return earlier + piece
+    if isinstance(earlier, dict) and isinstance(piece, dict):
+        return earlier | piece
+    if isinstance(earlier, list) and isinstance(piece, list):
+        return earlier + piece
+    return piece
+
+
+def _responses_events(stream: "Iterable[ResponseStreamEvent]") -> Iterator[StreamEvent]:
+    items: list[dict[str, Any]] = []
+    refusal, writing = "", None
+    for event in stream:
+        if event.type == "response.created" and writing is not None:
+            raise Dropped  # A gateway has started over.
+        if event.type == "response.output_text.delta":
+            if (event.output_index or 0) != writing:
+                writing = event.output_index or 0
+                yield NewMessage()
+            yield event.delta
+        elif event.type == "response.refusal.delta":
+            refusal += event.delta
+            yield event.delta
+        elif event.type == "response.reasoning_text.delta":
+            yield Thought(event.delta)
+        elif event.type == "response.output_item.done":
+            items.append(event.item.to_dict(exclude_none=True, warnings=False))
+        elif event.type == "error":
+            raise Fault.read(None, event.to_dict(warnings=False))
+        elif event.type in ("response.completed", "response.incomplete", "response.failed"):
+            ending: Any = event.to_dict(exclude_none=True, warnings=False)
+            yield from _ending(ending, items, refusal)
+
+
+def _ending(
+    event: dict[str, Any], items: list[dict[str, Any]], refusal: str
+) -> Iterator[StreamEvent]:
+    response = event.get("response", {})
+    if response.get("usage"):
+        yield _usage(response["usage"], "input", "output")
+    if event["type"] == "response.failed" or response.get("error"):
+        raise Fault.read(None, response)
+    items = items or response.get("output", [])
+    # Reasoning is taken back only with its encrypted form, and with the message that followed it.
+    items = [item for item in items if item.get("type") != "reasoning" or _can_go_back(item)]
+    more_than_text = any(item.get("type") != "message" or "phase" in item for item in items)
+    if more_than_text and items[-1].get("type") == "message":
+        yield RawItems(tuple(items))
+    status = response.get("status", event["type"].removeprefix("response."))
+    reason = response.get("incomplete_details", {}).get("reason")
+    if refusal:
+        yield Stop("refused", refusal)
+    elif status == "completed" and not reason:
+        yield Stop("done")
+    else:
+        yield _stop(reason or status)
+
+
+def _can_go_back(reasoning: dict[str, Any]) -> bool:
+    return bool(reasoning.get("encrypted_content") or reasoning.get("content"))
+
+
+def _stop(reason: str) -> Stop:
+    """Only a reason that is known to mean a whole reply counts as one."""
+    word = reason.lower().partition(":")[0]
+    if word in FINISHED:
+        return Stop("done")
+    if word in AT_THE_CAP:
+        return Stop("length")
+    return Stop("refused" if word in FILTERED else "cut", reason)
 
 
 def _usage(counts: dict[str, Any], into: str, out: str) -> Usage:
     """The two APIs report the same figures under different names."""
     cache = counts.get(f"{into}_tokens_details") or {}
+    prompt, output = counts.get(f"{into}_tokens") or 0, counts.get(f"{out}_tokens") or 0
+    reasoning = (counts.get(f"{out}_tokens_details") or {}).get("reasoning_tokens") or 0
+    # Gemini bills for thinking that only its total shows.
+    unlisted = max((counts.get("total_tokens") or 0) - prompt - output, 0)
     return Usage(
-        input=counts.get(f"{into}_tokens") or 0,
-        output=counts.get(f"{out}_tokens") or 0,
+        input=prompt,
+        output=output + unlisted,
         cache_read=cache.get("cached_tokens") or 0,
         cache_write=cache.get("cache_write_tokens") or 0,
-        reasoning=(counts.get(f"{out}_tokens_details") or {}).get("reasoning_tokens") or 0,
-    )
-
-
-def _truncation(request: Request, usage: Usage | None) -> tuple[str, ...]:
-    """Some local servers cut a long prompt to their window, and report no error."""
-    fewest = sum(map(len, request.texts)) // MOST_CHARACTERS_PER_TOKEN
-    if usage is None or usage.estimated or usage.input >= fewest or fewest < 2048:
-        return ()
-    return (
-        f"The server counted only {usage.input:,} prompt tokens, so it seems to have truncated the "
-        "prompt. Raise its context length (`OLLAMA_CONTEXT_LENGTH`), or lower `files.tokens`.",
+        reasoning=max(reasoning, unlisted),
     )

@@ -119,12 +119,25 @@ def _forms(value: str) -> Iterator[str]:
             yield encode(bytes(offset) + data).decode()[edge : (offset + len(data)) * 4 // 3]
 
 
+_fetched_forms: list[str] = []
+
+
+def remember(secret: str) -> str:
+    """For a credential that is fetched during a run. Every Redactor hides it from then on."""
+    forms = {form for part in _parts(secret) for form in _forms(part)}
+    _fetched_forms.extend(forms.difference(_fetched_forms))
+    return secret
+
+
 class Redactor:
     """Call it on any text that is posted, logged or saved."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        forms = {form for value in values for part in _parts(value) for form in _forms(part)}
-        self._forms = sorted(forms, key=lambda form: (-len(form), form))
+        self._given = {form for value in values for part in _parts(value) for form in _forms(part)}
+
+    @property
+    def _forms(self) -> list[str]:
+        return sorted(self._given.union(_fetched_forms), key=lambda form: (-len(form), form))
 
     def __call__(self, text: str) -> str:
         text = self._mask_own(text)

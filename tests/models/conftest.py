@@ -2,7 +2,6 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bot.models import budget
 from bot.models.budget import Meter
 from bot.models.choose import open_model
 from bot.models.protocol import Message
@@ -11,8 +10,7 @@ from tests.servers.model import ModelServer
 APIS = [
     "anthropic/claude-sonnet-5-5",
     "openai/gpt-6.2-sol",
-    "openai/gpt-5-codex",
-    "azure/gpt-6.2-sol",
+    "openai/deepseek-v3.2",
 ]
 
 
@@ -24,7 +22,7 @@ class Session:
     prices: dict = field(default_factory=dict)
 
     def __post_init__(self):
-        self.calls, self.notes, self.streamed = [], [], []
+        self.calls, self.notes, self.streamed, self.waits, self.history = [], [], [], [], []
         self.on_text = self.streamed.append
         self.meter = Meter(
             self.budget,
@@ -32,13 +30,21 @@ class Session:
             self.calls.append,
             self.notes.append,
             lambda t: self.on_text(t),
+            wait=self.waits.append,
         )
 
-    def ask(self, model, *texts, images=(), max_tokens=None):
+    def ask(self, model, *texts, images=(), max_tokens=None, **options):
         first, *rest = texts or ["Hello"]
         messages = [Message("user", first, images)]
         messages += [Message(("assistant", "user")[n % 2], text) for n, text in enumerate(rest)]
-        return self.meter.ask(model, "edit", "Be brief.", messages, max_tokens)
+        return self.meter.ask(model, "edit", "Be brief.", messages, max_tokens, **options)
+
+    def say(self, model, text, system="Be brief."):
+        """One more turn of a conversation, kept as the agent keeps it."""
+        turn = Message("user", text)
+        reply = self.meter.ask(model, "edit", system, [*self.history, turn])
+        self.history += [turn, Message("assistant", reply.text, raw=reply.raw)]
+        return reply
 
     @property
     def spent(self):
@@ -76,8 +82,6 @@ def claude(connect):
     return connect(APIS[0])
 
 
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    waits = []
-    monkeypatch.setattr(budget, "sleep", waits.append)
-    return waits
+@pytest.fixture
+def waits(session):
+    return session.waits

@@ -54,7 +54,9 @@ def test_a_model_that_cannot_see_is_asked_without_images_from_then_on(server, mo
     [
         ("openai/qwen3:8b", "/v1/chat/completions", "max_tokens"),
         ("openai/gemini-3-pro", "/v1/chat/completions", "max_tokens"),
-        ("openai/gpt-6-luna", "/v1/chat/completions", "max_completion_tokens"),
+        ("openai/gpt-6-luna", "/v1/responses", "max_output_tokens"),
+        ("openai/gpt-4o", "/v1/responses", "max_output_tokens"),
+        ("azure/gpt-6.2-sol", "/openai/v1/responses", "max_output_tokens"),
         ("openai/o3-pro", "/v1/responses", "max_output_tokens"),
         ("azure/our-deployment", "/openai/v1/chat/completions", "max_completion_tokens"),
     ],
@@ -65,6 +67,31 @@ def test_each_kind_of_server_is_addressed_in_its_own_terms(
     server.replies = ["Fine."]
     session.ask(connect(name), max_tokens=77)
     assert (server.requests[0].path, server.requests[0].body[cap]) == (path, 77)
+
+
+def test_a_gateway_without_the_responses_api_is_asked_through_chat(server, connect, session):
+    server.lacks, server.replies = ["responses"], ["One.", "Two."]
+    model = connect("openai/gpt-6.2-sol")
+    assert [session.ask(model).text, session.ask(model).text] == ["One.", "Two."]
+    assert len(server.rejected) == 1
+    assert "max_completion_tokens" in server.requests[0].body
+
+
+def test_thinking_that_only_the_total_shows_is_paid_for(server, connect, session):
+    server.replies = [Text("Fine.", usage={"input": 1000, "output": 100, "unlisted": 900})]
+    usage = session.ask(connect("openai/gemini-3.5-flash")).usage
+    assert (usage.output, usage.reasoning) == (1000, 900)
+    assert session.spent == pytest.approx((1000 * 1.5 + 1000 * 9) / 1e6)
+
+
+@pytest.mark.parametrize("name", ["openai/local", "anthropic/local"])
+@pytest.mark.parametrize(("counted", "noticed"), [(32_768, True), (30_000, False), (9000, True)])
+def test_a_prompt_cut_to_a_local_window_is_noticed(
+    server, connect, session, name, counted, noticed
+):
+    server.replies = [Text("Half.", usage={"input": counted, "cache_write": 0})]
+    session.ask(connect(name), "some code\n" * 13_000)
+    assert any(f"only {counted:,} prompt tokens" in note for note in session.notes) == noticed
 
 
 def test_openai_is_told_not_to_store_a_response(server, connect, session):
@@ -113,15 +140,6 @@ def test_a_wrong_key_names_its_variable_and_is_not_retried(server, model, sessio
     with pytest.raises(ModelError, match=r"HTTP 401.*Check \w+_API_KEY"):
         session.ask(model)
     assert len(server.rejected) == 1
-
-
-def test_a_server_that_silently_truncates_the_prompt_is_noticed(server, connect, session):
-    server.replies = ["Whole.", Text("Half.", usage={"input": 4096})]
-    model = connect("openai/gpt-6-luna")
-    session.ask(model, "some code\n" * 5000)
-    assert session.notes == []
-    session.ask(model, "some code\n" * 5000)
-    assert "only 4,096 prompt tokens" in session.notes[0]
 
 
 def test_a_local_models_inline_reasoning_is_no_part_of_the_reply(server, connect, session):

@@ -1,4 +1,4 @@
-"""A strict loopback stand-in for Anthropic's and OpenAI's streaming APIs.
+"""A strict loopback stand-in for Anthropic's and OpenAI's streaming APIs, clouds included.
 
     with ModelServer(["a reply", Status(529), lambda request: request.text[-9:]]) as server:
         gpte("run", ..., env=server.env())
@@ -7,10 +7,13 @@ Four characters make a token.
 """
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from secrets import token_hex
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.servers import model_wire as wire
 
@@ -21,7 +24,14 @@ PATHS = {
     "/v1/responses": "responses",
     "/openai/v1/chat/completions": "chat",
     "/openai/v1/responses": "responses",
+    "/anthropic/v1/messages": "messages",
 }
+BEDROCK_PATH = re.compile(r"/model/(.+)/invoke-with-response-stream")
+VERTEX_PATH = re.compile(
+    r"/v1/projects/shop/locations/global/publishers/anthropic/models/(.+):streamRawPredict"
+)
+JOB_TOKEN = "job-request-token-0a1b2c3d"
+AWS_KEY_ID = "AKIDLOOPBACK"
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,8 @@ class Status:
     retry_after: float = 0
     reason: str | None = None
     """The vendor's own code for the error."""
+    body: object = None
+    """Sent in place of the vendor's body."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,10 @@ class Text:
     thinking: int = 0
     usage: dict | None = None
     silent: bool = False
+    stop: str = "done"
+    """Or a reason in the vendor's own words."""
+    edit: object = None
+    """A function from the stream's events to those that are sent."""
 
 
 class Cut(Text):
@@ -94,6 +110,10 @@ class Received:
         return self.body["model"]
 
     @property
+    def effort(self):
+        return wire.effort(self.body)
+
+    @property
     def max_tokens(self):
         names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
         return next((self.body[name] for name in names if name in self.body), None)
@@ -108,6 +128,14 @@ class ModelServer:
         self.rejected = []
         """Why each malformed or unauthorised request was turned away."""
         self.key = key
+        self.identities = {}
+        """The audience of each identity token that the job was given."""
+        self.exchanges = []
+        """The body of each request that traded an identity token, or a refresh token."""
+        self.access_tokens = []
+        self.token_seconds = 3600
+        self.lacks = ()
+        """APIs that this server does not have."""
         self.hanging = threading.Event()
         self.closing = threading.Event()
         self._lock = threading.Lock()
@@ -130,7 +158,52 @@ class ModelServer:
             "anthropic": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.url},
             "openai": {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{self.url}/v1"},
             "azure": {"AZURE_OPENAI_API_KEY": KEY, "AZURE_OPENAI_ENDPOINT": self.url},
+            "bedrock": {
+                "AWS_BEARER_TOKEN_BEDROCK": KEY,
+                "AWS_REGION": "us-east-1",
+                "ANTHROPIC_BEDROCK_BASE_URL": self.url,
+            },
+            "vertex": {
+                "CLOUDSDK_AUTH_ACCESS_TOKEN": KEY,
+                "ANTHROPIC_VERTEX_PROJECT_ID": "shop",
+                "ANTHROPIC_VERTEX_BASE_URL": f"{self.url}/v1",
+            },
+            "foundry": {
+                "ANTHROPIC_FOUNDRY_API_KEY": KEY,
+                "ANTHROPIC_FOUNDRY_BASE_URL": f"{self.url}/anthropic",
+            },
         }[provider]
+
+    def identity_env(self, provider="anthropic"):
+        """A job with `id-token: write`, and no key."""
+        job = {
+            "ACTIONS_ID_TOKEN_REQUEST_URL": f"{self.url}/identity?api-version=2.0",
+            "ACTIONS_ID_TOKEN_REQUEST_TOKEN": JOB_TOKEN,
+        }
+        rule = {
+            "anthropic": {"ANTHROPIC_FEDERATION_RULE_ID": "rule", "ANTHROPIC_ORGANIZATION_ID": "o"},
+            "openai": {"OPENAI_IDENTITY_PROVIDER_ID": "rule", "OPENAI_SERVICE_ACCOUNT_ID": "s"},
+        }[provider]
+        return self.env(provider) | {f"{provider.upper()}_API_KEY": ""} | job | rule
+
+    def exchange(self, body):
+        """An access token, or None. An identity token works once, and only under its rule."""
+        identity = body.get("assertion") or body.get("subject_token")
+        used = [old.get("assertion") or old.get("subject_token") for old in self.exchanges]
+        self.exchanges.append(body)
+        rule = body.get("federation_rule_id") or body.get("identity_provider_id")
+        trusted = rule == "rule" and identity in self.identities and identity not in used
+        if not trusted and body.get("refresh_token") != [KEY]:
+            return None
+        self.access_tokens.append(f"access-{token_hex(12)}")
+        return self.access_tokens[-1]
+
+    def accepts(self, headers):
+        authorization = headers.get("authorization", "")
+        if authorization.startswith(f"AWS4-HMAC-SHA256 Credential={AWS_KEY_ID}/"):
+            return "/us-east-1/bedrock/aws4_request" in authorization
+        given = {headers.get("x-api-key"), authorization.removeprefix("Bearer ")}
+        return not self.key or bool(given & {self.key, *self.access_tokens[-1:]})
 
     def answer(self, request):
         with self._lock:
@@ -169,20 +242,42 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        self.api = "chat"
-        self.fail(Status(404, "Not found."))
+        self.api, address = "chat", urlsplit(self.path)
+        query = parse_qs(address.query)
+        if address.path != "/identity" or "api-version" not in query:
+            return self.fail(Status(404, "Not found."))
+        if self.headers["authorization"] != f"Bearer {JOB_TOKEN}":
+            return self.reject(401, "The job may not ask for an identity token.")
+        identity = f"identity-{token_hex(12)}"
+        self.server.owner.identities[identity] = query["audience"][0]
+        return self.send_json(200, {"value": identity})
+
+    def issue_token(self, raw):
+        owner = self.server.owner
+        body = json.loads(raw) if raw.startswith(b"{") else parse_qs(raw.decode())
+        if token := owner.exchange(body):
+            return self.send_json(200, {"access_token": token, "expires_in": owner.token_seconds})
+        # Token servers have been known to quote what they were sent.
+        said = f"No rule matches {body.get('assertion') or body.get('subject_token')}"
+        return self.send_json(401, {"error": "invalid_grant", "error_description": said})
 
     def do_POST(self):
         owner = self.server.owner
         raw = self.rfile.read(int(self.headers["content-length"]))
-        self.api = PATHS.get(self.path)
-        if self.api is None:
+        if self.path in ("/v1/oauth/token", "/oauth/token"):
+            return self.issue_token(raw)
+        in_cloud = BEDROCK_PATH.fullmatch(self.path) or VERTEX_PATH.fullmatch(self.path)
+        self.api = "messages" if in_cloud else PATHS.get(self.path)
+        if self.api is None or self.api in owner.lacks:
             return self.reject(404, f"No such path: {self.path}")
-        bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
-        if owner.key and owner.key not in (self.headers.get("x-api-key"), bearer):
+        if not owner.accepts(self.headers):
             return self.reject(401, "Incorrect API key provided.")
         try:
             body = json.loads(raw)
+            if in_cloud:
+                wire.require("model" not in body, "model: Extra inputs are not permitted")
+                wire.require(body.pop("anthropic_version", None), "anthropic_version: required")
+                body |= {"model": unquote(in_cloud[1]), "stream": True}
             turns, images = wire.read(self.api, body)
         except ValueError as error:
             return self.reject(400, str(error))
@@ -200,11 +295,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.fail(Status(code, message))
 
     def fail(self, status):
-        data = json.dumps(wire.error(self.api, status.code, status.message, status.reason)).encode()
-        self.send_response(status.code)
+        body = status.body or wire.error(self.api, status.code, status.message, status.reason)
+        self.send_json(status.code, body, status.retry_after)
+
+    def send_json(self, code, body, retry_after=0):
+        data = json.dumps(body).encode()
+        self.send_response(code)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(data)))
-        self.send_header("retry-after", str(status.retry_after))
+        self.send_header("retry-after", str(retry_after))
         self.end_headers()
         self.wfile.write(data)
 
@@ -213,13 +312,15 @@ class _Handler(BaseHTTPRequestHandler):
         limit = request.max_tokens or 1_000_000
         thinking = min(reply.thinking, limit)
         text = reply.text[: (limit - thinking) * 4]
-        stop = "refused" if isinstance(reply, Refusal) else "done"
+        stop = "refused" if isinstance(reply, Refusal) else reply.stop
         stop = "length" if text != reply.text else stop
         output = {"output": tokens(text) + thinking, "reasoning": thinking}
         request.usage = owner.count_prompt(request) | output | (reply.usage or {})
         pieces = [text[at : at + 200] for at in range(0, len(text), 200)]
         usage = None if reply.silent else request.usage
         opening, ending = wire.events(self.api, request.body, pieces, stop, usage)
+        if reply.edit:
+            opening, ending = reply.edit(opening + ending), []
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.send_header("transfer-encoding", "chunked")
@@ -241,4 +342,6 @@ class _Handler(BaseHTTPRequestHandler):
         for event in events:
             name = "" if self.api == "chat" else f"event: {event['type']}\n"
             data = f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n".encode()
+            if BEDROCK_PATH.fullmatch(self.path):
+                data = wire.aws_frame(event)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))

@@ -1,15 +1,34 @@
 """What the model vendors accept and send: `messages` is Anthropic's API, the others OpenAI's."""
 
 import base64
+import hashlib
+import json
 import re
+import struct
+import zlib
 
 FIELDS = {
-    "messages": {"max_tokens", "messages", "system", "cache_control", "output_config"},
-    "chat": {"max_tokens", "max_completion_tokens", "messages", "stream_options", "store"},
-    "responses": {"max_output_tokens", "input", "instructions", "store"},
+    "messages": {"max_tokens", "messages", "system", "cache_control", "output_config", "thinking"},
+    "chat": {
+        "max_tokens",
+        "max_completion_tokens",
+        "messages",
+        "stream_options",
+        "store",
+        "reasoning_effort",
+    },
+    "responses": {"max_output_tokens", "input", "instructions", "store", "include", "reasoning"},
 }
 OUTPUT_LIMITS = {"claude-haiku-4-5": 64_000, "gpt-4o": 16_384}
+EFFORTS = {
+    "claude-haiku-4-5": (),
+    "claude-opus-4-5": ("low", "medium", "high"),
+    "gpt-4o": (),
+    "gpt-5-codex": ("low", "medium", "high"),
+}
+"""Any other model takes them all."""
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+THOUGHT, SEALED = "Let me think.", "sealed-reasoning"
 ANTHROPIC_ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -33,13 +52,18 @@ def read(api, body):
     require(not extra, f"{sorted(extra)}: Extra inputs are not permitted")
     require(body.get("model") and body.get("stream"), "A model and a stream are required")
     _check_limit(api, body)
+    _check_effort(api, body)
+    _check_signatures(api, body)
     system = body.get("system") or body.get("instructions")
     messages = body.get("input" if api == "responses" else "messages")
     require(messages, "messages: at least one message is required")
     turns, images = [], []
     for message in [{"role": "system", "content": system}] * bool(system) + messages:
+        if message.get("type") == "reasoning":
+            continue
         content = message["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        blocks = [block for block in blocks if "thinking" not in block["type"]]
         texts = [block["text"] for block in blocks if "text" in block]
         images += [_image(block) for block in blocks if "text" not in block]
         turns.append((message["role"], "".join(texts)))
@@ -77,6 +101,83 @@ def _check_limit(api, body):
             else f"max_tokens is too large: {value}. This model supports at most {most} "
             f"completion tokens, whereas you provided {value}.",
         )
+
+
+def effort(body):
+    nested = body.get("output_config") or body.get("reasoning") or {}
+    return nested.get("effort") or body.get("reasoning_effort")
+
+
+def _reasons(body):
+    return not body["model"].startswith("gpt-4")
+
+
+def _check_effort(api, body):
+    model, asked = body["model"], effort(body)
+    if "thinking" in body:
+        require(body["thinking"] == {"type": "adaptive"}, "thinking.type: only adaptive is allowed")
+        require("-4-5" not in model, "adaptive thinking is not supported on this model")
+    field = {"messages": "output_config.effort", "chat": "reasoning_effort"}.get(api)
+    allowed = EFFORTS.get(model, ("low", "medium", "high", "xhigh", "max"))
+    require(
+        asked is None or asked in allowed,
+        f"Unsupported value: '{field or 'reasoning.effort'}' does not support '{asked}'.",
+    )
+    require(
+        _reasons(body) or "include" not in body,
+        "include: Encrypted content is not supported with this model.",
+    )
+
+
+def signature(body, before):
+    """Binds thinking to the system text and to the turns before it, cache marks aside."""
+    history = [body.get("system") or body.get("instructions"), before]
+    unmarked = json.loads(
+        json.dumps(history),
+        object_hook=lambda block: {k: v for k, v in block.items() if k != "cache_control"},
+    )
+    return hashlib.sha256(json.dumps(unmarked, sort_keys=True).encode()).hexdigest()
+
+
+def _check_signatures(api, body):
+    turns = body.get("input" if api == "responses" else "messages") or []
+    for at, turn in enumerate(turns):
+        if turn.get("type") == "reasoning":
+            require(
+                "encrypted_content" in turn,
+                f"Item with id '{turn['id']}' not found. Items are not persisted.",
+            )
+            require(turn["encrypted_content"] == SEALED, "The encrypted content is not valid.")
+            following = turns[at + 1 : at + 2]
+            require(
+                following and following[0].get("type") == "message",
+                "Item of type 'reasoning' was provided without its required following item.",
+            )
+        elif api == "messages" and isinstance(turn["content"], list):
+            for block in (block for block in turn["content"] if block["type"] == "thinking"):
+                require(
+                    (block["thinking"], block["signature"])
+                    == (THOUGHT, signature(body, turns[:at])),
+                    f"messages.{at}.content.0: Invalid `signature` in `thinking` block. "
+                    "The block is bound to a different conversation.",
+                )
+
+
+def aws_frame(event):
+    """One event in the binary framing of Bedrock's streams."""
+    headers = {":message-type": "event", ":event-type": "chunk"}
+    payload = {"bytes": base64.b64encode(json.dumps(event).encode()).decode()}
+    if event["type"] == "error":
+        headers = {":message-type": "exception", ":exception-type": "throttlingException"}
+        payload = {"message": event["error"]["message"]}
+    head = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in headers.items()
+    )
+    data = json.dumps(payload).encode()
+    prelude = struct.pack(">II", 16 + len(head) + len(data), len(head))
+    frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + head + data
+    return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 def _image(block):
@@ -143,7 +244,11 @@ def _messages(body, pieces, stop, usage):
         "output_tokens_details": {"thinking_tokens": usage["reasoning"]},
     }
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
-    reason = {"done": "end_turn", "length": "max_tokens", "refused": "refusal"}[stop]
+    reason = {"done": "end_turn", "length": "max_tokens", "refused": "refusal"}.get(stop, stop)
+    ending = {"stop_reason": reason}
+    if stop == "refused":
+        ending["stop_details"] = {"type": "refusal", "category": "cyber", "explanation": "Malware."}
+    signed = signature(body, body["messages"])
 
     def block(step, index, **fields):
         return {"type": f"content_block_{step}", "index": index, **fields}
@@ -152,13 +257,14 @@ def _messages(body, pieces, stop, usage):
         {"type": "message_start", "message": message | {"content": [], "usage": counts}},
         {"type": "ping"},
         block("start", 0, content_block={"type": "thinking", "thinking": "", "signature": ""}),
-        block("delta", 0, delta={"type": "thinking_delta", "thinking": "Let me think."}),
+        block("delta", 0, delta={"type": "thinking_delta", "thinking": THOUGHT}),
+        block("delta", 0, delta={"type": "signature_delta", "signature": signed}),
         block("stop", 0),
         block("start", 1, content_block={"type": "text", "text": ""}),
         *(block("delta", 1, delta={"type": "text_delta", "text": piece}) for piece in pieces),
     ], [
         block("stop", 1),
-        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": totals},
+        {"type": "message_delta", "delta": ending, "usage": totals},
         {"type": "message_stop"},
     ]
 
@@ -167,7 +273,7 @@ def _openai_usage(usage, into, out):
     return usage and {
         f"{into}_tokens": usage["input"],
         f"{out}_tokens": usage["output"],
-        "total_tokens": usage["input"] + usage["output"],
+        "total_tokens": usage["input"] + usage["output"] + usage.get("unlisted", 0),
         f"{into}_tokens_details": {
             "cached_tokens": usage["cache_read"],
             "cache_write_tokens": usage["cache_write"],
@@ -178,7 +284,11 @@ def _openai_usage(usage, into, out):
 
 def _chat(body, pieces, stop, usage):
     head = {"id": "chat_1", "object": "chat.completion.chunk", "created": 1, "model": body["model"]}
-    reason = {"done": "stop", "length": "length", "refused": "content_filter"}[stop]
+    reason = {"done": "stop", "length": "length", "refused": "content_filter"}.get(stop, stop)
+    opening = {"role": "assistant"}
+    thoughts = []
+    if body["model"].startswith("deepseek"):
+        thoughts = [{"reasoning_content": part} for part in (THOUGHT[:4], THOUGHT[4:])]
 
     def chunk(delta, reason=None):
         return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
@@ -186,14 +296,25 @@ def _chat(body, pieces, stop, usage):
     counted = usage and body.get("stream_options", {}).get("include_usage")
     totals = head | {"choices": [], "usage": _openai_usage(usage, "prompt", "completion")}
     return (
-        [chunk({"role": "assistant"}), *(chunk({"content": piece}) for piece in pieces)],
+        [chunk(opening), *map(chunk, thoughts), *(chunk({"content": piece}) for piece in pieces)],
         [chunk({}, reason), *[totals] * bool(counted), "[DONE]"],
     )
 
 
 def _responses(body, pieces, stop, usage):
     head = {"id": "resp_1", "object": "response", "model": body["model"], "output": []}
-    reason = {"length": "max_output_tokens", "refused": "content_filter"}.get(stop)
+    reason = {"done": None, "length": "max_output_tokens", "refused": "content_filter"}.get(
+        stop, stop
+    )
+    items = []
+    if _reasons(body):
+        items.append({"id": "rs_1", "type": "reasoning", "summary": []})
+        if "reasoning.encrypted_content" in body.get("include", ()):
+            items[0]["encrypted_content"] = SEALED
+    if pieces:
+        content = [{"type": "output_text", "text": "".join(pieces), "annotations": []}]
+        message = {"id": "msg_1", "type": "message", "role": "assistant", "content": content}
+        items.append(message | ({"phase": "final_answer"} if _reasons(body) else {}))
     status = "incomplete" if reason else "completed"
     last = {
         "status": status,
@@ -202,5 +323,11 @@ def _responses(body, pieces, stop, usage):
     }
     return [
         {"type": "response.created", "response": head | {"status": "in_progress"}},
-        *({"type": "response.output_text.delta", "delta": piece} for piece in pieces),
-    ], [{"type": f"response.{status}", "response": head | last}]
+        *(
+            {"type": "response.output_text.delta", "output_index": 1, "delta": piece}
+            for piece in pieces
+        ),
+    ], [
+        *({"type": "response.output_item.done", "item": item} for item in items),
+        {"type": f"response.{status}", "response": head | last | {"output": items}},
+    ]
