@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -14,6 +14,7 @@ from bot.agent.prompts import load_prompts
 from bot.checks import Checker
 from bot.cli.init_templates import WORKFLOW_PATHS, label_condition
 from bot.cli.keys import environment
+from bot.cli.live_call import LiveCall, call_live
 from bot.cli.options import AsJson, Directory
 from bot.config import Config, Role
 from bot.config.loading import config_in_folder
@@ -22,7 +23,7 @@ from bot.errors import GpteError
 from bot.forge.github import GitHub
 from bot.forge.types import PULLS_SETTING
 from bot.models.choose import model_name
-from bot.models.prices import cost
+from bot.models.prices import cost, is_estimated
 from bot.models.providers import MANUAL, find_endpoint
 from bot.project.detection import detect
 from bot.pulls.connection import connect
@@ -48,8 +49,14 @@ class Diagnosis:
     remedy: str = ""
 
 
-def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
-    """Check the set-up, with a remedy for each problem. Spends nothing."""
+def command(
+    directory: Directory = Path(),
+    as_json: AsJson = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Check only the model, with one tiny paid call.")
+    ] = False,
+) -> None:
+    """Check the set-up, with a remedy for each problem. Spends nothing without --live."""
 
     def say(text: str) -> None:
         print(log(text), file=sys.stderr)
@@ -58,16 +65,29 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
     root = workspace.root if workspace else directory.resolve()
     env = environment([directory, root], say)
     redact = redactor(env)
+    tried = call_live(config_in_folder(root), env) if live else None
     rows = []
-    for diagnosis in examine(root, workspace, env, say):
+    for diagnosis in _live(tried) if tried else examine(root, workspace, env, say):
         row = {key: log(redact(text)) for key, text in asdict(diagnosis).items()}
         rows.append(row)
         if not as_json:
             _print_row(row)
     healthy = all(row["status"] != "problem" for row in rows)
+    report = {"report": log(redact(tried.bug_report))} if tried else {}
     if as_json:
-        print(json.dumps({"ok": healthy, "checks": rows}))
+        print(json.dumps({"ok": healthy, "checks": rows, **report}))
+    elif report:
+        print(f"\nFor a bug report, paste this:\n\n```text\n{report['report']}\n```")
     raise typer.Exit(0 if healthy else 1)
+
+
+def _live(tried: LiveCall) -> Iterator[Diagnosis]:
+    if tried.fault:
+        yield Diagnosis("live", "problem", tried.fault.cause, tried.fault.remedy)
+    if tried.result:
+        yield Diagnosis("usage", "warning" if tried.fault else "ok", tried.result)
+    for note in tried.notes:
+        yield Diagnosis("note", "warning", note)
 
 
 def _print_row(row: dict[str, str]) -> None:
@@ -118,8 +138,8 @@ def _models(config: Config, env: Env) -> Iterator[Diagnosis]:
 
 
 def _key(name: str, env: Env) -> Iterator[Diagnosis]:
-    if name != MANUAL and (endpoint := find_endpoint(name, env)).key:
-        yield Diagnosis("key", "ok", f"{endpoint.key_variable} is set. It was not tried.")
+    if name != MANUAL and (endpoint := find_endpoint(name, env)).sign_in != "none":
+        yield Diagnosis("key", "ok", f"Signs in with {endpoint.credential}. `--live` tries it.")
 
 
 def _price(name: str, config: Config) -> Diagnosis:
@@ -131,6 +151,9 @@ def _price(name: str, config: Config) -> Diagnosis:
     detail = f"A call that shows {config.files.tokens:,} tokens costs about ${dollars:.2f}."
     if dollars > config.budget:
         return Diagnosis("price", "warning", detail, "Raise `budget`, or lower `files.tokens`.")
+    if is_estimated(name, config.prices):
+        remedy = f"That is a high estimate: {name} is not in the price table. Add it to `prices`."
+        return Diagnosis("price", "warning", detail, remedy)
     return Diagnosis("price", "ok", detail)
 
 
