@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from bot import edits
-from bot.agent import pipeline, prompts
+from bot.agent import pipeline, prompts, running, serving
 from bot.config import Config, SandboxConfig, Settings, loading
 from bot.config.values import TASK_NAME
 from bot.context import scope
@@ -115,6 +115,16 @@ def limits_page():
             "A command's output",
             f"The first {process.HEAD:,} and the last {process.TAIL:,} bytes",
             "The middle is dropped",
+        ),
+        (
+            "A reply's `run` blocks",
+            f"{serving.MAX_SCRIPTS}, of {serving.MAX_SCRIPT_BYTES:,} bytes each",
+            "The others are not run, and the model is told",
+        ),
+        (
+            "The output of one, for the model",
+            f"{running.MAX_OUTPUT:,} characters",
+            "The middle is cut, and the model is told how to see it",
         ),
         (
             "A description or comment",

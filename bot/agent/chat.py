@@ -19,6 +19,7 @@ from bot.models.choose import role_effort
 from bot.models.protocol import MONEY_TAG, Message, Reply
 from bot.report import dollars
 from bot.run import Shown
+from bot.sandbox import NoSandbox
 from bot.text.tokens import estimate
 
 SHRINKS = 3
@@ -118,7 +119,9 @@ class Chat:
         meter = self._job.meter
         if self._job.task.lite:
             return ""
-        short = not meter.affords(self._model, self._used() + estimate(text) + MIN_TOKENS, calls=2)
+        review_follows = self.edits and "review" in self._job.tools.config.roles
+        tokens = self._used() + estimate(text) + MIN_TOKENS
+        short = not meter.affords(self._model, tokens, calls=3 if review_follows else 2)
         self.told_to_finish = short or self.must_finish or self.spent_its_tokens()
         left = meter.left(self._model)
         return join(
@@ -130,7 +133,8 @@ class Chat:
         job, task, redact = self._job, self._job.task, self._job.tools.redact
         touched = job.tools.workspace.changed(job.origin, draft.tree)
         hidden = {"prompt": redact(task.prompt), "background": redact(task.background)}
-        told = facts(task, job.tools.config, edits=self.edits, may_run=self.may_run)
+        checked = self.edits and not isinstance(job.tools.sandbox, NoSandbox)
+        told = facts(task, job.tools.config, checked=checked, may_run=self.may_run)
         opening = compose(
             task.model_copy(update=hidden),
             job.scope.at(draft.tree),

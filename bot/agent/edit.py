@@ -77,8 +77,9 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
         return replace(draft, words=Words(reply.title, summary), halt="questions")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
-    comes_first = not words.summary and (reply.title or not reply.wants_more)
-    if describes_all or comes_first:
+    thinks_aloud = reply.wants_more and not (reply.title and reply.has_edits)
+    comes_first = not words.summary
+    if (describes_all or comes_first) and not thinks_aloud:
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
 

@@ -8,6 +8,7 @@ from bot.agent.job import Job
 from bot.agent.prompts import Prompts, join, tagged
 from bot.agent.running import MAX_OUTPUT
 from bot.config import Config
+from bot.config.keys import SuiteConfig
 from bot.context import Scope, View, select
 from bot.models.budget import Meter
 from bot.models.providers import MANUAL
@@ -39,7 +40,7 @@ def preview(
     if model:
         may_run = config.allow.commands and not task.lite
         system = system_prompt(task, prompts, edit_prompts(task, tree, config), may_run=may_run)
-        told = facts(task, config, edits=True, may_run=may_run)
+        told = facts(task, config, checked=True, may_run=may_run)
         meter = Meter(config.budget, config.prices, lambda call: None, lambda note: None)
         room = meter.room(model) - estimate(system + told)
     scope = Scope(tree, config.files)
@@ -75,8 +76,8 @@ def system_prompt(task: Task, prompts: Prompts, names: Sequence[str], *, may_run
     return join(*(prompts[name] for name in names), tagged("house-rules", prompts["house-rules"]))
 
 
-def facts(task: Task, config: Config, *, edits: bool, may_run: bool) -> str:
-    """What is true of this run, which no prompt file can know."""
+def facts(task: Task, config: Config, *, checked: bool, may_run: bool) -> str:
+    """What no prompt file can know. With `checked`, the project's commands follow the edits."""
     if task.lite:
         return ""
     lines = ["You cannot run commands."]
@@ -85,18 +86,17 @@ def facts(task: Task, config: Config, *, edits: bool, may_run: bool) -> str:
             f"A command is stopped after {config.timeout:g} s, and its output is cut to "
             f"{MAX_OUTPUT:,} characters."
         ]
-    for suite in ("", *config.suites):
-        section = config.suites[suite] if suite else config
-        place = f" in {config.suites[suite].path}" if suite else ""
-        for key in ("generate", "format", "lint", "test"):
-            if command := getattr(section, key, None):
-                lines.append(f"The {key} command{place}: {command}")
-    if edits:
-        lines.append("Your edits stand once they are placed, so send each only once.")
-        lines.append(
-            "After your final reply, gpte runs any commands named here, and reports faults."
-        )
-    return tagged("facts", "\n".join(lines))
+    commands = _commands(config, "")
+    for suite in config.suites.values():
+        commands += _commands(suite, f" in {suite.path}")
+    if checked and commands:
+        commands.append("After your final reply, gpte runs these and tells you of any new fault.")
+    return tagged("facts", "\n".join(lines + commands))
+
+
+def _commands(section: Config | SuiteConfig, place: str) -> list[str]:
+    commands = {key: getattr(section, key) for key in ("generate", "format", "lint", "test")}
+    return [f"The {key} command{place}: {command}" for key, command in commands.items() if command]
 
 
 def compose(

@@ -2,12 +2,14 @@
 
 import difflib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.agent.job import Job
 from bot.agent.prompts import join
 from bot.agent.reply import Script
 from bot.agent.shell import Shell
+from bot.errors import SandboxError
 from bot.run import Check, ModelCommand
 from bot.text.outbound import block
 from bot.workspace import GitTree
@@ -68,7 +70,8 @@ def compare_again(job: Job, tree: GitTree) -> None:
     if job.shell and compared and compared[-1].tree != tree.id and tree.id != job.base.id:
         script = Script("both", compared[-1].script)
         if job.tools.consent and job.tools.consent(script.text):
-            run_script(job, job.shell, script, tree, "gpte", MAX_OUTPUT)
+            with suppress(SandboxError):  # Then no comparison is posted.
+                run_script(job, job.shell, script, tree, "gpte", MAX_OUTPUT)
 
 
 def with_commands(job: Job, text: str) -> str:

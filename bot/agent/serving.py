@@ -9,9 +9,11 @@ from bot.agent.reply import Response, Script
 from bot.agent.running import run_script
 from bot.config import Role
 from bot.context import look_up
-from bot.errors import ModelError
+from bot.errors import ModelError, SandboxError
 
 MAX_SCRIPTS = 10
+MAX_SCRIPT_BYTES = 100_000
+"""Linux takes no argument much longer."""
 CHARACTERS_PER_TOKEN = 3
 
 
@@ -85,7 +87,13 @@ def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple
     consent = job.tools.consent
     if not (chat.may_run and job.shell and consent and consent(script.text)):
         return draft, "Not run: you cannot run commands here. Use a `lookup` block, or diffs."
-    ran = run_script(job, job.shell, script, draft.tree, chat.role, room)
+    if "\0" in script.text or len(script.text.encode(errors="replace")) > MAX_SCRIPT_BYTES:
+        return draft, f"Not run: a script must be text of at most {MAX_SCRIPT_BYTES:,} bytes."
+    try:
+        ran = run_script(job, job.shell, script, draft.tree, chat.role, room)
+    except SandboxError as error:
+        job.note(f"A command of the model's could not run. {error}")
+        return draft, f"Not run: {error.cause} Use a `lookup` block, or diffs."
     if script.kind != "keep":
         return draft, ran.report
     if not chat.edits:

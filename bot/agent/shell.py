@@ -6,7 +6,7 @@ neither its files nor its git objects hold a file that the model may not see.
 
 import shlex
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bot.checks.tree_runner import TreeRunner
 from bot.config import Settings
@@ -17,6 +17,9 @@ from bot.sandbox import Sandbox
 from bot.tree import SUBMODULE, SYMLINK, Changes, File
 from bot.workspace import GitTree, Workspace
 from bot.workspace.untracked import is_dependency_folder
+
+AS_AT_A_PROMPT = 'set +e; [ -z "$BASH_VERSION" ] || set +o pipefail\n'
+"""A check stops at its first error. Here, a search that finds nothing must not end the script."""
 
 
 class Shell:
@@ -38,6 +41,7 @@ class Shell:
         offline = config.sandbox.model_copy(update={"network": False})
         self._config = config.model_copy(update={"sandbox": offline, "setup": _setup(config)})
         self._runner: TreeRunner | None = None
+        self._visible = lru_cache(4)(self._without_hidden)
 
     def set_up(self, tree: GitTree) -> Check | None:
         """Installs the tree's dependencies, if they are not there. Returns what failed."""
@@ -48,7 +52,7 @@ class Shell:
         """On the tree as it is: what an earlier command wrote in it is gone."""
         runner = self._open()
         runner.lay(self._visible(tree))
-        measured = runner.run(script)
+        measured = runner.run(script, prelude=AS_AT_A_PROMPT)
         return measured.check.model_copy(update={"output": measured.output})
 
     def written(self, tree: GitTree) -> Changes:
@@ -98,7 +102,7 @@ class Shell:
         paths = self._readable(self._trusted, scope.paths())
         return self._workspace.take(self._workspace.tree(None), self._trusted, paths)
 
-    def _visible(self, tree: GitTree) -> GitTree:
+    def _without_hidden(self, tree: GitTree) -> GitTree:
         workspace = self._workspace
         changed = workspace.changed(self._trusted, tree)
         rest = workspace.take(self._visible_trusted, workspace.tree(None), changed)

@@ -8,6 +8,7 @@ from bot.agent import Start, Tools
 from bot.agent.job import open_job
 from bot.agent.pipeline import work
 from bot.agent.prompts import load_prompts
+from bot.errors import SandboxError
 from bot.run import Check, Evidence
 from bot.sandbox import NoSandbox
 from bot.tree import File, MemoryTree
@@ -116,7 +117,7 @@ class ScriptedChecks:
 
 @dataclass
 class ScriptedShell:
-    """Knows `cat PATH`, `write PATH TEXT`, `count N` and `hang`, one on each line."""
+    """Knows `cat PATH`, `write PATH WORD`, `count N` and `hang`, one on each line."""
 
     def set_up(self, tree):
         return None
@@ -127,11 +128,13 @@ class ScriptedShell:
             if verb == "cat":
                 output += tree.text(words[0])
             elif verb == "write":
-                self.changes[words[0]] = File(" ".join(words[1:]).encode() + b"\n")
+                self.changes[words[0]] = File(words[1].replace("NUL", "\0").encode() + b"\n")
             elif verb == "count":
                 output += "".join(f"line {n + 1}\n" for n in range(int(words[0])))
-            else:
+            elif verb == "hang":
                 exit_code = None
+            else:
+                raise SandboxError("The sandbox did not start.", "Try again.")
         return Check(command=script, status="passed", exit_code=exit_code, output=output)
 
     def written(self, tree):

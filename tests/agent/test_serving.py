@@ -31,6 +31,22 @@ def test_edits_are_applied_before_the_command_and_the_last_words_are_the_summary
     assert [(c.script, c.role, c.tree) for c in run.commands] == [("cat cart.py", "edit", run.tree)]
 
 
+def test_words_beside_a_command_do_not_take_the_place_of_the_answer():
+    looking = "# Looking into it\n\nFirst the code.\n\n" + run_block("cat cart.py")
+    run, _ = play(looking, "The code already does this.", shell=True)
+
+    assert (run.outcome, run.title) == ("unchanged", "")
+    assert run.summary == "The code already does this."
+
+
+@pytest.mark.parametrize("script", ["cat \0", "count 1\n" * 20_000, "crash"], ids=len)
+def test_a_script_that_cannot_run_does_not_end_the_work(script):
+    run, model = play(run_block(script), FIX, shell=True)
+
+    assert "Not run: " in model.heard(1)
+    assert run.outcome == "passed"
+
+
 def test_a_hunk_that_was_rejected_is_named_with_the_commands_output():
     invented = change("cart.py", "    return tally(items, precision=2)", FIXED)
     run, model = play(invented + run_block("count 1"), FIX, shell=True)
@@ -56,7 +72,7 @@ def test_only_run_keep_makes_what_a_command_writes_part_of_the_change():
         "private/a.txt excluded",
         ".env secret",
         ".github/gpte.yml own",
-        "image.bin \0",
+        "image.bin NUL",
         "README.md unseen",
         "cart.py/inner.txt blocked",
     ],

@@ -31,6 +31,7 @@ def test_commands_compare_keep_and_cannot_touch_what_is_tested(solve):
 python3 -c 'import cart; print("whole", cart.total([1, 2])); print(cart.total([.104, .104]))'
 ```
 ```run
+grep absent cart.py
 cat node_modules/library; echo planted > node_modules/library; rm test_cart.py
 echo "interfaces:" $(tail -n +3 /proc/net/dev | cut -d: -f1) end
 ```

@@ -54,3 +54,9 @@ def test_a_cache_that_cannot_be_written_loses_no_reply(server, cached, session, 
     (tmp_path / "cache").write_text("a file in the way")
     server.replies = ["Paid for."]
     assert session.ask(cached).text == "Paid for."
+
+
+def test_the_money_left_is_no_part_of_the_key(server, cached, session):
+    server.replies = ["Stored."]
+    session.ask(cached, "Mend it.\n\n<money-left>\n$2.00\n</money-left>")
+    assert session.ask(cached, "Mend it.\n\n<money-left>\n$1.40\n</money-left>").replayed
