@@ -13,4 +13,5 @@ fi
 command -v bwrap >/dev/null || apt install bubblewrap || { apt update && apt install bubblewrap; }
 # Ubuntu's AppArmor policy denies the user namespaces that bubblewrap is built on.
 works || as_root sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0
-works || echo "::warning::bubblewrap could not be set up, so gpte may be unable to run tests."
+works || echo "::warning::bubblewrap could not be set up, so gpte may be unable to run tests." \
+  "A container job needs \`options: --privileged\`, and ubuntu-slim cannot run it."

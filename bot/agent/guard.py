@@ -13,6 +13,7 @@ from bot.tree import SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.lfs import lacking_pointers
 
+BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
 WORKFLOWS = ".github/workflows/"
 
 
@@ -33,16 +34,14 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     """The tree without the changes that may not be committed, and those changes."""
     workspace, protected, held = tools.workspace, protection(tools.config), []
     paths = workspace.changed(base, tree)
-    for_lfs = lacking_pointers(workspace, tree, paths)
+    for_lfs = dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
     for path in paths:
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
-        elif path in for_lfs:
-            reason = "it belongs in Git LFS, which gpte cannot upload to"
-            held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
         elif reason := (
             protected(path)
             or _needs_a_person(tools.config, base, tree, path)
+            or for_lfs.get(path)
             or _copies_the_mask(tools, base, tree, path)
         ):
             held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))

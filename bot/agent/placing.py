@@ -11,6 +11,8 @@ from bot.agent.job import Job
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response
 from bot.run import Shown, Verdict
+from bot.text.masked_tree import MaskedTree
+from bot.text.secrets import MASK, Redactor
 from bot.tree import Changes
 
 MAX_QUOTED = 4000
@@ -30,13 +32,17 @@ def take_edits(
     workspace = job.tools.workspace
     created = {p for p in workspace.changed(job.first, draft.tree) if not job.first.entry(p)}
     whole = {file.path for file in shown if file.lines is None}
+    # A reply that has the mask was written against the files as they were shown.
+    masked = MaskedTree(draft.tree, job.tools.redact if MASK in reply.text else Redactor(()))
     applied = edits.apply(
-        draft.tree,
+        masked,
         reply.edits,
         seen=whole | created,
         refuse=_refusal(job, draft),
         unlisted=partial(workspace.is_unlisted, job.base),
     )
+    sources = {verdict.path: verdict.source for verdict in applied.verdicts if verdict.source}
+    applied = replace(applied, changes=masked.unmasked(applied.changes, sources))
     unwritten = reply.cut_off or (UNWRITTEN in draft.missing and not (continued or reply.has_edits))
     hunks = tuple(verdict for verdict in draft.missing if verdict != UNWRITTEN)
     draft = _after(job, replace(draft, missing=hunks), applied)

@@ -4,7 +4,7 @@ import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.checks.installer import Installer
@@ -346,6 +346,8 @@ class TreeRunner:
             result = self._sandbox.run(line, directory, timeout=timeout, network=network)
             listen(result.output.encode(errors="replace"))
         self._check_stop()
+        if result.exit_code and isolates(self._sandbox):
+            result = replace(result, output=result.output + self._scratch.explain(result.output))
         return read_result(command, result, time.monotonic() - started)
 
     def _check_stop(self) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from bot.errors import ConfigError
 
 OWN_KEYS = re.compile(
-    r"(ANTHROPIC|OPENAI|AZURE_OPENAI)_(API_KEY|\w*TOKEN)|(GITHUB|GH)_TOKEN"
+    r"(ANTHROPIC|ANTHROPIC_FOUNDRY|OPENAI|AZURE_OPENAI)_(API_KEY|\w*TOKEN)"
+    r"|AWS_BEARER_TOKEN_BEDROCK|(GITHUB|GH)_TOKEN"
     r"|(INPUT|ACTIONS)_[\w-]*(KEY|TOKEN)"
 )
 LOCALE = ("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ")

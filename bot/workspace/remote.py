@@ -79,7 +79,7 @@ class Remote:
             said = _said(done)
             may_pass = any(sign in said for sign in PASSING_REFUSALS)
             is_refused = "rejected]" in said or "error: 403" in said
-            if is_refused and not (may_pass and pause):
+            if is_refused and not (may_pass and pause is not None):
                 raise PushRejected(
                     f"The push to {ref.removeprefix('refs/heads/')} was rejected: {said}",
                     "Check the branch's rules, and that the token has `contents: write`.",

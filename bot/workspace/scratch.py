@@ -144,8 +144,8 @@ class Scratch:
         words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", output)}
         named = [path for path in left_out if Path(path).name in words and not self._hide(path)]
         return "".join(
-            f"gpte kept {path} out of the sandbox, because it {left_out[path]}. "
-            "To let it in, list it in `sandbox.paths`.\n"
+            f"\ngpte kept {path} out of the sandbox, because it {left_out[path]}. "
+            "To let it in, list it in `sandbox.paths`."
             for path in sorted(set(named) - self._tracked.keys())[:MAX_EXPLAINED]
         )
 

@@ -1,0 +1,20 @@
+"""What must reach neither the model nor a commit, through a whole run with real git."""
+
+from tests.shop import FIX, create
+
+
+def test_a_file_that_belongs_in_lfs_is_held_back(solve, repo):
+    repo.commit({".gitattributes": "*.csv filter=lfs -text\n"})
+
+    run, _ = solve(FIX + create("prices.csv", "1,2"))
+
+    assert [(file.path, "Git LFS" in file.reason) for file in run.held] == [("prices.csv", True)]
+    assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
+
+
+def test_a_failure_says_which_of_the_checkouts_files_it_was_denied(solve, repo):
+    repo.write({"test.env": "A=1\n"})
+
+    run, _ = solve(FIX, test="cat test.env", attempts=1)
+
+    assert "gpte kept test.env out of the sandbox" in run.evidence.after.output
