@@ -9,9 +9,9 @@ inputs:
     description: The token for GitHub. An App's token or a PAT works too.
     default: ${{ github.token }}
   anthropic-api-key:
-    description: The key for Anthropic. If empty, `ANTHROPIC_API_KEY` from `env` is used.
+    description: The key for Anthropic. If empty, `ANTHROPIC_API_KEY` from `env` is used, or else workload identity.
   openai-api-key:
-    description: The key for OpenAI or a compatible server. If empty, `OPENAI_API_KEY` from `env` is used.
+    description: The key for OpenAI or a compatible server. If empty, `OPENAI_API_KEY` from `env` is used, or else workload identity.
   model:
     description: Overrides the config's `model`.
   budget:

@@ -65,3 +65,15 @@ def test_the_actions_installer_gets_past_a_broken_uv_and_the_projects_settings(s
     said = run(tmp_path / "a folder/bin/gpte", "--version", cwd=tmp_path).stdout
     assert said == f"gpte {version('gpte-bot')}\n"
     assert not (tmp_path / "theirs").exists()
+
+    python = tmp_path / "a folder/venv/bin/python"
+    assert run(python, "-I", "-c", "import boto3", cwd=tmp_path).returncode == 1
+    settings = {"AWS_REGION": "us-east-1", "AWS_BEARER_TOKEN_BEDROCK": "unused"}
+    settings["ANTHROPIC_BEDROCK_BASE_URL"] = "http://127.0.0.1:9"
+    program = (
+        "from bot.models import extras, providers\n"
+        f"extras.require_extra(providers.find_endpoint('bedrock/x', {settings}))\n"
+        "import boto3"
+    )
+    done = run(python, "-I", "-c", program, cwd=tmp_path, env=env)
+    assert done.returncode == 0, done.stderr
