@@ -7,13 +7,10 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from bot.models.providers import PROVIDERS
 from bot.text.decoding import decode
 
-ENDPOINTS = {
-    "ANTHROPIC_API_KEY": "ANTHROPIC_BASE_URL",
-    "OPENAI_API_KEY": "OPENAI_BASE_URL",
-    "AZURE_OPENAI_API_KEY": "AZURE_OPENAI_ENDPOINT",
-}
+ENDPOINTS = {provider.key_variable: provider.url_variable for provider in PROVIDERS.values()}
 
 
 def environment(folders: Iterable[Path], say: Callable[[str], None]) -> dict[str, str]:

@@ -66,9 +66,8 @@ class Meter:
         self._recorded: tuple[str, ...] = ()
         self._models: dict[str, Learnt] = {}
 
-    def room(self, model: Model | str) -> int:
+    def room(self, name: str) -> int:
         """The most prompt tokens worth sending now. It shrinks after a ContextOverflow."""
-        name = model if isinstance(model, str) else model.name
         paid_for = text_tokens(self._allowance.prompt_cap(name) - self._learnt(name).undercount)
         fitting = self.window_room(name)
         return paid_for if fitting is None else min(paid_for, fitting)

@@ -9,7 +9,7 @@ from bot.agent import Tools
 from bot.agent.prompts import HOUSE_RULES, OVERRIDES, load_prompts
 from bot.config import Config
 from bot.errors import SandboxError
-from bot.models.choose import model_name, open_model, secrets
+from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
 from bot.models.protocol import Model
 from bot.project.detection import detect
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
@@ -62,6 +62,7 @@ def with_detected_test(tools: Tools, tree: Tree, accept: Callable[[str], bool]) 
 def find_sandbox(
     config: Config, workspace: Workspace, env: Mapping[str, str]
 ) -> Sandbox | NoSandbox:
+    refuse_shared_credentials(config, env)
     try:
         return choose_sandbox(config.sandbox, workspace.root, env)
     except SandboxError as error:
