@@ -146,6 +146,7 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         partial(_note, run, tools),
         tools.on_text,
         unpriced_tokens=tools.unpriced_tokens,
+        redact=tools.redact,
     )
     return Job(
         run=run,

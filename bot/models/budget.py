@@ -13,6 +13,7 @@ from bot.models.protocol import Message, Model, Reply, Request, prompt_tokens, t
 from bot.models.reply_cache import CachedModel
 from bot.models.thinking import at_most, less_effort, more_effort, sealed, without_stale_items
 from bot.run import Call, Usage
+from bot.text.secrets import Redactor
 from bot.text.tokens import estimate
 
 REPLY_TOKENS = 32_000
@@ -54,6 +55,7 @@ class Meter:
         *,
         unpriced_tokens: int = 0,
         wait: Callable[[float], None] | None = None,
+        redact: Redactor | None = None,
     ) -> None:
         """`unpriced_tokens` is what earlier runs of the same job took from the token ceiling."""
         self._allowance = Allowance(budget, prices, unpriced_tokens)
@@ -62,6 +64,7 @@ class Meter:
         self._note = note
         self._on_text = on_text
         self._wait = wait or sleep
+        self._redact = redact or Redactor(())
         self._noted: set[str] = set()
         self._recorded: tuple[str, ...] = ()
         self._models: dict[str, Learnt] = {}
@@ -102,8 +105,8 @@ class Meter:
         `harder` asks for one step more than `effort`, if the budget covers a long reply.
         With `once` nothing is tried again, so thinking may leave the reply without text.
         """
-        turns = tuple(replace(message, text=_encodable(message.text)) for message in messages)
-        asked = Request(_encodable(system), turns, max_tokens or 0, effort)
+        turns = tuple(replace(message, text=self._outgoing(message.text)) for message in messages)
+        asked = Request(self._outgoing(system), turns, max_tokens or 0, effort)
         if harder and self._covers(model.name, asked, REPLY_TOKENS):
             effort = more_effort(effort)
         learnt = self._learnt(model.name)
@@ -174,6 +177,13 @@ class Meter:
         if can_widen:
             learnt.reply_tokens = wider
         self._say(f"`{name}` used its whole output limit on thinking, before it wrote a reply.")
+
+    def _outgoing(self, text: str) -> str:
+        """The one filter on all that a model is sent. The record is made from its result.
+
+        Only a caller that shortens text must redact it first, or half a secret would get through.
+        """
+        return self._redact(_encodable(text))
 
     def _try(self, model: Model, role: str, request: Request, configured: Effort | None) -> Reply:
         """A reply that has text, or one that stopped at `length` before it had any."""

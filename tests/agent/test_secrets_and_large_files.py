@@ -1,6 +1,23 @@
 """What must reach neither the model nor a commit, through a whole run with real git."""
 
-from tests.shop import FIX, create
+from tests.shop import FIX, change, create
+
+
+def test_a_line_with_the_jobs_password_is_edited_without_the_model_seeing_it(
+    solve, repo, monkeypatch
+):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "test_password")
+    repo.commit({"settings.py": "DB = 'shop:test_password@localhost'\n"})
+    edit = change("settings.py", "DB = 'shop:[redacted]@localhost'", "DB = 'shop:[redacted]@db'")
+
+    run, model = solve(FIX + edit, task="Round once in cart.py, and use db in settings.py")
+
+    sent = "\n\n".join(model.requests[0].texts)
+    assert "shop:[redacted]@localhost" in sent
+    assert "test_password" not in sent
+    assert run.calls[0].prompt == sent
+    assert run.outcome == "passed"
+    assert b"+DB = 'shop:test_password@db'" in run.patch
 
 
 def test_a_file_that_belongs_in_lfs_is_held_back(solve, repo):
