@@ -98,12 +98,14 @@ def _main(env, log, cold):
     if cold:
         os.execv(sys.executable, [sys.executable, "-I", "-m", "bot", "action"])
     sys.stdout.reconfigure(line_buffering=True)
-    from bot.action import main
+    from bot.action import live_status, main
     from bot.forge import api
     from bot.workspace import remote
 
     for module in (api, remote):  # As many retries, without the wait.
         module.PAUSES = tuple(pause / 100 for pause in module.PAUSES)
+    # Otherwise the number of requests would depend on the speed of the machine.
+    live_status.pause_after = lambda seconds: float(env.get("STATUS_PAUSE", TIMEOUT))
     sys.exit(main())
 
 

@@ -13,11 +13,15 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
 import yaml
 
+from bot.pulls.connection import Host, connect
+from bot.workspace import Workspace
+from bot.workspace.repository import GPTE
 from tests import shop
 from tests.action_job import Job
 from tests.servers.github import spec
@@ -62,6 +66,13 @@ class World:
             branch, base, f"Work on {branch}", body, by, repository, maintainer_can_modify=editable
         )["number"]
 
+    def open_own_pull(self, files, branch="gpte/issue-1"):
+        """A pull request as gpte leaves it, without the cost of a run."""
+        message = "Change files\n\nIt changes files.\n\nGpte-Outcome: passed\n"
+        self.github.git.commit(branch, files, message, "gpte", "main", email=GPTE.email)
+        login = self.github.tokens[self.token].login
+        return self.github.open_pull(branch, "main", "Change files", "", login)["number"]
+
     def merge(self, number, *, squash=False):
         self.github.merge(number, squash=squash)
 
@@ -88,6 +99,11 @@ class World:
         login = self.github.tokens[self.token].login
         found = self.github.comments_on(number, inline=inline)
         return [comment["body"] for comment in found if comment["user"]["login"] == login]
+
+    def booked(self):
+        """The month's ledger: dollars by run."""
+        ledger = self.github.git.git("for-each-ref", "--format=%(contents)", "refs/gpte/spent")
+        return json.loads(ledger)["dollars"]
 
     def labels(self, number=1):
         return [label["name"] for label in self.github.issues[number]["labels"]]
@@ -118,9 +134,9 @@ class World:
             comment = self.github.inline(number, text, path, line, by)
         return self.review_event(comment, **options)
 
-    def review(self, number, text, comments=(), *, by="writer", **options):
+    def review(self, number, text, comments=(), *, by="writer", state="COMMENTED", **options):
         """Submit a review with (path, line, text) comments. Only the review's own event fires."""
-        review = self.github.review(number, text or None, by)
+        review = self.github.review(number, text or None, by, state)
         for path, line, body in comments:
             self.github.inline(number, body, path, line, by, review=review["id"])
         return self.review_event(review, **options)
@@ -131,8 +147,23 @@ class World:
         if "path" in record:
             name, parts = "pull_request_review_comment", {"comment": record}
         else:
-            name, parts = "pull_request_review", {"review": record | {"state": "commented"}}
+            review = record | {"state": record["state"].lower()}
+            name, parts = "pull_request_review", {"review": review}
         return self.fire(name, self.payload(name, by, pull_request=pull, **parts), **options)
+
+    def ci_fails(self, branch, log="##[error]red", name="tests", **options):
+        """A CI job fails on the branch's tip, and its workflow run ends."""
+        return self.fire("workflow_run", self.red_run(branch, log, name), **options)
+
+    def red_run(self, branch, log, name="tests"):
+        job = self.github.add_job(self.tip(branch), name, log, event="pull_request")
+        run = {key: job[key] for key in ("id", "head_sha", "conclusion", "path", "event")}
+        return self.payload("workflow_run", "writer", workflow_run=run | {"head_branch": branch})
+
+    def pushed(self, branch="main", **options):
+        """The event that follows a push."""
+        payload = self.payload("push", "writer", ref=f"refs/heads/{branch}", deleted=False)
+        return self.fire("push", payload, **options)
 
     def schedule(self, **options):
         return self.fire("schedule", {"schedule": "0 6 * * 1"}, **options)
@@ -176,6 +207,12 @@ class World:
         ):
             subprocess.run(["git", *words], check=True)
         return path
+
+    def host(self, **options):
+        """What a job works with, in this process: far quicker than starting the action."""
+        checkout = self.checkout(Path(tempfile.mkdtemp(dir=self.folder)))
+        env = self.github.env(self.token)
+        return Host(connect(Workspace.find(checkout), env), env, print, **options)
 
     def runner(self, folder, event, payload):
         commands = folder / "temp" / "_runner_file_commands"

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from bot.config import Config
 from bot.errors import ConfigError, GitError
 from bot.forge.types import Issue, Labelling, User
 from bot.models.choose import secrets
+from bot.pulls.admissible import has_a_say
 from bot.pulls.connection import Host
 from bot.pulls.slash_commands import parse_command
 from bot.pulls.trigger import Trigger
@@ -13,6 +15,8 @@ from bot.run import Outcome, Run, Task
 
 def admit(host: Host, trigger: Trigger) -> Trigger | Run:
     """The trigger with its subject, or the run that says why there is none."""
+    if trigger.unasked:
+        return trigger  # `follow` has admitted it.
     if trigger.kind == "issue":
         return _waiting_issue(host, trigger)
     if trigger.label and trigger.label.lower() != _label(host, trigger.label).lower():
@@ -64,8 +68,9 @@ def _speaks_for_review(host: Host, trigger: Trigger) -> bool:
     github = host.link.github
     if not (trigger.review and trigger.comment):
         return True
-    if parse_command(github.review(trigger.number, trigger.review).body):
-        return False
+    for review in github.reviews(trigger.number):
+        if review.id == trigger.review and parse_command(review.body):
+            return False
     return not any(
         comment.review == trigger.review
         and comment.id < trigger.comment.id
@@ -79,11 +84,8 @@ def _dismissed(outcome: Outcome, why: str) -> Run:
 
 
 def may_trigger(host: Host, user: User) -> bool:
-    """Asks the permission API: an author's association says nothing about what they may do."""
-    if user.is_bot:
-        listed = {login.lower().removesuffix("[bot]") for login in host.config.allow.bots}
-        return user.login.lower().removesuffix("[bot]") in listed
-    return host.link.github.can_write(user.login)
+    """A person needs no config, so that they can be told when it is broken."""
+    return has_a_say(host.link, host.config if user.is_bot else Config(), user)
 
 
 def has_label(issue: Issue, label: str) -> bool:

@@ -1,22 +1,28 @@
 """Turns a label or a `/gpte` command into a task, and hands it to the orchestrator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from bot.agent.prompts import tagged
+from bot.action.live_status import LiveStatus
+from bot.action.workflow_io import own_workflow
+from bot.agent.prompts import join, tagged
 from bot.config import Config
-from bot.errors import ConfigError
+from bot.errors import ConfigError, ForgeError
 from bot.forge.types import Comment
 from bot.pulls.branches import Branch, issue_of, own_branch, pull_branch
 from bot.pulls.comments import PlanComment
+from bot.pulls.conflicts import Conflict, find_conflict, solve_merge
 from bot.pulls.connection import Host
 from bot.pulls.discussion import read_task
+from bot.pulls.duplicates import ask_about_rival
 from bot.pulls.pull_request import PullRequest
 from bot.pulls.slash_commands import Command, parse_command
 from bot.pulls.trigger import Trigger
 from bot.run import Marks, Run, Task, Trailer
 from bot.sandbox import NoSandbox
+from bot.text.outbound import code
 from bot.work import orchestrator
 from bot.work.journal import Journal
 from bot.work.orchestrator import Session
@@ -36,10 +42,16 @@ class Dispatcher:
     trigger: Trigger
     comments: Sequence[Comment]
     journal: Journal
-    checkpoint: Callable[[Run], None]
+    live: LiveStatus | None
 
     def dispatch(self) -> None:
         command = self.trigger.command
+        if command.unreadable:
+            raise ConfigError(
+                f"gpte cannot read the option {code(command.unreadable)}.",
+                "Write `--budget 0.50` (US dollars), `--model NAME` or `--lite`, first or last on "
+                "the line. If it is part of the instruction, put it in backticks.",
+            )
         if command.verb == "help" or (command.verb == "ask" and not command.text):
             self._help()
         elif reason := self._reason_to_decline():
@@ -47,6 +59,8 @@ class Dispatcher:
         elif command.verb == "undo":
             assert self.trigger.comment
             undo(self._task(command)[0], self.session, str(self.trigger.comment.id))
+        elif question := self._question():
+            self.journal.add(question)
         elif command.verb == "continue":
             self._continue()
         else:
@@ -86,10 +100,12 @@ class Dispatcher:
         tools = self.host.tools(self.config)
         if self.from_fork and self.config.sandbox.kind == "none":
             tools = replace(tools, sandbox=NOT_FOR_FORKS)
+        if self.live:
+            tools = self.live.watching(tools)
         pull = self.branch.pull
         numbers = [number for number in (self.issue, pull and pull.number) if number]
         plan = PlanComment(self.host.link, numbers, read_only=self.host.stage == "solve")
-        return Session(tools, self.destination, self.journal, plan, checkpoint=self.checkpoint)
+        return Session(tools, self.destination, self.journal, plan, checkpoint=self._checkpoint)
 
     @property
     def branch(self) -> Branch:
@@ -121,6 +137,17 @@ class Dispatcher:
             return f"There is no commit here to {verb}."
         return None
 
+    def _question(self) -> Run | None:
+        """Asked before the first run on an issue, if a person's pull request would close it."""
+        only_talks = self.trigger.command.verb in ("ask", "review")
+        if self.on_pull or only_talks or self.branch.tip:
+            return None
+        return ask_about_rival(self.host.link, place_of(self.trigger), self.comments)
+
+    def _checkpoint(self, run: Run) -> None:
+        if self.live and run.marks.step:
+            self.live.update()
+
     def _solve(self, command: Command) -> None:
         task, notes = self._task(command)
         # The label, or a bare `/gpte`, takes up the issue's plan if that has an open step.
@@ -129,11 +156,47 @@ class Dispatcher:
         if next_step(plan):
             orchestrator.follow_plan(plan, task, self.session)
         elif task.prompt or task.mode != "edit":
-            run = orchestrator.solve(task, self.session)
+            run = self._solve_or_merge(task)
             run.notes += notes
             orchestrator.deliver(run, self.session)
         else:
             self._help()
+
+    def _solve_or_merge(self, task: Task) -> Run:
+        """`fix` ends a conflict. Of any other instruction, the model says whether it asks to."""
+        session, conflict = self.session, self._conflict()
+        if self.trigger.unasked == "conflicts":
+            if not conflict or conflict.obstacle:
+                why = conflict.note(self.branch.base) if conflict else "The conflict is gone."
+                return self.journal.add(Run(task=task, notes=[why]))
+            task = task.model_copy(update={"mode": "edit", "prompt": "", "threads": ()})
+            return solve_merge(task, session, self.branch, conflict)
+        if not conflict:
+            return orchestrator.solve(task, session)
+
+        wanted = not self.trigger.unasked or "conflicts" in self.config.pull_request.follow
+        may_merge = bool(wanted and self.branch.remote and not conflict.obstacle)
+        if may_merge and task.mode == "fix":
+            return solve_merge(task, session, self.branch, conflict)
+        told = {
+            "background": join(task.background, conflict.sides(session.tools)),
+            "offers_merge": may_merge and task.mode == "edit",
+        }
+        first = orchestrator.solve(task.model_copy(update=told), session)
+        if not first.wants_merge or first.problem:
+            return first
+        with_money_left = replace(session, tools=session.tools.after([first]))
+        run = solve_merge(task, with_money_left, self.branch, conflict)
+        run.id, run.calls = first.id, first.calls + run.calls
+        run.budget = first.budget
+        self.journal.runs.remove(first)
+        return run
+
+    def _conflict(self) -> Conflict | None:
+        branch = self.branch
+        if not (branch.pull and branch.tip):
+            return None
+        return find_conflict(self.session.tools, branch.tip, branch.base_tip)
 
     def _continue(self) -> None:
         has_plan = self.session.plan is not None and bool(self.session.plan.read())
@@ -161,7 +224,9 @@ class Dispatcher:
         """The task, and notes on attachments that were left out."""
         assert self.trigger.subject
         trigger = replace(self.trigger, command=command)
-        task, notes = read_task(self.host.link, trigger, self.trigger.subject, self.comments)
+        task, notes = read_task(
+            self.host.link, self.config, trigger, self.trigger.subject, self.comments, self.issue
+        )
         facts: dict[str, object] = {
             "mode": command.verb,
             "issue": self.issue,
@@ -171,11 +236,18 @@ class Dispatcher:
         }
         has_code = self.on_pull or self.branch.tip is not None
         if command.verb == "fix" and has_code and trigger.kind not in ("inline", "review"):
-            logs = self.host.link.github.failed_logs(self.branch.tip or "")
-            facts["prompt"] = tagged("failures", logs)
+            facts["prompt"] = tagged("failures", self._failed_logs())
         elif command.verb in ("fix", "continue"):
             facts["mode"] = "edit"  # There is an issue or a review comment to work on.
         return task.model_copy(update=facts), notes
+
+    def _failed_logs(self) -> str:
+        """Empty if they cannot be read, which takes `actions: read`."""
+        github, failed = self.host.link.github, list(self.trigger.failed)
+        if not self.trigger.unasked:
+            with suppress(ForgeError):
+                failed = github.failed_jobs(self.branch.tip or "", own_workflow(self.host.env))
+        return github.logs_of(failed)
 
     def _help(self) -> None:
         run = Run(task=place_of(self.trigger), outcome="answered")

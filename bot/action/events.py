@@ -1,6 +1,7 @@
 """Reads the event that started the job. Needs no network, so it cannot say who may trigger."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,8 +9,9 @@ from bot.action.workflow_io import Env, action_input
 from bot.errors import ConfigError
 from bot.forge.types import Comment, Issue, Json, Pull, Repository, ReviewComment, User
 from bot.pulls.markers import PREFIX
-from bot.pulls.slash_commands import parse_command
+from bot.pulls.slash_commands import Command, parse_command
 from bot.pulls.trigger import Trigger
+from bot.text.inbound import visible
 
 
 def read_trigger(env: Env) -> Trigger | None:
@@ -29,16 +31,20 @@ def read_trigger(env: Env) -> Trigger | None:
         case "pull_request_review_comment", "created":
             return _comment("inline", payload, ReviewComment.from_json(payload["comment"]))
         case "pull_request_review", "submitted":
-            review = payload["review"] | {"created_at": payload["review"].get("submitted_at")}
-            return _comment("review", payload, Comment.from_json(review))
-        case (("schedule" | "workflow_dispatch" | "repository_dispatch" | "push"), _):
+            review = Comment.from_review(payload["review"])
+            return _comment("review", payload, review) or _changes_requested(payload, review, env)
+        case "workflow_run", "completed":
+            return _red_ci(payload, env)
+        case "push", _:
+            return _unattended(payload, env) or _pushed(payload, env)
+        case (("schedule" | "workflow_dispatch" | "repository_dispatch"), _):
             return _unattended(payload, env)
     return None
 
 
 def _label(payload: Json, env: Env) -> Trigger | None:
     label = (payload.get("label") or {}).get("name") or ""
-    if not _could_be_ours(label, Path(env.get("GITHUB_WORKSPACE") or ".")):
+    if label.lower() != "gpte" and not _config_may_say(label, env):
         return None
     issue = Issue.from_json(payload["issue"])
     return Trigger(
@@ -52,14 +58,13 @@ def _label(payload: Json, env: Env) -> Trigger | None:
     )
 
 
-def _could_be_ours(label: str, checkout: Path) -> bool:
-    """Most labels are not ours, and the config's bytes tell that without loading a parser."""
-    if label.lower() == "gpte" or not label.isascii():
-        return True
-    if not (checkout / ".github").is_dir():
-        return True  # Without a checkout of the config, only GitHub can tell.
+def _config_may_say(word: str, env: Env) -> bool:
+    """Most events are not ours, and the config's bytes tell that without loading a parser."""
+    checkout = Path(env.get("GITHUB_WORKSPACE") or ".")
+    if not word.isascii() or not (checkout / ".github").is_dir():
+        return True  # Only the parsed config of the default branch can tell.
     configs = (path.read_bytes() for path in checkout.glob(".github/gpte.y*ml"))
-    return any(label.lower().encode() in data.replace(b"\0", b"").lower() for data in configs)
+    return any(word.lower().encode() in data.replace(b"\0", b"").lower() for data in configs)
 
 
 def _comment(
@@ -67,8 +72,12 @@ def _comment(
 ) -> Trigger | None:
     # With a personal token, gpte's own comments come from a person and start workflows.
     command = None if comment.body.startswith(PREFIX) else parse_command(comment.body)
-    if not command:
-        return None
+    return _said(kind, payload, comment, command) if command else None
+
+
+def _said(
+    kind: Literal["comment", "inline", "review"], payload: Json, comment: Comment, command: Command
+) -> Trigger:
     subject = Issue.from_json(
         payload.get("issue") or payload["pull_request"] | {"pull_request": {}}
     )
@@ -87,6 +96,36 @@ def _comment(
         review=comment.id if kind == "review" else review,
         from_fork=bool(pull) and not Pull.from_json(pull).is_from(home),
     )
+
+
+def _changes_requested(payload: Json, review: Comment, env: Env) -> Trigger | None:
+    if payload["review"].get("state", "").lower() != "changes_requested":
+        return None
+    if not _config_may_say("follow", env):
+        return None
+    command = Command(text=visible(review.body).strip())
+    return replace(_said("review", payload, review, command), unasked="reviews")
+
+
+def _red_ci(payload: Json, env: Env) -> Trigger | None:
+    run = payload["workflow_run"]
+    branch = run.get("head_branch") or ""
+    is_red = run.get("conclusion") in ("failure", "timed_out")
+    if not (is_red and branch.startswith("gpte/") and _config_may_say("follow", env)):
+        return None
+    trigger = Trigger("commit", _repository(payload), command=Command("fix"))
+    return replace(trigger, unasked="ci", branch=branch, commit=run["head_sha"])
+
+
+def _pushed(payload: Json, env: Env) -> Trigger | None:
+    """A push to a base branch, which may have made a conflict."""
+    ref = payload.get("ref") or ""
+    if payload.get("deleted") or not ref.startswith("refs/heads/"):
+        return None
+    if not _config_may_say("follow", env):
+        return None
+    trigger = Trigger("commit", _repository(payload), command=Command("fix"))
+    return replace(trigger, unasked="conflicts", branch=ref.removeprefix("refs/heads/"))
 
 
 def _unattended(payload: Json, env: Env) -> Trigger | None:

@@ -6,10 +6,12 @@ from uuid import uuid4
 
 from bot import report
 from bot.action import workflow_io
+from bot.action.follow import follow_ups
 from bot.action.respond import respond
 from bot.action.workflow_io import Env, action_input
-from bot.errors import Cancelled, ConfigError
+from bot.errors import Cancelled, ConfigError, GpteError
 from bot.pulls.connection import Host, connect
+from bot.pulls.monthly_budget import MonthlyBudget
 from bot.pulls.refresh_pull import RefreshPull
 from bot.pulls.trigger import Trigger
 from bot.run import EXIT_CODES, Run, Task
@@ -27,13 +29,46 @@ def run_job(trigger: Trigger, env: Env) -> int:
     cancel_on_signals()
     with journal.catching(Task(prompt="")):
         host = _host(trigger, env, journal)
-        solved = _solved(env) if host.stage == "publish" else None
-        if trigger.kind == "tasks":
-            _refresh_all(host, trigger.task, journal, solved)
-        else:
-            respond(host, trigger, journal, solved)
+        month = MonthlyBudget(host, journal)
+        host.grant = month.grant
+        with journal.catching(Task(prompt="")):
+            _serve(host, trigger, journal)
+        _settle(month, journal)
     with shielded(journal.runs[-1]):
         return _report(env, journal)
+
+
+def _serve(host: Host, trigger: Trigger, journal: Journal) -> None:
+    solved = _solved(host.env) if host.stage == "publish" else None
+    if trigger.kind == "tasks":
+        _refresh_all(host, trigger.task, journal, solved)
+    elif trigger.unasked:
+        _follow_all(host, trigger, journal, solved)
+    else:
+        respond(host, trigger, journal, solved)
+
+
+def _settle(month: MonthlyBudget, journal: Journal) -> None:
+    with shielded(run := journal.runs[-1]):
+        try:
+            month.settle()
+        except GpteError as error:
+            run.notes.append(str(error))
+            workflow_io.log_error(journal.redact(str(error)))
+
+
+def _follow_all(host: Host, event: Trigger, journal: Journal, solved: list[Run] | None) -> None:
+    for found in follow_ups(host, event):
+        if isinstance(found, Run):
+            workflow_io.log(journal.add(found).notes[0])
+        elif solved is None:
+            respond(host, found, journal, None)
+        elif own := [run for run in solved if run.task.pull == found.number]:
+            respond(host, found, journal, own)
+        if any(run.cancelled for run in journal.runs):
+            return
+    if not journal.runs:
+        journal.add(Run(task=Task(prompt=""), outcome="ignored"))
 
 
 def _host(trigger: Trigger, env: Env, journal: Journal) -> Host:

@@ -1,12 +1,11 @@
 """Responds to a label or a `/gpte` comment: admit it, acknowledge it, do the work, report."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 
 from bot import report
 from bot.action.admission import admit
 from bot.action.dispatch import Dispatcher, place_of
+from bot.action.live_status import LiveStatus
 from bot.errors import ForgeError
 from bot.forge.types import ReviewComment
 from bot.pulls.comments import Status
@@ -25,7 +24,8 @@ MAX_PLAN = 30_000
 def respond(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run] | None) -> None:
     """`solved` is the solve stage's work, when this job only publishes."""
     github, status = host.link.github, _status(host, trigger)
-    label = None
+    live = LiveStatus(status, journal, host.log_url) if status else None
+    label, earlier = None, len(journal.runs)
     with journal.catching(place_of(trigger)):
         admitted = admit(host, trigger)
         if isinstance(admitted, Run):
@@ -33,31 +33,29 @@ def respond(host: Host, trigger: Trigger, journal: Journal, solved: Sequence[Run
             return
         host.warm_up()
         label, comments = admitted.label, github.comments(trigger.number)
-        if status:
+        if status and live:
             posted = github.review_comments(trigger.number) if status.thread else comments
             status.resume(posted, rerun=host.env.get("GITHUB_RUN_ATTEMPT", "1") != "1")
-            status.show(_working(host))
-        checkpoint = partial(_checkpoint, host, status, journal)
-        dispatcher = Dispatcher(host, admitted, comments, journal, checkpoint)
+            live.begin()
+        dispatcher = Dispatcher(host, admitted, comments, journal, live)
         if solved is None:
             dispatcher.dispatch()
         else:
             dispatcher.publish(solved)
 
-    if status:
-        run = journal.runs[-1]
+    if status and live:
+        # One push may concern several pull requests, and each is told only of its own runs.
+        own = Journal(journal.redact, runs=journal.runs[earlier:])
+        run = own.runs[-1]
         with shielded(run):
+            live.end()
             try:
                 if label:
                     github.remove_label(trigger.number, label)
             except ForgeError as error:
                 run.notes.append(f"The label is still there. {error}")
             with recorded(run):
-                status.show(_result(host, journal), journal.runs, journal.result.outcome)
-
-
-def _working(host: Host) -> str:
-    return "gpte is working on this." + (f" [Log]({host.log_url})" if host.log_url else "")
+                status.show(_result(host, trigger, own), own.runs, own.result.outcome)
 
 
 def _status(host: Host, trigger: Trigger) -> Status | None:
@@ -66,23 +64,17 @@ def _status(host: Host, trigger: Trigger) -> Status | None:
     comment = trigger.comment
     key = f"{host.env.get('GITHUB_RUN_ID', '')}-{comment.id if comment else trigger.kind}"
     thread = comment.thread if isinstance(comment, ReviewComment) else None
-    return Status(host.link, trigger.number, key, thread)
+    return Status(host.link, trigger.number, key, thread, trigger.cause)
 
 
-def _checkpoint(host: Host, status: Status | None, journal: Journal, run: Run) -> None:
-    """Books what is spent so far, in case the runner dies during the next step."""
-    if status and run.marks.step:
-        with suppress(ForgeError):
-            status.show(
-                f"{_working(host)} Spent so far: {report.money(journal.spend)}.", journal.runs
-            )
-
-
-def _result(host: Host, journal: Journal) -> str:
+def _result(host: Host, trigger: Trigger, journal: Journal) -> str:
     run = journal.result
     run.note_delivery(log_url=host.log_url)
     if run.marks.help:
         return HELP
+    if trigger.unasked:
+        why = f"gpte did this unasked, because `pull_request.follow` lists `{trigger.unasked}`."
+        run.notes = [*run.notes, why]
     if run.others:
         spent = report.money(journal.spend)
         run.notes = [*run.notes, f"gpte worked on {len(journal.runs)} steps, for {spent} in all."]

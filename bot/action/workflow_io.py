@@ -38,6 +38,12 @@ def log_url(env: Env) -> str | None:
     return f"{server}/{repository}/actions/runs/{run}" if server and repository and run else None
 
 
+def own_workflow(env: Env) -> str:
+    """The path of the workflow file that started this job."""
+    reference = env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
+    return reference.removeprefix(f"{env.get('GITHUB_REPOSITORY')}/")
+
+
 def record_path(env: Env, run_id: str) -> Path:
     return Path(env.get("RUNNER_TEMP") or "/tmp", f"gpte-{run_id}", "run.json")
 

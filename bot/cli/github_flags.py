@@ -11,6 +11,7 @@ from bot.errors import ConfigError
 from bot.pulls.branches import own_branch
 from bot.pulls.connection import Host, connect
 from bot.pulls.discussion import read_task
+from bot.pulls.duplicates import rival_of
 from bot.pulls.pull_request import PullRequest
 from bot.pulls.refresh_pull import RefreshPull
 from bot.pulls.trigger import Trigger
@@ -19,7 +20,9 @@ from bot.work.journal import Journal
 from bot.work.refresh import refresh, task_named
 
 
-def with_issue(task: Task, number: int, tools: Tools, env: dict[str, str]) -> Task:
+def with_issue(
+    task: Task, number: int, tools: Tools, env: dict[str, str], terminal: Terminal
+) -> Task:
     """The issue as the request. A prompt given as well is added to it."""
     host = _host(tools, env)
     github = host.link.github
@@ -27,8 +30,12 @@ def with_issue(task: Task, number: int, tools: Tools, env: dict[str, str]) -> Ta
     if issue.is_pull:
         remedy = "Comment `/gpte` on it, or name an issue."
         raise ConfigError(f"{number} is a pull request.", remedy)
+    rival = rival_of(host.link, number)
+    if rival and not terminal.confirm(f"Pull request #{rival} is open for this issue. Go on?"):
+        cause = f"Pull request #{rival} is already open for this issue."
+        raise ConfigError(cause, "To solve it anyway, pass --yes.")
     trigger = Trigger("issue", number=number)
-    asked, notes = read_task(host.link, trigger, issue, github.comments(number))
+    asked, notes = read_task(host.link, tools.config, trigger, issue, github.comments(number))
     for note in notes:
         tools.progress(note)
     facts = {

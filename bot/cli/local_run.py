@@ -60,7 +60,7 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
         # With no word from GitHub, the repository is taken to be private.
         task = task_named(config, flags.task, private=True)
     elif flags.issue and not flags.resume:
-        task = github_flags.with_issue(task, flags.issue, tools, env)
+        task = github_flags.with_issue(task, flags.issue, tools, env, terminal)
 
     bookmark = earlier or _new_bookmark(workspace, flags, task)
     images = tuple(image_paths(flags)) or bookmark.images

@@ -209,7 +209,7 @@ def _refusal(purpose: Purpose, status: int, headers: Mapping[str, str], text: st
         )
         return PullsForbidden(cause, remedy, status)
     remedies = {
-        401: "Check that the GitHub token is set and has not expired.",
+        401: "Check that the GitHub token is set and has not expired: an App's lasts an hour.",
         403: f"Give the token {purpose.needs}, under `permissions` in the workflow.",
         404: f"Check that it exists, and that the token has {purpose.needs}.",
     }

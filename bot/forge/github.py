@@ -7,16 +7,16 @@ from typing import Literal
 from urllib.parse import quote
 
 from bot.errors import ForgeError
-from bot.forge import job_logs, signed_commits
+from bot.forge import job_logs, queries, signed_commits
 from bot.forge.api import Api, Purpose
 from bot.forge.types import (
     Comment,
+    FailedJob,
     Issue,
     Json,
     Labelling,
     Pull,
     Repository,
-    Review,
     ReviewComment,
     Unavailable,
 )
@@ -24,9 +24,6 @@ from bot.tree import Changes
 
 ACTIONS_BOT = "github-actions[bot]"
 CLOCK_SLACK = timedelta(seconds=2)
-LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
-}"""
 
 
 class GitHub:
@@ -36,7 +33,7 @@ class GitHub:
         self, token: str, repository: str, api_url: str, graphql_url: str | None = None
     ) -> None:
         self.full_name = repository
-        self._owner, _, self._name = repository.partition("/")
+        self._owner = repository.partition("/")[0]
         self._api = Api(token, api_url, graphql_url)
         self._root = f"/repos/{repository}"
         self._viewer: str | None = None
@@ -71,7 +68,7 @@ class GitHub:
                 self._viewer = self._api.get(purpose, "/user").get("login")
         if not self._viewer:
             with _unless_refused():
-                found = self._api.graphql(purpose, "query { viewer { login } }").get("viewer")
+                found = self._api.graphql(purpose, queries.VIEWER).get("viewer")
                 self._viewer = found and found.get("login")
         self._viewer = self._viewer or ACTIONS_BOT
         return self._viewer
@@ -113,13 +110,12 @@ class GitHub:
 
     def edited_since(self, number: int, at: str) -> bool:
         """Whether the title or the body changed. An edit within the same second counts."""
-        purpose = Purpose(f"check #{number} for edits", "issues: read")
-        found = self._api.graphql(
-            purpose, LAST_EDIT, owner=self._owner, name=self._name, number=number
-        )
-        edits = [event.get("created_at") for event in self._history(number, "renamed")]
-        edits.append(found["repository"]["issue"]["lastEditedAt"])
+        edits = [queries.last_edit(self._api, self.full_name, number)]
+        edits += [event.get("created_at") for event in self._history(number, "renamed")]
         return any(_since(edit, datetime.fromisoformat(at)) for edit in edits)
+
+    def closing_pulls(self, number: int) -> dict[int, str]:
+        return queries.closing_pulls(self._api, self.full_name, number)
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
         if labels:
@@ -138,6 +134,13 @@ class GitHub:
         found = self._api.pages(purpose, f"{self._root}/issues/{number}/comments")
         return list(map(Comment.from_json, found))
 
+    def latest_comments(self, kind: Literal["issues", "pulls"], since: str) -> Iterator[Comment]:
+        """Of the whole repository, newest first. Those of `pulls` are the review comments."""
+        purpose = Purpose("read the latest comments", "issues: read")
+        path = f"{self._root}/{kind}/comments"
+        found = self._api.pages(purpose, path, since=since, sort="created", direction="desc")
+        return map(Comment.from_json, found)
+
     def comment(self, number: int, body: str) -> Comment:
         purpose = Purpose(f"comment on #{number}", "issues: write", "pull-requests: write")
         path = f"{self._root}/issues/{number}/comments"
@@ -147,14 +150,19 @@ class GitHub:
         purpose = Purpose("update its comment", "issues: write", "pull-requests: write")
         self._api.send(purpose, "PATCH", f"{self._root}/issues/comments/{id}", {"body": body})
 
-    def review(self, number: int, id: int) -> Review:
-        purpose = Purpose(f"read the review of #{number}", "pull-requests: read")
-        return Review.from_json(self._api.get(purpose, f"{self._root}/pulls/{number}/reviews/{id}"))
+    def reviews(self, number: int) -> list[Comment]:
+        """What each submitted review says above its inline comments."""
+        purpose = Purpose(f"read the reviews of #{number}", "pull-requests: read")
+        found = self._api.pages(purpose, f"{self._root}/pulls/{number}/reviews")
+        return [Comment.from_review(review) for review in found if review.get("submitted_at")]
 
     def review_comments(self, number: int) -> list[ReviewComment]:
         purpose = Purpose(f"read the review comments on #{number}", "pull-requests: read")
         found = self._api.pages(purpose, f"{self._root}/pulls/{number}/comments")
         return list(map(ReviewComment.from_json, found))
+
+    def resolved_threads(self, number: int) -> set[int]:
+        return queries.resolved_threads(self._api, self.full_name, number)
 
     def reply(self, number: int, thread: int, body: str) -> ReviewComment:
         purpose = Purpose(f"reply on #{number}", "pull-requests: write")
@@ -170,9 +178,9 @@ class GitHub:
         purpose = Purpose(f"read pull request #{number}", "pull-requests: read")
         return Pull.from_json(self._api.get(purpose, f"{self._root}/pulls/{number}"))
 
-    def pulls(self) -> Iterator[Pull]:
-        """All of them, in any state, newest first."""
-        return map(Pull.from_json, self._pulls(state="all"))
+    def pulls(self, state: Literal["all", "open"] = "all") -> Iterator[Pull]:
+        """Newest first."""
+        return map(Pull.from_json, self._pulls(state=state))
 
     def latest_pull(self, branch: str) -> Pull | None:
         """From this repository's own branch: the open one, or else the newest."""
@@ -205,11 +213,12 @@ class GitHub:
         self,
         number: int,
         *,
+        title: str | None = None,
         body: str | None = None,
         state: Literal["open", "closed"] | None = None,
     ) -> None:
         purpose = Purpose(f"update pull request #{number}", "pull-requests: write")
-        fields = {"body": body, "state": state}
+        fields = {"title": title, "body": body, "state": state}
         if given := {name: value for name, value in fields.items() if value is not None}:
             self._api.send(purpose, "PATCH", f"{self._root}/pulls/{number}", given)
 
@@ -224,9 +233,11 @@ class GitHub:
             path = f"{self._root}/pulls/{number}/requested_reviewers"
             self._api.send(purpose, "POST", path, asked)
 
-    def failed_logs(self, sha: str) -> str:
-        """What the commit's failed Actions jobs printed around their errors; "" if unreadable."""
-        return job_logs.failed(self._api, self._root, sha)
+    def failed_jobs(self, sha: str, own_workflow: str) -> list[FailedJob]:
+        return job_logs.failed_jobs(self._api, self._root, sha, own_workflow)
+
+    def logs_of(self, jobs: Sequence[FailedJob]) -> str:
+        return job_logs.read(self._api, self._root, jobs)
 
     def create_tree(self, base_tree: str, changes: Changes) -> str:
         return signed_commits.create_tree(self._api, self._root, base_tree, changes)

@@ -1,18 +1,21 @@
-"""What a commit's failed Actions jobs printed around their errors."""
+"""The CI jobs that failed on a commit, and what they printed around their errors."""
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 
 from bot.errors import ForgeError
 from bot.forge.api import Api, Purpose
 from bot.forge.downloads import DownloadFailed, fetch
-from bot.forge.types import Json
+from bot.forge.types import FailedJob
 
 READ = Purpose("read the Actions logs", "actions: read")
 FAILED = ("failure", "timed_out")
+NOT_CI = (
+    "issues", "issue_comment", "pull_request_review", "pull_request_review_comment", "workflow_run",
+)  # fmt: skip
+"""Events that start gpte. GitHub files such a run under a commit, though it is no test of it."""
 JOBS = 4
 LINES = 120
 LINE_LENGTH = 400
@@ -24,14 +27,28 @@ PIECES = 128
 NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]")
 
 
-def failed(api: Api, root: str, sha: str) -> str:
-    """Logs only add context, so whatever cannot be read is left out."""
+def failed_jobs(api: Api, root: str, sha: str, own_workflow: str) -> list[FailedJob]:
+    """Never one of gpte's own, which fails whenever its outcome is bad."""
+    failed = []
+    for run in api.pages(READ, f"{root}/actions/runs", "workflow_runs", head_sha=sha):
+        workflow = (run.get("path") or "").partition("@")[0]
+        is_own = run.get("event") in NOT_CI or (workflow and workflow == own_workflow)
+        # A run that is still going has no conclusion, but one of its jobs may have failed.
+        if is_own or run.get("conclusion") not in (*FAILED, None):
+            continue
+        for job in api.pages(READ, f"{root}/actions/runs/{run['id']}/jobs", "jobs"):
+            if job.get("conclusion") in FAILED:
+                failed.append(FailedJob(job["id"], job.get("name") or str(job["id"]), workflow))
+    return failed
+
+
+def read(api: Api, root: str, jobs: Sequence[FailedJob]) -> str:
+    """Logs only add context, so one that cannot be read is left out."""
     sections = []
-    with suppress(ForgeError):
-        for job in islice(_failed_jobs(api, root, sha), JOBS):
-            with suppress(ForgeError, DownloadFailed):
-                log = _log(api, f"{root}/actions/jobs/{job['id']}/logs")
-                sections.append(f"Job: {job.get('name', job['id'])}\n{trim(log)}")
+    for job in jobs[:JOBS]:
+        with suppress(ForgeError, DownloadFailed):
+            log = _log(api, f"{root}/actions/jobs/{job.id}/logs")
+            sections.append(f"Job: {job.name}\n{trim(log)}")
     return "\n\n".join(sections)
 
 
@@ -48,14 +65,6 @@ def trim(log: str) -> str:
         kept += lines[start : error + 1]
         shown = error + 1
     return "\n".join(kept)[-CHARACTERS:]
-
-
-def _failed_jobs(api: Api, root: str, sha: str) -> Iterator[Json]:
-    for run in api.pages(READ, f"{root}/actions/runs", "workflow_runs", head_sha=sha):
-        # A run that is still going has no conclusion, but one of its jobs may have failed.
-        if run.get("conclusion") in (*FAILED, None):
-            jobs = api.pages(READ, f"{root}/actions/runs/{run['id']}/jobs", "jobs")
-            yield from (job for job in jobs if job.get("conclusion") in FAILED)
 
 
 def _log(api: Api, path: str) -> str:

@@ -55,6 +55,7 @@ class Issue:
     state: str
     is_pull: bool
     labels: tuple[str, ...]
+    updated_at: str
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
@@ -63,6 +64,7 @@ class Issue:
             number=data["number"],
             title=data.get("title") or "",
             state=data.get("state") or "open",
+            updated_at=data.get("updated_at") or "",
             is_pull=data.get("pull_request") is not None,
             labels=tuple(one if isinstance(one, str) else one.get("name", "") for one in labels),
             **_writing(data),
@@ -82,6 +84,10 @@ class Comment:
     @classmethod
     def from_json(cls, data: Json) -> Self:
         return cls(**_comment(data))
+
+    @classmethod
+    def from_review(cls, data: Json) -> Self:
+        return cls.from_json({**data, "created_at": data.get("submitted_at")})
 
 
 @dataclass(frozen=True)
@@ -107,17 +113,6 @@ class ReviewComment(Comment):
             review=data.get("pull_request_review_id"),
             **_comment(data),
         )
-
-
-@dataclass(frozen=True)
-class Review:
-    id: int
-    author: User
-    body: str
-
-    @classmethod
-    def from_json(cls, data: Json) -> Self:
-        return cls(data["id"], User.from_json(data.get("user")), data.get("body") or "")
 
 
 @dataclass(frozen=True)
@@ -165,6 +160,14 @@ class Pull:
     def is_from(self, repository: str) -> bool:
         """Whether the branch is in this repository, rather than in a fork."""
         return (self.head_repository or "").casefold() == repository.casefold()
+
+
+@dataclass(frozen=True)
+class FailedJob:
+    id: int
+    name: str
+    workflow: str
+    """The path of its workflow's file."""
 
 
 @dataclass(frozen=True)

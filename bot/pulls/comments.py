@@ -25,6 +25,10 @@ class LedgerEntry(BaseModel):
     pull: int | None = None
     runs: dict[str, Spend] = {}
     """By run id, so that a run that is published twice counts once."""
+    cause: str = ""
+    """What made gpte act unasked, such as a red commit. Empty if a person asked."""
+    rival: str | None = None
+    """The person's pull request that the comment asks about."""
 
 
 def entries(link: Connection, comments: Iterable[Comment]) -> Iterator[tuple[Comment, LedgerEntry]]:
@@ -61,25 +65,29 @@ def total_spent(
 class Status:
     """The one comment of a run: posted at once, then edited into the result."""
 
-    def __init__(self, link: Connection, number: int, key: str, thread: int | None = None) -> None:
+    def __init__(
+        self, link: Connection, number: int, key: str, thread: int | None = None, cause: str = ""
+    ) -> None:
         """`thread` is the first comment of the review thread to reply in."""
         self.link = link
         self.number = number
         self.thread = thread
-        self.entry = LedgerEntry(key=key)
+        self.entry = LedgerEntry(key=key, cause=cause)
+        self._earlier: dict[str, Spend] = {}
         self.comment_id: int | None = None
 
     def resume(self, comments: Iterable[Comment], *, rerun: bool) -> None:
         """Take over the comment of an earlier try at the same trigger, with what it spent."""
         for comment, entry in entries(self.link, comments):
             if entry.key == self.entry.key and (rerun or entry.outcome in (None, "error")):
-                self.comment_id, self.entry = comment.id, entry
+                self.comment_id, self.entry, self._earlier = comment.id, entry, entry.runs
 
     def show(self, text: str, runs: Sequence[Run] = (), outcome: str | None = None) -> None:
         self.entry.outcome = outcome
         for run in runs:
             self.entry.pull = run.delivery.pr_number or self.entry.pull
-            self.entry.runs |= {run.id: run.spend} if run.calls else {}
+            self.entry.rival = run.marks.rival
+        self.entry.runs = self._earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)
         if self.comment_id is None or not self._edit(self.comment_id, body):
             posted = self._post(body)

@@ -79,6 +79,8 @@ class Host:
     log_url: str | None = None
     known: Repository | None = None
     """From the event, which saves a request."""
+    grant: Callable[[float], float] = lambda budget: budget
+    """How much of its budget the next run may spend."""
 
     @cached_property
     def repository(self) -> Repository:

@@ -1,5 +1,6 @@
 """The hidden marks in what gpte posts. They are stored state, so each has a version."""
 
+import base64
 import json
 import re
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 PREFIX = "<!-- gpte"
 VERSION = 1
 STATE = re.compile(r"<!-- gpte:v(\d+) (\{.*?\}) -->")
+MEMO = re.compile(r"<!-- gpte:v1:memo ((?:[A-Za-z0-9+/=]{4})*) -->")
 
 
 def with_state(state: dict[str, Any], body: str) -> str:
@@ -36,6 +38,24 @@ def replace_section(name: str, body: str, text: str) -> str:
     """What a person wrote above or below the section stays. Without the section, all of it does."""
     found = _find(name, body)
     return body[: found.start()] + section(name, text) + body[found.end() :] if found else body
+
+
+def without_sections(body: str) -> str:
+    """What people wrote in a description."""
+    return replace_section("template", replace_section("description", body, ""), "")
+
+
+def memo(text: str) -> str:
+    """Hidden text, encoded so that it can neither end the mark nor mention or close anything."""
+    return f"{PREFIX}:v{VERSION}:memo {base64.b64encode(text.encode()).decode()} -->"
+
+
+def read_memo(body: str) -> bytes:
+    found = MEMO.search(body)
+    try:
+        return base64.b64decode(found[1]) if found else b""
+    except ValueError:
+        return b""
 
 
 def _find(name: str, body: str) -> re.Match[str] | None:

@@ -1,26 +1,25 @@
 """A pull request as a destination: the commit, then the draft and its description."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, urlencode
 
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError, ForgeError
-from bot.forge.types import PullsForbidden
+from bot.forge.types import Pull, PullsForbidden
 from bot.pulls.branches import Branch
 from bot.pulls.comments import Status, total_spent
+from bot.pulls.conflicts import find_conflict, push_merge
 from bot.pulls.connection import Host
-from bot.pulls.markers import read_section, replace_section, section
+from bot.pulls.description import Page, first_page, next_page, summary_so_far, template_in
+from bot.pulls.monthly_budget import explain_the_month
 from bot.pulls.push import push
-from bot.report.commits import summary_in
-from bot.report.cost import with_total
-from bot.run import Marks, Run, Trailer, recorded
+from bot.pulls.threads import answer_threads
+from bot.run import Marks, Run, Task, recorded
 from bot.text import checklist
 from bot.text.secrets import redact_run
-from bot.workspace import Commit, standing
-
-MAX_BODY = 65_000
+from bot.workspace import Commit
 
 
 @dataclass
@@ -55,6 +54,18 @@ class PullRequest:
             cause = f"The token may not push to {self.host.link.repository}."
             raise ConfigError(cause, "Give it `contents: write`.")
 
+    def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
+        if task.mode == "undo":
+            return task, tools
+        granted = self.host.grant(tools.config.budget)
+        if granted < tools.config.budget:
+            tools = replace(tools, config=tools.config.override(budget=granted))
+        if self._is_own(self.branch) and task.mode in ("edit", "fix", "clarify") and not task.lite:
+            earlier = "" if task.name else summary_so_far(self.branch)
+            forms = {"template": template_in(self.host.trusted), "earlier_summary": earlier}
+            task = task.model_copy(update=forms)
+        return task, tools
+
     def commits(self) -> Sequence[Commit]:
         return self.branch.commits
 
@@ -65,6 +76,7 @@ class PullRequest:
         return pull is not None and pull.state == "merged"
 
     def deliver(self, run: Run, tools: Tools) -> None:
+        explain_the_month(run, tools.config)
         if run.patch and self._branch and not self._branch.remote:
             run.notes.append("gpte may not push to this branch, so the change is a patch.")
         if self._branch and self._branch.pull:
@@ -80,16 +92,21 @@ class PullRequest:
         host, self._branch = self.host, None
         with recorded(run):
             run.note_delivery(log_url=host.log_url)
-            branch = push(host, run, self.find, tools)
+            deliver = push_merge if run.marks.merge else push
+            branch = deliver(host, run, self.find, tools)
             if pull := branch.pull:
                 run.note_delivery(pr_number=pull.number, pr_url=pull.url, branch=branch.name)
             elif not (run.delivery.commit or (branch.commits and run.evidence)):
                 return
             run.note_delivery(total=total_spent(host.link, pull, issue=run.task.issue, also=[run]))
+            _note_conflict(run, branch, tools)
             if not pull:
                 _open(host, run, branch, tools)
-            elif branch.name.startswith("gpte/") and (run.calls or run.delivery.commit):
-                _redescribe(host, run, branch, pull.number, tools)
+            elif self._is_own(branch) and (run.calls or run.evidence or run.delivery.commit):
+                _redescribe(host, run, branch, host.link.github.pull(pull.number), tools)
+        if run.task.pull and run.task.pull == run.delivery.pr_number:
+            with recorded(run):
+                answer_threads(host.link, run.task.pull, run, tools.redact)
 
     def comment_on(self, run: Run, tools: Tools) -> None:
         """Post the run's result on its pull request. The comment is also the ledger's entry."""
@@ -97,16 +114,26 @@ class PullRequest:
             text = report.comment(redact_run(run, tools.redact))
             Status(self.host.link, run.delivery.pr_number, run.id).show(text, [run], run.outcome)
 
+    def _is_own(self, branch: Branch) -> bool:
+        is_here = not branch.pull or branch.pull.is_from(self.host.link.repository)
+        return is_here and branch.name.startswith("gpte/")
+
+
+def _note_conflict(run: Run, branch: Branch, tools: Tools) -> None:
+    tip = run.delivery.commit or branch.tip
+    if tip and (conflict := find_conflict(tools, tip, branch.base_tip)):
+        run.notes.append(conflict.note(branch.base))
+
 
 def _open(host: Host, run: Run, branch: Branch, tools: Tools) -> None:
     link, wishes = host.link, tools.config.pull_request
-    whole = _whole(run, branch, tools)
+    page = first_page(run, branch, tools)
     run.note_delivery(branch=branch.name)
     try:
-        pull = link.github.open_pull(branch.name, branch.base, report.title(whole), _body(whole))
+        pull = link.github.open_pull(branch.name, branch.base, page.title, page.body)
     except ForgeError as error:
         closes = f"Closes #{run.task.issue}." if run.task.issue else ""
-        query = urlencode({"expand": 1, "title": report.title(whole), "body": closes})
+        query = urlencode({"expand": 1, "title": page.title, "body": closes})
         span = quote(f"{branch.base}...{branch.name}")
         run.note_delivery(open_url=f"{link.server}/{link.repository}/compare/{span}?{query}")
         if not isinstance(error, PullsForbidden):
@@ -116,55 +143,25 @@ def _open(host: Host, run: Run, branch: Branch, tools: Tools) -> None:
     run.note_delivery(pr_number=pull.number, pr_url=pull.url)
     extras = (
         (link.github.add_labels, wishes.labels),
-        (link.github.request_reviewers, wishes.reviewers),
+        (link.github.request_reviewers, wishes.reviewers or _asker(run, pull)),
     )
     for add, names in extras:
         try:
-            if names:
-                add(pull.number, names)
+            add(pull.number, names)
         except ForgeError as error:
             run.notes.append(str(error))
 
 
-def _redescribe(host: Host, run: Run, branch: Branch, number: int, tools: Tools) -> None:
-    """Rewrites gpte's part of its own description, which is read now so that no edit is lost."""
-    pull = host.link.github.pull(number)
-    old = read_section("description", pull.body)
-    if old is None or not pull.is_from(host.link.repository):
-        return
-    if run.delivery.commit or (run.evidence and not run.patch and run.outcome != "asked"):
-        text = report.description(_whole(run, branch, tools))
-    else:
-        text = with_total(old, run.delivery.total or run.spend)
-    body = replace_section("description", pull.body, text)
-    if len(body) > MAX_BODY:
-        body = replace_section("description", pull.body, report.headline(run))
-    if body != pull.body and len(body) <= MAX_BODY:
-        host.link.github.edit_pull(number, body=body)
+def _asker(run: Run, pull: Pull) -> tuple[str, ...]:
+    """Whoever asked, if GitHub lets them review: neither a bot nor the pull request's author."""
+    person = run.task.requester
+    if not person or person.name.endswith("[bot]") or person.name == pull.author.login:
+        return ()
+    return (person.name,)
 
 
-def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
-    """The run as the description shows it, which is about the whole branch."""
-    whole = redact_run(run, tools.redact).model_copy()
-    undone = run.marks.undo
-    kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
-    earlier = [commit for commit in reversed(kept) if commit.by_gpte and not run.task.name]
-    summaries = [summary_in(commit.message) for commit in earlier]
-    summaries.append(whole.summary if run.patch and not undone else "")
-    whole.summary = "\n\n".join(filter(None, summaries))
-    whole.notes = whole.notes + [
-        f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
-        for commit in earlier
-        if commit.trailer(Trailer.OUTCOME) == "partial"
-    ]
-    if undone and not kept:
-        whole.summary = "Every commit here has been undone, so this pull request changes nothing."
-        whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
-    if not run.patch and run.evidence:
-        whole.outcome = run.evidence.verdict
-        whole.note_delivery(commit=branch.tip)
-    return whole
-
-
-def _body(run: Run) -> str:
-    return section("description", report.description(run))
+def _redescribe(host: Host, run: Run, branch: Branch, pull: Pull, tools: Tools) -> None:
+    page = next_page(run, branch, pull, tools)
+    if page != Page(pull.title, pull.body):
+        title = page.title if page.title != pull.title else None
+        host.link.github.edit_pull(pull.number, title=title, body=page.body)

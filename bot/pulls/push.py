@@ -15,7 +15,7 @@ from bot.run import FINISHED, Held, Run, Trailer
 from bot.sandbox import NoSandbox
 from bot.tree import File
 from bot.work.tested_tree import is_object_id, tree_to_deliver
-from bot.workspace import GitTree, PushRejected, Remote, standing
+from bot.workspace import GitTree, PushRejected, standing
 
 TRIES = 4
 UNDECIDED = "Unable to determine if workflow can be created or updated"
@@ -45,7 +45,9 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
             host.link.remote.obtain(run.base)
         tree = tree_to_deliver(run, tried.start, tools)
         try:
-            commit = _commit(host, run, tried, branch.remote, tree, tools)
+            commit = tried.tip
+            if tree.id != tools.workspace.tree(tried.tip or tried.start.base).id:
+                commit = commit_to(host, run, tried, tree, tools)
         except PushRejected as rejection:
             pinned, branch = tried.parents != branch.parents, find()
             if not tries_left:
@@ -94,12 +96,10 @@ def _pinned(host: Host, run: Run, branch: Branch) -> Branch:
     return replace(branch, start=Start(base), parents=(base,))
 
 
-def _commit(
-    host: Host, run: Run, branch: Branch, remote: Remote, tree: GitTree, tools: Tools
-) -> str | None:
-    workspace = tools.workspace
-    if tree.id == workspace.tree(branch.tip or branch.start.base).id:
-        return branch.tip
+def commit_to(host: Host, run: Run, branch: Branch, tree: GitTree, tools: Tools) -> str:
+    """Commits the tree on the branch's `parents`, and moves the branch there."""
+    workspace, remote = tools.workspace, branch.remote
+    assert remote
     message = report.commit_message(run)
     if branch.finished:
         remote.delete(branch.ref, branch.finished)

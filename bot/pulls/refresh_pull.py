@@ -9,6 +9,7 @@ from bot.config import Config
 from bot.errors import GitError
 from bot.pulls.branches import Branch, own_branch
 from bot.pulls.connection import Host
+from bot.pulls.monthly_budget import explain_the_month, stopped_by_the_month
 from bot.pulls.pull_request import PullRequest
 from bot.run import Run, Trailer
 from bot.text.outbound import code
@@ -36,6 +37,7 @@ class RefreshPull(PullRequest):
             return None
 
     def deliver(self, run: Run, tools: Tools) -> None:
+        explain_the_month(run, tools.config)
         if self.host.stage == "solve":
             return
         before = self.find()
@@ -44,7 +46,8 @@ class RefreshPull(PullRequest):
         updated = before.pull is not None and run.delivery.commit not in (None, before.tip)
         if run.calls or closed or updated:
             self.comment_on(run, tools)
-        if run.outcome != "error" and run.marks.fingerprint:
+        worth_repeating = run.outcome == "error" or stopped_by_the_month(run, tools.config)
+        if run.marks.fingerprint and not worth_repeating:
             self._remember(run.marks.fingerprint)
 
     def _close_if_needless(self, run: Run, branch: Branch) -> bool:

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from bot.text.inbound import outside_code, visible
 
 WITH_TEXT = ("ask", "clarify", "plan")
 ALONE = ("fix", "continue", "review", "undo", "help")
+OPTIONS = ("budget", "model", "lite")
 HELP = """\
 | Comment | What it does |
 |---|---|
@@ -31,6 +33,10 @@ TRAILING = re.compile(
     rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?[\d.])|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
     re.IGNORECASE,
 )
+# A limit on money must never pass as text: with `=`, with a figure after it, or with nothing.
+STRAY_BUDGET = re.compile(
+    rf"(?<!\S){DASHES}budget(?:=\S*|:?\s*(?:[^\w\s]\s)?\S*\d\S*|\s*$)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ class Command:
     options: dict[str, str] = field(default_factory=dict)
     preamble: str = ""
     """What the comment says above the command."""
+    unreadable: str = ""
+    """What was meant as an option, but is none."""
 
 
 def parse_command(comment: str) -> Command | None:
@@ -62,8 +70,21 @@ def parse_command(comment: str) -> Command | None:
     rest = _take_leading(rest, rest_options)
     preamble = "\n".join(lines[:number]).strip()
     if verb in WITH_TEXT or (verb in ALONE and not rest):
-        return Command(verb, rest, rest_options, preamble)
-    return Command("edit", text, options, preamble)
+        return Command(verb, rest, rest_options, preamble, _unreadable(rest))
+    return Command("edit", text, options, preamble, _unreadable(text, after=verb in ALONE))
+
+
+def _unreadable(text: str, *, after: bool = False) -> str:
+    """An option that is left on the command's line. `after` says that a verb begins the text."""
+    line = re.sub(r"`[^`]*`", "``", text.partition("\n")[0])
+    if amount := STRAY_BUDGET.search(line):
+        return amount[0]
+    if after:
+        line = line.partition(" ")[2]
+    first = re.match(rf"\s*({DASHES}([a-z]+)\S*)", line, re.IGNORECASE)
+    if first and get_close_matches(first[2].lower(), OPTIONS, cutoff=0.8):
+        return first[1]
+    return ""
 
 
 def _take_leading(text: str, options: dict[str, str]) -> str:

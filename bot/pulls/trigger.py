@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.forge.types import Comment, Issue, Repository, User
+from bot.forge.types import Comment, FailedJob, Issue, Repository, User
 from bot.pulls.slash_commands import Command
 
 
 @dataclass(frozen=True)
 class Trigger:
-    kind: Literal["label", "comment", "inline", "review", "issue", "tasks"]
-    """`issue` and `tasks` come from a schedule or a dispatch."""
+    kind: Literal["label", "comment", "inline", "review", "issue", "tasks", "commit"]
+    """`issue` and `tasks` come from a schedule or a dispatch, and `commit` from CI or a push."""
     repository: Repository | None = None
     number: int = 0
     actor: User | None = None
@@ -24,3 +24,12 @@ class Trigger:
     task: str | None = None
     from_fork: bool = False
     """Known only for review events, which then have no secrets and a read-only token."""
+    unasked: Literal["ci", "reviews", "conflicts"] | None = None
+    """Nobody gave a command, so this must be listed in `pull_request.follow`."""
+    branch: str = ""
+    """The branch that CI failed on, or that was pushed to."""
+    commit: str = ""
+    """The commit that CI failed on."""
+    failed: tuple[FailedJob, ...] = ()
+    cause: str = ""
+    """Names what gpte reacts to, so that it reacts once."""

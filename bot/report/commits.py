@@ -10,7 +10,7 @@ from bot.text.outbound import plain
 
 def title(run: Run) -> str:
     refresh = f"Refresh {run.task.name}" if run.task.name else ""
-    choices = (run.task.title, run.title, run.task.prompt, refresh)
+    choices = (run.title, run.task.title, run.task.prompt, refresh)
     return next(filter(None, (_line(text, 256) for text in choices)), "Apply gpte's change")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from bot.agent import Start, Tools
-from bot.run import Run
+from bot.run import Run, Task
 from bot.workspace import Commit
 
 
@@ -17,6 +17,10 @@ class Destination(Protocol):
 
     def check_reachable(self) -> None:
         """Raises, before any money is spent, if a change could not be delivered."""
+        ...
+
+    def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
+        """The next run's task and tools, with what this place asks of it and lets it spend."""
         ...
 
     def deliver(self, run: Run, tools: Tools) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError
-from bot.run import Person, Run
+from bot.run import Person, Run, Task
 from bot.text import checklist
 from bot.workspace import GPTE, Commit, Workspace
 
@@ -22,6 +22,9 @@ class WorkTree:
 
     def start(self) -> Start:
         return Start(self.workspace.snapshot().id, before=_if_kept(self.workspace, self.fork))
+
+    def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
+        return task, tools
 
     def check_reachable(self) -> None:
         return None
@@ -58,6 +61,9 @@ class LocalBranch:
         if not self.exists:
             return Start(self.workspace.resolve("HEAD"))
         return Start(tip(self.workspace, self.name), before=_if_kept(self.workspace, self.fork))
+
+    def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
+        return task, tools
 
     def check_reachable(self) -> None:
         if tip(self.workspace, "gpte"):

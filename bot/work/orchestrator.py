@@ -48,6 +48,7 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
         scaffolded = agent.scaffold(task, tools.workspace.tree(start.base), tools)
         start = replace(start, draft=scaffolded.id)
 
+    task, tools = session.destination.prepare(task, tools)
     run = journal.add(agent.solve(task, start, tools))
     with recorded(run):
         for _ in range(QUESTION_ROUNDS):

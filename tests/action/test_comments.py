@@ -240,3 +240,11 @@ def test_a_pull_request_that_is_closed_during_the_run_gets_the_patch_and_the_rea
     comment = world.comments(1 if way == "label" else 2)[-1]
     assert "closed during the run" in comment and "+Adds up a cart, once." in comment
     assert (len(world.pulls), world.tip("gpte/issue-1")) == (1, tip)
+
+
+def test_an_option_that_cannot_be_read_is_an_error_before_any_call(world):
+    assert (world.say(1, "/gpte round once --budget €5").outcome, world.model.requests) == (
+        "error",
+        [],
+    )
+    assert "cannot read the option `--budget €5`" in world.comments()[0]

@@ -38,3 +38,12 @@ def test_a_custom_label_is_recognised_without_a_checkout(world, tmp_path):
     (empty := tmp_path / "empty").mkdir()
 
     assert world.label(name="robot", env={"GITHUB_WORKSPACE": str(empty)}).outcome == "passed"
+
+
+def test_a_persons_open_pull_request_is_asked_about_once_before_anything_is_spent(world):
+    world.open_pull("mine", {"NOTES": "1\n"}, body="Fixes #1")
+    assert (world.label().outcome, world.model.requests, world.labels()) == ("asked", [], [])
+    assert "#2 is already open" in world.comments()[0]
+
+    world.model.replies = [FIX]
+    assert world.label().outcome == "passed"

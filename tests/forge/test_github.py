@@ -127,7 +127,7 @@ def test_a_reply_joins_the_thread_and_can_be_edited(server, github):
     first, reply = github.review_comments(2)
     assert (first.path, first.start_line, first.line, first.review) == ("a.txt", 1, 2, review["id"])
     assert (first.thread, reply.thread, reply.body) == (thread, thread, "Because.")
-    assert github.review(2, review["id"]).body == "Please look"
+    assert [one.body for one in github.reviews(2) if one.id == review["id"]] == ["Please look"]
 
 
 def test_a_pull_request_opens_as_a_draft_in_one_request(server, github):
@@ -212,3 +212,19 @@ def test_threads_can_share_a_client(server, github):
     numbers = [server.open_issue("Title", "Body")["number"] for _ in range(40)]
     with ThreadPoolExecutor(8) as pool:
         assert [issue.number for issue in pool.map(github.issue, numbers)] == numbers
+
+
+def test_resolved_threads_are_found_on_every_page(server, github):
+    number = server.open_pull("work", "main", "Two", "")["number"]
+    threads = [server.comment(number, "Why?", path="a.txt")["id"] for _ in range(102)]
+    server.resolved = {threads[0], threads[-1]}
+    assert github.resolved_threads(number) == server.resolved
+
+
+def test_only_a_persons_open_pull_request_counts_as_closing_an_issue(server, github):
+    for branch, by in (("closed", "writer"), ("bot", "other[bot]")):
+        server.push(branch, {branch: ""})
+        server.open_pull(branch, "main", "Title", "Fixes #1", by)
+    server.close(2)
+    server.open_pull("work", "main", "Title", "", linked=[1])
+    assert github.closing_pulls(1) == {4: "work"}

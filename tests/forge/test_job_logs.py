@@ -1,6 +1,5 @@
 from bot.forge import job_logs
 from tests.servers.github.faults import Status
-from tests.servers.github.state import Token
 
 SHA = "a" * 40
 
@@ -9,19 +8,25 @@ def stamped(*lines):
     return "\ufeff" + "".join(f"2026-12-01T10:00:00.1234567Z {line}\r\n" for line in lines)
 
 
+def failed_logs(github):
+    return github.logs_of(github.failed_jobs(SHA, ".github/workflows/gpte.yml"))
+
+
 def test_only_the_failed_jobs_of_that_commit_are_read_and_without_the_token(server, github):
     log = stamped("\x1b[31mFAILED test_a\x1b[0m", "##[error]Exit code 1.", "Post job cleanup.")
     server.add_job(SHA, "tests", log)
     server.add_job(SHA, "lint", stamped("clean"), conclusion="success")
     server.add_job("b" * 40, "older", log)
-    assert github.failed_logs(SHA) == "Job: tests\nFAILED test_a\n##[error]Exit code 1."
+    assert failed_logs(github) == "Job: tests\nFAILED test_a\n##[error]Exit code 1."
     assert "authorization" not in server.requests[-1].headers
 
 
-def test_logs_are_empty_without_the_permission(server, connect):
-    server.add_job(SHA, "tests", "red")
-    server.tokens["narrow"] = Token("github-actions[bot]", reads=("issues",))
-    assert connect("narrow").failed_logs(SHA) == ""
+def test_gptes_own_jobs_are_never_taken_for_ci(server, github):
+    server.add_job(SHA, "gpte", "red", workflow="gpte")
+    server.add_job(SHA, "gpte", "red", workflow="other", event="pull_request_review")
+    server.add_job(SHA, "gpte", "red", workflow="follow", event="workflow_run")
+    server.add_job(SHA, "tests", "red", event="pull_request")
+    assert failed_logs(github) == "Job: tests\nred"
 
 
 def test_an_expired_log_does_not_hide_the_others(server, github):
@@ -29,7 +34,7 @@ def test_an_expired_log_does_not_hide_the_others(server, github):
         server.add_job(SHA, name, "red")
     server.fail(Status(410), "/actions/jobs/")
     server.fail(Status(404), "/storage/")
-    assert github.failed_logs(SHA) == "Job: third\nred"
+    assert failed_logs(github) == "Job: third\nred"
 
 
 def test_a_long_log_keeps_what_leads_up_to_each_error():

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from bot.forge.types import Comment, Issue, Pull, Repository, Review, ReviewComment, User
+from bot.forge.types import Comment, Issue, Pull, Repository, ReviewComment, User
 from tests.servers.github import spec
 
 
@@ -11,7 +11,7 @@ def test_githubs_published_payloads_are_read():
     assert (issue.number, issue.labels, issue.is_pull) == (1, ("bug",), False)
     assert Repository.from_json(payloads["issues"]["repository"]) == Repository("master", False)
     assert Comment.from_json(payloads["issue_comment"]["comment"]).author.login == "Codertocat"
-    assert Review.from_json(payloads["pull_request_review"]["review"]).body == ""
+    assert Comment.from_review(payloads["pull_request_review"]["review"]).body == ""
     pull = Pull.from_json(payloads["pull_request_review"]["pull_request"])
     assert (pull.head_ref, pull.base_ref, pull.state) == ("changes", "master", "open")
     assert pull.is_from("codertocat/hello-world")

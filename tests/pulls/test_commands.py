@@ -27,6 +27,27 @@ def test_commands_are_read_as_people_type_them(comment, verb, text, options):
     command = parse_command(comment)
 
     assert (command.verb, command.text, command.options) == (verb, text, options)
+    assert not command.unreadable
+
+
+@pytest.mark.parametrize(
+    ("comment", "unreadable"),
+    [
+        ("/gpte round once --budget €5", "--budget €5"),
+        ("/gpte round once --budget € 5", "--budget € 5"),
+        ("/gpte round once --budget 5 dollars", "--budget 5"),
+        ("/gpte round once --budget=five", "--budget=five"),
+        ("/gpte round once --budget", "--budget"),
+        ("/gpte ask why --budget -1", "--budget -1"),
+        ("/gpte --budgte 1 round once", "--budgte"),
+        ("/gpte fix --model", "--model"),
+        ("/gpte document `--budget 5`", ""),
+        ("/gpte drop the --budget flag", ""),
+        ("/gpte --verbose should print more", ""),
+    ],
+)
+def test_an_option_that_cannot_be_read_never_passes_as_text(comment, unreadable):
+    assert parse_command(comment).unreadable == unreadable
 
 
 @pytest.mark.parametrize(

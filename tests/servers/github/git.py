@@ -76,7 +76,7 @@ class Bare:
         done = self.run("cat-file", "blob", f"{revision}:{path}")
         return None if done.returncode else done.stdout
 
-    def commit(self, branch, files, message, author, start):
+    def commit(self, branch, files, message, author, start, email=None):
         """Takes {path: text, bytes, or None to delete}. A new branch begins at `start`."""
 
         def data(content):
@@ -84,7 +84,8 @@ class Bare:
             return b"data %d\n%s\n" % (len(content), content)
 
         parent = self.tip(f"refs/heads/{branch}") or self.tip(start)
-        head = f"commit refs/heads/{branch}\ncommitter {author} <{author}@example.com> now\n"
+        email = email or f"{author}@example.com"
+        head = f"commit refs/heads/{branch}\ncommitter {author} <{email}> now\n"
         script = [head.encode(), data(message), f"from {parent}\n".encode() if parent else b""]
         for path, content in files.items():
             if content is None:

@@ -96,6 +96,18 @@ def comments(state, request, number):
     return 200, recent(state.comments_on(find(state.issues, number)["number"]), request)
 
 
+@route("GET", "/issues/comments", "issues")
+def all_comments(state, request, inline=False):
+    found = [one for one in state.comments.values() if ("path" in one) == inline]
+    found = [{k: v for k, v in one.items() if v is not None} for one in recent(found, request)]
+    return 200, found[::-1] if request.query.get("direction") == "desc" else found
+
+
+@route("GET", "/pulls/comments", "pull-requests")
+def all_review_comments(state, request):
+    return all_comments(state, request, inline=True)
+
+
 @route("POST", "/issues/{issue_number}/comments", "issues")
 def comment(state, request, number):
     found = find(state.issues, number)
@@ -159,9 +171,10 @@ def request_reviewers(state, request, number):
     return 201, found
 
 
-@route("GET", "/pulls/{pull_number}/reviews/{review_id}", "pull-requests")
-def review(state, request, number, id):
-    return 200, find({k: v for k, v in state.reviews.items() if v["number"] == int(number)}, id)
+@route("GET", "/pulls/{pull_number}/reviews", "pull-requests")
+def reviews(state, request, number):
+    found = (one for one in state.reviews.values() if one["number"] == int(number))
+    return 200, [one | {"body": one["body"] or ""} for one in found]
 
 
 @route("GET", "/pulls/{pull_number}/comments", "pull-requests")
@@ -192,6 +205,11 @@ def runs(state, request):
 @route("GET", "/actions/runs/{run_id}/jobs", "actions")
 def jobs(state, request, id):
     return 200, {"total_count": 1, "jobs": [find(state.jobs, id)]}
+
+
+@route("GET", "/actions/runs/{run_id}/approvals", "actions")
+def approvals(state, request, id):
+    return 200, state.approvals
 
 
 @route("GET", "/actions/jobs/{job_id}/logs", "actions")

@@ -14,16 +14,10 @@ from html import escape
 from http.server import ThreadingHTTPServer
 from urllib.parse import unquote, urlencode
 
-from tests.servers.github import rest, schema, spec
+from tests.servers.github import queries, rest, schema, spec
 from tests.servers.github.faults import Rule
 from tests.servers.github.state import REPOSITORY, TOKEN, Refusal, State
 from tests.servers.github.wire import API, GIT, GRAPHQL, Handler
-
-VIEWER = "query{viewer{login}}"
-LAST_EDIT = (
-    "query($owner:String!,$name:String!,$number:Int!)"
-    "{repository(owner:$owner,name:$name){issue(number:$number){lastEditedAt}}}"
-)
 
 
 class GitHubServer(State):
@@ -99,7 +93,9 @@ class GitHubServer(State):
                     return self._file(request)
                 if not request.token:
                     raise Refusal(401, "Bad credentials")
-                return self._graphql(request) if request.path == GRAPHQL else self._rest(request)
+                if request.path == GRAPHQL:
+                    return 200, {}, queries.answer(self, request)
+                return self._rest(request)
         except Refusal as refusal:
             return refusal.status, {}, refusal.body
         except Exception as error:
@@ -144,18 +140,6 @@ class GitHubServer(State):
             rf"{self.url}/user-attachments/assets/([\w-]+)", signed, escape(value["body"])
         )
         return value | {"body_html": f"<p>{html}</p>"}
-
-    def _graphql(self, request):
-        query, variables = "".join(request.body["query"].split()), request.body.get("variables")
-        if query == VIEWER:
-            return 200, {}, {"data": {"viewer": {"login": request.login}}}
-        if query != LAST_EDIT:
-            raise schema.Violation(f"This server does not know the query {query}")
-        issue = self.issues.get(variables["number"])
-        if "{owner}/{name}".format(**variables) != REPOSITORY or not issue or "head" in issue:
-            error = {"type": "NOT_FOUND", "message": "Could not resolve to an Issue."}
-            return 200, {}, {"data": {"repository": {"issue": None}}, "errors": [error]}
-        return 200, {}, {"data": {"repository": {"issue": {"lastEditedAt": issue["edited_at"]}}}}
 
     def _git(self, request, repository, path):
         pushing = "git-receive-pack" in (path[1:], request.query.get("service"))

@@ -1,4 +1,4 @@
-"""GitHub's OpenAPI description and example payloads, fetched once and cut down to load quickly.
+"""GitHub's API descriptions and example payloads, fetched once and cut down to load quickly.
 
 Run this module to fetch them ahead of the tests.
 """
@@ -26,6 +26,11 @@ WEBHOOKS = (
     "package/api.github.com/index.json",
     "De6U3XB6O3DtCa7bKgCMzTHdeopqqZ6SNivMYJnK65ierKL1AnNIA0tkRYCRS7lwGT792d+Ps1WbfHlso6MynQ==",
 )
+GRAPHQL = (
+    "@octokit/graphql-schema@16.0.0",
+    "package/schema.graphql",
+    "PBlyNm5nXoz69XMBygjaotDtUQiv+ekLfDB4ixrpc+8KZ3zLyi8rlTmkx0EQhsTyYJZVKMBAu4+wxPssnvRRHQ==",
+)
 PATHS = r"/user|/repos/{owner}/{repo}(/(issues|pulls|git|collaborators|actions/(runs|jobs))\b.*)?"
 EVENTS = {
     "issues": "labeled",
@@ -33,15 +38,17 @@ EVENTS = {
     "pull_request_review": "submitted",
     "pull_request_review_comment": "created",
     "workflow_dispatch": None,
+    "workflow_run": "completed",
+    "push": None,
 }
 PROSE = {"description", "title", "example", "examples", "discriminator"}
 
-_KEY = hashlib.sha256(repr((OPENAPI, WEBHOOKS, PATHS, EVENTS)).encode()).hexdigest()[:12]
+_KEY = hashlib.sha256(repr((OPENAPI, WEBHOOKS, GRAPHQL, PATHS, EVENTS)).encode()).hexdigest()[:12]
 CACHE = Path(__file__).parents[3] / ".cache" / "github" / f"{_KEY}.json"
 
 
 def load():
-    """`operations` by "VERB /path", the `schemas` that they refer to, and `payloads` by event."""
+    """`operations` by "VERB /path", their `schemas`, `payloads` by event, and `graphql`."""
     found = _load()
     return lacking(found) if isinstance(found, str) else found
 
@@ -60,7 +67,9 @@ def fetch():
         with CACHE.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Parallel workers wait for the first.
             if not CACHE.exists():
-                slim = _slim(_read(*OPENAPI)) | {"payloads": _payloads(_read(*WEBHOOKS))}
+                slim = _slim(json.loads(_read(*OPENAPI)))
+                slim["payloads"] = _payloads(json.loads(_read(*WEBHOOKS)))
+                slim["graphql"] = re.sub(r'(?s)""".*?"""', "", _read(*GRAPHQL).decode())
                 CACHE.with_suffix(".part").write_text(json.dumps(slim))
                 CACHE.with_suffix(".part").replace(CACHE)
     return CACHE
@@ -74,7 +83,7 @@ def _read(package, member, digest):
         if hashlib.sha512(archive.read_bytes()).digest() != base64.b64decode(digest):
             raise OSError(f"{package} does not match its pinned digest")
         with tarfile.open(archive, "r|gz") as tar:
-            return json.load(tar.extractfile(next(one for one in tar if one.name == member)))
+            return tar.extractfile(next(one for one in tar if one.name == member)).read()
 
 
 def _slim(description):

@@ -52,6 +52,12 @@ def user(login):
     return {"login": login, "id": zlib.crc32(login.encode()), "type": kind}
 
 
+def closed_by(pull):
+    """The issues that its description closes, and those that are `linked` in its sidebar."""
+    closing = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)"
+    return {*map(int, re.findall(closing, pull["body"] or "")), *pull.get("linked", ())}
+
+
 def within(limit, name, text):
     if len(text or "") > limit:
         raise invalid(f"{name} is too long (maximum is {limit} characters)")
@@ -75,6 +81,10 @@ class State:
         self.comments = {}
         """By id. A review comment is one that has a `path`."""
         self.reviews = {}
+        self.resolved = set()
+        """Review threads, by their first comment's id."""
+        self.approvals = []
+        """What reviewers said of a workflow run's deployment."""
         self.jobs = {}
         self.attachments = {}
         self.signed = set()
@@ -159,8 +169,8 @@ class State:
         self.comments[made["id"]] = made
         return made
 
-    def review(self, number, body, by="writer"):
-        made = self._written(body, by) | {"number": number, "state": "COMMENTED"}
+    def review(self, number, body, by="writer", state="COMMENTED"):
+        made = self._written(body, by) | {"number": number, "state": state}
         self.reviews[made["id"]] = made | {"submitted_at": made["created_at"]}
         return self.reviews[made["id"]]
 
@@ -230,8 +240,7 @@ class State:
         self.git.merge(pull["base"]["ref"], pull["head"]["sha"], squash=squash)
         self.close(number)
         pull |= {"merged": True, "merged_at": pull["closed_at"]}
-        closing = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)"
-        for closed in set(map(int, re.findall(closing, pull["body"] or ""))) & self.issues.keys():
+        for closed in closed_by(pull) & self.issues.keys():
             self.close(closed)
 
     def follow_branches(self):
@@ -245,11 +254,13 @@ class State:
                 head["sha"] = tip
                 self.git.git("update-ref", f"refs/pull/{pull['number']}/head", tip)
 
-    def add_job(self, commit, name, log, conclusion="failure"):
+    def add_job(self, commit, name, log, conclusion="failure", *, workflow="ci", event="push"):
         """An Actions job, in a workflow run of its own with the same id."""
         id = next(self.ids)
         job = {"id": id, "head_sha": commit, "name": name, "conclusion": conclusion}
-        self.jobs[id] = job | {"status": "completed", "log": log}
+        run = {"path": f".github/workflows/{workflow}.yml", "event": event}
+        self.jobs[id] = job | run | {"status": "completed", "log": log}
+        return self.jobs[id]
 
     def attach(self, data):
         """Upload a file, and return the address to put in a body."""

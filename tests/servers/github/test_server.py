@@ -53,6 +53,14 @@ def test_a_request_outside_the_description_is_a_violation(server, verb, path, bo
     assert complaint in server.violations.pop()
 
 
+def test_a_query_outside_githubs_schema_is_a_violation(server):
+    query, headers = {"query": "{ viewer { nickname } }"}, {"Authorization": f"token {TOKEN}"}
+    assert (
+        requests.post(f"{server.url}/api/graphql", json=query, headers=headers).status_code == 400
+    )
+    assert "nickname" in server.violations.pop()
+
+
 def test_a_reply_outside_the_description_is_a_violation():
     with pytest.raises(schema.Violation, match="private"):
         schema.reply("GET /repos/{owner}/{repo}", 200, {"private": "no"})

@@ -1,0 +1,173 @@
+"""The title and the description of gpte's own pull request, which are about the whole branch.
+
+People's words stay: all that they write around gpte's sections, a title that they changed, and a
+template that they have worked on.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ValidationError
+
+from bot import report
+from bot.agent import Tools
+from bot.agent.prompts import join
+from bot.forge.types import Pull
+from bot.pulls import markers
+from bot.pulls.branches import Branch
+from bot.report.commits import summary_in
+from bot.report.cost import with_total
+from bot.report.layout import clip, prose
+from bot.run import Run, Trailer
+from bot.text.decoding import as_text
+from bot.text.inbound import visible
+from bot.text.secrets import redact_run
+from bot.tree import SYMLINK, Tree
+from bot.workspace import Commit, standing
+
+MAX_BODY = 65_000
+MAX_SUMMARY = 4_000
+MAX_TEMPLATE = 8_000
+TEMPLATE_FOLDERS = (".github/", "", "docs/")
+TICK = re.compile(r"(?m)^([\s>]*(?:(?:[-*+]|\d+[.)])\s+)+)\[[xX]\]")
+
+
+class Described(BaseModel):
+    """What gpte last wrote, kept in a hidden mark so that no prose has to be read back."""
+
+    title: str = ""
+    summary: str = ""
+    commit: str = ""
+    """The latest commit that the summary covers."""
+    template: str = ""
+    """A digest of the filled template."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    body: str
+
+
+def template_in(tree: Tree) -> str:
+    """The pull request template, from the places where GitHub looks for it."""
+    paths = {path.lower(): path for path in tree.paths() if "template" in path.lower()}
+    for folder in TEMPLATE_FOLDERS:
+        for ending in (".md", ".txt", ""):
+            path = paths.get(f"{folder}pull_request_template{ending}")
+            if path and (entry := tree.entry(path)) and entry.mode != SYMLINK:
+                return clip(as_text(tree.read(path)).replace("\r\n", "\n").strip(), MAX_TEMPLATE)
+    return ""
+
+
+def summary_so_far(branch: Branch) -> str:
+    """What the description says, or the commits do if it does not cover exactly gpte's."""
+    described = _described(branch.pull.body if branch.pull else "")
+    latest = next((commit.id for commit in branch.commits if commit.by_gpte), None)
+    if latest == described.commit:
+        return described.summary
+    return _summary_of(standing(branch.commits))
+
+
+def first_page(run: Run, branch: Branch, tools: Tools) -> Page:
+    whole = _whole(run, branch, tools)
+    template = _filled(whole)
+    if run.calls and not template:
+        template = _unticked(visible(run.task.template))
+    described = _describing(whole, branch, report.title(whole), template)
+    body = markers.section("description", _text(whole, described))
+    with_template = join(body, markers.section("template", template))
+    if template and len(with_template) <= MAX_BODY:
+        body = with_template
+    return Page(described.title, body)
+
+
+def next_page(run: Run, branch: Branch, pull: Pull, tools: Tools) -> Page:
+    """`pull` is as it stands at this moment, so that no edit is lost."""
+    old = markers.read_section("description", pull.body)
+    if old is None:
+        return Page(pull.title, pull.body)
+    measured_the_tip = run.evidence and not run.patch and run.base == branch.tip
+    if not (run.delivery.commit or (measured_the_tip and run.outcome != "asked")):
+        text = with_total(old, run.delivery.total or run.spend)
+        return Page(pull.title, markers.replace_section("description", pull.body, text))
+
+    whole, before, body = _whole(run, branch, tools), _described(pull.body), pull.body
+    described = _describing(whole, branch, before.title, "")
+    described.template, title = before.template, pull.title
+    if run.description and run.delivery.commit and pull.title == before.title:
+        title = described.title = report.title(whole)
+    untouched = _digest(markers.read_section("template", body) or "") == before.template
+    if untouched and run.delivery.commit and (template := _filled(whole)):
+        body = markers.replace_section("template", body, template)
+        described.template = _digest(template)
+    for text in (_text(whole, described), report.headline(whole)):
+        if len(new := markers.replace_section("description", body, text)) <= MAX_BODY:
+            return Page(title, new)
+    return Page(pull.title, pull.body)
+
+
+def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
+    """The run as the description shows it."""
+    whole = redact_run(run, tools.redact).model_copy()
+    undone = run.marks.undo
+    kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
+    is_new_work = run.patch and run.delivery.commit != branch.tip and not run.marks.merge
+    if undone and not kept:
+        whole.summary = "Every commit here has been undone, so this pull request changes nothing."
+        whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
+    elif undone:
+        whole.summary = _summary_of(kept)
+    elif run.description and run.delivery.commit:
+        title, _, summary = whole.description.strip().partition("\n")
+        whole.title, whole.summary = title, summary.strip() or whole.summary
+    elif not run.task.name:  # A refresh is redone from the base branch, so it is the whole.
+        whole.summary = join(summary_so_far(branch), whole.summary if is_new_work else "")
+    whole.notes = whole.notes + [
+        f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
+        for commit in reversed(kept)
+        if commit.by_gpte and commit.trailer(Trailer.OUTCOME) == "partial" and not run.task.name
+    ]
+    if not (run.patch or run.delivery.commit) and run.evidence:
+        whole.outcome = run.evidence.verdict
+        whole.note_delivery(commit=branch.tip)
+    return whole
+
+
+def _summary_of(commits: Sequence[Commit]) -> str:
+    own = [commit for commit in reversed(commits) if commit.by_gpte]
+    work = [c for c in own if len(c.parents) == 1 or c.trailer(Trailer.TASK)]
+    return join(*(summary_in(commit.message) for commit in work))
+
+
+def _describing(whole: Run, branch: Branch, title: str, template: str) -> Described:
+    commit = whole.delivery.commit or branch.tip or ""
+    summary = clip(whole.summary, MAX_SUMMARY)
+    return Described(title=title, summary=summary, commit=commit, template=_digest(template))
+
+
+def _text(whole: Run, described: Described) -> str:
+    return join(report.description(whole), markers.memo(described.model_dump_json()))
+
+
+def _described(body: str) -> Described:
+    memo = markers.read_memo(markers.read_section("description", body) or "")
+    try:
+        return Described.model_validate_json(memo)
+    except ValidationError:
+        return Described()
+
+
+def _filled(run: Run) -> str:
+    return _unticked(visible(run.filled_template)) if run.task.template else ""
+
+
+def _unticked(template: str) -> str:
+    """A box vouches for something, and all that gpte vouches for is in its verdict."""
+    return prose(TICK.sub(r"\1[ ]", template), MAX_TEMPLATE)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:16]

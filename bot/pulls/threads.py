@@ -1,0 +1,112 @@
+"""A pull request's open review threads: what the model is shown, and the answer that each gets."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.agent.prompts import join
+from bot.errors import ForgeError
+from bot.forge.types import ReviewComment, User
+from bot.pulls.admissible import Reader, place, quoted
+from bot.pulls.comments import Status
+from bot.pulls.connection import Connection
+from bot.pulls.markers import PREFIX
+from bot.report.layout import count, names, phrase
+from bot.run import ReviewThread, Run
+from bot.text.secrets import Redactor
+
+MAX_THREADS = 40
+"""Each answer is a request that creates content, of which GitHub allows 80 in a minute."""
+MARKER = re.compile(r"[*_\s]*(not done|done)[*_]*[:.][*_]*\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class OpenThreads:
+    waiting: tuple[ReviewThread, ...]
+    """Those in which a person has the last word."""
+    answered: tuple[ReviewComment, ...]
+    """The comments of the others."""
+    comments: tuple[ReviewComment, ...]
+
+
+def open_threads(
+    reader: Reader, author: User, inline: Sequence[ReviewComment], request: Sequence[ReviewComment]
+) -> OpenThreads:
+    """The comments of the `request` count even in a thread that is resolved."""
+    asked_in = {comment.thread for comment in request}
+    resolved = _resolved(reader, inline) - asked_in
+    unresolved = [comment for comment in inline if comment.thread not in resolved]
+    readable = {comment.id: comment for comment in reader.admissible(unresolved, author)}
+    readable |= {comment.id: comment for comment in request}
+    threads: dict[int, list[ReviewComment]] = {}
+    for id in sorted(readable):
+        threads.setdefault(readable[id].thread, []).append(readable[id])
+
+    waiting, answered = [], []
+    for id, comments in sorted(threads.items(), key=lambda item: item[0] not in asked_in):
+        if id in asked_in or not comments[-1].body.startswith(PREFIX):
+            text = join(*map(quoted, comments))
+            first = comments[0]
+            waiting.append(ReviewThread(id=id, path=first.path, line=first.line, text=text))
+        else:
+            answered += comments
+
+    if unread := {c.thread: place(c) for c in unresolved if c.thread not in threads}:
+        reader.notes.append(
+            f"gpte did not read the review comments on {names(list(unread.values()))}: they are "
+            "newer than the request, or not by a writer or a bot in `allow.bots`."
+        )
+    if later := waiting[MAX_THREADS:]:
+        reader.notes.append(
+            f"{count(len(later), 'more review thread')} must wait for the next run."
+        )
+    shown = tuple(waiting[:MAX_THREADS])
+    return OpenThreads(shown, tuple(answered), tuple(readable.values()))
+
+
+def _resolved(reader: Reader, inline: Sequence[ReviewComment]) -> set[int]:
+    """If GitHub will not say, every thread counts as open: a remark too many beats one lost."""
+    if inline:
+        with suppress(ForgeError):
+            return reader.link.github.resolved_threads(reader.trigger.number)
+    return set()
+
+
+def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) -> None:
+    """Replies in each thread that the model answered. A rerun edits its earlier replies."""
+    if not (run.task.threads and run.calls):
+        return
+    unanswered = [thread.path for thread in run.task.threads if thread.id not in run.answers]
+    if unanswered and run.task.mode in ("edit", "fix") and run.outcome != "asked":
+        run.notes.append(
+            f"{count(len(unanswered), 'open review thread')} got no answer from the model, "
+            f"on {names(list(dict.fromkeys(unanswered)))}."
+        )
+    if not run.answers:
+        return
+    # The record may be another job's, so only threads of this pull request are taken from it.
+    inline = link.github.review_comments(number)
+    known = {comment.thread for comment in inline}
+    for thread in run.task.threads:
+        if thread.id in known and thread.id in run.answers:
+            text, settled = _answer(redact(run.answers[thread.id]), run)
+            reply = Status(link, number, f"{run.id}-{thread.id}", thread.id)
+            reply.resume(inline, rerun=True)
+            reply.show(text, outcome="answered" if settled else None)
+
+
+def _answer(said: str, run: Run) -> tuple[str, bool]:
+    """The reply, and whether it settles the thread. "Done" needs a whole change on the branch."""
+    marker = MARKER.match(said)
+    words = phrase(said[marker.end() :] if marker else said, 1000)
+    commit = run.delivery.commit if run.patch else None
+    if not marker:
+        return words, True
+    if marker[1].lower() == "not done":
+        return f"**Not done.** {words}", True
+    if not commit:
+        return f"**Not done:** this run added no commit. The model said: {words}", False
+    if run.outcome in ("passed", "untested"):
+        return f"**Done** in {commit}. {words}", True
+    return f"**Tried** in {commit}, but the run ended as `{run.outcome}`. {words}", False

@@ -1,0 +1,89 @@
+import pytest
+
+from bot.errors import GitError
+from bot.pulls.branches import pull_branch
+from bot.pulls.conflicts import find_conflict, push_merge
+from bot.run import Marks, Run, Task
+from bot.tree import File
+from tests.shop import change
+
+MARKED = "<<<<<<< this pull request\nOurs.\n=======\nTheirs.\n>>>>>>> the base branch"
+
+
+def conflicting(world, path, ours="Ours.\n", theirs="Theirs.\n"):
+    world.push("main", {path: "First.\n"})
+    number = world.open_pull("work", {path: ours})
+    world.push("main", {path: theirs})
+    return number
+
+
+def found(world, number):
+    host = world.host()
+    branch, tools = pull_branch(host, number), host.tools(host.config)
+    return host, tools, find_conflict(tools, branch.tip, branch.base_tip)
+
+
+def test_an_instruction_merges_only_if_the_model_says_that_it_asks_to(world):
+    number = conflicting(world, "NOTES")
+    world.model.replies = ["Nothing to do.", "```merge\n```", change("NOTES", MARKED, "Ours.")]
+
+    assert world.say(number, "/gpte tidy up").outcome == "unchanged"
+    assert MARKED in world.model.requests[0].text
+    assert "conflicts with `main` in `NOTES`" in world.comments(number)[0]
+
+    run = world.say(number, "/gpte bring this up to date").run
+    assert (run.outcome, len(run.calls), run.others) == ("passed", 2, [])
+    assert world.github.git.contains(world.tip("work"), world.tip("main"))
+    assert world.file("work", "NOTES") == "Ours.\n"
+    assert "conflicts with" not in world.comments(number)[1]
+
+
+def test_a_merge_that_keeps_its_markers_is_never_pushed(world):
+    number = conflicting(world, "NOTES")
+    tip, world.model.default = world.tip("work"), "I cannot."
+
+    assert (world.say(number, "/gpte fix").outcome, world.tip("work")) == ("failing", tip)
+    assert "not every conflict was resolved" in world.comments(number)[0]
+
+
+def test_a_file_that_one_side_deleted_does_not_pass_for_resolved(world):
+    _, _, conflict = found(world, conflicting(world, "NOTES", theirs=None))
+    assert conflict.draft.read("NOTES").startswith(b"<<<<<<< this pull request\nOurs.\n=======\n(")
+
+
+@pytest.mark.parametrize(
+    ("path", "ours", "obstacle"),
+    [
+        ("logo.png", b"\0", "not a text file"),
+        (".github/workflows/ci.yml", "Ours.\n", "allow.workflows"),
+        (".env", "Ours.\n", "may not see"),
+        ("yarn.lock", "Ours.\n", "cannot make `yarn.lock` again"),
+    ],
+)
+def test_what_the_model_cannot_resolve_is_left_to_a_person(world, path, ours, obstacle):
+    assert obstacle in found(world, conflicting(world, path, ours))[2].obstacle
+
+
+def test_a_lock_file_is_the_base_branchs_until_it_is_made_again(world):
+    world.push("main", {"package.json": "{}\n"})
+    _, _, conflict = found(world, conflicting(world, "package-lock.json"))
+    assert (conflict.obstacle, conflict.draft.read("package-lock.json")) == ("", b"Theirs.\n")
+
+
+def test_a_recorded_merge_is_checked_again_before_it_is_pushed(world):
+    number = conflicting(world, "NOTES")
+    host, tools, conflict = found(world, number)
+    workspace, tip = tools.workspace, world.tip("work")
+
+    def push(files, merged=None):
+        tree = workspace.change(conflict.draft, {"NOTES": File(b"Both.\n")} | files)
+        patch = workspace.diff(workspace.tree(tip), tree)
+        run = Run(task=Task(prompt=""), base=tip, tree=tree.id, patch=patch)
+        run.mark(Marks(merge=merged or world.tip("main")))
+        push_merge(host, run, lambda: pull_branch(host, number), tools)
+        return run.delivery.commit
+
+    assert push({".github/gpte.yml": File(b"sandbox: none\n")}) is None
+    with pytest.raises(GitError, match="not on `main`"):
+        push({}, merged=tip)
+    assert push({}) == push({}) == world.tip("work") != tip

@@ -1,0 +1,70 @@
+import pytest
+
+from bot.pulls.comments import Status
+from bot.pulls.monthly_budget import MonthlyBudget
+from bot.run import Call, Run, Task, Usage
+from bot.work.journal import Journal
+from tests.servers.github.state import READ_ONLY_TOKEN
+
+
+@pytest.fixture
+def job(world):
+    world.configure(monthly_budget=5)
+    return lambda **options: MonthlyBudget(world.host(**options), Journal())
+
+
+def costing(dollars):
+    call = Call(role="edit", model="m", usage=Usage(), cost=dollars)
+    return Run(task=Task(prompt=""), budget=2, calls=[call])
+
+
+def test_a_run_counts_in_full_until_it_is_settled_at_no_request_to_the_api(world, job):
+    first = job()
+    assert first.grant(2) == 2
+    world.github.requests.clear()
+    assert [job().grant(2) for _ in range(3)] == [2, 1, 0]
+
+    first.journal.add(costing(0.5))
+    first.settle()
+    assert job().grant(2) == 1.5
+    assert set(world.github.lines("GET|POST")) == {"GET /"}  # The default branch's name.
+
+
+def test_two_jobs_that_book_at_the_same_moment_share_what_is_left(world, job):
+    slow, quick, granted = job(), job(), []
+    world.github.before("GIT push", lambda request: granted.append(quick.grant(4)))
+    assert (slow.grant(4), granted) == (1, [4])
+
+
+def test_an_unknown_price_counts_as_the_whole_budget(world, job):
+    month = job()
+    month.grant(2)
+    month.journal.add(costing(None))
+    month.settle()
+    assert list(world.booked().values()) == [2]
+
+
+def test_a_months_ledger_begins_with_what_its_comments_say(world, job):
+    Status(world.host().link, 1, "earlier").show("Done.", [costing(4.5)], "passed")
+    world.github.comment(1, world.comments()[0].replace('"runs":{"', '"runs":{"x'), "stranger")
+    assert job().grant(2) == 0.5
+
+
+def test_in_two_stages_the_first_only_reads_and_the_second_books_once(world, job):
+    run = costing(4)
+    for month in (job(stage="publish"), job(stage="publish")):
+        month.journal.add(run)
+        month.settle()
+    world.token = READ_ONLY_TOKEN
+    assert job(stage="solve").grant(2) == 1
+
+
+def test_a_used_up_month_calls_no_model_and_a_refresh_waits_for_the_next(world):
+    world.configure(monthly_budget=1, tasks={"notes": {"prompt": "Start a changelog."}})
+    MonthlyBudget(world.host(), Journal()).grant(1)
+
+    run = world.schedule().run
+
+    assert (run.outcome, world.model.requests) == ("over-budget", [])
+    assert "`monthly_budget` of $1.00, $0.00 was left" in run.problem
+    assert not world.tip("refs/gpte/tasks/notes")
