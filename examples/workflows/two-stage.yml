@@ -1,5 +1,6 @@
 # In place of gpte.yml. The job that has the model's key cannot write, and the job that writes has
 # no key. Give the `gpte-publish` environment required reviewers, who approve in between.
+# In a private repository, GitHub offers those only on Enterprise plans.
 name: gpte in two stages
 
 on:
@@ -24,10 +25,11 @@ permissions: {}
 
 jobs:
   solve:
+    # A command starts a word, unlike the `/gpte` in a link to one of gpte's branches.
     if: >-
       github.event.label.name == 'gpte'
-      || contains(github.event.comment.body, '/gpte')
-      || contains(github.event.review.body, '/gpte')
+      || contains(format(' {0}', github.event.comment.body || github.event.review.body), ' /gpte')
+      || contains(github.event.comment.body || github.event.review.body, fromJSON('"\n/gpte"'))
       || github.event_name == 'schedule'
       || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
@@ -78,6 +80,7 @@ jobs:
       contents: write # push the branch
       issues: write # comment, and take the label off
       pull-requests: write # open and update the draft
+      actions: read # read who approved
     concurrency:
       group: gpte-publish-${{ github.event.issue.number || github.event.pull_request.number || inputs.issue || 'tasks' }}
       queue: max
@@ -86,6 +89,16 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch || github.ref }}
           persist-credentials: false
+      # An environment that is missing, or has no reviewers, lets a job through without a word.
+      # To publish without an approval, delete this step.
+      - name: Stop unless a person approved
+        env:
+          TOKEN: ${{ github.token }}
+        run: |
+          curl -fsS -H "Authorization: Bearer $TOKEN" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID/approvals" |
+            grep -E '"state": ?"approved"' ||
+            { echo '::error::Nobody approved. Give gpte-publish required reviewers.'; exit 1; }
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           artifact-ids: ${{ needs.solve.outputs.artifact }}

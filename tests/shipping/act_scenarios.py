@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from bot.run import Run
-from tests.servers.github.state import REPOSITORY
-from tests.shop import FIX, FIXED, create
+from tests.servers.github.state import APP_TOKEN, REPOSITORY, TOKEN
+from tests.shop import FIX, FIXED, change, create
 
 # GitHub's own actions need the network, so these stand in: their inputs, and a script.
 STAND_INS = {
@@ -26,6 +26,10 @@ STAND_INS = {
         'echo "id=$NAME" >>"$GITHUB_OUTPUT"',
     ),
     "actions/download-artifact": (("artifact-ids", "path"), 'cp -R "$ARTIFACTS/$IDS" "$WHERE"'),
+    "actions/create-github-app-token": (
+        ("client-id", "private-key"),
+        f'echo "id={APP_TOKEN}" >>"$GITHUB_OUTPUT"',
+    ),
 }
 VARIABLES = {"ref": "REF", "name": "NAME", "path": "WHERE", "artifact-ids": "IDS"}
 
@@ -34,7 +38,10 @@ def stand_in(folder, inputs, script):
     env = {VARIABLES[name]: f"${{{{ inputs.{name} }}}}" for name in inputs if name in VARIABLES}
     action = {
         "inputs": {name: {"description": name} for name in inputs},
-        "outputs": {"artifact-id": {"description": "id", "value": "${{ steps.it.outputs.id }}"}},
+        "outputs": {
+            name: {"description": name, "value": "${{ steps.it.outputs.id }}"}
+            for name in ("artifact-id", "token")
+        },
         "runs": {
             "using": "composite",
             "steps": [{"id": "it", "shell": "bash", "env": env, "run": script}],
@@ -109,10 +116,16 @@ def test_a_label_becomes_a_draft_pull_request(world, act):
 def test_a_comment_adds_a_commit_to_a_pull_request(world, act):
     number = world.open_pull("notes", {"NOTES.md": "Round once.\n"})
     world.model.replies = [FIX]
-    comment = world.github.comment(number, "/gpte Round the total once, in cart.py.")
-    issue = world.github.issues[number]
-    payload = world.payload("issue_comment", "writer", issue=issue, comment=comment)
-    (record,) = act("gpte.yml", "issue_comment", payload)
+
+    def say(text):
+        parts = {
+            "issue": world.github.issues[number],
+            "comment": world.github.comment(number, text),
+        }
+        return act("gpte.yml", "issue_comment", world.payload("issue_comment", "writer", **parts))
+
+    assert say(f"See {world.github.url}/{REPOSITORY}/tree/gpte/issue-1") == []
+    (record,) = say("Thanks.\r\n/gpte Round the total once, in cart.py.")
     assert record.outcome == "passed"
     assert FIXED in world.file("notes", "cart.py")
 
@@ -130,7 +143,21 @@ def test_the_matrix_runs_each_task_and_waiting_issue_and_may_be_empty(world, act
 
 def test_one_job_solves_and_another_publishes(world, act):
     world.model.replies = [FIX]
+    world.github.approvals = [{"state": "approved"}]
     (record,) = act("two-stage.yml", "issues", labelled(world))
     assert record.delivery.commit is None
     assert FIXED in world.file("gpte/issue-1", "cart.py")
     assert len(world.pulls) == 1
+
+
+def test_red_ci_on_gptes_pull_request_is_mended_unasked(world, act):
+    world.configure(pull_request={"follow": ["ci"]})
+    world.token = APP_TOKEN
+    world.open_own_pull({"NOTES.md": "Round onse.\n"})
+    world.token = TOKEN
+    world.model.replies = [change("NOTES.md", "Round onse.", "Round once.")]
+    red = world.red_run("gpte/issue-1", "##[error]NOTES.md: onse is misspelt")
+    (record,) = act("follow.yml", "workflow_run", red)
+    assert record.outcome == "passed"
+    assert world.file("gpte/issue-1", "NOTES.md") == "Round once.\n"
+    assert world.github.comments_on(2)[0]["user"]["login"] == "gpte-app[bot]"
