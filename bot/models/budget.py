@@ -290,7 +290,8 @@ def _billed_for(error: BaseException) -> Usage | None:
 def _usual_cap(name: str, effort: Effort | None) -> int:
     if effort in ("xhigh", "max"):
         return DEEP_REPLY_TOKENS
-    return REPLY_TOKENS if window(name) else UNKNOWN_MODEL_REPLY_TOKENS
+    listed = cost(name, Usage(), {}) is not None
+    return REPLY_TOKENS if listed else UNKNOWN_MODEL_REPLY_TOKENS
 
 
 def _smaller_window(request: Request, overflow: ContextOverflow) -> int:

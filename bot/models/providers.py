@@ -197,10 +197,10 @@ def _usual_url(name: str, env: Mapping[str, str], region: str) -> str:
 def _required(name: str, env: Mapping[str, str], *variables: str) -> str:
     if value := variable(env, *variables):
         return value
-    raise ConfigError(
-        f"{name} needs {variables[0]}, which is not set.",
-        "Set it (in a workflow, under `env`), or choose another `model`.",
-    )
+    remedy = "Set it (in a workflow, under `env`), or choose another `model`."
+    if variable(env, "OPENAI_BASE_URL") and not name.startswith("openai/"):
+        remedy += f" If the server at OPENAI_BASE_URL has this model, write `openai/{name}`."
+    raise ConfigError(f"{name} needs {variables[0]}, which is not set.", remedy)
 
 
 def _place(name: str, env: Mapping[str, str], *variables: str, otherwise: str = "") -> str:

@@ -15,7 +15,7 @@ from bot.models import extras
 from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
 from bot.models.providers import find_endpoint
 from bot.text.secrets import Redactor
-from tests.servers.model import AWS_KEY_ID, JOB_TOKEN, KEY, Status, StreamError
+from tests.servers.model import AWS_KEY_ID, JOB_TOKEN, KEY, Cut, Status, StreamError
 
 BEDROCK = "bedrock/global.anthropic.claude-sonnet-5-5"
 CLOUDS = [BEDROCK, "vertex/claude-sonnet-5-5", "foundry/claude-sonnet-5-5"]
@@ -47,6 +47,13 @@ def test_a_cloud_holds_a_priced_conversation_with_thinking(server, connect, sess
         (last.usage["input"] * 2 + last.usage["output"] * 10) / 1e6
     )
     assert session.notes == []
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+def test_a_clouds_broken_stream_is_cut(server, connect, session, name):
+    server.replies = [Cut("Half")]
+    reply = session.ask(connect(name))
+    assert (reply.text, reply.stop) == ("Half", "cut")
 
 
 def test_bedrock_signs_with_the_keys_that_a_login_step_exported(server, session, monkeypatch):
@@ -173,6 +180,7 @@ def test_a_clouds_address_follows_from_its_settings(name, env, host):
     [
         (BEDROCK, {}, "AWS_REGION"),
         (BEDROCK, {"AWS_REGION": "example.com/"}, "plain name"),
+        (BEDROCK, {"OPENAI_BASE_URL": "http://localhost/v1"}, "`openai/bedrock/global"),
         ("vertex/x", {}, "ANTHROPIC_VERTEX_PROJECT_ID"),
         ("foundry/x", {}, "ANTHROPIC_FOUNDRY_RESOURCE"),
         ("anthropic/x", {"ANTHROPIC_FEDERATION_RULE_ID": "r"}, "ANTHROPIC_ORGANIZATION_ID"),
