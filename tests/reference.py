@@ -12,7 +12,7 @@ from bot.config import Config, SandboxConfig, Settings, loading
 from bot.config.values import TASK_NAME
 from bot.context import scope
 from bot.forge import images
-from bot.models import budget
+from bot.models import meter
 from bot.pulls import discussion, slash_commands
 from bot.report import pages
 from bot.sandbox import process
@@ -108,7 +108,7 @@ def limits_page():
             f"{edits.MAX_FILE_BYTES:,} bytes, {edits.MAX_FILE_LINES:,} lines",
             refused,
         ),
-        ("A model's reply", f"{budget.REPLY_CHARACTERS:,} characters", "An error, with the cost"),
+        ("A model's reply", f"{meter.REPLY_CHARACTERS:,} characters", "An error, with the cost"),
         ("A reply given to `gpte apply`", f"{edits.MAX_REPLY:,} characters", "It is refused"),
         ("Hunks in a reply", f"{edits.MAX_HUNKS:,}", "The reply is refused"),
         (

@@ -14,7 +14,7 @@ from bot.agent.reply import Response, read_reply
 from bot.config import Role, RoleConfig
 from bot.context import View
 from bot.errors import ContextOverflow
-from bot.models.allowance import TOKEN_CEILING
+from bot.models.budget import TOKEN_CEILING
 from bot.models.choose import role_effort
 from bot.models.protocol import MONEY_TAG, Message, Reply
 from bot.report import dollars

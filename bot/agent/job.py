@@ -12,8 +12,8 @@ from bot.agent.shell import Shell
 from bot.checks import Checker
 from bot.config import Config, Role
 from bot.context import Scope
-from bot.models.allowance import unpriced_tokens
-from bot.models.budget import Meter
+from bot.models.budget import unpriced_tokens
+from bot.models.meter import Meter
 from bot.models.protocol import Model
 from bot.run import Run, Spend, Task
 from bot.sandbox import NoSandbox, Sandbox, isolates

@@ -10,7 +10,7 @@ from bot.agent.running import MAX_OUTPUT
 from bot.config import Config
 from bot.config.keys import SuiteConfig
 from bot.context import Scope, View, select
-from bot.models.budget import Meter
+from bot.models.meter import Meter
 from bot.models.providers import MANUAL
 from bot.project.file_kinds import is_boilerplate
 from bot.run import ReviewThread, Task

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from bot import __version__
 from bot.config import Config
 from bot.errors import GpteError, explain
-from bot.models.budget import Meter
 from bot.models.choose import model_name, open_model, role_effort
+from bot.models.meter import Meter
 from bot.models.protocol import Message
 from bot.models.providers import MANUAL, PROVIDERS, find_endpoint, variable
 from bot.report.cost import money

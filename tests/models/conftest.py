@@ -2,8 +2,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bot.models.budget import Meter
 from bot.models.choose import open_model
+from bot.models.meter import Meter
 from bot.models.protocol import Message
 from tests.servers.model import ModelServer
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bot.config import Price
 from bot.errors import OverBudget
-from bot.models.allowance import TOKEN_CEILING
+from bot.models.budget import TOKEN_CEILING
 from bot.models.protocol import Reply
 from bot.run import Image, Usage
 from bot.text.tokens import estimate

@@ -79,6 +79,6 @@ def test_every_key_is_a_secret():
 
 
 def test_no_sdk_is_imported_until_a_model_needs_it():
-    code = "import sys, bot.models.choose, bot.models.budget; print(*sys.modules)"
+    code = "import sys, bot.models.choose, bot.models.meter; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"anthropic", "openai", "genai_prices"} & set(loaded)

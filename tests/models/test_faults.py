@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.errors import ContextOverflow, ModelError
-from bot.models import budget
+from bot.models import meter
 from bot.models.choose import open_model
 from bot.run import Image
 from bot.text.tokens import estimate
@@ -226,7 +226,7 @@ def test_an_interrupted_stream_is_recorded_with_an_estimate(server, model, sessi
 
 
 def test_an_endless_reply_is_stopped(server, claude, session, monkeypatch):
-    monkeypatch.setattr(budget, "REPLY_CHARACTERS", 1000)
+    monkeypatch.setattr(meter, "REPLY_CHARACTERS", 1000)
     server.replies = [Hang("x" * 5000)]
     with pytest.raises(ModelError, match="limit of 1,000 characters"):
         session.ask(claude)
