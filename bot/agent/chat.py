@@ -38,7 +38,9 @@ class Chat:
         """Whether the next turn says that it is the last, whatever money is left."""
         self.told_to_finish = False
         self._job = job
-        self._system = system_prompt(job.task, job.tools.prompts, prompts, may_run=self.may_run)
+        self._system = system_prompt(
+            job.task, job.tools.prompts, job.tools.rules, prompts, may_run=self.may_run
+        )
         self._messages: list[Message] = []
         self._shown: dict[int, list[Shown]] = {}
         """By the number of the message that shows them."""
@@ -68,6 +70,17 @@ class Chat:
         self._shown.setdefault(len(self._messages), []).extend(view.shown)
         record.extend([file for file in view.shown if file not in record])
         return view.text
+
+    def unsent_rules(self, draft: Draft) -> str:
+        """The house rules for the files shown or changed, that the conversation does not hold."""
+        job = self._job
+        if job.task.lite:
+            return ""
+        paths = [file.path for file in self.shown]
+        paths += job.tools.workspace.changed(job.first, draft.tree)
+        turns = [message.text for message in self._messages if message.role == "user"]
+        rules = job.tools.rules.governing(paths)
+        return join(*(rule for rule in rules if not any(rule in turn for turn in turns)))
 
     def space(self) -> int:
         """Tokens for the next turn's results: what fits the window, and leaves money to finish."""
@@ -99,6 +112,7 @@ class Chat:
         images = () if self._messages else job.task.images
         if not self._messages:
             text = join(self._open(draft), text)
+        text = join(text, self.unsent_rules(draft))
         turn = Message("user", join(text, self._ending(text)), images)
         job.tools.progress(f"Asking {self._model} ({role})")
         reply = job.meter.ask(

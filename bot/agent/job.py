@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from bot.agent.draft import Draft
+from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import Prompts
 from bot.agent.shell import Shell
 from bot.checks import Checker
@@ -55,6 +56,7 @@ class Tools:
     model: Callable[[Role], Model]
     sandbox: Sandbox | NoSandbox
     prompts: Prompts
+    rules: HouseRules = field(default_factory=HouseRules)
     redact: Redactor = field(default_factory=lambda: Redactor(()))
     steps: Sequence[Step] = ()
     chosen_by: Literal["config", "detection"] = "config"

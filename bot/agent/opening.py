@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.agent.house_rules import HouseRules, WithoutRules
 from bot.agent.job import Job
 from bot.agent.prompts import Prompts, join, tagged
 from bot.agent.running import MAX_OUTPUT
@@ -39,7 +40,8 @@ def preview(
     room = None
     if model:
         may_run = config.allow.commands and not task.lite
-        system = system_prompt(task, prompts, edit_prompts(task, tree, config), may_run=may_run)
+        rules, names = HouseRules(tree, config.files.exclude), edit_prompts(task, tree, config)
+        system = system_prompt(task, prompts, rules, names, may_run=may_run)
         told = facts(task, config, checked=True, may_run=may_run)
         meter = Meter(config.budget, config.prices, lambda call: None, lambda note: None)
         room = meter.room(model) - estimate(system + told)
@@ -67,13 +69,15 @@ def edit_prompts(task: Task, origin: Tree, config: Config) -> list[str]:
     return names + [name for name, needed in wanted.items() if needed]
 
 
-def system_prompt(task: Task, prompts: Prompts, names: Sequence[str], *, may_run: bool) -> str:
+def system_prompt(
+    task: Task, prompts: Prompts, rules: HouseRules, names: Sequence[str], *, may_run: bool
+) -> str:
     if task.lite:
         return join(*(prompts[name] for name in names))
     names = ["system", *names, "lookup"]
     if may_run:
         names += ["run", "review-probe" if "review" in names else "probe"]
-    return join(*(prompts[name] for name in names), tagged("house-rules", prompts["house-rules"]))
+    return join(*(prompts[name] for name in names), rules.everywhere())
 
 
 def facts(task: Task, config: Config, *, checked: bool, may_run: bool) -> str:
@@ -126,7 +130,10 @@ def compose(
     if looks_cheaply and "tokens" not in scope.files.model_fields_set:
         tokens = min(tokens, SMALL_OPENING)
     request = join(task.prompt, task.background[:4000], threads[:4000])
-    files = select(scope, request, tokens=tokens, first=first or task.files)
+    first = first or task.files
+    if not task.lite:
+        scope = scope.at(WithoutRules(scope.tree, task.prompt, first))
+    files = select(scope, request, tokens=tokens, first=first)
     text = join(
         tagged("request", task.prompt),
         tagged("background", background),

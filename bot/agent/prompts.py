@@ -1,5 +1,6 @@
 """Loads the prompt files. They have no placeholders: data follows them, inside tags."""
 
+import posixpath
 from collections.abc import Mapping
 from importlib.resources import files
 
@@ -8,18 +9,17 @@ from bot.text.decoding import decode
 from bot.tree import SYMLINK, Tree
 
 OVERRIDES = ".github/gpte/prompts"
-HOUSE_RULES = "AGENTS.md"
 MAX_BYTES = 200_000
 
 Prompts = Mapping[str, str]
 
 
 def load_prompts(trusted: Tree) -> Prompts:
-    """The shipped prompts by name, with the repository's overrides and its `house-rules`."""
-    prompts = {"house-rules": _read(trusted, HOUSE_RULES) or ""}
+    """The shipped prompts by name, with the repository's overrides."""
+    prompts = {}
     for file in files("bot.prompts").iterdir():
         if file.name.endswith(".md"):
-            own = _read(trusted, f"{OVERRIDES}/{file.name}")
+            own = read_text(trusted, f"{OVERRIDES}/{file.name}")
             text = file.read_text(encoding="utf-8") if own is None else own
             prompts[file.name.removesuffix(".md")] = text.strip()
     return prompts
@@ -35,12 +35,12 @@ def join(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _read(tree: Tree, path: str) -> str | None:
+def read_text(tree: Tree, path: str) -> str | None:
     entry = tree.entry(path)
     if entry and entry.mode == SYMLINK:  # AGENTS.md is often a link to another tool's file.
-        path = path[: path.rfind("/") + 1] + tree.read(path).decode(errors="replace")
-        path = path.removeprefix("./")
-        entry = None if ".." in path.split("/") else tree.entry(path)
+        target = tree.read(path).decode(errors="replace")
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        entry = None if path.startswith(("/", "..")) else tree.entry(path)
     if not entry:
         return None
     if entry.size > MAX_BYTES:

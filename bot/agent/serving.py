@@ -20,7 +20,8 @@ CHARACTERS_PER_TOKEN = 3
 def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
     """The draft after any `run keep`, and the next turn. There is none if the reply is final."""
     if not reply.wants_more:
-        return draft, ""
+        unruled = reply.has_edits and not chat.told_to_finish and chat.unsent_rules(draft)
+        return draft, job.tools.prompts["late-rules"] if unruled else ""
     if job.task.lite:
         return _stop(job, draft)
     scripts = reply.scripts[:MAX_SCRIPTS]

@@ -1,12 +1,14 @@
 """Equips a run with the models, the sandbox and the prompts that its config names."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from bot.agent import Tools
-from bot.agent.prompts import HOUSE_RULES, OVERRIDES, load_prompts
+from bot.agent.house_rules import HouseRules
+from bot.agent.prompts import load_prompts
 from bot.config import Config
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
@@ -14,8 +16,9 @@ from bot.models.protocol import Model
 from bot.project.detection import detect
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
-from bot.tree import File, MemoryTree, Tree
+from bot.tree import Entry, Tree
 from bot.workspace import Workspace
+from bot.workspace.folder import Folder
 
 
 def equip(
@@ -47,6 +50,7 @@ def equip(
         model=lambda role: model or opened(model_name(config, role, env)),
         sandbox=sandbox or find_sandbox(config, workspace, env),
         prompts=load_prompts(trusted),
+        rules=HouseRules(trusted, config.files.exclude),
         redact=redact,
     )
 
@@ -75,8 +79,19 @@ def redactor(env: Mapping[str, str]) -> Redactor:
     return Redactor([*secrets(env), *(env[name] for name in env if name.endswith(endings))])
 
 
-def prompts_on_disk(root: Path) -> MemoryTree:
+def prompts_on_disk(root: Path) -> Tree:
     """House rules and prompt overrides count as soon as they are saved, like the config."""
-    paths = [root / HOUSE_RULES, *(root / OVERRIDES).glob("*.md")]
-    inside = [p for p in paths if p.is_file() and p.resolve().is_relative_to(root.resolve())]
-    return MemoryTree({p.relative_to(root).as_posix(): File(p.read_bytes()) for p in inside})
+    return _FollowingLinks(root.resolve())
+
+
+class _FollowingLinks(Folder):
+    """A link is read as its target, if that is inside the folder."""
+
+    def entry(self, path: str) -> Entry | None:
+        file = Path(os.path.realpath(self.root / path))
+        if not file.is_relative_to(self.root):
+            return None
+        return super().entry(file.relative_to(self.root).as_posix())
+
+    def read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import bot
 from bot.agent import Start, Tools
+from bot.agent.house_rules import HouseRules
 from bot.agent.job import open_job
 from bot.agent.pipeline import work
 from bot.agent.prompts import load_prompts
@@ -153,6 +154,7 @@ def play(*replies, extra=None, task=None, recheck=False, steps=(), shell=False, 
     checks = ScriptedChecks(has_tests=bool(config.test))
     sandbox = NoSandbox("There is no sandbox.", "Nothing is run.")
     tools = Tools(workspace, config, lambda role: model, sandbox, load_prompts(tree), steps=steps)
+    tools = replace(tools, rules=HouseRules(tree, config.files.exclude))
     run = bot.Run(task=bot.Task(prompt=shop.REQUEST, **task or {}))
     job = open_job(run, Start(tree.id, recheck=recheck), tools)
     work(replace(job, checker=checks, shell=ScriptedShell() if shell else None))
