@@ -13,7 +13,7 @@ from bot.config.values import TASK_NAME
 from bot.context import scope
 from bot.forge import images
 from bot.models import meter
-from bot.pulls import discussion, slash_commands
+from bot.pulls import admissible, references, slash_commands, threads
 from bot.report import pages
 from bot.sandbox import process
 
@@ -91,7 +91,7 @@ def limits_page():
             f"{loading.MAX_VALUES:,} values, {loading.MAX_CHARACTERS:,} characters",
             free,
         ),
-        ("A prompt file, or `AGENTS.md`", f"{prompts.MAX_BYTES:,} bytes", free),
+        ("A prompt file, or a file of house rules", f"{prompts.MAX_BYTES:,} bytes", free),
         (
             "Images",
             f"{images.MAX_IMAGES}, of {images.MAX_BYTES:,} bytes each",
@@ -99,8 +99,14 @@ def limits_page():
         ),
         (
             "People whose permission is looked up",
-            f"The latest {discussion.MAX_AUTHORS} to comment",
+            f"The latest {admissible.MAX_AUTHORS} to comment",
             "Earlier ones' comments are left out",
+        ),
+        ("Review threads in a run", f"{threads.MAX_THREADS}", "The rest wait, with a note"),
+        (
+            "Linked issues, and links to code",
+            f"{references.MAX_LINKS} of each, of {references.MAX_CHARACTERS:,} characters",
+            "Further links are left out with a note, and a longer text is cut",
         ),
         ("A file that the model reads", f"{scope.LARGEST:,} bytes", "It is not shown"),
         (

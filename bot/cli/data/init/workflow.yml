@@ -22,10 +22,11 @@ permissions: {}
 
 jobs:
   gpte:
+    # A command starts a word, unlike the `/gpte` in a link to one of gpte's branches.
     if: >-
       github.event.label.name == 'gpte'
-      || contains(github.event.comment.body, '/gpte')
-      || contains(github.event.review.body, '/gpte')
+      || contains(format(' {0}', github.event.comment.body || github.event.review.body), ' /gpte')
+      || contains(github.event.comment.body || github.event.review.body, fromJSON('"\n/gpte"'))
       || github.event_name == 'schedule'
       || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
