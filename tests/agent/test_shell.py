@@ -68,3 +68,15 @@ def test_commands_need_a_real_sandbox_and_permission(repo, keys, sandbox):
 
     assert (run.outcome, run.commands) == ("unchanged", [])
     assert "```run" not in model.requests[0].system
+
+
+def test_the_pull_request_shows_the_comparison_and_the_reviewers_command(world):
+    probe = "```run both\npython3 -c 'import cart; print(cart.total([.104, .104]))'\n```"
+    review = "- It changes old totals. [command 2]"
+    world.configure(roles={"review": {"max_tokens": 900}})
+    world.model.replies = [FIX + probe, DONE, probe, review, "That is the request."]
+
+    assert world.label().outcome == "passed"
+    body = world.pulls[0]["body"]
+    assert "It changes old totals.\n\nShown by:\n\n```sh\npython3 -c" in body
+    assert "```diff\n-0.2\n+0.21\n```" in body
