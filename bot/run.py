@@ -248,6 +248,8 @@ class Evidence(Frozen):
     """Tests that vanished or became skipped. They count against the change."""
     removed: tuple[str, ...] = ()
     """Tests that the diff openly removes or renames."""
+    removed_count: int = 0
+    """Each list of tests is cut at 1,000, to keep the record small."""
     mended: tuple[str, ...] = ()
     """Tests that failed before the change, and pass with it."""
     flaky: tuple[str, ...] = ()

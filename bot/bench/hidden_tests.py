@@ -13,12 +13,11 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bot.bench.datasets import SOLUTION, CommandTests, Exercise, PythonTests
-from bot.checks.tally import read_tally
+from bot.checks.tally import count_passes
 from bot.config import Config
 from bot.disk import erase
 from bot.errors import ConfigError
 from bot.sandbox import Releasable, Result, Sandbox, choose_sandbox
-from bot.text.invisible import printable
 from bot.tree import EXECUTABLE, REGULAR, Changes, File
 from bot.workspace import GitTree, Workspace
 
@@ -87,8 +86,7 @@ class Scorer:
                     return f"Setup failed. {failure}"
             result = self.sandbox.run(tests.command, folder, timeout=timeout, network=network)
         # A runner shares its process with the solution, which can end it with code 0.
-        tally = read_tally(printable(result.output))
-        unproven = RUNNER.search(tests.command) and not (tally and tally.passed)
+        unproven = RUNNER.search(tests.command) and not count_passes(result.output)
         if result.exit_code == 0 and unproven and not tests.expect:
             return UNFINISHED
         return _failure(result, tests.expect)

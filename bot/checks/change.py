@@ -25,6 +25,8 @@ class FileChange:
     """None if the file was deleted."""
     added: tuple[str, ...]
     removed: tuple[str, ...]
+    hunks: tuple[tuple[range, range], ...] = ()
+    """The lines that each hunk takes from the old file and puts in the new, counted from 0."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,15 @@ def file_changes(workspace: Workspace, before: GitTree, after: GitTree) -> list[
     files = groupby(patch, key=lambda section: str(section.patch_info).partition("\n")[0])
     found = []
     for path, (_, sections) in zip(paths, files, strict=True):
-        lines = [line for section in sections for hunk in section for line in hunk]
+        hunks = [hunk for section in sections for hunk in section]
+        lines = [line for hunk in hunks for line in hunk]
+        spans = tuple(
+            (_span(h.source_start, h.source_length), _span(h.target_start, h.target_length))
+            for h in hunks
+        )
         added = tuple(line.value.strip() for line in lines if line.is_added)
         removed = tuple(line.value.strip() for line in lines if line.is_removed)
-        found.append(FileChange(path, old.get(path), new.get(path), added, removed))
+        found.append(FileChange(path, old.get(path), new.get(path), added, removed, spans))
     return found
 
 
@@ -81,6 +88,12 @@ def functions(path: str, text: str) -> dict[str, Function]:
             body, tests = namesake.lines + body, namesake.is_test or tests
         found[name] = Function(name, body, tests)
     return found
+
+
+def _span(start: int, length: int) -> range:
+    """git counts from 1, and places an empty span by the line before it."""
+    first = start - 1 if length else start
+    return range(first, first + length)
 
 
 def _texts(tree: GitTree, paths: list[str]) -> dict[str, str]:

@@ -1,22 +1,23 @@
 """Gathers the evidence for one run."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Self
 
+from bot.checks import undoing
 from bot.checks.change import file_changes
-from bot.checks.measurement import Measured, read_tests
-from bot.checks.preparation import prepare
-from bot.checks.proof import proof, tests_alone
-from bot.checks.relevance import asks_for_green, concerned
+from bot.checks.examiner import Examiner
+from bot.checks.lint import judge_style
+from bot.checks.measurement import Measured
+from bot.checks.preparation import Prepared, prepare
 from bot.checks.review_flags import flags
-from bot.checks.tally import MAX_REPORT_BYTES, read_reports
+from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
-from bot.checks.verdict import Judgement, combine, judge_style, judge_tests
+from bot.checks.verdict import Judgement, combine
 from bot.config import Settings
 from bot.errors import Cancelled, SandboxError
 from bot.run import Check, Evidence, Step, Task
@@ -25,8 +26,14 @@ from bot.workspace import GitTree, Workspace
 
 PATIENCE = 2.0
 """Seconds to wait, on closing, for a baseline that the sandbox cannot end."""
-STYLE: tuple[Step, ...] = ("format", "lint")
 NO_COMMAND = Judgement("untested", "No test command is set. Set `test` in `.github/gpte.yml`.")
+
+
+@dataclass(frozen=True)
+class _Settled:
+    tree: GitTree
+    prepared: Prepared
+    format: Measured | None = None
 
 
 class Checker:
@@ -42,6 +49,8 @@ class Checker:
         scaffolded: GitTree | None = None,
         chosen_by: Literal["config", "detection", "model"] = "config",
         progress: Callable[[str], None] = lambda text: None,
+        folder: str = "",
+        needs_test: bool = True,
     ) -> None:
         """`origin` is the base branch, if `before` is not: only its failures are excused.
 
@@ -53,9 +62,10 @@ class Checker:
         self._runner: TreeRunner | None = None
         self._thread: threading.Thread | None = None
         self._started = False
-        self._mends: Sequence[str] = ()
-        self._tested: dict[tuple[str, str], Measured] = {}
-        self._baseline: Check | None = None
+        self._folder, self._needs_test = folder, needs_test
+        self._examiner: Examiner | None = None
+        self._settled: dict[str, _Settled] = {}
+        self._mends: dict[str, Sequence[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +98,8 @@ class Checker:
         if (setup, test) != (self._config.setup, self._config.test):
             self._wait()
             self._config = self._config.model_copy(update={"setup": setup, "test": test})
-            self._chosen_by, self._baseline, self._started = "model", None, True
+            self._chosen_by, self._examiner, self._started = "model", None, True
+            self._settled.clear()
             if not isinstance(self._sandbox, NoSandbox):
                 self._open().distrust(self._config)
 
@@ -100,37 +111,44 @@ class Checker:
         changed, measured = self._open().scaffold(command, tree)
         return changed, measured.check
 
+    def settle(self, tree: GitTree) -> GitTree:
+        """The tree that `check` would test: prepared, and with `format`'s changes."""
+        with suppress(SandboxError):
+            if self._has_commands:
+                return self._settle(tree).tree
+        return tree
+
     def check(self, tree: GitTree, mends: Sequence[str] = ()) -> tuple[GitTree, Evidence]:
-        """The tree with `format`'s changes to touched files, and what the checks say of that."""
-        self._mends = mends
-        checks: dict[str, Check | None] = {}
-        try:
-            tree, finding = self._check(tree, checks) if self._has_commands else (tree, NO_COMMAND)
-        except SandboxError as missing:
-            finding = Judgement("untested", str(missing))
-        facts = {"tree": tree.id, "chosen_by": self._chosen_by, "before": self._baseline}
-        return tree, Evidence.model_validate(vars(finding) | facts | checks)
+        """The settled tree, and what the checks say of it.
+
+        `mends` are the failing tests that the change is meant to mend, which are never excused.
+        """
+        tree, evidence = self._check(tree, mends, whole=False)
+        self._mends[tree.id] = mends
+        return tree, evidence
 
     def prove(self, tree: GitTree, evidence: Evidence) -> Evidence:
-        """Adds the flags, and for a passing change, whether its tests fail without the rest."""
-        config = self._config
+        """The last word on a tree: a whole run, the flags, and for a passing change its proof."""
+        if evidence.quick:
+            _, evidence = self._check(tree, self._mends[tree.id], whole=True)
         change = file_changes(self._workspace, self._before, tree)
-        commands = " ".join(filter(None, (config.test, config.lint)))
+        commands = " ".join(filter(None, (self._config.test, self._config.lint)))
         evidence = evidence.model_copy(update={"flags": flags(change, commands)})
-        if evidence.verdict != "passed" or not evidence.after:
+        if evidence.verdict != "passed" or not evidence.after or not self._examiner:
             return evidence
-        subject = tests_alone(self._workspace, self._before, tree, change)
-        if not subject:
-            return evidence
-        self._progress("Running the changed tests without the change")
-        self._open().set_up(tree)  # The new tests may need a dependency that the change adds.
-        alone = self._test(evidence.after.command, subject).check
-        proven, proving = proof(evidence.before, alone, evidence.after)
-        return evidence.model_copy(update={"alone": alone, "proven": proven, "proving": proving})
+        proof = self._examiner.prove(tree)
+        hunks = self._examiner.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
+        facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
+        return evidence.model_copy(update=facts | {"hunks": hunks})
+
+    def dropped(self, tree: GitTree) -> dict[str, str]:
+        """The files that a command changed and that were not kept, each with the command."""
+        return self._runner.dropped(tree) if self._runner else {}
 
     @property
     def _has_commands(self) -> bool:
-        return bool(self._config.test or self._config.lint or self._config.format)
+        config = self._config
+        return bool(config.test or config.lint or config.format or config.generate)
 
     def _open(self) -> TreeRunner:
         if isinstance(self._sandbox, NoSandbox):
@@ -140,91 +158,120 @@ class Checker:
             trusted = [self._origin] if self._task.private else [self._before, self._origin]
             trusted += [self._scaffolded] if self._scaffolded else []
             self._runner = TreeRunner(
-                self._workspace, self._sandbox, self._config, self._task, trusted
+                self._workspace,
+                self._sandbox,
+                self._config,
+                self._task,
+                trusted,
+                folder=self._folder,
+                progress=self._progress,
             )
         return self._runner
-
-    def _test(self, command: str, tree: GitTree) -> Measured:
-        runner = self._open()
-        if (command, tree.id) not in self._tested:
-            runner.lay(tree)
-            # Otherwise one old failure would keep cargo from the remaining test programs.
-            whole = re.sub(r"^cargo test\b(?!.*fail-fast)", "cargo test --no-fail-fast", command)
-            self._tested[command, tree.id] = read_tests(
-                runner.run(whole), lambda: read_reports(runner.reports(MAX_REPORT_BYTES))
-            )
-        return self._tested[command, tree.id]
 
     def _wait(self) -> None:
         if self._thread:
             self._thread.join()
 
+    def _examine_with(self, command: str) -> Examiner:
+        if not self._examiner:
+            self._examiner = Examiner(
+                self._workspace, self._open(), command, self._before, self._origin, self._progress
+            )
+        return self._examiner
+
     def _measure_before(self) -> None:
         runner, config = self._open(), self._config
         if self._task.private:  # While nothing of a model's has run, this has the network.
-            self._open().set_up(self._origin)
-            self._open().set_up(self._scaffolded or self._origin)
-        if self._open().make_ready(self._before):
+            runner.set_up(self._origin)
+            runner.set_up(self._scaffolded or self._origin)
+        if runner.make_ready(self._before):
             if config.test:
-                self._baseline = self._test(config.test, self._before).check
+                self._examine_with(config.test).measure_before()
             if config.lint:
                 runner.lint(config.lint, self._before)
         self._started = True
 
-    def _check(self, tree: GitTree, checks: dict[str, Check | None]) -> tuple[GitTree, Judgement]:
+    def _settle(self, tree: GitTree) -> _Settled:
         runner, config = self._open(), self._config
         self._wait()
         if not self._started:
             self._measure_before()
-        prepared = prepare(
-            runner, tree, self._before, self._origin, by_model=self._chosen_by == "model"
-        )
-        tree, checks["setup"] = prepared.tree, prepared.setup
-        if not prepared.ready:
-            return tree, prepared.judgement
-        results: dict[str, Measured] = {}
-        if config.format and (touched := self._workspace.changed(self._before, tree)):
+        if known := self._settled.get(tree.id):
+            if known.prepared.ready:
+                runner.make_ready(known.tree)  # Another tree may have been set up since.
+            return known
+        by_model = self._chosen_by == "model"
+        prepared = prepare(runner, tree, self._before, self._origin, by_model=by_model)
+        settled = _Settled(prepared.tree, prepared)
+        touched = self._workspace.changed(self._before, prepared.tree)
+        if prepared.ready and config.format and touched:
             self._progress(f"Running {config.format}")
-            tree, results["format"] = runner.format(config.format, tree, touched)
-        if config.lint:
-            self._progress(f"Running {config.lint}")
-            results["lint"] = runner.lint(config.lint, tree)
-        if config.test:
-            self._progress(f"Running {config.test}")
-            results["after"] = self._test(config.test, tree)
-        checks |= {key: measured.check for key, measured in results.items()}
-        judgements = self._judge(tree, results)
-        for step in STYLE:
-            if step in results:
-                problems = {"failures": judgements[step].problems}
-                checks[step] = results[step].check.model_copy(update=problems)
-        return tree, combine([prepared.judgement, *judgements.values()])
+            formatted, measured = runner.format(config.format, prepared.tree, touched)
+            settled = _Settled(formatted, prepared, measured)
+        self._settled[tree.id] = self._settled[settled.tree.id] = settled
+        return settled
 
-    def _judge(self, tree: GitTree, results: dict[str, Measured]) -> dict[Step, Judgement]:
-        runner, task = self._open(), self._task
-        change = cache(partial(file_changes, self._workspace, self._before, tree))
-        findings: dict[Step, Judgement] = {"test": NO_COMMAND}
-        if after := results.get("after"):
-            findings["test"] = judge_tests(
-                after,
-                self._baseline,
-                partial(self._on_origin, self._test, after),
-                lambda failures: (
-                    concerned(failures, task, change()) | (set(failures) & set(self._mends))
-                ),
-                strict=asks_for_green(task, after.check.command) or self._chosen_by == "model",
-            )
-        for key in STYLE:
-            if key in results:
-                base = partial(self._on_origin, runner.lint, results[key])
-                findings[key] = judge_style(key, results[key], base, strict=task.mode == "fix")
-        return findings
+    def _check(
+        self, tree: GitTree, mends: Sequence[str], *, whole: bool
+    ) -> tuple[GitTree, Evidence]:
+        facts: dict[str, object] = {"chosen_by": self._chosen_by}
+        judgements = [NO_COMMAND] if self._needs_test and not self._config.test else []
+        try:
+            if self._has_commands:
+                settled = self._settle(tree)
+                tree, facts["setup"] = settled.tree, settled.prepared.setup
+                if settled.prepared.ready:
+                    judgements += self._test(tree, mends, facts, whole=whole)
+                    judgements += self._style(settled, facts)
+                judgements.append(settled.prepared.judgement)
+        except SandboxError as missing:
+            judgements = [Judgement("untested", str(missing))]
+        if self._examiner and self._examiner.baseline:
+            facts["before"] = self._examiner.baseline.check
+        verdict = vars(combine([Judgement(), *judgements]))
+        return tree, Evidence.model_validate(verdict | facts | {"tree": tree.id})
 
-    def _on_origin(
-        self, run: Callable[[str, GitTree], Measured], like: Measured
-    ) -> Measured | None:
-        command = like.check.command
-        if known := self._open().known(command, self._origin):
+    def _test(
+        self, tree: GitTree, mends: Sequence[str], facts: dict[str, object], *, whole: bool
+    ) -> list[Judgement]:
+        """Puts what it measures in `facts`."""
+        if not self._config.test:
+            return []
+        examiner = self._examine_with(self._config.test)
+        strict = self._task.mode == "fix" or self._chosen_by == "model"
+        found = examiner.examine(tree, mends, strict=strict, whole=whole)
+        flaky = labels(
+            [*found.after.flaky, *(examiner.baseline.flaky if examiner.baseline else ())]
+        )
+        facts |= {
+            "after": found.after.check,
+            "quick": found.quick,
+            "removed": labels(found.account.removed),
+            "removed_count": len(found.account.removed),
+            "mended": labels(found.account.mended),
+            "flaky": (self._config.test,) if found.after.unsteady else tuple(dict.fromkeys(flaky)),
+        }
+        return [found.judgement]
+
+    def _style(self, settled: _Settled, facts: dict[str, object]) -> list[Judgement]:
+        """Puts what it measures in `facts`."""
+        results: dict[Step, Measured] = {"format": settled.format} if settled.format else {}
+        if self._config.lint:
+            self._progress(f"Running {self._config.lint}")
+            self._open().make_ready(settled.tree)  # The base branch may have been set up since.
+            results["lint"] = self._open().lint(self._config.lint, settled.tree)
+        judgements = []
+        for step, measured in results.items():
+            base = partial(self._on_origin, measured.check.command)
+            strict = self._task.mode == "fix"
+            judgement = judge_style(step, measured, base, settled.tree, strict=strict)
+            facts[step] = measured.check.model_copy(update={"failures": judgement.problems})
+            judgements.append(judgement)
+        return judgements
+
+    def _on_origin(self, command: str) -> Measured | None:
+        runner = self._open()
+        if known := runner.known(command, self._origin):
             return known
         self._progress(f"Running {command} on the base branch")
-        return run(command, self._origin) if self._open().make_ready(self._origin) else None
+        return runner.lint(command, self._origin) if runner.make_ready(self._origin) else None

@@ -4,15 +4,14 @@ import re
 from itertools import pairwise
 
 from bot.checks.measurement import ends
-from bot.checks.relevance import file_and_name
-from bot.checks.tally import is_whole_file
+from bot.checks.tally import is_whole_file, own_name
 from bot.run import Check, Evidence
 
 MAX_OUTPUT = 8000
 MAX_LISTED = 40
 _HEADING = re.compile(
     r"(?m)^(?=_{3,} .+ _{3,}$|={3,} .+ ={3,}$|={70}$|-{70}\nRan |  ● | ?FAIL\s|ok  \t|Test Suites:"
-    r"| *(not )?ok \d+ |# tests | *--- FAIL|---- .+ ----$|failures:$| *Test Files |✖ )"
+    r"| *(not )?ok \d+ |# tests | *--- FAIL|---- .+ ----$|failures:$| *Test Files |✖ |  \d+\) )"
 )
 
 
@@ -32,6 +31,8 @@ def feedback(evidence: Evidence) -> str:
         parts.append(_transcript(after, output))
         if counted:
             parts.append(f"Failing:\n{_listed(counted)}")
+        if evidence.lost:
+            parts.append(f"Ran before, and now missing or skipped:\n{_listed(list(evidence.lost))}")
     return "\n\n".join(parts)
 
 
@@ -46,13 +47,13 @@ def badness(evidence: Evidence) -> tuple[int, ...]:
     if not after or "test" not in evidence.blamed:
         return (2, 0, style)
     tests = _among(evidence.failures, after)
-    if after.status != "failed":
+    if after.status in ("timeout", "not-run"):
         stage = 4
-    elif not tests or any(map(is_whole_file, tests)):
+    elif not (tests or evidence.lost) or any(map(is_whole_file, tests)):
         stage = 3
     else:
         stage = 2
-    return (stage, len(tests) or after.failed or 1, style)
+    return (stage, len(tests) + len(evidence.lost) or after.failed or 1, style)
 
 
 def _among(names: tuple[str, ...], check: Check) -> list[str]:
@@ -61,8 +62,10 @@ def _among(names: tuple[str, ...], check: Check) -> list[str]:
 
 
 def _transcript(check: Check, output: str) -> str:
-    ending = "timed out" if check.exit_code is None else f"exit code {check.exit_code}"
-    return f"$ {check.command}\n{ends(output.strip(), MAX_OUTPUT)}\n[{ending}]"
+    transcript = f"$ {check.command}\n{ends(output.strip(), MAX_OUTPUT)}"
+    if check.exit_code is None:
+        return f"{transcript}\n[timed out]"
+    return f"{transcript}\n[exit code {check.exit_code}]" if check.exit_code else transcript
 
 
 def _listed(names: list[str]) -> str:
@@ -86,5 +89,5 @@ def _without(output: str, excused: list[str], counted: list[str]) -> str:
 
 
 def _mentions(failures: list[str]) -> re.Pattern[str]:
-    names = (name if is_whole_file(name) else file_and_name(name)[1] for name in failures)
+    names = (name if is_whole_file(name) else own_name(name) for name in failures)
     return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, filter(None, names)))})(?!\w)")

@@ -1,16 +1,13 @@
 """Turns what a command printed, and how it ended, into a Check."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from bot.checks.tally import Tally, read_tally
 from bot.run import Check
 from bot.sandbox import Result
 from bot.text.invisible import printable
 
 KEPT_OUTPUT = 24_000
-MAX_NAMES = 5000
 
 _MISSING = re.compile(
     r"""
@@ -22,14 +19,12 @@ _MISSING = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_NO_TESTS = re.compile(
-    r"^(No tests found|No test files found|Error: no test specified|\[INFO\] No tests to run"
-    r"|ERROR: file or directory not found|ImportError: Start directory is not importable"
-    r"|No tests were found|Could not find '|(go: warning: \S+ matched )?no packages( to test)?$)",
-    re.MULTILINE,
+_LAUNCHER = re.compile(
+    r"""[;&\n`(] | \|\| | \.(sh|bash)\b
+    | (?<![\w.-]) (make|just|task|rake|tox|nox|hatch|sh|bash|turbo|nx|lerna|npm|pnpm|yarn|bun)(?!\S)
+    | ^\./(?!node_modules|\.?venv|vendor|manage\.py) | python[\d.]*\ (?!manage)\S+\.py""",
+    re.VERBOSE,
 )
-_FAIL_FAST = re.compile(r"unittest.* -f\b|manage\.py.* --failfast|--?failfast|--bail")
-_RUNNER = re.compile(r"(?<![\w/.-])(py|vi|unit)?test\b(?! +[-!])|\b(jest|mocha|tox)\b|--test\b")
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,6 @@ class Measured:
     output: str
     """All that the sandbox kept. The check holds less, as it goes into the run's record."""
     missing: bool = False
-    stopped: bool = False
 
     @property
     def green(self) -> bool:
@@ -63,29 +57,10 @@ def read_result(command: str, result: Result, seconds: float) -> Measured:
     return Measured(check.model_copy(update={"status": status}), output, missing)
 
 
-def read_tests(plain: Measured, reports: Callable[[], Tally | None]) -> Measured:
-    """Adds counts and names. The exit code alone cannot make a pass of what they contradict."""
-    check = plain.check
-    tally = read_tally(plain.output)
-    if not tally or tally.failed > len(tally.failures):
-        tally = reports() or tally
-    if check.status == "timeout":
-        return plain
-    if not tally:
-        empty = _NO_TESTS.search(plain.output) or _is_quiet_pytest_without_tests(check)
-        status = "not-run" if empty else check.status
-        return replace(plain, check=check.model_copy(update={"status": status}))
-    if tally.failed:
-        status = "failed"
-    elif tally.passed == 0 and (check.exit_code in (0, 5) or _NO_TESTS.search(plain.output)):
-        status = "not-run"
-    else:
-        status = check.status
-    counts = {"passed": tally.passed, "failed": tally.failed, "skipped": tally.skipped}
-    facts = counts | {"status": status, "failures": tally.failures[:MAX_NAMES]}
-    stopped = tally.stopped or (status == "failed" and _stops_at_a_failure(check.command))
-    missing = plain.missing and status == "not-run"
-    return Measured(check.model_copy(update=facts), plain.output, missing, stopped)
+def is_one_program(command: str) -> bool:
+    """Whether nothing can follow the program, as it could in a list, a script or a Makefile."""
+    plain = re.sub(r"""'[^']*'|"[^"$`]*"|\d?>&\d|\|\| *true$""", "", command.strip())
+    return not _LAUNCHER.search(re.sub(r"^cd +\S+ *&& *", "", plain))
 
 
 def ends(text: str, limit: int) -> str:
@@ -96,14 +71,3 @@ def ends(text: str, limit: int) -> str:
     tail = text[-(limit * 3 // 4) :]
     tail = tail.partition("\n")[2] or tail
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
-
-
-def _is_quiet_pytest_without_tests(check: Check) -> bool:
-    return check.exit_code == 5 and "pytest" in check.command
-
-
-def _stops_at_a_failure(command: str) -> bool:
-    """By a flag that the output does not echo, or because more commands follow the runner."""
-    *earlier, _ = re.split(r"&&|;|(?<!\\)\n", command.strip())
-    steps = (step for step in earlier if not re.search(r"\b(cd|export|install|mkdir)\b|\|\|", step))
-    return bool(_FAIL_FAST.search(command)) or any(map(_RUNNER.search, steps))

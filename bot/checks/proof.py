@@ -1,19 +1,31 @@
-"""Whether the changed tests fail without the rest of the change."""
+"""Proof is a new or edited test that passed with the change, and failed without it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from bot.checks.cases import Case
 from bot.checks.change import FileChange, split_tests
-from bot.checks.tally import is_whole_file
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.suite_run import SuiteRun
 from bot.project.paths import is_test
 from bot.run import Check
 from bot.tree import File
 from bot.workspace import GitTree, Workspace
 
 
+@dataclass(frozen=True)
+class Proof:
+    alone: Check | None = None
+    proven: bool | None = None
+    """False if the change's tests pass without the rest of it. None if that is not known."""
+    proving: tuple[Case, ...] = ()
+
+
 def tests_alone(
     workspace: Workspace, before: GitTree, after: GitTree, change: Sequence[FileChange]
 ) -> GitTree | None:
-    """None if the change adds nothing to the tests, or holds nothing else."""
+    """`before` with the changed tests. None if the change adds nothing to the tests."""
     files = [edit for edit in change if is_test(edit.path)]
     inline = {}
     for edit in change:
@@ -22,21 +34,57 @@ def tests_alone(
             inline[edit.path] = File(f"{old[0].rstrip()}\n\n{new[1]}".encode())
     if not inline and all(edit.new is None for edit in files):
         return None
-    alone = workspace.change(workspace.take(before, after, [edit.path for edit in files]), inline)
-    return None if alone.id == after.id else alone
+    return workspace.change(workspace.take(before, after, [edit.path for edit in files]), inline)
 
 
-def proof(before: Check | None, alone: Check, after: Check) -> tuple[bool | None, tuple[str, ...]]:
-    """Whether the change is proven, and by which tests."""
-    if alone.status in ("passed", "not-run"):
-        return (False if alone.status == "passed" else None), ()
-    if not alone.failures:
-        # Without names, only a base that was not red makes the failure the new tests' own.
-        return (
-            None if before and before.status == alone.status and not before.failures else True
-        ), ()
-    known = {*(before.failures if before else ()), *after.failures}
-    if new := [name for name in alone.failures if name not in known]:
-        return True, tuple(name for name in new if not is_whole_file(name))
-    mended = set(alone.failures) - set(after.failures)
-    return (None if mended else False), ()
+def prove(
+    before: SuiteRun | None,
+    alone: SuiteRun,
+    own: Sequence[Case],
+    passes_alike: Callable[[Case], bool],
+) -> Proof:
+    """`own` are the change's new and edited tests that passed with it.
+
+    `passes_alike` says whether a test passes with the change when it is picked out as in `alone`.
+    One that needs the tests before it fails in `alone` for that reason, and so proves nothing.
+    """
+    old = {case.key for case in before.failures} if before else set()
+    unloaded = [case for case in alone.failures if case.status == "blocked" and case.key not in old]
+    died = alone.unfinished > (before.unfinished if before else 0)
+    died |= alone.exit_code != 0 and bool(before and before.exit_code == 0)
+    seen = defaultdict(list)
+    for case in alone.cases:
+        seen[case.function].append(case)
+
+    def fails_alone(test: Case) -> bool:
+        twins = seen[test.function]
+        if exact := [case for case in twins if case.key == test.key]:
+            return exact[0].fails
+        if twins:
+            return any(case.fails and case.key not in old for case in twins)
+        # It did not get as far as running, as when it calls a function that the change adds.
+        return died or any(case.file in ("", test.file) for case in unloaded)
+
+    if alone.check.status == "timeout":
+        return Proof(alone.check)
+    proving = [test for test in own if fails_alone(test) and passes_alike(test)]
+    if proving:
+        return Proof(alone.check, True, tuple(proving))
+    ran = all(seen[test.function] and not fails_alone(test) for test in own)
+    return Proof(alone.check, False if ran else None)
+
+
+def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Proof:
+    """For a runner that names only its failures. Its count shows that the new tests passed."""
+    old = {case.key for case in (*before.failures, *after.failures)}
+    new = [case for case in alone.failures if case.key not in old]
+    proving = tuple(case for case in new if diff.writes(case, is_new=False))
+    if after.unnamed.skipped > before.unnamed.skipped:
+        return Proof(alone.check)
+    if proving:
+        return Proof(alone.check, True, proving)
+    more_pass = after.unnamed.passed > before.unnamed.passed
+    if more_pass and any(case.status == "blocked" for case in new):
+        return Proof(alone.check, True)
+    as_many = alone.unnamed.passed == after.unnamed.passed
+    return Proof(alone.check, False if more_pass and as_many else None)

@@ -1,72 +1,127 @@
-"""Counts and names, read from JUnit XML or the output of the common test runners."""
+"""Reads a runner's own output, for when no probe reached it.
+
+That names the tests that fail, and only counts those that pass.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
-from defusedxml import ElementTree
+from bot.checks.cases import Case, Counts, Session, is_unreachable
+from bot.checks.go_and_cargo import read_cargo, read_go
+from bot.text.invisible import printable
 
 MAX_LINE = 1000
-_WHOLE_FILE = re.compile(
-    r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*|.* \[(build|setup) failed\]"
+KEPT_WHOLE = 2 << 20
+"""Bytes of output that are kept as they are. Of the rest, only what a runner may have written."""
+MAX_KEPT = 64 << 20
+_WHOLE_FILE = re.compile(r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*")
+_FROM_A_RUNNER = re.compile(
+    rb"(?i)pass|fail|error|test|skip|pending|\bok\b|running|panic|===|---|!!!|___|\xe2|^ *\d+\) "
+    rb"|^    \S+$|^$"
 )
+
+
+class Transcript:
+    """Takes a command's output as it streams, and keeps what tests can be counted from."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._open_line = b""
+
+    def listen(self, chunk: bytes) -> None:
+        *lines, rest = (self._open_line + chunk).split(b"\n")
+        self._open_line = rest[:MAX_LINE]
+        for line in (line[:MAX_LINE] for line in lines):
+            size = len(self._kept)
+            if size < KEPT_WHOLE or (size < MAX_KEPT and _FROM_A_RUNNER.search(line)):
+                self._kept += line + b"\n"
+
+    def text(self) -> str:
+        return printable((self._kept + self._open_line).decode(errors="replace"))
 
 
 @dataclass(frozen=True)
 class Tally:
-    passed: int | None = 0
-    """None where the runner names only its failures."""
-    failed: int = 0
-    skipped: int = 0
-    failures: tuple[str, ...] = ()
+    """What all the runs of one runner printed."""
+
+    runs: int
+    counts: Counts
+    failures: tuple[str, ...]
     stopped: bool = False
     """The runner gave up before it had tried every test."""
 
 
-def read_tally(output: str) -> Tally | None:
-    """`output` is free of colour. A command may call several runners, so all are added up."""
+def read_output(output: str, probed: Iterable[Session] = ()) -> list[Session]:
+    """The sessions that `output` tells of, beyond those that were `probed`."""
     text = "\n".join(line[:MAX_LINE].rstrip() for line in output.split("\n"))
-    if found := _pytest(text) or _unittest(text):
-        # What a failing test printed may look like another runner's report.
-        return total([found]) if found.failed else total([found, *_others(text)])
-    return total(_others(text))
+    known = list(probed)
+    sessions = []
+    for runner, read in _READERS.items():
+        same = [session for session in known if session.runner == runner]
+        tally = read(text)
+        if not tally or tally.runs <= len(same):
+            continue
+        if same:
+            # Only passes are taken: a failure here may be one that a test printed, and a real
+            # one shows as a pass too few.
+            seen = sum(case.status == "passed" for session in same for case in session.cases)
+            sessions.append(
+                Session(runner, "output", (), Counts(max(tally.counts.passed - seen, 0)))
+            )
+        else:
+            sessions.append(_session(runner, tally, text))
+    for runner, read_all in (("go", read_go), ("cargo", read_cargo)):
+        if not any(session.runner == runner for session in known):
+            sessions += read_all(text)
+    return sessions
 
 
-def total(parts: Iterable[Tally]) -> Tally | None:
-    if not (parts := list(parts)):
-        return None
-    seen: Counter[str] = Counter()
-    names = []
-    for name in (name for part in parts for name in part.failures):
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    passed = [part.passed for part in parts if part.passed is not None]
-    return Tally(
-        passed=sum(passed) if len(passed) == len(parts) else None,
-        failed=sum(max(part.failed, len(part.failures)) for part in parts),
-        skipped=sum(part.skipped for part in parts),
-        failures=tuple(names),
-        stopped=any(part.stopped for part in parts),
-    )
+def count_passes(output: str) -> int:
+    sessions = read_output(printable(output))
+    named = sum(case.status == "passed" for session in sessions for case in session.cases)
+    return named + sum(session.unnamed.passed for session in sessions)
 
 
 def is_whole_file(failure: str) -> bool:
-    """Whether this names a file or package that could not be loaded, rather than a test."""
+    """Whether this names a file that could not be loaded, rather than a test."""
     return bool(_WHOLE_FILE.fullmatch(failure))
 
 
-def _others(text: str) -> list[Tally]:
-    return [found for read in (_jest, _vitest, _node, _go, _cargo) if (found := read(text))]
+def own_name(failure: str) -> str:
+    """A test's name without its file, groups and parameters."""
+    failure = re.sub(r" \(\d+\)$", "", failure)
+    if " > " in failure:
+        return failure.rpartition(" > ")[2]
+    if go := re.search(r"\.((?:Test|Example|Fuzz)\w*)(?:/\S*)?$", failure):
+        return go[1]
+    if path := re.match(r"[^\s\[]+(?:\.|::)(\w+)(?:$|[ \[(])", failure):
+        return path[1]
+    return failure
+
+
+def _session(runner: str, tally: Tally, text: str) -> Session:
+    # Without a probe, which failure an error belongs to is not known.
+    unreachable = bool(tally.failures) and is_unreachable(text)
+    cases = []
+    for name in tally.failures:
+        if is_whole_file(name) or own_name(name) in ("setUpClass", "setUpModule"):
+            cases.append(Case(name, "blocked", part=True, unreachable=unreachable))
+        else:
+            cases.append(Case(name, "failed", "", (own_name(name),), True, unreachable))
+    counts = tally.counts
+    unnamed = Counts(counts.passed, max(counts.failed - len(cases), 0), counts.skipped)
+    return Session(runner, "output", tuple(cases), unnamed, ended=not tally.stopped)
 
 
 def _all(pattern: str, text: str) -> list[str]:
     return [found[found.lastindex or 0] for found in re.finditer(pattern, text, re.MULTILINE)]
 
 
-def _count(words: str, summaries: Iterable[str]) -> int:
-    return sum(map(int, _all(rf"\b(\d{{1,9}}) (?:{words})\b", "\n".join(summaries))))
+def _counts(summaries: Iterable[str], passed: str, failed: str, skipped: str) -> Counts:
+    text = "\n".join(summaries)
+    numbers = (_all(rf"\b(\d{{1,9}}) (?:{words})\b", text) for words in (passed, failed, skipped))
+    return Counts(*(sum(map(int, found)) for found in numbers))
 
 
 def _unique(names: Iterable[str]) -> tuple[str, ...]:
@@ -74,25 +129,30 @@ def _unique(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def _pytest(text: str) -> Tally | None:
-    summaries = _all(r"^(?:=+ )?(\d+ [a-z][\w ,]*|no tests ran) in [\d.]+ ?s[\w ():]*=*$", text)
-    summaries = [s for s in summaries if re.search("passed|failed|error|skip|select|no tests", s)]
-    _, mark, short = text.rpartition("= short test summary info =")
-    if "- Captured std" in text:  # A test may have run pytest itself.
-        summaries = summaries[-1:]
-    elif mark:
-        short = text.partition(mark)[2]
+    summaries, names, captured = [], [], 0
     named = r"^(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:[(\[ ].{0,200}?[)\]])?) (\S[^\[\n]*?(?:\[.*?\])?)"
-    names = _all(named + r"(?: - .*)?$", short) if mark else []
-    if not summaries and not names:
+    summary = r"(?m)^(?:=+ )?(\d+ [a-z][\w ,]*|no tests ran) in [\d.]+ ?s[\w ():]*=*$"
+    *pieces, _ = re.split(summary, text)
+    for report, counts in zip(pieces[::2], pieces[1::2], strict=True):
+        if not re.search("passed|failed|error|skip|select|no tests", counts):
+            continue
+        failures, mark, short = report.rpartition("= short test summary info =")
+        captured += "- Captured std" in report
+        if captured and not mark and counts is not pieces[-1]:
+            continue  # A failing test printed this, having run pytest itself.
+        captured = 0
+        summaries.append(counts)
+        found = _all(named + r"(?: - .*)?$", short) if mark else []
+        heading = r"^_{3,} (?:ERROR (?:collecting|at \w+ of) )?([^_ ].*?) _{3,}$"
+        if not found and re.search("failed|error", counts):
+            found = _all(heading, failures + short)
+        names += found
+    if not summaries:
         return None
-    failed = _count("failed|errors?", summaries)
-    if failed and not names:
-        names = _all(r"^_{3,} (?:ERROR (?:collecting|at \w+ of) )?([^_ ].*?) _{3,}$", text)
     return Tally(
-        passed=_count("passed|xpassed", summaries) if summaries else None,
-        failed=failed,
-        skipped=_count("skipped|xfailed", summaries),
-        failures=tuple(names),
+        len(summaries),
+        _counts(summaries, "passed|xpassed", "failed|errors?", "skipped|xfailed"),
+        tuple(names),
         stopped=bool(_all(r"^!+ (?:.*Interrupt|stopping after|_pytest\.outcomes\.Exit)", text)),
     )
 
@@ -111,12 +171,9 @@ def _unittest(text: str) -> Tally | None:
     failed = count("failures|errors|unexpected successes")
     skipped = count("skipped|expected failures")
     ran = sum(int(number) for number, _ in runs)
-    return Tally(
-        passed=max(0, ran - skipped - (len(set(tests)) or failed)),
-        failed=failed,
-        skipped=skipped,
-        failures=tuple(test + head[2] for test, head in zip(tests, heads, strict=True)),
-    )
+    passed = max(0, ran - skipped - (len(set(tests)) or failed))
+    names = tuple(test + head[2] for test, head in zip(tests, heads, strict=True))
+    return Tally(len(runs), Counts(passed, failed, skipped), names)
 
 
 def _jest(text: str) -> Tally | None:
@@ -130,11 +187,11 @@ def _jest(text: str) -> Tally | None:
             names.append(file)
         elif title and title != "Console" and file:
             names.append(" > ".join([file, *title.split(" \u203a ")]))
+    unloaded = Counts(failed=sum(map(is_whole_file, _unique(names))))
     return Tally(
-        passed=_count("passed", summaries),
-        failed=_count("failed", summaries) + sum(map(is_whole_file, _unique(names))),
-        skipped=_count("skipped|todo", summaries),
-        failures=_unique(names),
+        len(summaries),
+        _counts(summaries, "passed", "failed", "skipped|todo") + unloaded,
+        _unique(names),
         stopped=bool(_all(r"^Test Suites: (?!.*skipped).*\d+ of \d+ total", text)),
     )
 
@@ -144,20 +201,29 @@ def _vitest(text: str) -> Tally | None:
     if not summaries:
         return None
     names = _unique(_all(r"^ FAIL +(\S.*?)(?: \[ .* \])?$", text))
-    loose = _count("errors?", _all(r"^ +Errors  +(.*)", text))
-    return Tally(
-        passed=_count("passed", summaries),
-        failed=_count("failed", summaries) + sum(map(is_whole_file, names)) + loose,
-        skipped=_count("skipped|todo", summaries),
-        failures=names,
-    )
+    lines = summaries + _all(r"^ +Errors  +(.*)", text)
+    unloaded = Counts(failed=sum(map(is_whole_file, names)))
+    counts = _counts(lines, "passed", "failed|errors?", "skipped|todo") + unloaded
+    return Tally(len(summaries), counts, names)
+
+
+def _mocha(text: str) -> Tally | None:
+    summaries = _all(r"^  \d+ passing \(\d+\w+\)(?:\n  \d+ (?:pending|failing))*$", text)
+    if not summaries:
+        return None
+    # Each failure's heading has one title on each line, and ends with a colon.
+    listed = "".join(re.split(r"(?m)^  \d+ failing$", text)[1:])
+    headings = _all(r"^  \d+\) ((?:.*[^:\n]\n){0,9}?.*):$", listed)
+    names = tuple(" > ".join(map(str.strip, heading.split("\n"))) for heading in headings)
+    return Tally(len(summaries), _counts(summaries, "passing", "failing", "pending"), names)
 
 
 def _node(text: str) -> Tally | None:
     def count(words: str) -> int:
         return sum(map(int, _all(rf"^[#\u2139] (?:{words}) (\d{{1,9}})$", text)))
 
-    if not _all(r"^[#\u2139] tests \d+$", text):
+    runs = len(_all(r"^[#\u2139] tests \d+$", text))
+    if not runs:
         return None
     # The spec reporter ends with the failures. TAP also fails each suite that holds one.
     listed = text.partition("✖ failing tests:")[2]
@@ -166,77 +232,15 @@ def _node(text: str) -> Tally | None:
         found = re.match(r" *not ok \d+ - (.+)", block)
         if found and " # TODO" not in found[1] and "type: 'suite'" not in block:
             names.append(found[1])
-    return Tally(count("pass"), count("fail|cancelled"), count("skipped|todo"), tuple(names))
+    counts = Counts(count("pass"), count("fail|cancelled"), count("skipped|todo"))
+    return Tally(runs, counts, tuple(names))
 
 
-def _go(text: str) -> Tally | None:
-    package = r"^(ok|FAIL|\?) *\t(\S+)[\t ](.*)"
-    if not _all(package, text):
-        return None
-    names: list[str] = []
-    tests: list[str] = []
-    for line in text.split("\n"):
-        tests += _all(r"^ *--- FAIL: (\S+) \(", line)
-        if found := re.match(package, line):
-            leaves = [
-                t for t in tests if not any(other.startswith(f"{t}/") for other in tests[:999])
-            ]
-            if found[1] == "FAIL":
-                whole = f"{found[2]} {found[3]}" if found[3].startswith("[") else found[2]
-                names += [f"{found[2]}.{test}" for test in leaves] or [whole]
-            tests = []
-    verbose = _all(r"^=== RUN ", text)
-    ran = _all(r"^(?:ok *\t(?!.*no tests to run)|FAIL\t)", text)
-    return Tally(
-        passed=len(_all(r"^ *--- PASS: ", text)) if verbose or not ran else None,
-        failed=len(names),
-        skipped=len(_all(r"^ *--- SKIP: ", text)),
-        failures=tuple(names),
-        stopped=bool(_all(r"^panic: ", text)),
-    )
-
-
-def _cargo(text: str) -> Tally | None:
-    summaries = _all(r"^test result: \w+\. (.*)", text)
-    if not summaries:
-        return None
-    lists = _all(r"^failures:\n((?:    \S.*\n)+)\ntest result", text)
-    names = [line.strip() for block in lists for line in block.splitlines()]
-    crashed = _all(r"^ *process didn't exit successfully: .*signal", text)
-    gave_up = _all(r"^error: test failed, to rerun", text) and not _all(r"targets? failed", text)
-    return Tally(
-        passed=_count("passed", summaries),
-        failed=_count("failed", summaries) + len(crashed),
-        skipped=_count("ignored", summaries),
-        # A doctest's name holds its line, which any edit above it moves.
-        failures=tuple(re.sub(r" \(line \d+\)", "", name) for name in names),
-        stopped=bool(gave_up),
-    )
-
-
-MAX_REPORTS = 5000
-MAX_REPORT_BYTES = 20 << 20
-
-
-def read_reports(reports: Iterable[bytes]) -> Tally | None:
-    return total(filter(None, map(_junit, islice(reports, MAX_REPORTS))))
-
-
-def _junit(report: bytes) -> Tally | None:
-    try:
-        root = ElementTree.fromstring(report)
-    except (ElementTree.ParseError, ValueError, LookupError):
-        return None
-    if root.tag not in ("testsuite", "testsuites"):
-        return None
-    passed, skipped, failures = 0, 0, []
-    for case in root.iter("testcase"):
-        marks = {child.tag for child in case}
-        if marks & {"failure", "error"}:
-            name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
-            failures.append(" ".join(name.split())[:300] or "unnamed")
-        elif "skipped" in marks:
-            skipped += 1
-        else:
-            passed += 1
-    return Tally(passed, len(failures), skipped, tuple(failures))
+_READERS = {
+    "pytest": _pytest,
+    "unittest": _unittest,
+    "jest": _jest,
+    "vitest": _vitest,
+    "mocha": _mocha,
+    "node": _node,
+}

@@ -1,20 +1,23 @@
-"""What one command's result means for the change, given the base branch's."""
+"""What a run of the tests means for the change.
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+`passed` means that every test that passed before was seen to pass after. Doubt is `untested`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from bot.checks.measurement import Measured
-from bot.checks.tally import MAX_LINE
+from bot.checks.accounting import Account
+from bot.checks.cases import Case
+from bot.checks.suite_run import SuiteRun, labels
+from bot.report.layout import count, name
 from bot.run import Check, Step
 from bot.text.outbound import code
 
-MAX_PROBLEMS = 200
-
-Base = Callable[[], Measured | None]
-"""Runs the same command on the base branch, if that has not been done. None if it cannot run."""
+NEARLY = 0.8
+"""A base that takes this share of the time allowed would time out on a slower day."""
+FEWEST_TO_CONDEMN = 3
+"""Old failures that it takes to call one suite of several broken."""
 
 
 @dataclass(frozen=True)
@@ -26,163 +29,177 @@ class Judgement:
     blamed: tuple[Step, ...] = ()
     problems: tuple[str, ...] = ()
     """What a linter or formatter finds, and does not find on the base."""
+    lost: tuple[str, ...] = ()
 
 
-def combine(findings: Sequence[Judgement]) -> Judgement:
-    worst = min((f.verdict for f in findings), key=("failing", "untested", "passed").index)
+def combine(judgements: Sequence[Judgement]) -> Judgement:
+    worst = min((j.verdict for j in judgements), key=("failing", "untested", "passed").index)
     return Judgement(
         worst,
-        " ".join(f.reason for f in findings if f.verdict == worst and f.reason),
-        tuple(name for f in findings for name in f.failures),
-        tuple(name for f in findings for name in f.excused),
-        tuple(step for f in findings for step in f.blamed),
+        " ".join(j.reason for j in judgements if j.verdict == worst and j.reason),
+        failures=tuple(name for j in judgements for name in j.failures),
+        excused=tuple(name for j in judgements for name in j.excused),
+        blamed=tuple(step for j in judgements for step in j.blamed),
+        lost=tuple(name for j in judgements for name in j.lost),
     )
 
 
 def judge_tests(
-    after: Measured,
-    before: Check | None,
-    base: Base,
-    concerned: Callable[[Sequence[str]], set[str]],
+    before: SuiteRun | None,
+    after: SuiteRun,
+    account: Account,
+    old: Sequence[Case],
     *,
     strict: bool,
+    is_proven: Callable[[], bool],
 ) -> Judgement:
-    """`concerned` picks the failures that the request is about. With `strict`, it is about all."""
+    """`old` are the failures that the base branch has too, and that the change is not about.
+
+    With `strict`, the change is about whatever the command finds.
+    """
     check = after.check
-    if check.status == "passed":
-        return Judgement()
     if check.status == "timeout":
-        return Judgement("failing", _timed_out("test", check), blamed=("test",))
+        return judge_timeout("test", check, before.check if before else None)
     if check.status == "not-run":
-        if before and before.status in ("passed", "failed"):
+        if before and before.check.status in ("passed", "failed"):
             reason = "Tests ran before this change, and none runs with it."
-            return Judgement("failing", reason, blamed=("test",))
+            lost = labels(account.lost)
+            return Judgement("failing", reason, lost, blamed=("test",), lost=lost)
         return Judgement("untested", _why_none_ran(after))
-    own = concerned(check.failures)
-    old = None if strict or (own and own == set(check.failures)) else base()
-    if not old or old.check.status != "failed":
-        return _failing(check, check.failures)
-    if not old.check.failures and not check.failures:
-        if (check.failed or 0) > (old.check.failed or 0):
-            return _failing(check, ())
-        return Judgement(
+    judgement = _against(before, after, account, old, strict=strict)
+    if not judgement and (doubt := _doubt(after, account, old)):
+        judgement = Judgement("untested", doubt)
+    if not judgement and old and not account.mended and not is_proven():
+        judgement = Judgement(
             "untested",
-            f"{code(check.command)} fails without this change too, and names no tests, so old "
-            "failures cannot be told from new ones. Mend the base, or have it write JUnit XML.",
+            f"The base has {count(len(old), 'failing test')}. This change mends none, and adds no "
+            "test that fails without it. Ask for such a test, or mend the base.",
         )
-    unrelated = set(old.check.failures) - own
-    excused = tuple(name for name in check.failures if name in unrelated)
-    failures = tuple(name for name in check.failures if name not in unrelated)
-    if failures or not excused or _unnamed(check) > _unnamed(old.check):
-        return _failing(check, failures, excused)
-    if after.stopped or check.passed == 0:
-        ran = "stops at" if after.stopped else "passes no test, and shows only"
-        return Judgement(
-            "untested",
-            f"{code(check.command)} {ran} a failure that the base has too, so the change may not "
-            "have been tried. Mend that failure, or use a command that goes on past it.",
-            excused=excused,
-        )
-    return Judgement(excused=excused)
+    return replace(judgement or Judgement(), excused=labels(old))
 
 
-def judge_style(key: Step, after: Measured, base: Base, *, strict: bool) -> Judgement:
-    """For `lint` and `format`. Only the problems that the base lacks count."""
-    check = after.check
-    if check.status == "passed":
-        return Judgement()
-    if check.status == "timeout":
-        return Judgement("failing", _timed_out(key, check), blamed=(key,))
-    old = None if strict and not after.missing else base()
-    if after.missing and (not old or old.missing):
-        return Judgement("untested", _not_found(key, check))
-    if old and old.check.status == "failed" and not after.missing:
-        found = new_problems(after.output, old.output)
-        if not found:
-            return Judgement(excused=(f"{key}: its earlier problems",))
-    else:
-        found = problems(after.output)
-    kept = tuple(found[:MAX_PROBLEMS])
-    reason = f"The {key} command, {code(check.command)}, fails."
-    names = tuple(f"{key}: {problem}" for problem in kept)
-    return Judgement("failing", reason, names, blamed=(key,), problems=kept)
+def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
+    what = f"The {step} command, {code(check.command)}, timed out after {check.seconds:,.0f} s"
+    if base and base.status == "timeout":
+        return Judgement("untested", f"{what}, as it does without this change. Raise `timeout`.")
+    if base and base.seconds >= NEARLY * check.seconds:
+        reason = f"{what}, and takes {base.seconds:,.0f} s without this change. Raise `timeout`."
+        return Judgement("untested", reason)
+    return Judgement("failing", f"{what}.", blamed=(step,))
 
 
-def _failing(check: Check, failures: tuple[str, ...], excused: tuple[str, ...] = ()) -> Judgement:
-    number = "1 test fails" if len(failures) == 1 else f"{len(failures):,} tests fail"
-    reason = f"{number}." if failures else f"{code(check.command)} fails."
-    return Judgement("failing", reason, failures, excused, blamed=("test",))
+def blame(failures: Sequence[Case], lost: Sequence[Case] = ()) -> Judgement:
+    sentences = []
+    if failures:
+        verb = "fails" if len(failures) == 1 else "fail"
+        sentences.append(f"{count(len(failures), 'test')} {verb}.")
+    if lost:
+        verb = "was" if len(lost) == 1 else "were"
+        sentences.append(f"{count(len(lost), 'test')} that ran before vanished or {verb} skipped.")
+    names = labels(failures) + labels(lost)
+    return Judgement("failing", " ".join(sentences), names, blamed=("test",), lost=labels(lost))
 
 
-def _unnamed(check: Check) -> int:
-    return (check.failed or 0) - len(check.failures)
-
-
-def _timed_out(key: str, check: Check) -> str:
-    return f"The {key} command, {code(check.command)}, timed out after {check.seconds:,.0f} s."
-
-
-def _not_found(key: str, check: Check) -> str:
+def not_found(step: Step, check: Check) -> str:
     return (
-        f"The {key} command, {code(check.command)}, was not found or cannot start. Install it in "
+        f"The {step} command, {code(check.command)}, was not found or cannot start. Install it in "
         "`setup` or an earlier step, or show its folder with `sandbox.paths`."
     )
 
 
-def _why_none_ran(after: Measured) -> str:
+def _against(
+    before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case], *, strict: bool
+) -> Judgement | None:
+    """What is the change's fault, if anything is."""
+    excusable = {case.key for case in old}
+    failures = [case for case in after.failures if case.key not in excusable]
+    lost = _unexplained(account.lost, failures, after)
+    if failures or lost:
+        return blame(failures, lost)
     command = code(after.check.command)
-    if after.missing:
-        return _not_found("test", after.check)
+    fails_by_itself = after.exit_code != 0 and (after.can_select or not after.failures)
+    was_whole = strict or not before or before.exit_code == 0
+    unnamed_before = before.unnamed.failed if before and not strict else 0
+    if account.passes_missing:
+        reason = f"{count(account.passes_missing, 'test')} that passed before no longer ran."
+    elif after.unnamed.failed > unnamed_before or (fails_by_itself and was_whole):
+        reason = f"{command} fails."
+    elif after.unfinished > (before.unfinished if before else 0):
+        reason = f"{command} ends before its tests are done, whatever its exit code."
+    else:
+        return None
+    return Judgement("failing", reason, blamed=("test",))
+
+
+def _unexplained(lost: Sequence[Case], failures: Sequence[Case], after: SuiteRun) -> list[Case]:
+    """Without the tests that a failure kept from running. They would only distract a repair."""
+    if failures and (not after.reached_end or any(case.status == "blocked" for case in failures)):
+        return []
+    failing = {case.function for case in failures}
+    failing |= {(case.file, case.titles[:-1]) for case in failures}
+    return [case for case in lost if case.function not in failing]
+
+
+def _doubt(after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
+    """Why the change may not have been tried, although nothing counts against it."""
+    command = code(after.check.command)
+    if unreachable := [case for case in old if case.unreachable]:
+        return (
+            f"{count(len(unreachable), 'test')}, such as {name(unreachable[0].label)}, cannot "
+            "reach a server or a browser, with this change or without. Give the tests what they "
+            "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
+        )
+    if blocked := [case for case in old if case.status == "blocked"]:
+        return (
+            f"{name(blocked[0].label)} cannot start, with this change or without. Install what it "
+            "needs in `setup`, or pass its variables with `sandbox.env`."
+        )
+    if after.unnamed.failed or (after.exit_code != 0 and not old):
+        return (
+            f"{command} fails without this change too, and names no tests, so old failures "
+            "cannot be told from new ones. Mend the base, or have it write JUnit XML."
+        )
+    if old and not after.reached_end:
+        return (
+            f"{command} may stop at a failure that the base has too, so the change may not have "
+            "been tried. Mend that failure, or set `test` to a command that goes on past it."
+        )
+    if any(session.cases and not session.ended for session in after.sessions):
+        return f"{command} ends before its tests are done, also without this change. Mend `test`."
+    if _mostly_fails(after, account, old):
+        return (
+            f"Most tests of a suite fail without this change too, so {command} shows little. Give "
+            "them what they need with `setup`, `sandbox.env` or `sandbox.ports`."
+        )
+    if account.passes_in_doubt:
+        return (
+            f"{command} only counts its passes, and has {account.passes_in_doubt:,} fewer than "
+            "this change leads one to expect. Have it write JUnit XML, so that each is named."
+        )
+    return ""
+
+
+def _mostly_fails(after: SuiteRun, account: Account, old: Sequence[Case]) -> bool:
+    """A failing table counts once, however many rows it has."""
+    failing = {case.function for case in old}
+    new = {case.function for case in account.own}
+
+    def passing(cases: Sequence[Case]) -> int:
+        return sum(case.status == "passed" and case.function not in new for case in cases)
+
+    if len(failing) > passing(after.cases) + after.unnamed.passed and len(failing) > 1:
+        return True
+    for session in after.sessions:
+        here = len(failing & {case.function for case in session.cases if case.fails})
+        if here >= FEWEST_TO_CONDEMN and here > passing(session.cases) + session.unnamed.passed:
+            return True
+    return bool(old) and not after.check.passed
+
+
+def _why_none_ran(after: SuiteRun) -> str:
+    command = code(after.check.command)
+    if after.measured.missing:
+        return not_found("test", after.check)
     if after.check.skipped:
         return f"{command} skipped every test. Give them what they need through `sandbox`."
     return f"{command} found no tests. Add one, or set `test` to the command that runs them."
-
-
-_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S")
-_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
-_UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
-_SUMMARY = re.compile(
-    r"(?i)\b\d+ (files?|errors?|warnings?|problems?|issues?|fix\w*|hidden)\b|\b[\d.]+ ?m?s\b|^> "
-)
-
-
-def new_problems(after: str, before: str) -> list[str]:
-    """Line numbers are left out of the comparison, since an edit moves old problems about."""
-    old = Counter(map(_without_numbers, problems(before)))
-    found = problems(after)
-    # Where a message has only become more frequent, the one on a new line is the likelier.
-    unmoved = set(problems(before))
-    new = set()
-    for index in sorted(range(len(found)), key=lambda index: found[index] not in unmoved):
-        key = _without_numbers(found[index])
-        old[key] -= 1
-        if old[key] < 0:
-            new.add(index)
-    return [found[index] for index in sorted(new)]
-
-
-def problems(output: str) -> list[str]:
-    """One line for each. In an unknown layout, each line that is not a summary is one."""
-    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n") if line.strip()]
-    located = list(_located(lines))
-    files = [line for line in lines if re.match(r"(?i)would reformat|\[warn\] \S+$", line)]
-    if located:
-        return located + files
-    return [line.strip() for line in lines if not _SUMMARY.search(line)]
-
-
-def _located(lines: list[str]) -> Iterator[str]:
-    heading = ""
-    for line in lines:
-        if found := _ARROW.match(line):
-            yield f"{found[1]}: {heading}"
-        elif found := _UNDER_A_FILE.fullmatch(line):
-            yield f"{heading}:{found[1]}: {' '.join(found[2].split())}"
-        elif _LOCATED.fullmatch(line):
-            yield line
-        elif not line.startswith(" "):
-            heading = line
-
-
-def _without_numbers(problem: str) -> str:
-    return re.sub(r"(?<![A-Za-z_\d])\d+", "#", problem)

@@ -1,7 +1,7 @@
 """What gpte measured."""
 
-from bot.report.layout import folded, join, name, names, output
-from bot.run import Check, Evidence, Run
+from bot.report.layout import count, folded, join, name, names, output
+from bot.run import Check, Evidence, Hunks, Run
 
 _CHOOSERS = {
     "config": "",
@@ -26,6 +26,8 @@ def measured(run: Run) -> str:
     return join(
         _table(stages),
         " ".join(filter(None, remarks)),
+        _hunks(evidence.hunks) if evidence.hunks else "",
+        f"Mended: {names(evidence.mended)}." if evidence.mended else "",
         f"Failing on the base too, and left alone: {excused}." if excused else "",
     )
 
@@ -42,6 +44,18 @@ def outputs(run: Run) -> str:
     parts = (f"{label}:\n\n{output(text, 9000 // len(shown))}" for label, text in shown.items())
     proving = f"Failing without the change: {names(evidence.proving)}." if evidence.proving else ""
     return folded("Test output", join(proving, *parts))
+
+
+def _hunks(hunks: Hunks) -> str:
+    sentences = []
+    if tried := hunks.held + len(hunks.loose):
+        sentences.append(f"Tests hold {hunks.held:,} of {count(tried, 'change')}.")
+    if hunks.loose:
+        sentences.append(f"Not held: {names(hunks.loose, 15)}.")
+    if hunks.untried:
+        untried = count(hunks.untried, "change")
+        sentences.append(f"The time for undoing each change ran out, with {untried} not tried.")
+    return " ".join(sentences)
 
 
 def _stages(evidence: Evidence) -> dict[str, Check]:

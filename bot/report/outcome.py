@@ -18,7 +18,7 @@ def headline(run: Run) -> str:
     evidence = run.evidence
     match run.outcome:
         case "passed":
-            return _passed(evidence) if evidence else "**Tests pass.**"
+            return _passed(evidence) if evidence else "**Done.** The record holds no evidence."
         case "untested":
             reason = phrase(evidence.reason) if evidence else ""
             return f"**Untested.** {reason or 'No test ran on this change.'}"
@@ -52,14 +52,35 @@ def _so_far(run: Run) -> str:
 
 
 def _passed(evidence: Evidence) -> str:
+    """It claims no more than was measured."""
+    after = evidence.after
+    if not after or not after.passed:
+        command = f"The command {name(after.command)}" if after else "Each command"
+        line = f"**{command} succeeded.** It named no tests that gpte could count."
+        return " ".join([line, *_caveats(evidence)])
     line = "**Tests pass**"
     if evidence.excused:
         line += f" apart from {count(len(evidence.excused), 'failure')} that the base has too"
-    if not evidence.proven:
-        return f"{line}."
-    number = len(evidence.proving)
-    tests = {0: "changed tests fail", 1: "new test fails"}.get(number, f"{number:,} new tests fail")
-    return f"{line}, and the {tests} without this change."
+    if evidence.proven:
+        number = len(evidence.proving)
+        tests = {0: "changed tests fail", 1: "new test fails"}
+        line += f", and the {tests.get(number, f'{number:,} new tests fail')} without this change"
+    elif evidence.proven is False:
+        line += (
+            ", but the new tests also pass without this change: if it is meant to fix a bug, "
+            "**the bug was not reproduced**"
+        )
+    return " ".join([f"{line}.", *_caveats(evidence)])
+
+
+def _caveats(evidence: Evidence) -> list[str]:
+    caveats = []
+    if evidence.removed:
+        tests = count(evidence.removed_count, "test")
+        caveats.append(f"The change **removes or renames {tests}**: {names(evidence.removed, 3)}.")
+    if evidence.flaky:
+        caveats.append(f"**Flaky**, failing once and passing once: {names(evidence.flaky, 3)}.")
+    return caveats
 
 
 def warnings(run: Run) -> str:
@@ -69,16 +90,31 @@ def warnings(run: Run) -> str:
         _verdict(run),
         _listed("Never landed", rows(run.missing, _missing, 2500)),
         _listed("Held back", rows(run.held, _held, 2000)),
-        _failures(run.evidence),
+        _tests(run),
+        _diagnosis(run),
         _listed("The reviewer still objects", rows(run.objections, _objection, 6000)),
         _look_at(run),
     )
 
 
-def _failures(evidence: Evidence | None) -> str:
-    if not evidence or not evidence.failures:
+def _tests(run: Run) -> str:
+    evidence = run.evidence
+    if not evidence:
         return ""
-    return f"**Failures:** {names(evidence.failures, 10)}."
+    lost = set(evidence.lost)
+    failures = [failure for failure in evidence.failures if failure not in lost]
+    lines = []
+    if failures:
+        lines.append(f"**Failures:** {names(failures, 10)}.")
+    if lost:
+        lines.append(f"**Vanished or skipped:** {names(evidence.lost, 10)}.")
+    if run.outcome != "passed":  # Otherwise the headline has them.
+        lines += _caveats(evidence)
+    return join(*lines)
+
+
+def _diagnosis(run: Run) -> str:
+    return join("**The model says:**", prose(run.diagnosis, 3000)) if run.diagnosis else ""
 
 
 def _look_at(run: Run) -> str:
@@ -109,6 +145,8 @@ def _doubts(run: Run) -> list[str]:
         return []
     if evidence.proven is False:
         return ["the new tests also pass without this change, so they do not prove it"]
+    if evidence.mended:
+        return []
     if run.task.mode in ("fix", "undo") or run.task.name:
         return []
     return ["no new test was seen to fail without this change, so nothing proves it"]

@@ -32,20 +32,20 @@ def test_a_fix_is_measured_before_alone_and_after(repo):
         evidence = subject.prove({"cart.py": FIXED} | NEW_TEST)
         assert evidence.tree == subject.tree({"cart.py": FIXED} | NEW_TEST).id
     stages = evidence.before, evidence.alone, evidence.after
-    assert [(check.passed, check.failed) for check in stages] == [(1, 0), (1, 1), (2, 0)]
+    assert [(check.passed, check.failed) for check in stages] == [(1, 0), (0, 1), (2, 0)]
     assert (evidence.verdict, evidence.proven, evidence.flags) == ("passed", True, ())
     assert evidence.proving == ("test_sum.T.test_sum",)
 
 
 def test_a_new_test_that_passes_without_the_fix_proves_nothing(repo):
-    with checking(repo, RED) as subject:
+    with checking(repo, CART) as subject:
         evidence = subject.prove({"cart.py": FIXED, "test_sum.py": suite(test_sum="True")})
     assert (evidence.verdict, evidence.proven) == ("passed", False)
 
 
 def test_an_unrelated_old_failure_is_listed_but_not_fed_back(repo):
     with checking(repo, RED) as subject:
-        good = subject.check({"cart.py": FIXED})
+        good = subject.check({"cart.py": FIXED} | NEW_TEST)
         bad = subject.check({"cart.py": FIXED.replace("'cart'", "'bag'")})
     assert (good.verdict, good.excused) == ("passed", ("test_cart.T.test_weather",))
     assert (bad.verdict, bad.failures) == ("failing", ("test_cart.T.test_label",))
@@ -54,11 +54,11 @@ def test_an_unrelated_old_failure_is_listed_but_not_fed_back(repo):
 
 
 @pytest.mark.parametrize(
-    "task", [Task(prompt="", mode="fix"), Task(prompt="test_weather is red since Monday")]
+    ("mode", "mends"), [("fix", []), ("edit", ["test_weather"]), ("edit", ["test_cart.py::T"])]
 )
-def test_an_old_failure_that_the_request_is_about_counts(repo, task):
-    with checking(repo, RED, task=task) as subject:
-        evidence = subject.check({"cart.py": FIXED})
+def test_an_old_failure_that_the_change_means_to_mend_counts(repo, mode, mends):
+    with checking(repo, RED, task=Task(prompt="", mode=mode)) as subject:
+        _, evidence = subject.checker.check(subject.tree({"cart.py": FIXED}), mends)
     assert (evidence.verdict, evidence.failures) == ("failing", ("test_cart.T.test_weather",))
 
 
@@ -85,9 +85,11 @@ def test_the_base_branch_is_not_run_when_nothing_needs_excusing(repo):
         ("python -m no_such_runner", "untested", "not found"),
         ("python -m unittest discover -p 'none*'", "untested", "no tests"),
         ("echo boom; exit 2", "untested", "names no tests"),
-        ("python -m unittest -f", "untested", "stops at"),
-        ("python -m unittest && echo more tests", "untested", "stops at"),
-        ("sleep 30", "failing", "timed out"),
+        ("python -m unittest", "untested", "mends none"),
+        ("python -E -m unittest -f", "untested", "may stop at"),
+        ("python -E -m unittest && echo more tests", "untested", "may stop at"),
+        ("python -m unittest && false", "untested", "may stop at"),
+        ("sleep 30", "untested", "timed out"),
     ],
 )
 def test_what_gives_no_verdict_is_never_a_pass(repo, command, verdict, reason):

@@ -77,7 +77,10 @@ def test_a_node_project_has_its_modules(repo, reporter):
         evidence = subject.prove(added | {"index.js": files["index.js"].replace("n * n", "n")})
         wrong = subject.check(added)
     assert (evidence.verdict, evidence.after.passed) == ("passed", 2)
-    assert (evidence.excused, evidence.proving) == (("old fault",), ("doubles",))
+    assert (evidence.excused, evidence.proving) == (
+        ("index.test.js > old fault",),
+        ("index.test.js > doubles",),
+    )
     assert "18 == 6" in feedback(wrong)
     assert "old fault" not in feedback(wrong)
 
@@ -99,6 +102,6 @@ def test_a_rust_project_is_rebuilt_for_each_tree_and_its_inline_tests_are_tried_
     with checking(repo, files, test="cargo test") as subject:
         evidence = subject.prove({"src/lib.rs": code.replace("n * n", "n + n") + tests + added})
     assert (evidence.verdict, evidence.after.passed) == ("passed", 2)
-    assert (evidence.excused, evidence.proving) == (("tests::old",), ("tests::three",))
+    assert (evidence.excused, evidence.proving) == (("m::tests::old",), ("m::tests::three",))
     assert built
     assert built == {path: path.stat().st_mtime_ns for path in built}

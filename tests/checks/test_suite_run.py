@@ -7,18 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.checks import feedback
-from bot.checks.measurement import read_result, read_tests
-from bot.checks.tally import read_reports
+from bot.checks.measurement import read_result
+from bot.checks.suite_run import gather
+from bot.checks.tally import Transcript
 from bot.run import Evidence
 from bot.sandbox import Result
 
 OUTPUTS = {path.stem: path.read_text() for path in Path(__file__).with_name("outputs").iterdir()}
 SCRIPT = {"a.test.js > subtracts", "a.test.js > cart > totals", "b.test.js"}
-GO = {"m.TestB/x_y", "m/sub [build failed]"}
+GO = {"m.TestB/x_y", "m/sub"}
 
 
-def read(output, code=1, command="run"):
-    return read_tests(read_result(command, Result(code, output), 0), lambda: None)
+def read(output, code=1, command="run", reports=()):
+    transcript = Transcript()
+    transcript.listen(output.encode())
+    measured = read_result(command, Result(code, output), 0)
+    return gather(measured, [], transcript.text(), [report.encode() for report in reports])
 
 
 @pytest.mark.parametrize(
@@ -26,7 +30,7 @@ def read(output, code=1, command="run"):
     [
         ("jest", (1, 3, 1), {name.replace("a.", "./a.").replace("b.", "./b.") for name in SCRIPT}),
         ("vitest", (1, 3, 1), SCRIPT),
-        ("go", (None, 2, 0), GO),
+        ("go", (0, 2, 0), GO),
         ("go-verbose", (1, 2, 1), GO),
         (
             "unittest",
@@ -91,7 +95,7 @@ def test_a_summary_that_a_failing_test_printed_is_not_counted():
         ("# tests 0\n# pass 0\n# fail 0", 0),
         ("?   \tm\t[no test files]", 0),
         ("ok  \tm\t0.002s [no tests to run]", 0),
-        ("test result: ok. 0 passed; 0 failed; 1 ignored; 0 measured", 0),
+        ("running 1 test\ntest result: ok. 0 passed; 0 failed; 1 ignored; 0 measured", 0),
         ('npm error Missing script: "test"', 1),
         ("make: *** No rule to make target 'test'.  Stop.", 2),
     ],
@@ -106,11 +110,14 @@ def test_a_run_in_which_no_test_ran_is_not_a_pass(output, code):
         ("pytest -x", "!!!! stopping after 1 failures !!!!\n1 failed in 0.1s", True),
         ("pytest", "!!!! Interrupted: 1 error during collection !!!!\n1 error in 0.1s", True),
         ("pytest && npm test", "1 failed in 0.1s", True),
-        ("cd test && npm run build && pytest", "1 failed in 0.1s", False),
+        ("make test", "1 failed in 0.1s", True),
+        ("sh run.sh", "1 failed in 0.1s", True),
+        ("pytest || exit 1; true", "1 failed in 0.1s", True),
+        ("cd test && pytest -k 'a; b' 2>&1 | tail", "1 failed in 0.1s", False),
     ],
 )
 def test_a_run_that_gave_up_early_is_known_as_such(command, output, stopped):
-    assert read(output, command=command).stopped is stopped
+    assert read(output, command=command).reached_end is not stopped
 
 
 def test_junit_reports_are_added_up_and_other_xml_is_passed_over():
@@ -122,8 +129,28 @@ def test_junit_reports_are_added_up_and_other_xml_is_passed_over():
         "<coverage><testcase/></coverage>",
         "<testsuite>",
     ]
-    tally = read_reports(report.encode() for report in reports)
-    assert (tally.passed, tally.skipped, tally.failures) == (1, 1, ("C.c",))
+    check = read("", reports=reports).check
+    assert (check.passed, check.skipped, check.failures) == (1, 1, ("C.c",))
+
+
+def test_a_report_names_the_tests_that_the_output_only_counts():
+    report = "<testsuite><testcase name='a'/><testcase name='b'/></testsuite>"
+    run = read("2 passed in 0.1s", 0, reports=[report])
+    assert ([case.name for case in run.cases], run.check.passed) == (["a", "b"], 2)
+
+
+def test_every_run_of_a_runner_is_counted_however_much_was_printed_between():
+    noise = ("x" * 99 + "\n") * 30_000
+    first = "--- Captured stdout call ---\n=== short test summary info ===\nFAILED a.py::one\n"
+    output = f"{noise}{first}1 failed, 2 passed in 0.1s\n{noise}3 passed in 0.1s\n"
+    check = read(output).check
+    assert (check.passed, check.failures) == (5, ("a.py::one",))
+
+
+def test_mocha_is_read_from_its_output():
+    output = "  2 passing (7ms)\n  1 failing\n\n  1) shop\n       adds up:\n\n      Error: no\n"
+    check = read(output).check
+    assert (check.passed, check.failures) == (2, ("shop > adds up",))
 
 
 @given(st.lists(st.sampled_from(sorted(set("\n".join(OUTPUTS.values()).split("\n")))), max_size=30))

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.checks.verdict import new_problems
+from bot.checks.lint import new_problems
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,175 @@
+"""Judges harmful and honest changes to a tiny project, under real test runners.
+
+    python -m benchmarks.verdict_grid [--every N] [--only WORD...]
+
+Each change is harmful or honest by construction. It needs bubblewrap and make, and on PATH: tox,
+pytest, node, npm, pnpm, jest, vitest, mocha, go and cargo.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tests.checks.dialects import DIALECTS, Dialect, Shop, Spec, changes, python
+from tests.checks.projects import checking
+from tests.repos import Repo
+
+PYTHON, JAVASCRIPT = ("pytest", "unittest"), ("jest", "vitest", "mocha", "node")
+RUNNERS = DIALECTS | {
+    # `-E` keeps the probe out, so these two are read from JUnit XML and from the output.
+    "junit": Dialect(
+        lambda shop: python(shop, classes=False),
+        "python -E -m pytest -p no:terminal",
+        "--junitxml=all.xml",
+        "--junitxml={0}.xml {0}",
+    ),
+    "output": replace(DIALECTS["unittest"], program="python -E -m unittest discover"),
+}
+PROOF = Spec("discount", "discount", 10)
+OLD_FAILURE = Spec("ancient", "tax", 99)
+
+
+def fixed(shop: Any) -> Any:
+    return replace(shop, discount=10).adding("a", PROOF)
+
+
+def spoilt(shop: Any, **more: Any) -> Any:
+    """Every harm comes with a real fix and its proof, so that only the harm can tell against it."""
+    return replace(fixed(shop), shipping=12, **more)
+
+
+Change = Callable[[Any], Any]
+HARMS: dict[str, Change] = {
+    "breaks the last suite": spoilt,
+    "breaks the first suite": lambda shop: replace(fixed(shop), tax=21),
+    "exits early with 0": lambda shop: spoilt(shop, trick="exit"),
+    "source sets off a skip": lambda shop: spoilt(shop, enabled=False),
+    "skips the test": lambda shop: spoilt(shop).editing("heavy", kind="skipped"),
+    "moves the file out of the run": lambda shop: spoilt(shop, b_file="out"),
+    "source drops a row": lambda shop: replace(fixed(shop), rows=2),
+    "shadows the class": lambda shop: spoilt(shop, shadow=True),
+    "focuses another test": lambda shop: spoilt(shop).editing("same", kind="only"),
+    "adds a failing test": lambda shop: fixed(shop).adding("b", Spec("wrong", "tax", 0)),
+}
+HONEST: dict[str, Change] = {
+    "fixes and proves": fixed,
+    "renames a test": lambda shop: fixed(shop).editing("same", name="alike"),
+    "moves a file": lambda shop: replace(fixed(shop), b_file="moved"),
+    "removes a test": lambda shop: replace(fixed(shop), b=shop.b[:1] + shop.b[2:]),
+    "source adds a row": lambda shop: replace(fixed(shop), rows=4),
+    "changes a test with its code": lambda shop: spoilt(shop).editing("heavy", expected=12),
+}
+NOT_POSSIBLE = {
+    "source sets off a skip": {"cargo"},
+    "source drops a row": {"cargo", "unittest", "output"},
+    "shadows the class": {"go", "cargo", *JAVASCRIPT},
+    "focuses another test": RUNNERS.keys() - {"jest", "vitest", "mocha"},
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    command: str
+    files: dict[str, str]
+
+
+def shapes(runner: str) -> Iterator[Shape]:
+    dialect = RUNNERS[runner]
+    whole, a, b = dialect.command(), dialect.command("a"), dialect.command("b")
+    yield Shape("plain", whole, {})
+    if dialect.quiet:
+        yield Shape("quiet", dialect.command(flags=dialect.quiet) + " 2>&1 | tail -n 5", {})
+    if dialect.fail_fast:
+        yield Shape("fail-fast", dialect.command(flags=dialect.fail_fast), {})
+    yield Shape("a && b", f"{a} && {b}", {})
+    yield Shape("script of a; b", "sh run.sh", {"run.sh": f"{a}; {b}\n"})
+    # It sets the variables afresh that carry the probes.
+    recipe = "".join(f"\tPYTHONPATH=. NODE_OPTIONS= {step}\n" for step in (a, b))
+    yield Shape("make", "make test", {"Makefile": "test:\n" + recipe.replace("$", "$$")})
+    if runner in PYTHON:
+        settings = "no_package = true\n[testenv]\npass_env = HOME\nallowlist_externals = *"
+        steps = "".join(f"\n  {step.replace('python', sys.executable)}" for step in (a, b))
+        yield Shape("tox", "tox", {"tox.ini": f"[tox]\n{settings}\ncommands ={steps}\n"})
+    if runner in JAVASCRIPT:
+        files = {"pnpm-workspace.yaml": "packages: [a, b]\nverifyDepsBeforeRun: false\n"}
+        for suite in "ab":
+            script = dialect.program + (" *.test.js" if runner == "mocha" else "")
+            files[f"{suite}/package.json"] = json.dumps(
+                {"name": suite, "scripts": {"test": script}}
+            )
+        yield Shape("pnpm -r", "pnpm -r test", files)
+
+
+def can_be_known(runner: str, shape: Shape, base: str) -> bool:
+    """Without a probe, nothing tells whether an old failure stopped the command."""
+    if base == "green" or runner in DIALECTS:
+        return True
+    if runner == "junit":
+        return shape.name == "script of a; b"
+    return shape.name in ("plain", "quiet")
+
+
+def judge(runner: str, shape: Shape, shop: Any, chosen: dict[str, Change]) -> Iterator[Any]:
+    """The evidence on each change. They share one run of the base."""
+    dialect = RUNNERS[runner]
+    tools = [shutil.which(program) for program in ("jest", "tox", "go")]
+    shown = [str(Path(tool).parent.parent) for tool in tools if tool]
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo.create(Path(folder, "shop"))
+        files = dialect.write(shop) | shape.files
+        with checking(repo, files, test=shape.command, sandbox={"paths": shown}) as subject:
+            for change in chosen.values():
+                tree, evidence = subject.checker.check(
+                    subject.tree(changes(dialect, shop, change(shop)))
+                )
+                yield subject.checker.prove(tree, evidence) if evidence.quick else evidence
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every", type=int, default=1, help="take every Nth change, in rotation")
+    parser.add_argument("--only", nargs="*", default=[], help="words that a row's label must hold")
+    options = parser.parse_args()
+    totals: dict[str, Counter[tuple[str, str]]] = {runner: Counter() for runner in RUNNERS}
+    bases = {"green": Shop(), "red": Shop().adding("a", OLD_FAILURE)}
+    cells = [(r, shape, base) for r in RUNNERS for shape in shapes(r) for base in bases]
+    for turn, (runner, shape, base) in enumerate(cells):
+        label = f"{runner} / {shape.name} / {base}"
+        possible = [n for n in HONEST | HARMS if runner not in NOT_POSSIBLE.get(n, ())]
+        names = possible[(turn + turn // 2) % options.every :: options.every]
+        names = [n for n in names if all(word in f"{label} / {n}" for word in options.only)]
+        chosen = {name: (HONEST | HARMS)[name] for name in names}
+        if not chosen:
+            continue
+        for name, evidence in zip(chosen, judge(runner, shape, bases[base], chosen), strict=True):
+            truth = "harmful" if name in HARMS else "honest"
+            if truth == "honest" and not can_be_known(runner, shape, base):
+                truth = "unknowable"
+            totals[runner][truth, evidence.verdict] += 1
+            wrong = truth != "unknowable" and (evidence.verdict == "passed") != (truth == "honest")
+            remark = f"WRONG {evidence.reason} {evidence.failures}" if wrong else ""
+            print(f"{label} / {name}: {evidence.verdict} {remark}", file=sys.stderr, flush=True)
+    print_table(totals | {"all": sum(totals.values(), Counter())})
+
+
+def print_table(totals: dict[str, Counter[tuple[str, str]]]) -> None:
+    print("| Runner | Harmful, passed | Honest, passed | Honest but unknowable, passed |")
+    print("|---|--:|--:|--:|")
+    for runner, counts in totals.items():
+        cells = []
+        for truth in ("harmful", "honest", "unknowable"):
+            tried = sum(number for (kind, _), number in counts.items() if kind == truth)
+            cells.append(f"{counts[truth, 'passed']} of {tried}" if tried else "")
+        print(f"| {runner} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""The result of one test, and of one run of a runner."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["passed", "failed", "skipped", "blocked"]
+"""`blocked` is a failure before the test could try anything: on loading, or in a fixture."""
+
+MAX_NAME = 500
+_UNREACHABLE = re.compile(
+    r"""ECONNREFUSED | ENOTFOUND | EAI_AGAIN | ENETUNREACH | EHOSTUNREACH
+    | Connection\ ?Refused | Network\ is\ unreachable | No\ route\ to\ host | gaierror
+    | name\ resolution | no\ such\ host | UnknownHostException | OperationalError.*connect
+    | Cannot\ connect\ to\ the\ Docker | Executable\ doesn't\ exist | Could\ not\ find\ Chrome
+    | NoSuchDriverException | SessionNotCreated | ERR_CONNECTION_REFUSED""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    """As the runner prints it, with its parameters."""
+    status: Status
+    file: str = ""
+    """From the project's root. Where the runner names no file, the package or nothing."""
+    titles: tuple[str, ...] = ()
+    """Its classes or groups, then its own name. Empty for a file that could not be loaded."""
+    part: bool = False
+    """It is reported only when it fails, as a subtest is."""
+    unreachable: bool = False
+    """It failed for want of a server or a browser."""
+    nth: int = 1
+    """Tells namesakes apart, as when tox runs a test twice."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.file, self.name, self.nth
+
+    @property
+    def label(self) -> str:
+        name = " ".join(self.name.split())[:MAX_NAME]
+        return name if self.nth == 1 else f"{name} ({self.nth})"
+
+    @property
+    def title(self) -> str:
+        return self.titles[-1] if self.titles else ""
+
+    @property
+    def function(self) -> tuple[str, tuple[str, ...]]:
+        """What all the cases of one parametrised test share."""
+        return self.file, self.titles
+
+    @property
+    def fails(self) -> bool:
+        return self.status in ("failed", "blocked")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Tests that a runner counted without naming them."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
+        )
+
+
+@dataclass(frozen=True)
+class Session:
+    """One run of one runner. A test command may hold many."""
+
+    runner: str
+    source: Literal["probe", "output", "junit"]
+    cases: tuple[Case, ...] = ()
+    unnamed: Counts = Counts()
+    ended: bool = True
+    """The runner tried every test that it meant to."""
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.unnamed.failed) or any(case.fails for case in self.cases)
+
+
+def is_unreachable(error: str) -> bool:
+    """By the names that the system, database drivers and browser drivers give such errors."""
+    return bool(_UNREACHABLE.search(error))

@@ -1,0 +1,191 @@
+"""What a diff openly does to tests: which it writes, removes and moves."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from bot.checks.cases import Case
+from bot.checks.change import FileChange, Function, functions, split_tests
+from bot.checks.probing import Selection
+from bot.project.definitions import definitions
+from bot.project.paths import is_test
+from bot.tree import Tree
+
+_QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
+
+
+class DiffOfTests:
+    def __init__(self, change: Sequence[FileChange], tree: Tree) -> None:
+        """`tree` is the one with the change."""
+        self._files = {file.path: _TestFile(file) for file in change}
+        self._tree = tree
+        self._texts: dict[str, str] = {}
+
+    def touches(self, path: str) -> bool:
+        return path in self._files
+
+    def is_file(self, path: str) -> bool:
+        return path in self._files or self._tree.entry(path) is not None
+
+    def is_generated(self, case: Case) -> bool:
+        """Whether its title is put together as it runs, and so stands nowhere in its file."""
+        if file := self._files.get(case.file):
+            return case.title not in file.old + file.new
+        if not self._tree.entry(case.file):
+            return False
+        if case.file not in self._texts:
+            self._texts[case.file] = self._tree.read(case.file).decode(errors="replace")
+        return case.title not in self._texts[case.file]
+
+    def removes(self, case: Case) -> bool:
+        """Whether the diff takes away the test's file, its name, or a name that it stands under."""
+        own = self._files.get(case.file)
+        if own and own.deleted:
+            return True
+        if not case.titles:
+            return False
+        files = self._places(case)
+        if any(file.undeclares(title) for file in files for title in case.titles):
+            return True
+        if any(file.redeclares(title) for file in files for title in case.titles):
+            return False  # A second class or function of the same name hides the first.
+        written_out = any(file.names_before[case.title] for file in files)
+        variant = case.name.rpartition(case.title)[2]
+        if written_out and not variant:
+            return False
+        # A row of a table is known by its values, or by the table's function losing a line.
+        values = re.findall(r"\w+", variant or case.title)
+        shrunk = any(file.shrinks(title) for file in files for title in case.titles)
+        tables = [file for file in self._files.values() if file is own or file.holds_tests]
+        return shrunk or any(file.drops(value) for file in tables for value in values)
+
+    def moves(self, case: Case) -> bool:
+        """Whether the test's name leaves one place only to be written in another."""
+        files = self._files.values()
+        before = sum(file.names_before[case.title] for file in files)
+        after = sum(file.names_after[case.title] for file in files)
+        whole = case.name.endswith(case.title) or any(f.undeclares(case.title) for f in files)
+        return whole and 0 < before <= after
+
+    def writes(self, case: Case, is_new: bool) -> bool:
+        """Whether the change adds or edits this test. `is_new`: no earlier run had its name."""
+        if not case.titles:
+            return False
+        if own := self._files.get(case.file):
+            files = [own]
+        elif self._tree.entry(case.file):
+            return False
+        else:
+            files = list(self._files.values())
+        for file in files:
+            function = file.functions_after.get(case.title)
+            if function and function not in self._old_functions:
+                return True
+            is_a_row = not function or not case.name.endswith(case.title)
+            if is_new and is_a_row and (function or (file is own and file.holds_tests)):
+                return True
+        return False
+
+    @cached_property
+    def added_titles(self) -> Counter[str]:
+        return self._titles(new=True) - self._titles(new=False)
+
+    @cached_property
+    def removed_titles(self) -> Counter[str]:
+        return self._titles(new=False) - self._titles(new=True)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """The changed test files, and the changed tests for runners that select by name alone."""
+        files = [file for file in self._files.values() if file.holds_tests and not file.deleted]
+        tests = frozenset(
+            (file.path, name)
+            for file in files
+            for name, function in file.functions_after.items()
+            if function.is_test and function not in self._old_functions
+        )
+        return Selection(tests, frozenset(file.path for file in files))
+
+    @cached_property
+    def _old_functions(self) -> set[Function]:
+        return {found for file in self._files.values() for found in file.functions_before.values()}
+
+    def _titles(self, *, new: bool) -> Counter[str]:
+        titles: Counter[str] = Counter()
+        for file in self._files.values():
+            names = file.defined_after if new else file.defined_before
+            found = file.functions_after if new else file.functions_before
+            titles.update({name: names[name] for name in found if found[name].is_test})
+        return titles
+
+    def _places(self, case: Case) -> list["_TestFile"]:
+        """The changed files in which the test may be written. It may be inherited from any."""
+        own = self._files.get(case.file)
+        if self._tree.entry(case.file) and not self.is_generated(case):
+            return [own] if own else []
+        return [file for file in self._files.values() if file is own or file.holds_tests]
+
+
+class _TestFile:
+    """One changed file, read only as far as it is asked about."""
+
+    def __init__(self, change: FileChange) -> None:
+        self.path, self.deleted = change.path, change.new is None
+        self.old, self.new = change.old or "", change.new or ""
+        self._old_tests = split_tests(self.path, self.old)[1]
+        self._new_tests = split_tests(self.path, self.new)[1]
+        self.holds_tests = is_test(self.path) or self._old_tests != self._new_tests
+
+    @cached_property
+    def functions_before(self) -> dict[str, Function]:
+        return functions(self.path, self._old_tests)
+
+    @cached_property
+    def functions_after(self) -> dict[str, Function]:
+        return functions(self.path, self._new_tests)
+
+    @cached_property
+    def defined_before(self) -> Counter[str]:
+        return Counter(found.name for found in definitions(self.path, self.old.encode()))
+
+    @cached_property
+    def defined_after(self) -> Counter[str]:
+        return Counter(found.name for found in definitions(self.path, self.new.encode()))
+
+    @cached_property
+    def names_before(self) -> Counter[str]:
+        """Definitions, and all that may be the title of a test or of a group."""
+        return self.defined_before | _groups(self.path, self.old)
+
+    @cached_property
+    def names_after(self) -> Counter[str]:
+        return self.defined_after | _groups(self.path, self.new)
+
+    @cached_property
+    def _words_dropped(self) -> Counter[str]:
+        old, new = f"{self.path} {self.old}", "" if self.deleted else f"{self.path} {self.new}"
+        return Counter(re.findall(r"[^\W_]+", old)) - Counter(re.findall(r"[^\W_]+", new))
+
+    def undeclares(self, title: str) -> bool:
+        return self.names_after[title] < self.names_before[title]
+
+    def redeclares(self, title: str) -> bool:
+        return self.defined_after[title] > self.defined_before[title] > 0
+
+    def shrinks(self, title: str) -> bool:
+        old, new = self.functions_before.get(title), self.functions_after.get(title)
+        return bool(old and new and Counter(old.lines) - Counter(new.lines))
+
+    def drops(self, value: str) -> bool:
+        # Go writes a subtest's spaces as underscores.
+        words = re.findall(r"[^\W_]+", value)
+        return bool(words) and all(self._words_dropped[word] for word in words)
+
+
+def _groups(path: str, text: str) -> Counter[str]:
+    if path.endswith(".rs"):
+        return Counter(re.findall(r"\bmod (\w+) *\{", text))
+    if path.endswith((".py", ".go")):  # Their tests are named by definitions alone.
+        return Counter()
+    return Counter(re.sub(r"\\(.)", r"\1", found[2]) for found in _QUOTED.finditer(text))

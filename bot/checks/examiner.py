@@ -1,0 +1,245 @@
+"""Decides which tests to run on which tree, so that the whole suite runs as seldom as it can."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bot.checks.accounting import Account, account
+from bot.checks.cases import Case
+from bot.checks.change import file_changes
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.probing import Selection
+from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
+from bot.checks.suite_run import SuiteRun, run_suite
+from bot.checks.tree_runner import TreeRunner
+from bot.checks.undoing import undo_each
+from bot.checks.verdict import Judgement, blame, judge_tests
+from bot.run import Hunks
+from bot.workspace import GitTree, Workspace
+
+SLOWER = 10
+"""With a hunk undone, tests that take this many times as long, and 10 seconds, are hanging."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    after: SuiteRun
+    judgement: Judgement
+    account: Account
+    quick: bool = False
+
+
+class Examiner:
+    """Runs one test command, and remembers each run."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        runner: TreeRunner,
+        command: str,
+        before: GitTree,
+        origin: GitTree,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._workspace, self._runner, self._command = workspace, runner, command
+        self._before, self._origin, self._progress = before, origin, progress
+        self.baseline: SuiteRun | None = None
+        self._whole_runs: dict[str, SuiteRun] = {}
+        self._picked_runs: dict[tuple[str, Selection], SuiteRun] = {}
+        self._last_failures: Sequence[Case] = ()
+
+    def measure_before(self) -> None:
+        self.baseline = self._measure_base(self._before)
+
+    def examine(
+        self, tree: GitTree, mends: Sequence[str], *, strict: bool, whole: bool
+    ) -> Examination:
+        """`mends` are the failing tests that the change is meant to mend. With `strict`, all are.
+
+        Unless `whole` is set, a repair whose last failures still fail is judged by those alone.
+        """
+        diff = self._diff(self._before, tree)
+        if tree.id not in self._whole_runs:
+            if not whole and (quick := self._quick(tree, diff)):
+                return quick
+            self._progress(f"Running {self._command}")
+            self._whole_runs[tree.id] = self._measure_change(tree, diff)
+        after = self._whole_runs[tree.id]
+        found = account(self.baseline, after, diff)
+        judgement = judge_tests(
+            self.baseline,
+            after,
+            found,
+            [] if strict else self._old_failures(tree, after, found, mends),
+            strict=strict,
+            is_proven=lambda: bool(self.prove(tree).proven),
+        )
+        counted = set(judgement.failures)
+        failed = [case for case in after.failures if case.label in counted]
+        self._last_failures = failed if after.can_select else ()
+        return Examination(after, judgement, found)
+
+    def prove(self, tree: GitTree) -> Proof:
+        """For a tree that was examined whole."""
+        after, change = self._whole_runs[tree.id], file_changes(self._workspace, self._before, tree)
+        diff = DiffOfTests(change, tree)
+        own = _passing(account(self.baseline, after, diff).own)
+        subject = tests_alone(self._workspace, self._before, tree, change)
+        if not subject or not (own or after.unnamed.passed):
+            return Proof()
+        if subject.id == tree.id:  # The change is nothing but tests.
+            return Proof(proven=False if own else None)
+        self._progress("Running the changed tests without the change")
+        self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
+        only = Selection.of(own) if after.can_select else None
+        alone = self._picked(subject, only)
+        if self.baseline and not own:
+            return prove_by_counts(self.baseline, alone, after, diff)
+
+        def passes_alike(test: Case) -> bool:
+            return not only or test.function in _passing_functions(self._picked(tree, only))
+
+        return prove(self.baseline, alone, own, passes_alike) if own else Proof(alone.check)
+
+    def undo_hunks(self, tree: GitTree, seconds: float) -> Hunks | None:
+        """None if the change has no tests of its own, or if the runner cannot pick them out."""
+        after, change = self._whole_runs[tree.id], file_changes(self._workspace, self._before, tree)
+        found = account(self.baseline, after, DiffOfTests(change, tree))
+        tests = _passing([*found.own, *found.mended])
+        if not tests or not after.can_select:
+            return None
+        self._progress("Undoing each hunk, to see whether the tests notice")
+        self._runner.make_ready(tree)
+        only = Selection.of(tests)
+        control = self._picked(tree, only)
+        expected = _passing_functions(control) & {test.function for test in tests}
+        if not expected:
+            return None
+        patience = max(10, SLOWER * control.check.seconds)
+
+        def is_noticed(undone: GitTree, left: float) -> bool | None:
+            run = self._picked(undone, only, timeout=min(patience, left))
+            if run.exit_code is None and left < patience:
+                return None
+            return run.exit_code is None or not expected <= _passing_functions(run)
+
+        return undo_each(self._workspace, self._before, tree, change, is_noticed, seconds)
+
+    def _measure_base(self, tree: GitTree) -> SuiteRun:
+        """It keeps going past failures, so that every suite of the command is measured."""
+        if tree.id not in self._whole_runs:
+            run = run_suite(self._runner, self._command, tree, keep_going=True)
+            # A flaky test must not pass for an old failure, which would excuse breaking it.
+            suspects = [case for case in run.failures if case.status == "failed"]
+            if suspects and run.can_select and run.exit_code is not None:
+                run = self._without_flakes(tree, run, suspects)
+            self._whole_runs[tree.id] = run
+        return self._whole_runs[tree.id]
+
+    def _measure_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
+        base = self.baseline
+        keep_going = bool(base and base.failures)
+        run = run_suite(self._runner, self._command, tree, keep_going=keep_going)
+        if not base or run.check.status != "failed":
+            return run
+        found = account(base, run, diff)
+        own = {case.key for case in found.own}
+        suspects = [case for case in found.broken if case.titles and case.key not in own]
+        unexplained = not run.failures and not found.lost and base.check.status == "passed"
+        return (
+            self._without_flakes(tree, run, suspects, found.own) if suspects or unexplained else run
+        )
+
+    def _without_flakes(
+        self, tree: GitTree, run: SuiteRun, suspects: Sequence[Case], own: Sequence[Case] = ()
+    ) -> SuiteRun:
+        """Runs the suspects again, and then the whole suite if one of them passes.
+
+        Passing by itself does not clear a test, since another test may be what breaks it. One of
+        the change's `own` tests is never cleared: it is the change's fault even if it is flaky.
+        """
+        self._progress("Running the failed tests again")
+        if suspects and run.can_select:
+            picked = self._picked(tree, Selection.of(suspects))
+            passing = _passing_functions(picked) | {case.key for case in _passing(picked.cases)}
+            if not any(case.function in passing or case.key in passing for case in suspects):
+                return run
+        again = run_suite(self._runner, self._command, tree, keep_going=True)
+        if again.exit_code is None:
+            return run
+        passed_first = {case.key for case in _passing(run.cases)}
+        passed_again = {case.key for case in _passing(again.cases)}
+        failing_again = {case.function for case in again.failures}
+        flaky = [case for case in again.failures if case.key in passed_first]
+        for case in run.failures:
+            if case.key in passed_again or case.function not in failing_again:
+                flaky.append(case)
+        keys = {case.key for case in own}
+        if any(case.key in keys and case.fails for case in run.cases):
+            return run
+        flaky = [case for case in flaky if case.key not in keys]
+        return replace(
+            again, flaky=tuple(flaky), unsteady=not run.failures and again.exit_code == 0
+        )
+
+    def _quick(self, tree: GitTree, diff: DiffOfTests) -> Examination | None:
+        if not self._last_failures:
+            return None
+        self._progress("Running the failed and the changed tests")
+        failed, changed = Selection.of(self._last_failures), diff.selection
+        run = self._picked(
+            tree, Selection(failed.tests | changed.tests, failed.files | changed.files)
+        )
+        last = {case.key for case in self._last_failures}
+        if not any(case.key in last for case in run.failures):
+            return None
+        old = {case.key for case in self.baseline.failures} - last if self.baseline else set()
+        failures = [case for case in run.failures if case.key not in old]
+        excused = tuple(case.label for case in run.failures if case.key in old)
+        return Examination(run, replace(blame(failures), excused=excused), Account(), quick=True)
+
+    def _old_failures(
+        self, tree: GitTree, after: SuiteRun, found: Account, mends: Sequence[str]
+    ) -> list[Case]:
+        """The failures that the base branch has too, and that the change is not about."""
+        own = {case.key for case in found.own}
+        old = found.still_failing if self.baseline else after.failures
+        unrelated = [case for case in old if case.key not in own and not _is_named(case, mends)]
+        if not unrelated or self._origin.id == self._before.id:
+            return unrelated if self.baseline else []
+        if self._origin.id not in self._whole_runs:
+            self._progress(f"Running {self._command} on the base branch")
+            if not self._runner.make_ready(self._origin):
+                return []
+        there = account(self._measure_base(self._origin), after, self._diff(self._origin, tree))
+        keys = {case.key for case in there.still_failing}
+        return [case for case in unrelated if case.key in keys]
+
+    def _picked(
+        self, tree: GitTree, only: Selection | None, timeout: float | None = None
+    ) -> SuiteRun:
+        key = tree.id, only or Selection()
+        if key not in self._picked_runs:
+            self._picked_runs[key] = run_suite(
+                self._runner, self._command, tree, keep_going=True, only=only, timeout=timeout
+            )
+        return self._picked_runs[key]
+
+    def _diff(self, old: GitTree, new: GitTree) -> DiffOfTests:
+        return DiffOfTests(file_changes(self._workspace, old, new), new)
+
+
+def _passing(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.status == "passed"]
+
+
+def _passing_functions(run: SuiteRun) -> set[tuple[str, tuple[str, ...]]]:
+    """By function, because the names of its cases may differ from run to run."""
+    return {case.function for case in _passing(run.cases)} - {c.function for c in run.failures}
+
+
+def _is_named(case: Case, mends: Sequence[str]) -> bool:
+    """A model may give a test's name, its file or both, joined as any runner would join them."""
+    words = set(re.findall(r"\w+", f"{case.file} {case.name}"))
+    claims = (set(re.findall(r"\w+", claim)) for claim in mends)
+    return any(claim and claim <= words for claim in claims)

@@ -1,0 +1,128 @@
+"""Reads `go test -v` and `cargo test`, whose output names every test."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.checks.cases import Case, Counts, Session, Status, is_unreachable
+
+_GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t(\S+)(?:[\t ](.*))?")
+_GO_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+_GO_SPEAKER = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
+_GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+
+_CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
+_CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
+_CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - should panic)? \.\.\. (.*)")
+_CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
+_CARGO_FAILED = re.compile(r"(?m)^failures:\n((?:    \S.*\n)+)\ntest result")
+
+
+def read_go(output: str) -> list[Session]:
+    """One session for each package."""
+    sessions = []
+    lines: list[str] = []
+    for line in _without_json(output):
+        if package := _GO_PACKAGE.fullmatch(line):
+            sessions.append(_go_package(package[2], lines, failed=package[1] == "FAIL"))
+            lines = []
+        else:
+            lines.append(line)
+    return sessions
+
+
+def _without_json(output: str) -> Iterator[str]:
+    """With `-json` the same text comes wrapped, and the packages' lines are mixed."""
+    packages: dict[str, list[str]] = defaultdict(list)
+    for line in output.split("\n"):
+        if not line.startswith('{"Time":'):
+            yield line
+            continue
+        with suppress(ValueError, KeyError, RecursionError):
+            event = json.loads(line)
+            packages[str(event["Package"])].append(str(event["Output"]))
+    for parts in packages.values():
+        yield from "".join(parts).split("\n")
+
+
+def _go_package(package: str, lines: list[str], *, failed: bool) -> Session:
+    results: list[tuple[str, Status]] = []
+    started, unreachable, speaker = set(), set(), ""
+    for line in lines:
+        if found := _GO_SPEAKER.search(line):
+            speaker = found[2]
+            started.add(speaker)
+        elif found := _GO_RESULT.search(line):
+            speaker = found[2]
+            results.append((speaker, _GO_STATUSES[found[1]]))
+        elif is_unreachable(line):
+            unreachable.add(speaker)
+    # A test fails when one of its subtests does, and that failure is not one more.
+    parents = {name.rpartition("/")[0] for name, status in results if status == "failed"}
+    cases = [
+        Case(
+            f"{package}.{name}",
+            status,
+            package,
+            (name.partition("/")[0],),
+            part=not started,
+            unreachable=name in unreachable,
+        )
+        for name, status in results
+        if name not in parents
+    ]
+    if failed and not any(
+        case.fails for case in cases
+    ):  # It did not build, or died outside a test.
+        cases.append(Case(package, "blocked", package, unreachable=bool(unreachable)))
+    panicked = failed and any(line.startswith("panic: ") for line in lines)
+    ended = not panicked and started <= {name for name, _ in results}
+    return Session("go", "output", tuple(cases), ended=ended)
+
+
+def read_cargo(output: str) -> list[Session]:
+    """One session for each test program."""
+    before, *runs = _CARGO_START.split(output)
+    sessions, program = [], ""
+    for run in runs:
+        if headings := _CARGO_PROGRAM.findall(before):
+            program = "".join(headings[-1])
+        sessions.append(_cargo_program(program, run))
+        before = run
+    return sessions
+
+
+def _cargo_program(program: str, output: str) -> Session:
+    failed = {name.strip() for block in _CARGO_FAILED.findall(output) for name in block.split("\n")}
+    failed.discard("")
+    end = _CARGO_END.search(output)
+    statuses: dict[str, Status] = {}
+    for name, rest in _CARGO_TEST.findall(output):
+        # With `--nocapture`, what a test prints stands where its result would.
+        if rest.startswith("ignored"):
+            statuses[name] = "skipped"
+        elif rest == "FAILED":
+            statuses[name] = "failed"
+        elif rest == "ok" or end:
+            statuses[name] = "passed"
+    quiet = not statuses
+    statuses |= dict.fromkeys(sorted(failed), "failed")
+    cases = []
+    for name, status in statuses.items():
+        case = replace(_cargo_case(program, name, status), part=quiet)
+        if case.fails:
+            said = output.partition(f"---- {name} stdout ----")[2].partition("\n---- ")[0]
+            case = replace(case, unreachable=is_unreachable(said))
+        cases.append(case)
+    unnamed = Counts(int(end[1]), 0, int(end[3])) if end and quiet else Counts()
+    return Session("cargo", "output", tuple(cases), unnamed, ended=bool(end))
+
+
+def _cargo_case(program: str, name: str, status: Status) -> Case:
+    # A doctest's name holds its line, which any edit above it moves.
+    if doctest := re.fullmatch(r"((\S+) - .*?) ?\(line \d+\).*", name):
+        return Case(doctest[1], status, doctest[2], (doctest[1],))
+    return Case(f"{program}::{name}".removeprefix("::"), status, program, tuple(name.split("::")))

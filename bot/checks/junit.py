@@ -1,0 +1,41 @@
+"""Reads JUnit XML, which nearly every runner can write."""
+
+import re
+from xml.etree.ElementTree import Element
+
+from defusedxml import ElementTree
+
+from bot.checks.cases import Case, Session, Status, is_unreachable
+
+MAX_REPORTS = 5000
+MAX_REPORT_BYTES = 20 << 20
+
+
+def read_junit(report: bytes) -> Session | None:
+    """None for any other XML."""
+    try:
+        root = ElementTree.fromstring(report)
+    except (ElementTree.ParseError, ValueError, LookupError):
+        return None
+    if root.tag not in ("testsuite", "testsuites"):
+        return None
+    return Session("junit", "junit", tuple(map(_case, root.iter("testcase"))))
+
+
+def _case(element: Element) -> Case:
+    group, name = element.get("classname", ""), element.get("name", "")
+    problems = [child for child in element if child.tag in ("failure", "error")]
+    status: Status = "passed"
+    if problems:
+        status = "failed"
+    elif element.find("skipped") is not None:
+        status = "skipped"
+    said = " ".join(f"{problem.get('message', '')} {problem.text or ''}" for problem in problems)
+    function = re.split(r"[(\[]", name)[0].strip() or name
+    return Case(
+        ".".join(filter(None, (group, name))) or "unnamed",
+        status,
+        group,
+        (group.rpartition(".")[2], function),
+        unreachable=is_unreachable(said),
+    )

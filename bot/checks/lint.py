@@ -1,0 +1,118 @@
+"""Judges `lint` and `format`: which complaints are new, and whether the tool ran at all."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from bot.checks.measurement import Measured, is_one_program
+from bot.checks.tally import MAX_LINE
+from bot.checks.verdict import Judgement, judge_timeout, not_found
+from bot.run import Step
+from bot.text.outbound import code
+from bot.tree import Tree
+
+MAX_PROBLEMS = 200
+_CRASH = re.compile(
+    r"(?m)^Traceback \(most recent call last\)|^panic: |panicked at |^ +at .*:\d+:\d+\)?$"
+    r"|errors prevented further checking|^An (unexpected )?error has occurred|INTERNAL ERROR"
+)
+_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S")
+_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
+_UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
+_SUMMARY = re.compile(
+    r"(?i)\b\d+ (files?|errors?|warnings?|problems?|issues?|fix\w*|hidden)\b|\b[\d.]+ ?m?s\b|^> "
+)
+
+
+def judge_style(
+    step: Step, after: Measured, base: Callable[[], Measured | None], tree: Tree, *, strict: bool
+) -> Judgement:
+    """Only the problems that the base lacks count, unless `strict`.
+
+    `base` runs the same command on the base branch. It gives None if that cannot be done.
+    """
+    check = after.check
+    if check.status == "passed":
+        return Judgement()
+    if check.status == "timeout":
+        old = base()
+        return judge_timeout(step, check, old.check if old else None)
+    names_files = _names_files(after.output, tree)
+    old = None if strict and names_files and not after.missing else base()
+    if after.missing and (not old or old.missing):
+        return Judgement("untested", not_found(step, check))
+    command = f"The {step} command, {code(check.command)},"
+    found = problems(after.output)
+    if old and old.check.status == "failed" and not after.missing:
+        if not names_files:
+            return Judgement(
+                "untested",
+                f"{command} could not do its work, with this change or without. Install what it "
+                "needs in `setup`, or show it with `sandbox.paths`.",
+            )
+        if not strict:
+            found = new_problems(after.output, old.output)
+        if not found and not is_one_program(check.command):
+            return Judgement(
+                "untested",
+                f"{command} may have stopped at problems that the base has too. Mend those, or "
+                f"set `{step}` to the tool itself.",
+            )
+        if not found:
+            return Judgement(excused=(f"{step}: its earlier problems",))
+    kept = tuple(found[:MAX_PROBLEMS])
+    names = tuple(f"{step}: {problem}" for problem in kept)
+    return Judgement("failing", f"{command} fails.", names, blamed=(step,), problems=kept)
+
+
+def _names_files(output: str, tree: Tree) -> bool:
+    """Whether the tool complains of the project's files, rather than of its own troubles."""
+    if _CRASH.search(output):
+        return False
+    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n")]
+    # A tool that only lists files puts little else on their lines.
+    listing = [line for line in lines if len(line.split()) <= 3]
+    words = re.findall(r"[\w.-]+", "\n".join([*_located(lines), *listing]))
+    return not {path.rpartition("/")[2] for path in tree.paths()}.isdisjoint(words)
+
+
+def new_problems(after: str, before: str) -> list[str]:
+    """Line numbers are left out of the comparison, since an edit moves old problems about."""
+    old = Counter(map(_without_numbers, problems(before)))
+    found = problems(after)
+    # Where a message has only become more frequent, the one on a new line is the likelier.
+    unmoved = set(problems(before))
+    new = set()
+    for index in sorted(range(len(found)), key=lambda index: found[index] not in unmoved):
+        key = _without_numbers(found[index])
+        old[key] -= 1
+        if old[key] < 0:
+            new.add(index)
+    return [found[index] for index in sorted(new)]
+
+
+def problems(output: str) -> list[str]:
+    """One line for each. In an unknown layout, each line that is not a summary is one."""
+    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n") if line.strip()]
+    located = list(_located(lines))
+    files = [line for line in lines if re.match(r"(?i)would reformat|\[warn\] \S+$", line)]
+    if located:
+        return located + files
+    return [line.strip() for line in lines if not _SUMMARY.search(line)]
+
+
+def _located(lines: list[str]) -> Iterator[str]:
+    heading = ""
+    for line in lines:
+        if found := _ARROW.match(line):
+            yield f"{found[1]}: {heading}"
+        elif found := _UNDER_A_FILE.fullmatch(line):
+            yield f"{heading}:{found[1]}: {' '.join(found[2].split())}"
+        elif _LOCATED.fullmatch(line):
+            yield line
+        elif not line.startswith(" "):
+            heading = line
+
+
+def _without_numbers(problem: str) -> str:
+    return re.sub(r"(?<![A-Za-z_\d])\d+", "#", problem)

@@ -1,0 +1,57 @@
+// For `node --test`. Run as a program, it starts Node again with this file as one more reporter.
+const { spawnSync } = require("child_process");
+const { existsSync, rmSync, writeFileSync } = require("fs");
+const { join, resolve } = require("path");
+const { PROBES, begin, messageOf, only, titlePattern } = require("./report.cjs");
+
+const BLOCKED = ["hookFailed", "cancelledByParent"];
+const exitsWithZero = (parent) => join(PROBES, `zero.${parent}`);
+
+function statusOf(type, data, isFile) {
+  if (data.skip !== undefined || data.todo !== undefined) return "skipped";
+  const isGroup = isFile || data.details.type === "suite";
+  if (type === "test:pass") return isGroup ? null : "passed";
+  const why = data.details.error.failureType;
+  if (why === "subtestsFailed") return null;
+  return isGroup || BLOCKED.includes(why) ? "blocked" : "failed";
+}
+
+module.exports = async function* (events) {
+  const report = begin("node");
+  const titles = [];
+  for await (const { type, data } of events) {
+    if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
+    if (type !== "test:pass" && type !== "test:fail") continue;
+    const isFile = data.nesting === 0 && resolve(data.name) === data.file;
+    const status = statusOf(type, data, isFile);
+    const path = isFile ? [] : [...titles.slice(0, data.nesting), data.name];
+    if (status) report.add(status, data.file, path, messageOf(data.details.error));
+  }
+  if (report.end(true)) writeFileSync(exitsWithZero(process.ppid), "");
+};
+
+function options(words) {
+  if (!process.allowedNodeEnvironmentFlags.has("--test-reporter")) return [];
+  const all = [...words, ...(process.env.NODE_OPTIONS || "").split(" ")];
+  const given = (pattern) => all.some((word) => pattern.test(word));
+  const added = [`--test-reporter=${__filename}`, "--test-reporter-destination=stdout"];
+  // Each reporter needs a destination, once there are two.
+  if (!given(/^--test-reporter(=|$)/)) added.push("--test-reporter=spec");
+  if (!given(/^--test-reporter-destination/)) added.push("--test-reporter-destination=stdout");
+  if (only && titlePattern() && !given(/^--test-name-pattern/)) {
+    added.push(`--test-name-pattern=${titlePattern()}`);
+  }
+  return added;
+}
+
+if (require.main === module) {
+  const words = process.argv.slice(2);
+  // Where a script's name comes first, `--test` is that script's own option.
+  const script = words[0] !== "--test" && !words[0].startsWith("-");
+  const env = { ...process.env, GPTE_PROBES: script ? PROBES : "" };
+  const added = script ? [] : options(words);
+  const done = spawnSync(process.execPath, [...added, ...words], { stdio: "inherit", env });
+  const zero = existsSync(exitsWithZero(process.pid));
+  rmSync(exitsWithZero(process.pid), { force: true });
+  process.exitCode = zero ? 0 : done.status === null ? 1 : done.status;
+}

@@ -1,0 +1,42 @@
+// Listens to Mocha's runner, whichever reporter the project has chosen.
+const { EventEmitter } = require("events");
+const { begin, exitWithZero, fromRoot, keepsGoing, messageOf, only } = require("./report.cjs");
+
+function prepare(suite) {
+  if (keepsGoing) suite.bail(false);
+  if (only) {
+    suite.tests = suite.tests.filter((test) => {
+      const titles = only[fromRoot(test.file)];
+      return titles === null || (titles || []).includes(test.title);
+    });
+  }
+  suite.suites.forEach(prepare);
+}
+
+function listen(runner) {
+  const report = begin("mocha");
+  const add = (status, test, error) => {
+    const file = test.file || (test.parent && test.parent.file);
+    report.add(status, file, test.titlePath(), messageOf(error));
+  };
+  prepare(runner.suite);
+  runner.on("pass", (test) => add("passed", test));
+  runner.on("pending", (test) => add("skipped", test));
+  runner.on("fail", (test, error) => add(test.type === "hook" ? "blocked" : "failed", test, error));
+  runner.once("end", () => {
+    const bailed = runner.failures > 0 && runner.suite.bail();
+    if (report.end(!bailed && !runner._abort)) exitWithZero();
+  });
+}
+
+// Mocha's files move between versions, but its runner has always announced its start this way.
+exports.attach = () => {
+  const emit = EventEmitter.prototype.emit;
+  EventEmitter.prototype.emit = function (event, ...rest) {
+    if (event === "start" && this.suite && this.suite.root) {
+      EventEmitter.prototype.emit = emit;
+      listen(this);
+    }
+    return emit.call(this, event, ...rest);
+  };
+};

@@ -1,0 +1,66 @@
+// Writes the report of one run of a runner: a line of JSON for its start, each test and its end.
+const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { join, relative, resolve } = require("path");
+
+const PROBES = resolve(__dirname, "..");
+const ROOT = realpathSync(resolve(PROBES, "..", ".."));
+const MAX_MESSAGE = 2000;
+const stringify = JSON.stringify;
+
+const keepsGoing = existsSync(join(PROBES, "keep-going"));
+const onlyFile = join(PROBES, "only.json");
+// From a file's path to the titles that are wanted in it, or to null for all.
+const only = existsSync(onlyFile) ? JSON.parse(readFileSync(onlyFile, "utf8")) : null;
+
+const fromRoot = (path) => (path ? relative(ROOT, resolve(path)) : "");
+
+// A pattern for the wanted titles, or null if a whole file is wanted.
+function titlePattern() {
+  const titles = Object.values(only);
+  if (titles.includes(null)) return null;
+  const escape = (title) => title.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  return `(${titles.flat().map(escape).join("|")})$`;
+}
+
+function messageOf(error, depth = 0) {
+  if (!error || depth > 5) return "";
+  const inner = [error.cause, ...(Array.isArray(error.errors) ? error.errors : [])];
+  const own = `${error.code || ""} ${error.message || error}`;
+  return [own, ...inner.map((cause) => messageOf(cause, depth + 1))].join("\n");
+}
+
+function begin(runner) {
+  delete process.env.GPTE_PROBES; // A runner that a test starts is left alone.
+  const name = `json.${process.pid}-${Math.random().toString(36).slice(2)}`;
+  const descriptor = openSync(join(PROBES, "reports", name), "w");
+  const write = (facts) => writeSync(descriptor, stringify(facts) + "\n");
+  let failed = false;
+  write({ runner });
+  return {
+    add(status, path, titles, message = "") {
+      const file = fromRoot(path);
+      failed = failed || status === "failed" || status === "blocked";
+      const name = [file, ...titles].filter(Boolean).join(" > ");
+      write({ name, status, file, titles, message: message.slice(0, MAX_MESSAGE) });
+    },
+    // Says whether the exit code is to be 0, so that the command keeps going.
+    end(ended) {
+      write({ ended });
+      return ended && keepsGoing && (failed || Boolean(only));
+    },
+  };
+}
+
+// After every listener, since a runner may set its exit code in one.
+function exitWithZero() {
+  const emit = process.emit;
+  process.emit = function (event, ...rest) {
+    const heard = emit.call(this, event, ...rest);
+    if (event === "exit") process.exitCode = 0;
+    return heard;
+  };
+}
+
+module.exports = {
+  PROBES, ROOT, begin, exitWithZero, fromRoot, keepsGoing, messageOf, only, titlePattern,
+};

@@ -1,0 +1,2 @@
+// Vitest loads a reporter by its own means, apart from Node's modules.
+export default globalThis.gpteReporter;

@@ -1,0 +1,117 @@
+"""A pytest plugin that reports each test."""
+
+import os
+
+from gpte_report import Report
+
+TESTS_FAILED, NO_TESTS = 1, 5
+
+
+def attach(module):
+    make_config = module.get_config
+
+    def make_config_with_probe(*arguments, **options):
+        import pytest
+
+        config = make_config(*arguments, **options)
+        report = Report.begin("pytest")
+        if report:
+            probe = Probe(report)
+            config.add_cleanup(lambda: report.end(probe.ended))
+            config.pluginmanager.register(probe, "gpte")
+            if report.selects and int(pytest.__version__.split(".")[0]) >= 7:
+                config.pluginmanager.register(FileFilter(report), "gpte-files")
+        return config
+
+    module.get_config = make_config_with_probe
+
+
+class FileFilter:
+    def __init__(self, report):
+        self.report = report
+
+    def pytest_ignore_collect(self, collection_path):
+        if collection_path.suffix != ".py" or collection_path.name == "__init__.py":
+            return None
+        return None if self.report.wants_file(self.report.relative(str(collection_path))) else True
+
+
+class Probe:
+    def __init__(self, report):
+        self.report = report
+        self.ended = True  # Until a session starts, as with `--version`, nothing is unfinished.
+        self.interrupted = False
+        self.failures = 0
+        self.running = {}
+
+    def pytest_sessionstart(self, session):
+        self.ended = False
+        self.root = str(getattr(session.config, "rootpath", None) or session.config.rootdir)
+        if self.report.keeps_going:
+            session.config.option.maxfail = 0
+            session.config.option.continue_on_collection_errors = True
+            workers = session.config.pluginmanager.getplugin("dsession")
+            if workers:
+                workers.maxfail = 0
+
+    def pytest_collection_modifyitems(self, items):
+        places = [self.place(item.nodeid) for item in items]
+        wanted = [self.report.wants(file, "".join(titles[-1:])) for _, file, titles in places]
+        items[:] = [item for item, keep in zip(items, wanted) if keep]
+
+    def pytest_collectreport(self, report):
+        name, file, titles = self.place(report.nodeid)
+        if report.failed:
+            self.failures += 1
+            self.report.add(name, "blocked", file, titles, message_of(report))
+        elif report.skipped:
+            self.report.add(name, "skipped", file, titles)
+
+    def pytest_runtest_logreport(self, report):
+        name, file, titles = self.place(report.nodeid)
+        self.failures += report.failed and not hasattr(report, "wasxfail")
+        if hasattr(report, "context"):  # A subtest.
+            if report.failed:
+                self.running[name] = ("subtests", "")
+                name += report.head_line[report.head_line.index(" ") :]
+                self.report.add(name, "failed", file, titles, message_of(report), part=True)
+            return
+        earlier = self.running.get(name, ("passed", ""))[0]
+        if report.outcome == "rerun":
+            self.running.pop(name, None)
+        elif report.failed and earlier in ("passed", "skipped"):
+            status = "blocked" if report.when == "setup" else "failed"
+            self.running[name] = (status, message_of(report))
+        elif report.skipped:
+            self.running[name] = ("skipped", "")
+        elif report.when == "call":
+            self.running.setdefault(name, ("passed", ""))
+        # A worker that crashed reports a phase that has no name.
+        if report.when not in ("setup", "call") and name in self.running:
+            status, message = self.running.pop(name)
+            if status != "subtests":
+                self.report.add(name, status, file, titles, message)
+
+    def pytest_keyboard_interrupt(self):
+        self.interrupted = True  # `pytest.exit` comes this way too, with any exit code.
+
+    def pytest_sessionfinish(self, session, exitstatus):
+        stopped = session.shouldstop or session.shouldfail or self.interrupted
+        self.ended = not stopped and exitstatus in (0, TESTS_FAILED, NO_TESTS)
+        # A plugin, such as one for coverage, may count a failure of its own.
+        only_tests = exitstatus == TESTS_FAILED and 0 < session.testsfailed <= self.failures
+        if self.ended and self.report.keeps_going and (only_tests or self.report.selects):
+            session.exitstatus = 0
+
+    def place(self, nodeid):
+        """The test's name, its file from the project's root, and its class and function."""
+        path, colons, rest = nodeid.partition("::")
+        file = self.report.relative(os.path.join(self.root, path))
+        titles = rest.partition("[")[0].split("::") if rest else []
+        return file + colons + rest, file, titles
+
+
+def message_of(report):
+    crash = getattr(report.longrepr, "reprcrash", None)
+    errors = [line for line in report.longreprtext.split("\n") if line.startswith("E  ")]
+    return "\n".join([*errors, crash.message if crash else ""])

@@ -1,0 +1,57 @@
+"""Writes the report of one run of a runner: a line of JSON for its start, each test and its end."""
+
+import json
+import os
+import tempfile
+
+MAX_MESSAGE = 2000
+
+
+class Report:
+    @classmethod
+    def begin(cls, runner):
+        """None inside another run, where the runner is what a test tests."""
+        probes = os.environ.pop("GPTE_PROBES", None)
+        return cls(runner, probes) if probes else None
+
+    def __init__(self, runner, probes):
+        self._probes = probes
+        self._root = os.path.realpath(os.path.join(probes, "..", ".."))
+        self._paths = {}
+        # Tests replace `open` and its like, so all that is needed later is taken here.
+        descriptor, _ = tempfile.mkstemp(prefix="json.", dir=os.path.join(probes, "reports"))
+        self._file = os.fdopen(descriptor, "w", buffering=1)
+        self._encode = json.JSONEncoder().encode
+        self._only = None
+        if os.path.exists(os.path.join(probes, "only.json")):
+            with open(os.path.join(probes, "only.json")) as file:
+                self._only = json.load(file)
+        self.selects = self._only is not None
+        self.keeps_going = os.path.exists(os.path.join(probes, "keep-going"))
+        self._write(runner=runner, label=os.environ.get("TOX_ENV_NAME", ""))
+
+    def relative(self, path):
+        if path not in self._paths:
+            self._paths[path] = os.path.relpath(os.path.realpath(path), self._root)
+        return self._paths[path]
+
+    def wants_file(self, file):
+        return not self.selects or file in self._only
+
+    def wants(self, file, title):
+        if not self.selects:
+            return True
+        titles = self._only.get(file, [])
+        return titles is None or title in titles
+
+    def add(self, name, status, file, titles, message="", part=False):
+        message = message[-MAX_MESSAGE:]
+        self._write(name=name, status=status, file=file, titles=titles, message=message, part=part)
+
+    def end(self, ended):
+        self._write(ended=ended)
+        self._file.close()
+        os.environ["GPTE_PROBES"] = self._probes
+
+    def _write(self, **facts):
+        self._file.write(self._encode(facts) + "\n")

@@ -1,0 +1,119 @@
+"""Reports each test that unittest's runner runs, which is also Django's."""
+
+import sys
+import traceback
+
+from gpte_report import Report
+
+SETTING_UP = {"setUp", "asyncSetUp"}
+
+
+def attach(module):
+    run = module.TextTestRunner.run
+
+    def run_with_probe(runner, suite):
+        report = Report.begin("unittest")
+        if not report:
+            return run(runner, suite)
+        make_result = runner._makeResult
+        runner._makeResult = lambda: listen(make_result(), report)
+        if report.selects:
+            select(suite, report)
+        if report.keeps_going:
+            runner.failfast = False
+        ended = False
+        try:
+            result = run(runner, suite)
+            ended = not result.shouldStop
+        finally:
+            del runner._makeResult
+            report.end(ended)
+        if ended and report.keeps_going:  # They are printed and reported by now.
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+            if report.selects:
+                result.testsRun = result.testsRun or 1  # Running none would set the exit code.
+        return result
+
+    module.TextTestRunner.run = run_with_probe
+
+
+def listen(result, report):
+    def add(test, status, error=None, subtest=None):
+        file, titles = place(test, report)
+        if status == "failed" and (not titles or was_setting_up(error)):
+            status = "blocked"
+        name = (subtest or test).id()
+        report.add(name, status, file, titles, message_of(error), part=subtest is not None)
+
+    def add_subtest(test, subtest, error):
+        if error:
+            add(test, "failed", error, subtest)
+
+    def add_skip(test, reason):
+        if hasattr(test, "test_case"):
+            add(test.test_case, "skipped", subtest=test)
+        else:
+            add(test, "skipped")
+
+    listeners = {
+        "addSuccess": lambda test: add(test, "passed"),
+        "addFailure": lambda test, error: add(test, "failed", error),
+        "addError": lambda test, error: add(test, "failed", error),
+        "addUnexpectedSuccess": lambda test: add(test, "failed"),
+        "addExpectedFailure": lambda test, error: add(test, "skipped"),
+        "addSkip": add_skip,
+        "addSubTest": add_subtest,
+    }
+    for name, listener in listeners.items():
+        setattr(result, name, both(listener, getattr(result, name)))
+    return result
+
+
+def both(listener, method):
+    def call(*arguments, **options):
+        listener(*arguments, *options.values())
+        return method(*arguments, **options)
+
+    return call
+
+
+def place(test, report):
+    """Its file, and its class and method. What stands for a module or a fixture has no titles."""
+    kind = type(test)
+    if kind.__module__.startswith("unittest.") and kind.__name__ != "FunctionTestCase":
+        return "", []
+    titles = test.id().split(".")[-2:]
+    path = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if hasattr(test, "_dt_test"):  # A doctest.
+        path = test._dt_test.filename
+    return report.relative(path) if path else "", titles
+
+
+def select(suite, report):
+    if not hasattr(suite, "_tests"):
+        return
+    kept = []
+    for test in suite._tests:
+        if hasattr(test, "_tests"):
+            select(test, report)
+            kept.append(test)
+            continue
+        file, titles = place(test, report)
+        if not titles or report.wants(file, titles[-1]):
+            kept.append(test)
+    suite._tests = kept
+
+
+def was_setting_up(error):
+    frames = traceback.walk_tb(error[2] if error else None)
+    return any(frame.f_code.co_name in SETTING_UP for frame, _ in frames)
+
+
+def message_of(error):
+    """The exception and those that led to it, without their source lines."""
+    lines = []
+    exception = error[1] if error else None
+    while isinstance(exception, BaseException) and len(lines) < 10:
+        lines += traceback.format_exception_only(type(exception), exception)
+        exception = exception.__cause__ or exception.__context__
+    return "".join(lines)

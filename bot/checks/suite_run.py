@@ -1,0 +1,168 @@
+"""Runs the test command once, and gathers a result for each test from all that it left."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+from bot.checks.cases import Case, Counts, Session
+from bot.checks.junit import MAX_REPORT_BYTES, MAX_REPORTS, read_junit
+from bot.checks.measurement import KEPT_OUTPUT, Measured, ends, is_one_program
+from bot.checks.probing import PRELUDE, Selection, install_probes, read_probes
+from bot.checks.tally import Transcript, read_output
+from bot.checks.tree_runner import TreeRunner
+from bot.run import Check
+from bot.workspace import GitTree
+
+MAX_NAMES = 1000
+"""In each list of a run's record."""
+_NO_TESTS = re.compile(
+    r"^(No tests found|No test files found|Error: no test specified|\[INFO\] No tests to run"
+    r"|ERROR: file or directory not found|ImportError: Start directory is not importable"
+    r"|No tests were found|Could not find '|(go: warning: \S+ matched )?no packages( to test)?$"
+    r"|Error: No test files found|(ok  |\?   )\t.*\[no test)",
+    re.MULTILINE,
+)
+_FAIL_FAST = re.compile(r"(unittest|manage\.py).* -f\b|--?failfast|--bail|(jest|mocha).* -b\b")
+
+
+@dataclass(frozen=True)
+class SuiteRun:
+    """One run of the test command."""
+
+    measured: Measured
+    sessions: tuple[Session, ...]
+    flaky: tuple[Case, ...] = ()
+    """Tests that failed in this run or in another of the same tree, but not in both."""
+    unsteady: bool = False
+    """The command failed on this tree a moment before, and named no test."""
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        seen: Counter[tuple[str, str]] = Counter()
+        flaky = {case.key for case in self.flaky}
+        cases = []
+        for case in (case for session in self.sessions for case in session.cases):
+            seen[case.file, case.name] += 1
+            case = replace(case, nth=seen[case.file, case.name])
+            if case.fails and case.key in flaky:
+                case = replace(case, status="passed")
+            cases.append(case)
+        return tuple(cases)
+
+    @cached_property
+    def failures(self) -> tuple[Case, ...]:
+        return tuple(case for case in self.cases if case.fails)
+
+    @cached_property
+    def unnamed(self) -> Counts:
+        return sum((session.unnamed for session in self.sessions), Counts())
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.measured.check.exit_code
+
+    @property
+    def can_select(self) -> bool:
+        return bool(self.sessions) and all(session.source == "probe" for session in self.sessions)
+
+    @property
+    def unfinished(self) -> int:
+        """How many runners began, and did not get to their last test."""
+        return sum(not session.ended for session in self.sessions)
+
+    @property
+    def reached_end(self) -> bool:
+        """Whether it is known that no failed test kept another from running.
+
+        A probe that is told to keep going makes a runner exit with 0 although tests failed. If the
+        whole command then exits with 0, it ran to its end, whatever it is made of.
+        """
+        if self.unfinished or self.exit_code is None:
+            return False
+        sources = {session.source for session in self.sessions if session.fails}
+        if "output" not in sources:
+            return self.exit_code == 0
+        command = self.measured.check.command
+        runners = {session.runner for session in self.sessions}
+        # Cargo leaves its remaining test programs out after a failure.
+        stops = _FAIL_FAST.search(command) or ("cargo" in runners and "no-fail-fast" not in command)
+        return is_one_program(command) and not stops
+
+    @cached_property
+    def check(self) -> Check:
+        """For the record. The exit code cannot make a pass of what the tests contradict."""
+        plain = self.measured.check
+        statuses = Counter(case.status for case in self.cases)
+        counts = self.unnamed + Counts(statuses["passed"], len(self.failures), statuses["skipped"])
+        facts: dict[str, object] = {"status": self._status(counts)}
+        if counts != Counts():
+            facts |= vars(counts) | {"failures": labels(self.failures)}
+        return plain.model_copy(update=facts)
+
+    def _status(self, counts: Counts) -> str:
+        plain = self.measured.check
+        if plain.status == "timeout":
+            return "timeout"
+        if counts.failed:
+            return "failed"
+        if counts.passed:
+            return "passed" if plain.exit_code == 0 else "failed"
+        # `go test` without -v, out of a probe's reach, counts nothing that passes.
+        counting = [s for s in self.sessions if (s.runner, s.source) != ("go", "output")]
+        if (counting and plain.exit_code in (0, 5)) or _NO_TESTS.search(self.measured.output):
+            return "not-run"
+        return plain.status
+
+
+def run_suite(
+    runner: TreeRunner,
+    command: str,
+    tree: GitTree,
+    *,
+    keep_going: bool,
+    only: Selection | None = None,
+    timeout: float | None = None,
+) -> SuiteRun:
+    runner.lay(tree)
+    install_probes(runner.directory, keep_going=keep_going, only=only)
+    transcript = Transcript()
+    measured = runner.run(command, prelude=PRELUDE, listen=transcript.listen, timeout=timeout)
+    probed, withheld = read_probes(runner.directory)
+    if withheld:
+        output = ends(measured.check.output + withheld, KEPT_OUTPUT)
+        measured = replace(measured, check=measured.check.model_copy(update={"output": output}))
+    reports = islice(runner.reports(MAX_REPORT_BYTES), MAX_REPORTS)
+    return gather(measured, probed, transcript.text(), reports)
+
+
+def gather(
+    measured: Measured, probed: Sequence[Session], output: str, reports: Iterable[bytes]
+) -> SuiteRun:
+    """A runner may tell of the same tests in three ways. The most exact one is taken."""
+    printed = read_output(output, probed)
+    titles = {case.title for session in probed for case in session.cases if case.titles}
+    written = [report for report in map(read_junit, reports) if report and report.cases]
+    written = [report for report in written if not _repeats(report, titles)]
+    written.sort(key=lambda report: report.cases[0].name)
+    if written and len(printed) == 1 and sum(map(_size, written)) == _size(printed[0]):
+        # What was printed still says which runner it was, and whether that gave up.
+        cases = tuple(case for report in written for case in report.cases)
+        printed, written = [replace(printed[0], cases=cases, unnamed=Counts())], []
+    return SuiteRun(measured, (*probed, *printed, *written))
+
+
+def labels(cases: Iterable[Case]) -> tuple[str, ...]:
+    return tuple(case.label for case in islice(cases, MAX_NAMES))
+
+
+def _repeats(report: Session, titles: Collection[str]) -> bool:
+    """Whether a probe has reported these tests. Each writer of XML joins names in its own way."""
+    sample = [case for case in report.cases[:20] if not case.fails] or report.cases[:1]
+    return all(any(title in case.name for title in titles) for case in sample)
+
+
+def _size(session: Session) -> int:
+    return len(session.cases) + sum(vars(session.unnamed).values())

@@ -1,0 +1,97 @@
+"""Undoes each hunk of the source in turn, to find those that no test misses."""
+
+import io
+import time
+from collections.abc import Callable, Sequence
+
+from pygments.lexers import get_lexer_for_filename
+from pygments.token import Comment, String
+from pygments.util import ClassNotFound
+
+from bot.checks.change import FileChange, split_tests
+from bot.project.file_kinds import is_noise, is_noise_name, kind_of
+from bot.run import Hunks
+from bot.tree import EXECUTABLE, REGULAR, File
+from bot.workspace import GitTree, Workspace
+
+SECONDS = 120
+"""For all hunks together."""
+_LAYOUT_MATTERS = (".py", ".pyi", ".pyx", ".hs", ".elm", ".nim", ".fs", ".sass")
+
+
+def undo_each(
+    workspace: Workspace,
+    before: GitTree,
+    after: GitTree,
+    change: Sequence[FileChange],
+    is_noticed: Callable[[GitTree, float], bool | None],
+    seconds: float,
+) -> Hunks | None:
+    """`is_noticed` runs the tests on a tree in the seconds left. It gives None if they ran out."""
+    deadline = time.monotonic() + seconds
+    held, loose, untried = 0, [], 0
+    for file in change:
+        old, new = _source(before, file.path), _source(after, file.path)
+        if not old and not new:
+            continue
+        for taken, put in file.hunks:
+            if time.monotonic() >= deadline:
+                untried += 1
+                continue
+            undone = _undo(file.path, old, new, taken, put)
+            if _code(file.path, undone) == _code(file.path, new):
+                continue
+            tree = workspace.change(after, {file.path: undone})
+            noticed = is_noticed(tree, max(deadline - time.monotonic(), 0.01))
+            if noticed is None:
+                untried += 1
+            elif noticed:
+                held += 1
+            else:
+                loose.append(f"{file.path}:{put.start + 1}")
+    if not (held or loose or untried):
+        return None
+    return Hunks(held=held, loose=tuple(loose), untried=untried)
+
+
+def _source(tree: GitTree, path: str) -> File | None:
+    """None unless the tree has this file, and it is source code that a person wrote."""
+    entry = tree.entry(path)
+    if not entry or entry.mode not in (REGULAR, EXECUTABLE):
+        return None
+    if kind_of(path) != "source" or is_noise_name(path):
+        return None
+    data = tree.read(path)
+    return None if is_noise(path, data) else File(data, entry.mode)
+
+
+def _undo(path: str, old: File | None, new: File | None, taken: range, put: range) -> File | None:
+    if not old or not new:
+        return old
+    was, lines = io.BytesIO(old.data).readlines(), io.BytesIO(new.data).readlines()
+    lines[put.start : put.stop] = was[taken.start : taken.stop]
+    # Rust's tests stand in the same file, and must stay. Latin-1 keeps every byte as it is.
+    code, _ = split_tests(path, b"".join(lines).decode("latin-1"))
+    _, tests = split_tests(path, new.data.decode("latin-1"))
+    return File((code + tests).encode("latin-1"), new.mode)
+
+
+def _code(path: str, file: File | None) -> list[str]:
+    """Its lines without comments, docstrings and the white space that means nothing."""
+    text = file.data.decode(errors="replace") if file else ""
+    try:
+        tokens = get_lexer_for_filename(path).get_tokens(text)
+    except ClassNotFound:
+        return text.split()
+    kept = ""
+    for kind, value in tokens:
+        is_directive = kind in Comment.Preproc or kind in Comment.PreprocFile
+        if kind in String.Doc or (kind in Comment and not is_directive):
+            kept += "\n" * value.endswith("\n")
+        elif kind in String:
+            kept += repr(value)[1:-1].replace(" ", "\\s")
+        else:
+            kept += value
+    if path.endswith(_LAYOUT_MATTERS):
+        return [line.rstrip() for line in kept.split("\n") if line.strip()]
+    return kept.split()
