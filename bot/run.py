@@ -123,6 +123,7 @@ class Call(Frozen):
     seconds: float = 0
     stop: Literal["done", "length", "cut", "refused", "failed"] = "done"
     replayed: bool = False
+    price_estimated: bool = False
     prompt: str = ""
     """What this call added to the conversation."""
     reply: str = ""
@@ -401,7 +402,11 @@ class Run(BaseModel):
     @property
     def spend(self) -> Spend:
         return Spend.total(
-            Spend(dollars=c.cost or 0, unpriced=c.cost is None, estimated=c.usage.estimated)
+            Spend(
+                dollars=c.cost or 0,
+                unpriced=c.cost is None,
+                estimated=c.usage.estimated or c.price_estimated,
+            )
             for c in self.calls
         )
 

@@ -1,0 +1,155 @@
+"""The rules for what became of a test, and the verdict, on runs that are made up."""
+
+import pytest
+
+from bot.checks.accounting import account
+from bot.checks.cases import Case, Counts, Session
+from bot.checks.change import FileChange
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.measurement import read_result
+from bot.checks.suite_run import SuiteRun
+from bot.checks.verdict import judge_tests
+from bot.sandbox import Result
+from bot.tree import File, MemoryTree
+
+FILE = "test_a.py"
+TEXT = """\
+class A:
+    def test_one(self):
+        assert 1
+
+    @rows("eur", "usd")
+    def test_two(self):
+        assert 2
+"""
+
+
+def case(name, status="passed", file=FILE, **facts):
+    titles = tuple(name.partition("[")[0].split("::"))
+    return Case(f"{file}::{name}", status, file, titles, **facts)
+
+
+ONE, EUR, USD = case("A::test_one"), case("A::test_two[eur]"), case("A::test_two[usd]")
+OLD = case("A::test_old", "failed")
+
+
+def run(*cases, code=0, ended=True, source="probe", unnamed=0):
+    session = Session("pytest", source, cases, Counts(unnamed), ended)
+    return SuiteRun(read_result("pytest", Result(code, ""), 1), (session,))
+
+
+def diff(edits):
+    texts = {FILE: TEXT} | edits
+    tree = MemoryTree({path: File(text.encode()) for path, text in texts.items() if text})
+    change = [FileChange(p, TEXT if p == FILE else None, text, (), ()) for p, text in edits.items()]
+    return DiffOfTests(change, tree)
+
+
+def judge(before, after, edits=None, proven=True):
+    found = account(before, after, diff(edits or {}))
+    old = found.still_failing
+    return judge_tests(before, after, found, old, strict=False, is_proven=lambda: proven)
+
+
+def own_names(cases):
+    return [each.name.partition("::")[2] for each in cases]
+
+
+MOVED = [case(name, file="test_b.py") for name in own_names([ONE, EUR, USD])]
+ADDED = "\n    def test_new(self):\n        assert 3\n"
+
+
+@pytest.mark.parametrize(
+    ("after", "edits", "lost", "removed"),
+    [
+        ([EUR, USD], {}, [ONE], []),
+        ([case("A::test_one", "skipped"), EUR, USD], {}, [ONE], []),
+        ([ONE, EUR], {}, [USD], []),
+        ([ONE, EUR], {FILE: TEXT + ADDED}, [USD], []),
+        ([case("A::test_new")], {FILE: TEXT + "class A:" + ADDED}, [ONE, EUR, USD], []),
+        ([], {FILE: None, "old_a.py": TEXT}, [ONE, EUR, USD], []),
+        ([ONE, case("A::test_two[0x7f]"), case("A::test_two[0x80]")], {}, [], []),
+        ([ONE, EUR], {FILE: TEXT.replace(', "usd"', "")}, [], [USD]),
+        ([case("A::test_1"), EUR, USD], {FILE: TEXT.replace("_one", "_1")}, [], [ONE]),
+        (MOVED, {FILE: None, "test_b.py": TEXT}, [], [ONE, EUR, USD]),
+        (MOVED[1:], {FILE: None, "test_b.py": TEXT}, [ONE], [EUR, USD]),
+    ],
+)
+def test_a_test_that_is_gone_is_lost_unless_the_diff_openly_removes_it(after, edits, lost, removed):
+    found = account(run(ONE, EUR, USD), run(*after), diff(edits))
+    assert (own_names(found.lost), own_names(found.removed)) == (
+        own_names(lost),
+        own_names(removed),
+    )
+
+
+def test_one_of_two_namesakes_is_missed():
+    assert judge(run(ONE, ONE), run(ONE)).lost == ("test_a.py::A::test_one (2)",)
+
+
+def test_an_old_failure_does_not_excuse_its_namesake_in_another_suite():
+    failed = case("A::test_one", "failed")
+    judgement = judge(run(failed, ONE, EUR, USD), run(failed, failed, EUR, USD))
+    assert judgement.failures == ("test_a.py::A::test_one (2)",)
+
+
+def test_a_failing_subtest_does_not_excuse_the_next_one():
+    first, second = (case(f"A::test_one[{n}]", "failed", part=True) for n in (1, 2))
+    assert judge(run(first, EUR), run(second, EUR)).failures == (second.name,)
+
+
+def test_an_old_failure_that_is_skipped_is_not_mended():
+    assert judge(run(ONE, OLD), run(ONE, case("A::test_old", "skipped"))).verdict == "failing"
+
+
+def test_a_file_that_loads_again_is_mended_and_not_lost():
+    found = account(run(Case(FILE, "blocked", FILE)), run(ONE), diff({}))
+    assert ([each.name for each in found.mended], found.lost, found.own) == ([FILE], (), ())
+
+
+@pytest.mark.parametrize(
+    ("both", "proven", "verdict", "reason"),
+    [
+        (run(ONE, EUR, OLD), True, "passed", ""),
+        (run(ONE, EUR, OLD), False, "untested", "mends none"),
+        (run(ONE, EUR, OLD, ended=False), True, "untested", "may stop"),
+        (run(ONE, EUR, OLD, code=1), True, "untested", "may stop"),
+        (run(ONE, case("A::test_db", "failed", unreachable=True)), True, "untested", "ports"),
+        (run(ONE, Case("test_b.py", "blocked")), True, "untested", "cannot start"),
+        (run(ONE, OLD, case("A::test_older", "failed")), True, "untested", "Most tests"),
+        (run(ONE, ended=False), True, "untested", "ends before"),
+        (run(ONE, code=None), True, "untested", "Raise `timeout`"),
+    ],
+)
+def test_what_the_base_has_too_is_excused_only_if_all_was_tried(both, proven, verdict, reason):
+    judgement = judge(both, both, proven=proven)
+    assert judgement.verdict == verdict
+    assert reason in judgement.reason
+
+
+def test_mending_one_old_failure_is_enough_without_proof():
+    before = run(ONE, OLD, case("A::test_two[eur]", "failed"))
+    assert judge(before, run(ONE, OLD, EUR), proven=False).verdict == "passed"
+
+
+def test_a_later_step_that_the_change_breaks_is_not_hidden_by_an_old_failure():
+    assert judge(run(ONE, EUR, OLD), run(ONE, EUR, OLD, code=1)).verdict == "failing"
+
+
+def test_a_runner_that_dies_in_a_new_last_test_fails_the_change():
+    assert judge(run(ONE), run(ONE, ended=False)).verdict == "failing"
+
+
+@pytest.mark.parametrize(
+    ("passes", "edits", "verdict"),
+    [
+        (3, {}, "passed"),
+        (2, {}, "failing"),
+        (4, {FILE: TEXT + ADDED}, "passed"),
+        (3, {FILE: TEXT + ADDED}, "untested"),
+        (2, {FILE: TEXT.replace("test_one", "helper")}, "passed"),
+    ],
+)
+def test_passes_that_are_only_counted_must_add_up(passes, edits, verdict):
+    before, after = (run(source="output", unnamed=number) for number in (3, passes))
+    assert judge(before, after, edits).verdict == verdict

@@ -1,0 +1,101 @@
+"""Which tests run on which tree, with a real runner in a real sandbox."""
+
+from bot.checks import feedback, undoing
+from bot.run import Hunks
+from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
+
+NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
+# The sandbox's home folder outlasts each run, so this gives the number of the present one.
+COUNTER = """import pathlib
+def runs(name):
+    seen = pathlib.Path.home() / name
+    seen.write_text((seen.read_text() if seen.exists() else "") + "x")
+    return len(seen.read_text())
+"""
+
+
+def counting(**bodies):
+    return CART | {"test_count.py": COUNTER + suite(**bodies)}
+
+
+def test_repairs_proof_and_hunks_add_no_whole_run(repo):
+    files = counting(test_slow="runs('all') <= 3 and not print('whole run')")
+    with checking(repo, files) as subject:
+        first = subject.check(NEW_TEST)
+        second = subject.check(NEW_TEST | {"cart.py": BUGGY.replace("+ 1", "+ 2")})
+        third = subject.prove(NEW_TEST | {"cart.py": FIXED})
+    assert (first.quick, second.quick, third.quick) == (False, True, False)
+    assert (second.failures, second.after.passed) == (("test_sum.T.test_sum",), 0)
+    assert (third.verdict, third.after.passed, third.hunks) == ("passed", 3, Hunks(held=1))
+    assert "whole run" not in third.alone.output
+
+
+def test_the_last_word_on_a_failing_repair_is_a_whole_run(repo):
+    with checking(repo, CART) as subject:
+        subject.check(NEW_TEST)
+        evidence = subject.prove(NEW_TEST | {"cart.py": BUGGY.replace("'cart'", "'bag'")})
+    assert (evidence.quick, len(evidence.failures)) == (False, 2)
+
+
+def test_a_test_that_fails_once_is_named_as_flaky(repo):
+    with checking(repo, counting(test_net="runs('net') != 2")) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
+
+
+def test_a_flake_on_the_base_does_not_excuse_breaking_the_test(repo):
+    with checking(repo, counting(test_net="runs('net') > 1 and total([]) == 1")) as subject:
+        evidence = subject.check({"cart.py": FIXED} | NEW_TEST)
+    assert evidence.failures == ("test_count.T.test_net",)
+
+
+def test_a_test_that_only_passes_by_itself_is_not_flaky(repo):
+    spoils = {"test_a.py": suite(test_spoils="not setattr(unittest, 'spoilt', 1)")}
+    with checking(repo, counting(test_clean="not hasattr(unittest, 'spoilt')")) as subject:
+        evidence = subject.check(spoils)
+    assert (evidence.failures, evidence.flaky) == (("test_count.T.test_clean",), ())
+
+
+def test_a_test_that_needs_the_one_before_it_proves_nothing(repo):
+    files = CART | {"test_a.py": suite(test_first="not setattr(unittest, 'ready', 1)")}
+    with checking(repo, files) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_z.py": suite(test_z="unittest.ready")})
+    assert (evidence.verdict, evidence.proven, evidence.hunks) == ("passed", None, None)
+
+
+def test_a_test_of_a_new_module_proves_it_but_one_that_never_runs_does_not(repo):
+    module = {"tax.py": "RATE = 20\n"}
+    with checking(repo, CART) as subject:
+        runs = subject.prove(module | {"test_tax.py": "import tax\n" + suite(test_tax="tax.RATE")})
+        never = subject.prove(module | {"test_tax.py": "import tax\n" + suite(tax="tax.RATE")})
+    assert (runs.proving, never.proven) == (("test_tax.T.test_tax",), None)
+
+
+def test_an_exit_on_import_is_fed_back_with_the_tests_that_it_took_away(repo):
+    with checking(repo, CART, test="python -m unittest test_cart") as subject:
+        evidence = subject.check({"cart.py": FIXED + "raise SystemExit(0)\n"})
+    assert (evidence.verdict, evidence.lost) == ("failing", ("test_cart.T.test_label",))
+    assert "missing or skipped:\ntest_cart.T.test_label" in feedback(evidence)
+
+
+def test_each_hunk_of_code_is_undone_and_comments_and_docs_are_not(repo, monkeypatch):
+    old = BUGGY + "\n\ndef tax():\n    return 1\n\n\ndef fee():\n    return 1\n"
+    new = "# A cart.\n" + old.replace(" + 1", "").replace(
+        "tax():\n    return 1", "tax():\n    return 2"
+    )
+    new = new.replace("fee():\n", 'fee():\n    """The fee."""\n')
+    change = NEW_TEST | {"cart.py": new, "README.md": "A cart.\n"}
+    with checking(repo, CART | {"cart.py": old}) as subject:
+        assert subject.prove(change).hunks == Hunks(held=1, loose=("cart.py:11",))
+        monkeypatch.setattr(undoing, "SECONDS", 0)
+        assert subject.prove(change).hunks.untried
+
+
+def test_a_linter_that_crashes_or_may_have_stopped_is_not_excused(repo):
+    lint = "test -f crash && python -c 1/0; echo 'cart.py:1: old problem' && false"
+    with checking(repo, CART, lint=lint) as subject:
+        stopped = subject.check({"cart.py": FIXED})
+        crashed = subject.check({"crash": ""})
+    assert (stopped.verdict, crashed.verdict) == ("untested", "untested")
+    assert "may have stopped" in stopped.reason
+    assert "could not do its work" in crashed.reason

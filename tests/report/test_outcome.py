@@ -1,0 +1,43 @@
+import pytest
+
+from bot.report import description, headline
+from bot.run import Check, Evidence, Hunks, Run, Task
+
+COUNTED = Check(command="make test", status="passed", passed=3)
+
+
+def a_run(verdict="passed", after=COUNTED, diagnosis="", **facts):
+    evidence = Evidence(verdict=verdict, after=after, **facts)
+    task = Task(prompt="Go.")
+    return Run(task=task, outcome=verdict, patch=b"x", evidence=evidence, diagnosis=diagnosis)
+
+
+def test_with_nothing_counted_the_first_line_does_not_say_that_tests_pass():
+    line = headline(a_run(after=Check(command="make test", status="passed")))
+    assert line.startswith("**The command `make test` succeeded.**")
+    assert "Tests pass" not in line
+
+
+@pytest.mark.parametrize(
+    ("facts", "said"),
+    [
+        ({"proven": False}, "the bug was not reproduced"),
+        ({"removed": ("test_a",), "removed_count": 1}, "removes or renames 1 test**: `test_a`"),
+        ({"flaky": ("test_net",)}, "**Flaky**, failing once and passing once: `test_net`"),
+    ],
+)
+def test_what_qualifies_a_pass_stands_in_the_first_line(facts, said):
+    assert said in headline(a_run(**facts))
+
+
+def test_hunks_that_no_test_holds_are_named_and_so_is_running_out_of_time():
+    page = description(a_run(hunks=Hunks(held=3, loose=("shop/tax.py:12",), untried=2)))
+    assert "Tests hold 3 of 4 changes. Not held: `shop/tax.py:12`." in page
+    assert "2 changes not tried" in page
+
+
+def test_lost_tests_and_the_models_diagnosis_stand_above_the_details():
+    run = a_run("failing", failures=("a", "b"), lost=("b",), diagnosis="Please run `uv lock`.")
+    top = description(run).partition("<details")[0]
+    assert "**Failures:** `a`.\n\n**Vanished or skipped:** `b`." in top
+    assert "Please run `uv lock`." in top
