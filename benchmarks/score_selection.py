@@ -1,6 +1,6 @@
 """Score file selection on "issue text -> the lines that the real fix changed".
 
-    python benchmarks/score_selection.py selection.jsonl
+    python benchmarks/score_selection.py selection.jsonl --tokens 8000
     python benchmarks/score_selection.py selection.jsonl -- other-tool --issue {}
 
 Scores `gpte select`, or the command after `--`, and a BM25 baseline on the same cases. The command
@@ -8,10 +8,11 @@ runs inside the release, with {} replaced by a file that holds the issue. It pri
 {"files": [{"path": ..., "lines": [[first, last], ...]}, ...]}, best first.
 
 A case is a line of JSON: {"id", "package", "version", "issue", "lines": {PATH: [NUMBER, ...]}}.
+make_selection_cases.py makes such cases from git history.
 
 topK     every file of the real fix is among the first K
-visible  every line that the real fix changed is shown within the first 200,000 characters
-         (about 50,000 tokens), which this script measures itself
+visible  every line that the real fix changed is shown within four characters for each of
+         `--tokens`, which this script counts itself. gpte is given the same number as its budget
 
 A selector that fails scores a miss, and the exit status is then 1.
 """
@@ -33,7 +34,7 @@ from releases import checkout
 
 Row = dict[str, Any]
 Selector = Callable[[Path, str], list[Row]]
-CHARACTERS = 200_000
+CHARACTERS_PER_TOKEN = 4
 GPTE = [sys.executable, "-I", "-m", "bot", "select", "--prompt-file", "{}", "--json"]
 
 
@@ -48,10 +49,10 @@ def run(command: list[str], tree: Path, issue: str) -> list[Row]:
     return list(json.loads(done.stdout)["files"])
 
 
-def shown(tree: Path, files: list[Row]) -> set[tuple[str, int]]:
+def shown(tree: Path, files: list[Row], tokens: int) -> set[tuple[str, int]]:
     """The (path, line number) pairs that fit in the allowance, in the selector's order."""
     seen: set[tuple[str, int]] = set()
-    left = CHARACTERS
+    left = CHARACTERS_PER_TOKEN * tokens
     for file in files:
         lines = (tree / file["path"]).read_bytes().split(b"\n")
         for first, last in file.get("lines") or [(1, len(lines))]:
@@ -63,7 +64,7 @@ def shown(tree: Path, files: list[Row]) -> set[tuple[str, int]]:
     return seen
 
 
-def score(selector: Selector, case: Row) -> Row:
+def score(selector: Selector, tokens: int, case: Row) -> Row:
     """The rank is that of the worst-placed file of the fix, or None if one is missing."""
     tree = checkout(case["package"], case["version"])
     result: Row = {"id": case["id"], "half": case["half"], "rank": None, "visible": False}
@@ -73,7 +74,7 @@ def score(selector: Selector, case: Row) -> Row:
         if set(case["lines"]) <= set(paths):
             result["rank"] = 1 + max(paths.index(path) for path in case["lines"])
         wanted = {(path, n) for path, numbers in case["lines"].items() for n in numbers}
-        result["visible"] = wanted <= shown(tree, files)
+        result["visible"] = wanted <= shown(tree, files, tokens)
     except Exception as error:  # One broken case must not lose the whole run.
         result["error"] = f"{type(error).__name__}: {error}"
         print(f"{case['id']}: {result['error']}", file=sys.stderr)
@@ -105,6 +106,7 @@ def load(path: Path, limit: int | None) -> list[Row]:
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("cases", type=Path, help="a .jsonl file of cases")
+    parser.add_argument("--tokens", type=int, default=8000, help="the budget")
     parser.add_argument("--limit", type=int, help="score a fixed sample of this size")
     parser.add_argument("--jobs", type=int, default=1, help="cases at once")
     parser.add_argument("--json", action="store_true", help="print JSON, with each case's result")
@@ -116,14 +118,15 @@ def main() -> int:
 
     cases = load(args.cases, args.limit)
     releases = {(case["package"], case["version"]) for case in cases}
+    selector = partial(run, command or [*GPTE, "--tokens", str(args.tokens)])
     with ThreadPoolExecutor(args.jobs) as pool:
         list(pool.map(lambda release: checkout(*release), releases))
-        results = {name: list(pool.map(partial(score, partial(run, command or GPTE)), cases))}
-    results["BM25"] = [score(bm25, case) for case in cases]
+        results = {name: list(pool.map(partial(score, selector, args.tokens), cases))}
+    results["BM25"] = [score(bm25, args.tokens, case) for case in cases]
 
     table = [
-        {"selector": selector, "half": half, **summarise(part)}
-        for selector, rows in results.items()
+        {"selector": name, "half": half, **summarise(part)}
+        for name, rows in results.items()
         for half in ("tuning", "held out", "both")
         if (part := [row for row in rows if half in (row["half"], "both")])
     ]

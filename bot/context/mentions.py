@@ -124,7 +124,7 @@ def pointed_at(scope: Scope, output: str, shown: Sequence[Shown], *, tokens: int
     for done, (path, lines) in enumerate(files):
         share = tokens // min(len(files) - done, 3)
         views.append(_excerpt(path, lines, unseen[path], share))
-        tokens -= sum(file.tokens for file in views[-1].shown)
+        tokens -= views[-1].tokens
     return joined(views)
 
 
@@ -147,12 +147,12 @@ def _places(scope: Scope, output: str) -> dict[str, list[int]]:
 
 def _excerpt(path: str, lines: list[bytes], numbers: list[int], tokens: int) -> View:
     whole = show(path, lines)
-    if whole.shown[0].tokens <= min(tokens, WHOLE):
+    if whole.tokens <= min(tokens, WHOLE):
         return whole
     for count in (len(numbers), 1):
         for reach in REACHES:
             view = show(path, lines, _around(numbers[:count] or [1], reach, len(lines)))
-            if view.shown[0].tokens <= tokens:
+            if view.tokens <= tokens:
                 return view
     return View("", (), whole.shown)
 

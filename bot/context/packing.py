@@ -1,168 +1,141 @@
-"""Spends a budget on the passages that are likeliest to be needed, and outlines the rest."""
+"""Spends a budget on the passages that have the best chance of being needed for their size."""
 
-import math
-import posixpath
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
-from bot.context.passages import Passages
-from bot.context.survey import Facts
-from bot.context.view import Ranges, View, fenced, joined, label, merged, show
+from bot.context.study import Study
+from bot.context.view import Ranges, View, joined, merged, show
+from bot.text.decoding import as_text
 from bot.text.tokens import estimate
 
 SMALL = 4000
 """Bytes. Excerpts of a smaller file save too little to be worth the gaps."""
-MOSTLY = 0.75
-"""A file is shown whole once this share of it is chosen."""
-FOCUS = 3.0
-"""How strongly the request's words draw a file's chance to some of its blocks."""
-NEARBY = 1.5
-"""The same for the blocks beside those, where helpers tend to be."""
-SPREAD = 0.15
-"""The share of a file's chance that is spread evenly, since words can mislead."""
 HEADING = 60
 """Bytes that an excerpt's heading and fence are worth."""
-
-Piece = tuple[int, int | None]
-"""A candidate's place and a block's index, or None for the whole file."""
-
-DESCRIBED = 15
-"""The likeliest files also have their definitions listed."""
-MOST_NAMES = 8
-MOST_FOLDERS = 30
+EXCERPT_TOKENS = estimate("Lines 100-200:\n```\n```\n")
+FILE_TOKENS = estimate("## (excerpts of 1000 lines)\n\n")
+MOST_MISSES = 12
+"""After so many passages that did not fit, what would still fit is not worth showing."""
 
 
 @dataclass(frozen=True)
 class Candidate:
-    file: Passages
+    file: Study
     chance: float
-    most: int | None = None
-    """Bytes, for a file that is wanted only as a sample."""
+    shares: list[float]
+    """Of that chance, for each passage."""
+    sample: int | None = None
+    """The most bytes to show, for a file that is wanted only as a sample."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    place: int
+    """Of its file, among the candidates."""
+    lines: Ranges
+    """The passage, and the first line of each class or the like around it."""
+    chance: float
+    worth: float
+    """Its chance for each byte."""
+    accompanies: bool = False
+    """It is a file's imports, which are of no use without some of its code."""
 
 
 def pack(candidates: Sequence[Candidate], tokens: int, whole: Collection[str] = ()) -> View:
     """Files keep their order. Those in `whole` are known to fit, and are not cut."""
-
-    @cache
-    def shown(place: int, ranges: Ranges | None) -> View:
-        return show(candidates[place].file.path, candidates[place].file.lines, ranges)
-
-    def view(pieces: Sequence[Piece]) -> View:
-        chosen: dict[int, list[int | None]] = defaultdict(list)
-        for place, block in pieces:
-            chosen[place].append(block)
-        return joined(
-            shown(place, _ranges(candidates[place].file, chosen[place])) for place in sorted(chosen)
-        )
-
-    def cost(pieces: Sequence[Piece]) -> int:
-        return sum(file.tokens for file in view(pieces).shown)
-
-    taken: list[Piece] = [
-        (place, None) for place, c in enumerate(candidates) if c.file.path in whole
-    ]
-    waiting = _best_value_first(candidates, tokens)
-    # Take the longest run that fits, then skip the piece that did not, and try a few more.
-    for _ in range(4):
-        counts = range(1, len(waiting) + 1)
-        fitting = bisect_right(counts, tokens, key=lambda n: cost(taken + waiting[:n]))
-        taken, waiting = taken + waiting[:fitting], waiting[fitting + 1 :][:30]
-    return view(taken)
+    taken = _take(candidates, _in_order(candidates, tokens, whole), tokens)
+    # Headings were priced roughly, so the last pieces may have to go again.
+    while (view := _view(candidates, taken)).tokens > max(tokens, 0):
+        taken.pop()
+    return view
 
 
-def _best_value_first(candidates: Sequence[Candidate], tokens: int) -> list[Piece]:
-    values: dict[Piece, float] = {}
-    for place, candidate in enumerate(candidates):
-        file, size = candidate.file, sum(candidate.file.sizes)
-        if size <= min(SMALL, 2 * tokens):
-            values[place, None] = candidate.chance / (size + HEADING)
+def _take(candidates: Sequence[Candidate], pieces: list[Piece], tokens: int) -> list[Piece]:
+    taken: list[Piece] = []
+    chosen: dict[int, Ranges] = {}
+    misses = 0
+    for piece in pieces:
+        if piece.accompanies and piece.place not in chosen:
             continue
-        shares = _shares(file)
-        kept = _sample(file, shares, candidate.most or size, largest=4 * tokens)
-        total = sum(shares[index] for index in kept)
-        for index in kept:
-            share = shares[index] / total
-            values[place, index] = candidate.chance * share / (file.sizes[index] + HEADING)
-    return sorted(values, key=lambda piece: -values[piece])
+        before = chosen.get(piece.place, ())
+        cost = _cost(candidates[piece.place].file, before, piece.lines)
+        if cost <= tokens:
+            taken.append(piece)
+            chosen[piece.place] = merged([*before, *piece.lines])
+            tokens -= cost
+        elif (misses := misses + 1) > MOST_MISSES:
+            break
+    return taken
 
 
-def _sample(file: Passages, shares: list[float], room: int, largest: int) -> list[int]:
-    """The indexes of the best blocks, up to the one that uses up the room."""
-    kept = []
-    for index in sorted(range(len(shares)), key=lambda n: -shares[n] / (file.sizes[n] + HEADING)):
-        if room > 0 and file.sizes[index] < largest:
-            kept.append(index)
-            room -= file.sizes[index]
-    return kept
+def _cost(file: Study, before: Ranges, more: Ranges) -> int:
+    """The tokens that it takes to show more of a file."""
+    new = [(a, b) for a, b in more if not any(first <= a and b <= last for first, last in before)]
+    text = b"".join(line + b"\n" for first, last in new for line in file.lines[first - 1 : last])
+    excerpts = len(merged([*before, *more])) - len(before)
+    heading = 0 if before else estimate(file.path) + FILE_TOKENS
+    return estimate(as_text(text)) + excerpts * EXCERPT_TOKENS + heading
 
 
-def _shares(file: Passages) -> list[float]:
-    """The chance that each block is needed, if the file is."""
-    body, title, size = max(file.body) or 1, max(file.title) or 1, sum(file.sizes)
-    match = [0.7 * b / body + 0.3 * t / title for b, t in zip(file.body, file.title, strict=True)]
-    odds = [
-        math.sqrt(file.sizes[n])
-        * (1 + file.quoted[n])
-        * math.exp(
-            FOCUS * match[n]
-            + NEARBY * max(match[max(n - 1, 0) : n + 2])
-            + 0.5 * file.named[n]
-            + 2 * file.pointed[n]
+def _view(candidates: Sequence[Candidate], pieces: list[Piece]) -> View:
+    ranges: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for piece in pieces:
+        ranges[piece.place] += piece.lines
+    files = {place: candidates[place].file for place in sorted(ranges)}
+    return joined(show(f.path, f.lines, merged(ranges[place])) for place, f in files.items())
+
+
+def _in_order(candidates: Sequence[Candidate], tokens: int, whole: Collection[str]) -> list[Piece]:
+    first: list[Piece] = []
+    rest: list[Piece] = []
+    for place, candidate in enumerate(candidates):
+        size = sum(reading.size for reading in candidate.file.readings)
+        everything = ((1, len(candidate.file.lines)),)
+        piece = Piece(place, everything, candidate.chance, candidate.chance / (size + HEADING))
+        if candidate.file.path in whole:
+            first.append(piece)
+        elif size <= min(SMALL, tokens // 4):
+            rest.append(piece)
+        else:
+            rest += _pieces(place, candidate, largest=5 * tokens)
+    # The likeliest function is shown however long it is, before short ones take its room.
+    code = (piece for piece in rest if not piece.accompanies)
+    if likeliest := max(code, key=lambda piece: piece.chance, default=None):
+        first.append(likeliest)
+    return first + sorted(rest, key=lambda piece: (-piece.worth, piece.accompanies))
+
+
+def _pieces(place: int, candidate: Candidate, largest: int) -> Iterator[Piece]:
+    readings = candidate.file.readings
+    worths = {
+        index: candidate.shares[index] / (reading.size + HEADING)
+        for index, reading in enumerate(readings)
+        if reading.size <= largest
+    }
+    code = [index for index in worths if not readings[index].is_imports]
+    only_imports = all(reading.is_imports for reading in readings)
+    ceiling = max(worths[index] for index in code or worths) if worths else 0
+    indexes, chance = list(worths), candidate.chance
+    if candidate.sample is not None:
+        indexes = _sample(candidate.file, sorted(code, key=lambda n: -worths[n]), candidate.sample)
+        chance /= sum(candidate.shares[index] for index in indexes) or 1
+        indexes += [index for index in worths if readings[index].is_imports][:1]
+    for index in indexes:
+        passage = readings[index].passage
+        yield Piece(
+            place,
+            lines=(*((head, head) for head in passage.heads), (passage.first, passage.last)),
+            chance=chance * candidate.shares[index],
+            worth=chance * min(worths[index], ceiling),
+            accompanies=readings[index].is_imports and not only_imports,
         )
-        for n in range(len(file.blocks))
-    ]
-    total = sum(odds)
-    shares = [
-        (1 - SPREAD) * odd / total + SPREAD * part / size
-        for odd, part in zip(odds, file.sizes, strict=True)
-    ]
-    # Most changes need the imports, which are in the first block or two.
-    for index, block in enumerate(file.blocks[:2]):
-        if not block.within:
-            shares[index] += 0.05
-    return shares
 
 
-def _ranges(file: Passages, chosen: list[int | None]) -> Ranges | None:
-    indexes = [index for index in chosen if index is not None]
-    if None in chosen or sum(file.sizes[n] for n in indexes) >= MOSTLY * sum(file.sizes):
-        return None
-    blocks = [file.blocks[index] for index in indexes]
-    headers = [(outer.line, outer.line) for block in blocks for outer in block.within]
-    return merged([*headers, *((block.first, block.last) for block in blocks)], gap=4)
-
-
-def outline(files: Sequence[Facts], tokens: int) -> str:
-    """Lists as many of the files as fit, best first, and counts the rest by folder."""
-    files = sorted(files, key=lambda file: not file.opened)  # Those are only counted.
-    folders = [_top_folder(file.path) for file in files]
-
-    def text(count: int, most_folders: int) -> str:
-        names = defaultdict(list)
-        for place, file in enumerate(files[:count]):
-            folder, name = posixpath.split(label(file.path))
-            defined = (
-                ", ".join(file.defined[:MOST_NAMES])
-                if place < min(DESCRIBED, tokens // 150)
-                else ""
-            )
-            names[folder].append(f"{name} ({defined})" if defined else name)
-        rows = [f"{folder or '.'}/: {', '.join(sorted(names[folder]))}" for folder in sorted(names)]
-        if rest := Counter(folders[count:]):
-            counts = sorted(rest.most_common(most_folders))
-            where = "".join(f", {n} in {label(folder)}/" for folder, n in counts)
-            rows.append(f"{len(files) - count} more{where}")
-        listing = fenced("\n".join(rows))
-        return f"## Other files, not shown\n{listing}"
-
-    most_folders = min(MOST_FOLDERS, tokens // 60)
-    counts = range(min(sum(file.opened for file in files), tokens) + 1)
-    fitting = bisect_right(counts, tokens, key=lambda n: estimate(text(n, most_folders)))
-    return text(fitting - 1, most_folders) if files and fitting else ""
-
-
-def _top_folder(path: str) -> str:
-    return "/".join(path.split("/")[:-1][:2]) or "."
+def _sample(file: Study, best_first: list[int], room: int) -> list[int]:
+    """The best passages, up to the one that uses up the room."""
+    for count, index in enumerate(best_first, 1):
+        room -= file.readings[index].size
+        if room <= 0:
+            return best_first[:count]
+    return best_first

@@ -1,100 +1,134 @@
-"""One file cut into blocks, each scored against the request."""
+"""Cuts a file into passages, so that no cut falls inside a function.
 
-from dataclasses import dataclass
+Cuts fall between statements, which indentation marks off. So a function that no pattern knows
+still stays whole, and only lacks its name.
+"""
 
-from bot.context.clues import Clues, phrases
-from bot.context.imports import imported_names
-from bot.context.words import bm25
-from bot.project.definitions import Definition, definitions, split_lines
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
-USUAL_BLOCK = 1000
-"""Bytes."""
-_PREAMBLE = (b"@", b"#", b"//", b"/*", b"*", b"[")
+from bot.project.definitions import (
+    Defines,
+    definitions,
+    indent_of,
+    is_comment,
+    statement_end,
+)
+from bot.project.file_kinds import is_code
+
+SHORT = 700
+"""Bytes. A class of this size stays in one piece, and loose statements are joined up to it."""
+LONG = 12_000
+"""Bytes. A longer function that is mostly other functions is really a module, and is opened."""
+DEEPEST = 8
+_DECORATORS = (b"@", b"#[")
+_IN_BLOCK_COMMENT = (b"/*", b"* ", b"*/")
 
 
 @dataclass(frozen=True)
-class Block:
+class Passage:
     first: int
     last: int
-    within: tuple[Definition, ...]
-    """The definitions that it is part of, outermost first."""
+    name: str = ""
+    """Empty for loose statements, such as imports or a class's attributes."""
+    defines: Defines | None = None
+    owner: str = ""
+    """The name of the class or the like around it."""
+    heads: tuple[int, ...] = ()
+    """The first line of each block around it."""
 
 
-@dataclass(frozen=True)
-class Passages:
-    """`blocks` and the lists after it run in step."""
-
-    path: str
-    lines: list[bytes]
-    imports: list[str]
-    blocks: list[Block]
-    sizes: list[int]
-    body: list[float]
-    title: list[float]
-    quoted: list[int]
-    """Runs of words that the request has too."""
-    named: list[bool]
-    """It is part of a function that the request names."""
-    pointed: list[bool]
-    """The request gives one of its line numbers."""
+def cut(path: str, data: bytes, lines: list[bytes]) -> list[Passage]:
+    """Every line is in one passage. A comment goes with the code below it."""
+    passages = list(_Cutter(path, data, lines).passages(Passage(1, len(lines))))
+    if not passages:
+        return [Passage(1, len(lines))]
+    firsts = [1, *(passage.first for passage in passages[1:]), len(lines) + 1]
+    return [
+        Passage(firsts[n], firsts[n + 1] - 1, p.name, p.defines, p.owner, p.heads)
+        for n, p in enumerate(passages)
+    ]
 
 
-def study(
-    path: str,
-    data: bytes,
-    clues: Clues,
-    body: dict[str, float],
-    title: dict[str, float],
-    longest: int,
-) -> Passages:
-    lines = split_lines(data)
-    parts = blocks(lines, _untitled(definitions(path, data)), longest)
-    texts = [b"\n".join(lines[block.first - 1 : block.last]) for block in parts]
-    # A method's words include its own name and its class's, even far below them.
-    outer = [" ".join(d.name for d in block.within).encode() for block in parts]
-    counts = [clues.vocabulary.count(b"%s %s" % pair) for pair in zip(outer, texts, strict=True)]
-    lengths = [len(text) / USUAL_BLOCK for text in texts]
-    here = [mention for mention in clues.mentions if path in mention.paths]
-    numbers = {mention.line for mention in here if mention.line}
-    names = clues.names | clues.title_words | {mention.function for mention in here}
-    return Passages(
-        path=path,
-        lines=lines,
-        imports=imported_names(path, data),
-        blocks=parts,
-        sizes=[len(text) + 1 for text in texts],
-        body=[bm25(body, *pair) for pair in zip(counts, lengths, strict=True)],
-        title=[bm25(title, *pair) for pair in zip(counts, lengths, strict=True)],
-        quoted=[len(clues.phrases.intersection(phrases(text))) for text in texts],
-        named=[bool(block.within) and block.within[-1].name in names for block in parts],
-        pointed=[any(block.first <= n <= block.last for n in numbers) for block in parts],
-    )
+class _Cutter:
+    def __init__(self, path: str, data: bytes, lines: list[bytes]) -> None:
+        self._lines = lines
+        self._is_code = is_code(path)
+        found = definitions(path, data) if self._is_code else []
+        self._defined = {definition.line: definition for definition in found}
+        self._offsets = [0, *accumulate(map(len, lines))]
+
+    def passages(self, block: Passage) -> Iterator[Passage]:
+        """Those that start in a block's body. What is skipped belongs to the passage before."""
+        # A class keeps its docstring: the loose statements at its start continue its head.
+        loose_since = block.first if block.heads else None
+        for start, head, end in self._statements(block):
+            name, defines = "", None
+            definition = self._defined.get(head)
+            if definition and (definition.defines != "value" or end > head):
+                name, defines = definition.name, definition.defines
+            opens = len(block.heads) < DEEPEST and self._opens(head, end, defines)
+            if name or opens:
+                loose_since = None
+            elif loose_since is None or self._is_enough(loose_since, start):
+                loose_since = start
+            else:
+                continue
+            yield Passage(start, end, name, defines, block.owner, block.heads)
+            if opens:
+                body = Passage(head + 1, end, heads=(*block.heads, head))
+                yield from self.passages(replace(body, owner=name or block.owner))
+
+    def _statements(self, block: Passage) -> Iterator[tuple[int, int, int]]:
+        """For each: where its comments and decorators start, its own first line, and its last."""
+        margin = indent_of(self._lines[block.heads[-1] - 1]) if block.heads else -1
+        start, number = 0, block.first
+        while number <= block.last:
+            line, end = self._lines[number - 1], number
+            text = line.strip()
+            if text and indent_of(line) > margin:
+                start = start or number
+                if self._is_code and text.startswith(_DECORATORS):
+                    end = statement_end(self._lines, number)
+                elif not (self._is_code and _is_remark(text)) or number in self._defined:
+                    end = min(statement_end(self._lines, number), block.last)
+                    yield start, number, end
+                    start = 0
+            number = end + 1
+
+    def _opens(self, head: int, end: int, defines: Defines | None) -> bool:
+        """Whether the statement is cut into its members."""
+        size = self._size(head, end)
+        if size <= SHORT or head == end:
+            return False
+        if defines in ("function", "test"):
+            return size > LONG and 2 * self._size_of_members(head, end) > size
+        if not self._is_code or size > LONG:
+            return True
+        if defines == "type":
+            return size > 4 * SHORT or any(n in self._defined for n in range(head + 1, end + 1))
+        return 2 * self._size_of_members(head, end) > size
+
+    def _size_of_members(self, head: int, end: int) -> int:
+        size, number = 0, head + 1
+        while number <= end:
+            if number in self._defined:
+                last = statement_end(self._lines, number)
+                size += self._size(number, last)
+                number = last
+            number += 1
+        return size
+
+    def _is_enough(self, loose_since: int, start: int) -> bool:
+        """Whether a run of loose statements ends before this one. A blank line is preferred."""
+        after_gap = not self._lines[start - 2].strip()
+        return self._size(loose_since, start - 1) > (SHORT if after_gap else 2 * SHORT)
+
+    def _size(self, first: int, last: int) -> int:
+        line_ends = last - first + 1
+        return self._offsets[last] - self._offsets[first - 1] + line_ends
 
 
-def _untitled(defined: list[Definition]) -> list[Definition]:
-    return [definition for definition in defined if definition.defines != "test"]
-
-
-def blocks(lines: list[bytes], defined: list[Definition], longest: int) -> list[Block]:
-    """Cuts a file where definitions start, and long stretches at blank lines."""
-    starts: list[tuple[int, tuple[Definition, ...]]] = [(1, ())]
-    within: tuple[Definition, ...] = ()
-    for definition in defined:
-        within = (*(outer for outer in within if outer.indent < definition.indent), definition)
-        first = definition.line
-        if first > 2 and not lines[first - 2].strip() and lines[first - 3].rstrip().endswith(b"*/"):
-            first -= 1
-        while first > starts[-1][0] + 1 and lines[first - 2].lstrip().startswith(_PREAMBLE):
-            first -= 1
-        if first - starts[-1][0] >= 4:
-            starts.append((first, within))
-    ends = [first - 1 for first, _ in starts[1:]] + [len(lines)]
-    result = []
-    for (first, within), end in zip(starts, ends, strict=True):
-        while end - first >= longest:
-            cuts = range(first + longest * 2 // 3, first + longest // 3, -1)
-            last = next((n for n in cuts if not lines[n - 1].strip()), cuts[0])
-            result.append(Block(first, last, within))
-            first = last + 1
-        result.append(Block(first, end, within))
-    return result
+def _is_remark(text: bytes) -> bool:
+    return is_comment(text) or text.startswith(_IN_BLOCK_COMMENT) or text == b"*"

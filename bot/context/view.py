@@ -21,6 +21,11 @@ class View:
     left_out: tuple[Shown, ...] = ()
     """The best files that did not fit, each with the size of the whole."""
 
+    @property
+    def tokens(self) -> int:
+        """Of the files that it shows."""
+        return sum(file.tokens for file in self.shown)
+
 
 def label(text: str) -> str:
     """A path or a search that cannot break out of its line."""

@@ -83,7 +83,10 @@ class Vocabulary(dict[bytes, tuple[str, ...]]):
         return found
 
     def count(self, data: bytes) -> Counter[str]:
-        return Counter(chain.from_iterable(filter(None, map(self.__getitem__, split(data)))))
+        return self.count_words(split(data))
+
+    def count_words(self, words: Iterable[bytes]) -> Counter[str]:
+        return Counter(chain.from_iterable(filter(None, map(self.__getitem__, words))))
 
 
 def weigh(text: str) -> dict[str, float]:

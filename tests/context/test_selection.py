@@ -140,9 +140,49 @@ def test_an_excerpt_starts_with_its_functions_comment():
     assert all(text.split("\n")[first - 1] == "/**" for first, _ in view.shown[0].lines)
 
 
+def long_function(name, lines):
+    body = "".join(f"    part = price({n})\n\n" for n in range(lines))
+    return f"def {name}(lines):\n{body}    return part\n\n\n"
+
+
+def test_a_long_function_at_fault_is_shown_whole_before_anything_else():
+    at_fault = long_function("round_total", 200)
+    scope = scope_of(crowd() | {"cart.py": functions(99) + at_fault + functions(99, "late")})
+    assert at_fault in select(scope, "round_total is a cent off", tokens=2600).text
+
+
+def test_a_function_that_cannot_fit_is_outlined_and_not_cut():
+    text = "import decimal\n\n\n" + long_function("round_total", 2000)
+    view = select(scope_of(crowd() | {"cart.py": text}), "round_total is off", tokens=2000)
+    assert "cart.py: round_total 4-4007" in view.text
+    assert "price(" not in view.text
+    assert "import decimal" not in view.text
+
+
+SETTINGS = {
+    ".github/ISSUE_TEMPLATE/bug.md": "## Describe the bug\n## Expected behaviour\n## Versions\n",
+    ".github/workflows/ci.yml": "runs-on: ubuntu-latest\npython-version: 3.12\nrun: pytest\n",
+    "CHANGELOG.md": "Fixed a bug.\n",
+}
+
+
+def test_a_bug_reports_form_brings_in_neither_its_template_nor_ci_files():
+    request = "Totals are off\n## Describe the bug\nRounded early.\n## Expected behaviour\nOnce.\n"
+    request += "## Versions\nPython 3.12 on ubuntu-latest, run with pytest"
+    shown = paths(select(scope_of(crowd() | SETTINGS | {"a.py": ROUNDING}), request, tokens=8000))
+    assert shown[0] == "a.py"
+    assert not SETTINGS.keys() & shown
+
+
+def test_a_template_is_shown_when_the_request_is_about_it():
+    request = "The issue template should ask for the expected versions"
+    view = select(scope_of(crowd() | SETTINGS), request, tokens=2000)
+    assert paths(view)[0] == ".github/ISSUE_TEMPLATE/bug.md"
+
+
 def test_what_did_not_fit_is_reported_and_mapped():
     view = select(scope_of(crowd() | {"cart.py": ROUNDING}), "Round the total", tokens=5000)
-    listing = view.text.partition("## Other files")[2]
+    listing = view.text.partition("## Not shown")[2]
     assert len(view.left_out) == 10
     assert not set(paths(view)) & {file.path for file in view.left_out}
     assert view.left_out[0].path.removeprefix("lib/") in listing

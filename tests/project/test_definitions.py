@@ -17,6 +17,11 @@ SAMPLES = [
     ("a.js", "adds up", "test", "it.each([1])('adds up', () => {\n  run();\n});"),
     ("a.go", "Total", "function", "func (c *Cart) Total() int {\n\treturn 1\n}"),
     ("a.rs", "total", "function", "#[inline]\npub fn total<T>()\nwhere\n    T: A,\n{\n    1\n}"),
+    ("a.rs", "Cart", "type", "impl<T> From<T> for Cart<T> {\n    type A = B;\n}"),
+    ("a.go", "total", "function", "func total() {\nagain:\n\tgoto again\n}"),
+    ("a.ts", "total", "function", "async #total<T>({ a }: B = {}): Promise<T> {\n  a();\n}"),
+    ("a.js", "total", "function", "  this.total = async (n) => {\n    a();\n  };"),
+    ("a.py", "total", "function", "def total():\n    return add(1,\n2)"),
     ("a.rb", "total", "function", "def self.total\n  1\nrescue\n  2\nend"),
     ("A.java", "total", "function", "@Test\npublic void total() throws E {\n    run();\n}"),
 ]
