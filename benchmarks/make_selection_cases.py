@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from releases import git
-from unidiff import PatchedFile, PatchSet
+from unidiff.patch import PatchedFile, PatchSet
 
 from bot.project.file_kinds import is_noise_name, kind_of
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from bot.context.clues import Clues
 from bot.context.scope import Scope
 from bot.context.study import USUAL_CODE, Reading, Study, as_shares, name_match, study
-from bot.context.survey import Corpus, Facts
+from bot.context.survey import Corpus, Facts, within
 from bot.context.words import bm25, count_terms, rarity
 from bot.project.file_kinds import FileKind, is_noise
 
@@ -34,7 +34,9 @@ HANDICAPS: dict[FileKind, float] = {"source": 0, "config": 1, "docs": 3.5, "test
 """Tests and docs repeat a request's words more than the code that has to change."""
 SETTINGS_HANDICAP = 4
 """For CI files, issue templates and the like, which share a bug report's words."""
-SHORTLIST = 30
+FEWEST_STUDIED, MOST_STUDIED = 20, 50
+STUDIED_BYTES = 600_000
+"""Between those counts of files, this is what bounds the time."""
 MOST_PINNED = 300
 
 Signal = dict[str, float]
@@ -57,7 +59,8 @@ def rank(scope: Scope, corpus: Corpus, clues: Clues, pinned: Collection[str]) ->
     scores = {path: -_handicap(file, clues) for path, file in corpus.files.items()}
     scores = _add(scores, _broad(corpus, clues))
     order = _best_first(scores, pinned)
-    studied = study_all(scope, corpus, clues, order[: SHORTLIST + min(len(pinned), MOST_PINNED)])
+    count = max(FEWEST_STUDIED, len(within(scope, order[:MOST_STUDIED], STUDIED_BYTES)))
+    studied = study_all(scope, corpus, clues, order[: count + min(len(pinned), MOST_PINNED)])
     scores = _add(scores, _close(corpus, clues, studied))
     scores = _add(scores, _passed_on(corpus, chances(scores, studied)))
     best = _best_first({path: scores[path] for path in studied}, pinned)

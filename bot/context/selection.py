@@ -65,7 +65,9 @@ def _choose(scope: Scope, corpus: Corpus, clues: Clues, tokens: int, first: Sequ
     for path in wanted.keys() - pinned:
         is_code = corpus.files[path].kind in ("source", "test")
         unlikely = path != ranking.order[0] and wanted[path] * tokens < LEAST_WORTH
-        if not scope.size(path) or (unlikely and not is_code):
+        # A mere neighbour's chance, spread over a long file, would win no passage a place.
+        too_long = path not in ranking.studied and scope.size(path) > 2 * tokens
+        if not scope.size(path) or too_long or (unlikely and not is_code):
             del wanted[path]
     candidates = _candidates(scope, corpus, clues, ranking, wanted, tokens)
     whole = pinned if _whole(scope, sorted(pinned), int(tokens * PINNED_SHARE)) else ()
@@ -126,6 +128,8 @@ def _tests(corpus: Corpus, ranking: Ranking, tokens: int) -> Signal:
     sources = [path for path in ranking.order[:10] if corpus.files[path].kind == "source"]
     worth: Signal = {}
     for source, chance in zip(sources, TESTS, strict=False):
+        if worth and chance * tokens < LEAST_WORTH:
+            break
         for place, test in enumerate(_nearest_tests(corpus, source, ranking.scores)[:2]):
             share = chance / (1 + 3 * place)
             if not worth or share * tokens >= LEAST_WORTH:

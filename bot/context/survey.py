@@ -17,7 +17,7 @@ from bot.project.file_kinds import LARGE, FileKind, is_noise, is_noise_name, kin
 ALLOWANCE = 400_000
 """Bytes. Tests, docs and data often outweigh the code, so only the likeliest of each are
 counted word by word. The rest are skimmed for a few telling words."""
-SKIMMED: dict[FileKind, int] = {"test": 2_000_000, "docs": 2_000_000, "data": 500_000}
+SKIMMED: dict[FileKind, int] = {"test": 1_000_000, "docs": 1_000_000, "data": 100_000}
 """Bytes. Beyond this a file is known by its path alone, unless the request is about its kind."""
 TELLING_WORDS = 10
 
@@ -88,13 +88,13 @@ def survey(scope: Scope, paths: list[str], clues: Clues, first: Collection[str])
         if kind in SKIMMED and kind not in clues.topics:
             unopened = [_unopened(path, kind, scope.size(path), clues) for path in group]
             unopened.sort(key=lambda f: (f.path not in pinned, -len(f.path_terms), f.size))
-            group = _within(scope, [file.path for file in unopened], SKIMMED[kind])
+            group = within(scope, [file.path for file in unopened], SKIMMED[kind])
             group += [file.path for file in unopened[len(group) :] if file.path in pinned]
             found += unopened[len(group) :]
         if sum(map(scope.size, group)) > ALLOWANCE:
             skimmed = [_skimmed(p, kind, c, clues, telling) for p, c in _texts(scope, group, clues)]
             skimmed.sort(key=lambda file: (file.path not in pinned, -_promise(file, telling)))
-            group = _within(scope, [file.path for file in skimmed], ALLOWANCE)
+            group = within(scope, [file.path for file in skimmed], ALLOWANCE)
             found += skimmed[len(group) :]
         found += [_counted(p, kind, content, clues) for p, content in _texts(scope, group, clues)]
     return found
@@ -106,7 +106,7 @@ def _texts(scope: Scope, paths: Iterable[str], clues: Clues) -> Iterator[tuple[s
             yield path, content
 
 
-def _within(scope: Scope, paths: list[str], allowance: int) -> list[str]:
+def within(scope: Scope, paths: list[str], allowance: int) -> list[str]:
     """The first paths, up to the one that uses up the allowance."""
     for count, path in enumerate(paths, 1):
         if (allowance := allowance - scope.size(path)) < 0:
