@@ -20,7 +20,7 @@ def test_a_preview_has_the_files_that_a_run_shows(keys):
     task = bot.Task(prompt=shop.REQUEST)
 
     view, tokens = preview(task, tree, config, load_prompts(tree), "test/scripted")
-    run, _ = play(shop.FIX, extra=MODULES, shell=True, **keys)
+    run, _ = play(shop.FIX, extra=MODULES, shell=True, test="", **keys)
 
     assert list(view.shown) == run.shown
     assert 0 < sum(file.tokens for file in view.shown) <= tokens
