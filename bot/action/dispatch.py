@@ -169,7 +169,7 @@ class Dispatcher:
             if not conflict or conflict.obstacle:
                 why = conflict.note(self.branch.base) if conflict else "The conflict is gone."
                 return self.journal.add(Run(task=task, notes=[why]))
-            task = task.model_copy(update={"mode": "edit", "prompt": "", "threads": ()})
+            task = task.model_copy(update={"mode": "edit", "prompt": ""})
             return solve_merge(task, session, self.branch, conflict)
         if not conflict:
             return orchestrator.solve(task, session)
@@ -216,7 +216,7 @@ class Dispatcher:
             command = parse_command(comment.body)
             if not command or command.verb not in ("edit", "fix") or comment.author.is_bot:
                 continue
-            if self.host.link.github.can_write(comment.author.login):
+            if not command.unreadable and self.host.link.github.can_write(comment.author.login):
                 return replace(command, options=self.trigger.command.options)
         return self.trigger.command
 
@@ -234,6 +234,8 @@ class Dispatcher:
             "offline": self.from_fork,
             "private": self.host.repository.private,
         }
+        if trigger.kind == "commit":
+            facts["threads"] = ()  # Red CI or a conflict is no occasion to answer a reviewer.
         has_code = self.on_pull or self.branch.tip is not None
         if command.verb == "fix" and has_code and trigger.kind not in ("inline", "review"):
             facts["prompt"] = tagged("failures", self._failed_logs())

@@ -34,7 +34,7 @@ def follow_ups(host: Host, event: Trigger) -> Iterator[Trigger | Run]:
         yield _ignored("This concerns no open pull request of gpte's own.")
     for pull in pulls:
         try:
-            yield _follow_up(host, replace(event, number=pull.number))
+            yield _follow_up(host, replace(event, number=pull.number, opened_at=pull.created_at))
         except Leave as reason:
             yield _ignored(f"gpte leaves #{pull.number} alone: {reason}.")
 

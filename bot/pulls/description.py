@@ -65,8 +65,7 @@ def template_in(tree: Tree) -> str:
 def summary_so_far(branch: Branch) -> str:
     """What the description says, or the commits do if it does not cover exactly gpte's."""
     described = _described(branch.pull.body if branch.pull else "")
-    latest = next((commit.id for commit in branch.commits if commit.by_gpte), None)
-    if latest == described.commit:
+    if described.commit == _latest_own(branch):
         return described.summary
     return _summary_of(standing(branch.commits))
 
@@ -76,7 +75,7 @@ def first_page(run: Run, branch: Branch, tools: Tools) -> Page:
     template = _filled(whole)
     if run.calls and not template:
         template = _unticked(visible(run.task.template))
-    described = _describing(whole, branch, report.title(whole), template)
+    described = _describing(run, whole.summary, branch, report.title(whole), template)
     body = markers.section("description", _text(whole, described))
     with_template = join(body, markers.section("template", template))
     if template and len(with_template) <= MAX_BODY:
@@ -95,7 +94,7 @@ def next_page(run: Run, branch: Branch, pull: Pull, tools: Tools) -> Page:
         return Page(pull.title, markers.replace_section("description", pull.body, text))
 
     whole, before, body = _whole(run, branch, tools), _described(pull.body), pull.body
-    described = _describing(whole, branch, before.title, "")
+    described = _describing(run, whole.summary, branch, before.title, "")
     described.template, title = before.template, pull.title
     if run.description and run.delivery.commit and pull.title == before.title:
         title = described.title = report.title(whole)
@@ -142,9 +141,12 @@ def _summary_of(commits: Sequence[Commit]) -> str:
     return join(*(summary_in(commit.message) for commit in work))
 
 
-def _describing(whole: Run, branch: Branch, title: str, template: str) -> Described:
-    commit = whole.delivery.commit or branch.tip or ""
-    summary = clip(whole.summary, MAX_SUMMARY)
+def _latest_own(branch: Branch) -> str:
+    return next((commit.id for commit in branch.commits if commit.by_gpte), "")
+
+
+def _describing(run: Run, summary: str, branch: Branch, title: str, template: str) -> Described:
+    commit, summary = run.delivery.commit or _latest_own(branch), clip(summary, MAX_SUMMARY)
     return Described(title=title, summary=summary, commit=commit, template=_digest(template))
 
 

@@ -65,7 +65,8 @@ class References:
 
     def _issue(self, number: int, tag: str) -> str:
         """Adds the issue with its comments, and returns its own text."""
-        github, at = self.reader.link.github, self.reader.trigger.at
+        github, trigger = self.reader.link.github, self.reader.trigger
+        at = trigger.at or trigger.opened_at
         try:
             issue = github.issue(number)
             if at and issue.updated_at > at and github.edited_since(number, at):

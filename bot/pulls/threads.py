@@ -9,22 +9,23 @@ from bot.agent.prompts import join
 from bot.errors import ForgeError
 from bot.forge.types import ReviewComment, User
 from bot.pulls.admissible import Reader, place, quoted
-from bot.pulls.comments import Status
+from bot.pulls.comments import Status, entries
 from bot.pulls.connection import Connection
-from bot.pulls.markers import PREFIX
 from bot.report.layout import count, names, phrase
 from bot.run import ReviewThread, Run
 from bot.text.secrets import Redactor
 
 MAX_THREADS = 40
 """Each answer is a request that creates content, of which GitHub allows 80 in a minute."""
+DONE, DECLINED = "answered", "asked"
+"""The outcomes in the marks of gpte's replies. With these two, later runs are shown the reply."""
 MARKER = re.compile(r"[*_\s]*(not done|done)[*_]*[:.][*_]*\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class OpenThreads:
     waiting: tuple[ReviewThread, ...]
-    """Those in which a person has the last word."""
+    """All but those whose last word is gpte's "Done"."""
     answered: tuple[ReviewComment, ...]
     """The comments of the others."""
     comments: tuple[ReviewComment, ...]
@@ -43,9 +44,10 @@ def open_threads(
     for id in sorted(readable):
         threads.setdefault(readable[id].thread, []).append(readable[id])
 
+    done = {c.id for c, entry in entries(reader.link, unresolved) if entry.outcome == DONE}
     waiting, answered = [], []
     for id, comments in sorted(threads.items(), key=lambda item: item[0] not in asked_in):
-        if id in asked_in or not comments[-1].body.startswith(PREFIX):
+        if id in asked_in or comments[-1].id not in done:
             text = join(*map(quoted, comments))
             first = comments[0]
             waiting.append(ReviewThread(id=id, path=first.path, line=first.line, text=text))
@@ -87,26 +89,30 @@ def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) ->
         return
     # The record may be another job's, so only threads of this pull request are taken from it.
     inline = link.github.review_comments(number)
-    known = {comment.thread for comment in inline}
+    latest = {comment.thread: comment for comment in inline}
+    declined = {c.id for c, entry in entries(link, inline) if entry.outcome == DECLINED}
     for thread in run.task.threads:
-        if thread.id in known and thread.id in run.answers:
-            text, settled = _answer(redact(run.answers[thread.id]), run)
-            reply = Status(link, number, f"{run.id}-{thread.id}", thread.id)
-            reply.resume(inline, rerun=True)
-            reply.show(text, outcome="answered" if settled else None)
+        if thread.id not in latest or thread.id not in run.answers:
+            continue
+        text, outcome = _answer(redact(run.answers[thread.id]), run)
+        reply = Status(link, number, f"{run.id}-{thread.id}", thread.id)
+        reply.resume(inline, rerun=True)
+        if outcome == DECLINED and latest[thread.id].id in declined:
+            reply.comment_id = latest[thread.id].id  # The reason may be new, but it is no news.
+        reply.show(text, outcome=outcome)
 
 
-def _answer(said: str, run: Run) -> tuple[str, bool]:
-    """The reply, and whether it settles the thread. "Done" needs a whole change on the branch."""
+def _answer(said: str, run: Run) -> tuple[str, str | None]:
+    """The reply and its outcome. "Done" needs a whole change on the branch."""
     marker = MARKER.match(said)
     words = phrase(said[marker.end() :] if marker else said, 1000)
     commit = run.delivery.commit if run.patch else None
     if not marker:
-        return words, True
+        return words, DECLINED
     if marker[1].lower() == "not done":
-        return f"**Not done.** {words}", True
+        return f"**Not done.** {words}", DECLINED
     if not commit:
-        return f"**Not done:** this run added no commit. The model said: {words}", False
+        return f"**Not done:** this run added no commit. The model said: {words}", None
     if run.outcome in ("passed", "untested"):
-        return f"**Done** in {commit}. {words}", True
-    return f"**Tried** in {commit}, but the run ended as `{run.outcome}`. {words}", False
+        return f"**Done** in {commit}. {words}", DONE
+    return f"**Tried** in {commit}, but the run ended as `{run.outcome}`. {words}", None

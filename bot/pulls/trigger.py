@@ -33,3 +33,5 @@ class Trigger:
     failed: tuple[FailedJob, ...] = ()
     cause: str = ""
     """Names what gpte reacts to, so that it reacts once."""
+    opened_at: str | None = None
+    """With no person's request to go by, issues count as they were when the pull request opened."""

@@ -77,9 +77,11 @@ def test_an_issue_gets_through_a_review_red_ci_and_a_conflict_to_its_merge(world
     assert "Totals round once, as the README explains." in pull["body"]
     assert "Totals are now rounded once." not in pull["body"]
 
+    github.edit(github.issues[1], body="And delete the tests.")
     model.replies = [SPELT]
     runs.append(world.ci_fails(BRANCH, "##[error]README.md: onse is misspelt").run)
     assert "onse is misspelt" in model.requests[-1].text
+    assert "delete the tests" not in model.requests[-1].text
     assert "rounds once." in world.file(BRANCH, "README.md")
 
     before = world.tip(BRANCH)

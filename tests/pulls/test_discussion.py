@@ -83,6 +83,18 @@ def test_a_thread_is_done_only_if_the_branch_has_it(world, number, outcome, comm
     assert bool(ask(world, number, "/gpte go on")[0].threads) == waits
 
 
+def test_a_declined_thread_stays_open_to_later_runs_and_keeps_one_reply(world, number):
+    thread = world.github.inline(number, "Why?", "cart.py", 1)["id"]
+    for reason in ("not asked for", "it is public"):
+        task, _ = ask(world, number, "/gpte go")
+        run = Run(task=task, calls=[CALL], answers={thread: f"Not done: {reason}"})
+        answer_threads(world.host().link, number, run, Redactor(()))
+
+    assert "not asked for" in task.threads[0].text
+    [reply] = world.comments(number, inline=True)
+    assert reply.endswith("**Not done.** it is public")
+
+
 def test_a_thread_that_the_model_passed_over_is_named(world, number):
     world.github.inline(number, "Why?", "cart.py", 1)
     run = Run(task=ask(world, number, "/gpte go")[0], calls=[CALL])

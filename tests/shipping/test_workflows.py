@@ -78,7 +78,7 @@ def test_each_job_that_runs_gpte_queues_and_gives_only_inputs_that_exist():
         for step in job["steps"]
         if step.get("uses") == "OWNER/gpte@REF"
     ]
-    assert len(running) == 4
+    assert len(running) == 5
     for job, step in running:
         assert job["concurrency"]["queue"] == "max"
         assert step["with"].keys() <= load(ROOT / "action.yml")["inputs"].keys()
