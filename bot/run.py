@@ -258,6 +258,17 @@ class Evidence(Frozen):
     hunks: Hunks | None = None
     flags: tuple[str, ...] = ()
     """What a reviewer should look at, each a phrase in Markdown."""
+    suite: str = ""
+    """The name of the suite that was measured. The top-level commands have none."""
+    suites: tuple["Evidence", ...] = ()
+    """Where the config has suites, each one's own. The fields above then sum them up."""
+    left_out: tuple[str, ...] = ()
+    """The suites that the change cannot affect, which were not run."""
+
+    @property
+    def parts(self) -> tuple["Evidence", ...]:
+        """The evidence that holds the commands' results, whether or not there are suites."""
+        return self.suites or (self,)
 
 
 CommandKind = Literal["plain", "keep", "both"]

@@ -73,7 +73,7 @@ def _tested(job: Job, draft: Draft, allowed: GitTree, held: list[str], *, final:
 
 
 def _was_tried(evidence: Evidence) -> bool:
-    linted = evidence.lint is not None and evidence.lint.status == "passed"
+    linted = all(part.lint and part.lint.status == "passed" for part in evidence.parts)
     return evidence.verdict != "untested" or linted
 
 
@@ -98,7 +98,9 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> GitTree:
     ending = "timed out" if result.status == "timeout" else f"exited with {result.exit_code}"
     raise GpteError(
         f"`{task.command}` {ending}: {tools.redact(result.output)[-1000:].strip()}",
-        f"Mend `tasks.{task.name}.run`, or install the tool in an earlier step.",
+        f"Mend `tasks.{task.name}.run`, or install the tool in an earlier step. The sandbox "
+        "has none of the job's logins: clone a private template in an earlier step, and show it "
+        "with `sandbox.paths`. A token in `sandbox.env` could be read by generated code.",
     )
 
 

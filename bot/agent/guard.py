@@ -5,7 +5,8 @@ from collections.abc import Callable
 from bot.agent.job import Tools
 from bot.agent.prompts import OVERRIDES
 from bot.config import Settings
-from bot.config.loading import CONFIG_PATHS
+from bot.config.loading import CONFIG_PATHS, differs_only_in_commands
+from bot.project.file_kinds import is_boilerplate
 from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
@@ -38,6 +39,8 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     for path in paths:
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
+        elif _keeps_new_commands(base, tree, path):
+            continue
         elif reason := (
             protected(path)
             or _needs_a_person(tools.config, base, tree, path)
@@ -46,6 +49,13 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
         ):
             held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
     return workspace.take(tree, base, [change.path for change in held]), held
+
+
+def _keeps_new_commands(base: GitTree, tree: GitTree, path: str) -> bool:
+    """The one change that gpte makes to its config: a new project's `setup` and `test`."""
+    if path not in CONFIG_PATHS or not all(map(is_boilerplate, base.paths())):
+        return False
+    return differs_only_in_commands(_content(base, path), _content(tree, path))
 
 
 def _needs_a_person(config: Settings, base: GitTree, tree: GitTree, path: str) -> str | None:

@@ -10,7 +10,7 @@ from bot.agent.draft import Draft
 from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import Prompts
 from bot.agent.shell import Shell
-from bot.checks import Checker
+from bot.checks import Suites
 from bot.config import Config, Role
 from bot.context import Scope
 from bot.models.budget import unpriced_tokens
@@ -94,7 +94,7 @@ class Job:
     recheck: bool
     scope: Scope
     meter: Meter
-    checker: Checker
+    checker: Suites
     shell: Shell | None
     """None where the model may run no command."""
     drafts: list[Draft] = field(default_factory=list)
@@ -128,8 +128,9 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
     before = workspace.tree(start.before) if start.before else base
     origin = workspace.tree(start.origin) if start.origin else before
     first = workspace.tree(start.draft) if start.draft else base
-    untouched_by_models = not run.verdicts and base.id == origin.id
-    checker = Checker(
+    by_people = base.id == origin.id or (run.task.private and _is_others_work(workspace, start))
+    untouched_by_models = by_people and not (run.verdicts or run.calls)
+    checker = Suites(
         workspace,
         tools.sandbox,
         config,
@@ -164,6 +165,14 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         # A branch may hold a model's edits from an earlier run. That matters only in private.
         shell=_shell(run.task, tools, scope, trusted=origin if run.task.private else before),
     )
+
+
+def _is_others_work(workspace: Workspace, start: Start) -> bool:
+    """Whether this is a pull request to which gpte has added nothing, such as Renovate's."""
+    if not (start.base and start.origin):
+        return False
+    commits = workspace.log(start.base, since=start.origin)
+    return not any(commit.by_gpte for commit in commits)
 
 
 def _shell(task: Task, tools: Tools, scope: Scope, trusted: GitTree) -> Shell | None:

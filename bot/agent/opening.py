@@ -52,7 +52,8 @@ def preview(
 
 def is_new_project(task: Task, origin: Tree, config: Config) -> bool:
     """The base branch has no code, and nobody has said how to test."""
-    return not config.test and not task.name and all(map(is_boilerplate, origin.paths()))
+    is_told = config.test or config.suites or task.name
+    return not is_told and all(map(is_boilerplate, origin.paths()))
 
 
 def edit_prompts(task: Task, origin: Tree, config: Config) -> list[str]:

@@ -2,5 +2,6 @@
 
 from bot.checks.checker import Checker
 from bot.checks.feedback import badness, feedback
+from bot.checks.suites import Suites
 
-__all__ = ["Checker", "badness", "feedback"]
+__all__ = ["Checker", "Suites", "badness", "feedback"]

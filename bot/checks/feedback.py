@@ -19,7 +19,10 @@ def feedback(evidence: Evidence) -> str:
     """Only what counts against the change. An old failure would tempt the model to mend it."""
     if evidence.verdict != "failing":
         return ""
-    parts = [evidence.reason]
+    if evidence.suites:
+        return "\n\n".join(filter(None, map(feedback, evidence.suites)))
+    parts = [f"In the folder of `{evidence.suite}`:"] if evidence.suite else []
+    parts.append(evidence.reason)
     steps = {"setup": evidence.setup, "format": evidence.format, "lint": evidence.lint}
     for step, check in steps.items():
         if check and step in evidence.blamed:
@@ -40,6 +43,9 @@ def badness(evidence: Evidence) -> tuple[int, ...]:
     """Lower is better: first how far the checks got, then how many tests and lint rules fail."""
     if evidence.verdict != "failing":
         return (int(evidence.verdict == "untested"), 0, 0)
+    if evidence.suites:
+        stages, tests_failing, problems = zip(*map(badness, evidence.suites), strict=True)
+        return (max(stages), sum(tests_failing), sum(problems))
     style = sum(len(check.failures) for check in (evidence.format, evidence.lint) if check)
     after = evidence.after
     if "setup" in evidence.blamed:

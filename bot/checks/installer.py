@@ -19,9 +19,8 @@ from bot.project.manifests import (
     Requirement,
     is_requirements_file,
     manifest_in,
-    parse,
+    own_name,
     python_name,
-    table,
     text_of,
 )
 from bot.project.package_managers import (
@@ -144,7 +143,7 @@ class Installer:
         # A marker may leave a package out on this platform, and a URL names none.
         names = {item.name for item in declared + listed if not re.search("[;/]|^[.]", item.text)}
         runner = ["pytest"] if "pytest" in words else []
-        own = _own_name(tree, packages) if "PYTHONPATH" not in self.test else None
+        own = _name_to_install(tree, packages) if "PYTHONPATH" not in self.test else None
         names.update(runner, [own] if own else [])
         python = self._pythons(tree, packages)[-1]
         asked = shlex.join([python, "-c", HAS_PACKAGES, *sorted(names)])
@@ -241,12 +240,13 @@ def _declared_sections(tree: Tree, packages: Packages) -> set[str]:
     return {item.section for item in _declared(tree, packages)}
 
 
-def _own_name(tree: Tree, packages: Packages) -> str | None:
+def _name_to_install(tree: Tree, packages: Packages) -> str | None:
     """The project's name, if its code lies under `src`, where only an install finds it."""
-    text = text_of(tree, packages.path("pyproject.toml"))
-    name = table(parse("pyproject.toml", text), "project").get("name")
+    manifest = packages.path("pyproject.toml")
     under_src = any(path.startswith(packages.path("src/")) for path in tree.paths())
-    return name if isinstance(name, str) and under_src and "pythonpath" not in text else None
+    if under_src and "pythonpath" not in text_of(tree, manifest):
+        return own_name(tree, manifest)
+    return None
 
 
 def _asks_for_anything(tree: Tree, path: str) -> bool:

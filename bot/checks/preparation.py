@@ -82,7 +82,7 @@ def _install(
     if installation.result and not installation.ready:
         return _setup_failed(runner, tree, origin, installation.result, by_model=by_model)
     # A branch may also differ from the checkout because it is older, and that is not its doing.
-    ours = {change.packages for change in changes}
+    ours = {change.packages for change in changes} | installation.moved
     lacking = [change for change in installation.lacking if change.packages in ours]
     if not lacking:
         return Prepared(tree, shown)

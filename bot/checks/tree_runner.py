@@ -14,7 +14,7 @@ from bot.errors import Cancelled
 from bot.project.command_words import paths_named
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.manifests import is_manifest
-from bot.project.package_managers import is_made_by_locking, lock_command, upwards
+from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
 from bot.project.paths import matcher
 from bot.run import Task
 from bot.sandbox import Releasable, Sandbox, Streaming, isolates, limits_hosts
@@ -33,6 +33,8 @@ class Installation:
     """False if the config's `setup` failed."""
     lacking: tuple[DependencyChange, ...] = ()
     """Where the copy may still hold another tree's dependencies."""
+    moved: frozenset[Packages] = frozenset()
+    """Where gpte has replaced what the checkout came with."""
 
 
 class TreeRunner:
@@ -63,6 +65,8 @@ class TreeRunner:
         head = workspace.resolve("HEAD")
         self._holds = [workspace.tree(head) if head else trusted[0]]
         """The trees whose dependencies may be in the copy. Earlier steps installed for HEAD."""
+        self._moved: set[Packages] = set()
+        self._changes: dict[tuple[str, str], list[DependencyChange]] = {}
         self._supplied = False
         self._locked: dict[object, dict[str, str]] = {}
         self._ready: dict[str, bool] = {}
@@ -124,11 +128,12 @@ class TreeRunner:
 
     def dependency_changes(self, old: GitTree, new: GitTree) -> list[DependencyChange]:
         """Those in this runner's folder, or in a workspace that holds it."""
-        if old.id == new.id:
-            return []
+        if (old.id, new.id) not in self._changes:
+            paths = self._workspace.changed(old, new) if old.id != new.id else []
+            self._changes[old.id, new.id] = dependency_changes(old, new, paths)
         return [
             change
-            for change in dependency_changes(old, new, self._workspace.changed(old, new))
+            for change in self._changes[old.id, new.id]
             if self.folder in upwards(change.packages.folder)
             or change.packages.folder in upwards(self.folder)
         ]
@@ -297,9 +302,11 @@ class TreeRunner:
                 if not result.green:
                     lacking.append(change)
                     failure = failure or result
-                elif not self.has_setup:
+                    continue
+                self._moved.add(change.packages)
+                if not self.has_setup:
                     shown = result
-        return Installation(failure or shown, lacking=tuple(lacking))
+        return Installation(failure or shown, lacking=tuple(lacking), moved=frozenset(self._moved))
 
     def _install_in(self, command: str, folder: str) -> Measured:
         self._progress(f"Running {command}")

@@ -10,6 +10,7 @@ from bot.cli.handover import exchange
 from bot.cli.terminal import Terminal
 from bot.config import Config
 from bot.errors import SandboxError
+from bot.project.manifests import is_manifest
 from bot.run import Run
 from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed, isolates
 from bot.tree import Tree
@@ -54,7 +55,9 @@ def agree_on_checks(
 
     tools = with_detected_test(tools, tree, accept)
     config = tools.config
-    commands = [c for c in (also, config.setup, config.format, config.lint, config.test) if c]
+    commands = [also, *config.commands] if also else config.commands
+    if commands and any(map(is_manifest, tree.paths())):
+        commands.append("and the project's package manager, if dependencies must be installed")
     if not isinstance(missing := tools.sandbox, NoSandbox):
         return replace(tools, consent=_consent(tools, terminal))
     bare = Unsandboxed(config.sandbox, tools.workspace.root, env)

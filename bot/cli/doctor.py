@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import socket
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -10,8 +11,9 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
+from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import load_prompts
-from bot.checks import Checker
+from bot.checks import Suites
 from bot.cli.init_templates import WORKFLOW_PATHS, label_condition
 from bot.cli.keys import environment
 from bot.cli.live_call import LiveCall, call_live
@@ -25,10 +27,12 @@ from bot.forge.types import PULLS_SETTING
 from bot.models.choose import model_name
 from bot.models.prices import cost, is_estimated
 from bot.models.providers import MANUAL, find_endpoint
-from bot.project.detection import detect
+from bot.project.ci_workflow import read_ci
+from bot.project.detection import detected_commands
 from bot.pulls.connection import connect
-from bot.run import Task, Usage
-from bot.sandbox import Sandbox, choose_sandbox
+from bot.report import dollars
+from bot.run import Evidence, Task, Usage
+from bot.sandbox import choose_sandbox
 from bot.text.decoding import decode
 from bot.text.outbound import log
 from bot.work.equip import redactor
@@ -39,6 +43,17 @@ Env = Mapping[str, str]
 Say = Callable[[str], None]
 
 FIRST_REPLY_TOKENS = 2000
+OUTPUT_LINES = 20
+NOT_FOUND = (
+    "Correct it, or install what the command needs. If that is installed outside the usual "
+    "places, show its folder with `sandbox.paths`."
+)
+REMEDIES = {
+    "setup": "Mend the command. If it needs a registry's login, pass that with `sandbox.env`.",
+    "lint": "Mend what it finds. Until then, only new problems count against a change.",
+    "test": "Mend the tests. If they pass outside the sandbox, give them their services with "
+    "`sandbox.ports`, their variables with `sandbox.env` and their files with `sandbox.paths`.",
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,8 @@ class Diagnosis:
     status: Literal["ok", "warning", "problem"]
     detail: str
     remedy: str = ""
+    output: str = ""
+    """The end of what a failed command printed."""
 
 
 def command(
@@ -92,6 +109,8 @@ def _live(tried: LiveCall) -> Iterator[Diagnosis]:
 
 def _print_row(row: dict[str, str]) -> None:
     print("{status:8} {name:9} {detail}".format(**row), flush=True)
+    for line in row["output"].splitlines():
+        print(f"{'':18} | {line}")
     if row["remedy"]:
         print(f"{'':18} {row['remedy']}")
 
@@ -100,12 +119,13 @@ def examine(root: Path, workspace: Workspace | None, env: Env, say: Say) -> Iter
     try:
         config = config_in_folder(root)
         load_prompts(Folder(root))
+        HouseRules(Folder(root), config.files.exclude).everywhere()
     except GpteError as error:
         yield Diagnosis("config", "problem", error.cause, error.remedy)
         config = Config()
         say("The other checks use the default config.")
     else:
-        yield Diagnosis("config", "ok", f"Valid, with a budget of ${config.budget:.2f} a run.")
+        yield Diagnosis("config", "ok", f"Valid, with a budget of {dollars(config.budget)} a run.")
     yield from _guarded("model", _models(config, env))
     yield from _guarded("workflow", _workflow(root, config))
     if not workspace:
@@ -143,13 +163,13 @@ def _key(name: str, env: Env) -> Iterator[Diagnosis]:
 
 
 def _price(name: str, config: Config) -> Diagnosis:
-    dollars = cost(name, Usage(input=config.files.tokens, output=FIRST_REPLY_TOKENS), config.prices)
-    if dollars is None:
+    price = cost(name, Usage(input=config.files.tokens, output=FIRST_REPLY_TOKENS), config.prices)
+    if price is None:
         detail = f"Price unknown for {name}, so a token ceiling stands in for the budget."
         remedy = f"Add `prices: {{{name}: {{input: N, output: N}}}}`, in dollars a million tokens."
         return Diagnosis("price", "warning", detail, remedy)
-    detail = f"A call that shows {config.files.tokens:,} tokens costs about ${dollars:.2f}."
-    if dollars > config.budget:
+    detail = f"A call that shows {config.files.tokens:,} tokens costs about {dollars(price)}."
+    if price > config.budget:
         return Diagnosis("price", "warning", detail, "Raise `budget`, or lower `files.tokens`.")
     if is_estimated(name, config.prices):
         remedy = f"That is a high estimate: {name} is not in the price table. Add it to `prices`."
@@ -184,41 +204,71 @@ def _files(workspace: Workspace, config: Config) -> Iterator[Diagnosis]:
 
 
 def _commands(workspace: Workspace, config: Config, env: Env, say: Say) -> Iterator[Diagnosis]:
-    if not config.test:
-        project = detect(workspace.snapshot())
+    tree = workspace.snapshot()
+    if not config.test and not config.suites:
         detail = "No test command is set or detected, so changes are marked untested."
-        if project and project.test:
-            detail = f"No test command is set. The action will use `{project.test}`."
+        if detected := detected_commands(tree):
+            tests = " and ".join(f"`{test}`" for test in config.override(**detected).tests)
+            detail = f"No test command is set. The action will use {tests}."
         yield Diagnosis("test", "warning", detail, "Set `test` in the config.")
+    for name, suite in config.suites.items():
+        if not (workspace.root / suite.path).is_dir():
+            detail = f"There is no folder `{suite.path}`."
+            yield Diagnosis("suite", "problem", detail, f"Correct `suites.{name}.path`.")
     sandbox = choose_sandbox(config.sandbox, workspace.root, env)
     if config.sandbox.kind == "none":
         detail = "There is none: generated code can read the job's secrets. No test was run here."
         yield Diagnosis("sandbox", "warning", detail, "Remove `sandbox: none` if you can.")
         return
     yield Diagnosis("sandbox", "ok", f"{type(sandbox).__name__} works.")
-    if config.test:
-        say(f"Running `{config.test}` in the sandbox.")
-        yield from _guarded("test", _tests(workspace, config, sandbox))
+    if not config.commands:
+        return
+    task = Task(prompt="")
+    with Suites(workspace, sandbox, config, task, before=tree, progress=say) as suites:
+        _, evidence = suites.check(tree)
+    lacking = _lacking(workspace.root, config, env)
+    for part in evidence.parts:
+        yield from _results(part, lacking)
 
 
-def _tests(workspace: Workspace, config: Config, sandbox: Sandbox) -> Iterator[Diagnosis]:
-    tree = workspace.snapshot()
-    with Checker(workspace, sandbox, config, Task(prompt=""), before=tree) as checker:
-        _, evidence = checker.check(tree)
-    check = evidence.after
-    if check and check.status == "passed":
-        yield Diagnosis("test", "ok", f"`{check.command}` passes.")
-    elif check and check.status == "failed":
-        detail = f"`{check.command}` fails already: {_last_line(check.output)}"
-        remedy = "Mend the tests. If they pass outside the sandbox, see `sandbox.env` and `paths`."
-        yield Diagnosis("test", "problem", detail, remedy)
-    else:
-        remedy = "Correct `test`, `setup` or `timeout`, or install what the command needs."
-        yield Diagnosis("test", "problem", evidence.reason, remedy)
+def _results(evidence: Evidence, lacking: str) -> Iterator[Diagnosis]:
+    """`lacking` is what this machine is known not to give the commands."""
+    checks = {"setup": evidence.setup, "lint": evidence.lint, "test": evidence.after}
+    place = f"In `{evidence.suite}`, " if evidence.suite else ""
+    for name, check in checks.items():
+        if not check:
+            continue
+        subject = f"{place}`{check.command}`"
+        lines = check.output.strip().split("\n")[-OUTPUT_LINES:]
+        output = "\n".join(lines)
+        if check.status == "passed":
+            yield Diagnosis(name, "ok", f"{subject} passes.")
+        elif check.status == "timeout":
+            detail = f"{subject} timed out after {check.seconds:,.0f} s."
+            yield Diagnosis(name, "problem", detail, lacking or "Raise `timeout`.", output)
+        elif check.status == "failed":
+            detail = f"{subject} fails already: {lines[-1][:200]}"
+            yield Diagnosis(name, "problem", detail, lacking or REMEDIES[name], output)
+        elif check.exit_code in (126, 127):
+            yield Diagnosis(name, "problem", f"{subject} cannot start.", NOT_FOUND, output)
+        else:
+            detail = f"{subject} checked nothing."
+            yield Diagnosis(name, "problem", detail, lacking or evidence.reason, output)
 
 
-def _last_line(output: str) -> str:
-    return output.strip().rpartition("\n")[2][:200]
+def _lacking(root: Path, config: Config, env: Env) -> str:
+    remedies = []
+    if unset := [name for name in config.sandbox.env if name not in env]:
+        remedies.append(f"Set {', '.join(unset)} here as the workflow does.")
+    for port in config.sandbox.ports:
+        try:
+            socket.create_connection(("localhost", port), timeout=2).close()
+        except OSError:
+            remedies.append(f"Start the service on port {port}, where nothing listens now.")
+    ports = read_ci(Folder(root)).ports
+    if unlisted := [port for port in ports if port not in config.sandbox.ports]:
+        remedies.append(f"Your CI has services. To reach them, add {unlisted} to `sandbox.ports`.")
+    return " ".join(remedies)
 
 
 def _github(workspace: Workspace, config: Config, env: Env) -> Iterator[Diagnosis]:

@@ -20,6 +20,7 @@ from bot.config.values import (
     Ports,
     Seconds,
     Strings,
+    SuiteName,
     TaskName,
     Text,
     Variables,
@@ -124,14 +125,23 @@ class SuiteConfig(Section):
     lint: Text | None = Field(default=None, description="Its `lint`.")
     test: Text | None = Field(default=None, description="Its `test`.")
 
+    @property
+    def folder(self) -> str:
+        """As a tree names it: the root is the empty string."""
+        return "" if self.path == "." else self.path
+
+    @property
+    def commands(self) -> list[str]:
+        return list(filter(None, (self.setup, self.generate, self.format, self.lint, self.test)))
+
 
 class Settings(Section):
     """The keys that a task may override."""
 
     model: Text | None = Field(
         default=None,
-        description="`anthropic/`, `openai/` or `azure/` and a name, or `manual`. "
-        "If not set, it is chosen by the API key present.",
+        description="`anthropic/`, `openai/`, `azure/`, `bedrock/`, `vertex/` or `foundry/` and a "
+        "name, or `manual`. If not set, it is chosen by the API key present.",
     )
     effort: Effort | None = Field(
         default=None,
@@ -142,7 +152,8 @@ class Settings(Section):
     label: Text = Field(default="gpte", description="The issue label that starts a run.")
     files: Files = Field(default_factory=Files, description="Patterns in gitignore syntax.")
     setup: Text | None = Field(
-        default=None, description="Installs dependencies. The one check that has the network."
+        default=None,
+        description="Installs dependencies. If not set, a command is detected.",
     )
     generate: Text | None = Field(
         default=None, description="Runs generators after each edit. All that it changes is kept."
@@ -154,7 +165,7 @@ class Settings(Section):
     test: Text | None = Field(
         default=None, description="Runs the tests. If not set, the action detects a command."
     )
-    suites: dict[str, SuiteConfig] = Field(
+    suites: dict[SuiteName, SuiteConfig] = Field(
         default_factory=dict,
         description="A monorepo's parts by name. The top-level commands are the default suite.",
     )
@@ -172,6 +183,16 @@ class Settings(Section):
     prices: dict[str, Price] = Field(
         default_factory=dict, description="Prices by model, where the price table has none."
     )
+
+    @property
+    def commands(self) -> list[str]:
+        """All that a check may run, in every suite."""
+        own = filter(None, (self.setup, self.generate, self.format, self.lint, self.test))
+        return [*own, *(text for suite in self.suites.values() for text in suite.commands)]
+
+    @property
+    def tests(self) -> list[str]:
+        return list(filter(None, (self.test, *(suite.test for suite in self.suites.values()))))
 
 
 class TaskConfig(Settings):

@@ -70,6 +70,30 @@ def config_in_folder(root: Path) -> Config:
     return parse_config((root / path).read_bytes(), path)
 
 
+def with_commands(data: bytes, *, setup: str | None, test: str) -> bytes | None:
+    """A config's bytes with a new project's commands added. None if lines cannot just be added."""
+    try:
+        old = parse_config(data)
+        keys = {"test": test} if old.setup or not setup else {"setup": setup, "test": test}
+        lines = yaml.safe_dump(keys, width=1000, allow_unicode=True)
+        new = data + f"\n# Chosen by the model that began the project.\n{lines}".encode()
+        new = new.lstrip(b"\n")
+        return new if parse_config(new) == old.override(**keys) else None
+    except ConfigError:
+        return None
+
+
+def differs_only_in_commands(old: bytes, new: bytes) -> bool:
+    """Whether `new` is what `with_commands` makes of `old`."""
+    try:
+        config = parse_config(new)
+    except ConfigError:
+        return False
+    return bool(config.test) and new == with_commands(
+        old, setup=config.setup, test=config.test or ""
+    )
+
+
 def _config_path(exists: Callable[[str], object]) -> str | None:
     present = [path for path in CONFIG_PATHS if exists(path)]
     if len(present) > 1:

@@ -115,6 +115,7 @@ Dollars = Annotated[
     WithJsonSchema({"type": ["number", "string"], "minimum": 0, "pattern": "[0-9]"}),
 ]
 TaskName = Annotated[str, AfterValidator(_task_name)]
+SuiteName = Annotated[str, Field(min_length=1)]
 FolderPath = Annotated[Text, AfterValidator(_folder)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Followed = Literal["ci", "reviews", "conflicts"]

@@ -47,15 +47,15 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
     groups: dict[Packages, list[str]] = defaultdict(list)
     for path in filter(is_own_manifest, changed):
         if is_lock_file(path):
-            groups[packages_of(new, path)].append(path)
+            if new.entry(path):  # Without its lock, what is installed still fits the manifest.
+                groups[packages_of(new, path)].append(path)
         elif manifest_in(old, path) != manifest_in(new, path):
             for packages in {packages_of(new, path), *_local_users(new, path)}:
                 groups[packages].append(path)
-    # Nothing is left to install where the manifest itself was deleted.
-    alive = {packages_of(new, path) for path in _declaring(new)} if groups else set()
     return [
         _change(old, new, packages, groups[packages])
-        for packages in sorted(groups.keys() & alive, key=lambda p: (p.folder, p.manager))
+        for packages in sorted(groups, key=lambda p: (p.folder, p.manager))
+        if _is_alive(new, packages, groups[packages])
     ]
 
 
@@ -79,19 +79,27 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
     )
 
 
+def _is_alive(tree: Tree, packages: Packages, changed: list[str]) -> bool:
+    """Nothing is left to install where the project itself was deleted."""
+    if any(tree.entry(path) and not is_lock_file(path) for path in changed):
+        return True
+    here = (path for path in _declaring(tree) if posixpath.dirname(path) == packages.folder)
+    return any(packages_of(tree, path) == packages for path in here)
+
+
 def _declaring(tree: Tree) -> list[str]:
     return [path for path in tree.paths() if is_own_manifest(path) and not is_lock_file(path)]
 
 
 def _local_users(tree: Tree, path: str) -> Iterator[Packages]:
     """Projects that depend on this manifest's folder by its path, and so lock what it asks for."""
-    target = posixpath.dirname(path) or "."
+    target = posixpath.dirname(path)
     for other in _declaring(tree):
         folder = posixpath.dirname(other)
-        for relative in _relative_paths(manifest_in(tree, other)):
-            if folder != posixpath.dirname(path) and target == posixpath.normpath(
-                posixpath.join(folder, relative)
-            ):
+        if folder != target:
+            named = _relative_paths(manifest_in(tree, other))
+            used = {posixpath.normpath(posixpath.join(folder, name)) for name in named}
+            if (target or ".") in used:
                 yield packages_of(tree, other)
 
 

@@ -101,6 +101,17 @@ def detect_parts(tree: Tree) -> list[Project]:
     return [root, *parts] if root else parts
 
 
+def detected_commands(tree: Tree) -> dict[str, Any]:
+    """Config keys for a project that names no test: the root's command, or else its parts'."""
+    root = _first(tree, RECOGNISERS)
+    tested = [root] if root and root.test else [part for part in detect_parts(tree) if part.test]
+    if not tested:
+        return {}
+    if not tested[0].folder:
+        return {"test": tested[0].test}
+    return {"suites": {suite_name(p.folder): {"path": p.folder, "test": p.test} for p in tested}}
+
+
 def suite_name(folder: str) -> str:
     return folder.replace("/", "-")
 

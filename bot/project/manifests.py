@@ -60,7 +60,7 @@ def is_lock_file(path: str) -> bool:
 
 
 def is_requirements_file(path: str) -> bool:
-    in_own_folder = path.split("/")[-2:-1] == ["requirements"] and _named(path, "*.txt *.in")
+    in_own_folder = "requirements" in path.split("/")[:-1] and _named(path, "*.txt *.in")
     return in_own_folder or _named(path, REQUIREMENTS_NAMES)
 
 
@@ -85,6 +85,17 @@ def text_of(tree: Tree, path: str) -> str:
     if not entry or entry.mode not in (REGULAR, EXECUTABLE) or entry.size > MAX_BYTES:
         return ""
     return as_text(tree.read(path)).removeprefix("\ufeff")
+
+
+def own_name(tree: Tree, path: str) -> str | None:
+    """The name by which others depend on the package that this manifest describes."""
+    text = text_of(tree, path)
+    if path.endswith("go.mod"):
+        module = re.search(r"(?m)^module +(\S+)", text)
+        return module[1] if module else None
+    data = parse(path, text) if not is_lock_file(path) else {}
+    places = (data, table(data, "project"), table(data, "package"), table(data, "tool", "poetry"))
+    return next((place["name"] for place in places if isinstance(place.get("name"), str)), None)
 
 
 def dependencies(path: str, text: str) -> set[str]:

@@ -1,8 +1,11 @@
 """What gpte measured."""
 
+import html
+
 from bot.report.layout import count, folded, join, name, names, output
 from bot.run import Check, Evidence, Hunks, Run
 
+OUTPUT_ROOM = 9000
 _CHOOSERS = {
     "config": "",
     "detection": "gpte detected the test command; set `test` in the config to choose another.",
@@ -14,9 +17,23 @@ def measured(run: Run) -> str:
     evidence = run.evidence
     if not evidence:
         return ""
+    parts = []
+    for part in evidence.parts:
+        if evidence.suites:
+            label = name(part.suite) if part.suite else "The top-level commands"
+            parts.append(f"**{label}:** {part.verdict}.")
+        parts.append(_measured(part, run.delivery.commit))
+    if evidence.left_out:
+        them = "it" if len(evidence.left_out) == 1 else "them"
+        parts.append(
+            f"Not run, because the change cannot affect {them}: {names(evidence.left_out)}."
+        )
+    return join(*parts)
+
+
+def _measured(evidence: Evidence, commit: str | None) -> str:
     stages = _stages(evidence)
     others = _others(evidence)
-    commit = run.delivery.commit
     remarks = [
         f"Measured on {name(commit[:12])}." if commit and (stages or others) else "",
         *(f"{label} ({name(check.command)}): {_result(check)}." for label, check in others.items()),
@@ -35,15 +52,20 @@ def measured(run: Run) -> str:
 def outputs(run: Run) -> str:
     if not run.evidence:
         return ""
-    evidence = run.evidence
+    parts = run.evidence.parts
+    return join(*(_outputs(part, OUTPUT_ROOM // len(parts)) for part in parts))
+
+
+def _outputs(evidence: Evidence, room: int) -> str:
     red = {key: check for key, check in _others(evidence).items() if check.status != "passed"}
     checks = {**red, "After": evidence.after, "New tests alone": evidence.alone}
     if evidence.before and evidence.before.status != "passed":
         checks["Before"] = evidence.before
     shown = {label: check.output for label, check in checks.items() if check and check.output}
-    parts = (f"{label}:\n\n{output(text, 9000 // len(shown))}" for label, text in shown.items())
+    parts = (f"{label}:\n\n{output(text, room // len(shown))}" for label, text in shown.items())
     proving = f"Failing without the change: {names(evidence.proving)}." if evidence.proving else ""
-    return folded("Test output", join(proving, *parts))
+    title = f"Test output of {html.escape(evidence.suite)}" if evidence.suite else "Test output"
+    return folded(title, join(proving, *parts))
 
 
 def _hunks(hunks: Hunks) -> str:

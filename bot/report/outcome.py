@@ -53,9 +53,9 @@ def _so_far(run: Run) -> str:
 
 def _passed(evidence: Evidence) -> str:
     """It claims no more than was measured."""
-    after = evidence.after
-    if not after or not after.passed:
-        command = f"The command {name(after.command)}" if after else "Each command"
+    runs = [part.after for part in evidence.parts if part.after]
+    if not any(run.passed for run in runs):
+        command = f"The command {name(runs[0].command)}" if len(runs) == 1 else "Each command"
         line = f"**{command} succeeded.** It named no tests that gpte could count."
         return " ".join([line, *_caveats(evidence)])
     line = "**Tests pass**"
@@ -70,7 +70,9 @@ def _passed(evidence: Evidence) -> str:
             ", but the new tests also pass without this change: if it is meant to fix a bug, "
             "**the bug was not reproduced**"
         )
-    return " ".join([f"{line}.", *_caveats(evidence)])
+    uncounted = [run.command for run in runs if not run.passed]
+    also = [f"{names(uncounted)} succeeded, with no tests to count."] if uncounted else []
+    return " ".join([f"{line}.", *also, *_caveats(evidence)])
 
 
 def _caveats(evidence: Evidence) -> list[str]:

@@ -13,7 +13,7 @@ from bot.config import Config
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
 from bot.models.protocol import Model
-from bot.project.detection import detect
+from bot.project.detection import detected_commands
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
 from bot.tree import Entry, Tree
@@ -57,10 +57,12 @@ def equip(
 
 def with_detected_test(tools: Tools, tree: Tree, accept: Callable[[str], bool]) -> Tools:
     """Where the config names no test command, `accept` is offered the project's usual one."""
-    project = None if tools.config.test else detect(tree)
-    if not (project and project.test and accept(project.test)):
+    if tools.config.test or tools.config.suites:
         return tools
-    return replace(tools, config=tools.config.override(test=project.test), chosen_by="detection")
+    config = tools.config.override(**detected_commands(tree))
+    if not (config.tests and accept("; ".join(config.tests))):
+        return tools
+    return replace(tools, config=config, chosen_by="detection")
 
 
 def find_sandbox(

@@ -65,6 +65,9 @@ def test_every_problem_is_shown_with_its_remedy_and_the_exit_code_is_1(repo):
         ("", "test", "warning", "will use `make test`"),
         ("test: no-such-runner", "test", "problem", "install what the command needs"),
         ("test: echo broken; exit 1", "test", "problem", "fails already: broken"),
+        ("test: exit 1\nsandbox: {env: DB_URL}", "test", "problem", "Set DB_URL here"),
+        ("setup: echo no; exit 1\ntest: make", "setup", "problem", "registry's login"),
+        ("suites: {web: {path: www, test: make}}", "suite", "problem", "`suites.web.path`"),
     ],
 )
 def test_a_fault_is_found_and_named(repo, sandboxed, config, name, status, said):
@@ -75,6 +78,11 @@ def test_a_fault_is_found_and_named(repo, sandboxed, config, name, status, said)
     assert found.status == status
     assert said in f"{found.detail} {found.remedy}"
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_failed_commands_output_is_shown(repo, sandboxed):
+    repo.commit({".github/gpte.yml": "setup: echo why-$((1+1)); echo bye; exit 1\ntest: make"})
+    assert "| why-2\n" in gpte("doctor", cwd=repo.path).stdout
 
 
 def test_a_pasted_placeholder_and_a_missing_sandbox_are_problems(repo):

@@ -1,0 +1,215 @@
+"""Checks a change with each suite that it can affect, and puts their evidence together.
+
+Each suite has a Checker of its own, so one suite's old failures never excuse another's.
+"""
+
+import posixpath
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Literal, Self
+
+from bot.checks.checker import Checker
+from bot.config import Settings, SuiteConfig
+from bot.config.loading import CONFIG_PATHS, with_commands
+from bot.project.dependency_changes import dependency_changes
+from bot.project.file_kinds import is_boilerplate
+from bot.project.package_managers import lock_command
+from bot.project.reach import folders_affected
+from bot.run import Evidence, Task
+from bot.sandbox import NoSandbox, Sandbox
+from bot.text.outbound import code
+from bot.tree import File
+from bot.workspace import GitTree, Workspace
+
+DEFAULT = ""
+"""The name of the suite that the top-level commands make."""
+NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
+MAX_NAMED = 5
+UNSETTLED = (
+    "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
+    "was tested by all. Make each leave the others' files alone."
+)
+
+
+class Suites:
+    def __init__(
+        self,
+        workspace: Workspace,
+        sandbox: Sandbox | NoSandbox,
+        config: Settings,
+        task: Task,
+        *,
+        before: GitTree,
+        origin: GitTree | None = None,
+        scaffolded: GitTree | None = None,
+        chosen_by: Literal["config", "detection", "model"] = "config",
+        progress: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        """The arguments are a Checker's."""
+        self._workspace, self._config = workspace, config
+        self._before, self._origin = before, origin or before
+        self._kept_commands: dict[str, File] = {}
+        checker = partial(
+            Checker,
+            workspace,
+            sandbox,
+            task=task,
+            before=before,
+            origin=origin,
+            scaffolded=scaffolded,
+            chosen_by=chosen_by,
+            progress=progress,
+        )
+        self._checkers: dict[str, Checker] = {}
+        if not config.suites or config.generate or config.format or config.lint or config.test:
+            self._checkers[DEFAULT] = checker(config, needs_test=not config.suites)
+        for name, suite in config.suites.items():
+            self._checkers[name] = checker(suite_settings(config, suite), folder=suite.folder)
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        for checker in self._checkers.values():
+            self._open.enter_context(checker)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._open.close()
+
+    def start(self) -> None:
+        """Named suites wait: they may be left out, and two at once could share a database."""
+        if DEFAULT in self._checkers:
+            self._checkers[DEFAULT].start()
+
+    def use(self, *, setup: str | None, test: str) -> None:
+        """Take the commands that the model proposed for a new project, and keep them in it."""
+        self._checkers[DEFAULT].use(setup=setup, test=test)
+        if all(map(is_boilerplate, self._before.paths())):
+            path = next(filter(self._before.entry, CONFIG_PATHS), CONFIG_PATHS[0])
+            old = self._before.read(path) if self._before.entry(path) else b""
+            new = with_commands(old, setup=setup, test=test)
+            self._kept_commands = {path: File(new)} if new else {}
+
+    def check(self, tree: GitTree, mends: Sequence[str] = ()) -> tuple[GitTree, Evidence]:
+        """The tree as the suites' commands left it, and what they say of that tree."""
+        if self._kept_commands:
+            tree = self._workspace.change(tree, self._kept_commands)
+        if not self._config.suites:
+            return self._checkers[DEFAULT].check(tree, mends)
+        tree, names, settled = self._settle(tree, mends)
+        parts = []
+        for name in names:
+            checked, evidence = self._checkers[name].check(tree, mends)
+            if checked.id != tree.id or not settled:
+                evidence = Evidence(verdict="untested", reason=UNSETTLED, tree=tree.id)
+            parts.append(evidence.model_copy(update={"suite": name}))
+        return tree, self._together(parts)
+
+    def prove(self, tree: GitTree, evidence: Evidence) -> Evidence:
+        if evidence.suites:
+            parts = []
+            for part in evidence.suites:
+                proven = self._checkers[part.suite].prove(tree, part)
+                parts.append(proven.model_copy(update={"suite": part.suite}))
+            evidence = self._together(parts)
+        else:  # With suites, this is a draft that was too broken to check, and only gets flags.
+            evidence = next(iter(self._checkers.values())).prove(tree, evidence)
+        flags = (*evidence.flags, *self._dependency_flags(tree), *self._dropped_flags(tree))
+        return evidence.model_copy(update={"flags": flags})
+
+    def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
+        """One suite's generator may write another's files, so they go round until none does."""
+        for _ in range(len(self._checkers) + 1):
+            start = tree
+            # A test that the model means to mend may be in any suite.
+            names = list(self._checkers) if mends else self._affected(tree)
+            for name in names:
+                tree = self._checkers[name].settle(tree)
+            if tree.id == start.id:
+                return tree, names, True
+        return tree, names, False
+
+    def _affected(self, tree: GitTree) -> list[str]:
+        changed = {
+            path
+            for old in (self._before, self._origin)
+            for path in self._workspace.changed(old, tree)
+        }
+        commands: dict[str, str] = {}
+        for suite in self._config.suites.values():
+            commands[suite.folder] = " ".join([commands.get(suite.folder, ""), *suite.commands])
+        reached = folders_affected(tree, commands, changed)
+        return [
+            name
+            for name in self._checkers
+            if name == DEFAULT or self._config.suites[name].folder in reached
+        ]
+
+    def _together(self, parts: Sequence[Evidence]) -> Evidence:
+        worst = min((p.verdict for p in parts), key=("failing", "untested", "passed").index)
+        reasons = [_labelled(p, p.reason) for p in parts if p.verdict == worst and p.reason]
+        proofs = {part.proven for part in parts} - {None}
+        lists: dict[str, Any] = {
+            key: tuple(name for part in parts for name in _names(part, key)) for key in NAME_LISTS
+        }
+        ran = {part.suite for part in parts}
+        return Evidence(
+            verdict=worst,
+            reason=" ".join(reasons),
+            blamed=tuple(step for part in parts for step in part.blamed),
+            tree=parts[0].tree,
+            chosen_by=parts[0].chosen_by,
+            quick=any(part.quick for part in parts),
+            proven=any(proofs) if proofs else None,
+            removed_count=sum(part.removed_count for part in parts),
+            flags=tuple(dict.fromkeys(flag for part in parts for flag in part.flags)),
+            suites=tuple(parts),
+            left_out=tuple(name for name in self._checkers if name not in ran),
+            **lists,
+        )
+
+    def _dependency_flags(self, tree: GitTree) -> Iterator[str]:
+        changed = self._workspace.changed(self._before, tree)
+        for change in dependency_changes(self._before, tree, changed):
+            packages = change.packages
+            if packages.manager == "pip" and change.removed:
+                names = _listed(sorted(change.removed))
+                yield f"dependencies were removed, and the tests could still import them ({names})"
+            has_lock = packages.manager != "go" and lock_command(tree, packages)
+            if has_lock and change.added | change.removed and not change.lock_differs:
+                yield f"the lock file did not follow {_listed(change.paths)}"
+
+    def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
+        by_command: dict[str, list[str]] = {}
+        for checker in self._checkers.values():
+            for path, command in checker.dropped(tree).items():
+                by_command.setdefault(command, []).append(path)
+        for command, paths in by_command.items():
+            yield (
+                f"{code(command[:200])} changed {_listed(paths)}, which gpte did not commit; "
+                "to keep such changes, run the command that makes them as `generate`"
+            )
+
+
+def suite_settings(config: Settings, suite: SuiteConfig) -> Settings:
+    """The config with this suite's commands in place of the top-level ones."""
+    commands = suite.model_dump(exclude={"path"})
+    if config.setup and not suite.setup:
+        root = posixpath.relpath(".", suite.path)
+        commands["setup"] = f"cd {shlex.quote(root)} && {config.setup}"
+    return config.model_copy(update=commands | {"suites": {}})
+
+
+def _labelled(part: Evidence, text: str) -> str:
+    return f"In {code(part.suite)}: {text}" if part.suite else text
+
+
+def _names(part: Evidence, key: str) -> Iterator[str]:
+    for name in getattr(part, key):
+        yield f"{part.suite}: {name}" if part.suite else name
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(code(name[:200]) for name in names[:MAX_NAMED]) + more

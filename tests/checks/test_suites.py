@@ -1,0 +1,96 @@
+import pytest
+
+from bot.checks import Suites, feedback
+from bot.config import Config
+from bot.project.reach import folders_affected
+from bot.report import description
+from bot.run import Run, Task
+from bot.sandbox import choose_sandbox
+from bot.tree import File, MemoryTree
+from bot.workspace import Workspace
+from tests.checks.projects import BUGGY, CART, FIXED, UNITTEST, host_env, suite
+from tests.programs import need
+
+PARTS = {name: {"path": name, "test": UNITTEST} for name in ("api", "web")}
+BOTH = {f"{name}/{path}": text for name in PARTS for path, text in CART.items()}
+BROKEN = BUGGY.replace("'cart'", "'bag'")
+
+
+def proven(repo, files, change, **keys):
+    need("bwrap")
+    config, workspace = Config(**keys), Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files))
+    sandbox = choose_sandbox(config.sandbox, workspace.root, host_env())
+    tree = workspace.change(before, {path: File(text.encode()) for path, text in change.items()})
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        tree, evidence = suites.check(tree)
+        return tree, suites.prove(tree, evidence)
+
+
+def page(evidence):
+    return description(Run(task=Task(prompt=""), outcome=evidence.verdict, evidence=evidence))
+
+
+def test_one_suites_old_failure_never_excuses_the_same_name_in_another(repo):
+    files = BOTH | {"api/cart.py": BROKEN, "api/test_more.py": suite(test_a="1", test_b="1")}
+    change = {"web/cart.py": BROKEN, "api/other.py": ""}
+    _, evidence = proven(repo, files, change, suites=PARTS)
+    (failure,) = evidence.failures
+    assert (evidence.verdict, failure.startswith("web: ")) == ("failing", True)
+    assert evidence.reason.startswith("In `web`: ")
+    assert "In the folder of `web`" in feedback(evidence)
+    assert "`api`" not in feedback(evidence)
+
+
+def test_a_suite_that_the_change_cannot_reach_is_left_out_and_the_report_says_so(repo):
+    change = {"api/cart.py": FIXED, "api/test_sum.py": suite(test_sum="total([1]) == 1")}
+    _, evidence = proven(repo, BOTH, change, suites=PARTS, lint="true")
+    assert [part.suite for part in evidence.suites] == ["", "api"]
+    assert (evidence.verdict, evidence.proven, evidence.left_out) == ("passed", True, ("web",))
+    assert page(evidence).startswith("**Tests pass**, and the new test fails without")
+    assert "Not run, because the change cannot affect it: `web`." in page(evidence)
+
+
+def test_a_suite_that_another_generates_for_is_tested_on_what_was_generated(repo):
+    parts = {"web": PARTS["web"], "api": PARTS["api"] | {"generate": "cp cart.py ../web/"}}
+    change = {"api/cart.py": BROKEN, "api/test_cart.py": suite(test_label="label() == 'bag'")}
+    tree, evidence = proven(repo, BOTH, change, suites=parts)
+    assert tree.read("web/cart.py").decode() == BROKEN
+    assert [(p.suite, p.verdict, p.tree) for p in evidence.suites] == [
+        ("web", "failing", tree.id),
+        ("api", "passed", tree.id),
+    ]
+
+
+def test_a_suite_without_a_setup_runs_the_top_level_one_at_the_root(repo):
+    parts = {"api": {"path": "api", "test": "cat ../made"}}
+    _, evidence = proven(repo, BOTH, {"api/a": ""}, suites=parts, setup="echo >made")
+    assert evidence.verdict == "passed"
+
+
+def test_what_a_command_changed_and_gpte_dropped_is_named_with_the_remedy(repo):
+    commands = {"format": "echo >migration.py", "test": "echo >>old.snap; touch a.log .coverage"}
+    files = {"old.snap": "", ".gitignore": "*.log\n"}
+    tree, evidence = proven(repo, files, {"a.py": ""}, **commands)
+    first, second = evidence.flags
+    assert ("changed `migration.py`," in first, "changed `old.snap`," in second) == (True, True)
+    assert "`generate`" in first
+    assert not tree.entry("migration.py")
+
+
+@pytest.mark.parametrize(
+    ("files", "changed", "affected"),
+    [
+        ({"README.md": "api and web"}, ["api/a.py"], "api"),
+        ({}, [], "api e2e web"),
+        ({}, ["api/a.py", "settings.toml"], "api e2e web"),
+        ({"web/a.js": "import '../api/schema.json'"}, ["api/a.py"], "api web"),
+        ({"web/a.js": "'../api/'", "e2e/run.sh": "cd ../web"}, ["api/a.py"], "api e2e web"),
+        ({"api/package.json": '{"name": "a-b"}', "web/a.py": "import a_b"}, ["api/a"], "api web"),
+        ({"tsconfig.json": '{"@shared": "api/src"}'}, ["api/a.ts"], "api e2e web"),
+    ],
+)
+def test_a_part_is_affected_if_anything_leads_from_it_to_the_change(files, changed, affected):
+    tree = MemoryTree({path: File(text.encode()) for path, text in files.items()})
+    commands = dict.fromkeys(("api", "web", "e2e"), "")
+    assert folders_affected(tree, commands, changed) == set(affected.split())

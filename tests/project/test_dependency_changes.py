@@ -1,0 +1,95 @@
+import pytest
+
+from bot.project.dependency_changes import dependency_changes
+from bot.project.manifests import dependencies
+from bot.project.package_managers import Packages, can_relock, lock_command
+from bot.tree import File, MemoryTree
+from tests.packages import package_json
+
+PAD = package_json(dependencies={"pad": "1"})
+PYTHON_PAD = "project.dependencies = ['pad']"
+
+
+def tree(files):
+    return MemoryTree({path: File(text.encode()) for path, text in files.items()})
+
+
+def changes(files, edits):
+    return dependency_changes(tree(files), tree(files | edits), edits)
+
+
+@pytest.mark.parametrize(
+    ("files", "edits", "expected"),
+    [
+        ({"uv.lock": ""}, {"pyproject.toml": PYTHON_PAD}, [("uv", "")]),
+        ({"a/poetry.lock": ""}, {"a/pyproject.toml": PYTHON_PAD}, [("poetry", "a")]),
+        ({"pdm.lock": ""}, {"pyproject.toml": PYTHON_PAD}, [("other", "")]),
+        (
+            {"pyproject.toml": "tool.uv.workspace.members = ['libs/*']"},
+            {"libs/a/pyproject.toml": PYTHON_PAD},
+            [("uv", "")],
+        ),
+        ({}, {"api/requirements/dev.txt": "pad"}, [("pip", "api")]),
+        (
+            {"package.json": package_json(workspaces=["libs/*"]), "yarn.lock": ""},
+            {"libs/a/package.json": PAD, "site/package.json": PAD},
+            [("yarn", ""), ("npm", "site")],
+        ),
+        (
+            {"app/package.json": package_json(dependencies={"a": "file:../a"})},
+            {"a/package.json": PAD},
+            [("npm", "a"), ("npm", "app")],
+        ),
+        ({"Cargo.lock": ""}, {"a/Cargo.toml": "dependencies.pad = '1'"}, [("cargo", "")]),
+        ({"go.mod": "module a"}, {"go.sum": "b"}, [("go", "")]),
+        ({}, {"tests/fixtures/package.json": PAD}, []),
+    ],
+)
+def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, edits, expected):
+    assert [c.packages for c in changes(files, edits)] == [Packages(*pair) for pair in expected]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "installs"),
+    [
+        ("package.json", PAD, package_json(dependencies={"pad": "1"}, scripts={"a": "b"}), None),
+        ("package.json", PAD, package_json(dependencies={"pad": "1"}, version="2"), False),
+        ("package.json", PAD, package_json(dependencies={"pad": "1"}, overrides={"a": "2"}), True),
+        ("package.json", PAD, "{", True),
+        ("requirements.txt", "a\nb==1\n", "\ufeffb==1  # why\r\na\r\n", None),
+        ("requirements.txt", "a", "-r more.txt\na", True),
+        ("setup.py", "r = ['a']\nf(v=1, install_requires=r)", "f(install_requires=['a'])", None),
+        ("setup.py", "f(install_requires=g(1))", "f(install_requires=g(2))", True),
+        ("go.mod", "require (\n\ta.io/b v1 // indirect\n)", "require a.io/b v1", None),
+        ("go.mod", "require (\n\ta.io/b v1\n)", "require (\n\ta.io/b v2\n)", True),
+    ],
+)
+def test_only_what_decides_the_versions_needs_an_install(path, old, new, installs):
+    found = [change.needs_install for change in changes({path: old}, {path: new})]
+    assert found == ([] if installs is None else [installs])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", PYTHON_PAD + "\n[tool.deptry]\nignore_dependencies = ['x']"),
+        ("pyproject.toml", "tool.poetry.dependencies = {python = '^3.11', PAD = '1'}"),
+        ("package.json", package_json(dependencies={"pad": "1"}, peerDependenciesMeta={"x": {}})),
+        ("Gemfile", "# gem 'x'\ngem 'pad'"),
+        ("environment.yml", "channels:\n  - x\ndependencies:\n  - pip: [pad]"),
+        ("a.csproj", '<P><!-- <PackageReference Include="x"/> --><PackageReference Include="pad"/></P>'),  # noqa: E501
+    ],
+)  # fmt: skip
+def test_what_only_looks_like_a_dependency_is_none(path, text):
+    assert dependencies(path, text) == {"pad"}
+
+
+def test_a_compiled_requirements_file_is_made_again_by_the_command_in_its_header():
+    files = tree({"requirements.txt": "#\n#    pip-compile --strip-extras\n#\npad==1\n"})
+    assert lock_command(files, Packages("pip"), ["requirements.in"]) == "pip-compile --strip-extras"
+    assert lock_command(files, Packages("pip"), ["requirements.txt"]) is None
+
+
+def test_only_a_lock_of_a_known_tool_can_be_made_again():
+    files = tree({"web/pnpm-lock.yaml": "", "Gemfile.lock": ""})
+    assert [can_relock(files, path) for path in files.paths()] == [True, False]
