@@ -101,7 +101,8 @@ def requests() -> Iterator[tuple[str, int, int]]:
             with redirect_stdout(io.StringIO()):  # The job's log.
                 fire()
             made = world.github.api_requests[before:]
-            yield name, len(made), sum(request.verb != "GET" for request in made)
+            writes = [one for one in made if one.verb != "GET" and one.line != "POST /graphql"]
+            yield name, len(made), len(writes)
 
 
 def main() -> None:
