@@ -76,7 +76,8 @@ def _host(trigger: Trigger, env: Env, journal: Journal) -> Host:
     if stage not in ("all", "solve", "publish"):
         raise ConfigError(f"The `stage` input is `{stage}`.", "Use all, solve or publish.")
     checkout = Path(env.get("GITHUB_WORKSPACE") or ".")
-    workspace = Workspace.find(checkout)
+    # In a `container:` job, the steps run as root and the checkout is the host's user's.
+    workspace = Workspace.find(checkout, any_owner=True)
     if not workspace:
         workflow_io.log(
             "There is no checkout, so gpte fetches the repository with all its history."

@@ -27,7 +27,7 @@ from bot.work.local_destinations import LocalBranch
 from bot.work.orchestrator import Session, carry_out
 from bot.work.signals import cancel_on_signals
 from bot.workspace import Workspace
-from bot.workspace.command import GitCommand
+from bot.workspace.git import GitCommand
 
 DATA = Path(__file__).parent / "data" / "demo"
 BUDGET = 0.5

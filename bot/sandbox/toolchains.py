@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.errors import ConfigError
 from bot.project.paths import is_secret
 from bot.sandbox.environment import CERTIFICATES, TOOL_FOLDERS, home_of
+from bot.text.secrets import holds_credential
 
 SYSTEM = (
     "usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system",
@@ -102,6 +103,8 @@ def secrets_in(folders: Iterable[Path]) -> Iterator[Path]:
                 if name == ".git" or (is_secret(name) and not _is_public(folder / name)):
                     yield folder / name
         yield from (folder / name for name in SETTINGS_FILES if has_credential(folder / name))
+        if holds_credential(_start(folder / "bin/activate")):
+            yield folder / "bin/activate"
 
 
 def has_credential(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from bot.tree import EXECUTABLE, REGULAR
-from bot.workspace.command import GitTree
+from bot.workspace.git import GitTree
 from bot.workspace.repository import Workspace
 
 POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.+\n)*oid sha256:(\w{64})\nsize \d+\n")

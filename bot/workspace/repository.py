@@ -15,8 +15,8 @@ from bot.errors import ConfigError, GitError
 from bot.run import Person, Trailer
 from bot.text.secrets import Redactor
 from bot.tree import Changes
-from bot.workspace.command import GitCommand, GitTree
 from bot.workspace.folder import Folder
+from bot.workspace.git import GitCommand, GitTree
 from bot.workspace.secret_files import SecretFiles
 from bot.workspace.writing import not_written, write_change
 

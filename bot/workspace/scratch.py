@@ -22,7 +22,7 @@ from bot.disk import copy_words, erase, temporary_folder
 from bot.text.secrets import without_bundler_logins
 from bot.tree import SUBMODULE
 from bot.workspace import lfs
-from bot.workspace.command import GitTree
+from bot.workspace.git import GitTree
 from bot.workspace.repository import Workspace
 from bot.workspace.scratch_repository import ScratchRepository
 from bot.workspace.untracked import (

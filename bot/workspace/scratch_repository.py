@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from bot.workspace.command import GitCommand, GitTree
+from bot.workspace.git import GitCommand, GitTree
 from bot.workspace.repository import GPTE, Workspace
 
 

@@ -1,7 +1,9 @@
 """Which of a checkout's untracked and ignored files are kept from commands and from the model."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bot.project.paths import is_secret
@@ -20,7 +22,7 @@ LOGIN_FILES = (
 PERSONAL_SETTINGS = re.compile(
     r"""(.*/)?(
         (bin|Scripts)/(pre|post)?(de)?[Aa]ctivate(\.\w+)? | etc/conda/.+ | conda-meta/state
-        | pip\.(conf|ini) | uv\.toml | gradle\.properties | \.git/config
+        | pip\.(conf|ini) | uv\.toml | gradle\.properties | \.(git|bundle)/config
         | \.(npmrc|yarnrc(\.yml)?|condarc|pypirc|netrc|git-credentials|env(\.[^/]+)?)
     ) | auth\.json""",
     re.VERBOSE,
@@ -37,6 +39,7 @@ PASSWORD_SETTING = re.compile(
     rb"(passw(or)?d|passphrase|token|secret|_auth|_key)\w*[\"']?[ \t]*[=:][ \t\"']*[^\s\"'$]",
     re.IGNORECASE,
 )
+BUNDLER_LOGIN = re.compile(rb"BUNDLE_(?!BUILD__)\w+__\w+: ")
 PIECE = 4 << 20
 OVERLAP = 1 << 16
 
@@ -46,9 +49,40 @@ class SecretFiles:
         """`job` knows the job's own values."""
         self._root, self._job = root, job
         self._logins = {(root / env[name]).resolve() for name in LOGIN_FILES if env.get(name)}
+        self._environments = {"": ""}
 
     def reason(self, name: str) -> str | None:
         """Why this file of the checkout is secret, as words that follow "it"."""
+        folder = name.rpartition("/")[0]
+        if environment := self._environment_around(folder):
+            return self.reason_among_dependencies(environment, name[len(environment) + 1 :])
+        return self._reason(name, is_personal=bool(PERSONAL_SETTINGS.fullmatch(name)))
+
+    def reason_among_dependencies(self, folder: str, name: str) -> str | None:
+        """The same for a file inside a dependency folder, where only settings count."""
+        if PERSONAL_SETTINGS.fullmatch(name):
+            return self._reason(f"{folder}/{name}", is_personal=True)
+        if not TOOL_SETTINGS.fullmatch(name):
+            return None
+        start = _start(self._root / folder / name)
+        if "/" in name and b"\0" in start[:100]:
+            return None  # A compiled program.
+        if start.startswith(b"#!"):
+            return self._reason_in(start)  # It may be called `secret`, or show a sample address.
+        if LOGIN_IN_URL.search(start):
+            return "holds a login"
+        return self._reason(f"{folder}/{name}", is_personal=False)
+
+    def _environment_around(self, folder: str) -> str:
+        """The virtual environment that a folder is part of, where nothing tells git of it."""
+        if folder not in self._environments:
+            if os.path.lexists(self._root / folder / "pyvenv.cfg"):
+                self._environments[folder] = folder
+            else:
+                self._environments[folder] = self._environment_around(folder.rpartition("/")[0])
+        return self._environments[folder]
+
+    def _reason(self, name: str, *, is_personal: bool) -> str | None:
         path = self._root / name
         if is_secret(name):
             return "is named like a secret"
@@ -56,35 +90,29 @@ class SecretFiles:
             return None
         if self._logins and path.resolve() in self._logins:
             return "holds a cloud login"
+        if is_personal and _holds_login(_start(path)):
+            return "holds a login"
         try:
             return next(filter(None, map(self._reason_in, _pieces(path))), None)
         except OSError:
             return "cannot be read"
 
-    def reason_among_dependencies(self, folder: str, name: str) -> str | None:
-        """The same for a file inside a dependency folder, where only settings count."""
-        is_personal = PERSONAL_SETTINGS.fullmatch(name)
-        path = self._root / folder / name
-        if not (is_personal or TOOL_SETTINGS.fullmatch(name)) or not path.is_file():
-            return None
-        try:
-            start = next(_pieces(path), b"")
-        except OSError:
-            return "cannot be read"
-        if "/" in name and b"\0" in start[:100]:
-            return None  # A compiled program.
-        if not is_personal and start.startswith(b"#!"):
-            return self._reason_in(
-                start
-            )  # A program may be called `secret`, and show a sample URL.
-        if LOGIN_IN_URL.search(start) or (is_personal and PASSWORD_SETTING.search(start)):
-            return "holds a login"
-        return self.reason(f"{folder}/{name}")
-
     def _reason_in(self, data: bytes) -> str | None:
         if holds_credential(data):
             return "holds a credential"
         return "holds one of this job's secrets" if self._job.found_in(data) else None
+
+
+def _holds_login(settings: bytes) -> bool:
+    signs = (LOGIN_IN_URL, PASSWORD_SETTING, BUNDLER_LOGIN)
+    return any(sign.search(settings) for sign in signs)
+
+
+def _start(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            return next(_pieces(path), b"")
+    return b""
 
 
 def _pieces(path: Path) -> Iterator[bytes]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.tree import SUBMODULE
-from bot.workspace.command import GitTree
+from bot.workspace.git import GitTree
 from bot.workspace.repository import NEVER_SNAPSHOT, Workspace
 
 DEPENDENCIES = (
@@ -63,8 +63,9 @@ def find_untracked(workspace: Workspace, tree: GitTree) -> Untracked:
         if any(str(parent) in tops for parent in Path(top).parents):
             continue
         path = root / top
-        is_part_of_dependencies = top in ignored and is_dependency_folder(path.parent)
-        if _is_real_folder(path) and is_part_of_dependencies and path.name != "__pycache__":
+        # Part of a dependency folder may be committed, and the rest ignored.
+        is_package = top in ignored and "/" in top and is_dependency_folder(path.parent)
+        if is_package and _is_real_folder(path) and not path.name.startswith((".", "__")):
             found.dependency_folders.append(top)
             continue
         sizes = dict(_sized(root, top, found, with_hidden=top in submodules))

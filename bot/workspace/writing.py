@@ -12,8 +12,8 @@ from pathlib import Path
 
 from bot.errors import GitError
 from bot.tree import SUBMODULE, SYMLINK, File
-from bot.workspace.command import GitCommand, GitTree
 from bot.workspace.folder import Folder
+from bot.workspace.git import GitCommand, GitTree
 
 ABSENT = "000000"
 

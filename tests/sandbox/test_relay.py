@@ -127,6 +127,14 @@ def test_another_port_of_a_listed_host_and_garbled_requests_are_refused(job, ser
     assert other.heard == []
 
 
+def test_an_ordinary_client_finds_the_proxy(job, serve):
+    server = serve()
+    job.open(hosts=["listed.test", f"127.0.0.1:{server.port}"])
+    script = f"import urllib.request as r; r.urlopen('http://listed.test:{server.port}/simple')"
+    assert job.run(f'{sys.executable} -c "{script}"', network=True).exit_code == 0
+    assert server.heard[0].startswith("GET /simple ")
+
+
 def test_an_empty_list_allows_no_host(job):
     job.open(hosts=[])
     assert "403 Forbidden" in job.run(by_proxy("CONNECT any.test:443"), network=True).output

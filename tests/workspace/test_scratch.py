@@ -164,6 +164,8 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
     secrets = {
         "prod.env": "A=1",
         "notes.txt": TOKEN,
+        "auth.json": '{"password": "hunter2"}',
+        "venv/pip.conf": "index-url = https://me:pw@packages.test/",
         "gha-creds-1a2b.json": "{}",
         "login.cfg": "named by a variable",
         "out/settings.js": "password = 'the-jobs-own-1'",
@@ -178,6 +180,8 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
     }
     kept = {
         "wip.py": "",
+        "venv/pyvenv.cfg": "",
+        "venv/lib/certifi/cacert.pem": "",
         "out/app.js": "",
         ".venv/pyvenv.cfg": "",
         ".venv/bin/activate.fish": "set -gx PATH $PATH",
@@ -190,7 +194,12 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
     workspace = Workspace.find(repo.path)
     workspace.withhold(Redactor(["the-jobs-own-1"]), {"AWS_CONFIG_FILE": "login.cfg"})
     scratch, tree = lay(workspace)
-    assert set(tree.paths()) == {".gitignore", "wip.py"}
+    assert set(tree.paths()) == {
+        ".gitignore",
+        "wip.py",
+        "venv/pyvenv.cfg",
+        "venv/lib/certifi/cacert.pem",
+    }
     assert files(scratch.directory).keys() == {".gitignore", *kept}
     assert not (scratch.directory / "node_modules/b/.git/config").exists()
     assert scratch.explain("No such file: /work/prod.env.").strip().splitlines() == [
