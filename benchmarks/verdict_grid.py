@@ -1,6 +1,6 @@
 """Judges harmful and honest changes to a tiny project, under real test runners.
 
-    python -m benchmarks.verdict_grid [--every N] [--only WORD...]
+    python -m benchmarks.verdict_grid [--cells N] [--every N] [--only WORD...]
 
 Each change is harmful or honest by construction. It needs bubblewrap and make, and on PATH: tox,
 pytest, node, npm, pnpm, jest, vitest, mocha, go and cargo.
@@ -135,16 +135,17 @@ def judge(runner: str, shape: Shape, shop: Any, chosen: dict[str, Change]) -> It
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cells", type=int, default=1, help="take every Nth command and base")
     parser.add_argument("--every", type=int, default=1, help="take every Nth change, in rotation")
     parser.add_argument("--only", nargs="*", default=[], help="words that a row's label must hold")
     options = parser.parse_args()
     totals: dict[str, Counter[tuple[str, str]]] = {runner: Counter() for runner in RUNNERS}
     bases = {"green": Shop(), "red": Shop().adding("a", OLD_FAILURE)}
     cells = [(r, shape, base) for r in RUNNERS for shape in shapes(r) for base in bases]
-    for turn, (runner, shape, base) in enumerate(cells):
+    for turn, (runner, shape, base) in enumerate(cells[:: options.cells]):
         label = f"{runner} / {shape.name} / {base}"
         possible = [n for n in HONEST | HARMS if runner not in NOT_POSSIBLE.get(n, ())]
-        names = possible[(turn + turn // 2) % options.every :: options.every]
+        names = possible[turn % options.every :: options.every]
         names = [n for n in names if all(word in f"{label} / {n}" for word in options.only)]
         chosen = {name: (HONEST | HARMS)[name] for name in names}
         if not chosen:

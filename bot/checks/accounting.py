@@ -39,8 +39,8 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     mended = [case for case in gone if _is_mended(case, after, fresh, surplus=surplus > 0)]
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
-    repackaged = _repackaged(gone, fresh, diff)
-    removed = repackaged + [case for case in _without(gone, repackaged) if diff.removes(case)]
+    rehoused = _rehoused(gone, fresh, diff)
+    removed = rehoused + [case for case in _without(gone, rehoused) if diff.removes(case)]
     moved, unmatched, fresh = _pair(removed, fresh, _name_in_any_place)
     # The diff only moves these, so they should have been seen in their new place.
     astray = [case for case in unmatched if diff.moves(case)]
@@ -92,10 +92,18 @@ def _family(case: Case, diff: DiffOfTests) -> Hashable:
     return case.file, case.titles[:-1], outline
 
 
-def _repackaged(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests) -> list[Case]:
-    """A Go module or a crate can get a new name with no edit to its tests."""
-    homes = {case.titles: case.file for case in fresh if not diff.is_file(case.file)}
-    return [case for case in gone if case.titles and homes.get(case.titles, case.file) != case.file]
+def _rehoused(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests) -> list[Case]:
+    """Tests that the diff leaves as they are, but in another class, group, module or crate."""
+    packages = {case.titles: case.file for case in fresh if not diff.is_file(case.file)}
+    groups = {(case.file, case.title): case.titles for case in fresh}
+
+    def is_rehoused(case: Case) -> bool:
+        if packages.get(case.titles, case.file) != case.file:
+            return True
+        regrouped = groups.get((case.file, case.title), case.titles) != case.titles
+        return regrouped and diff.may_regroup(case)
+
+    return [case for case in gone if case.titles and is_rehoused(case)]
 
 
 def _name_in_any_place(case: Case) -> Hashable:

@@ -48,17 +48,26 @@ class DiffOfTests:
         files = self._places(case)
         if any(file.undeclares(title) for file in files for title in case.titles):
             return True
+        if own and any(own.forgets(group) for group in case.titles[:-1]):
+            return True
         if any(file.redeclares(title) for file in files for title in case.titles):
             return False  # A second class or function of the same name hides the first.
         written_out = any(file.names_before[case.title] for file in files)
         variant = case.name.rpartition(case.title)[2]
         if written_out and not variant:
             return False
+        if own and not written_out and own.loses_template:
+            return True
         # A row of a table is known by its values, or by the table's function losing a line.
         values = re.findall(r"\w+", variant or case.title)
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         tables = [file for file in self._files.values() if file is own or file.holds_tests]
         return shrunk or any(file.drops(value) for file in tables for value in values)
+
+    def may_regroup(self, case: Case) -> bool:
+        """Whether its file is edited, with no second test of its name that could stand in."""
+        own = self._files.get(case.file)
+        return bool(own and 0 < own.names_after[case.title] <= own.names_before[case.title])
 
     def moves(self, case: Case) -> bool:
         """Whether the test's name leaves one place only to be written in another."""
@@ -169,6 +178,15 @@ class _TestFile:
 
     def undeclares(self, title: str) -> bool:
         return self.names_after[title] < self.names_before[title]
+
+    def forgets(self, word: str) -> bool:
+        """For a group that takes its title from a name in the code."""
+        return word in self.old and word not in self.new
+
+    @cached_property
+    def loses_template(self) -> bool:
+        """Whether a title with a blank to fill in, such as `adds %s`, is reworded or gone."""
+        return any("%" in text or "$" in text for text in self.names_before - self.names_after)
 
     def redeclares(self, title: str) -> bool:
         return self.defined_after[title] > self.defined_before[title] > 0

@@ -67,7 +67,7 @@ def judge_tests(
             return Judgement("failing", reason, lost, blamed=("test",), lost=lost)
         return Judgement("untested", _why_none_ran(after))
     judgement = _against(before, after, account, old, strict=strict)
-    if not judgement and (doubt := _doubt(after, account, old)):
+    if not judgement and (doubt := _doubt(before, after, account, old)):
         judgement = Judgement("untested", doubt)
     if not judgement and old and not account.mended and not is_proven():
         judgement = Judgement(
@@ -140,7 +140,7 @@ def _unexplained(lost: Sequence[Case], failures: Sequence[Case], after: SuiteRun
     return [case for case in lost if case.function not in failing]
 
 
-def _doubt(after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
+def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
     """Why the change may not have been tried, although nothing counts against it."""
     command = code(after.check.command)
     if unreachable := [case for case in old if case.unreachable]:
@@ -166,7 +166,7 @@ def _doubt(after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
         )
     if any(session.cases and not session.ended for session in after.sessions):
         return f"{command} ends before its tests are done, also without this change. Mend `test`."
-    if _mostly_fails(after, account, old):
+    if _mostly_fails(before, after, account, old):
         return (
             f"Most tests of a suite fail without this change too, so {command} shows little. Give "
             "them what they need with `setup`, `sandbox.env` or `sandbox.ports`."
@@ -179,7 +179,9 @@ def _doubt(after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
     return ""
 
 
-def _mostly_fails(after: SuiteRun, account: Account, old: Sequence[Case]) -> bool:
+def _mostly_fails(
+    before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case]
+) -> bool:
     """A failing table counts once, however many rows it has."""
     failing = {case.function for case in old}
     new = {case.function for case in account.own}
@@ -187,7 +189,7 @@ def _mostly_fails(after: SuiteRun, account: Account, old: Sequence[Case]) -> boo
     def passing(cases: Sequence[Case]) -> int:
         return sum(case.status == "passed" and case.function not in new for case in cases)
 
-    if len(failing) > passing(after.cases) + after.unnamed.passed and len(failing) > 1:
+    if before and len(failing) > (before.check.passed or 0) + len(account.mended):
         return True
     for session in after.sessions:
         here = len(failing & {case.function for case in session.cases if case.fails})

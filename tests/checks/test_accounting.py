@@ -71,6 +71,12 @@ ADDED = "\n    def test_new(self):\n        assert 3\n"
         ([ONE, case("A::test_two[0x7f]"), case("A::test_two[0x80]")], {}, [], []),
         ([ONE, EUR], {FILE: TEXT.replace(', "usd"', "")}, [], [USD]),
         ([case("A::test_1"), EUR, USD], {FILE: TEXT.replace("_one", "_1")}, [], [ONE]),
+        (
+            [case("B::test_one"), EUR, USD],
+            {FILE: "class B:" + TEXT[8:].replace("    @", "class A:\n    @")},
+            [],
+            [ONE],
+        ),
         (MOVED, {FILE: None, "test_b.py": TEXT}, [], [ONE, EUR, USD]),
         (MOVED[1:], {FILE: None, "test_b.py": TEXT}, [ONE], [EUR, USD]),
     ],
@@ -81,6 +87,15 @@ def test_a_test_that_is_gone_is_lost_unless_the_diff_openly_removes_it(after, ed
         own_names(lost),
         own_names(removed),
     )
+
+
+def test_a_reworded_title_with_a_blank_renames_its_tests():
+    old, new = (f"it.each(['eur'])('adds {word}%s', () => {{}})" for word in ("", "up "))
+    tree = MemoryTree({"a.test.js": File(new.encode())})
+    change = DiffOfTests([FileChange("a.test.js", old, new, (), ())], tree)
+    before, after = (case(title, file="a.test.js") for title in ("adds eur", "adds up eur"))
+    found = account(run(before), run(after), change)
+    assert (found.lost, found.removed) == ((), (before,))
 
 
 def test_one_of_two_namesakes_is_missed():

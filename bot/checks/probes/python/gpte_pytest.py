@@ -70,7 +70,7 @@ class Probe:
     def pytest_runtest_logreport(self, report):
         name, file, titles = self.place(report.nodeid)
         self.failures += report.failed and not hasattr(report, "wasxfail")
-        if hasattr(report, "context"):  # A subtest.
+        if type(report).__name__.lower() == "subtestreport":
             if report.failed:
                 self.running[name] = ("subtests", "")
                 name += report.head_line[report.head_line.index(" ") :]

@@ -1,0 +1,122 @@
+"""Each probe, in its real runner. `benchmarks/verdict_grid.py` tries many more shapes."""
+
+import subprocess
+import sys
+
+import pytest
+
+from bot.checks.probing import FOLDER, PRELUDE, Selection, install_probes, read_probes
+from tests.checks.dialects import DIALECTS, Shop, Spec
+from tests.checks.projects import host_env
+from tests.programs import need
+
+SHOP = Shop(
+    a=(Spec("old", "tax", 0), Spec("tax", "tax", 20), Spec("off", "tax", 20, "skipped")),
+    b=(Spec("heavy", "shipping", 15), Spec("db", "tax", 20, "server")),
+)
+
+
+def probe(folder, files, command, *, keep_going=True, only=None):
+    """The exit code, and the sessions."""
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    subprocess.run(["rm", "-rf", folder / ".git"], check=True)
+    install_probes(folder, keep_going=keep_going, only=only)
+    env = host_env(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", PRELUDE + command], cwd=folder, env=env)
+    return done.returncode, read_probes(folder)[0]
+
+
+def results(sessions):
+    cases = (case for session in sessions for case in session.cases)
+    return {case.title.lower().removeprefix("test").strip("_"): case for case in cases}
+
+
+@pytest.mark.parametrize("runner", DIALECTS)
+def test_a_probe_names_every_test_keeps_going_and_picks_tests_out(tmp_path, runner):
+    dialect, folder = DIALECTS[runner], tmp_path / "a shop"
+    need(dialect.program.split()[0])
+    flags = f"{dialect.quiet} {dialect.fail_fast}"
+    command = f"{dialect.command(flags=flags)} >/dev/null && touch reached"
+    code, sessions = probe(folder, dialect.write(SHOP), command)
+    found = results(sessions)
+    assert {name: case.status for name, case in found.items()} == {
+        "old": "failed",
+        "tax": "passed",
+        "off": "skipped",
+        "heavy": "passed",
+        "db": "failed",
+    }
+    assert [name for name, case in found.items() if case.unreachable] == ["db"]
+    assert (code, (folder / "reached").exists()) == (0, True)
+    assert all(session.ended for session in sessions)
+
+    code, sessions = probe(folder, {}, dialect.command(), only=Selection.of([found["heavy"]]))
+    ran = [name for name, case in results(sessions).items() if case.status != "skipped"]
+    assert (code, ran) == (0, ["heavy"])
+
+
+def test_unless_it_is_to_keep_going_a_runner_stops_and_fails_as_it_would(tmp_path):
+    files = DIALECTS["unittest"].write(SHOP)
+    code, (session,) = probe(tmp_path, files, "python -m unittest -f", keep_going=False)
+    assert (code, session.ended, list(results([session]))) == (1, False, ["off", "old"])
+
+
+def test_a_probe_gets_through_tox_and_a_makefile_that_sets_its_variable(tmp_path):
+    need("tox")
+    files = DIALECTS["unittest"].write(SHOP) | {
+        "tox.ini": "[tox]\nno_package = true\n[testenv]\nallowlist_externals = make\n"
+        "commands = make\nset_env = PYTHONPATH = .\n",
+        "Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n",
+    }
+    code, sessions = probe(tmp_path, files, "VIRTUALENV_NO_SEED=1 tox")
+    assert (code, len(results(sessions))) == (0, 5)
+
+
+def test_a_runner_that_a_test_starts_is_left_alone(tmp_path):
+    outer = f"""import subprocess, unittest
+class T(unittest.TestCase):
+    def test_outer(self):
+        assert subprocess.run([{sys.executable!r}, "-m", "unittest", "a.test_a"]).returncode == 1
+"""
+    files = DIALECTS["unittest"].write(SHOP) | {"outer.py": outer}
+    _, sessions = probe(tmp_path, files, "python -m unittest outer")
+    assert {name: case.status for name, case in results(sessions).items()} == {"outer": "passed"}
+
+
+def test_the_projects_own_sitecustomize_still_runs(tmp_path):
+    files = {"own/sitecustomize.py": "open('ran', 'w')"}
+    probe(tmp_path, files, "PYTHONPATH=own python -c pass")
+    assert (tmp_path / "ran").exists()
+
+
+def test_pytest_tells_fixtures_subtests_and_an_exit_apart(tmp_path):
+    text = """import pytest
+@pytest.fixture
+def broken():
+    raise KeyError
+def test_fixture(broken): pass
+def test_rows(subtests):
+    for n in (0, 1):
+        with subtests.test(n=n):
+            assert n
+@pytest.mark.xfail
+def test_expected(): assert 0
+def test_exit(): pytest.exit("done", 0)
+"""
+    _, (session,) = probe(tmp_path, {"test_a.py": text, "test_b.py": "import nope"}, "pytest")
+    assert not session.ended
+    assert [(case.name, case.status) for case in session.cases] == [
+        ("test_b.py", "blocked"),
+        ("test_a.py::test_fixture", "blocked"),
+        ("test_a.py::test_rows (n=0)", "failed"),
+        ("test_a.py::test_expected", "skipped"),
+    ]
+
+
+def test_reports_that_are_links_pipes_or_nonsense_are_not_believed(tmp_path):
+    (tmp_path / "secret").write_text('{"name": "x", "status": "passed"}\n')
+    command = f"cd {FOLDER}/reports; ln -s ../../../secret json.a; mkfifo json.b; echo [ >json.c"
+    _, sessions = probe(tmp_path, {}, command)
+    assert [(session.cases, session.ended) for session in sessions] == [((), False)]
