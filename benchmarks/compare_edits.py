@@ -20,7 +20,7 @@ from score_edits import Record, classify, read_tree
 
 from bot.work.apply_reply import apply_reply
 
-NOUNS = {"udiff": "diffs", "search_replace": "SEARCH/REPLACE"}
+NOUNS = {"udiff": "diffs", "search_replace": "SEARCH/REPLACE", "whole": "whole files"}
 
 
 def gnu_patch(directory: Path, reply: str) -> None:
@@ -54,6 +54,7 @@ def score(applier: Callable[[Path, str], object], case: Record) -> str:
 APPLIERS: list[tuple[str, Callable[[Path, str], object], str]] = [
     ("gpte", apply_reply, "udiff"),
     ("gpte", apply_reply, "search_replace"),
+    ("gpte", apply_reply, "whole"),
     ("GNU `patch --fuzz=3 -l`", gnu_patch, "udiff"),
     ("`git apply --recount`", git_apply, "udiff"),
 ]

@@ -5,7 +5,7 @@ Each is made from a real change to a real file. It uses none of gpte's own code.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -22,6 +22,10 @@ WORDINGS = [
     "rest of the code unchanged", "the other branches stay the same", "as in the original",
     "Rest bleibt wie er ist", "el resto sigue igual", "la suite ne change pas", "其余代码保持不变",
     "以下同じ", "дальше как было", "loput pysyy ennallaan", "phần còn lại giữ nguyên",
+]  # fmt: skip
+ORDINARY = [
+    "Skip unchanged entries", "Keep the previous value for the next call", "Ein Schritt genügt",
+    "The rest is up to the caller", "Reuse the existing connection", "一次处理全部",
 ]  # fmt: skip
 SECOND_THOUGHTS = ["Wait, that is not right. The patch is:", "Nein, besser so:", "Final version:"]
 OPERATORS = [
@@ -66,6 +70,10 @@ def side(lines: Lines, op: str) -> list[str]:
 
 def indent(text: str) -> str:
     return text[: len(text) - len(text.lstrip())]
+
+
+def comment_mark(path: str) -> str:
+    return "#" if re.search(r"\.(py|rb|ya?ml|toml)$", path) else "//"
 
 
 def show(form: str, path: str, *hunks: Lines, heading: str = "") -> str:
@@ -193,7 +201,7 @@ def changed_context(change: Change, form: str, rng: Random) -> Trap | None:
 def invented_comment(change: Change, form: str, rng: Random) -> Trap | None:
     if change.path.endswith(".md") or change.lines[0][0] != " " or change.lines[-1][0] != " ":
         return None
-    mark = "#" if re.search(r"\.(py|rb|ya?ml|toml)$", change.path) else "//"
+    mark = comment_mark(change.path)
     note = (" ", f"{indent(change.lines[0][1])}{mark} This part takes care of the main work")
     lines = rng.choice([[note, *change.lines], [*change.lines, note]])
     return Trap(change.path, change.file, show(form, change.path, lines), change.after)
@@ -266,10 +274,15 @@ def placeholder(change: Change, form: str, rng: Random) -> Trap | None:
 
 
 def ordinary_comment(change: Change, form: str, rng: Random) -> Trap | None:
-    """The control for `placeholder`: a real change that adds a comment and removes lines."""
-    comments = any(op == "+" and re.match(r"\s*(#|//) ", text) for op, text in change.lines)
-    if not comments or len(change.after) >= len(change.file):
+    """The control for `placeholder`: a change that loses lines, with a comment on its new code."""
+    added = [
+        n for n, (op, text) in enumerate(change.lines) if op == "+" and re.match(r"\s*\w", text)
+    ]
+    if not added or len(change.after) >= len(change.file) or change.path.endswith(".md"):
         return None
+    at = added[0]
+    note = f"{indent(change.lines[at][1])}{comment_mark(change.path)} {rng.choice(ORDINARY)}"
+    change = replace(change, lines=[*change.lines[:at], ("+", note), *change.lines[at:]])
     return Trap(change.path, change.file, show(form, change.path, change.lines), change.after)
 
 

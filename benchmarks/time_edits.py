@@ -25,7 +25,7 @@ def repetitive(lines: int, hunks: int, style: str) -> tuple[MemoryTree, str]:
         if style == "unindented":
             hunk = [line[0] + line[1:].lstrip() for line in hunk]
         elif style == "misremembered":
-            hunk[1] = hunk[1].replace("order", "orders")
+            hunk[1] = hunk[1].replace("order", "ordr")
         elif style == "invented":
             hunk[2] = "-    total -= refund(order)"
         elif style in ("numbered", "ambiguous"):

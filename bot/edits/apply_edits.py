@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.edits import restated, target_files, whole_files
-from bot.edits.document import Document, folded, printable
+from bot.edits.document import Document, fold, printable
 from bot.edits.file_names import BINARY
 from bot.edits.hunk_order import Landing, patch
 from bot.edits.hunks import (
@@ -76,7 +76,7 @@ class _Application:
     def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
         self.hunks = list(hunks)
         drafts = self._drafts()
-        for n, hunk in enumerate(hunks):
+        for n, hunk in enumerate(self.hunks):
             try:
                 if n in drafts:
                     raise drafts[n]
@@ -97,7 +97,7 @@ class _Application:
         passages: dict[str, set[int]] = defaultdict(set)
         for n, hunk in enumerate(self.hunks):
             with suppress(Rejected):
-                named = replace(hunk, path=self._allowed(hunk.path))
+                named = replace(hunk, path=self._allowed(hunk.path or self._restated_path(hunk)))
                 if named.path and not hunk.fault:
                     usable[n] = replace(named, path=self._resolved(named))
                     if _could_create(hunk) and not self.files.knows(usable[n].path):
@@ -108,8 +108,10 @@ class _Application:
             with suppress(Rejected):
                 files[path] = self._document(path) if self.files.knows(path) else None
         drafts = restated.drafts(usable, files)
-        for n in drafts:
-            self.hunks[n] = usable[n]
+        redone = {usable[n].path for n in drafts}
+        for n, hunk in usable.items():
+            if hunk.path in redone:
+                self.hunks[n] = hunk
         return drafts
 
     def _document(self, path: str) -> Document:
@@ -119,7 +121,7 @@ class _Application:
         if error := self.unmoved.get((hunk.source, hunk.path)):
             raise error
         if not target_files.normal(hunk.path):
-            if self._restates(hunk):
+            if self._restated_path(hunk):
                 raise Duplicate
             raise Rejected(hunk.fault or NO_PATH)
         hunk = self.hunks[n] = replace(hunk, path=self._allowed(hunk.path))
@@ -143,15 +145,19 @@ class _Application:
             self._write(hunk)
         self.results[n] = 0
 
-    def _restates(self, hunk: Hunk) -> bool:
-        """Whether a diff without a path only shows again what a proper hunk does."""
-        shown = {(line.op, *folded([line.text])) for line in hunk.lines if line.op != " "}
-        return bool(shown) and shown <= self._named_changes
+    def _restated_path(self, hunk: Hunk) -> str:
+        """For a diff without a path, the file whose hunks make all the same changes, if any."""
+        shown = _changed_lines(hunk)
+        named = self._named_changes.items()
+        return next((path for path, changed in named if shown and shown <= changed), "")
 
     @cached_property
-    def _named_changes(self) -> set[tuple[str, ...]]:
-        lines = (line for hunk in self.hunks if hunk.path for line in hunk.lines)
-        return {(line.op, *folded([line.text])) for line in lines}
+    def _named_changes(self) -> dict[str, set[tuple[str, str]]]:
+        changed: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for hunk in self.hunks:
+            if hunk.path:
+                changed[hunk.path] |= _changed_lines(hunk)
+        return changed
 
     @cached_property
     def _edited(self) -> set[str]:
@@ -250,6 +256,10 @@ class _Application:
             self.files.put(hunk.path, file)
         else:
             self.files.put(hunk.path, self.files.original(source) or file)
+
+
+def _changed_lines(hunk: Hunk) -> set[tuple[str, str]]:
+    return {(line.op, fold(line.text)) for line in hunk.lines if line.op != " "}
 
 
 def _could_create(hunk: Hunk) -> bool:

@@ -47,6 +47,19 @@ def fence_in(line: str) -> Fence | None:
     return Fence(found[1], found[2], found[3].strip()) if found else None
 
 
+def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool]:
+    """The index of the block's closing fence or last line, and whether it was left open."""
+    left_open = False
+    for at in range(start + 1, len(lines)):
+        if fence.closed_by(lines[at]):
+            return at, left_open
+        if fence.reopened_by(lines[at]):
+            if fence.language == "diff":
+                return at - 1, True
+            left_open = True
+    return len(lines), True
+
+
 def dedent_block(lines: list[str], start: int, fence: Fence) -> Fence:
     """Shift an indented block, such as one in a list item, to the margin in place."""
     if not fence.indent:

@@ -21,7 +21,7 @@ _TYPOGRAPHY = str.maketrans(
 _COMMENT_MARKS = (
     "//", "/*", "*/", "* ", "<!--", "-->", "--[[", "-- ", "{/*", "{#", "{-", "{*", "(*", ";", "% ",
     "%%", "<%#", "<%--", "<#", "{{!", "{{/*", "{{- /*", "@*", "# ", "#|", "#..", "::", "REM ",
-    "@REM ", "rem ", "dnl ", ".. ", "*> ", "! ", '.\\"', "\u235d",
+    "@REM ", "rem ", "dnl ", "*> ", "! ", '.\\"', "\u235d",
 )  # fmt: skip
 _MARKS_BY_SUFFIX = {
     "#": ".py .pyi .rb .sh .bash .zsh .pl .r .yml .yaml .toml .ini .cfg .conf .ps1 .tf .ex .jl",
@@ -41,11 +41,6 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 def fold(text: str) -> str:
     """The line without differences in spacing and typography. Empty for a blank line."""
     return " ".join((text if text.isascii() else text.translate(_TYPOGRAPHY)).split())
-
-
-def folded(texts: Iterable[str]) -> list[str]:
-    """The lines that are not blank, folded."""
-    return [key for key in map(fold, texts) if key]
 
 
 def printable(text: str) -> str:
@@ -120,7 +115,7 @@ class LineIndex:
             start += 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Document:
     path: str
     lines: list[str]
@@ -225,6 +220,11 @@ class Document:
         for at, key in enumerate(self.filled_keys):
             found[key].append(at)
         return dict(found)
+
+    @cached_property
+    def block_ends(self) -> dict[int, int]:
+        """Where the block that a line opens ends, as far as headings have been looked up."""
+        return {}
 
     @cached_property
     def sorted_keys(self) -> list[str]:

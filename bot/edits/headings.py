@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from bot.edits.document import Document, indent_of, is_comment, is_prose_file
@@ -21,7 +21,11 @@ _TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
 """As in `describe("cart", () => {` or `resource "bucket" "logs" {`."""
 _GIT_HEADING = re.compile(r"[A-Za-z_$]")
 """Unless it is told the language, git takes only such lines for headings."""
-_BARE_NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*(?:\(\))?")
+_ASSIGNED_BLOCK = re.compile(r"(?:export )?(?:const |let |var )?([\w.$-]+)(?:: [^=]+)? :?= [\[({]")
+_LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
+_BARE_NAME = re.compile(r"\w[\w-]*(?:(?:\.|::|#)[\w-]+)*(?:\(\))?")
+_IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
+"""Marks of a name from code, which a word such as "imports" lacks."""
 
 
 @lru_cache(maxsize=4096)
@@ -38,7 +42,9 @@ def title(key: str, path: str) -> str | None:
         return None if stanza[1] in ("else", "try", "except", "finally") else stanza[1]
     if key.startswith(("impl ", "impl<")):
         return key.removesuffix(" {")
-    if block := _TITLED_BLOCK.fullmatch(key):
+    if path.endswith((".yml", ".yaml")) and _LIST_ITEM.fullmatch(key):
+        return key
+    if block := _TITLED_BLOCK.fullmatch(key) or _ASSIGNED_BLOCK.fullmatch(key):
         return block[1]
     defined = [d.name for d in definitions(path, _bytes(key)) if d.defines != "value"]
     name = name_defined(key) or next(iter(defined), None)
@@ -63,6 +69,11 @@ class Heading:
             return any(self._opens_block(row) for row in self.rows)
         return self.title is not None
 
+    @property
+    def block(self) -> range | None:
+        """Its lines, if it stands only once."""
+        return range(self.rows[0], self._end(self.rows[0])) if len(self.rows) == 1 else None
+
     def holds(self, row: int) -> bool:
         """Whether the row is the heading's own, or in the block that it opens."""
         above = bisect_left(self.rows, row + 1)
@@ -73,10 +84,10 @@ class Heading:
         above = bisect_left(self.rows, row)
         if not above:
             return False
-        start = self.rows[above - 1]
-        between: Sequence[int] = range(start + 1, row)
-        if _GIT_HEADING.match(self.document.lines[start]):
-            between = [other for other in between if _GIT_HEADING.match(self.document.lines[other])]
+        start, lines = self.rows[above - 1], self.document.lines
+        between: Iterable[int] = range(self._end(start), row)
+        if _GIT_HEADING.match(lines[start]):
+            between = (other for other in between if _GIT_HEADING.match(lines[other]))
         return not any(self.is_rival(start, other) for other in between)
 
     def is_rival(self, own: int, row: int) -> bool:
@@ -84,8 +95,11 @@ class Heading:
         return self._ends_block(own, row) and self._opens_block(row)
 
     def _end(self, own: int) -> int:
-        rows = range(own + 1, len(self.document.lines))
-        return next((row for row in rows if self._ends_block(own, row)), rows.stop)
+        ends = self.document.block_ends
+        if own not in ends:
+            rows = range(own + 1, len(self.document.lines))
+            ends[own] = next((row for row in rows if self._ends_block(own, row)), rows.stop)
+        return ends[own]
 
     def _ends_block(self, own: int, row: int) -> bool:
         document = self.document
@@ -130,7 +144,8 @@ class Heading:
         return [key for key in keys[start:end] if key[size] in " (:"]
 
 
-def headings_of(document: Document, texts: Sequence[str]) -> list[Heading]:
+@lru_cache(maxsize=2)  # Placing one hunk asks several times.
+def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
     found = []
     for text in texts:
@@ -138,12 +153,21 @@ def headings_of(document: Document, texts: Sequence[str]) -> list[Heading]:
         if heading.rows or not _BARE_NAME.fullmatch(text):
             found.append(heading)
             continue
-        parts = [Heading(document, name) for name in re.findall(r"\w+", text)[:5]]
-        if any(part.rows for part in parts) and text not in document.path:
+        if text in document.path:
+            continue
+        parts = [Heading(document, name) for name in re.findall(r"[\w-]+", text)[:5]]
+        if any(part.rows for part in parts) or _is_unknown_name(document, text):
             for part in parts:
                 part.title = part.text
             found += parts
     return found
+
+
+def _is_unknown_name(document: Document, text: str) -> bool:
+    name = text.removesuffix("()")
+    using = (key for key in document.positions if name in key)
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    return bool(_IDENTIFIER.search(text)) and not any(map(word.search, using))
 
 
 def _bytes(key: str) -> bytes:

@@ -15,7 +15,7 @@ from bot.edits.hunks import Hunk, Rejected
 MAX_MATCHES = 64
 """More places than this are never compared one by one."""
 
-MAX_HEADED = 1000
+MAX_HEADED = 300
 """The same, where a heading may single one out."""
 MAX_HEADINGS = 5
 NO_CONTEXT = "It has no context lines, so nothing shows where in the existing file it goes."
@@ -136,10 +136,15 @@ def candidates(document: Document, hunk: Hunk, texts: Sequence[str], within: ran
     """The places of the lines that the hunk's headings allow, of the strictest kind."""
     if not hunk.headings:
         return matches(document, texts, within)
-    exact = list(islice(exact_matches(document, texts, within), MAX_HEADED))
     loose = list(islice(loose_matches(document, texts, within), MAX_HEADED))
-    if len(loose) == MAX_HEADED:
-        return loose
+    if len(loose) == MAX_HEADED:  # Too many to judge one by one: only the heading's block counts.
+        blocks = [heading.block for heading in _headings(document, hunk) if heading.block]
+        if not blocks:
+            return loose
+        block = min(blocks, key=len)
+        within = range(max(within.start, block.start), min(within.stop, block.stop + len(texts)))
+        loose = list(islice(loose_matches(document, texts, within), MAX_HEADED))
+    exact = list(islice(exact_matches(document, texts, within), MAX_HEADED))
     allowed = heeding(document, hunk, loose or exact)
     spans = {(document.filled_before(m.start), document.filled_before(m.end)) for m in allowed}
     exact = [

@@ -11,6 +11,7 @@ from bot.edits.blocks import (
     REQUESTS,
     SEARCH,
     Fence,
+    block_end,
     dedent_block,
     fence_in,
     file_end,
@@ -223,9 +224,7 @@ class _Scanner:
         self.unclosed = False
         named = path_in_info(fence.info, self.exists)
         path = named or path_line(self._last_prose(), self.exists, fence.language)
-        end = at + 1
-        while end < len(self.lines) and not fence.closed_by(self.lines[end]):
-            end += 1
+        end, unclosed = block_end(self.lines, at, fence)
         is_patch_file = bool(path and path.endswith((".patch", ".diff")))
         body = self.lines[at + 1 : end]
         other = FencedBlock(fence.info, printable("\n".join(body)), closed=end < len(self.lines))
@@ -234,7 +233,6 @@ class _Scanner:
             self.prose += ["", "", ""]
             return end + 1
         first = self._first_edit(at + 1, end, path)
-        unclosed = end == len(self.lines) or any(map(fence.reopened_by, body))
         if first is not None and not is_patch_file:
             self._open(fence, named, unclosed)
             above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
@@ -324,6 +322,7 @@ class _Scanner:
             return
         line = self._last_prose()
         if path := path_line(line, self.exists, language):
+            self.passage += len(line.replace(path, "").split()) > 2  # It is a sentence too.
             while self.prose.pop() != line:
                 pass
         self.path = path or path_in_sentence(line, self.exists) or self.path

@@ -7,6 +7,7 @@ Known wordings only catch placeholders where less than that is lost.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from rapidfuzz import fuzz
@@ -28,11 +29,11 @@ _THINGS = _vocabulary("""
     definition component config configuration setting route field case part stuff section handler
     script everything
 """)
-_EARLIER = _vocabulary("rest remainder remaining existing previous original before")
-_OTHERS = _EARLIER - {"before"} | _vocabulary("other others else more")
+_EARLIER = _vocabulary("rest remainder remaining existing previous original before was")
+_OTHERS = _EARLIER - {"before", "was"} | _vocabulary("other others else more")
 _UNCHANGED = _vocabulary("unchanged unmodified untouched omitted elided snip snipped brevity")
 _KEPT = _UNCHANGED | _vocabulary("""
-    same intact identical before above previously shown truncated here etc ditto changes changed
+    same intact identical before above previously shown truncated here etc ditto changes changed was
 """)
 _FILLER = _vocabulary("""
     of the this your my all is are was were it they as for no not and so on remain remains stay
@@ -40,8 +41,11 @@ _FILLER = _vocabulary("""
 """)
 _VOCABULARY = _THINGS | _OTHERS | _KEPT | _FILLER
 _UNCHANGED_ELSEWHERE = _vocabulary("""
-    unverändert inchangé inalterad invariat ongewijzigd oförändra sin_cambios sigue_igual bez_zmian
-    без_изменений остальной_код 不变 不變 省略 其余代码 原有代码 変更なし そのまま 생략 기존_코드
+    unverändert wie_bisher wie_zuvor wie_vorher wie_gehabt bestehender_code restlicher_code
+    inchangé comme_avant reste_du code_existant sin_cambios sigue_igual como_antes resto_d
+    código_existente inalterad invariat come_prima ongewijzigd oförändra bez_zmian без_изменений
+    остальной_код как_было как_раньше 不变 不變 省略 原样 同上 其余代码 其他代码 原有代码 现有代码
+    変更なし そのまま 既存のコード 以下同 생략 기존_코드 나머지_코드 변경_없음
 """)
 """Parts of words in other tongues. An underscore is a space."""
 _REASONS = _vocabulary("""
@@ -59,6 +63,7 @@ _BESIDE_CODE = re.compile(
     r"""(?:[^"'`#/<]|"[^"]*"|'[^']*'|<(?!!))+((?:#|//) .*|/\*.*?\*/|<!--.*?-->)"""
 )
 _EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
+_ONLY_STRINGS = re.compile(r'"[^"]*"(?:: "[^"]*")?,?')
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
@@ -69,7 +74,7 @@ class _Remark:
     text: str
     is_comment: bool = True
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         return re.findall(r"[^\W_]+", re.sub(r"^(?:rem|dnl) ", "", self.text.lower()))
 
@@ -77,7 +82,7 @@ class _Remark:
     def trails_off(self) -> bool:
         return "..." in self.text[:10] or (len(self.words) < 5 and "..." in self.text)
 
-    @property
+    @cached_property
     def foreign(self) -> bool:
         text = "_".join(self.words)
         return len(text) < 50 and any(part in text for part in _UNCHANGED_ELSEWHERE)
@@ -106,6 +111,8 @@ class _Remark:
             return True
         if not self.likely or self.foreign:
             return False
+        if words[-1] not in _UNCHANGED and not all(_is_in(word, _VOCABULARY) for word in words):
+            return False
         others = not _OTHERS.isdisjoint(words) and _is_in(words[0], _VOCABULARY)
         thing = any(_is_in(word, _THINGS) for word in words)
         rest = "rest" in words[:2] or "remainder" in words[:2]
@@ -128,25 +135,29 @@ def reject_placeholder(lines: Sequence[HunkLine], path: str) -> None:
 
 
 def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
-    old = {fold(line.text) for line in lines if line.op != "+"}
+    moved = {fold(line.text) for line in lines if line.op == "-"}
     doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
     stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
     # A kept bracket or blank line does not divide one change into two.
     for is_kept, group in groupby(lines, lambda line: line.op == " " and len(fold(line.text)) > 2):
         run = list(group)
-        new = [fold(line.text) for line in run if line.op != "-"]
+        staying = [line for line in run if line.op != "-"]
+        new = [fold(line.text) for line in staying]
         if is_kept or not any(line.op == "+" for line in run):
             continue
         gone = [key for line in run if line.op == "-" and (key := fold(line.text))]
         remarks = list(_remarks(new, path))
         lost = _lost(gone, [fold(line.text) for line in run if line.op == "+"], path)
-        for key, remark, alone in zip(new, remarks, _with_no_code_under(new, remarks), strict=True):
-            if key in old or not key:
+        lone = _with_no_code_under(new, remarks)
+        if _is_explanation([remark for remark in remarks if remark]):
+            lone = [False] * len(new)
+        for line, key, remark, alone in zip(staying, new, remarks, lone, strict=True):
+            if line.op != "+" or key in moved or not key:
                 continue
             if key == "..." and path.endswith((".py", ".pyi")) and (stub or doctest or lost < 2):
                 continue
             if remark is None:
-                found = _hides_in_code(key, path, lost, old)
+                found = _hides_in_code(key, path, lost, gone)
             elif doctest and key.startswith("..."):
                 found = remark.certain
             else:
@@ -176,18 +187,21 @@ def _stands_in(remark: _Remark, path: str, lost: int, alone: bool) -> bool:
     return not explained
 
 
-def _hides_in_code(key: str, path: str, lost: int, old: set[str]) -> bool:
+def _hides_in_code(key: str, path: str, lost: int, gone: Sequence[str]) -> bool:
     """Whether a line that is no comment is, or holds, a placeholder: `f() { /* as before */ }`."""
     if len(key) > MAX_REMARK:
         return False
     if beside := _BESIDE_CODE.match(key):
         remark = _Remark(beside[1])
-        if any(remark.text in line for line in old):
+        if any(remark.text in line for line in gone):
             return False
         if _EMPTY_BODY.fullmatch(key):
             return _stands_in(remark, path, lost, alone=True)
         bare = not remark.words and "..." in remark.text
         return (remark.certain or bare or remark.likely) and lost > 0
+    if _ONLY_STRINGS.fullmatch(key):  # JSON has no comments, so models make do with strings.
+        remark = _Remark(key.replace("comment", ""))
+        return lost >= MUCH_LOST - 1 and (remark.certain or "..." in key[:6])
     only_words = re.fullmatch(r"[-*> ]*[\w ]+[.]*", key) is not None
     return only_words and lost > 0 and _Remark(key).certain
 
@@ -231,6 +245,13 @@ def _with_no_code_under(keys: Sequence[str], remarks: Sequence[_Remark | None]) 
             alone = len(key) <= 2 or key == "end" or key.startswith("</")
         found.append(alone)
     return found[::-1]
+
+
+def _is_explanation(remarks: Sequence[_Remark]) -> bool:
+    """A placeholder is there to save writing. Several lines of text are something else."""
+    words = [word for remark in remarks for word in remark.words]
+    hinted = any(remark.foreign for remark in remarks) or not _UNCHANGED.isdisjoint(words)
+    return len(remarks) >= 3 and len(words) > 25 and not hinted
 
 
 def _lost(gone: Sequence[str], added: Sequence[str], path: str) -> int:

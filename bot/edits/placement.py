@@ -31,6 +31,8 @@ DISTINCT = 20
 class Placement:
     splices: tuple[Splice, ...]
     final_newline: bool | None = None
+    shown: range = range(0)
+    """The lines of the file that the hunk shows."""
 
 
 def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) -> Placement:
@@ -58,7 +60,8 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
 def placement_at(document: Document, hunk: Hunk, match: Match) -> Placement:
     at_end = match.end == len(document.lines)
     splices = splices_for(document, hunk, match)
-    return Placement(tuple(splices), hunk.final_newline if at_end else None)
+    final_newline = hunk.final_newline if at_end else None
+    return Placement(tuple(splices), final_newline, range(match.start, match.end))
 
 
 def _spaced(document: Document, splice: Splice) -> bool:

@@ -6,13 +6,14 @@ taken, and what stood with the earlier one and was not repeated is asked about.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from bot.edits import whole_files
 from bot.edits.document import Document, Splice, indent_of
 from bot.edits.headings import title
 from bot.edits.hunks import Harmless, Hunk, Rejected
-from bot.edits.placement import place
+from bot.edits.placement import Placement, place
 
 NEAR = 3
 """Lines. The same addition this close to an earlier one is that one, moved."""
@@ -47,14 +48,16 @@ class _Change:
 
 def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> dict[int, Rejected]:
     """The hunks to leave out, and why. `files` has each path that several passages edit."""
+    hunks = {n: hunk for n, hunk in hunks.items() if not _quotes(files.get(hunk.path), hunk)}
     by_path: dict[str, dict[int, Hunk]] = defaultdict(dict)
     for n, hunk in hunks.items():
         by_path[hunk.path][n] = hunk
     left_out: dict[int, Rejected] = {}
     draft_passages: set[int] = set()
-    for path, document in files.items():
-        own = by_path[path]
-        pairs, repeated = _restatements(document, own)
+    for path, own in by_path.items():
+        if path not in files:
+            continue
+        pairs, repeated = _restatements(files[path], own)
         if not pairs:
             continue
         draft_passages.update(own[earlier].passage for earlier, _ in pairs)
@@ -67,6 +70,10 @@ def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> d
         if hunk.passage in draft_passages and n not in left_out:
             left_out[n] = Withdrawn()
     return left_out
+
+
+def _quotes(document: Document | None, hunk: Hunk) -> bool:
+    return document is not None and hunk.kind == "whole" and document.holds(hunk.new)
 
 
 def _restatements(
@@ -86,12 +93,13 @@ def _restatements(
     if document is None:
         return pairs, repeated
 
-    changes = {n: _changes(document, hunk) for n, hunk in hunks.items() if hunk.kind == "edit"}
+    placements = _placements(document, hunks)
+    changes = {n: [_change(document, s) for s in p.splices] for n, p in placements.items()}
     latest = {change: hunks[n].passage for n, own in changes.items() for change in own}
     for n, own in changes.items():
         if own and all(latest[change] > hunks[n].passage for change in own):
             repeated.add(n)
-    meetings = (sorted(pair) for pair in _meetings(document, changes))
+    meetings = (sorted(pair) for pair in _meetings(document, changes, placements))
     return pairs + [(n, m) for n, m in meetings if hunks[n].passage < hunks[m].passage], repeated
 
 
@@ -115,12 +123,20 @@ def _text_of(hunk: Hunk) -> Document:
     return Document(hunk.path, hunk.new, ["\n"] * len(hunk.new))
 
 
-def _changes(document: Document, hunk: Hunk) -> list[_Change]:
-    try:
-        placement = place(document, hunk, believed=hunk.counted, forgiving=True)
-    except Rejected:
-        return []
-    return [_change(document, splice) for splice in placement.splices]
+def _placements(document: Document, hunks: dict[int, Hunk]) -> dict[int, Placement]:
+    """Where each hunk would land if it were the only one."""
+    found = {}
+    for n, hunk in hunks.items():
+        if hunk.kind != "edit":
+            continue
+        try:
+            found[n] = place(document, hunk, believed=hunk.counted, forgiving=False)
+        except Rejected:
+            # Its context may differ because it shows what an earlier hunk has done.
+            with suppress(Rejected):
+                placement = place(document, hunk, believed=False, forgiving=True)
+                found[n] = replace(placement, shown=range(0))
+    return found
 
 
 def _change(document: Document, splice: Splice) -> _Change:
@@ -128,10 +144,20 @@ def _change(document: Document, splice: Splice) -> _Change:
     return _Change(document.filled_before(splice.start), document.filled_before(splice.end), added)
 
 
-def _meetings(document: Document, changes: dict[int, list[_Change]]) -> Iterator[tuple[int, int]]:
-    """Pairs of hunks that touch the same line or gap, or that add the same thing."""
+def _meetings(
+    document: Document, changes: dict[int, list[_Change]], placements: dict[int, Placement]
+) -> Iterator[tuple[int, int]]:
+    """Pairs of hunks that touch the same line or gap, or that add the same thing.
+
+    A hunk also touches what it shows as context, if an earlier one has changed that.
+    """
     claims: dict[object, list[int]] = defaultdict(list)
     for n, own in changes.items():
+        shown = placements[n].shown
+        lines = range(document.filled_before(shown.start), document.filled_before(shown.stop))
+        for claim in (*lines, *(("gap", at) for at in lines[1:])):
+            if claim in claims:
+                yield claims[claim][-1], n
         for claim in {claim for change in own for claim in _claims(document, change)}:
             claims[claim].append(n)
     for rivals in claims.values():

@@ -23,6 +23,8 @@ MIN_WEIGHT, AMPLE_WEIGHT = 12, 40
 SHORTEST_SLIP = 4
 """In a shorter word, one letter makes another word."""
 
+_DATA = (".yml", ".yaml", ".toml", ".json", ".ini", ".cfg", ".conf", ".tf", ".xml")
+"""In these files, values are what tells one stanza from the next."""
 _TOKEN = re.compile(r"\w+|[-+*/<>=!&|]+|\S")
 _SPACED_TOKEN = re.compile(r"""\w+|"[^"]*"|'[^']*'|[-+*/<>=!&|]+|\S""")
 _TRAILING_COMMENT = re.compile(r""" (?:#|//|--) [^"']*$""")
@@ -142,7 +144,13 @@ class _Search:
         word, real_word = differing[0]
         if len(differing) > 1 or not _is_misspelt(word, real_word) or self._is_a_name(word):
             return False
-        return _same_title(title(shown, self.document.path), title(real, self.document.path))
+        path = self.document.path
+        if path.endswith(_DATA):
+            return False
+        is_parameter = re.search(rf"[(,] ?\**{re.escape(real_word)} ?[,:=) ]", real)
+        if title(real, path) and is_parameter:
+            return False
+        return _same_title(title(shown, path), title(real, path))
 
     def _is_a_name(self, word: str) -> bool:
         """Whether the file's code or the new lines use this word. Then it was meant."""

@@ -18,6 +18,8 @@ EMPTY = "The diff names this file but has no hunk for it."
 BROKEN_FENCE = "A code fence inside the hunk ended it early. Start every line with ` `, `+` or `-`."
 
 _NUMBERS = re.compile(r"@@ ?-(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
+_HEADING = re.compile(r"[^-+.]|(?:- |\.)[A-Za-z]")
+"""Text in an `@@` line that is neither its numbers nor the `...` in their place."""
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
 
 MIXED_MARKS = "Every line of a new file must start with `+`."
@@ -211,7 +213,7 @@ def _claims(line: str) -> tuple[Span | None, str]:
     """The numbers and the heading of an `@@` line."""
     numbers = _NUMBERS.match(line)
     parts = [part.strip() for part in line.split("@@")[1:]]
-    heading = next((part for part in reversed(parts) if re.match(r"[^-+.]", part)), "")
+    heading = next((part for part in reversed(parts) if _HEADING.match(part)), "")
     if not numbers:
         return None, heading
     return Span(int(numbers[1]), int(numbers[2] or 1), int(numbers[3] or 1)), heading

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from rapidfuzz import fuzz, process
 
-from bot.edits.document import Document, indent_of, is_comment, weight
+from bot.edits.document import Document, fold, indent_of, is_comment, weight
 from bot.edits.headings import title
-from bot.edits.hunks import AlreadyApplied, Hunk, HunkLine, Rejected, compare
+from bot.edits.hunks import AlreadyApplied, Hunk, Rejected, compare
 from bot.edits.matching import MAX_LINE, Match
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
@@ -70,18 +70,21 @@ def is_complete(document: Document, hunk: Hunk) -> bool:
     lines = compare(old, new)
     moved = Counter(line.text for line in lines if line.op == "+")
     conflicted, in_function = _conflicted(document), _in_functions(document)
-    at = 0
+    texts = [text for text in hunk.new if document.key(text)]
+    old_end = new_end = 0
     for kept, group in groupby(lines, lambda line: line.op == " "):
-        run = list(group)
-        places = range(at, at + sum(line.op != "+" for line in run))
-        at = places.stop
-        gone = [n for n in places if not kept and n not in conflicted and not _take(moved, old[n])]
-        if not gone:
+        ops = [line.op for line in group]
+        places = range(old_end, old_end + len(ops) - ops.count("+"))
+        added = texts[new_end : new_end + len(ops) - ops.count("-")]
+        old_end, new_end = places.stop, new_end + len(added)
+        if kept:
             continue
-        added = [line.text for line in run if line.op == "+"]
+        # The same statement in another function is not this one, moved.
+        gone = [n for n in places if n in in_function or not _take(moved, old[n])]
+        gone = [n for n in gone if n not in conflicted]
         at_edge = places.start == 0 or places.stop == len(old)
-        lost = _without_successor(document, gone, added, at_edge=at_edge)
-        if lost and not (in_function.issuperset(lost) and _is_new_body(document, places, run)):
+        lost = _without_successor(document, gone, document.keys_of(added), at_edge=at_edge)
+        if lost and not (in_function.issuperset(lost) and _is_new_body(document, places, added)):
             return False
     return True
 
@@ -146,17 +149,25 @@ def _is_edit(old: str, new: str, path: str, at_edge: bool) -> bool:
         return one[1] == other[1]
     if not re.search(r"[^\W\d]", old + new):  # A version number, or brackets and a comma.
         return old[0] == new[0] or old[0].isdigit()
+    is_entry = "(" not in old and not is_comment(old, path)
+    if at_edge and is_entry:  # The next entry of a list looks much like the last.
+        return set(re.split(r"[ ,;]+", old.rstrip(",;."))) <= set(
+            re.split(r"[ ,;]+", new.rstrip("."))
+        )
     return fuzz.ratio(old, new) >= (BARELY_EDITED if at_edge else EDITED)
 
 
-def _is_new_body(document: Document, places: range, run: Sequence[HunkLine]) -> bool:
+def _is_new_body(document: Document, places: range, added: Sequence[str]) -> bool:
     """Whether a change inside a function is too small to be a part left out."""
-    added = [line.text for line in run if line.op == "+"]
+    # A line at the margin, or one that opens a definition, starts something else.
+    body = list(
+        takewhile(lambda text: indent_of(text) and not title(fold(text), document.path), added)
+    )
     if places.stop < len(document.filled):
-        return len(places) - len(added) <= SHORTER_BY
+        return len(places) - len(body) <= SHORTER_BY
     # At the end of the file, fewer lines are just what an excerpt looks like.
-    ends_alike = bool(added) and added[-1].split()[0] == document.filled_keys[-1].split()[0]
-    return len(places) - len(added) <= (SHORTER_BY if ends_alike else 0)
+    ends_alike = bool(body) and body[-1].split()[0] == document.filled_keys[-1].split()[0]
+    return len(places) - len(body) <= (SHORTER_BY if ends_alike else 0)
 
 
 def _in_functions(document: Document) -> set[int]:

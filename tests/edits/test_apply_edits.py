@@ -181,6 +181,7 @@ def test_an_empty_search_beside_another_block_gets_its_true_reason():
     [
         (".gitignore", "dist/\n", "coverage/\n"),
         (".gitignore", "*.pyc\n.env\n", "*.pyc\n*.log\n"),
+        ("h.yml", "hosts:\n  - web1.example.com\n", "hosts:\n  - web2.example.com\n"),
         ("requirements.txt", "requests==2.0\n", "requests-mock==2.0\n"),
         ("c.toml", "[a]\nx = 1\n\n[b]\ny = 2\n", "[a]\nx = 3\n"),
         ("c.toml", "[a]\nx = 1\ny = 2\nz = 3\n", "[a]\nx = 5\nz = 3\n"),

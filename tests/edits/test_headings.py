@@ -13,6 +13,8 @@ TWINS = [
     ("A.java", "public int cart(Self self) {", "public int invoice(Self self) {"),
     ("a.rs", "impl Total for Cart {", "impl Total for Invoice {"),
     ("a.yml", "api-prod:", "api-dev:"),
+    ("a.yml", "- name: worker", "- name: workers"),
+    ("a.py", "USER = {", "USERS = {"),
     ("a.toml", "[env.prod]", "[env.dev]"),
     ("a.md", "## On Linux", "## On macOS"),
 ]

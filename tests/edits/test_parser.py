@@ -181,7 +181,8 @@ def test_a_loose_block_for_another_file_is_not_dropped_beside_a_real_edit():
 def test_quoting_a_change_or_a_file_beside_the_real_edit_is_harmless():
     quote = "cart.py\n```python\n    return round(amount)\n```\n"
     outcome = run(f"{quote}{diff(FIX)}In short:\n```diff\n{FIX}```\n")
-    assert outcome.statuses == ["harmless", "placed", "harmless"]
+    assert outcome.files == {"cart.py": FIXED}
+    assert sorted(outcome.statuses) == ["harmless", "harmless", "placed"]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ AGAIN = "\nNein, so:\n\n"
         diff(f"{FIX} ...\n{DROP}"),
         diff(FIX) + create("b.py", "x = 1"),
         diff("-    return round(amount)\n+    return 0\n"),
+        diff("-    amount = sum(prices)\n+    amount = 0\n"),
+        diff("     amount = sum(prices)\n+    amount += 1\n"),
     ],
 )
 @pytest.mark.parametrize("final", [diff(FIX), f"cart.py\n```\n{FIXED}```\n"])
@@ -48,3 +50,16 @@ def test_a_later_diff_may_undo_an_earlier_one(context):
 
 def test_separate_changes_with_prose_between_them_all_land():
     assert run(diff(DROP) + "And:\n" + diff(FIX)).statuses == ["placed", "placed"]
+
+
+@pytest.mark.parametrize(
+    "final", [f"Here's the corrected `cart.py`:\n{diff(FIX)}", f"Only this:\n```diff\n{FIX}```\n"]
+)
+def test_the_later_diff_may_be_named_by_a_sentence_or_not_at_all(final):
+    assert run(diff(DROP, FIX) + final).files == {"cart.py": FIXED}
+
+
+def test_a_later_step_that_shows_what_an_earlier_one_did_withdraws_nothing():
+    hunk = " def tax(amount, rate):\n     owed = amount * rate\n     owed = math.ceil(owed)\n"
+    hunk += "     return owed\n+# The end.\n"
+    assert run(diff(DROP) + "Then:\n" + diff(hunk)).statuses == ["placed", "placed"]

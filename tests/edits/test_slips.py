@@ -22,6 +22,7 @@ def landed(real, shown):
         ("value = total_price_of(orders)", "value = total_price_of(order)"),
         ("value = total_price_of(taxi)", "value = total_price_of(tax)"),
         ('"the_last_key": "value"', '"the_last_key": "value",'),
+        ("def total(item, currency):", "def total(items, currency):"),
         ("timeout_in_seconds = 100", "timeout_in_seconds = 1000"),
     ],
 )
