@@ -2,7 +2,6 @@
 
 from bot.edits.apply_edits import Applied, apply
 from bot.edits.blocks import REQUESTS
-from bot.edits.blocks import REQUESTS
 from bot.edits.parser import MAX_HUNKS, MAX_REPLY, FencedBlock, ParsedReply, parse
 from bot.edits.resent_hunks import unsettled
 from bot.edits.syntax import syntax_errors
