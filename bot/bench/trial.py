@@ -23,7 +23,7 @@ from bot.sandbox import Sandbox, choose_sandbox
 from bot.work.equip import redactor
 from bot.workspace import GitCommand, Workspace
 
-CARRIED_OVER = {"attempts", "timeout", "sandbox", "roles", "prices"}
+CARRIED_OVER = {"attempts", "effort", "timeout", "sandbox", "roles", "prices"}
 """The rest of the user's config is about their own project."""
 OFFERED = ("model", "sandbox", "config")
 

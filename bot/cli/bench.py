@@ -25,7 +25,7 @@ from bot.config import Config
 from bot.config.loading import config_in_folder
 from bot.disk import write_whole
 from bot.errors import ConfigError
-from bot.models.choose import model_name, open_model
+from bot.models.choose import model_name, open_model, refuse_shared_credentials
 from bot.models.prices import cost
 from bot.report.cost import dollars
 from bot.run import Usage
@@ -108,6 +108,7 @@ def _prepare(
     if "model" not in agent.wants:
         return None, Trial(agent, None, config, env)
     name = model_name(Config(model=model) if model else config, "edit", env)
+    refuse_shared_credentials(config.override(model=name), env)
     by_hand = exchange(root / STORE)
     open_model(name, env, exchange=by_hand)
     if cost(name, Usage(), config.prices) is None:

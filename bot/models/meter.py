@@ -241,6 +241,7 @@ class Meter:
             model=model.name,
             usage=usage,
             cost=0.0 if reply.replayed else cost(model.name, usage, self._prices),
+            price_estimated=not reply.replayed and is_estimated(model.name, self._prices),
             seconds=round(monotonic() - started, 3),
             stop="failed" if failed else reply.stop,
             replayed=reply.replayed,
@@ -252,7 +253,7 @@ class Meter:
         self._record(call)
         if usage.input and not usage.estimated:
             self._learnt(model.name).undercount = max(usage.input - prompt, 0)
-        for note in (*_price_notes(call, self._prices), *reply.notes):
+        for note in (*_price_notes(call), *reply.notes):
             self._say(note)
         return replace(reply, text=text, usage=usage)
 
@@ -302,12 +303,12 @@ def _smaller_window(request: Request, overflow: ContextOverflow) -> int:
     return smaller
 
 
-def _price_notes(call: Call, prices: Mapping[str, Price]) -> Iterator[str]:
+def _price_notes(call: Call) -> Iterator[str]:
     remedy = "Give its price under `prices` in the config."
     if call.cost is None:
         ceiling = f"a ceiling of {TOKEN_CEILING:,} tokens stands in for the budget"
         yield f"`{call.model}`: price unknown, so {ceiling}. {remedy}"
-    elif is_estimated(call.model, prices):
+    elif call.price_estimated:
         bound = "its cost is estimated from a high price for its family"
         yield f"`{call.model}` is not in the price table, so {bound}. {remedy}"
 

@@ -62,7 +62,7 @@ def _bought(run: Run) -> str:
     sent = sum(call.usage.input for call in run.calls)
     received = sum(call.usage.output for call in run.calls)
     tokens = f"{sent:,} tokens in and {received:,} out"
-    if run.spend.estimated:
+    if any(call.usage.estimated for call in run.calls):
         tokens = f"an estimated {tokens}"
     models = names(list(dict.fromkeys(call.model for call in run.calls)))
     made = count(len(run.calls), "call")
@@ -96,4 +96,4 @@ def _price(call: Call) -> str:
     if call.cost == 0:
         return dollars(0)
     price = "price unknown" if call.cost is None else dollars(call.cost, places=4)
-    return f"{price} (estimated)" if call.usage.estimated else price
+    return f"{price} (estimated)" if call.usage.estimated or call.price_estimated else price

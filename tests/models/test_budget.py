@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from bot.config import Price
 from bot.errors import OverBudget
 from bot.models.budget import TOKEN_CEILING
-from bot.models.protocol import Reply
-from bot.run import Image, Usage
+from bot.models.meter import Meter
+from bot.models.protocol import Message, Reply
+from bot.report.cost import cost_line
+from bot.run import Image, Run, Task, Usage
 from bot.text.tokens import estimate
 from tests.servers.model import Cut, Text
 
@@ -113,6 +115,24 @@ def test_an_unknown_price_is_said_once_and_a_token_ceiling_holds(session):
     assert sum(call.usage.input + call.usage.output for call in session.calls) <= TOKEN_CEILING
     (note,) = session.notes
     assert "price unknown" in note and "`prices`" in note and "500,000" in note
+
+
+def test_an_unlisted_model_is_held_to_the_budget_and_its_cost_is_marked(new_session):
+    session, model = new_session(0.1), Spendthrift("anthropic/claude-sonnet-5-6")
+    with pytest.raises(OverBudget):
+        for _ in range(10):
+            session.ask(model)
+    assert 0.09 < session.spent <= 0.1
+    line = cost_line(Run(task=Task(prompt=""), calls=session.calls))
+    assert line.startswith("**Cost: $0.10 (estimated)** for ")
+    assert "an estimated" not in line  # The tokens were counted.
+    assert new_session(2).ask(model).usage.output == 32_000
+
+
+def test_the_token_ceiling_counts_the_earlier_runs_of_a_plan():
+    meter = Meter(2, {}, print, print, unpriced_tokens=TOKEN_CEILING - 100)
+    with pytest.raises(OverBudget, match="100 are left"):
+        meter.ask(Spendthrift("openai/unheard-of"), "edit", "", [Message("user", "Hello")])
 
 
 def test_no_budget_allows_only_a_model_known_to_be_free(new_session):
