@@ -57,7 +57,8 @@ def test_every_problem_is_shown_with_its_remedy_and_the_exit_code_is_1(repo):
     [
         ("model: gpt-6.2-sol", "key", "problem", "OPENAI_API_KEY"),
         ("model: mine", "model", "problem", "anthropic/NAME"),
-        ("model: claude-mine", "price", "warning", "prices: {anthropic/claude-mine:"),
+        ("model: anthropic/mine", "price", "warning", "prices: {anthropic/mine:"),
+        ("model: claude-sonnet-9", "price", "warning", "not in the price table"),
         ("budget: 0.01", "price", "warning", "Raise `budget`"),
         ("files: {include: scr/}", "files", "problem", "scr/"),
         ("label: bot", "workflow", "problem", "github.event.label.name == 'bot'"),

@@ -140,7 +140,7 @@ def test_an_error_still_publishes_the_work_and_says_what_it_cost(world):
 
 def test_an_unknown_price_is_never_reported_as_zero(world):
     world.model.replies = [FIX]
-    result = world.label(model="anthropic/claude-of-our-own")
+    result = world.label(model="anthropic/model-of-our-own")
 
     assert (result.outcome, result.outputs["cost"]) == ("passed", "")
     assert "price unknown" in world.pulls[0]["body"]
