@@ -89,9 +89,11 @@ class _Cutter:
             text = line.strip()
             if text and indent_of(line) > margin:
                 start = start or number
-                if self._is_code and text.startswith(_DECORATORS):
+                if not self._is_code:  # In prose and data, each line stands alone.
+                    yield number, number, number
+                elif text.startswith(_DECORATORS):
                     end = statement_end(self._lines, number)
-                elif not (self._is_code and _is_remark(text)) or number in self._defined:
+                elif not _is_remark(text) or number in self._defined:
                     end = min(statement_end(self._lines, number), block.last)
                     yield start, number, end
                     start = 0
@@ -104,7 +106,7 @@ class _Cutter:
             return False
         if defines in ("function", "test"):
             return size > LONG and 2 * self._size_of_members(head, end) > size
-        if not self._is_code or size > LONG:
+        if size > LONG:
             return True
         if defines == "type":
             return size > 4 * SHORT or any(n in self._defined for n in range(head + 1, end + 1))

@@ -59,7 +59,7 @@ def test_a_function_that_wraps_a_whole_module_is_opened():
 
 
 def test_prose_is_cut_between_paragraphs():
-    found = passages("a.md", ("# Title\n" + "Some words.\n" * 20 + "\n") * 30)
+    found = passages("a.md", ("# Don't `a'b`\n" + "Some words.\n" * 20 + "\n") * 30)
     assert len(found) > 5
     assert {passage.first % 22 for passage in found} == {1}
 
