@@ -8,7 +8,7 @@ from bot.cli.bookmark import last_used
 from bot.cli.flags import Flags
 from bot.config import Config
 from bot.config.loading import config_in_folder
-from bot.context.ignored import rules
+from bot.context.gitignore import rules
 from bot.errors import ConfigError
 from bot.project.paths import matcher
 from bot.workspace import Workspace

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Iterator
 
 from bot.config import Files
-from bot.context.ignored import Ignored
+from bot.context.gitignore import Ignored
 from bot.project.paths import is_secret, matcher
 from bot.text.secrets import holds_credential
 from bot.tree import SUBMODULE, SYMLINK, Tree

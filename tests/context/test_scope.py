@@ -1,6 +1,6 @@
 import pytest
 
-from bot.context.ignored import Ignored
+from bot.context.gitignore import Ignored
 from tests.context.trees import PRIVATE_KEY, scope_of, tree_of
 
 FILES = """a.log keep.log a.py build/out.js src/build/out.js src/a.py src/a.log src/deep/b.py
