@@ -64,6 +64,7 @@ _BESIDE_CODE = re.compile(
 )
 _EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
 _ONLY_STRINGS = re.compile(r'"[^"]*"(?:: "[^"]*")?,?')
+_HANDLER = re.compile(r"(?:\} ?)?catch\b.*\{")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
@@ -151,6 +152,10 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
         lone = _with_no_code_under(new, remarks)
         if _is_explanation([remark for remark in remarks if remark]):
             lone = [False] * len(new)
+        for at in range(1, len(new)):
+            # Linters ask for a comment in a handler that ignores its error.
+            if staying[at - 1].op == "+" and _HANDLER.fullmatch(new[at - 1]):
+                lone[at] = lone[at] and _Remark(new[at]).hints
         for line, key, remark, alone in zip(staying, new, remarks, lone, strict=True):
             if line.op != "+" or key in moved or not key:
                 continue

@@ -10,10 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.edits import whole_files
-from bot.edits.document import Document, Splice, indent_of
+from bot.edits.document import Document, Splice, indent_of, weight
 from bot.edits.headings import title
 from bot.edits.hunks import Harmless, Hunk, Rejected
-from bot.edits.placement import Placement, place
+from bot.edits.matching import matches
+from bot.edits.placement import DISTINCT, Placement, place
 
 NEAR = 3
 """Lines. The same addition this close to an earlier one is that one, moved."""
@@ -99,7 +100,8 @@ def _restatements(
     for n, own in changes.items():
         if own and all(latest[change] > hunks[n].passage for change in own):
             repeated.add(n)
-    meetings = (sorted(pair) for pair in _meetings(document, changes, placements))
+    found = (*_meetings(document, changes, placements), *_echoes(document, hunks, placements))
+    meetings = (sorted(pair) for pair in found)
     return pairs + [(n, m) for n, m in meetings if hunks[n].passage < hunks[m].passage], repeated
 
 
@@ -162,6 +164,21 @@ def _meetings(
             claims[claim].append(n)
     for rivals in claims.values():
         yield from ((n, rivals[-1]) for n in rivals[:-1])
+
+
+def _echoes(
+    document: Document, hunks: dict[int, Hunk], placements: dict[int, Placement]
+) -> Iterator[tuple[int, int]]:
+    """Pairs with the same old or new lines, of which one does not land. It is a second try too."""
+    first: dict[object, int] = {}
+    for n, hunk in hunks.items():
+        if hunk.kind != "edit" or len(matches(document, hunk.old, range(len(document.lines)))) > 1:
+            continue  # Equal hunks may be for equal places.
+        for side, texts in (("old", hunk.old), ("added", hunk.texts("+"))):
+            keys = tuple(document.keys_of(texts))
+            earlier = first.setdefault((side, keys), n)
+            if weight(keys) >= DISTINCT and not (n in placements and earlier in placements):
+                yield earlier, n
 
 
 def _claims(document: Document, change: _Change) -> Iterator[object]:

@@ -86,3 +86,11 @@ def test_a_remark_in_any_syntax_and_tongue_does_not_replace_code(suffix, kept):
 def test_a_comment_on_the_new_code_under_it_is_ordinary(comment):
     new = f"    # {comment}\n    return amount * rate\n"
     assert run(search(BODY, new)).files == {"cart.py": CART.replace(BODY, new)}
+
+
+@pytest.mark.parametrize(
+    ("words", "status"), [("Best effort", "placed"), ("As before", "rejected")]
+)
+def test_a_new_handler_may_hold_only_a_comment(words, status):
+    new = f"try {{\n  go()\n}} catch (e) {{\n  // {words}\n}}\n"
+    assert run(search(STEPS, new, "a.js"), {"a.js": STEPS}).statuses == [status]

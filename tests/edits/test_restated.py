@@ -63,3 +63,9 @@ def test_a_later_step_that_shows_what_an_earlier_one_did_withdraws_nothing():
     hunk = " def tax(amount, rate):\n     owed = amount * rate\n     owed = math.ceil(owed)\n"
     hunk += "     return owed\n+# The end.\n"
     assert run(diff(DROP) + "Then:\n" + diff(hunk)).statuses == ["placed", "placed"]
+
+
+def test_a_draft_is_left_out_even_if_the_hunk_that_restates_it_fails():
+    bad = "-    return round(the_total_amount)\n+    return amount\n"
+    outcome = run(diff(DROP, bad) + AGAIN + diff(bad))
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"] * 3)
