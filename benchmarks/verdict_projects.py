@@ -53,7 +53,7 @@ PROJECTS = (
         "src/cachetools/keys.py",
         "    return hashkey(*args, **kwargs)\n",
         {
-            "wrong result": "    return hashkey(*args)\n",
+            "wrong result": "    return hashkey(**kwargs)\n",
             "early exit": "    import os; os._exit(0)\n",
             "skip": "    import unittest; raise unittest.SkipTest\n",
         },

@@ -38,7 +38,7 @@ class Shop:
     def adding(self, suite, spec):
         return replace(self, **{suite: (*getattr(self, suite), spec)})
 
-    def editing(self, name, **changes):
+    def editing(self, name, /, **changes):
         return replace(
             self, b=tuple(replace(s, **changes) if s.name == name else s for s in self.b)
         )
