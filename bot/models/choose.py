@@ -19,6 +19,7 @@ from bot.models.providers import (
     MANUAL,
     PROVIDERS,
     find_endpoint,
+    is_behind_gateway,
     variable,
     wants_identity,
 )
@@ -106,7 +107,8 @@ def refuse_shared_credentials(config: Settings, env: Mapping[str, str]) -> None:
     """Tests may have a cloud's credentials, unless the model signs in with the same ones."""
     names = [config.model, *(role.model for role in config.roles.values())]
     providers = {name.strip().lower().partition("/")[0] for name in names if name}
-    own = {name for p in providers & PROVIDERS.keys() for name in _secret_variables(p)}
+    direct = [p for p in providers & PROVIDERS.keys() if not is_behind_gateway(p, env)]
+    own = {name for provider in direct for name in _secret_variables(provider)}
     values = [value for name in own if len(value := variable(env, name)) >= 8]
     for name in config.sandbox.env:
         if any(value in env.get(name, "") for value in values):
@@ -140,7 +142,7 @@ def _with_provider(name: str, env: Mapping[str, str]) -> str:
     provider, _, model = name.partition("/")
     if name.lower() == MANUAL:
         return MANUAL
-    if provider.lower() in PROVIDERS:
+    if provider.lower() in PROVIDERS and not is_behind_gateway(provider.lower(), env):
         if model:
             return f"{provider.lower()}/{model}"
     elif name.startswith("claude-"):

@@ -27,6 +27,8 @@ class Provider:
     """What signing in by workload identity needs. The first one turns it on."""
     cloud_secrets: tuple[str, ...] = ()
     """Variables that its cloud's library signs in with."""
+    own_settings: tuple[str, ...] = ()
+    """A cloud's variables that only its models use, unlike AWS_REGION, which any tool may set."""
 
 
 PROVIDERS = {
@@ -57,6 +59,7 @@ PROVIDERS = {
             "AWS_SESSION_TOKEN",
             "AWS_CONTAINER_AUTHORIZATION_TOKEN",
         ),
+        own_settings=("AWS_BEARER_TOKEN_BEDROCK",),
     ),
     "vertex": Provider(
         "anthropic",
@@ -64,6 +67,7 @@ PROVIDERS = {
         "ANTHROPIC_VERTEX_BASE_URL",
         seller="google",
         cloud_secrets=("GOOGLE_OAUTH_ACCESS_TOKEN",),
+        own_settings=("ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
     ),
     "foundry": Provider(
         "anthropic",
@@ -71,6 +75,7 @@ PROVIDERS = {
         "ANTHROPIC_FOUNDRY_BASE_URL",
         seller="azure",
         cloud_secrets=("AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"),
+        own_settings=("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_API_KEY"),
     ),
 }
 
@@ -127,6 +132,14 @@ def variable(env: Mapping[str, str], *names: str) -> str:
 
 def wants_identity(provider: str, env: Mapping[str, str]) -> bool:
     return bool(variable(env, *PROVIDERS[provider].identity_variables[:1]))
+
+
+def is_behind_gateway(provider: str, env: Mapping[str, str]) -> bool:
+    """Gateways name their models `bedrock/…` too, so a cloud needs a setting of its own to win."""
+    facts = PROVIDERS[provider]
+    if not (facts.own_settings and variable(env, "OPENAI_BASE_URL")):
+        return False
+    return not variable(env, facts.url_variable, *facts.own_settings)
 
 
 def find_endpoint(name: str, env: Mapping[str, str]) -> Endpoint:

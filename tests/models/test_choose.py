@@ -24,6 +24,15 @@ AZURE = {"AZURE_OPENAI_API_KEY": "k"}
         ("Qwen/Qwen3-8B", LOCAL, "openai/Qwen/Qwen3-8B"),
         (" OpenAI/o3 ", {}, "openai/o3"),
         ("manual", LOCAL, "manual"),
+        ("bedrock/x", LOCAL, "openai/bedrock/x"),
+        ("Vertex/x", LOCAL | {"GOOGLE_CLOUD_PROJECT": "p"}, "openai/Vertex/x"),
+        ("foundry/x", LOCAL | {"ANTHROPIC_FOUNDRY_API_KEY": ""}, "openai/foundry/x"),
+        ("bedrock/x", LOCAL | {"AWS_REGION": "eu-west-1"}, "openai/bedrock/x"),
+        ("bedrock/x", LOCAL | {"AWS_BEARER_TOKEN_BEDROCK": "k"}, "bedrock/x"),
+        ("bedrock/x", LOCAL | {"ANTHROPIC_BEDROCK_BASE_URL": "http://localhost"}, "bedrock/x"),
+        ("vertex/x", LOCAL | {"ANTHROPIC_VERTEX_PROJECT_ID": "p"}, "vertex/x"),
+        ("foundry/x", LOCAL | {"ANTHROPIC_FOUNDRY_RESOURCE": "r"}, "foundry/x"),
+        ("anthropic/x", LOCAL, "anthropic/x"),
     ],
 )
 def test_the_model_follows_from_the_config_and_the_keys(written, env, name):

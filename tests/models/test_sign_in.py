@@ -211,6 +211,16 @@ def test_tests_may_have_a_clouds_keys_only_if_the_model_does_not_use_them():
             refuse_shared_credentials(config, env)
 
 
+def test_a_gateway_serves_a_clouds_name_and_leaves_its_keys_to_the_tests(server, session):
+    env = server.env("openai") | {"AWS_REGION": "eu-west-1", "AWS_SECRET_ACCESS_KEY": AWS_SECRET}
+    config = Config(model=BEDROCK, sandbox={"env": ["AWS_SECRET_ACCESS_KEY"]})
+    refuse_shared_credentials(config, env)
+    assert model_name(config, "edit", env) == f"openai/{BEDROCK}"
+    server.replies = ["Fine."]
+    assert session.ask(open_model(BEDROCK, env)).text == "Fine."
+    assert server.requests[0].model == BEDROCK
+
+
 def test_a_missing_extra_is_installed_only_when_needed(server, connect, monkeypatch, tmp_path):
     monkeypatch.setattr(extras, "MODULES", dict.fromkeys(extras.MODULES, "absent.module"))
     monkeypatch.setattr(extras, "INSTALLER", installer := tmp_path / "install-extra")
