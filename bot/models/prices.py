@@ -26,7 +26,8 @@ VENDORS = {
 }
 """By the word that a model's name starts with, its vendor's id in the table."""
 VENDOR_NAME = re.compile(r"(?:^|[./])((?:(?:claude|gpt|gemini|deepseek)-|o\d)[^/]*)$")
-NO_FAMILY_WORDS = {"latest", "preview", "exp", "v"}
+NO_FAMILY_WORDS = {"latest", "preview", "exp", "v", "b"}
+"""`v` remains of a version such as `v3`, and `b` of a size such as `20b`."""
 RECENT_VERSIONS = 3
 UNKNOWN_MODEL_FACTOR = 1.5
 """A new model can cost more than those before it."""

@@ -22,7 +22,8 @@ from bot.run import Usage
 from bot.text.tokens import estimate
 
 ADJUSTMENTS = 10
-OBJECTIONS = (400, 404, 405, 422, 501)
+OBJECTIONS = (400, 401, 403, 404, 405, 422, 501)
+"""A key can be valid for one of a server's APIs and not for another."""
 ABOUT_EFFORT = r"effort|output_config|support thinking|['\"]reasoning['\"]"
 ABOUT_RAW_ITEMS = r"signature|thinking|reasoning|encrypted|phase|extra_content|\brs_|extra inputs"
 LOCAL_WINDOWS = [2**power for power in range(11, 19)]
@@ -118,7 +119,10 @@ class StreamedModel(ABC):
             else:
                 self._takes_effort = False
             return True
-        if any(message.raw for message in request.messages) and fault.mentions(ABOUT_RAW_ITEMS):
+        items = [item for turn in request.messages if turn.raw for item in turn.raw.items]
+        # A server may stream a field of its own, and then refuse to take it back.
+        fields = {name for item in items if "type" not in item for name in item}
+        if items and (fault.mentions(ABOUT_RAW_ITEMS) or any(n in fault.message for n in fields)):
             self._takes_raw_items = False
             return True
         return False

@@ -86,5 +86,9 @@ def test_an_unlisted_model_costs_half_as_much_again_as_its_dearest_relative(name
     assert not is_estimated(name, {name: Price(input=1, output=1)})
 
 
+def test_an_open_model_without_its_size_is_not_priced_like_its_vendors_dearest():
+    assert cost("openai/gpt-oss", SMALL, {}) < cost("openai/gpt-5.4-nano", SMALL, {})
+
+
 def test_a_window_is_known_only_for_a_model_in_the_table():
     assert (window("openai/gpt-4o"), window("openai/my-model")) == (128_000, None)

@@ -77,6 +77,31 @@ def test_a_gateway_without_the_responses_api_is_asked_through_chat(server, conne
     assert "max_completion_tokens" in server.requests[0].body
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Status(401, "You have insufficient permissions. Missing scopes: api.responses.write."),
+        Status(403, "This key may not call the route /v1/responses."),
+    ],
+)
+def test_a_key_that_may_only_chat_is_used_for_chat(server, connect, session, refusal):
+    server.replies = [refusal, "Fine."]
+    assert session.ask(connect("openai/gpt-6.2-sol")).text == "Fine."
+    assert [r.path for r in server.requests] == ["/v1/responses", "/v1/chat/completions"]
+
+
+def test_a_field_that_a_server_sends_and_will_not_take_back_is_left_out(server, connect, session):
+    def with_channel(events):
+        events[0]["choices"][0]["delta"]["channel"] = "analysis"
+        return events
+
+    objection = Status(400, "'messages.2': property 'channel' is unsupported")
+    server.replies = [Text("One.", edit=with_channel), objection, "Two."]
+    model = connect("openai/local")
+    assert [session.say(model, "Hi").text, session.say(model, "More").text] == ["One.", "Two."]
+    assert ["channel" in r.body["messages"][2] for r in server.requests[1:]] == [True, False]
+
+
 def test_thinking_that_only_the_total_shows_is_paid_for(server, connect, session):
     server.replies = [Text("Fine.", usage={"input": 1000, "output": 100, "unlisted": 900})]
     usage = session.ask(connect("openai/gemini-3.5-flash")).usage
