@@ -14,6 +14,7 @@ from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import undo_each
 from bot.checks.verdict import Judgement, blame, judge_tests
+from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.workspace import GitTree, Workspace
 
@@ -123,7 +124,9 @@ class Examiner:
                 return None
             return run.exit_code is None or not expected <= _passing_functions(run)
 
-        return undo_each(self._workspace, self._before, tree, change, is_noticed, seconds)
+        # A suite answers for its own folder. Another suite's tests may hold the rest.
+        own = [file for file in change if self._runner.folder in upwards(file.path)]
+        return undo_each(self._workspace, self._before, tree, own, is_noticed, seconds)
 
     def _measure_base(self, tree: GitTree) -> SuiteRun:
         """It keeps going past failures, so that every suite of the command is measured."""

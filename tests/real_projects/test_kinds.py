@@ -176,5 +176,6 @@ def test_a_backend_and_a_frontend_each_get_their_own_evidence(world):
     counts = {part.suite: part.after.passed for part in result.run.evidence.suites}
     assert counts == {"backend": 2, "frontend": 2}
     body = world.pulls[0]["body"]
-    assert body.startswith("**Tests pass**")
+    assert "**Tests pass**" in body
+    assert "Not held" not in body
     assert body.index("`backend`") < body.index("`frontend`")
