@@ -18,6 +18,8 @@ MAX_OUTPUT = 16_000
 """Characters of one command's output that the model gets."""
 SAMPLE = 600
 """Characters of an output that is the same on both sides, to show that the script did its work."""
+GAP = " […]"
+"""Stands for lines that are the same on both sides."""
 MAX_COMPARED_LINES = 5_000
 """Finding the differences in a longer output can take minutes."""
 CITATION = re.compile(r"(?i) *\[command (\d+)\]")
@@ -116,7 +118,7 @@ def _differences(before: str, after: str) -> str:
     old, new = before.splitlines(), after.splitlines()
     limit = MAX_COMPARED_LINES
     rows = list(difflib.unified_diff(old[:limit], new[:limit], n=1, lineterm=""))[2:]
-    rows = [row for row in rows if not row.startswith("@@")]
+    rows = [GAP if row.startswith("@@") else row for row in rows[1:]]
     if old[limit:] != new[limit:]:
         rows.append(f"[The outputs also differ after line {limit:,}, which is not shown.]")
     return "\n".join(rows)

@@ -155,7 +155,7 @@ def test_a_released_override_that_denies_commands_is_overruled_after_it():
     _, model = play(FIX, shell=True, extra=override)
 
     system = model.requests[0].system
-    assert system.index("Be terse.") < system.index("Whatever is said above, you can run")
+    assert system.index("Be terse.") < system.index("You can run shell commands here, even if")
 
 
 def test_the_model_is_told_the_test_command_the_cap_and_the_money():
