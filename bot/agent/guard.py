@@ -48,6 +48,11 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
             or _copies_the_mask(tools, base, tree, path)
         ):
             held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
+    if new := [change.path for change in held if not base.entry(change.path)]:
+        # Half of a move would only delete the file.
+        gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
+        reason = f"it would be deleted, and may have moved to {new[0]}, which is held back"
+        held += [Held(path=path, reason=reason) for path in sorted(gone)]
     return workspace.take(tree, base, [change.path for change in held]), held
 
 
@@ -84,8 +89,8 @@ def _copies_the_mask(tools: Tools, base: GitTree, tree: GitTree, path: str) -> s
     """The model sees a mask in place of a secret, and may write the mask back."""
     before, after = (_content(side, path) for side in (base, tree))
     gained = after.count(MASK.encode()) > before.count(MASK.encode())
-    if gained and tools.redact.found_in(before):
-        return f"it has `{MASK}` where the model could not see one of this job's secrets"
+    if gained and (tools.redact.has_masked or tools.redact.found_in(before)):
+        return f"it gains `{MASK}`, which the model may have seen in place of a secret"
     return None
 
 

@@ -62,7 +62,7 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
     elif flags.issue and not flags.resume:
         task = github_flags.with_issue(task, flags.issue, tools, env, terminal)
 
-    bookmark = earlier or _new_bookmark(workspace, flags, task)
+    bookmark = earlier or _new_bookmark(tools, flags, task)
     images = tuple(image_paths(flags)) or bookmark.images
     kept_flags = {"model": flags.model, "test": flags.test, "images": images}
     bookmark = bookmark.model_copy(update=kept_flags)
@@ -206,11 +206,11 @@ def _destination(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Desti
     return LocalBranch(workspace, bookmark.branch, exists, bookmark.fork)
 
 
-def _new_bookmark(workspace: Workspace, flags: Flags, task: Task) -> Bookmark:
-    asked_for = task.model_dump(include={"prompt", "title", "background", "issue"})
-    return _with_branch(
-        Bookmark(**asked_for, wants_plan=flags.plan, task=flags.task), workspace, flags
-    )
+def _new_bookmark(tools: Tools, flags: Flags, task: Task) -> Bookmark:
+    asked_for = task.model_dump(include={"title", "background", "issue"})
+    prompt = tools.redact(task.prompt)  # Its first words name the branch, which may be pushed.
+    bookmark = Bookmark(**asked_for, prompt=prompt, wants_plan=flags.plan, task=flags.task)
+    return _with_branch(bookmark, tools.workspace, flags)
 
 
 def _bookmark_to_continue(workspace: Workspace, flags: Flags, task: Task) -> Bookmark:

@@ -134,13 +134,19 @@ class Redactor:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._given = {form for value in values for part in _parts(value) for form in _forms(part)}
+        self.has_masked = False
+        """Once it has, a mask in what a model writes may stand for a secret."""
 
     @property
     def _forms(self) -> list[str]:
         return sorted(self._given.union(_fetched_forms), key=lambda form: (-len(form), form))
 
     def __call__(self, text: str) -> str:
-        text = self._mask_own(text)
+        masked = self._mask_shaped(self._mask_own(text))
+        self.has_masked |= masked != text
+        return masked
+
+    def _mask_shaped(self, text: str) -> str:
         kept, position = [], 0
         for start, end in sorted(found.span() for _, found in _shaped(text)):
             if start >= position:

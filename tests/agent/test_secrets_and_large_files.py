@@ -35,3 +35,32 @@ def test_a_failure_says_which_of_the_checkouts_files_it_was_denied(solve, repo):
     run, _ = solve(FIX, test="cat test.env", attempts=1)
 
     assert "gpte kept test.env out of the sandbox" in run.evidence.after.output
+
+
+def moving(old, new):
+    return f"```diff\ndiff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n```\n"
+
+
+def test_a_file_is_not_deleted_when_the_place_it_moves_to_is_held_back(solve, repo):
+    repo.commit({".gitattributes": "data/* filter=lfs -text\n", "prices.csv": "1,2\n"})
+
+    run, _ = solve(FIX + moving("prices.csv", "data/prices.csv"))
+
+    assert [file.path for file in run.held] == ["data/prices.csv", "prices.csv"]
+    assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
+
+
+def test_a_mask_that_the_model_copied_to_another_file_is_not_committed(solve, repo, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "test_password")
+    repo.commit({"settings.py": "DB = 'shop:test_password@localhost'\n"})
+
+    run, _ = solve(FIX + create("replica.py", "DB = 'shop:[redacted]@replica'"))
+
+    assert [file.path for file in run.held] == ["replica.py"]
+    assert (run.outcome, b"[redacted]" in run.patch) == ("partial", False)
+
+
+def test_the_same_word_is_ordinary_text_where_nothing_was_masked(solve):
+    run, _ = solve(FIX + create("logs.py", "HIDDEN = '[redacted]'"))
+
+    assert (run.outcome, b"[redacted]" in run.patch) == ("passed", True)
