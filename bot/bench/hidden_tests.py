@@ -95,10 +95,9 @@ class Scorer:
     def _copy(self, tree: GitTree, extra: Changes) -> Iterator[Path]:
         # Git lays the files over the tree, so that no link made by the agent is written through.
         workspace = self.workspace
-        patch = workspace.diff(workspace.tree(None), workspace.change(tree, extra))
+        laid = workspace.change(tree, extra)
         with scratch_folder() as folder:
-            if patch:
-                Workspace(folder, workspace.git_dir).write(patch)
+            Workspace(folder, workspace.git_dir).write(workspace.tree(None), laid)
             try:
                 yield folder
             finally:

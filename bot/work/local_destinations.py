@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot import report
 from bot.agent import Start, Tools
-from bot.errors import ConfigError
+from bot.errors import ConfigError, GitError
 from bot.run import Person, Run, Task
 from bot.text import checklist
 from bot.workspace import GPTE, Commit, Workspace
@@ -30,10 +30,14 @@ class WorkTree:
         return None
 
     def deliver(self, run: Run, tools: Tools) -> None:
-        if run.patch:
-            self.workspace.write(run.patch)
-            self.fork = self.fork or run.base
-            run.note_delivery(written=True)
+        if not run.patch:
+            return
+        workspace = self.workspace
+        written = workspace.write(workspace.tree(run.base), workspace.tree(run.tree))
+        if written.id != run.tree:
+            run.notes.append("Your files changed during the run. No check ran with those changes.")
+        self.fork = self.fork or run.base
+        run.note_delivery(written=True)
 
     def commits(self) -> Sequence[Commit]:
         return ()
@@ -85,9 +89,7 @@ class LocalBranch:
             workspace.move_branch(self.name, commit, None)
             self.exists, self.fork = True, run.base or workspace.tree(None).id
         elif self._checked_out_in() == workspace.root.resolve():
-            # Moving only the ref would make the work tree look like a revert of the commit.
-            careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore")
-            workspace.git("merge", "-q", *careful, commit)
+            self._fast_forward(run, commit)
         else:
             workspace.move_branch(self.name, commit, run.base)
         run.note_delivery(branch=self.name, commit=commit)
@@ -102,6 +104,21 @@ class LocalBranch:
     def merged(self, plan: str) -> bool:
         """A squash merge leaves no trace, so a finished plan with no branch is taken as merged."""
         return not self.exists and all(step.ticked for step in checklist.steps(plan))
+
+    def _fast_forward(self, run: Run, commit: str) -> None:
+        """Moves the files and the index along with the branch.
+
+        `git merge` would write each file anew, without the lines that a clean filter hides.
+        """
+        workspace = self.workspace
+        if tip(workspace, self.name) != run.base:
+            raise GitError(f"{self.name} moved during the run.", "Run `gpte run --continue`.")
+        old, new = workspace.tree(run.base), workspace.tree(commit)
+        update_index = ("read-tree", "-m", "-i", old.id, new.id)
+        workspace.git(*update_index, "--dry-run")
+        workspace.write(old, new)
+        workspace.git(*update_index)
+        workspace.move_branch(self.name, commit, run.base)
 
     def _author(self) -> Person:
         name, email = self.workspace.setting("user.name"), self.workspace.setting("user.email")

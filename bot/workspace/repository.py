@@ -183,14 +183,19 @@ class Workspace:
             self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
             return self._write_tree(env)
 
-    def write(self, patch: bytes) -> None:
-        """Apply a patch to the work tree: all of it, or nothing if an edit is in the way."""
+    def write(self, old: GitTree, new: GitTree) -> GitTree:
+        """Make this change in the work tree: all of it, or nothing if an edit is in the way.
+
+        Returns the work tree's new state, which is `new` unless it had moved on from `old`.
+        """
         present = self.snapshot()
-        try:
-            changed = self.apply(present, patch)
-        except GitError as error:
-            raise not_written(error.cause.rpartition("error: ")[2]) from error
-        write_change(self.git, present, changed)
+        if present.id != old.id:
+            # A patch whose lines were edited meanwhile would slide to others that look the same.
+            new, conflicts = self.merge(old, present, new)
+            if conflicts:
+                raise not_written(f"in {conflicts[0]}, it meets changes of yours")
+        write_change(self.git, present, new)
+        return new
 
     def merge(self, base: GitTree, ours: GitTree, theirs: GitTree) -> tuple[GitTree, list[str]]:
         """A three-way merge, and the paths that conflict. Those hold conflict markers."""

@@ -34,7 +34,7 @@ def test_a_plain_folder_is_adopted_without_becoming_a_repository(tmp_path):
     workspace = Workspace.adopt(tmp_path)
     base = workspace.snapshot()
 
-    workspace.write(workspace.diff(base, workspace.change(base, {"a": File(b"2\n")})))
+    workspace.write(base, workspace.change(base, {"a": File(b"2\n")}))
 
     assert list(base.paths()) == ["a"]
     assert (tmp_path / "a").read_text() == "2\n"
@@ -45,11 +45,11 @@ def test_writing_stops_at_a_persons_edit(repo):
     repo.commit({"a": "1\n", "b": "1\n"})
     workspace = Workspace.find(repo.path)
     base = workspace.tree("HEAD")
-    patch = workspace.diff(base, workspace.change(base, {"a": File(b"2\n"), "b": File(b"2\n")}))
+    changed = workspace.change(base, {"a": File(b"2\n"), "b": File(b"2\n")})
     repo.write({"b": "mine\n"})
 
     with pytest.raises(GitError):
-        workspace.write(patch)
+        workspace.write(base, changed)
     assert [(repo.path / name).read_text() for name in "ab"] == ["1\n", "mine\n"]
 
 

@@ -13,7 +13,7 @@ EDITED = File(LINES.replace(b"five", b"5\n6"))
 def write(repo, changes):
     workspace = Workspace.find(repo.path)
     base = workspace.snapshot()
-    workspace.write(workspace.diff(base, workspace.change(base, changes)))
+    workspace.write(base, workspace.change(base, changes))
 
 
 def hide_from_git(repo, how, data):
