@@ -33,9 +33,9 @@ TRAILING = re.compile(
     rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?[\d.])|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
     re.IGNORECASE,
 )
-# A limit on money must never pass as text: with `=`, with a figure after it, or with nothing.
+# A limit on money must never pass as text: with `=`, with a figure after it, or last on the line.
 STRAY_BUDGET = re.compile(
-    rf"(?<!\S){DASHES}budget(?:=\S*|:?\s*(?:[^\w\s]\s)?\S*\d\S*|\s*$)", re.IGNORECASE
+    rf"(?<!\S){DASHES}budget(?:=\S*|:?\s*(?:[^\w\s]\s)?\S*\d\S*|:?(?:\s+\S+)?\s*$)", re.IGNORECASE
 )
 
 
@@ -75,10 +75,13 @@ def parse_command(comment: str) -> Command | None:
 
 
 def _unreadable(text: str, *, after: bool = False) -> str:
-    """An option that is left on the command's line. `after` says that a verb begins the text."""
+    """An option that is left in the text. `after` says that a verb begins it."""
     line = re.sub(r"`[^`]*`", "``", text.partition("\n")[0])
     if amount := STRAY_BUDGET.search(line):
         return amount[0]
+    for _, later in outside_code(text):
+        if re.match(rf"\s*{DASHES}budget\b", later, re.IGNORECASE):
+            return later.strip()
     if after:
         line = line.partition(" ")[2]
     first = re.match(rf"\s*({DASHES}([a-z]+)\S*)", line, re.IGNORECASE)

@@ -42,7 +42,10 @@ def test_commands_are_read_as_people_type_them(comment, verb, text, options):
         ("/gpte --budgte 1 round once", "--budgte"),
         ("/gpte fix --model", "--model"),
         ("/gpte document `--budget 5`", ""),
-        ("/gpte drop the --budget flag", ""),
+        ("/gpte round once --budget five", "--budget five"),
+        ("/gpte round once\n\n--budget 0.50", "--budget 0.50"),
+        ("/gpte document this:\n```\n--budget 5\n```", ""),
+        ("/gpte add a --budget flag to the report", ""),
         ("/gpte --verbose should print more", ""),
     ],
 )
