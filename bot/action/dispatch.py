@@ -222,10 +222,11 @@ class Dispatcher:
 
     def _task(self, command: Command) -> tuple[Task, list[str]]:
         """The task, and notes on attachments that were left out."""
-        assert self.trigger.subject
         trigger = replace(self.trigger, command=command)
+        assert trigger.subject
+        undone = [id for commit in self.branch.commits if (id := commit.trailer(Trailer.UNDO))]
         task, notes = read_task(
-            self.host.link, self.config, trigger, self.trigger.subject, self.comments, self.issue
+            self.host.link, self.config, trigger, trigger.subject, self.comments, self.issue, undone
         )
         facts: dict[str, object] = {
             "mode": command.verb,

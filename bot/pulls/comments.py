@@ -29,6 +29,8 @@ class LedgerEntry(BaseModel):
     """What made gpte act unasked, such as a red commit. Empty if a person asked."""
     rival: str | None = None
     """The person's pull request that the comment asks about."""
+    done_in: str | None = None
+    """The commit that did what a review thread asks, if the comment is the reply that says so."""
 
 
 def entries(link: Connection, comments: Iterable[Comment]) -> Iterator[tuple[Comment, LedgerEntry]]:

@@ -1,7 +1,7 @@
 """Turns an issue or a pull request, and what was said on it, into a task."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from urllib.parse import urlsplit
 
 from bot.agent.prompts import join, tagged
@@ -26,8 +26,12 @@ def read_task(
     subject: Issue,
     comments: Sequence[Comment],
     closes: int | None = None,
+    undone: Collection[str] = (),
 ) -> tuple[Task, list[str]]:
-    """The task, and notes on what was left out. `closes` is the issue of gpte's own branch."""
+    """The task, and notes on what was left out.
+
+    `closes` is the issue of gpte's own branch, and `undone` has the commits that gpte reverted.
+    """
     reader, command, text = Reader(link, config, trigger), trigger.command, text_of(subject)
     inline, reviews, closed = [], [], []
     if subject.is_pull:
@@ -38,7 +42,7 @@ def read_task(
     talk = sorted([*comments, *reviews], key=lambda comment: comment.created_at)
     said = reader.admissible(talk, subject.author)
     remarks = _remarks(trigger, inline)
-    threads = open_threads(reader, subject.author, inline, remarks)
+    threads = open_threads(reader, subject.author, inline, remarks, undone)
     references = References(reader)
     written = [command.preamble, command.text, *(visible(c.body) for c in threads.comments), text]
     references.read(join(*written), closed)

@@ -1,7 +1,7 @@
 """A pull request's open review threads: what the model is shown, and the answer that each gets."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -25,14 +25,18 @@ MARKER = re.compile(r"[*_\s]*(not done|done)[*_]*[:.][*_]*\s*", re.IGNORECASE)
 @dataclass(frozen=True)
 class OpenThreads:
     waiting: tuple[ReviewThread, ...]
-    """All but those whose last word is gpte's "Done"."""
+    """All but those whose last word is gpte's "Done", in a commit that has not been undone."""
     answered: tuple[ReviewComment, ...]
     """The comments of the others."""
     comments: tuple[ReviewComment, ...]
 
 
 def open_threads(
-    reader: Reader, author: User, inline: Sequence[ReviewComment], request: Sequence[ReviewComment]
+    reader: Reader,
+    author: User,
+    inline: Sequence[ReviewComment],
+    request: Sequence[ReviewComment],
+    undone: Collection[str],
 ) -> OpenThreads:
     """The comments of the `request` count even in a thread that is resolved."""
     asked_in = {comment.thread for comment in request}
@@ -44,7 +48,8 @@ def open_threads(
     for id in sorted(readable):
         threads.setdefault(readable[id].thread, []).append(readable[id])
 
-    done = {c.id for c, entry in entries(reader.link, unresolved) if entry.outcome == DONE}
+    replies = entries(reader.link, unresolved)
+    done = {c.id for c, entry in replies if entry.done_in and entry.done_in not in undone}
     waiting, answered = [], []
     for id, comments in sorted(threads.items(), key=lambda item: item[0] not in asked_in):
         if id in asked_in or comments[-1].id not in done:
@@ -90,7 +95,8 @@ def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) ->
     # The record may be another job's, so only threads of this pull request are taken from it.
     inline = link.github.review_comments(number)
     latest = {comment.thread: comment for comment in inline}
-    declined = {c.id for c, entry in entries(link, inline) if entry.outcome == DECLINED}
+    # A comment that books runs is the result of a command in the thread, and must stay.
+    declined = {c.id for c, e in entries(link, inline) if e.outcome == DECLINED and not e.runs}
     for thread in run.task.threads:
         if thread.id not in latest or thread.id not in run.answers:
             continue
@@ -99,6 +105,7 @@ def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) ->
         reply.resume(inline, rerun=True)
         if outcome == DECLINED and latest[thread.id].id in declined:
             reply.comment_id = latest[thread.id].id  # The reason may be new, but it is no news.
+        reply.entry.done_in = run.delivery.commit if outcome == DONE else None
         reply.show(text, outcome=outcome)
 
 

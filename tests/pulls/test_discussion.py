@@ -13,6 +13,7 @@ from bot.run import Call, Delivery, Run, Task, Usage
 from bot.text.secrets import Redactor
 from tests.servers.github.faults import Status
 from tests.servers.github.state import REPOSITORY
+from tests.shop import FIX
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
 CALL = Call(role="edit", model="m", usage=Usage(), cost=0.01)
@@ -93,6 +94,24 @@ def test_a_declined_thread_stays_open_to_later_runs_and_keeps_one_reply(world, n
     assert "not asked for" in task.threads[0].text
     [reply] = world.comments(number, inline=True)
     assert reply.endswith("**Not done.** it is public")
+
+
+def test_a_question_that_gpte_answered_in_a_thread_does_not_end_it(world, number):
+    thread = world.github.inline(number, "Round once.", "cart.py", 1)["id"]
+    world.model.replies = ["It is one line."]
+    assert world.inline(number, "/gpte ask Is that hard?", thread=thread).outcome == "answered"
+
+    assert [one.id for one in ask(world, number, "/gpte go")[0].threads] == [thread]
+
+
+def test_a_thread_waits_again_once_its_commit_is_undone(world, number):
+    thread = world.github.inline(number, "Round once.", "cart.py", 1)["id"]
+    world.model.replies = [f"Thread {thread}: Done: it does.\n\n{FIX}"] * 2
+    for comment in ("address the review", "undo", "address the review"):
+        world.say(number, f"/gpte {comment}")
+
+    _, second = world.comments(number, inline=True)
+    assert f"**Done** in {world.tip('work')}" in second
 
 
 def test_a_thread_that_the_model_passed_over_is_named(world, number):
