@@ -96,7 +96,7 @@ class PullRequest:
             branch = deliver(host, run, self.find, tools)
             if pull := branch.pull:
                 run.note_delivery(pr_number=pull.number, pr_url=pull.url, branch=branch.name)
-            elif not (run.delivery.commit or (branch.commits and run.evidence)):
+            elif not (run.delivery.commit or _lacks_only_its_pull(run, branch)):
                 return
             run.note_delivery(total=total_spent(host.link, pull, issue=run.task.issue, also=[run]))
             _note_conflict(run, branch, tools)
@@ -117,6 +117,11 @@ class PullRequest:
     def _is_own(self, branch: Branch) -> bool:
         is_here = not branch.pull or branch.pull.is_from(self.host.link.repository)
         return is_here and branch.name.startswith("gpte/")
+
+
+def _lacks_only_its_pull(run: Run, branch: Branch) -> bool:
+    """The run measured the branch as it is, and nobody closed its pull request meanwhile."""
+    return bool(branch.commits and run.evidence and not run.patch and not run.marks.pull)
 
 
 def _note_conflict(run: Run, branch: Branch, tools: Tools) -> None:

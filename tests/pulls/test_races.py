@@ -43,6 +43,16 @@ def test_a_pull_request_closed_and_deleted_during_a_run_is_not_reopened_as_half(
     assert "closed during the run" in world.comments()[-1] and "+a = 1" in world.comments()[-1]
 
 
+def test_a_closed_pull_request_with_a_persons_commit_is_not_reopened_either(world):
+    world.model.replies = [FIX, meanwhile(lambda: world.close(2), A)]
+    world.label()
+    tip = world.push(BRANCH, {"NOTES": "by hand\n"})
+    world.label()
+
+    assert (len(world.pulls), world.tip(BRANCH)) == (1, tip)
+    assert "closed during the run" in world.comments()[-1] and "+a = 1" in world.comments()[-1]
+
+
 def test_a_push_refused_for_the_bases_older_workflow_is_rebased_and_tested_again(world):
     world.push("main", {WORKFLOW: "on: push\n"})
     refuse_pushes(
