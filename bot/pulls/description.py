@@ -96,7 +96,7 @@ def next_page(run: Run, branch: Branch, pull: Pull, tools: Tools) -> Page:
     whole, before, body = _whole(run, branch, tools), _described(pull.body), pull.body
     described = _describing(run, whole.summary, branch, before.title, "")
     described.template, title = before.template, pull.title
-    if run.description and run.delivery.commit and pull.title == before.title:
+    if (run.description or run.marks.undo) and run.delivery.commit and pull.title == before.title:
         title = described.title = report.title(whole)
     untouched = _digest(markers.read_section("template", body) or "") == before.template
     if untouched and run.delivery.commit and (template := _filled(whole)):
@@ -115,9 +115,11 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
     is_new_work = run.patch and run.delivery.commit != branch.tip and not run.marks.merge
     if undone and not kept:
+        whole.title = _described(branch.pull.body if branch.pull else "").title
         whole.summary = "Every commit here has been undone, so this pull request changes nothing."
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     elif undone:
+        whole.title = kept[-1].message.partition("\n")[0]
         whole.summary = _summary_of(kept)
     elif run.description and run.delivery.commit:
         title, _, summary = whole.description.strip().partition("\n")

@@ -44,3 +44,15 @@ def test_a_title_that_a_person_changed_stays_and_undo_takes_back_the_words(world
     world.say(2, "/gpte undo")
     assert "has notes" not in pull["body"]
     assert "Totals are now rounded once." in pull["body"]
+
+
+def test_undo_takes_back_a_title_that_spoke_of_the_undone_work(world):
+    whole = "```description\nRound once, with notes\nRounds once, and has notes.\n```"
+    world.model.replies = [f"# Round once\n\n{FIX}", f"Notes.\n\n{create('NOTES', 'x')}\n{whole}"]
+    world.label()
+    [pull] = world.pulls
+    world.say(2, "/gpte add notes")
+    assert pull["title"] == "Round once, with notes"
+
+    world.say(2, "/gpte undo")
+    assert pull["title"] == "Round once"
