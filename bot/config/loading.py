@@ -112,7 +112,7 @@ def load_yaml(text: str, name: str) -> tuple[Any, dict[Location, int]]:
     # Web pages and word processors indent with no-break spaces, which YAML reads as letters.
     text = re.sub(r"(?m)^[ \xa0]+|(?<=[:-])\xa0", lambda gap: " " * len(gap[0]), text)
     try:
-        reader = _Reader(text, name)
+        reader = _BoundedLoader(text, name)
         return reader.document(), reader.lines
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
@@ -129,7 +129,7 @@ def load_yaml(text: str, name: str) -> tuple[Any, dict[Location, int]]:
         ) from error
 
 
-class _Reader(yaml.SafeLoader):
+class _BoundedLoader(yaml.SafeLoader):
     def __init__(self, text: str, name: str) -> None:
         super().__init__(text)
         self.name = name

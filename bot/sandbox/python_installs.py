@@ -13,7 +13,7 @@ LARGEST_RECORD = 4 << 20
 
 
 @dataclass(frozen=True)
-class Installation:
+class LocalInstall:
     """A package that was installed from a folder of the checkout."""
 
     project: Path
@@ -25,7 +25,7 @@ class Installation:
         return self.project / "src" if any(self.project.glob("src/**/*.py")) else self.project
 
 
-def installations(prefixes: Iterable[Path], checkout: Path) -> Iterator[Installation]:
+def installations(prefixes: Iterable[Path], checkout: Path) -> Iterator[LocalInstall]:
     for site in _sites(prefixes):
         for record in site.glob("*.dist-info/direct_url.json"):
             found = _installation(record)
@@ -55,11 +55,11 @@ def _sites(prefixes: Iterable[Path]) -> list[Path]:
     return sorted(found)
 
 
-def _installation(record: Path) -> Installation | None:
+def _installation(record: Path) -> LocalInstall | None:
     """A command may have written the record, so it can hold anything."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         origin = json.loads(_text(record))
-        return Installation(
+        return LocalInstall(
             project=Path(os.path.normpath(unquote(urlparse(origin["url"]).path))),
             editable=bool(origin["dir_info"].get("editable")),
             compiled=".so," in _text(record.with_name("RECORD")),

@@ -57,7 +57,7 @@ def test_a_file_that_one_side_deleted_does_not_pass_for_resolved(world):
         ("logo.png", b"\0", "not a text file"),
         (".github/workflows/ci.yml", "Ours.\n", "allow.workflows"),
         (".env", "Ours.\n", "may not see"),
-        ("yarn.lock", "Ours.\n", "cannot make `yarn.lock` again"),
+        ("Gemfile.lock", "Ours.\n", "cannot make `Gemfile.lock` again"),
     ],
 )
 def test_what_the_model_cannot_resolve_is_left_to_a_person(world, path, ours, obstacle):

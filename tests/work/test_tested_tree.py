@@ -27,7 +27,7 @@ from tests.agent.scripted import PRICES, ScriptedModel
 from tests.repos import Repo
 
 PASSWORD = "test_password"
-ENV = {"POSTGRES_PASSWORD": PASSWORD}
+ENV = {"POSTGRES_PASSWORD": PASSWORD, "REDIS_PASSWORD": "other_password"}
 SETTINGS = f"DB = 'postgresql://shop:{PASSWORD}@localhost/shop'"
 WORDS = st.sampled_from([PASSWORD, "plain", "é", "\t", "  ", "\\n", "`", "+++", "<!-- gpte"])
 LINES = st.lists(st.lists(WORDS, min_size=1, max_size=4).map("".join), min_size=1, max_size=3)
@@ -106,8 +106,8 @@ def test_a_record_whose_patch_was_altered_is_not_delivered(repo):
         recorded_tree(run, tools.workspace)
 
 
-def test_a_mask_that_the_model_copies_into_the_source_is_held_back(repo):
-    repo.commit({"db.txt": f"{SETTINGS}\nlast\n"})
+def test_a_copied_mask_that_could_mean_either_of_two_values_is_held_back(repo):
+    repo.commit({"db.txt": f"{SETTINGS}\nCACHE = 'other_password'\nlast\n"})
     reply = shop.change("db.txt", "last", SETTINGS.replace(PASSWORD, "[redacted]"))
     run, _ = solved(repo, reply, RecordOnly, Journal(), Witness())
 
