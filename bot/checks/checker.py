@@ -264,7 +264,9 @@ class Checker:
         for step, measured in results.items():
             base = partial(self._on_origin, measured.check.command)
             strict = self._task.mode == "fix"
-            judgement = judge_style(step, measured, base, settled.tree, strict=strict)
+            judgement = judge_style(
+                step, measured, base, settled.tree, strict=strict, folder=self._folder
+            )
             facts[step] = measured.check.model_copy(update={"failures": judgement.problems})
             judgements.append(judgement)
         return judgements

@@ -135,7 +135,7 @@ class Examiner:
             # A flaky test must not pass for an old failure, which would excuse breaking it.
             suspects = [case for case in run.failures if case.status == "failed"]
             if suspects and run.can_select and run.exit_code is not None:
-                run = self._without_flakes(tree, run, suspects)
+                run = self._without_flakes(tree, run, suspects, keep_going=True)
             self._whole_runs[tree.id] = run
         return self._whole_runs[tree.id]
 
@@ -149,12 +149,20 @@ class Examiner:
         own = {case.key for case in found.own}
         suspects = [case for case in found.broken if case.titles and case.key not in own]
         unexplained = not run.failures and not found.lost and base.check.status == "passed"
-        return (
-            self._without_flakes(tree, run, suspects, found.own) if suspects or unexplained else run
-        )
+        if not suspects and not unexplained:
+            return run
+        # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
+        keep_going |= bool(suspects) and run.can_select
+        return self._without_flakes(tree, run, suspects, found.own, keep_going=keep_going)
 
     def _without_flakes(
-        self, tree: GitTree, run: SuiteRun, suspects: Sequence[Case], own: Sequence[Case] = ()
+        self,
+        tree: GitTree,
+        run: SuiteRun,
+        suspects: Sequence[Case],
+        own: Sequence[Case] = (),
+        *,
+        keep_going: bool,
     ) -> SuiteRun:
         """Runs the suspects again, and then the whole suite if one of them passes.
 
@@ -167,7 +175,7 @@ class Examiner:
             passing = _passing_functions(picked) | {case.key for case in _passing(picked.cases)}
             if not any(case.function in passing or case.key in passing for case in suspects):
                 return run
-        again = run_suite(self._runner, self._command, tree, keep_going=True)
+        again = run_suite(self._runner, self._command, tree, keep_going=keep_going)
         if again.exit_code is None:
             return run
         passed_first = {case.key for case in _passing(run.cases)}

@@ -9,6 +9,8 @@ from bot.checks.cases import Case, Session, Status, is_unreachable
 
 MAX_REPORTS = 5000
 MAX_REPORT_BYTES = 20 << 20
+_NOT_RUN = ("notrun", "disabled")
+"""As GoogleTest and CTest mark a test that is turned off."""
 
 
 def read_junit(report: bytes) -> Session | None:
@@ -28,7 +30,7 @@ def _case(element: Element) -> Case:
     status: Status = "passed"
     if problems:
         status = "failed"
-    elif element.find("skipped") is not None:
+    elif element.find("skipped") is not None or element.get("status") in _NOT_RUN:
         status = "skipped"
     said = " ".join(f"{problem.get('message', '')} {problem.text or ''}" for problem in problems)
     function = re.split(r"[(\[]", name)[0].strip() or name

@@ -1,8 +1,11 @@
 """Judges `lint` and `format`: which complaints are new, and whether the tool ran at all."""
 
+import json
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from bot.checks.measurement import Measured, is_one_program
 from bot.checks.tally import MAX_LINE
@@ -19,13 +22,22 @@ _CRASH = re.compile(
 _LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S")
 _ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
+_PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
+_WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|.*\.{3}Failed$")
+"""A formatter's complaint of a whole file, or a failed hook of pre-commit."""
 _SUMMARY = re.compile(
     r"(?i)\b\d+ (files?|errors?|warnings?|problems?|issues?|fix\w*|hidden)\b|\b[\d.]+ ?m?s\b|^> "
 )
 
 
 def judge_style(
-    step: Step, after: Measured, base: Callable[[], Measured | None], tree: Tree, *, strict: bool
+    step: Step,
+    after: Measured,
+    base: Callable[[], Measured | None],
+    tree: Tree,
+    *,
+    strict: bool,
+    folder: str = "",
 ) -> Judgement:
     """Only the problems that the base lacks count, unless `strict`.
 
@@ -52,7 +64,7 @@ def judge_style(
             )
         if not strict:
             found = new_problems(after.output, old.output)
-        if not found and not is_one_program(check.command):
+        if not found and not is_one_program(_behind_script(check.command, tree, folder)):
             return Judgement(
                 "untested",
                 f"{command} may have stopped at problems that the base has too. Mend those, or "
@@ -63,6 +75,20 @@ def judge_style(
     kept = tuple(found[:MAX_PROBLEMS])
     names = tuple(f"{step}: {problem}" for problem in kept)
     return Judgement("failing", f"{command} fails.", names, blamed=(step,), problems=kept)
+
+
+def _behind_script(command: str, tree: Tree, folder: str) -> str:
+    """What a command such as `npm run lint` runs. Any other command stays as it is."""
+    called = _PACKAGE_SCRIPT.fullmatch(command.strip())
+    path = posixpath.join(folder, "package.json")
+    if not called or not tree.entry(path):
+        return command
+    with suppress(ValueError, LookupError, TypeError):
+        scripts = json.loads(tree.read(path))["scripts"]
+        steps = (f"pre{called[1]}", called[1], f"post{called[1]}")
+        if called[1] in scripts:
+            return " && ".join(scripts[step] for step in steps if step in scripts)
+    return command
 
 
 def _names_files(output: str, tree: Tree) -> bool:
@@ -95,7 +121,7 @@ def problems(output: str) -> list[str]:
     """One line for each. In an unknown layout, each line that is not a summary is one."""
     lines = [line[:MAX_LINE].rstrip() for line in output.split("\n") if line.strip()]
     located = list(_located(lines))
-    files = [line for line in lines if re.match(r"(?i)would reformat|\[warn\] \S+$", line)]
+    files = [line for line in lines if _WITHOUT_A_LINE.match(line)]
     if located:
         return located + files
     return [line.strip() for line in lines if not _SUMMARY.search(line)]

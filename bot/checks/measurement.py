@@ -22,6 +22,7 @@ _MISSING = re.compile(
 _LAUNCHER = re.compile(
     r"""[;&\n`(] | \|\| | \.(sh|bash)\b
     | (?<![\w.-]) (make|just|task|rake|tox|nox|hatch|sh|bash|turbo|nx|lerna|npm|pnpm|yarn|bun)(?!\S)
+    | (?<![\w.-]) (run-[sp]|npm-run-all2?|concurrently|wireit)(?!\S)
     | ^\./(?!node_modules|\.?venv|vendor|manage\.py) | python[\d.]*\ (?!manage)\S+\.py""",
     re.VERBOSE,
 )

@@ -22,6 +22,7 @@ FOLDER = ".git/gpte"
 """Inside the copy's `.git`, no tool takes the probes for part of the project."""
 PRELUDE = f"[ ! -f {FOLDER}/start.sh ] || . ./{FOLDER}/start.sh\n"
 MAX_REPORT_BYTES = 256 << 20
+_SETS_PYTHONPATH = re.compile(r"(?m)((?:^|[;&|(]) *(?:export +|\w+=\S* +)*PYTHONPATH=)(?=[^\s;&])")
 _FINISHED = re.compile(r"\ngpte: exit \d+\n$")
 
 
@@ -78,6 +79,11 @@ def install_probes(copy: Path, *, keep_going: bool, only: Selection | None) -> N
         words.update(re.findall(r"\w+", title)[-1:])
     (folder / "only.json").write_text(json.dumps(titles | dict.fromkeys(only.files)))
     (folder / "only.words").write_text(" ".join(sorted(words)), encoding="utf-8")
+
+
+def keeping_probes(command: str) -> str:
+    """`PYTHONPATH=src .venv/bin/pytest` would shut the probe out, and meets no shim on `PATH`."""
+    return _SETS_PYTHONPATH.sub(r"\1$GPTE_PROBES/python:", command)
 
 
 def read_probes(copy: Path) -> tuple[list[Session], str]:

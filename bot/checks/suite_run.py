@@ -10,7 +10,7 @@ from itertools import islice
 from bot.checks.cases import Case, Counts, Session
 from bot.checks.junit import MAX_REPORT_BYTES, MAX_REPORTS, read_junit
 from bot.checks.measurement import KEPT_OUTPUT, Measured, ends, is_one_program
-from bot.checks.probing import PRELUDE, Selection, install_probes, read_probes
+from bot.checks.probing import PRELUDE, Selection, install_probes, keeping_probes, read_probes
 from bot.checks.tally import Transcript, read_output
 from bot.checks.tree_runner import TreeRunner
 from bot.run import Check
@@ -129,7 +129,13 @@ def run_suite(
     runner.lay(tree)
     install_probes(runner.directory, keep_going=keep_going, only=only)
     transcript = Transcript()
-    measured = runner.run(command, prelude=PRELUDE, listen=transcript.listen, timeout=timeout)
+    measured = runner.run(
+        command,
+        line=keeping_probes(command),
+        prelude=PRELUDE,
+        listen=transcript.listen,
+        timeout=timeout,
+    )
     probed, withheld = read_probes(runner.directory)
     if withheld:
         output = ends(measured.check.output + withheld, KEPT_OUTPUT)

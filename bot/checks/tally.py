@@ -74,6 +74,9 @@ def read_output(output: str, probed: Iterable[Session] = ()) -> list[Session]:
     for runner, read_all in (("go", read_go), ("cargo", read_cargo)):
         if not any(session.runner == runner for session in known):
             sessions += read_all(text)
+    # Most of the runners above can write TAP too, and must not be counted twice.
+    if not known and not sessions and (tally := _tap(text)):
+        sessions.append(_session("tap", tally, text))
     return sessions
 
 
@@ -220,7 +223,7 @@ def _mocha(text: str) -> Tally | None:
 
 def _node(text: str) -> Tally | None:
     def count(words: str) -> int:
-        return sum(map(int, _all(rf"^[#\u2139] (?:{words}) (\d{{1,9}})$", text)))
+        return sum(map(int, _all(rf"^[#\u2139] (?:{words}) +(\d{{1,9}})$", text)))
 
     runs = len(_all(r"^[#\u2139] tests \d+$", text))
     if not runs:
@@ -232,8 +235,21 @@ def _node(text: str) -> Tally | None:
         found = re.match(r" *not ok \d+ - (.+)", block)
         if found and " # TODO" not in found[1] and "type: 'suite'" not in block:
             names.append(found[1])
-    counts = Counts(count("pass"), count("fail|cancelled"), count("skipped|todo"))
+    counts = Counts(count("pass"), count("fail|cancelled"), count("skip|skipped|todo"))
     return Tally(runs, counts, tuple(names))
+
+
+def _tap(text: str) -> Tally | None:
+    """The Test Anything Protocol with no summary, as Bats writes it."""
+    plans = _all(r"^1\.\.(\d{1,9})$", text)
+    results = re.findall(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)", text)
+    if not plans or not results:
+        return None
+    ran = [(no, name) for no, name in results if not re.search(r"(?i)# (skip|todo)", name)]
+    failed = [name for no, name in ran if no]
+    counts = Counts(len(ran) - len(failed), len(failed), len(results) - len(ran))
+    stopped = len(results) < sum(map(int, plans))
+    return Tally(len(plans), counts, tuple(filter(None, failed)), stopped)
 
 
 _READERS = {

@@ -197,17 +197,21 @@ class TreeRunner:
         self,
         command: str,
         *,
+        line: str = "",
         prelude: str = "",
         listen: Callable[[bytes], None] = lambda chunk: None,
         timeout: float | None = None,
     ) -> Measured:
-        """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root."""
+        """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root.
+
+        The shell gets `line`, if there is one, in place of the `command` that is reported.
+        """
         network = self._config.sandbox.network
         result = self._run(
-            command, network=network, prelude=prelude, listen=listen, timeout=timeout
+            line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
         )
         self._note_dropped(self._laid, command)
-        return result
+        return replace(result, check=result.check.model_copy(update={"command": command}))
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""

@@ -1,8 +1,13 @@
 """Which tests run on which tree, with a real runner in a real sandbox."""
 
+import shutil
+import subprocess
+import sys
+
 from bot.checks import feedback, undoing
 from bot.run import Hunks
-from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
+from bot.sandbox import Result
+from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 
 NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
 # The sandbox's home folder outlasts each run, so this gives the number of the present one.
@@ -99,3 +104,23 @@ def test_a_linter_that_crashes_or_may_have_stopped_is_not_excused(repo):
     assert (stopped.verdict, crashed.verdict) == ("untested", "untested")
     assert "may have stopped" in stopped.reason
     assert "could not do its work" in crashed.reason
+
+
+def test_a_failure_is_not_flaky_where_a_sandbox_brings_no_report_back(repo, tmp_path):
+    class Remote:
+        def run(self, command, directory, *, timeout, network):
+            there = shutil.copytree(directory, tmp_path / "there", symlinks=True)
+            done = subprocess.run(command, shell=True, cwd=there, env=host_env())
+            shutil.rmtree(there)
+            return Result(done.returncode, "")
+
+    with checking(repo, CART, using=Remote()) as subject:
+        evidence = subject.check({"cart.py": BUGGY.replace("'cart'", "'bag'")})
+    assert (evidence.verdict, evidence.flaky) == ("failing", ())
+
+
+def test_hunks_are_undone_although_the_command_sets_pythonpath(repo):
+    command = f"cd . && PYTHONPATH=. {sys.executable} -m unittest"
+    with checking(repo, CART, test=command) as subject:
+        evidence = subject.prove(NEW_TEST | {"cart.py": FIXED})
+    assert (evidence.hunks, evidence.after.command) == (Hunks(held=1), command)

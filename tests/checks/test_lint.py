@@ -1,6 +1,11 @@
+import json
+
 import pytest
 
-from bot.checks.lint import new_problems
+from bot.checks.lint import judge_style, new_problems
+from bot.checks.measurement import read_result
+from bot.sandbox import Result
+from bot.workspace import Workspace
 
 
 @pytest.mark.parametrize(
@@ -23,8 +28,28 @@ from bot.checks.lint import new_problems
             "/p/a.js\n  2:1  error  no x  rule\n/p/b.js\n  1:1  error  no x  rule\n✖ 2 problems",
             ["/p/b.js:1:1: error no x rule"],
         ),
+        ("a.py:1:1: E5 x\nyaml....Passed", "a.py:1:1: E5 x\nyaml....Failed", ["yaml....Failed"]),
         ("bad: a\n1 file, 0.2s", "bad: a\nbad: b\n2 files, 0.3s", ["bad: b"]),
     ],
 )
 def test_a_problem_that_only_moved_is_not_new(before, after, new):
     assert new_problems(after, before) == new
+
+
+@pytest.mark.parametrize(
+    ("scripts", "verdict"),
+    [
+        ({"lint": "eslint ."}, "passed"),
+        ({"lint": "eslint . && tsc"}, "untested"),
+        ({"lint": "run-s lint:*"}, "untested"),
+        ({"lint": "eslint .", "postlint": "tsc"}, "untested"),
+        ({}, "untested"),
+    ],
+)
+def test_old_problems_are_excused_if_a_package_script_is_one_tool(repo, scripts, verdict):
+    commit = repo.commit({"web/package.json": json.dumps({"scripts": scripts}), "web/a.js": ""})
+    tree = Workspace.find(repo.path).tree(commit)
+    run = read_result("npm run lint", Result(1, "/p/a.js\n  1:1  error  no x  rule\n"), 0)
+    assert (
+        judge_style("lint", run, lambda: run, tree, strict=False, folder="web").verdict == verdict
+    )

@@ -120,3 +120,47 @@ def test_reports_that_are_links_pipes_or_nonsense_are_not_believed(tmp_path):
     command = f"cd {FOLDER}/reports; ln -s ../../../secret json.a; mkfifo json.b; echo [ >json.c"
     _, sessions = probe(tmp_path, {}, command)
     assert [(session.cases, session.ended) for session in sessions] == [((), False)]
+
+
+@pytest.mark.parametrize(
+    ("runner", "flags", "files"),
+    [
+        (
+            "pytest",
+            "",
+            {"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"},
+        ),
+        ("jest", """--coverage --coverageThreshold '{"./none.js": {"lines": 9}}'""", {}),
+        (
+            "vitest",
+            "",
+            {
+                "vitest.config.mjs": "export default {test: {globalSetup: './end.mjs'}}",
+                "end.mjs": "export function teardown() { process.exitCode = 1 }",
+            },
+        ),
+        (
+            "mocha",
+            "--require ./end.cjs",
+            {
+                "end.cjs": "process.once('beforeExit', () => "
+                "process.on('exit', () => process.exitCode = 3))"
+            },
+        ),
+        (
+            "cargo",
+            "",
+            {
+                "tests/own.rs": "#[test]\nfn a() { unsafe { atexit(end) }; }\n"
+                'extern "C" fn end() { std::process::abort() }\n'
+                'unsafe extern "C" { fn atexit(f: extern "C" fn()) -> i32; }\n'
+            },
+        ),
+    ],
+)
+def test_keeping_going_hides_no_failure_that_is_not_a_test(tmp_path, runner, flags, files):
+    dialect = DIALECTS[runner]
+    need(dialect.program.split()[0])
+    code, sessions = probe(tmp_path, dialect.write(SHOP) | files, dialect.command(flags=flags))
+    assert results(sessions)["old"].status == "failed"
+    assert code != 0

@@ -158,3 +158,22 @@ def test_no_jumble_of_output_makes_a_pass_of_a_failing_exit(lines):
     check = read("\n".join(lines)).check
     assert check.status != "passed"
     assert len(check.failures) <= (check.failed or 0)
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("ok 1 a\nok 2 b\n\n1..2\n# tests 2\n# pass  2\n\n# ok", ("passed", 2, 0, 0)),
+        ("ok 1 a\nnot ok 2 b\n\n1..2\n# tests 2\n# pass  1\n# fail  1", ("failed", 1, 1, 0)),
+        ("1..3\nok 1 a\nnot ok 2 b\nok 3 c # skip", ("failed", 1, 1, 1)),
+    ],
+)
+def test_tap_is_counted_with_a_summary_or_without(output, counts):
+    check = read(output, 0).check
+    assert (check.status, check.passed, check.failed, check.skipped) == counts
+
+
+def test_a_report_may_mark_a_skip_by_an_attribute():
+    report = "<testsuite><testcase name='a'/><testcase name='b' status='notrun'/></testsuite>"
+    check = read("", 0, reports=[report]).check
+    assert (check.passed, check.skipped) == (1, 1)

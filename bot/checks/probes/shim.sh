@@ -22,10 +22,12 @@ record() {
   code=$?
 }
 
-# Ends as the program did, or with 0 to keep going if the log matches $1, the sign of a failed test.
+count() { grep -acE "$1" "$log"; }
+
+# Ends as the program did, or with 0 to keep going if the command in "$@" says that only tests failed.
 finish() {
   printf '\ngpte: exit %s\n' "$code" >>"$log"
-  if keeps_going && grep -aqE "$1" "$log"; then exit 0; fi
+  if keeps_going && "$@"; then exit 0; fi
   exit "$code"
 }
 
@@ -45,7 +47,7 @@ go_test() {
   fi
   record test -v "$@"
   grep -avE "$hide" "$log"
-  finish '^FAIL|"Action":"fail"'
+  finish grep -aqE '^FAIL|"Action":"fail"' "$log"
 }
 
 cargo_test() {
@@ -71,7 +73,9 @@ cargo_test() {
   fi
   record "$@"
   cat "$log"
-  finish '^test result: FAILED'
+  # A program may fail with no failed test: it crashed at its end, or has a harness of its own.
+  explained=$(count '^test result: FAILED')
+  finish [ $((explained > 0 && explained >= $(count 'test failed.*, to rerun pass'))) = 1 ]
 }
 
 case $program in

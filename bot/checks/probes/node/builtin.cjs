@@ -16,10 +16,20 @@ function statusOf(type, data, isFile) {
   return isGroup || BLOCKED.includes(why) ? "blocked" : "failed";
 }
 
+function missesThreshold({ thresholds = {}, totals }) {
+  return (
+    totals.coveredLinePercent < thresholds.line ||
+    totals.coveredBranchPercent < thresholds.branch ||
+    totals.coveredFunctionPercent < thresholds.function
+  );
+}
+
 module.exports = async function* (events) {
   const report = begin("node");
   const titles = [];
+  let uncovered = false;
   for await (const { type, data } of events) {
+    if (type === "test:coverage") uncovered = !only && missesThreshold(data.summary);
     if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
     if (type !== "test:pass" && type !== "test:fail") continue;
     const isFile = data.nesting === 0 && resolve(data.name) === data.file;
@@ -27,7 +37,7 @@ module.exports = async function* (events) {
     const path = isFile ? [] : [...titles.slice(0, data.nesting), data.name];
     if (status) report.add(status, data.file, path, messageOf(data.details.error));
   }
-  if (report.end(true)) writeFileSync(exitsWithZero(process.ppid), "");
+  if (report.end(true) && !uncovered) writeFileSync(exitsWithZero(process.ppid), "");
 };
 
 function options(words) {

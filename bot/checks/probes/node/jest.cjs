@@ -1,10 +1,23 @@
 // Jest hands its results to this module, as its `testResultsProcessor`.
-const { join } = require("path");
+const { dirname, join } = require("path");
 const { begin, fromRoot, keepsGoing, only, titlePattern } = require("./report.cjs");
 
 const STATUSES = { passed: "passed", failed: "failed" };
 const NOT_FOR_US = /^--(testResultsProcessor|listTests|showConfig|clearCache|version|help)/;
 let report;
+let reporterFailed = false;
+
+// A reporter fails the run, as for a coverage threshold, in a way that the results do not show.
+function watchReporters(program) {
+  const from = (path, name) => require.resolve(name, { paths: [dirname(path)] });
+  const { BaseReporter } = require(from(from(program, "@jest/core"), "@jest/reporters"));
+  const getLastError = BaseReporter.prototype.getLastError;
+  BaseReporter.prototype.getLastError = function () {
+    const error = getLastError.call(this);
+    reporterFailed = reporterFailed || Boolean(error);
+    return error;
+  };
+}
 
 module.exports = (results) => {
   for (const file of results.testResults) {
@@ -18,7 +31,7 @@ module.exports = (results) => {
       report.add(status, file.testFilePath, titles, message);
     }
   }
-  if (report.end(!results.wasInterrupted)) results.success = true;
+  if (report.end(!results.wasInterrupted) && !reporterFailed) results.success = true;
   return results;
 };
 
@@ -32,6 +45,13 @@ module.exports.attach = (program) => {
     const isItsCount = (word, index) => /^\d+$/.test(word) && isBail(process.argv[index - 1]);
     process.argv = process.argv.filter((word, index) => !isBail(word) && !isItsCount(word, index));
     added.push(`--bail=${Number.MAX_SAFE_INTEGER}`); // The config would override a 0.
+  }
+  if (keepsGoing && !only) {
+    try {
+      watchReporters(program);
+    } catch (error) {
+      reporterFailed = true; // It cannot be known, so Jest's own exit code stands.
+    }
   }
   if (only && !given(/^(-t$|--testNamePattern|--filter)/)) {
     const version = parseInt(require(join(program, "..", "..", "package.json")).version);

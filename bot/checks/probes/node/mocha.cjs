@@ -1,6 +1,6 @@
 // Listens to Mocha's runner, whichever reporter the project has chosen.
 const { EventEmitter } = require("events");
-const { begin, exitWithZero, fromRoot, keepsGoing, messageOf, only } = require("./report.cjs");
+const { begin, fromRoot, keepsGoing, messageOf, only } = require("./report.cjs");
 
 function prepare(suite) {
   if (keepsGoing) suite.bail(false);
@@ -23,9 +23,10 @@ function listen(runner) {
   runner.on("pass", (test) => add("passed", test));
   runner.on("pending", (test) => add("skipped", test));
   runner.on("fail", (test, error) => add(test.type === "hook" ? "blocked" : "failed", test, error));
-  runner.once("end", () => {
+  // Ahead of the listener that makes an exit code of the number of failures.
+  runner.prependOnceListener("end", () => {
     const bailed = runner.failures > 0 && runner.suite.bail();
-    if (report.end(!bailed && !runner._abort)) exitWithZero();
+    if (report.end(!bailed && !runner._abort)) runner.failures = 0;
   });
 }
 

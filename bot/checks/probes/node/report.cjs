@@ -51,16 +51,4 @@ function begin(runner) {
   };
 }
 
-// After every listener, since a runner may set its exit code in one.
-function exitWithZero() {
-  const emit = process.emit;
-  process.emit = function (event, ...rest) {
-    const heard = emit.call(this, event, ...rest);
-    if (event === "exit") process.exitCode = 0;
-    return heard;
-  };
-}
-
-module.exports = {
-  PROBES, ROOT, begin, exitWithZero, fromRoot, keepsGoing, messageOf, only, titlePattern,
-};
+module.exports = { PROBES, ROOT, begin, fromRoot, keepsGoing, messageOf, only, titlePattern };

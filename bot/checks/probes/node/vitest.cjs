@@ -21,12 +21,25 @@ function visit(path, task, titles) {
   report.add(status, path, titles, message);
 }
 
+// After every listener, since a runner may set its exit code in one.
+function exitWithZero() {
+  const emit = process.emit;
+  process.emit = function (event, ...rest) {
+    const heard = emit.call(this, event, ...rest);
+    if (event === "exit") process.exitCode = 0;
+    return heard;
+  };
+}
+
 function finish(files, errors, interrupted) {
   if (finished) return; // Vitest 3 calls both of the reporter's methods.
   finished = true;
   const byProject = (one, other) => (one.projectName || "").localeCompare(other.projectName || "");
   for (const file of [...files].sort(byProject)) visit(file.filepath, file, []);
-  if (report.end(!interrupted) && !errors.length) probe.exitWithZero();
+  if (!report.end(!interrupted) || errors.length) return;
+  // What fails after this, such as a coverage threshold, still counts in a whole run.
+  process.exitCode = 0;
+  if (probe.only) exitWithZero();
 }
 
 module.exports = class {

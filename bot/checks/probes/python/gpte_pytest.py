@@ -16,6 +16,8 @@ def attach(module):
         config = make_config(*arguments, **options)
         report = Report.begin("pytest")
         if report:
+            # First, so that a plugin that sets an exit code of its own has the last word.
+            pytest.hookimpl(tryfirst=True)(Probe.pytest_sessionfinish)
             probe = Probe(report)
             config.add_cleanup(lambda: report.end(probe.ended))
             config.pluginmanager.register(probe, "gpte")
