@@ -90,11 +90,11 @@ class _Application:
         return tuple(_verdict(hunk, self.results[n]) for n, hunk in enumerate(self.hunks))
 
     def _drafts(self) -> dict[int, Rejected]:
-        """Only a file that is edited in several passages can have been written twice."""
-        if len({hunk.passage for hunk in self.hunks}) < 2:
+        """Only a file that is edited in several blocks can have been written twice."""
+        if len({hunk.block for hunk in self.hunks}) < 2:
             return {}
         usable: dict[int, Hunk] = {}
-        passages: dict[str, set[int]] = defaultdict(set)
+        blocks: dict[str, set[int]] = defaultdict(set)
         for n, hunk in enumerate(self.hunks):
             with suppress(Rejected):
                 named = replace(hunk, path=self._allowed(hunk.path or self._restated_path(hunk)))
@@ -102,9 +102,9 @@ class _Application:
                     usable[n] = replace(named, path=self._resolved(named))
                     if _could_create(hunk) and not self.files.knows(usable[n].path):
                         usable[n] = replace(usable[n], kind="create")
-                    passages[usable[n].path].add(hunk.passage)
+                    blocks[usable[n].path].add(hunk.block)
         files: dict[str, Document | None] = {}
-        for path in (path for path in passages if len(passages[path]) > 1):
+        for path in (path for path in blocks if len(blocks[path]) > 1):
             with suppress(Rejected):
                 files[path] = self._document(path) if self.files.knows(path) else None
         drafts = restated.drafts(usable, files)

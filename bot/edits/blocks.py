@@ -57,7 +57,28 @@ def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool
             if fence.language == "diff":
                 return at - 1, True
             left_open = True
+        elif fence.language == "diff" and fence.rivals(fence_in(lines[at])):
+            # A new file may hold blocks of its own, whose lines have lost their `+`.
+            creates = any("/dev/null" in line for line in lines[start:at])
+            if not creates and _only_other_blocks(lines, at, fence):
+                return at - 1, True
     return len(lines), True
+
+
+def _only_other_blocks(lines: Sequence[str], start: int, fence: Fence) -> bool:
+    """Whether, up to the next diff, no line is a change and no fence is left to close this one."""
+    inside = False
+    for at in range(start, len(lines)):
+        line = lines[at]
+        if fence.reopened_by(line):
+            break
+        if line.startswith(("+", "-")):
+            return False
+        if fence.rivals(fence_in(line)):
+            if fence.closed_by(line) != inside:
+                return False
+            inside = not inside
+    return not inside
 
 
 def dedent_block(lines: list[str], start: int, fence: Fence) -> Fence:

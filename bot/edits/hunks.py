@@ -50,6 +50,8 @@ class Hunk:
     """Why it cannot be used, whatever the file holds."""
     passage: int = 0
     """Hunks with no prose between them share a number. Later ones have a higher one."""
+    block: int = 0
+    """Like `passage`, but each `diff` fence starts a new one too."""
 
     @cached_property
     def old(self) -> list[str]:

@@ -113,7 +113,7 @@ class _Scanner:
         """The open fence of a block of edits."""
         self.unclosed = False
         """The edits being read follow a fence that nothing closes. They are read as unfenced."""
-        self.passage = 0
+        self.passage = self.diff_fences = 0
         self.prose_read = 0
         """How much of `prose` stood above the last edit."""
         self.in_envelope = False
@@ -140,7 +140,10 @@ class _Scanner:
     def _number_passage(self, first: int) -> None:
         self.passage += any(line.strip() for line in self.prose[self.prose_read :])
         self.prose_read = len(self.prose)
-        self.hunks[first:] = [replace(hunk, passage=self.passage) for hunk in self.hunks[first:]]
+        block = self.passage + self.diff_fences
+        self.hunks[first:] = [
+            replace(hunk, passage=self.passage, block=block) for hunk in self.hunks[first:]
+        ]
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""
@@ -274,6 +277,7 @@ class _Scanner:
         self.path = named or self.path
         self.fence = None if unclosed else fence
         self.unclosed = unclosed
+        self.diff_fences += fence.language == "diff"
 
     def _whole_file(self, at: int, fence: Fence, path: str) -> int:
         def labelled(fence_at: int) -> bool:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from rapidfuzz import fuzz
 
@@ -53,6 +53,8 @@ _REASONS = _vocabulary("""
     handled needed unused disabled noop op intentionally noqa
 """)
 """A comment with one of these says why the code went."""
+_STAYS = _UNCHANGED | _vocabulary("before same rest")
+"""Unless it has one of these too, as in "errors are handled as before"."""
 
 _ELLIPSIS = re.compile(r"\.\.\.+(?: \(?[\w\s.,'-]*\)?|\w[\w ]+\.\.\.)?[,;]?|[(\[] ?\.\.\. ?[)\]]")
 _IN_BRACKETS = re.compile(r"""(?:[*_]?[(\[<{]|"{3})[\w\s.,'-]+(?:[)\]>}][*_]?|"{3})""")
@@ -65,6 +67,7 @@ _BESIDE_CODE = re.compile(
 _EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
 _ONLY_STRINGS = re.compile(r'"[^"]*"(?:: "[^"]*")?,?')
 _HANDLER = re.compile(r"(?:\} ?)?catch\b.*\{")
+_ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val|local|my|mut) )*(\$?\w+) :?= (.*)")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
@@ -152,6 +155,8 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
         lone = _with_no_code_under(new, remarks)
         if _is_explanation([remark for remark in remarks if remark]):
             lone = [False] * len(new)
+        elif lost >= MUCH_LOST and _needs_what_goes(run, lines, path):
+            lone = [True] * len(new)
         for at in range(1, len(new)):
             # Linters ask for a comment in a handler that ignores its error.
             if staying[at - 1].op == "+" and _HANDLER.fullmatch(new[at - 1]):
@@ -171,6 +176,37 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
                 yield key
 
 
+def _needs_what_goes(run: Sequence[HunkLine], lines: Sequence[HunkLine], path: str) -> bool:
+    """Whether a change's new code reads a variable that only its removed lines set.
+
+    Such code counts on those lines being there, so it is not what a comment above it describes.
+    """
+    known: set[str] = set()
+    for line in takewhile(lambda line: line is not run[0], lines):
+        if line.op != "-":
+            known.update(_names(line.text))
+    unset = set()
+    for line in run:
+        if line.op == "-" and (found := _ASSIGNMENT.fullmatch(fold(line.text))):
+            known.update(set(_names(found[2])) - unset)  # It had a value before these lines.
+            unset.add(found[1])
+    unset -= known
+    for line in run:
+        key = fold(line.text)
+        if line.op == "-" or is_comment(key, path):
+            continue
+        *targets, value = re.split(r" :?= | in |=>", key, maxsplit=1)
+        if not unset.isdisjoint(_names(value)) and " as " not in key and " for " not in key:
+            return True
+        unset.difference_update(_names(key if not targets else targets[0]))
+    return False
+
+
+def _names(code: str) -> list[str]:
+    """The words that may be variables: no attribute, keyword argument, key or quoted word."""
+    return re.findall(r"""(?<![\w.$"'])\$?\w+(?![\w=:"'])""", code)
+
+
 def _stands_in(remark: _Remark, path: str, lost: int, alone: bool) -> bool:
     """The more code goes, the less proof it takes. `alone`: no new code stands under it."""
     prose = is_prose_file(path)
@@ -188,7 +224,7 @@ def _stands_in(remark: _Remark, path: str, lost: int, alone: bool) -> bool:
         return False
     if not remark.is_comment:
         return prose or remark.hints
-    explained = not _REASONS.isdisjoint(remark.words) and _UNCHANGED.isdisjoint(remark.words)
+    explained = not _REASONS.isdisjoint(remark.words) and _STAYS.isdisjoint(remark.words)
     return not explained
 
 

@@ -1,4 +1,4 @@
-"""Finds the drafts in a reply: hunks that the model, after some prose, wrote again.
+"""Finds the drafts in a reply: hunks that the model wrote again further down.
 
 Prose is not read. That a later passage changes the same place again is the sign. The later hunk is
 taken, and what stood with the earlier one and was not repeated is asked about.
@@ -35,7 +35,7 @@ class Restated(Harmless):
     cause = "duplicate"
 
     def __init__(self) -> None:
-        super().__init__("A later hunk restates it, and is taken in its place.")
+        super().__init__("A later hunk duplicates or restates it, and is taken in its place.")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _Change:
 
 
 def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> dict[int, Rejected]:
-    """The hunks to leave out, and why. `files` has each path that several passages edit."""
+    """The hunks to leave out, and why. `files` has each path that several blocks edit."""
     hunks = {n: hunk for n, hunk in hunks.items() if not _quotes(files.get(hunk.path), hunk)}
     by_path: dict[str, dict[int, Hunk]] = defaultdict(dict)
     for n, hunk in hunks.items():
@@ -61,10 +61,10 @@ def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> d
         pairs, repeated = _restatements(files[path], own)
         if not pairs:
             continue
-        draft_passages.update(own[earlier].passage for earlier, _ in pairs)
-        final = max(own[later].passage for _, later in pairs)
+        draft_passages.update(own[n].passage for n, m in pairs if own[n].passage < own[m].passage)
+        final = max(own[later].block for _, later in pairs)
         for n, hunk in own.items():
-            if hunk.passage < final:
+            if hunk.block < final:
                 left_out[n] = Restated() if n in repeated else Withdrawn()
     # What a draft did to other files may have been withdrawn with it.
     for n, hunk in hunks.items():
@@ -96,13 +96,20 @@ def _restatements(
 
     placements = _placements(document, hunks)
     changes = {n: [_change(document, s) for s in p.splices] for n, p in placements.items()}
-    latest = {change: hunks[n].passage for n, own in changes.items() for change in own}
+    latest = {change: hunks[n].block for n, own in changes.items() for change in own}
     for n, own in changes.items():
-        if own and all(latest[change] > hunks[n].passage for change in own):
+        if own and all(latest[change] > hunks[n].block for change in own):
             repeated.add(n)
     found = (*_meetings(document, changes, placements), *_echoes(document, hunks, placements))
     meetings = (sorted(pair) for pair in found)
-    return pairs + [(n, m) for n, m in meetings if hunks[n].passage < hunks[m].passage], repeated
+    return pairs + [(n, m) for n, m in meetings if _is_second_try(hunks[n], hunks[m])], repeated
+
+
+def _is_second_try(earlier: Hunk, later: Hunk) -> bool:
+    """With no prose between them, two hunks that meet may be neighbours, unless they are alike."""
+    if earlier.passage < later.passage:
+        return True
+    return earlier.block < later.block and all(earlier.texts(op) == later.texts(op) for op in "+-")
 
 
 def _replaces(document: Document | None, later: Hunk, earlier: Hunk) -> bool:

@@ -261,3 +261,15 @@ def test_a_finished_reply_is_never_said_to_be_cut_off(reply):
     outcome = run(reply, cut_off=False)
     assert outcome.statuses == ["rejected"]
     assert "cut off" not in outcome.reasons
+
+
+@pytest.mark.parametrize("prose", ["", "\nThen run:\n"])
+def test_a_diff_that_is_left_open_ends_at_the_next_block(prose):
+    reply = f"```diff\n{HEADER}@@ ... @@\n{FIX}{prose}```bash\npytest\n```\n"
+    assert run(reply, cut_off=False).files == {"cart.py": FIXED}
+
+
+def test_a_block_among_unmarked_context_does_not_end_a_diff():
+    reply = "```diff\n--- a/a.md\n+++ b/a.md\n@@\n-One\n+Two\n```sh\nls\n```\n-End\n+Fin\n```\n"
+    outcome = run(reply, {"a.md": "One\n```sh\nls\n```\nEnd\n"}, cut_off=False)
+    assert (outcome.files, outcome.statuses[0]) == ({}, "rejected")

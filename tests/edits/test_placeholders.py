@@ -94,3 +94,15 @@ def test_a_comment_on_the_new_code_under_it_is_ordinary(comment):
 def test_a_new_handler_may_hold_only_a_comment(words, status):
     new = f"try {{\n  go()\n}} catch (e) {{\n  // {words}\n}}\n"
     assert run(search(STEPS, new, "a.js"), {"a.js": STEPS}).statuses == [status]
+
+
+@pytest.mark.parametrize(
+    ("new", "status"),
+    [
+        ("    # loput pysyy ennallaan\n    return owed + 1\n", "rejected"),
+        ("    # Rounding and logging are handled as before.\n", "rejected"),
+        ("    # Tax is flat.\n    return amount + 1\n", "placed"),
+    ],
+)
+def test_a_comment_does_not_stand_for_lines_that_are_still_needed(new, status):
+    assert run(search(BODY, new)).statuses == [status]

@@ -69,3 +69,16 @@ def test_a_draft_is_left_out_even_if_the_hunk_that_restates_it_fails():
     bad = "-    return round(the_total_amount)\n+    return amount\n"
     outcome = run(diff(DROP, bad) + AGAIN + diff(bad))
     assert (outcome.files, outcome.statuses) == ({}, ["rejected"] * 3)
+
+
+def test_a_diff_that_is_restated_with_no_prose_between_is_a_draft_too():
+    outcome = run(diff(DROP, FIX) + diff(FIX))
+    assert outcome.files == {"cart.py": FIXED}
+    assert outcome.statuses == ["rejected", "harmless", "placed"]
+    moved = run(diff("+import os\n import math\n") + diff(IMPORT))
+    assert moved.files == {"cart.py": CART.replace("math\n", "math\nimport os\n", 1)}
+
+
+def test_neighbours_in_blocks_of_their_own_both_land():
+    above = "-    amount = sum(prices)\n+    amount = 0\n     return round(amount)\n"
+    assert run(diff(above) + diff(FIX)).statuses == ["placed", "placed"]
