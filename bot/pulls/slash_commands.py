@@ -1,6 +1,7 @@
 """Reads `/gpte` comments as people type them."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -30,13 +31,10 @@ DASHES = "(?:--|[\u2013\u2014]-?)"  # Phones turn two hyphens into a long dash.
 LEADING = re.compile(rf"\s*{DASHES}(?:(lite)|(budget|model)[= \t]+(\S+))(?=\s|$)", re.IGNORECASE)
 # After an instruction, the value must look the part: "drop the --model flag" has no option.
 TRAILING = re.compile(
-    rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?[\d.])|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
+    rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?\.?\d)|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
     re.IGNORECASE,
 )
-# A limit on money must never pass as text: with `=`, with a figure after it, or last on the line.
-STRAY_BUDGET = re.compile(
-    rf"(?<!\S){DASHES}budget(?:=\S*|:?\s*(?:[^\w\s]\s)?\S*\d\S*|:?(?:\s+\S+)?\s*$)", re.IGNORECASE
-)
+BUDGET = re.compile(rf"(?<!\S){DASHES}budget[:= \t]+(\S+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -77,17 +75,21 @@ def parse_command(comment: str) -> Command | None:
 def _unreadable(text: str, *, after: bool = False) -> str:
     """An option that is left in the text. `after` says that a verb begins it."""
     line = re.sub(r"`[^`]*`", "``", text.partition("\n")[0])
-    if amount := STRAY_BUDGET.search(line):
-        return amount[0]
-    for _, later in outside_code(text):
-        if re.match(rf"\s*{DASHES}budget\b", later, re.IGNORECASE):
-            return later.strip()
+    budgets = [*BUDGET.finditer(line), *(BUDGET.match(s.strip()) for _, s in outside_code(text))]
+    for budget in budgets:
+        if budget and _looks_like_money(budget[1]):
+            return budget[0]
     if after:
         line = line.partition(" ")[2]
     first = re.match(rf"\s*({DASHES}([a-z]+)\S*)", line, re.IGNORECASE)
     if first and get_close_matches(first[2].lower(), OPTIONS, cutoff=0.8):
         return first[1]
     return ""
+
+
+def _looks_like_money(word: str) -> bool:
+    """It has a digit or a currency sign. A limit on money must never pass as text."""
+    return any(unicodedata.category(character) in ("Nd", "Sc") for character in word)
 
 
 def _take_leading(text: str, options: dict[str, str]) -> str:
