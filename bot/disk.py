@@ -28,7 +28,8 @@ def write_whole(path: Path, data: bytes) -> None:
 def temporary_folder(prefix: str) -> Path:
     """A new folder for large copies. `/tmp` comes last, as it is often in memory, with a quota."""
     places = (os.environ.get("RUNNER_TEMP"), os.environ.get("TMPDIR"), "/var/tmp")
-    place = next((place for place in places if place and os.access(place, os.W_OK)), None)
+    folders = (Path(place) for place in places if place)
+    place = next((path for path in folders if path.is_dir() and os.access(path, os.W_OK)), None)
     return Path(tempfile.mkdtemp(prefix=prefix, dir=place)).resolve()
 
 

@@ -14,7 +14,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import cache
+import venv
+from functools import cache, cached_property
 from pathlib import Path
 
 import yaml
@@ -214,6 +215,12 @@ class World:
         env = self.github.env(self.token)
         return Host(connect(Workspace.find(checkout), env), env, print, **options)
 
+    @cached_property
+    def python(self):
+        """An empty environment, since a sandbox copies the active one and ours is large."""
+        venv.create(self.folder / "project-venv", symlinks=True)
+        return self.folder / "project-venv/bin"
+
     def runner(self, folder, event, payload):
         commands = folder / "temp" / "_runner_file_commands"
         commands.mkdir(parents=True)
@@ -223,7 +230,7 @@ class World:
         for file in files.values():
             file.touch()
         variables = files | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{self.python}:{Path(sys.executable).parent}:{os.environ['PATH']}",
             "HOME": folder / "home",
             "LANG": "C.UTF-8",
             "CI": "true",
