@@ -1,6 +1,6 @@
 import os
-import tempfile
 import threading
+import time
 
 import pytest
 
@@ -225,16 +225,18 @@ def test_junit_reports_give_names_but_only_those_of_this_run(repo):
 def test_closing_ends_a_running_baseline_and_leaves_nothing(repo, tmp_path, monkeypatch):
     folder = tmp_path / "temporary"
     folder.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("TMPDIR", str(folder))
     with checking(repo, CART, test="touch started; sleep 600"):
+        deadline = time.monotonic() + 120
         while not any("started" in names for _, _, names in os.walk(folder)):
-            threading.Event().wait(0.02)
+            assert time.monotonic() < deadline, "the baseline never started"
+            time.sleep(0.02)
     assert "baseline" not in [thread.name for thread in threading.enumerate()]
     assert list(folder.iterdir()) == []
 
 
 def test_with_no_commands_nothing_is_copied(repo, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     with checking(repo, CART, test=None, using=Recorder()) as subject:
         assert subject.prove({"cart.py": FIXED}).verdict == "untested"
         assert list(tmp_path.iterdir()) == [repo.path]

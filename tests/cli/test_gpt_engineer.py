@@ -29,7 +29,7 @@ def test_a_new_project_is_written_and_its_script_runs_sandboxed_only_on_a_yes(tm
     assert "    touch started" in done.stderr
     assert ("hello 42 ." in done.stdout) == (answer == "y")
     files = {path.name for path in (tmp_path / "app").iterdir()}
-    assert files == {".gpte", "calc.py", "run.sh", "test_calc.py"}
+    assert files == {".github", ".gpte", "calc.py", "run.sh", "test_calc.py"}
 
 
 @pytest.mark.parametrize(("answer", "headline"), [("y", "**Tests pass"), ("n", "**Untested")])
