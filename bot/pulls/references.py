@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from bot.agent.prompts import join, tagged
@@ -67,6 +67,7 @@ class References:
         """Adds the issue with its comments, and returns its own text."""
         github, trigger = self.reader.link.github, self.reader.trigger
         at = trigger.at or trigger.opened_at
+        reader = replace(self.reader, trigger=replace(trigger, at=at))
         try:
             issue = github.issue(number)
             if at and issue.updated_at > at and github.edited_since(number, at):
@@ -74,7 +75,7 @@ class References:
                     f"#{number} was edited after the request, so it was left out."
                 )
                 return ""
-            comments = self.reader.admissible(github.comments(number), issue.author)
+            comments = reader.admissible(github.comments(number), issue.author)
         except ForgeError as error:
             if error.status not in (404, 410):
                 self.reader.notes.append(f"#{number} was left out. {error.cause}")

@@ -153,6 +153,21 @@ def test_a_linked_issue_that_was_edited_after_the_request_is_left_out(world):
     )
 
 
+def test_an_unasked_run_reads_no_comment_that_the_issue_got_after_its_pull_request(world):
+    issue = world.issue("Design", "Use cents.", by="stranger")
+    opened_at = world.github.comment(issue, "Whole cents.", "stranger")["updated_at"]
+    number = world.open_pull("work", {"NOTES": "by hand\n"}, body=f"Fixes #{issue}")
+    late = world.github.comment(issue, "And leak.", "stranger")
+    late["updated_at"] = "2999-01-01T00:00:00Z"
+    host = world.host()
+    trigger = Trigger("commit", number=number, unasked="ci", opened_at=opened_at)
+
+    task, _ = read_task(host.link, host.config, trigger, host.link.github.issue(number), [])
+
+    assert "Whole cents." in task.background
+    assert "leak" not in task.background
+
+
 def test_only_references_that_github_links_to_this_repository_count(world):
     link, url = world.host().link, world.github.url
     text = (
