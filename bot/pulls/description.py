@@ -31,7 +31,8 @@ MAX_BODY = 65_000
 MAX_SUMMARY = 4_000
 MAX_TEMPLATE = 8_000
 TEMPLATE_FOLDERS = (".github/", "", "docs/")
-TICK = re.compile(r"(?m)^([\s>]*(?:(?:[-*+]|\d+[.)])\s+)+)\[[xX]\]")
+TICK = re.compile(r"(`[^`\n]+`)|(?<![\w\])])\[ ?[xX\u2713\u2714] ?\](?![(\[])")
+"""Anywhere but in a code span: templates have boxes in tables, in code blocks and side by side."""
 
 
 class Described(BaseModel):
@@ -170,7 +171,7 @@ def _filled(run: Run) -> str:
 
 def _unticked(template: str) -> str:
     """A box vouches for something, and all that gpte vouches for is in its verdict."""
-    return prose(TICK.sub(r"\1[ ]", template), MAX_TEMPLATE)
+    return prose(TICK.sub(lambda found: found[1] or "[ ]", template), MAX_TEMPLATE)
 
 
 def _digest(text: str) -> str:

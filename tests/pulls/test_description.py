@@ -1,6 +1,6 @@
 import pytest
 
-from bot.pulls.description import template_in
+from bot.pulls.description import _unticked, template_in
 from bot.tree import File, MemoryTree
 from tests.shop import FIX, create
 
@@ -56,3 +56,23 @@ def test_undo_takes_back_a_title_that_spoke_of_the_undone_work(world):
 
     world.say(2, "/gpte undo")
     assert pull["title"] == "Round once"
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        "- [x] Tested",
+        "[X] Bugfix",
+        "Breaking? [ ] Yes [x] No",
+        "| Signed |\n|-|\n| [x] |",
+        "-[ x] A",
+    ],
+)
+def test_no_box_stays_ticked_wherever_the_template_has_it(box):
+    assert "[ ]" in _unticked(box)
+    assert "x]" not in _unticked(box).lower()
+
+
+def test_an_index_or_a_link_is_no_box():
+    text = "Reads rows[x], `a = [x]` and [x](https://example.com)."
+    assert _unticked(text) == text
