@@ -6,6 +6,7 @@ import pytest
 
 import bot
 from tests import shop
+from tests.agent.scripted import PRICES, ScriptedModel
 from tests.world import sandbox_kind
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "library"
@@ -24,6 +25,21 @@ def test_each_example_solves_a_task(repo, name):
     assert printed.startswith("passed\n")
     assert f"+{shop.FIXED}" in printed
     assert ("+Cents." in printed) == (name == "own_step.py")
+
+
+def test_a_folder_in_a_repository_keeps_what_that_hides_and_protects(repo):
+    config = f"files: {{exclude: [pkg/customers.py], protect: [pkg/cart.py]}}\nprices: {PRICES}\n"
+    files = shop.FILES | {"customers.py": "NAME = 'Excluded'\n"}
+    inside = {f"pkg/{path}": text for path, text in files.items()}
+    repo.commit(inside | {".github/gpte.yml": config, ".gitignore": "local.py\n"})
+    (repo.path / "pkg/local.py").write_text("NAME = 'Ignored'\n")
+    model = ScriptedModel([shop.FIX])
+
+    run = bot.solve(bot.Task(prompt=shop.REQUEST, lite=True), repo.path / "pkg", model=model)
+
+    assert "def total" in model.heard(0)
+    assert "'Excluded'" not in model.heard(0) and "'Ignored'" not in model.heard(0)
+    assert shop.FIXED.encode() not in run.patch
 
 
 def test_every_public_name_loads():

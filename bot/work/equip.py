@@ -1,8 +1,9 @@
-"""Equips a run with the models, the sandbox and the prompts that its config names."""
+"""Equips a run with its config, and with the models, the sandbox and the prompts that it names."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -10,15 +11,21 @@ from bot.agent import Tools
 from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import load_prompts
 from bot.config import Config
+from bot.config.loading import config_in_folder
+from bot.context.gitignore import rules
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
 from bot.models.protocol import Model
 from bot.project.detection import detected_commands
+from bot.project.paths import matcher
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
 from bot.tree import Entry, Tree
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
+
+INHERITED = {"model", "roles", "prices", "budget"}
+"""From the repository around a folder. Commands are not: they were written for its top."""
 
 
 def equip(
@@ -97,3 +104,56 @@ class _FollowingLinks(Folder):
 
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
+
+
+def project_config(workspace: Workspace) -> Config:
+    """What a repository hides or protects stays so when one of its folders is the project."""
+    own = config_in_folder(workspace.root)
+    around = Workspace.find(workspace.root) if workspace.adopted else None
+    if not around:
+        return own
+    outer = config_in_folder(around.root)
+    way = workspace.root.relative_to(around.root).parts
+    ignored = [
+        pattern
+        for depth in range(len(way))
+        for pattern in rebased(_ignores(around.root.joinpath(*way[:depth])), way[depth:])
+    ]
+    if matcher(ignored)("prompt"):  # The whole folder is ignored, as a place for projects may be.
+        ignored = []
+    files = {
+        "exclude": [*ignored, *rebased(outer.files.exclude, way), *own.files.exclude],
+        "protect": [*rebased(outer.files.protect, way), *own.files.protect],
+    }
+    keys = outer.model_dump(include=INHERITED - own.model_fields_set, exclude_unset=True)
+    return own.override(files=files, **keys)
+
+
+def rebased(patterns: Iterable[str], way: Sequence[str]) -> Iterator[str]:
+    """Lines of a `.gitignore`, rewritten to mean the same from a folder further down."""
+    for pattern in patterns:
+        sign, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+        parts = body.removeprefix("./").strip("/").split("/")
+        if "/" not in body.rstrip("/"):
+            parts.insert(0, "**")
+        for rest in _remainders(parts, way):
+            if rest:
+                yield f"{sign}/{'/'.join(rest)}{'/' * body.endswith('/')}"
+            else:
+                yield f"{sign}**"
+
+
+def _remainders(parts: list[str], way: Sequence[str]) -> Iterator[list[str]]:
+    """What can be left of a pattern's parts once they have matched these folders."""
+    if not (parts and way):
+        yield parts
+    elif parts[0] == "**":
+        yield from _remainders(parts[1:], way)
+        yield from _remainders(parts, way[1:])
+    elif fnmatchcase(way[0], parts[0]):
+        yield from _remainders(parts[1:], way[1:])
+
+
+def _ignores(folder: Path) -> list[str]:
+    path = folder / ".gitignore"
+    return [rule.line for rule in rules(path.read_bytes())] if path.is_file() else []

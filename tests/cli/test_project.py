@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.cli.project import rebased
 from bot.project.paths import matcher
+from bot.work.equip import rebased
 from tests.cli.scenes import FIX, PROJECT, creating, manual
 
 INSIDE = {f"pkg/{name}": text for name, text in PROJECT.items()} | {"pkg/prompt": "Fix add"}
