@@ -319,8 +319,11 @@ def test_a_review_that_stays_unclear_is_an_objection():
 
 
 def test_an_unclear_review_may_approve_when_asked_again():
-    run, _ = play(FIX, "LGTM", "No objections.", roles=ROLES)
+    own_prompt = {".github/gpte/prompts/review.md": "Review it. If it is fine, say LGTM."}
 
+    run, model = play(FIX, "LGTM", "No objections.", roles=ROLES, extra=own_prompt)
+
+    assert "No objections." in model.heard(2)  # An override need not name the marker.
     assert (run.outcome, run.objections) == ("passed", [])
 
 
