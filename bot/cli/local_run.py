@@ -14,7 +14,7 @@ from bot.cli.bookmark import Bookmark, read_bookmarks, remember
 from bot.cli.consent import agree_on_checks, offer_script, terminal_tools
 from bot.cli.flags import Flags, configured, image_paths, read_image, requested
 from bot.cli.keys import environment
-from bot.cli.project import open_project, project_config
+from bot.cli.project import open_project
 from bot.cli.results import Results
 from bot.cli.terminal import Terminal
 from bot.disk import write_whole
@@ -23,6 +23,7 @@ from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
 from bot.work import orchestrator
 from bot.work.destination import Destination
+from bot.work.equip import project_config
 from bot.work.journal import load_runs
 from bot.work.local_destinations import LocalBranch, WorkTree, branch_for, free_name, tip
 from bot.work.orchestrator import Session
@@ -122,9 +123,11 @@ class LocalWork:
         elif more:
             background = join(earlier.background, tagged("earlier-request", earlier.prompt))
             task = task.model_copy(update={"prompt": more, "background": background})
-            session = replace(session, plan=None)
         if earlier.wants_plan and not earlier.plan:
             task = task.model_copy(update={"mode": "plan"})
+        elif more and not open_step:  # The plan is finished, and this request outlives it.
+            session = replace(session, plan=None)
+            self._update(plan=None, wants_plan=False)
 
         self._update(prompt=task.prompt, background=task.background, question="")
         if last not in FINISHED:

@@ -122,9 +122,13 @@ class PlanComment:
     numbers: Sequence[int]
     """The issue and its pull request. The latest plan on either is the one that counts."""
     read_only: bool = False
+    """Then what is written is only remembered, for the rest of this job."""
     _comment: Comment | None = None
+    _unsaved: str = ""
 
     def read(self) -> str:
+        if self._unsaved:
+            return self._unsaved
         comments = [c for number in self.numbers for c in self.link.github.comments(number)]
         planned = [c for c, entry in entries(self.link, comments) if entry.outcome == "planned"]
         for comment in sorted(planned, key=lambda comment: -comment.id):
@@ -134,6 +138,8 @@ class PlanComment:
         return ""
 
     def write(self, plan: str) -> None:
-        if self._comment and not self.read_only:
+        if self.read_only:
+            self._unsaved = plan
+        elif self._comment:
             body = replace_section("plan", self._comment.body, plan)
             self.link.github.edit_comment(self._comment.id, body)

@@ -9,7 +9,7 @@ from pathlib import Path
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError, GitError
-from bot.run import Person, Run, Task
+from bot.run import Person, Run, Task, Trailer
 from bot.text import checklist
 from bot.workspace import GPTE, Commit, Workspace
 
@@ -103,7 +103,12 @@ class LocalBranch:
 
     def merged(self, plan: str) -> bool:
         """A squash merge leaves no trace, so a finished plan with no branch is taken as merged."""
-        return not self.exists and all(step.ticked for step in checklist.steps(plan))
+        if self.exists:
+            return False
+        steps = checklist.steps(plan)
+        in_head = {commit.trailer(Trailer.STEP) for commit in self.commits()}
+        finished = all(step.ticked for step in steps)
+        return finished or all(step.key in in_head for step in steps if step.commit)
 
     def _fast_forward(self, run: Run, commit: str) -> None:
         """Moves the files and the index along with the branch.

@@ -34,8 +34,10 @@ def current_plan(store: PlanStore | None, destination: Destination) -> str:
     stored = store.read() if store else ""
     if not (store and stored):
         return ""
-    plan = _without_commits(stored) if destination.merged(stored) else stored
-    plan = _reconciled(plan, destination.commits())
+    if destination.merged(stored):
+        plan = _without_commits(stored)
+    else:
+        plan = _reconciled(stored, destination.commits())
     if plan != stored:
         store.write(plan)
     return plan

@@ -78,6 +78,13 @@ def test_in_two_stages_a_plan_advances_one_step_at_a_time(world, plan):
     assert (plan["body"].count("[x]"), world.file(BRANCH, "a.py")) == (1, "a = 1\n")
 
 
+def test_the_solve_stage_goes_past_a_step_that_needs_no_change(world, plan):
+    world.model.replies = ["No change is needed.", B]
+    solved = world.say(1, "/gpte continue", stage="solve", env={"GITHUB_TOKEN": READ_ONLY_TOKEN})
+
+    assert (requests(world), solved.outcome) == (["Add a", "Add b"], "passed")
+
+
 def test_an_undone_step_is_done_again(world, plan):
     world.model.replies = [A, B, C, C]
     world.say(1, "/gpte continue")

@@ -114,6 +114,16 @@ def test_a_finished_plan_stays_done_when_its_branch_is_deleted(repo, plan):
     assert manual("run", "--continue", cwd=repo.path).data["outcome"] == "unchanged"
 
 
+def test_a_further_request_after_a_finished_plan_can_be_answered(repo, plan):
+    plan.write_text("- [x] Add one\n")
+    manual("run", "--continue", "Mend add", cwd=repo.path, replies=[QUESTION])
+
+    done = manual("run", "--continue", "The plus sign", cwd=repo.path, replies=[FIX])
+
+    assert done.data["outcome"] == "untested"
+    assert "Mend add" in last_prompt(repo) and "The plus sign" in last_prompt(repo)
+
+
 def test_a_branch_named_gpte_is_noticed_before_any_call(repo):
     repo.commit(PROJECT)
     repo.git("branch", "gpte")

@@ -18,14 +18,15 @@ def follow(repo, tmp_path):
     """Follows a plan. `after_step` is called with the plan's path after each delivery."""
     repo.commit(shop.FILES)
 
-    def follow(plan, names, after_step=lambda path: None):
+    def follow(plan, names, after_step=lambda path: None, fork=None):
         path = tmp_path / "plan.md"
         path.write_text(plan)
         workspace = Workspace.find(repo.path)
         model = ScriptedModel([shop.create(f"{name}.py", "x = 1") for name in names])
         config = bot.Config(sandbox="none", prices=PRICES)
         tools = equip(workspace, config, workspace.tree("HEAD"), {}, model=model)
-        session = Session(tools, LocalBranch(workspace, "gpte/plan"), Journal(), PlanFile(path))
+        branch = LocalBranch(workspace, "gpte/plan", fork=fork)
+        session = Session(tools, branch, Journal(), PlanFile(path))
         resume(
             bot.Task(prompt="Go"), replace(session, checkpoint=lambda run: after_step(path)), None
         )
@@ -70,3 +71,14 @@ def test_a_revert_still_undoes_its_commit_after_a_rebase_changed_the_ids():
     revert = commit("revert", "Gpte-Outcome: passed", "Gpte-Undo: an-id-from-before")
 
     assert standing([revert, persons, second, first]) == [persons, first]
+
+
+def test_steps_that_were_merged_halfway_are_not_done_again(follow, repo):
+    fork = repo.git("rev-parse", "HEAD")
+    _, plan = follow("- [ ] Add a\n", "a")
+    repo.git("merge", "--ff-only", "gpte/plan")
+    repo.git("branch", "-d", "gpte/plan")
+
+    steps, plan = follow(f"{plan}- [ ] Add b\n- [ ] Add c\n", "bca", fork=fork)
+
+    assert (steps, plan.count("[x]")) == (["Add b", "Add c"], 3)
