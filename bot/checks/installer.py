@@ -3,6 +3,7 @@
 It acts on whichever tree is laid, and asks the sandbox what is there before it installs.
 """
 
+import fnmatch
 import posixpath
 import re
 import shlex
@@ -11,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.checks.measurement import Measured
-from bot.project.command_words import ecosystems_named, words_reached
+from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files
 from bot.project.manifests import (
     BUILD,
     Requirement,
-    is_requirements_file,
+    holds_requirements,
     manifest_in,
     own_name,
     python_name,
@@ -48,6 +49,18 @@ MANIFEST_OF = {
     "maven": "pom.xml",
     "gradle": "build.gradle build.gradle.kts",
 }
+INSTALLED_BY = {
+    "Gemfile* *.gemspec": "bundle bundler gem",
+    "composer.*": "composer composer.phar",
+    "mix.*": "mix",
+    "pubspec.*": "dart flutter",
+    "*.csproj": "dotnet nuget",
+    "package.json bun.*": "bun",
+    "*.txt *.in *.pip pyproject.toml setup.* Pipfile* uv.* poetry.* pdm.* environment.*": (
+        "pip pip3 pip-sync uv poetry mamba " + " ".join(OWN_ENVIRONMENTS)
+    ),
+}
+"""The programs of which `setup` must run one, for manifests that gpte cannot install itself."""
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
 
 
@@ -81,6 +94,16 @@ class Installer:
         if packages.manager in PYTHON_MANAGERS:
             return self._reaches_python
         return packages.manager != "other"
+
+    def is_covered(self, tree: Tree, change: DependencyChange, setup: str) -> bool:
+        """Whether `setup`, or a script that it names, runs a tool that installs this change."""
+        scripts = (text_of(tree, path) for path in paths_named(self.folder, setup))
+        words = words_reached(tree, self.folder, " ".join([setup, *scripts]))
+        names = [posixpath.basename(path) for path in change.paths]
+        for patterns, programs in INSTALLED_BY.items():
+            if any(fnmatch.filter(names, pattern) for pattern in patterns.split()):
+                return not words.isdisjoint(programs.split())
+        return bool(setup)
 
     def update(self, tree: Tree, change: DependencyChange) -> Measured | None:
         """Makes what is installed match the tree. None if that takes no command."""
@@ -157,7 +180,7 @@ class Installer:
     def _pip_update(self, tree: Tree, change: DependencyChange) -> list[str]:
         packages = change.packages
         present = [path for path in change.paths if tree.entry(path)]
-        files = [path for path in present if is_requirements_file(path)]
+        files = [path for path in present if holds_requirements(tree, path)]
         if any("constraints" in posixpath.basename(path) for path in files):
             files += map(packages.path, requirement_files(tree, packages.folder))
         projects = [path for path in present if path not in files]
@@ -172,12 +195,17 @@ class Installer:
             arguments += ["--", *sorted(texts)] if texts else []
         # A range that the old version also fits would leave it in place, unlike a fresh install.
         ranges = sorted(item.text for item in wanted if _is_range(item, change))
+        # pip keeps what it has if another commit or archive has the same version number.
+        addresses = sorted(item.text for item in wanted if "://" in item.text)
         commands = []
         for python in self._pythons(tree, packages):
             if arguments:
                 commands.append(self._pip(python, packages.folder, arguments))
             if ranges:
                 commands.append(self._pip(python, packages.folder, ["--upgrade", "--", *ranges]))
+            if addresses:
+                again = ["--force-reinstall", "--no-deps", "--", *addresses]
+                commands.append(self._pip(python, packages.folder, again))
         return commands
 
     def _python_sync(self, tree: Tree, change: DependencyChange) -> list[str]:

@@ -198,7 +198,7 @@ def suite_settings(config: Settings, suite: SuiteConfig) -> Settings:
     if config.setup and not suite.setup:
         root = posixpath.relpath(".", suite.path)
         commands["setup"] = f"cd {shlex.quote(root)} && {config.setup}"
-    return config.model_copy(update=commands | {"suites": {}})
+    return config.model_copy(update=commands)
 
 
 def _labelled(part: Evidence, text: str) -> str:

@@ -127,15 +127,21 @@ class TreeRunner:
         return self._installer.can_update(change.packages)
 
     def dependency_changes(self, old: GitTree, new: GitTree) -> list[DependencyChange]:
-        """Those in this runner's folder, or in a workspace that holds it."""
+        """Those in this runner's folder, in a workspace that holds it, or in no suite at all."""
+
+        def touches(folder: str, change: DependencyChange) -> bool:
+            return folder in upwards(change.packages.folder) or change.packages.folder in upwards(
+                folder
+            )
+
+        folders = [suite.folder for suite in self._config.suites.values()]
         if (old.id, new.id) not in self._changes:
             paths = self._workspace.changed(old, new) if old.id != new.id else []
             self._changes[old.id, new.id] = dependency_changes(old, new, paths)
         return [
             change
             for change in self._changes[old.id, new.id]
-            if self.folder in upwards(change.packages.folder)
-            or change.packages.folder in upwards(self.folder)
+            if touches(self.folder, change) or not any(touches(f, change) for f in folders)
         ]
 
     def lock(self, tree: GitTree, change: DependencyChange) -> tuple[GitTree, Measured | None]:
@@ -300,7 +306,7 @@ class TreeRunner:
         lacking, failure = [], None
         for change in dict.fromkeys(c for c in changes if c.needs_install):
             if not self.can_install(change):
-                if not self.has_setup:
+                if not self._installer.is_covered(tree, change, self._config.setup or ""):
                     lacking.append(change)
             elif result := self._installer.update(tree, change):
                 if not result.green:
@@ -320,6 +326,7 @@ class TreeRunner:
         """The manifests, and any file that `setup` names, such as its own script."""
         setup = self._config.setup or ""
         named = paths_named(self.folder, setup) | paths_named("", setup)
+        named.update(p for c in self.dependency_changes(self._trusted[0], tree) for p in c.paths)
         paths = (path for path in tree.paths() if path in named or is_manifest(path))
         return {path: tree.blob_id(path) for path in paths}
 

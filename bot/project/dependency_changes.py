@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bot.project.manifests import (
     Manifest,
     Requirement,
+    holds_requirements,
     is_lock_file,
     is_manifest,
     manifest_in,
@@ -45,7 +46,9 @@ class DependencyChange:
 def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[DependencyChange]:
     """`changed` are the paths that differ. A manifest's other settings are not dependencies."""
     groups: dict[Packages, list[str]] = defaultdict(list)
-    for path in filter(is_own_manifest, changed):
+    for path in changed:
+        if NOT_OURS.search(path) or not (is_manifest(path) or holds_requirements(new, path)):
+            continue
         if is_lock_file(path):
             if new.entry(path):  # Without its lock, what is installed still fits the manifest.
                 groups[packages_of(new, path)].append(path)

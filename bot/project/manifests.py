@@ -6,6 +6,7 @@ import fnmatch
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,7 @@ from xml.etree.ElementTree import Element
 import yaml
 from defusedxml.ElementTree import fromstring
 
+from bot.project.file_kinds import kind_of
 from bot.text.decoding import as_text
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
@@ -22,6 +24,7 @@ MAX_BYTES = 2_000_000
 LOCK_NAMES = "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum"
 REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
 PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
+VERSIONED = re.compile(r"[\w.-]+ *(\[.*\])? *([=~<>]=|[<>]) *\d")
 UNREADABLE = (
     ValueError, TypeError, SyntaxError, RecursionError, yaml.YAMLError, configparser.Error,
 )  # fmt: skip
@@ -64,6 +67,20 @@ def is_requirements_file(path: str) -> bool:
     return in_own_folder or _named(path, REQUIREMENTS_NAMES)
 
 
+def holds_requirements(tree: Tree, path: str) -> bool:
+    """By its name, or because it lists packages' versions and a file of the build names it."""
+    if is_requirements_file(path):
+        return True
+    if not _named(path, "*.txt *.in *.pip"):
+        return False
+    listed = _requirements_txt(text_of(tree, path)).requirements
+    if not any(VERSIONED.match(item.text) for item in listed):
+        return False
+    build = (p for p in tree.paths() if kind_of(p) == "config" or _named(p, "setup.py *.sh *.txt"))
+    name = path.rpartition("/")[2]
+    return any(name in text_of(tree, other) for other in build if other != path)
+
+
 def read_manifest(path: str, text: str) -> Manifest:
     """A lock file only records what was asked for, so it gives nothing."""
     reader = _reader(path)
@@ -76,6 +93,8 @@ def read_manifest(path: str, text: str) -> Manifest:
 
 
 def manifest_in(tree: Tree, path: str) -> Manifest:
+    if holds_requirements(tree, path):
+        return _requirements_txt(text_of(tree, path))
     return read_manifest(path, text_of(tree, path)) if _reader(path) else Manifest()
 
 
@@ -138,6 +157,8 @@ def _pyproject(text: str) -> Manifest:
         found += _python(items, EXTRA + name)
     for name, items in table(data, "dependency-groups").items():
         found += _python(items, GROUP + name)
+    for name, items in table(data, "tool", "pdm", "dev-dependencies").items():
+        found += _python(items, GROUP + name)
     for name, group in table(poetry, "group").items():
         found += _keyed(table(group, "dependencies"), GROUP + name, python_name)
     # Poetry lists the interpreter among the packages.
@@ -166,9 +187,14 @@ def _setup_py(text: str) -> Manifest:
         ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)
     }
     sections = {"install_requires": "", "tests_require": f"{GROUP}test", "extras_require": EXTRA}
+    uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
     found: list[Requirement] = []
     for node in nodes:
+        if isinstance(node, ast.Constant) and node.value in sections:
+            return _settings_only(text)
         if isinstance(node, ast.keyword) and node.arg in sections:
+            if uses[ast.unparse(node.value)] > 2:  # More than where it is set and passed.
+                return _settings_only(text)
             value = ast.literal_eval(assigned.get(ast.unparse(node.value), node.value))
             found += _python(value, sections[node.arg])
             for name, items in table(value).items():

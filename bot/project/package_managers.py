@@ -17,6 +17,7 @@ from bot.project.manifests import (
     EXTRA,
     GROUP,
     UNREADABLE,
+    holds_requirements,
     is_lock_file,
     is_requirements_file,
     parse,
@@ -60,7 +61,7 @@ def packages_of(tree: Tree, path: str) -> Packages:
     folder, name = posixpath.split(path)
     if name in LOCKS:
         return Packages(LOCKS[name], folder)
-    if is_requirements_file(path):
+    if holds_requirements(tree, path):
         return Packages("pip", _nearest(tree, folder, PYTHON_PROJECT, _beside_requirements(folder)))
     if name in (*PYTHON_PROJECT, "uv.toml"):
         return _python_packages(tree, folder)

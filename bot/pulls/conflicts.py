@@ -13,6 +13,7 @@ from bot.agent.guard import hold_back
 from bot.agent.prompts import join, tagged
 from bot.context import Scope
 from bot.errors import GitError
+from bot.project.dependency_changes import dependency_changes
 from bot.project.manifests import is_lock_file
 from bot.project.package_managers import can_relock
 from bot.pulls.branches import Branch
@@ -68,9 +69,16 @@ def find_conflict(tools: Tools, tip: str, base_tip: str) -> Conflict | None:
         return None
     scope = Scope(theirs, tools.config.files).at(merged)
     locks = [path for path in paths if is_lock_file(path)]
-    obstacles = [
-        f"gpte cannot make {name(path)} again" for path in locks if not can_relock(theirs, path)
-    ]
+    forked = workspace.tree(fork)
+    asked = dependency_changes(forked, ours, workspace.changed(forked, ours))
+    # No manifest asks for these versions, so a lock that is made again would drop them.
+    only_locked = {change.paths[0] for change in asked if all(map(is_lock_file, change.paths))}
+    obstacles = []
+    for path in locks:
+        if not can_relock(theirs, path):
+            obstacles.append(f"gpte cannot make {name(path)} again")
+        elif path in only_locked:
+            obstacles.append(f"making {name(path)} again would undo this pull request's versions")
     marked = {}
     for path in paths:
         entry = merged.entry(path)

@@ -49,6 +49,22 @@ def test_a_bump_is_tested_on_the_version_that_a_fresh_install_gets(repo, with_pa
     assert "test" in evidence.blamed
 
 
+def test_a_requirements_file_with_any_name_is_installed(repo, with_pad):
+    files = {"requirements.txt": "-r deps.txt\n", "deps.txt": "pad==1.0\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"deps.txt": "pad==2.0\n"})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+def test_another_build_with_the_same_version_number_is_installed(repo, with_pad, tmp_path):
+    wheel(tmp_path / "wheels/fork", "pad", "1.0", code="VERSION = 'fork'\n")
+    files = {"requirements.txt": "pad==1.0\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        fork = f"pad @ file://{tmp_path}/wheels/fork/pad-1.0-py3-none-any.whl\n"
+        evidence = subject.check({"requirements.txt": fork})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
 def test_a_bots_bump_on_a_branch_is_installed_though_the_checkout_has_the_old_one(repo, with_pad):
     old = {"requirements.txt": "pad==1.0\n"} | expects("1.0")
     task = Task(prompt="", mode="fix")
@@ -79,6 +95,7 @@ def test_what_no_earlier_step_installed_is_installed_and_nothing_else(repo, with
     ("manifest", "old", "new", "settings"),
     [
         ("Gemfile", "gem 'pad', '1'", "gem 'pad', '2'", {}),
+        ("Gemfile", "gem 'pad', '1'", "gem 'pad', '2'", {"setup": "echo yarn install"}),
         ("requirements.txt", "pad==1.0", "pad==2.0", {"sandbox": "none"}),
         ("requirements.txt", "pad==1.0", "pad==2.0", {"test": f"{UNITTEST} # by tox"}),
     ],

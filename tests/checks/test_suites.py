@@ -94,3 +94,11 @@ def test_a_part_is_affected_if_anything_leads_from_it_to_the_change(files, chang
     tree = MemoryTree({path: File(text.encode()) for path, text in files.items()})
     commands = dict.fromkeys(("api", "web", "e2e"), "")
     assert folders_affected(tree, commands, changed) == set(affected.split())
+
+
+def test_a_bump_outside_every_suite_is_not_passed_on_the_old_version(repo):
+    files = {"api/a": "", "deploy/Gemfile": "gem 'pad', '1'"}
+    suites = {"api": {"path": "api", "test": "true"}}
+    _, evidence = proven(repo, files, {"deploy/Gemfile": "gem 'pad', '2'"}, suites=suites)
+    assert evidence.verdict == "untested"
+    assert "`deploy/Gemfile` changed and were not installed" in evidence.reason

@@ -43,6 +43,10 @@ def changes(files, edits):
         ({"Cargo.lock": ""}, {"a/Cargo.toml": "dependencies.pad = '1'"}, [("cargo", "")]),
         ({"go.mod": "module a"}, {"go.sum": "b"}, [("go", "")]),
         ({}, {"tests/fixtures/package.json": PAD}, []),
+        ({"requirements.txt": "-r base.txt"}, {"base.txt": "pad==2"}, [("pip", "")]),
+        ({".github/workflows/a.yml": "pip install -r a.pip"}, {"a.pip": "pad>1"}, [("pip", "")]),
+        ({"setup.py": "open('VERSION.txt')"}, {"VERSION.txt": "1.2"}, []),
+        ({"test_a.py": "open('expected.txt')"}, {"expected.txt": "pad==2"}, []),
     ],
 )
 def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, edits, expected):
@@ -60,6 +64,9 @@ def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, e
         ("requirements.txt", "a", "-r more.txt\na", True),
         ("setup.py", "r = ['a']\nf(v=1, install_requires=r)", "f(install_requires=['a'])", None),
         ("setup.py", "f(install_requires=g(1))", "f(install_requires=g(2))", True),
+        ("setup.py", "f(**{'install_requires': ['a']})", "f(**{'install_requires': ['b']})", True),
+        ("setup.py", "r = []\nf(install_requires=r)", "r = []\nr+=a\nf(install_requires=r)", True),
+        ("pyproject.toml", "", "tool.pdm.dev-dependencies.test = ['pad']", True),
         ("go.mod", "require (\n\ta.io/b v1 // indirect\n)", "require a.io/b v1", None),
         ("go.mod", "require (\n\ta.io/b v1\n)", "require (\n\ta.io/b v2\n)", True),
     ],

@@ -5,6 +5,7 @@ from bot.pulls.branches import pull_branch
 from bot.pulls.conflicts import find_conflict, push_merge
 from bot.run import Marks, Run, Task
 from bot.tree import File
+from tests.packages import package_json
 from tests.shop import change
 
 MARKED = "<<<<<<< this pull request\nOurs.\n=======\nTheirs.\n>>>>>>> the base branch"
@@ -64,9 +65,18 @@ def test_what_the_model_cannot_resolve_is_left_to_a_person(world, path, ours, ob
     assert obstacle in found(world, conflicting(world, path, ours))[2].obstacle
 
 
-def test_a_lock_file_is_the_base_branchs_until_it_is_made_again(world):
+def test_a_bump_that_only_the_lock_file_holds_is_not_merged_away(world):
     world.push("main", {"package.json": "{}\n"})
     _, _, conflict = found(world, conflicting(world, "package-lock.json"))
+    assert "would undo this pull request's versions" in conflict.obstacle
+
+
+def test_a_lock_file_is_the_base_branchs_until_it_is_made_again(world):
+    world.push("main", {"package.json": "{}\n", "package-lock.json": "First.\n"})
+    ours = {"package.json": package_json(dependencies={"a": "1"}), "package-lock.json": "Ours.\n"}
+    number = world.open_pull("work", ours)
+    world.push("main", {"package-lock.json": "Theirs.\n"})
+    _, _, conflict = found(world, number)
     assert (conflict.obstacle, conflict.draft.read("package-lock.json")) == ("", b"Theirs.\n")
 
 
