@@ -26,12 +26,20 @@ class SecretShape:
 _AWS_SECRET = r"(?i:aws_?secret_?access_?key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}\b"
 # A key's body may be split by quotes and `\n`, as in source code or JSON.
 _KEY_GAP = r"[\s\"',+-]|\\[rn]"
-_PRIVATE_KEY = (
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_PRIVATE_KEY = _KEY_BEGINS + (
     rf"(?:{_KEY_GAP}|(?:Proc-Type|DEK-Info|Version|Comment): .{{0,80}}){{0,40}}+"
     r"[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+"
     rf"(?:(?:{_KEY_GAP}){{1,40}}+[A-Za-z0-9+/=]{{16,}}+)*+"
     r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?"
+)
+# A log or a comment puts its own text before each line, such as pytest's `E` or the time.
+_KEY_LINE = r".{0,8}\n.{0,120}?(?<![A-Za-z0-9+/])"
+_PREFIXED_KEY = _KEY_BEGINS + (
+    r"(?:.{0,8}\n(?!.{0,120}-----).{0,200}+){0,4}?"  # Headers, and an empty line.
+    rf"{_KEY_LINE}(?=[A-Fa-f0-9+/]{{0,40}}+[G-Zg-z])[A-Za-z0-9+/]{{60}}[A-Za-z0-9+/=]*+"
+    rf"(?:{_KEY_LINE}[A-Za-z0-9+/=]{{40,}}+)*+"
+    r"(?:(?:.{0,200}+\n){1,3}?.{0,120}?-----END [A-Z ]{0,30}-----)?"
 )
 # The key that starts so is the public one of Azure's emulator.
 _AZURE_KEY = r"AccountKey=(?!Eby8vdM02x)[A-Za-z0-9+/]{86}=="
@@ -59,7 +67,10 @@ SHAPES = (
     SecretShape("Hugging Face token", "hf_", r"hf_[A-Za-z0-9]{34,}"),
     SecretShape("SendGrid key", "SG.", r"SG\.[\w-]{22}\.[\w-]{43}"),
     SecretShape("private key", "PRIVATE KEY", _PRIVATE_KEY),
+    SecretShape("private key", "PRIVATE KEY", _PREFIXED_KEY),
 )
+_ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
+"""These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""
 _WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
@@ -69,9 +80,9 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
         if shape.sign not in text:
             continue
         for found in re.finditer(shape.pattern, text, re.ASCII):
-            before = text[max(found.start() - 2, 0) : found.start()]
+            before = text[max(found.start() - 20, 0) : found.start()]
             follows_a_letter = before[-1:].isascii() and before[-1:].isalnum()
-            inside_word = follows_a_letter and not before.startswith("\\")
+            inside_word = follows_a_letter and not _ESCAPE.search(before)
             if not inside_word and not _is_placeholder(found[0]):
                 yield shape.kind, found
 

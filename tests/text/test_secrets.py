@@ -82,3 +82,23 @@ def test_every_string_of_a_record_is_redacted_and_its_patch_is_exact_but_marked(
     run = redact_run(Run(task=inner.task, patch=patch, others=[inner]), Redactor([CANARY]))
     assert CANARY not in run.model_dump_json(exclude={"patch"})
     assert (run.patch, run.secret_in_patch) == (patch, True)
+
+
+@pytest.mark.parametrize("prefix", ["E       ", "E   + ", "# ", "> ", "web-1 | 10:00:01.5Z "])
+@pytest.mark.parametrize("headers", [[], ["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES,0F", ""]])
+def test_a_private_key_is_masked_whatever_stands_before_its_lines(prefix, headers):
+    begin, *body = SHAPED["private key"].splitlines()
+    lines = [begin, *headers, *body, NOISE[:10] + "==", begin.replace("BEGIN", "END"), "after"]
+    text = "".join(f"{prefix}{line}\n" for line in lines)
+    assert Redactor([])(text) == f"{prefix}[redacted]\n{prefix}after\n"
+
+
+def test_a_checksum_below_a_keys_banner_is_no_key():
+    banner = SHAPED["private key"].splitlines()[0]
+    text = f'BANNER = "{banner}"\nSUM = "{hashlib.sha256(b"canary").hexdigest()}"\n'
+    assert Redactor([])(text) == text
+
+
+@pytest.mark.parametrize("before", ["token%3D", "Bearer%20", "t%253d", "\\u003d", "\\n", "\x1b[1m"])
+def test_a_token_is_masked_straight_after_an_escape(before):
+    assert Redactor([])(before + SHAPED["GitHub token"]) == before + "[redacted]"
