@@ -13,8 +13,8 @@ MAX_NAMESAKES = 500
 SHORTENED = 40
 """Git cuts a heading at 80 bytes, so one this long may be only the start of its line."""
 
-_SECTION = re.compile(r"\[\[?[\w.\"': /*-]+\]\]?")
-_STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?""")
+_SECTION = re.compile(r"(\[\[?[\w.\"': /*-]+\]\]?)(?: #.*)?")
+_STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?(?: #.*)?""")
 _MARKDOWN_TITLE = re.compile(r"(#{1,6}) \S")
 _RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 _TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
@@ -36,8 +36,8 @@ def title(key: str, path: str) -> str | None:
         return key
     if is_comment(key, path):
         return None
-    if _SECTION.fullmatch(key):
-        return key
+    if section := _SECTION.fullmatch(key):
+        return section[1]
     if stanza := _STANZA.fullmatch(key):
         return None if stanza[1] in ("else", "try", "except", "finally") else stanza[1]
     if key.startswith(("impl ", "impl<")):
@@ -122,7 +122,8 @@ class Heading:
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""
         document = self.document
-        keys = [self.text] if self.text in document.loose else self._continuations()
+        spellings = (self.text, f"[{self.text}]", f"[[{self.text}]]", f"- {self.text}")
+        keys = [key for key in spellings if key in document.loose][:1] or self._continuations()
         if not keys and (wanted := self._wanted_title()):
             word = wanted.rpartition(".")[2]
             namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
@@ -148,7 +149,8 @@ class Heading:
 def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
     found = []
-    for text in texts:
+    for written in texts:
+        text = written if document.key(written) in document.loose else _dotted(written)
         heading = Heading(document, text)
         if heading.rows or not _BARE_NAME.fullmatch(text):
             found.append(heading)
@@ -161,6 +163,13 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
                 part.title = part.text
             found += parts
     return found
+
+
+def _dotted(text: str) -> str:
+    """`jobs > lint`, `jobs: lint:` and `(*Writer).Close` as names with dots. Other text stays."""
+    if re.fullmatch(r"[\w-]+(?: > [\w-]+)+|(?:[\w-]+: )+[\w-]+:|\(\*?\w+\)\.\w+", text):
+        return ".".join(re.findall(r"[\w-]+", text))
+    return text
 
 
 def _is_unknown_name(document: Document, text: str) -> bool:

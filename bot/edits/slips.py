@@ -145,7 +145,7 @@ class _Search:
         if len(differing) > 1 or not _is_misspelt(word, real_word) or self._is_a_name(word):
             return False
         path = self.document.path
-        if path.endswith(_DATA):
+        if path.endswith(_DATA) or _is_sibling(word, real_word, real):
             return False
         is_parameter = re.search(rf"[(,] ?\**{re.escape(real_word)} ?[,:=) ]", real)
         if title(real, path) and is_parameter:
@@ -186,6 +186,16 @@ def _is_misspelt(word: str, real: str) -> bool:
     if word.lower() == real.lower():
         return sum(map(str.__ne__, word, real)) == 1
     return word[0] == real[0] and word[0].isidentifier() and Indel.distance(word, real) == 1
+
+
+def _is_sibling(word: str, real_word: str, line: str) -> bool:
+    """Whether a call or an attribute has another ending, as in `load` and `loads`.
+
+    Such names are defined elsewhere, so the file cannot show that only one of them exists.
+    """
+    name = re.escape(real_word)
+    is_call_or_attribute = re.search(rf"\.{name}\b|\b{name}\(", line)
+    return bool(is_call_or_attribute) and (word[:-1] == real_word or word == real_word[:-1])
 
 
 def _same_meaning(shown: str, real: str) -> bool:

@@ -22,12 +22,13 @@ EXCERPT = "It lacks lines that the file has, so it may be an excerpt or an addit
 OTHER_CONTENT = "The lines to delete are not the whole file. To delete it, send only the header."
 
 EDITED, BARELY_EDITED = 60, 85
-"""How alike, in percent, a line and its new version are: between kept lines, and elsewhere."""
-SHORTER_BY = 2
-"""Lines that one change inside a function may lose."""
+"""How alike, in percent, a line and its edit are: between kept lines, and in other comments."""
 MAX_COMPARED = 200
 
-_SETTING = re.compile(r"(.{1,80}?) ?(?:[=<>~]=?|: )")
+_SETTING = re.compile(r"""([\w"'$@.][\w"'$@./\[\] -]{0,79}?) ?(?:[=<>~:?]?=|[<>]|: )""")
+"""A name that is given a value, which a file does once. A call or a `+=` may come many times."""
+_VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}")
+_WORD = re.compile(r"""[^ ,;()\[\]{}"']+""")
 
 
 def new_file(hunk: Hunk) -> bytes:
@@ -147,27 +148,23 @@ def _is_edit(old: str, new: str, path: str, at_edge: bool) -> bool:
     one, other = _SETTING.match(old), _SETTING.match(new)
     if one and other and not is_comment(old, path):
         return one[1] == other[1]
-    if not re.search(r"[^\W\d]", old + new):  # A version number, or brackets and a comma.
-        return old[0] == new[0] or old[0].isdigit()
-    is_entry = "(" not in old and not is_comment(old, path)
-    if at_edge and is_entry:  # The next entry of a list looks much like the last.
-        return set(re.split(r"[ ,;]+", old.rstrip(",;."))) <= set(
-            re.split(r"[ ,;]+", new.rstrip("."))
-        )
+    if _VERSION.fullmatch(old) and _VERSION.fullmatch(new):
+        return True
+    if not re.search(r"\w", old + new):  # Brackets and a comma.
+        return old[0] == new[0]
+    if at_edge and not is_comment(old, path):
+        # The next entry or call looks much like the last, so only a line that grew is an edit.
+        return set(_WORD.findall(old.rstrip("."))) <= set(_WORD.findall(new.rstrip(".")))
     return fuzz.ratio(old, new) >= (BARELY_EDITED if at_edge else EDITED)
 
 
 def _is_new_body(document: Document, places: range, added: Sequence[str]) -> bool:
-    """Whether a change inside a function is too small to be a part left out."""
+    """Whether a change inside a function gives a new line for each one that it takes."""
     # A line at the margin, or one that opens a definition, starts something else.
     body = list(
         takewhile(lambda text: indent_of(text) and not title(fold(text), document.path), added)
     )
-    if places.stop < len(document.filled):
-        return len(places) - len(body) <= SHORTER_BY
-    # At the end of the file, fewer lines are just what an excerpt looks like.
-    ends_alike = bool(body) and body[-1].split()[0] == document.filled_keys[-1].split()[0]
-    return len(places) - len(body) <= (SHORTER_BY if ends_alike else 0)
+    return len(body) >= len(places)
 
 
 def _in_functions(document: Document) -> set[int]:

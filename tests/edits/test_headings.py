@@ -65,3 +65,31 @@ def test_a_line_number_that_points_at_a_near_twin_makes_the_exact_match_doubtful
 def test_twins_that_differ_only_by_a_space_at_the_end_are_ambiguous():
     file = f"def a():\n{BODY}def b():\n" + BODY.replace(")\n", ") \n")
     assert "ambiguous" in run(diff(HUNK), {"cart.py": file}).reasons
+
+
+JOBS = "jobs:\n  test:\n    size: {}\n  lint:\n    size: {}\n"
+STEPS = "steps:\n  - name: Web\n    size: {}\n  - name: Api\n    size: {}\n"
+TABLES = "[tool.a]\n    size = {}\n[tool.b]\n    size = {}\n"
+METHODS = (
+    "func (r *In) Close() {{\n    size = {}\n}}\nfunc (w *Out) Close() {{\n    size = {}\n}}\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "heading"),
+    [
+        ("a.yml", JOBS, "jobs > lint"),
+        ("a.yml", JOBS, "jobs: lint:"),
+        ("a.yml", JOBS.replace("lint:", "lint: # Quick."), "lint"),
+        ("a.yml", STEPS, "name: Api"),
+        ("a.toml", TABLES, "tool.b"),
+        ("a.toml", TABLES, "[tool.b] # The second."),
+        ("a.toml", TABLES.replace("b]", "b] # The second."), "[tool.b]"),
+        ("a.go", METHODS, "(*Out).Close"),
+    ],
+)
+def test_a_heading_binds_however_it_is_spelt(path, text, heading):
+    line = next(line for line in text.splitlines() if "size" in line)
+    reply = diff(f"@@ ... @@ {heading}\n-{line.format(1)}\n+{line.format(3)}\n", path=path)
+    assert run(reply, {path: text.format(1, 2)}).statuses == ["rejected"]
+    assert run(reply, {path: text.format(1, 1)}).files == {path: text.format(1, 3)}

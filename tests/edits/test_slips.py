@@ -24,6 +24,9 @@ def landed(real, shown):
         ('"the_last_key": "value"', '"the_last_key": "value",'),
         ("def total(item, currency):", "def total(items, currency):"),
         ("timeout_in_seconds = 100", "timeout_in_seconds = 1000"),
+        ("value = fetch_user(key)", "value = fetch_users(key)"),
+        ("value = json.loads(source)", "value = json.load(source)"),
+        ("value = connection.close", "value = connection.closed"),
     ],
 )
 def test_a_changed_name_operator_or_parameter_is_no_slip(real, shown):
