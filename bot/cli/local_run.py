@@ -72,6 +72,7 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
         results.branch = bookmark.branch
     if bookmark.branch and workspace.is_dirty():
         terminal.say("Uncommitted changes are left alone and not used. --write works with them.")
+    unasked = tools  # A yes to testing without a sandbox does not cover `run.sh`.
     if not flags.plan:
         tree = workspace.tree(destination.start().base)
         tools = agree_on_checks(tools, tree, env, terminal, also=task.command)
@@ -85,7 +86,7 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
     runs = results.journal.runs
     if runs[-1].outcome in FINISHED and runs[0].tree and not (flags.improve or flags.task):
         with suppress(Cancelled):  # That is how a server is stopped.
-            offer_script(runs, tools, terminal)
+            offer_script(runs, unasked, terminal)
 
 
 @dataclass
