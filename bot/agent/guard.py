@@ -10,7 +10,7 @@ from bot.project.file_kinds import is_boilerplate
 from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
-from bot.tree import SUBMODULE, SYMLINK
+from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.lfs import lacking_pointers
 
@@ -39,7 +39,7 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     for path in paths:
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
-        elif _keeps_new_commands(base, tree, path):
+        elif _keeps_new_commands(tools.config, base, tree, path):
             continue
         elif reason := (
             protected(path)
@@ -56,9 +56,12 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     return workspace.take(tree, base, [change.path for change in held]), held
 
 
-def _keeps_new_commands(base: GitTree, tree: GitTree, path: str) -> bool:
+def _keeps_new_commands(config: Settings, base: GitTree, tree: GitTree, path: str) -> bool:
     """The one change that gpte makes to its config: a new project's `setup` and `test`."""
     if path not in CONFIG_PATHS or not all(map(is_boilerplate, base.paths())):
+        return False
+    entry = tree.entry(path)
+    if not entry or entry.mode != REGULAR or matcher(config.files.protect)(path):
         return False
     return differs_only_in_commands(_content(base, path), _content(tree, path))
 

@@ -150,6 +150,11 @@ def push_merge(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -
     branch = replace(branch, parents=(branch.tip, merged))
     run.note_delivery(branch=branch.name, commit=commit_to(host, run, branch, tree, tools))
     run.notes.append(f"gpte merged {name(branch.base)}, and resolved {names(conflict.paths)}.")
+    if locks := [path for path in conflict.paths if is_lock_file(path)]:
+        run.notes.append(
+            f"The merge started from {name(branch.base)}'s {names(locks)}. A version that this "
+            "pull request had changed only there is gone, so lock it again if you still need it."
+        )
     return branch
 
 
