@@ -98,6 +98,12 @@ class Fault(Exception):
         """By the provider's policy. Such a request is never sent again, in any form."""
         return bool(POLICY_CODE.search(self.code.lower())) or self.mentions(POLICY_PHRASE)
 
+    @property
+    def holds_for_every_api(self) -> bool:
+        """Load and money belong to the server and the account, whichever way they are asked."""
+        said = self.mentions("overload") or self.mentions(OUT_OF_MONEY)
+        return said or self.status in (402, 408, 429, 529)
+
     def lower_cap(self, cap: int) -> int | None:
         """A smaller output cap that the provider may take, if the cap is what it objects to."""
         if self.status not in (400, 422) or not self.mentions(ABOUT_OUTPUT_CAP):

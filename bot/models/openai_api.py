@@ -11,7 +11,16 @@ from bot.models import sign_in
 from bot.models.faults import Fault
 from bot.models.protocol import Message, RawItems, Reply, Request
 from bot.models.providers import Endpoint
-from bot.models.streamed import Dropped, NewMessage, Stop, StreamedModel, StreamEvent, Thought, load
+from bot.models.streamed import (
+    OBJECTIONS,
+    Dropped,
+    NewMessage,
+    Stop,
+    StreamedModel,
+    StreamEvent,
+    Thought,
+    load,
+)
 from bot.run import Usage
 
 if TYPE_CHECKING:
@@ -21,6 +30,7 @@ if TYPE_CHECKING:
 
 OPENAI_MODEL = re.compile(r"gpt-\d|o\d\b")
 REASONING_MODEL = re.compile(r"gpt-([5-9]|\d\d)\b|o\d\b")
+RESPONSES_ONLY = re.compile(r"(gpt-\d|o\d).*-(pro|codex|deep-research)\b")
 INLINE_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
 NEEDS_RESPONSES = r"v1/responses|responses api|chatcompletion operation does not work"
 
@@ -36,6 +46,8 @@ class OpenAIModel(StreamedModel):
         super().__init__(endpoint)
         at_openai = endpoint.provider == "openai" and not endpoint.compatible
         self._responses = at_openai or bool(OPENAI_MODEL.match(endpoint.model))
+        # Many gateways serve OpenAI's models through Chat alone, and each says so in its own way.
+        self._responses_is_a_guess = not (at_openai or RESPONSES_ONLY.match(endpoint.model))
         self._api_is_settled = False
         self._reasons = bool(REASONING_MODEL.match(endpoint.model))
         # Ollama ignores the newer name without a word, which would leave the reply uncapped.
@@ -57,7 +69,10 @@ class OpenAIModel(StreamedModel):
 
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         reply = super().complete(request, on_text)
-        self._api_is_settled = True
+        if reply.text or reply.stop != "cut":
+            self._api_is_settled = True
+        elif self._responses_is_a_guess and not self._api_is_settled:
+            self._responses = False  # An unknown path can give a web page, or a closed connection.
         if not self.endpoint.compatible:
             return reply
         # Drafts inside a local model's reasoning must not be taken for edits.
@@ -69,17 +84,24 @@ class OpenAIModel(StreamedModel):
             return True
         if super().adapt(fault, request):
             return True
-        if not self._api_is_settled and self._wants_other_api(fault):
-            self._responses, self._api_is_settled = not self._responses, True
-            return True
         return not self._responses and self._adapt_chat(fault)
 
-    def _wants_other_api(self, fault: Fault) -> bool:
-        """Many gateways serve OpenAI's models through Chat alone."""
-        if not self._responses:
-            return fault.mentions(NEEDS_RESPONSES)
+    def switch_api(self, fault: Fault) -> bool:
+        if self._api_is_settled or fault.holds_for_every_api:
+            return False
+        if self._responses and self._may_lack_responses(fault):
+            self._responses = False
+            return True
+        if not self._responses and fault.mentions(NEEDS_RESPONSES):
+            self._responses = self._api_is_settled = True
+            return True
+        return False
+
+    def _may_lack_responses(self, fault: Fault) -> bool:
+        """Even at OpenAI, a key can be valid for one API and not for the other."""
         no_such_path = fault.status in (404, 405, 501) and not fault.mentions("model_not_found")
-        return no_such_path or fault.mentions("responses")
+        named = fault.status in OBJECTIONS and fault.mentions("responses")
+        return self._responses_is_a_guess or no_such_path or named
 
     def _adapt_chat(self, fault: Fault) -> bool:
         if self._counts_usage and fault.mentions("stream_options"):

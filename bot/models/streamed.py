@@ -23,7 +23,7 @@ from bot.text.tokens import estimate
 
 ADJUSTMENTS = 10
 OBJECTIONS = (400, 401, 403, 404, 405, 422, 501)
-"""A key can be valid for one of a server's APIs and not for another."""
+"""Statuses that may object to a request's wording."""
 ABOUT_EFFORT = r"effort|output_config|support thinking|['\"]reasoning['\"]"
 ABOUT_RAW_ITEMS = r"signature|thinking|reasoning|encrypted|phase|extra_content|\brs_|extra inputs"
 LOCAL_WINDOWS = [2**power for power in range(11, 19)]
@@ -127,6 +127,10 @@ class StreamedModel(ABC):
             return True
         return False
 
+    def switch_api(self, fault: Fault) -> bool:
+        """Turn to another of the server's APIs, if that one may work."""
+        return False
+
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         """Servers differ in what they accept, and a rejection is free, so learn from them."""
         cap = min(request.max_tokens, self._output_limit or request.max_tokens)
@@ -136,13 +140,17 @@ class StreamedModel(ABC):
                 reply = self._collect(sent, on_text)
             except Fault as fault:
                 error = fault.explain(self.endpoint, bool(request.images))
-                if fault.blocked or fault.status not in OBJECTIONS:
+                if fault.blocked:
                     break
                 if lower := fault.lower_cap(cap):
                     cap = lower
                     if not fault.mentions(OVERFLOW):
                         self._output_limit = lower
-                elif isinstance(error, CannotSee | TooLong) or not self.adapt(fault, sent):
+                    continue
+                if isinstance(error, CannotSee | TooLong):
+                    break
+                reworded = fault.status in OBJECTIONS and self.adapt(fault, sent)
+                if not (reworded or self.switch_api(fault)):
                     break
             else:
                 return replace(reply, notes=tuple(self._notes(request, sent, reply)))

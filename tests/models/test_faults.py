@@ -22,20 +22,29 @@ from tests.servers.model import (
 )
 
 
+@pytest.fixture
+def proven(server, model, new_session):
+    """A model that has answered once, so a failure does not send it to another API."""
+    server.replies = ["Hello."]
+    new_session().ask(model)
+    server.requests.clear()
+    return model
+
+
 @pytest.mark.parametrize("status", [408, 429, 500, 529])
-def test_a_passing_failure_is_retried_and_costs_nothing(server, model, session, status):
+def test_a_passing_failure_is_retried_and_costs_nothing(server, proven, session, status):
     server.replies = [Status(status), "Fine."]
-    assert session.ask(model).text == "Fine."
+    assert session.ask(proven).text == "Fine."
     assert [(call.stop, call.cost > 0) for call in session.calls] == [
         ("failed", False),
         ("done", True),
     ]
 
 
-def test_retries_end_with_the_providers_words(server, model, session, waits):
+def test_retries_end_with_the_providers_words(server, proven, session, waits):
     server.default = Status(500, "Down for repairs.", retry_after=7)
     with pytest.raises(ModelError, match=r"HTTP 500: Down for repairs\. Try again later"):
-        session.ask(model)
+        session.ask(proven)
     assert len(server.requests) == len(session.calls) == 4
     assert waits == [7, 7, 7]
 

@@ -3,7 +3,7 @@ import pytest
 from bot.errors import ModelError
 from bot.models.choose import open_model
 from bot.run import Image, Usage
-from tests.servers.model import Status, Text
+from tests.servers.model import EarlyEnd, Status, Text
 
 PICTURE = Image(media_type="image/png", data=b"\x89PNG\r\n\x1a\n")
 
@@ -90,6 +90,40 @@ def test_a_key_that_may_only_chat_is_used_for_chat(server, connect, session, ref
     assert [r.path for r in server.requests] == ["/v1/responses", "/v1/chat/completions"]
 
 
+@pytest.mark.parametrize("name", ["openai/gpt-6.2-sol", "azure/gpt-6.2-sol"])
+@pytest.mark.parametrize(
+    "failure", [*map(Status, (400, 401, 403, 415, 500, 502)), EarlyEnd(edit=lambda events: [])]
+)
+def test_a_gateway_that_fails_responses_in_any_way_is_asked_through_chat(
+    server, connect, session, name, failure
+):
+    server.default = lambda request: failure if request.api == "responses" else "Fine."
+    model = connect(name)
+    assert [session.say(model, "Hi").text, session.say(model, "More").text] == ["Fine.", "Fine."]
+    assert [request.api for request in server.requests] == ["responses", "chat", "chat"]
+
+
+@pytest.mark.parametrize(
+    ("name", "replies", "apis"),
+    [
+        ("gpt-6.2-sol", [Status(429), "One.", Status(500), "Two."], ["responses"] * 4),
+        ("gpt-5.3-codex", [Status(500), "One.", "Two."], ["responses"] * 3),
+        (
+            "gpt-6.2-sol",
+            [Status(500), Status(404, "Only in v1/responses."), Status(500), "One.", "Two."],
+            ["responses", "chat", "responses", "responses", "responses"],
+        ),
+    ],
+)
+def test_responses_is_kept_under_load_once_it_has_worked_and_for_a_model_that_needs_it(
+    server, connect, session, name, replies, apis
+):
+    server.replies = list(replies)
+    model = connect(f"openai/{name}")
+    assert [session.say(model, "Hi").text, session.say(model, "More").text] == ["One.", "Two."]
+    assert [request.api for request in server.requests] == apis
+
+
 def test_a_field_that_a_server_sends_and_will_not_take_back_is_left_out(server, connect, session):
     def with_channel(events):
         events[0]["choices"][0]["delta"]["channel"] = "analysis"
@@ -164,7 +198,8 @@ def test_a_wrong_key_names_its_variable_and_is_not_retried(server, model, sessio
     server.key = "another"
     with pytest.raises(ModelError, match=r"HTTP 401.*Check \w+_API_KEY"):
         session.ask(model)
-    assert len(server.rejected) == 1
+    apis = 2 if "gpt" in model.name else 1  # A gateway may take the key for Chat alone.
+    assert (len(server.rejected), session.waits) == (apis, [])
 
 
 def test_a_local_models_inline_reasoning_is_no_part_of_the_reply(server, connect, session):
