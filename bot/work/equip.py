@@ -26,6 +26,10 @@ from bot.workspace.folder import Folder
 
 INHERITED = {"model", "roles", "prices", "budget"}
 """From the repository around a folder. Commands are not: they were written for its top."""
+SECRET_ENDINGS = (
+    *("_TOKEN", "_SECRET", "PASSWORD", "_PASSWD", "_PASSPHRASE", "_MYSQL_PWD"),
+    *("_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET_KEY_BASE"),
+)
 
 
 def equip(
@@ -84,8 +88,8 @@ def find_sandbox(
 
 def redactor(env: Mapping[str, str]) -> Redactor:
     """Hides the model keys, and any other variable that is named like a secret."""
-    endings = ("_TOKEN", "_SECRET", "_PASSWORD", "_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY")
-    return Redactor([*secrets(env), *(env[name] for name in env if name.endswith(endings))])
+    named = (env[name] for name in env if f"_{name}".endswith(SECRET_ENDINGS))
+    return Redactor([*secrets(env), *named])
 
 
 def prompts_on_disk(root: Path) -> Tree:
