@@ -16,12 +16,18 @@ MAX_QUOTED_BYTES = 100_000
 def admit(tree: Tree, changes: Changes, *, refuse: Callable[[str], str | None]) -> Applied:
     """One verdict for each file. `refuse` is as for `apply`."""
     admitted: dict[str, File | None] = {}
-    verdicts = []
-    for path, file in changes.items():
+    verdicts: list[Verdict] = []
+    unwritten = None
+    # Deletions come last, since half of a move would only delete the file.
+    for path, file in sorted(changes.items(), key=lambda change: change[1] is None):
         kind = _kind(tree, path, file)
         try:
             old = _checked(tree, path, file, refuse)
+            if unwritten and not file:
+                raise Refused(f"It may have moved to `{unwritten}`, which was refused.")
         except Refused as error:
+            if file:
+                unwritten = unwritten or path
             verdicts.append(Verdict(path=path, status="refused", reason=error.reason, kind=kind))
         else:
             admitted[path] = file

@@ -118,7 +118,7 @@ class ScriptedChecks:
 
 @dataclass
 class ScriptedShell:
-    """Knows `cat PATH`, `write PATH WORD`, `count N` and `hang`, one on each line."""
+    """Knows `cat PATH`, `write PATH WORD`, `mv OLD NEW`, `count N` and `hang`, one a line."""
 
     def set_up(self, tree):
         return None
@@ -130,6 +130,8 @@ class ScriptedShell:
                 output += tree.text(words[0])
             elif verb == "write":
                 self.changes[words[0]] = File(words[1].replace("NUL", "\0").encode() + b"\n")
+            elif verb == "mv":
+                self.changes |= {words[0]: None, words[1]: tree.files[words[0]]}
             elif verb == "count":
                 output += "".join(f"line {n + 1}\n" for n in range(int(words[0])))
             elif verb == "hang":

@@ -87,6 +87,15 @@ def test_run_keep_is_bound_by_the_rules_for_a_hunk(write):
     assert path.encode() not in run.patch
 
 
+@pytest.mark.parametrize(("target", "moved"), [("docs/notes.md", False), ("notes.md", True)])
+def test_run_keep_moves_a_file_whole_or_not_at_all(target, moved):
+    script = run_block(f"mv README.md {target}", "keep")
+    run, _ = play(FIX + script, DONE, shell=True, files={"protect": "docs/"})
+
+    assert (b"a/README.md" in run.patch, target.encode() in run.patch) == (moved, moved)
+    assert run.outcome == ("passed" if moved else "partial")
+
+
 def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
     script = run_block("write a.txt half\nhang", "keep")
     run, model = play(script, "It hangs.", shell=True, timeout=7)
