@@ -22,6 +22,10 @@ GAP = " […]"
 """Stands for lines that are the same on both sides."""
 MAX_COMPARED_LINES = 5_000
 """Finding the differences in a longer output can take minutes."""
+OLD_BUILD = (
+    "Setup does not run again for a change to source alone. If the script uses a build or an "
+    "installed copy of the project, both sides ran the old code: build in the script."
+)
 CITATION = re.compile(r"(?i) *\[command (\d+)\]")
 
 
@@ -62,6 +66,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
     job.run.commands.append(command)
     if same:
         output = f"Nothing differs. Both outputs end with:\n{after.output[-SAMPLE:]}"
+        if job.tools.config.setup or job.tools.config.suites:
+            output = join(output, OLD_BUILD)
     heading = f"Command {len(job.run.commands)}: {ending}"
     return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
 

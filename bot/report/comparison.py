@@ -27,6 +27,7 @@ def comparison(run: Run) -> str:
         finding = "what differs"
     else:
         finding = "the output is the same"
+        parts.append("It would also be the same if the script ran only an earlier build.")
     return folded(f"Before and after: {finding}", join(*parts))
 
 

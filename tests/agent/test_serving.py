@@ -5,6 +5,7 @@ import pytest
 import bot
 from bot.agent.running import MAX_OUTPUT
 from bot.errors import ContextOverflow
+from bot.report.comparison import comparison
 from tests.agent.scripted import play
 from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
 
@@ -118,6 +119,14 @@ def test_a_comparison_without_differences_shows_that_the_script_ran():
     assert "Nothing differs" in model.heard(1)
     assert "line 3" in model.heard(1)
     assert run.commands[0].output == ""
+
+
+@pytest.mark.parametrize("setup", [None, "make"])
+def test_a_comparison_without_differences_warns_of_an_old_build(setup):
+    run, model = play(FIX + run_block("count 3", "both"), DONE, shell=True, setup=setup)
+
+    assert ("build in the script" in model.heard(1)) == bool(setup)
+    assert "only an earlier build" in comparison(run)
 
 
 def test_the_last_comparison_is_made_again_on_the_tree_that_is_delivered():
