@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.agent import Tools
+from bot.checks.probing import PRELUDE
 from bot.cli.handover import exchange
 from bot.cli.terminal import Terminal
 from bot.config import Config
@@ -98,9 +99,10 @@ class AskFirst:
     isolates = False
 
     def run(self, command: str, directory: Path, *, timeout: float, network: bool) -> Result:
-        if command not in self.answers:
-            self.answers[command] = _accepts_risk(self.missing, [command], self.terminal)
-        if not self.answers[command]:
+        proposed = command.removeprefix(PRELUDE)  # That line is gpte's own.
+        if proposed not in self.answers:
+            self.answers[proposed] = _accepts_risk(self.missing, [proposed], self.terminal)
+        if not self.answers[proposed]:
             raise SandboxError(self.missing.cause, self.missing.remedy)
         return self.bare.run(command, directory, timeout=timeout, network=network)
 
