@@ -121,7 +121,7 @@ def _differences(before: str, after: str) -> str:
     """The base's lines with `-` and the change's with `+`, below the line that precedes them."""
     if before == after:
         return ""
-    old, new = before.splitlines(), after.splitlines()
+    old, new = before.split("\n"), after.split("\n")
     limit = MAX_COMPARED_LINES
     rows = list(difflib.unified_diff(old[:limit], new[:limit], n=1, lineterm=""))[2:]
     rows = [GAP if row.startswith("@@") else row for row in rows[1:]]
