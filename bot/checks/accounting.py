@@ -36,7 +36,9 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     gone = [case for case in gone if case.status != "skipped"]
 
     missing, in_doubt, surplus = _compare_counts(before, after, diff)
-    mended = [case for case in gone if _is_mended(case, after, fresh, surplus=surplus > 0)]
+    kept = [case for case in gone if not (case.part and case.title in diff.removed_titles)]
+    mended = [case for case in kept if _is_mended(case, after, fresh, surplus=surplus > 0)]
+    in_doubt = max(in_doubt, _passes_due(mended, after) - surplus)
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
     rehoused = _rehoused(gone, fresh, diff)
@@ -122,6 +124,12 @@ def _is_mended(case: Case, after: SuiteRun, fresh: Sequence[Case], *, surplus: b
     return any(new.function == case.function and new.status != "skipped" for new in after.cases)
 
 
+def _passes_due(mended: Sequence[Case], after: SuiteRun) -> int:
+    """A mended test that is not named afterwards must be among the counted passes."""
+    tests = {case.function for case in mended if case.status == "failed"}
+    return len(tests - {case.function for case in after.cases})
+
+
 def _compare_counts(
     before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests
 ) -> tuple[int, int, int]:
@@ -137,6 +145,8 @@ def _compare_counts(
     surplus = gain - added + removed
     # A removed test may have had many cases, and an added one may not be for this command.
     missing = max(0 if removed else -gain, 0)
+    skips = after.unnamed.skipped - before.unnamed.skipped
     if surplus < 0 and not added:
-        missing = max(missing, after.unnamed.skipped - before.unnamed.skipped)
-    return missing, max(-surplus, 0), surplus
+        missing = max(missing, skips)
+    # The rows of one added test can make up for the passes that became skips.
+    return missing, max(-surplus, skips, 0), surplus

@@ -70,8 +70,9 @@ def prove(
     proving = [test for test in own if fails_alone(test) and passes_alike(test)]
     if proving:
         return Proof(alone.check, True, tuple(proving))
-    ran = all(seen[test.function] and not fails_alone(test) for test in own)
-    return Proof(alone.check, False if ran else None)
+    passed = {case.function for case in alone.cases if case.status == "passed"}
+    all_pass = all(test.function in passed and not fails_alone(test) for test in own)
+    return Proof(alone.check, False if all_pass else None)
 
 
 def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Proof:

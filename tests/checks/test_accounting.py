@@ -7,6 +7,7 @@ from bot.checks.cases import Case, Counts, Session
 from bot.checks.change import FileChange
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.measurement import read_result
+from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
 from bot.checks.verdict import judge_tests
 from bot.sandbox import Result
@@ -33,8 +34,8 @@ ONE, EUR, USD = case("A::test_one"), case("A::test_two[eur]"), case("A::test_two
 OLD = case("A::test_old", "failed")
 
 
-def run(*cases, code=0, ended=True, source="probe", unnamed=0):
-    session = Session("pytest", source, cases, Counts(unnamed), ended)
+def run(*cases, code=0, ended=True, source="probe", unnamed=0, skips=0):
+    session = Session("pytest", source, cases, Counts(unnamed, 0, skips), ended)
     return SuiteRun(read_result("pytest", Result(code, ""), 1), (session,))
 
 
@@ -168,3 +169,31 @@ def test_a_runner_that_dies_in_a_new_last_test_fails_the_change():
 def test_passes_that_are_only_counted_must_add_up(passes, edits, verdict):
     before, after = (run(source="output", unnamed=number) for number in (3, passes))
     assert judge(before, after, edits).verdict == verdict
+
+
+def test_a_new_test_with_many_rows_does_not_hide_skips_that_are_only_counted():
+    before, after = run(source="output", unnamed=5), run(source="output", unnamed=6, skips=2)
+    assert judge(before, after, {FILE: TEXT + ADDED}).verdict == "untested"
+
+
+@pytest.mark.parametrize(("passes", "verdict"), [(7, "passed"), (6, "untested")])
+def test_each_mended_failure_must_show_among_the_counted_passes(passes, verdict):
+    failures = [case(name, "failed", part=True) for name in ("a[1]", "a[2]", "b")]
+    before = run(*failures, code=1, source="output", unnamed=5)
+    assert judge(before, run(source="output", unnamed=passes)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("status", "proven"), [("failed", True), ("passed", False), ("skipped", None)]
+)
+def test_a_test_that_is_skipped_without_the_change_is_not_said_to_pass_there(status, proven):
+    alone = run(case("A::test_one", status))
+    assert prove(run(EUR), alone, [ONE], lambda test: True).proven is proven
+
+
+def test_a_deleted_failure_is_not_mended_where_passes_are_only_counted():
+    failure = Case("A.test_one", "failed", "", ("test_one",), part=True)
+    before = run(failure, code=1, source="output", unnamed=5)
+    edits = {FILE: TEXT.replace("test_one", "helper")}
+    found = account(before, run(source="output", unnamed=5), diff(edits))
+    assert (found.mended, found.removed) == ((), (failure,))
