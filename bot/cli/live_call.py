@@ -76,7 +76,11 @@ def call_live(config: Config, env: Mapping[str, str]) -> LiveCall:
         reply = meter.ask(model, "edit", "", question, REPLY_TOKENS, effort=effort, once=True)
         if reply.stop == "cut":
             cause = reply.problem or "The stream ended before the reply did."
-            live.fault = GpteError(cause, "Try again, and check any proxy or gateway on the way.")
+            remedy = (
+                "Try again, and check any proxy or gateway on the way. A gateway that lacks "
+                "OpenAI's Responses API can cause this, and a run then turns to Chat by itself."
+            )
+            live.fault = GpteError(cause, remedy)
     except GpteError as error:
         live.fault = error
     except Exception as error:  # What nobody foresaw is what a bug report is for.

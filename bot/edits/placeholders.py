@@ -185,7 +185,7 @@ def _needs_what_goes(run: Sequence[HunkLine], lines: Sequence[HunkLine], path: s
     for line in takewhile(lambda line: line is not run[0], lines):
         if line.op != "-":
             known.update(_names(line.text))
-    unset = set()
+    unset: set[str] = set()
     for line in run:
         if line.op == "-" and (found := _ASSIGNMENT.fullmatch(fold(line.text))):
             known.update(set(_names(found[2])) - unset)  # It had a value before these lines.
