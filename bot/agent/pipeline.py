@@ -149,7 +149,9 @@ def _finish(job: Job) -> None:
     # Taking the change back would be green, but it is not what was asked for.
     conflicted = {draft.tree.id for draft in job.drafts if draft.conflicts}
     changed = [draft for draft in job.drafts if draft.tree.id not in (job.base.id, *conflicted)]
-    draft = best(changed if changed and job.task.mode != "fix" else job.drafts)
+    # A repair of what is on the branch competes with leaving that as it is.
+    repairs = job.task.mode == "fix" or (job.recheck and job.first.id == job.base.id)
+    draft = best(changed if changed and not repairs else job.drafts)
     with recorded(run):
         if draft.evidence and not run.cancelled:
             tested = job.tools.workspace.tree(draft.evidence.tree)

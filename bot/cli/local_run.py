@@ -18,7 +18,7 @@ from bot.cli.project import open_project
 from bot.cli.results import Results
 from bot.cli.terminal import Terminal
 from bot.disk import write_whole
-from bot.errors import Cancelled, ConfigError
+from bot.errors import Cancelled, ConfigError, GitError
 from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
 from bot.work import orchestrator
@@ -141,7 +141,15 @@ class LocalWork:
         saved = [run for run in load_runs(record) if run.undelivered] if record.exists() else []
         if not saved:
             return True
-        run = orchestrator.deliver_again(saved[-1], self._session())
+        try:
+            run = orchestrator.deliver_again(saved[-1], self._session())
+        except GitError as error:
+            self._update(undelivered=None)  # A conflict must not block the rest of the work.
+            remedy = (
+                f"The change is in {record.with_suffix('.patch')}, for `git apply --3way`. "
+                "Another --continue goes on without it."
+            )
+            raise GitError(error.cause, remedy) from error
         return not run.undelivered and (go_on or bool(run.marks.step and run.outcome in FINISHED))
 
     def _session(self) -> Session:

@@ -43,7 +43,8 @@ class WorkTree:
         return ()
 
     def merged(self, plan: str) -> bool:
-        return False
+        """A work tree has no commits to check a tick against, so every tick stands."""
+        return True
 
 
 class RecordOnly(WorkTree):

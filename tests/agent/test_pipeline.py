@@ -309,6 +309,13 @@ def test_a_recheck_tells_the_model_what_is_red_already():
     assert run.outcome == "passed"
 
 
+def test_a_recheck_whose_attempts_are_all_worse_changes_nothing():
+    worse = change("cart.py", BUGGY, "    return None")
+    run, _ = play(worse, extra={"test_rounding.py": "# Red.\n"}, recheck=True, attempts=1)
+
+    assert (run.outcome, run.patch) == ("failing", b"")
+
+
 def test_a_review_that_stays_unclear_is_an_objection():
     doubt = "Looks good overall, but the total can be negative."
     run, model = play(FIX, doubt, doubt, "It cannot.", roles=ROLES)

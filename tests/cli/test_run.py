@@ -169,3 +169,16 @@ def test_an_ascii_locale_does_not_garble_a_pasted_reply(project):
     reply = creating("word.py", "word = 'café'") + "/end\n"
     subprocess.run(command, cwd=project.path, env=os.environ | env, input=reply.encode())
     assert (project.path / "word.py").read_bytes() == "word = 'café'\n".encode()
+
+
+def test_a_saved_change_that_conflicts_is_named_once_and_blocks_nothing(project):
+    def meanwhile(request):
+        project.write({"calc.py": "# Mine\n"})
+        return FIX
+
+    with ModelServer([meanwhile]) as server:
+        gpte("run", "Fix add", "--write", cwd=project.path, env=server.env())
+    assert ".patch, for `git apply" in manual("run", "--continue", cwd=project.path).data["problem"]
+
+    manual("run", "--continue", cwd=project.path, replies=[creating("one.py")])
+    assert (project.path / "one.py").exists()
