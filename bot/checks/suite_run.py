@@ -151,7 +151,8 @@ def gather(
     printed = read_output(output, probed)
     titles = {case.title for session in probed for case in session.cases if case.titles}
     written = [report for report in map(read_junit, reports) if report and report.cases]
-    written = [report for report in written if not _repeats(report, titles)]
+    no_probe_failed = not any(session.fails for session in probed)
+    written = [r for r in written if not _repeats(r, titles) or (r.fails and no_probe_failed)]
     written.sort(key=lambda report: report.cases[0].name)
     if written and len(printed) == 1 and sum(map(_size, written)) == _size(printed[0]):
         # What was printed still says which runner it was, and whether that gave up.
