@@ -164,6 +164,11 @@ def _is_resolved(conflict: Conflict, tree: GitTree, run: Run, tools: Tools) -> b
         return False
     if hold_back(tools, conflict.settled, tree)[1]:
         return False
+    # A lock file that is still the base branch's may be one that could not be made again.
+    remade = tools.workspace.changed(conflict.draft, tree)
+    stale = any(is_lock_file(path) and path not in remade for path in conflict.paths)
+    if stale and not (run.evidence and run.evidence.verdict == "passed"):
+        return False
     changed = tools.workspace.changed(conflict.settled, tree)
     files = [tree.read(path) for path in changed if tree.entry(path)]
     return not any(line.startswith((OURS, THEIRS)) for data in files for line in data.split(b"\n"))

@@ -126,7 +126,9 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
         title, _, summary = whole.description.strip().partition("\n")
         whole.title, whole.summary = title, summary.strip() or whole.summary
     elif not run.task.name:  # A refresh is redone from the base branch, so it is the whole.
-        whole.summary = join(summary_so_far(branch), whole.summary if is_new_work else "")
+        all_undone = bool(branch.commits) and not standing(branch.commits)
+        earlier = "" if all_undone and is_new_work else summary_so_far(branch)
+        whole.summary = join(earlier, whole.summary if is_new_work else "")
     whole.notes = whole.notes + [
         f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
         for commit in reversed(kept)

@@ -99,19 +99,23 @@ def test_a_recorded_merge_is_checked_again_before_it_is_pushed(world):
     assert push({}) == push({}) == world.tip("work") != tip
 
 
-def test_a_merge_says_what_a_lock_file_may_have_lost(world):
+def test_a_merge_needs_its_lock_file_made_again_and_says_what_that_may_have_lost(world):
     world.push("main", {"package.json": "{}\n", "package-lock.json": "First.\n"})
     ours = {"package.json": package_json(dependencies={"a": "1"}), "package-lock.json": "Ours.\n"}
     number = world.open_pull("work", ours)
     world.push("main", {"package-lock.json": "Theirs.\n"})
     host, tools, conflict = found(world, number)
     workspace, tip = tools.workspace, world.tip("work")
-    tree = workspace.change(conflict.draft, {"package-lock.json": File(b"Both.\n")})
-    patch = workspace.diff(workspace.tree(tip), tree)
-    run = Run(task=Task(prompt=""), base=tip, tree=tree.id, patch=patch)
-    run.mark(Marks(merge=world.tip("main")))
 
-    push_merge(host, run, lambda: pull_branch(host, number), tools)
+    def push(lock):
+        tree = workspace.change(conflict.draft, {"package-lock.json": File(lock)})
+        patch = workspace.diff(workspace.tree(tip), tree)
+        run = Run(task=Task(prompt=""), base=tip, tree=tree.id, patch=patch)
+        run.mark(Marks(merge=world.tip("main")))
+        push_merge(host, run, lambda: pull_branch(host, number), tools)
+        return run
 
+    assert push(b"Theirs.\n").delivery.commit is None
+    run = push(b"Both.\n")
     assert run.delivery.commit == world.tip("work")
     assert any("had changed only there is gone" in note for note in run.notes)

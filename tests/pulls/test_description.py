@@ -76,3 +76,12 @@ def test_no_box_stays_ticked_wherever_the_template_has_it(box):
 def test_an_index_or_a_link_is_no_box():
     text = "Reads rows[x], `a = [x]` and [x](https://example.com)."
     assert _unticked(text) == text
+
+
+def test_new_work_after_a_whole_undo_is_not_said_to_change_nothing(world):
+    world.model.replies = [FIX, f"Notes.\n\n{create('NOTES', 'x')}"]
+    world.label()
+    world.say(2, "/gpte undo")
+    world.say(2, "/gpte add notes")
+
+    assert "Notes." in world.pulls[0]["body"] and "changes nothing" not in world.pulls[0]["body"]
