@@ -89,7 +89,8 @@ def _listing(name: str) -> Listing:
     provider, _, model = name.partition("/")
     if provider not in PROVIDERS:
         return Listing()
-    if provider == "openai" and re.fullmatch(r"(?!ft:)[^/]+:[^/]+", model):
+    is_vendors_id = model.startswith("ft:") or re.search(r"-v\d+:\d+$", model)  # Bedrock's end so.
+    if provider == "openai" and re.fullmatch(r"[^/]+:[^/]+", model) and not is_vendors_id:
         return Listing()  # `NAME:TAG` is a local server's copy, which its vendor does not bill.
     for seller, reference in _places(provider, model):
         if entry := _entry(seller, reference):

@@ -92,3 +92,7 @@ def test_an_open_model_without_its_size_is_not_priced_like_its_vendors_dearest()
 
 def test_a_window_is_known_only_for_a_model_in_the_table():
     assert (window("openai/gpt-4o"), window("openai/my-model")) == (128_000, None)
+
+
+def test_claude_under_its_bedrock_id_at_a_gateway_is_no_local_copy():
+    assert cost("openai/us.anthropic.claude-sonnet-4-5-20250929-v1:0", SMALL, {}) > 0

@@ -107,6 +107,7 @@ def test_a_gateway_that_fails_responses_in_any_way_is_asked_through_chat(
     ("name", "replies", "apis"),
     [
         ("gpt-6.2-sol", [Status(429), "One.", Status(500), "Two."], ["responses"] * 4),
+        ("gpt-6.2-sol", [Status(503), "One.", "Two."], ["responses"] * 3),
         ("gpt-5.3-codex", [Status(500), "One.", "Two."], ["responses"] * 3),
         (
             "gpt-6.2-sol",
