@@ -199,23 +199,33 @@ class Dispatcher:
         return find_conflict(self.session.tools, branch.tip, branch.base_tip)
 
     def _continue(self) -> None:
-        has_plan = self.session.plan is not None and bool(self.session.plan.read())
-        task, notes = self._task(self.trigger.command if has_plan else self._last_request())
-        if not (has_plan or task.prompt or task.mode != "edit"):
+        session, store = self.session, self.session.plan
+        plan = current_plan(store, self.destination)
+        command = self.trigger.command
+        if not next_step(plan):
+            # Of the requests since a finished plan, the last is the one that may have stopped.
+            planned_in = store.comment_id if plan and isinstance(store, PlanComment) else 0
+            command = self._last_request(after=planned_in)
+        if command.verb != "continue":
+            session, plan = replace(session, plan=None), ""
+        task, notes = self._task(command)
+        if not (plan or task.prompt or task.mode != "edit"):
             self._help()
             return
         # People may have said more since a run that finished, so only a red one is told apart.
         commits = self.branch.commits
         red = bool(commits) and commits[0].trailer(Trailer.OUTCOME) == "failing"
-        orchestrator.resume(task, self.session, "failing" if red else None)
+        orchestrator.resume(task, session, "failing" if red else None)
         self.journal.runs[-1].notes += notes
 
-    def _last_request(self) -> Command:
-        """What `/gpte continue` carries on with when there is no plan."""
-        for comment in reversed(self.comments):
+    def _last_request(self, after: int) -> Command:
+        """What `/gpte continue` carries on with when no step is open. `after` is a comment's id."""
+        for comment in reversed([comment for comment in self.comments if comment.id > after]):
             command = parse_command(comment.body)
             if not command or command.verb not in ("edit", "fix") or comment.author.is_bot:
                 continue
+            if after and command.verb == "edit" and not command.text:
+                continue  # A bare `/gpte` took up the plan.
             if not command.unreadable and self.host.link.github.can_write(comment.author.login):
                 return replace(command, options=self.trigger.command.options)
         return self.trigger.command

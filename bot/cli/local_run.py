@@ -150,6 +150,8 @@ class LocalWork:
                 "Another --continue goes on without it."
             )
             raise GitError(error.cause, remedy) from error
+        if go_on and not run.undelivered:
+            self.results.journal.superseded = run
         return not run.undelivered and (go_on or bool(run.marks.step and run.outcome in FINISHED))
 
     def _session(self) -> Session:

@@ -101,7 +101,8 @@ class Fault(Exception):
     @property
     def holds_for_every_api(self) -> bool:
         """Load and money belong to the server and the account, whichever way they are asked."""
-        said = self.mentions(OVERLOAD) or self.mentions(OUT_OF_MONEY)
+        overloaded = self.mentions(OVERLOAD) and self.status not in (400, 404, 405, 501)
+        said = overloaded or self.mentions(OUT_OF_MONEY)
         return said or self.status in (402, 408, 429, 503, 504, 529)
 
     def lower_cap(self, cap: int) -> int | None:

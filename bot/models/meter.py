@@ -268,10 +268,12 @@ class Pauses:
 
     def __init__(self) -> None:
         self._taken: list[float] = []
+        self._overloaded = False
 
     def after(self, busy: Busy) -> float:
         """Raises `busy` when it is time to give up."""
-        waits = OVERLOAD_WAITS if busy.overloaded else WAITS
+        self._overloaded |= busy.overloaded  # A server under load fails in other ways too.
+        waits = OVERLOAD_WAITS if self._overloaded else WAITS
         if len(self._taken) >= len(waits):
             raise busy
         seconds = max(waits[len(self._taken)], busy.wait or 0)

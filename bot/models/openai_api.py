@@ -184,11 +184,18 @@ def _input_items(message: Message) -> Iterable[dict[str, Any]]:
 def _chat_events(stream: "Iterable[ChatCompletionChunk]") -> Iterator[StreamEvent]:
     own_fields: dict[str, Any] = {}
     refusal, finished_id = "", None
+    ids: list[str] = []
+    has_text = False
     for chunk in stream:
         if chunk.usage and chunk.usage.prompt_tokens:
             yield _usage(chunk.usage.to_dict(warnings=False), "prompt", "completion")
         for choice in (choice for choice in chunk.choices or () if not choice.index):
             delta: Any = choice.delta.to_dict(warnings=False) if choice.delta else {}
+            # Some servers give each chunk an id of its own, so a new id alone says nothing.
+            is_new = len(ids) > 1 and ids[-2] == ids[-1] != chunk.id
+            if is_new and has_text and delta.get("role") and finished_id is None:
+                raise Dropped  # A gateway has started over.
+            ids.append(chunk.id)
             for name in delta.keys() - CHAT_FIELDS:
                 if delta[name]:
                     own_fields[name] = _joined(own_fields.get(name), delta[name])
@@ -199,6 +206,7 @@ def _chat_events(stream: "Iterable[ChatCompletionChunk]") -> Iterator[StreamEven
                     finished_id = None
                     yield NewMessage()
                     yield Stop("cut")  # Until this one has a finish of its own.
+                has_text = True
                 yield text
             if choice.finish_reason:
                 finished_id = chunk.id

@@ -126,6 +126,11 @@ class PlanComment:
     _comment: Comment | None = None
     _unsaved: str = ""
 
+    @property
+    def comment_id(self) -> int:
+        """Of the plan that was read last."""
+        return self._comment.id if self._comment else 0
+
     def read(self) -> str:
         if self._unsaved:
             return self._unsaved

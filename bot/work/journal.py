@@ -19,6 +19,8 @@ class Journal:
     """Where the record is saved. With none, it is only kept in memory."""
     runs: list[Run] = field(default_factory=list)
     saved: bool = False
+    superseded: Run | None = None
+    """A run that the next one is asked to improve on, so that it is not the result."""
 
     def add(self, run: Run, *, replacing: Run | None = None) -> Run:
         self.runs = [*(other for other in self.runs if other is not replacing), run]
@@ -45,7 +47,8 @@ class Journal:
     @property
     def result(self) -> Run:
         """The worst run, and of those the last, with the others attached. It is redacted."""
-        worst = max(reversed(self.runs), key=lambda run: get_args(Outcome).index(run.outcome))
+        standing = [run for run in self.runs if run is not self.superseded] or self.runs
+        worst = max(reversed(standing), key=lambda run: get_args(Outcome).index(run.outcome))
         others = [run for run in self.runs if run is not worst]
         return redact_run(worst.model_copy(update={"others": others}), self.redact)
 

@@ -103,3 +103,13 @@ def test_steps_that_were_merged_are_not_paid_for_again(world, plan):
 
     assert requests(world) == ["Add a", "Add b", "Add c", "Add c"]
     assert plan["body"].count("[x]") == 3
+
+
+def test_after_a_finished_plan_continue_takes_up_the_request_that_stopped(world):
+    world.model.replies = ["- [ ] Add a\n", A, B]
+    world.say(1, "/gpte plan")
+    world.say(1, "/gpte continue")
+    assert world.say(2, "/gpte Add b --budget 0.0001").outcome == "over-budget"
+
+    assert world.say(2, "/gpte continue").outcome == "passed"
+    assert world.file(BRANCH, "b.py") == "b = 1\n"

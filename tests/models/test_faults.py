@@ -137,6 +137,21 @@ def test_a_stream_that_starts_over_is_cut_there(server, connect, session, name):
     assert (reply.text, reply.stop) == ("Begun", "cut")
 
 
+def test_a_chat_stream_that_starts_over_is_cut_there(server, connect, session):
+    def restart(events):
+        first = [event for event in events[:-1] if event["choices"]][:-1]
+        return [event | {"id": "chat_0"} for event in first] + events
+
+    server.replies = [Text("Begun", edit=restart)]
+    reply = session.ask(connect("openai/home-made"))
+    assert (reply.text, reply.stop) == ("Begun", "cut")
+
+
+def test_another_error_amid_overload_does_not_end_the_wait(server, claude, session):
+    server.replies = [*map(Status, (529, 529, 529, 500)), "At last."]
+    assert session.ask(claude).text == "At last."
+
+
 def test_a_long_wait_is_not_sat_out(server, claude, session, waits):
     server.default = Status(429, retry_after=3600)
     with pytest.raises(ModelError, match="429"):

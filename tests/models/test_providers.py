@@ -92,7 +92,12 @@ def test_a_key_that_may_only_chat_is_used_for_chat(server, connect, session, ref
 
 @pytest.mark.parametrize("name", ["openai/gpt-6.2-sol", "azure/gpt-6.2-sol"])
 @pytest.mark.parametrize(
-    "failure", [*map(Status, (400, 401, 403, 415, 500, 502)), EarlyEnd(edit=lambda events: [])]
+    "failure",
+    [
+        *map(Status, (400, 401, 403, 415, 500, 502)),
+        Status(404, "Responses is unavailable"),
+        EarlyEnd(edit=lambda events: []),
+    ],
 )
 def test_a_gateway_that_fails_responses_in_any_way_is_asked_through_chat(
     server, connect, session, name, failure
