@@ -87,9 +87,12 @@ class Allowance:
         return max(TOKEN_CEILING - self._unpriced_tokens, 0) if self._budget > 0 else 0
 
     def _worst(self, model: str, prompt: int, reply: int) -> float:
-        """The dearest case: the cache has expired, and the whole prompt is written to it."""
-        price = cost(model, Usage(input=prompt, cache_write=prompt, output=reply), self._prices)
-        return prompt + reply if price is None else price
+        """The dearest case: nothing is cached. Writing to the cache may cost more, or less."""
+        plain, written = (
+            cost(model, Usage(input=prompt, cache_write=tokens, output=reply), self._prices)
+            for tokens in (0, prompt)
+        )
+        return prompt + reply if plain is None or written is None else max(plain, written)
 
 
 def _largest(limit: int, fits: Callable[[int], bool]) -> int:

@@ -70,7 +70,7 @@ def test_a_probe_gets_through_tox_and_a_makefile_that_sets_its_variable(tmp_path
         "commands = make\nset_env = PYTHONPATH = .\n",
         "Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n",
     }
-    code, sessions = probe(tmp_path, files, "VIRTUALENV_NO_SEED=1 tox")
+    code, sessions = probe(tmp_path, files, "VIRTUALENV_NO_SEED=1 tox --no-list-dependencies")
     assert (code, len(results(sessions))) == (0, 5)
 
 

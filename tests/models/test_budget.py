@@ -9,6 +9,7 @@ from bot.config import Price
 from bot.errors import OverBudget
 from bot.models.budget import TOKEN_CEILING
 from bot.models.meter import Meter
+from bot.models.prices import cost
 from bot.models.protocol import Message, Reply
 from bot.report.cost import cost_line
 from bot.run import Image, Run, Task, Usage
@@ -158,3 +159,10 @@ def test_a_users_model_that_raises_is_still_recorded(session):
         session.ask(Broken())
     (call,) = session.calls
     assert (call.stop, call.reply, call.usage.estimated) == ("failed", "Half", True)
+
+
+def test_a_cache_write_that_is_cheaper_than_input_does_not_lower_the_worst_case():
+    meter = Meter(0.10, {}, lambda call: None, lambda note: None)
+    name = "openai/google/gemini-4-neon"
+
+    assert cost(name, Usage(input=meter.room(name)), {}) <= 0.10
