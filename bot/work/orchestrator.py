@@ -95,7 +95,9 @@ def deliver_again(run: Run, session: Session) -> Run:
     run.base, run.tree = start.base, tree.id
     run.patch = workspace.diff(workspace.tree(start.base), tree)
     if not run.patch:
-        run.outcome, run.evidence = "unchanged", None
+        run.evidence = None
+        if solved_as in FINISHED:  # Red or unfinished work is still so after a person applied it.
+            run.outcome = "unchanged"
     return deliver(run, session)
 
 

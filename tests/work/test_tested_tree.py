@@ -19,7 +19,7 @@ from bot.pulls.push import push
 from bot.work.equip import equip
 from bot.work.journal import Journal, load_runs
 from bot.work.local_destinations import LocalBranch, RecordOnly
-from bot.work.orchestrator import Session, carry_out
+from bot.work.orchestrator import Session, carry_out, deliver_again
 from bot.work.tested_tree import recorded_tree
 from bot.workspace import Remote, Workspace
 from tests import shop
@@ -112,3 +112,15 @@ def test_a_copied_mask_that_could_mean_either_of_two_values_is_held_back(repo):
     run, _ = solved(repo, reply, RecordOnly, Journal(), Witness())
 
     assert (run.outcome, run.patch) == ("partial", b"")
+
+
+def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
+    repo.commit({"db.txt": "last\n"})
+    reply = shop.change("db.txt", "last", "next")
+    run, tools = solved(repo, reply, RecordOnly, Journal(), Witness())
+    run.note_delivery(solved_as="failing")
+    repo.write({"db.txt": "next\n"})
+
+    again = deliver_again(run, Session(tools, RecordOnly(tools.workspace), Journal()))
+
+    assert (again.outcome, again.patch) == ("failing", b"")
