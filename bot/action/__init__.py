@@ -16,7 +16,7 @@ def main() -> int:
             workflow_io.log("ignored: this event is not for gpte.")
             workflow_io.set_outputs(env, {"outcome": "ignored", "cost": "0"})
             return 0
-        from bot.action.job import run_job
+        from bot.action.workflow_job import run_job
 
         return run_job(trigger, env)
     except (Exception, KeyboardInterrupt) as error:

@@ -72,7 +72,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Session:
+class RunnerSession:
     """One run of one runner. A test command may hold many."""
 
     runner: str

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.checks.cases import Case, Counts, Session, Status, is_unreachable
+from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
 
 _GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t(\S+)(?:[\t ](.*))?")
 _GO_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
@@ -21,7 +21,7 @@ _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\
 _CARGO_FAILED = re.compile(r"(?m)^failures:\n((?:    \S.*\n)+)\ntest result")
 
 
-def read_go(output: str) -> list[Session]:
+def read_go(output: str) -> list[RunnerSession]:
     """One session for each package."""
     sessions = []
     lines: list[str] = []
@@ -48,7 +48,7 @@ def _without_json(output: str) -> Iterator[str]:
         yield from "".join(parts).split("\n")
 
 
-def _go_package(package: str, lines: list[str], *, failed: bool) -> Session:
+def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSession:
     results: list[tuple[str, Status]] = []
     started, unreachable, speaker = set(), set(), ""
     for line in lines:
@@ -80,10 +80,10 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> Session:
         cases.append(Case(package, "blocked", package, unreachable=bool(unreachable)))
     panicked = failed and any(line.startswith("panic: ") for line in lines)
     ended = not panicked and started <= {name for name, _ in results}
-    return Session("go", "output", tuple(cases), ended=ended)
+    return RunnerSession("go", "output", tuple(cases), ended=ended)
 
 
-def read_cargo(output: str) -> list[Session]:
+def read_cargo(output: str) -> list[RunnerSession]:
     """One session for each test program."""
     before, *runs = _CARGO_START.split(output)
     sessions, program = [], ""
@@ -95,7 +95,7 @@ def read_cargo(output: str) -> list[Session]:
     return sessions
 
 
-def _cargo_program(program: str, output: str) -> Session:
+def _cargo_program(program: str, output: str) -> RunnerSession:
     failed = {name.strip() for block in _CARGO_FAILED.findall(output) for name in block.split("\n")}
     failed.discard("")
     end = _CARGO_END.search(output)
@@ -118,7 +118,7 @@ def _cargo_program(program: str, output: str) -> Session:
             case = replace(case, unreachable=is_unreachable(said))
         cases.append(case)
     unnamed = Counts(int(end[1]), 0, int(end[3])) if end and quiet else Counts()
-    return Session("cargo", "output", tuple(cases), unnamed, ended=bool(end))
+    return RunnerSession("cargo", "output", tuple(cases), unnamed, ended=bool(end))
 
 
 def _cargo_case(program: str, name: str, status: Status) -> Case:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
-from bot.checks.cases import Case, Session, Status, is_unreachable
+from bot.checks.cases import Case, RunnerSession, Status, is_unreachable
 
 MAX_REPORTS = 5000
 MAX_REPORT_BYTES = 20 << 20
@@ -13,7 +13,7 @@ _NOT_RUN = ("notrun", "disabled")
 """As GoogleTest and CTest mark a test that is turned off."""
 
 
-def read_junit(report: bytes) -> Session | None:
+def read_junit(report: bytes) -> RunnerSession | None:
     """None for any other XML."""
     try:
         root = ElementTree.fromstring(report)
@@ -21,7 +21,7 @@ def read_junit(report: bytes) -> Session | None:
         return None
     if root.tag not in ("testsuite", "testsuites"):
         return None
-    return Session("junit", "junit", tuple(map(_case, root.iter("testcase"))))
+    return RunnerSession("junit", "junit", tuple(map(_case, root.iter("testcase"))))
 
 
 def _case(element: Element) -> Case:

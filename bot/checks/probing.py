@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bot.checks.cases import Case, Session, Status, is_unreachable
+from bot.checks.cases import Case, RunnerSession, Status, is_unreachable
 from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.text.invisible import printable
 
@@ -86,9 +86,9 @@ def keeping_probes(command: str) -> str:
     return _SETS_PYTHONPATH.sub(r"\1$GPTE_PROBES/python:", command)
 
 
-def read_probes(copy: Path) -> tuple[list[Session], str]:
+def read_probes(copy: Path) -> tuple[list[RunnerSession], str]:
     """The sessions, and the output that a shim still held when the command was ended."""
-    labelled: list[tuple[str, Session]] = []
+    labelled: list[tuple[str, RunnerSession]] = []
     withheld = ""
     for kind, data in _reports(copy):
         if kind == "json":
@@ -98,7 +98,7 @@ def read_probes(copy: Path) -> tuple[list[Session], str]:
         found = read_go(text) if kind == "go" else read_cargo(text)
         if not _FINISHED.search(text):
             withheld += text
-            found.append(Session(kind, "probe", ended=False))
+            found.append(RunnerSession(kind, "probe", ended=False))
         labelled += [("", replace(session, source="probe")) for session in found]
     # tox may run its environments side by side, and namesakes are told apart by their order.
     return [session for _, session in sorted(labelled, key=lambda pair: pair[0])], withheld
@@ -120,7 +120,7 @@ def _reports(copy: Path) -> Iterator[tuple[str, bytes]]:
                 yield path.name.partition(".")[0], data
 
 
-def _read_json(report: bytes) -> tuple[str, Session]:
+def _read_json(report: bytes) -> tuple[str, RunnerSession]:
     lines = []
     for text in report.splitlines():
         # Through `json`, because pydantic's own parser refuses a lone surrogate in a test's name.
@@ -133,4 +133,4 @@ def _read_json(report: bytes) -> tuple[str, Session]:
         if x.status
     )
     first, last = (lines[0], lines[-1]) if lines else (_Line(), _Line())
-    return first.label, Session(first.runner, "probe", cases, ended=last.ended)
+    return first.label, RunnerSession(first.runner, "probe", cases, ended=last.ended)

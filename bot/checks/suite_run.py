@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from bot.checks.cases import Case, Counts, Session
+from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.junit import MAX_REPORT_BYTES, MAX_REPORTS, read_junit
 from bot.checks.measurement import KEPT_OUTPUT, Measured, ends, is_one_program
 from bot.checks.probing import PRELUDE, Selection, install_probes, keeping_probes, read_probes
@@ -33,7 +33,7 @@ class SuiteRun:
     """One run of the test command."""
 
     measured: Measured
-    sessions: tuple[Session, ...]
+    sessions: tuple[RunnerSession, ...]
     flaky: tuple[Case, ...] = ()
     """Tests that failed in this run or in another of the same tree, but not in both."""
     unsteady: bool = False
@@ -145,7 +145,7 @@ def run_suite(
 
 
 def gather(
-    measured: Measured, probed: Sequence[Session], output: str, reports: Iterable[bytes]
+    measured: Measured, probed: Sequence[RunnerSession], output: str, reports: Iterable[bytes]
 ) -> SuiteRun:
     """A runner may tell of the same tests in three ways. The most exact one is taken."""
     printed = read_output(output, probed)
@@ -165,11 +165,11 @@ def labels(cases: Iterable[Case]) -> tuple[str, ...]:
     return tuple(case.label for case in islice(cases, MAX_NAMES))
 
 
-def _repeats(report: Session, titles: Collection[str]) -> bool:
+def _repeats(report: RunnerSession, titles: Collection[str]) -> bool:
     """Whether a probe has reported these tests. Each writer of XML joins names in its own way."""
     sample = [case for case in report.cases[:20] if not case.fails] or report.cases[:1]
     return all(any(title in case.name for title in titles) for case in sample)
 
 
-def _size(session: Session) -> int:
+def _size(session: RunnerSession) -> int:
     return len(session.cases) + sum(vars(session.unnamed).values())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.checks.cases import Case, Counts, Session, is_unreachable
+from bot.checks.cases import Case, Counts, RunnerSession, is_unreachable
 from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.text.invisible import printable
 
@@ -52,7 +52,7 @@ class Tally:
     """The runner gave up before it had tried every test."""
 
 
-def read_output(output: str, probed: Iterable[Session] = ()) -> list[Session]:
+def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[RunnerSession]:
     """The sessions that `output` tells of, beyond those that were `probed`."""
     text = "\n".join(line[:MAX_LINE].rstrip() for line in output.split("\n"))
     known = list(probed)
@@ -67,7 +67,7 @@ def read_output(output: str, probed: Iterable[Session] = ()) -> list[Session]:
             # one shows as a pass too few.
             seen = sum(case.status == "passed" for session in same for case in session.cases)
             sessions.append(
-                Session(runner, "output", (), Counts(max(tally.counts.passed - seen, 0)))
+                RunnerSession(runner, "output", (), Counts(max(tally.counts.passed - seen, 0)))
             )
         else:
             sessions.append(_session(runner, tally, text))
@@ -103,7 +103,7 @@ def own_name(failure: str) -> str:
     return failure
 
 
-def _session(runner: str, tally: Tally, text: str) -> Session:
+def _session(runner: str, tally: Tally, text: str) -> RunnerSession:
     # Without a probe, which failure an error belongs to is not known.
     unreachable = bool(tally.failures) and is_unreachable(text)
     cases = []
@@ -114,7 +114,7 @@ def _session(runner: str, tally: Tally, text: str) -> Session:
             cases.append(Case(name, "failed", "", (own_name(name),), True, unreachable))
     counts = tally.counts
     unnamed = Counts(counts.passed, max(counts.failed - len(cases), 0), counts.skipped)
-    return Session(runner, "output", tuple(cases), unnamed, ended=not tally.stopped)
+    return RunnerSession(runner, "output", tuple(cases), unnamed, ended=not tally.stopped)
 
 
 def _all(pattern: str, text: str) -> list[str]:

@@ -18,8 +18,8 @@ from bot.bench.hidden_tests import check_sandbox
 from bot.bench.schedule import Schedule
 from bot.bench.score_log import Score, ScoreLog, summary, swebench_predictions
 from bot.bench.trial import Trial, find_agent
+from bot.cli.api_keys import environment
 from bot.cli.handover import exchange
-from bot.cli.keys import environment
 from bot.cli.options import AsJson, Directory
 from bot.config import Config
 from bot.config.loading import config_in_folder

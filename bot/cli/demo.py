@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from bot import report
+from bot.cli.api_keys import ENDPOINTS, environment
 from bot.cli.consent import agree_on_checks, terminal_tools
-from bot.cli.keys import ENDPOINTS, environment
 from bot.cli.options import AsJson, Directory, Yes
 from bot.cli.results import Results, show
 from bot.cli.terminal import Terminal

@@ -14,8 +14,8 @@ import typer
 from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import load_prompts
 from bot.checks import Suites
+from bot.cli.api_keys import environment
 from bot.cli.init_templates import WORKFLOW_PATHS, label_condition
-from bot.cli.keys import environment
 from bot.cli.live_call import LiveCall, call_live
 from bot.cli.options import AsJson, Directory
 from bot.config import Config, Role

@@ -10,10 +10,10 @@ from typing import Any
 
 from bot.agent import Tools
 from bot.agent.prompts import join, tagged
+from bot.cli.api_keys import environment
 from bot.cli.bookmark import Bookmark, read_bookmarks, remember
 from bot.cli.consent import agree_on_checks, offer_script, terminal_tools
 from bot.cli.flags import Flags, configured, image_paths, read_image, requested
-from bot.cli.keys import environment
 from bot.cli.project import open_project
 from bot.cli.results import Results
 from bot.cli.terminal import Terminal

@@ -10,8 +10,8 @@ import typer
 
 from bot.agent import preview
 from bot.agent.prompts import load_prompts
+from bot.cli.api_keys import environment
 from bot.cli.inputs import read_prompt
-from bot.cli.keys import environment
 from bot.cli.options import AsJson, Directory, Prompt, PromptFile
 from bot.config import Config
 from bot.config.loading import config_in_folder

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.checks.accounting import account
-from bot.checks.cases import Case, Counts, Session
+from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.change import FileChange
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.measurement import read_result
@@ -35,7 +35,7 @@ OLD = case("A::test_old", "failed")
 
 
 def run(*cases, code=0, ended=True, source="probe", unnamed=0, skips=0):
-    session = Session("pytest", source, cases, Counts(unnamed, 0, skips), ended)
+    session = RunnerSession("pytest", source, cases, Counts(unnamed, 0, skips), ended)
     return SuiteRun(read_result("pytest", Result(code, ""), 1), (session,))
 
 

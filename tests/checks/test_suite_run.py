@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.checks import feedback
-from bot.checks.cases import Case, Session
+from bot.checks.cases import Case, RunnerSession
 from bot.checks.measurement import read_result
 from bot.checks.suite_run import gather
 from bot.checks.tally import Transcript
@@ -181,7 +181,7 @@ def test_a_report_may_mark_a_skip_by_an_attribute():
 
 
 def test_a_report_with_a_failure_that_no_probe_saw_is_not_taken_for_a_repeat():
-    probed = Session("pytest", "probe", (Case("test_a", "passed", titles=("test_a",)),))
+    probed = RunnerSession("pytest", "probe", (Case("test_a", "passed", titles=("test_a",)),))
     report = b"<testsuite><testcase name='test_a'/><testcase><failure/></testcase></testsuite>"
 
     run = gather(read_result("run", Result(0, ""), 0), [probed], "", [report])

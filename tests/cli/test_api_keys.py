@@ -1,4 +1,4 @@
-from bot.cli.keys import environment
+from bot.cli.api_keys import environment
 
 
 def test_dotenv_gives_only_keys_and_the_environment_wins(tmp_path, monkeypatch):
