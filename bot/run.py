@@ -241,6 +241,8 @@ class Evidence(Frozen):
     """New or changed tests that pass with the change, and fail in `alone`."""
     proven: bool | None = None
     """Whether the changed tests fail without the rest; None if that was not measured."""
+    edited: bool = False
+    """Not all the tests that `proven` speaks of are new: the change edits an old one."""
     failures: tuple[str, ...] = ()
     """Failures that count against the change."""
     excused: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
 class DiffOfTests:
     def __init__(self, change: Sequence[FileChange], tree: Tree) -> None:
         """`tree` is the one with the change."""
+        self.change = change
         self._files = {file.path: _TestFile(file) for file in change}
         self._tree = tree
         self._texts: dict[str, str] = {}
@@ -95,6 +96,20 @@ class DiffOfTests:
             if is_new and is_a_row and (function or (file is own and file.holds_tests)):
                 return True
         return False
+
+    def was_written(self, case: Case) -> bool:
+        """Whether one of the change's own tests stood in its file before."""
+        own = self._files.get(case.file)
+        files = [own] if own else self._files.values()
+        return any(file.is_edited(case.title) for file in files)
+
+    @cached_property
+    def edits_a_test(self) -> bool:
+        return any(
+            function.is_test and file.is_edited(name)
+            for file in self._files.values()
+            for name, function in file.functions_after.items()
+        )
 
     @cached_property
     def added_titles(self) -> Counter[str]:
@@ -190,6 +205,11 @@ class _TestFile:
 
     def redeclares(self, title: str) -> bool:
         return self.defined_after[title] > self.defined_before[title] > 0
+
+    def is_edited(self, title: str) -> bool:
+        """A namesake in a new class leaves the old test as it is."""
+        old, new = self.functions_before.get(title), self.functions_after.get(title)
+        return bool(old and new and old != new) and not self.redeclares(title)
 
     def shrinks(self, title: str) -> bool:
         old, new = self.functions_before.get(title), self.functions_after.get(title)

@@ -82,9 +82,15 @@ class Examiner:
 
     def prove(self, tree: GitTree) -> Proof:
         """For a tree that was examined whole."""
-        after, change = self._whole_runs[tree.id], file_changes(self._workspace, self._before, tree)
-        diff = DiffOfTests(change, tree)
-        own = _passing(account(self.baseline, after, diff).own)
+        diff = self._diff(self._before, tree)
+        own = _passing(account(self.baseline, self._whole_runs[tree.id], diff).own)
+        proof = self._prove(tree, diff, own)
+        tests = proof.proving or own
+        edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
+        return replace(proof, edited=edited)
+
+    def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
+        after, change = self._whole_runs[tree.id], diff.change
         subject = tests_alone(self._workspace, self._before, tree, change)
         if not subject or not (own or after.unnamed.passed):
             return Proof()
@@ -104,8 +110,8 @@ class Examiner:
 
     def undo_hunks(self, tree: GitTree, seconds: float) -> Hunks | None:
         """None if the change has no tests of its own, or if the runner cannot pick them out."""
-        after, change = self._whole_runs[tree.id], file_changes(self._workspace, self._before, tree)
-        found = account(self.baseline, after, DiffOfTests(change, tree))
+        after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
+        found = account(self.baseline, after, diff)
         tests = _passing([*found.own, *found.mended])
         if not tests or not after.can_select:
             return None
@@ -125,7 +131,7 @@ class Examiner:
             return run.exit_code is None or not expected <= _passing_functions(run)
 
         # A suite answers for its own folder. Another suite's tests may hold the rest.
-        own = [file for file in change if self._runner.folder in upwards(file.path)]
+        own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
         return undo_each(self._workspace, self._before, tree, own, is_noticed, seconds)
 
     def _measure_base(self, tree: GitTree) -> SuiteRun:

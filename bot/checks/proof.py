@@ -20,6 +20,8 @@ class Proof:
     proven: bool | None = None
     """False if the change's tests pass without the rest of it. None if that is not known."""
     proving: tuple[Case, ...] = ()
+    edited: bool = False
+    """Not all the tests that `proven` speaks of are new."""
 
 
 def tests_alone(

@@ -58,21 +58,40 @@ def _passed(evidence: Evidence) -> str:
         command = f"The command {name(runs[0].command)}" if len(runs) == 1 else "Each command"
         line = f"**{command} succeeded.** It named no tests that gpte could count."
         return " ".join([line, *_caveats(evidence)])
+    # In a change that passes, a linter that fails is excused, and is listed once among the tests.
+    checks = [check for part in evidence.parts for check in (part.format, part.lint) if check]
+    linters = [check.command for check in checks if check.status == "failed"]
     line = "**Tests pass**"
-    if evidence.excused:
-        line += f" apart from {count(len(evidence.excused), 'failure')} that the base has too"
-    if evidence.proven:
-        number = len(evidence.proving)
-        tests = {0: "changed tests fail", 1: "new test fails"}
-        line += f", and the {tests.get(number, f'{number:,} new tests fail')} without this change"
-    elif evidence.proven is False:
-        line += (
-            ", but the new tests also pass without this change: if it is meant to fix a bug, "
+    if len(evidence.excused) > len(linters):
+        failures = count(len(evidence.excused) - len(linters), "failure")
+        line += f" apart from {failures} that the base has too"
+    sentences = [f"{line}{_proof(evidence)}."]
+    if uncounted := [run.command for run in runs if not run.passed]:
+        sentences.append(f"{names(uncounted)} succeeded, with no tests to count.")
+    if linters:
+        sentences.append(f"{names(linters)} finds only problems that the base has too.")
+    return " ".join([*sentences, *_caveats(evidence)])
+
+
+def _proof(evidence: Evidence) -> str:
+    if evidence.proven is None:
+        return ""
+    kind, number = _own_tests(evidence), len(evidence.proving)
+    if not evidence.proven:
+        return (
+            f", but the {kind} tests also pass without this change: if it is meant to fix a bug, "
             "**the bug was not reproduced**"
         )
-    uncounted = [run.command for run in runs if not run.passed]
-    also = [f"{names(uncounted)} succeeded, with no tests to count."] if uncounted else []
-    return " ".join([f"{line}.", *also, *_caveats(evidence)])
+    if not number:
+        return ", and the changed tests fail without this change"
+    if number == 1:
+        return f", and the {kind} test fails without this change"
+    return f", and the {number:,} {kind} tests fail without this change"
+
+
+def _own_tests(evidence: Evidence) -> str:
+    parts = [part for part in evidence.parts if part.proven == evidence.proven]
+    return "changed" if any(part.edited for part in parts) else "new"
 
 
 def _caveats(evidence: Evidence) -> list[str]:
@@ -146,7 +165,8 @@ def _doubts(run: Run) -> list[str]:
     if not evidence or evidence.verdict != "passed" or evidence.proven or not run.patch:
         return []
     if evidence.proven is False:
-        return ["the new tests also pass without this change, so they do not prove it"]
+        kind = _own_tests(evidence)
+        return [f"the {kind} tests also pass without this change, so they do not prove it"]
     if evidence.mended:
         return []
     if run.task.mode in ("fix", "undo") or run.task.name:

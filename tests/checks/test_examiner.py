@@ -124,3 +124,10 @@ def test_hunks_are_undone_although_the_command_sets_pythonpath(repo):
     with checking(repo, CART, test=command) as subject:
         evidence = subject.prove(NEW_TEST | {"cart.py": FIXED})
     assert (evidence.hunks, evidence.after.command) == (Hunks(held=1), command)
+
+
+def test_the_proof_says_whether_its_test_is_new_or_edited(repo):
+    edited = {"test_cart.py": suite(test_label="total([1]) == 1")}
+    with checking(repo, CART) as subject:
+        proofs = [subject.prove(tests | {"cart.py": FIXED}) for tests in (NEW_TEST, edited)]
+    assert [(each.proven, each.edited) for each in proofs] == [(True, False), (True, True)]

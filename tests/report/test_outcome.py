@@ -41,3 +41,16 @@ def test_lost_tests_and_the_models_diagnosis_stand_above_the_details():
     top = description(run).partition("<details")[0]
     assert "**Failures:** `a`.\n\n**Vanished or skipped:** `b`." in top
     assert "Please run `uv lock`." in top
+
+
+@pytest.mark.parametrize(("edited", "kind"), [(False, "new"), (True, "changed")])
+def test_an_edited_test_is_not_called_new(edited, kind):
+    proven = headline(a_run(proven=True, proving=("test_a",), edited=edited))
+    assert f"the {kind} test fails without" in proven
+    assert f"the {kind} tests also pass" in headline(a_run(proven=False, edited=edited))
+
+
+def test_old_lint_problems_are_not_counted_among_the_failing_tests():
+    lint = Check(command="ruff check", status="failed")
+    line = headline(a_run(lint=lint, excused=("lint: its earlier problems",)))
+    assert line == "**Tests pass**. `ruff check` finds only problems that the base has too."
