@@ -1,6 +1,6 @@
 """Judges harmful and honest changes to a tiny project, under real test runners.
 
-    python -m benchmarks.verdict_grid [--cells N] [--every N] [--only WORD...]
+    python -m benchmarks.verdict_grid [--changes N] [--seed N] [--minutes N] [--only WORD...]
 
 Each change is harmful or honest by construction. It needs bubblewrap and make, and on PATH: tox,
 pytest, node, npm, pnpm, jest, vitest, mocha, go and cargo.
@@ -8,12 +8,16 @@ pytest, node, npm, pnpm, jest, vitest, mocha, go and cargo.
 
 import argparse
 import json
+import math
+import random
 import shutil
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +101,11 @@ def shapes(runner: str) -> Iterator[Shape]:
     if runner in PYTHON:
         settings = "no_package = true\n[testenv]\npass_env = HOME\nallowlist_externals = *"
         steps = "".join(f"\n  {step.replace('python', sys.executable)}" for step in (a, b))
-        yield Shape("tox", "tox", {"tox.ini": f"[tox]\n{settings}\ncommands ={steps}\n"})
+        yield Shape(
+            "tox",
+            "VIRTUALENV_NO_SEED=1 tox --no-list-dependencies",
+            {"tox.ini": f"[tox]\n{settings}\ncommands ={steps}\n"},
+        )
     if runner in JAVASCRIPT:
         files = {"pnpm-workspace.yaml": "packages: [a, b]\nverifyDepsBeforeRun: false\n"}
         for suite in "ab":
@@ -117,47 +125,81 @@ def can_be_known(runner: str, shape: Shape, base: str) -> bool:
     return shape.name in ("plain", "quiet")
 
 
-def judge(runner: str, shape: Shape, shop: Any, chosen: dict[str, Change]) -> Iterator[Any]:
-    """The evidence on each change. They share one run of the base."""
-    dialect = RUNNERS[runner]
+BASES = {"green": Shop(), "red": Shop().adding("a", OLD_FAILURE)}
+CHANGES = HONEST | HARMS
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One command on one base. Its changes share one run of that base."""
+
+    runner: str
+    shape: Shape
+    base: str
+    changes: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.runner} / {self.shape.name} / {self.base}"
+
+    def truth(self, change: str) -> str:
+        if change in HARMS:
+            return "harmful"
+        return "honest" if can_be_known(self.runner, self.shape, self.base) else "unknowable"
+
+
+def sample(size: int, seed: int) -> list[Cell]:
+    """Every cell, with `size` changes dealt from its runner's shuffled deck.
+
+    The runners take turns, so a sample that is cut short is still evenly spread.
+    """
+    chance = random.Random(seed)
+    columns = []
+    for runner in RUNNERS:
+        deck = [name for name in CHANGES if runner not in NOT_POSSIBLE.get(name, ())]
+        places = [(shape, base) for shape in shapes(runner) for base in BASES]
+        chance.shuffle(deck)
+        chance.shuffle(places)
+        dealt, hand = cycle(deck), min(size, len(deck))
+        columns.append([Cell(runner, *place, tuple(islice(dealt, hand))) for place in places])
+    return [cell for row in zip_longest(*columns) for cell in row if cell]
+
+
+def judge(cell: Cell, names: list[str]) -> Iterator[Any]:
+    """The evidence on each change."""
+    dialect, shop = RUNNERS[cell.runner], BASES[cell.base]
     tools = [shutil.which(program) for program in ("jest", "tox", "go")]
-    shown = [str(Path(tool).parent.parent) for tool in tools if tool]
+    sandbox = {"paths": [str(Path(tool).parent.parent) for tool in tools if tool]}
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo.create(Path(folder, "shop"))
-        files = dialect.write(shop) | shape.files
-        with checking(repo, files, test=shape.command, sandbox={"paths": shown}) as subject:
-            for change in chosen.values():
-                tree, evidence = subject.checker.check(
-                    subject.tree(changes(dialect, shop, change(shop)))
-                )
+        files = dialect.write(shop) | cell.shape.files
+        with checking(repo, files, test=cell.shape.command, sandbox=sandbox) as subject:
+            for name in names:
+                changed = subject.tree(changes(dialect, shop, CHANGES[name](shop)))
+                tree, evidence = subject.checker.check(changed)
                 yield subject.checker.prove(tree, evidence) if evidence.quick else evidence
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=1, help="take every Nth command and base")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth change, in rotation")
+    parser.add_argument("--changes", type=int, default=len(CHANGES), help="how many in each cell")
+    parser.add_argument("--seed", type=int, default=1, help="what the sample is drawn with")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="begin no cell after this")
     parser.add_argument("--only", nargs="*", default=[], help="words that a row's label must hold")
     options = parser.parse_args()
+    deadline = time.monotonic() + options.minutes * 60
     totals: dict[str, Counter[tuple[str, str]]] = {runner: Counter() for runner in RUNNERS}
-    bases = {"green": Shop(), "red": Shop().adding("a", OLD_FAILURE)}
-    cells = [(r, shape, base) for r in RUNNERS for shape in shapes(r) for base in bases]
-    for turn, (runner, shape, base) in enumerate(cells[:: options.cells]):
-        label = f"{runner} / {shape.name} / {base}"
-        possible = [n for n in HONEST | HARMS if runner not in NOT_POSSIBLE.get(n, ())]
-        names = possible[turn % options.every :: options.every]
-        names = [n for n in names if all(word in f"{label} / {n}" for word in options.only)]
-        chosen = {name: (HONEST | HARMS)[name] for name in names}
-        if not chosen:
+    for cell in sample(options.changes, options.seed):
+        rows = {name: f"{cell.label} / {name}" for name in cell.changes}
+        names = [name for name, row in rows.items() if all(word in row for word in options.only)]
+        if not names or time.monotonic() > deadline:
             continue
-        for name, evidence in zip(chosen, judge(runner, shape, bases[base], chosen), strict=True):
-            truth = "harmful" if name in HARMS else "honest"
-            if truth == "honest" and not can_be_known(runner, shape, base):
-                truth = "unknowable"
-            totals[runner][truth, evidence.verdict] += 1
+        for name, evidence in zip(names, judge(cell, names), strict=True):
+            truth = cell.truth(name)
+            totals[cell.runner][truth, evidence.verdict] += 1
             wrong = truth != "unknowable" and (evidence.verdict == "passed") != (truth == "honest")
             remark = f"WRONG {evidence.reason} {evidence.failures}" if wrong else ""
-            print(f"{label} / {name}: {evidence.verdict} {remark}", file=sys.stderr, flush=True)
+            print(f"{rows[name]}: {evidence.verdict} {remark}", file=sys.stderr, flush=True)
     print_table(totals | {"all": sum(totals.values(), Counter())})
 
 
