@@ -11,7 +11,7 @@ from bot.agent.prompts import join, tagged
 from bot.config import Config
 from bot.errors import ConfigError, ForgeError
 from bot.forge.types import Comment
-from bot.pulls.branches import Branch, issue_of, own_branch, pull_branch
+from bot.pulls.branches import Branch, own_branch, pull_branch
 from bot.pulls.comments import PlanComment
 from bot.pulls.conflicts import Conflict, find_conflict, solve_merge
 from bot.pulls.connection import Host
@@ -23,7 +23,7 @@ from bot.pulls.trigger import Trigger
 from bot.run import Marks, Run, Task, Trailer
 from bot.sandbox import NoSandbox
 from bot.text.outbound import code
-from bot.work import orchestrator
+from bot.work import branch_names, orchestrator
 from bot.work.journal import Journal
 from bot.work.orchestrator import Session
 from bot.work.plans import current_plan, next_step
@@ -92,7 +92,7 @@ class Dispatcher:
         number = self.trigger.number
         if self.on_pull:
             return PullRequest(self.host, partial(pull_branch, self.host, number))
-        name = f"gpte/issue-{number}"
+        name = branch_names.for_issue(number)
         return PullRequest(self.host, partial(own_branch, self.host, name, self.config))
 
     @cached_property
@@ -122,7 +122,7 @@ class Dispatcher:
 
     @property
     def issue(self) -> int | None:
-        return None if self.from_fork else issue_of(self.branch.name)
+        return None if self.from_fork else branch_names.issue_of(self.branch.name)
 
     def _reason_to_decline(self) -> str | None:
         subject, verb = self.trigger.subject, self.trigger.command.verb

@@ -12,6 +12,7 @@ from bot.pulls.markers import PREFIX
 from bot.pulls.slash_commands import Command, parse_command
 from bot.pulls.trigger import Trigger
 from bot.text.inbound import visible
+from bot.work import branch_names
 
 
 def read_trigger(env: Env) -> Trigger | None:
@@ -111,7 +112,7 @@ def _red_ci(payload: Json, env: Env) -> Trigger | None:
     run = payload["workflow_run"]
     branch = run.get("head_branch") or ""
     is_red = run.get("conclusion") in ("failure", "timed_out")
-    if not (is_red and branch.startswith("gpte/") and _config_may_say("follow", env)):
+    if not (is_red and branch_names.is_own(branch) and _config_may_say("follow", env)):
         return None
     trigger = Trigger("commit", _repository(payload), command=Command("fix"))
     return replace(trigger, unasked="ci", branch=branch, commit=run["head_sha"])

@@ -14,6 +14,7 @@ from bot.pulls.slash_commands import parse_command
 from bot.pulls.trigger import Trigger
 from bot.report.layout import name, names
 from bot.run import Run, Task
+from bot.work import branch_names
 
 TRIES = 3
 STOPPED = "stopped"
@@ -50,7 +51,7 @@ def _concerned(host: Host, event: Trigger) -> list[Pull]:
 
 def _is_own(host: Host, pull: Pull) -> bool:
     link = host.link
-    on_own_branch = pull.is_from(link.repository) and pull.head_ref.startswith("gpte/")
+    on_own_branch = pull.is_from(link.repository) and branch_names.is_own(pull.head_ref)
     return pull.state == "open" and on_own_branch and link.is_gpte(pull.author.login)
 
 

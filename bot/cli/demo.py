@@ -22,6 +22,7 @@ from bot.errors import ModelError
 from bot.models.protocol import Reply, Request
 from bot.run import EXIT_CODES, Task
 from bot.sandbox import NoSandbox, Unsandboxed
+from bot.work import branch_names
 from bot.work.journal import Journal
 from bot.work.local_destinations import LocalBranch
 from bot.work.orchestrator import Session, carry_out
@@ -101,7 +102,7 @@ def _solve(
     terminal.say(f"\nThe issue: {issue}\n")
     task = Task(prompt=issue, title=issue.partition("\n")[0])
     journal.redact = tools.redact
-    carry_out(task, Session(tools, LocalBranch(workspace, "gpte/demo"), journal))
+    carry_out(task, Session(tools, LocalBranch(workspace, branch_names.for_topic("demo")), journal))
 
 
 def _repository(root: Path) -> Workspace:

@@ -35,6 +35,7 @@ from bot.run import Evidence, Task, Usage
 from bot.sandbox import choose_sandbox
 from bot.text.decoding import decode
 from bot.text.outbound import log
+from bot.work import branch_names
 from bot.work.equip import redactor
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
@@ -283,7 +284,7 @@ def _github(workspace: Workspace, config: Config, env: Env) -> Iterator[Diagnosi
     if not link.remote.tip(f"refs/heads/{base}"):
         detail = f"{link.repository} has no branch `{base}`."
         yield Diagnosis("github", "problem", detail, "Push it, or correct `pull_request.base`.")
-    elif head and not link.remote.accepts_pushes(head, "refs/heads/gpte/doctor"):
+    elif head and not link.remote.accepts_pushes(head, f"refs/heads/{branch_names.FOLDER}/doctor"):
         detail = f"The token cannot push to {link.repository}."
         yield Diagnosis("github", "problem", detail, "Give it `contents: write`.")
     else:

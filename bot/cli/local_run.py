@@ -21,11 +21,11 @@ from bot.disk import write_whole
 from bot.errors import Cancelled, ConfigError, GitError
 from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
-from bot.work import orchestrator
+from bot.work import branch_names, orchestrator
 from bot.work.destination import Destination
 from bot.work.equip import project_config
 from bot.work.journal import load_runs
-from bot.work.local_destinations import LocalBranch, WorkTree, branch_for, free_name, tip
+from bot.work.local_destinations import LocalBranch, WorkTree, free_name, tip
 from bot.work.orchestrator import Session
 from bot.work.plans import PlanFile, current_plan, next_step
 from bot.work.refresh import task_named
@@ -250,9 +250,9 @@ def _with_branch(bookmark: Bookmark, workspace: Workspace, flags: Flags) -> Book
     if flags.write or (workspace.adopted and not flags.pr):
         return bookmark.model_copy(update={"branch": None, "pr": False})
     if bookmark.issue:
-        branch = branch_for(f"issue {bookmark.issue}")
+        branch = branch_names.for_issue(bookmark.issue)
     else:
-        branch = branch_for(f"task {flags.task}" if flags.task else bookmark.prompt)
+        branch = branch_names.for_topic(f"task {flags.task}" if flags.task else bookmark.prompt)
 
     if not flags.pr:
         planned = read_bookmarks(workspace.store).planned

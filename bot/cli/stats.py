@@ -12,6 +12,7 @@ from bot.pulls import markers
 from bot.pulls.comments import total_spent
 from bot.pulls.connection import connect
 from bot.report.pull_stats import PullRecord, Stats, as_data, as_text
+from bot.work import branch_names
 from bot.workspace import Workspace
 
 
@@ -26,7 +27,7 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
         pull
         for pull in link.github.pulls()
         if pull.is_from(link.repository)
-        and pull.head_ref.startswith("gpte/")
+        and branch_names.is_own(pull.head_ref)
         and markers.read_section("description", pull.body) is not None
     ]
     records = []

@@ -1,6 +1,5 @@
 """Settles, before any money is spent, where a run starts and where its commit can go."""
 
-import re
 from dataclasses import dataclass, replace
 
 from bot.agent import Start
@@ -8,6 +7,7 @@ from bot.config import Config
 from bot.errors import GitError
 from bot.forge.types import Pull
 from bot.pulls.connection import Host
+from bot.work import branch_names
 from bot.workspace import Commit, Remote
 
 
@@ -34,11 +34,6 @@ class Branch:
     @property
     def ref(self) -> str:
         return f"refs/heads/{self.name}"
-
-
-def issue_of(branch: str) -> int | None:
-    found = re.fullmatch(r"gpte/issue-(\d+)", branch)
-    return int(found[1]) if found else None
 
 
 def own_branch(host: Host, name: str, config: Config) -> Branch:
@@ -81,7 +76,7 @@ def pull_branch(host: Host, number: int) -> Branch:
         raise GitError("The pull request's head cannot be fetched.", "Try again in a minute.")
     base_tip = host.tip_of(pull.base_ref)
     fork, commits = _history(host, ref, tip, pull.base_ref, base_tip)
-    own = local and pull.head_ref.startswith("gpte/")
+    own = local and branch_names.is_own(pull.head_ref)
     start = Start(tip, before=fork) if own else Start(tip, origin=fork)
     remote = _push_remote(host, pull, tip)
     return Branch(pull.head_ref, pull.base_ref, base_tip, start, (tip,), remote, tip, commits, pull)

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from bot.errors import ForgeError
 from bot.forge.types import Comment, Pull
-from bot.pulls.branches import issue_of
 from bot.pulls.connection import Connection
 from bot.pulls.markers import read_section, read_state, replace_section, with_state
 from bot.run import Run, Spend
+from bot.work.branch_names import issue_of
 
 
 class LedgerEntry(BaseModel):

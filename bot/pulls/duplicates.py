@@ -11,6 +11,7 @@ from bot.pulls.connection import Connection
 from bot.pulls.references import issues_in
 from bot.run import Marks, Run, Task
 from bot.text.inbound import visible
+from bot.work import branch_names
 
 MAX_PULLS = 300
 
@@ -19,7 +20,8 @@ def rival_of(link: Connection, issue: int) -> int | None:
     """The newest open pull request by a person that would close the issue."""
     closing = _closing_pulls(link, issue)
     # With a personal token, gpte's own pull requests are a person's too.
-    return max((n for n, branch in closing.items() if not branch.startswith("gpte/")), default=None)
+    theirs = [number for number, branch in closing.items() if not branch_names.is_own(branch)]
+    return max(theirs, default=None)
 
 
 def ask_about_rival(link: Connection, task: Task, comments: Sequence[Comment]) -> Run | None:

@@ -19,6 +19,7 @@ from bot.pulls.threads import answer_threads
 from bot.run import Marks, Run, Task, recorded
 from bot.text import checklist
 from bot.text.secrets import redact_run
+from bot.work import branch_names
 from bot.workspace import Commit
 
 
@@ -44,9 +45,10 @@ class PullRequest:
         branch = self.branch
         if branch.tip or not branch.remote:
             return
-        if branch.name.startswith("gpte/") and branch.remote.tip("refs/heads/gpte"):
+        folder = branch_names.FOLDER
+        if branch_names.is_own(branch.name) and branch.remote.tip(f"refs/heads/{folder}"):
             raise ConfigError(
-                f"git cannot make `{branch.name}` beside a branch that is named `gpte`.",
+                f"git cannot make `{branch.name}` beside a branch that is named `{folder}`.",
                 "Rename or delete that branch, and ask again.",
             )
         # The solve stage has a read-only token on purpose.
@@ -116,7 +118,7 @@ class PullRequest:
 
     def _is_own(self, branch: Branch) -> bool:
         is_here = not branch.pull or branch.pull.is_from(self.host.link.repository)
-        return is_here and branch.name.startswith("gpte/")
+        return is_here and branch_names.is_own(branch.name)
 
 
 def _lacks_only_its_pull(run: Run, branch: Branch) -> bool:

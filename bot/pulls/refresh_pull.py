@@ -13,6 +13,7 @@ from bot.pulls.monthly_budget import explain_the_month, stopped_by_the_month
 from bot.pulls.pull_request import PullRequest
 from bot.run import Run, Trailer
 from bot.text.outbound import code
+from bot.work import branch_names
 
 FINGERPRINT_VERSION = 1
 
@@ -71,7 +72,7 @@ def _refresh_branch(host: Host, name: str, config: Config) -> Branch:
 
     Once a person has added to the branch, the work goes on top of theirs instead.
     """
-    branch, workspace = own_branch(host, f"gpte/task-{name}", config), host.link.workspace
+    branch, workspace = own_branch(host, branch_names.for_task(name), config), host.link.workspace
     if not branch.tip:
         return branch
     behind = branch.start.before != branch.base_tip

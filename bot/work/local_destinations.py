@@ -1,6 +1,5 @@
 """The destinations on a person's own machine: a branch, the work tree, or just the record."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +10,7 @@ from bot.agent import Start, Tools
 from bot.errors import ConfigError, GitError
 from bot.run import Person, Run, Task, Trailer
 from bot.text import checklist
+from bot.work import branch_names
 from bot.workspace import GPTE, Commit, Workspace
 
 
@@ -71,9 +71,10 @@ class LocalBranch:
         return task, tools
 
     def check_reachable(self) -> None:
-        if tip(self.workspace, "gpte"):
-            cause = f"git cannot make {self.name} beside a branch that is named `gpte`."
-            raise ConfigError(cause, "Rename that one with `git branch -m gpte NAME`.")
+        blocker = branch_names.FOLDER
+        if tip(self.workspace, blocker):
+            cause = f"git cannot make {self.name} beside a branch that is named `{blocker}`."
+            raise ConfigError(cause, f"Rename that one with `git branch -m {blocker} NAME`.")
         folder = self._checked_out_in() if self.exists else None
         if folder and folder != self.workspace.root.resolve():
             raise ConfigError(f"{self.name} is checked out in {folder}.", "Leave the branch there.")
@@ -134,11 +135,6 @@ class LocalBranch:
         ref = f"refs/heads/{self.name}"
         folder = self.workspace.git.text("for-each-ref", "--format=%(worktreepath)", ref)
         return Path(folder).resolve() if folder else None
-
-
-def branch_for(topic: str) -> str:
-    words = re.findall("[a-z0-9]+", topic.lower())[:6]
-    return f"gpte/{'-'.join(words)[:48].strip('-') or 'change'}"
 
 
 def free_name(workspace: Workspace, name: str, reserved: str | None = None) -> str:
