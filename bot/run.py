@@ -66,6 +66,8 @@ class ReviewThread(Frozen):
     line: int | None = None
     text: str
     """The lines that it is about, and its comments."""
+    remarks: tuple[str, ...] = ()
+    """A digest of each comment by a reviewer that `text` has."""
 
 
 class Task(Frozen):
@@ -440,6 +442,11 @@ class Run(BaseModel):
     def undelivered(self) -> bool:
         """The run has a change that reached neither a branch nor the work tree."""
         return bool(self.patch) and not (self.delivery.commit or self.delivery.written)
+
+    @property
+    def done(self) -> bool:
+        """It finished, and its change has arrived."""
+        return self.outcome in FINISHED and not self.undelivered
 
     def note_delivery(self, **facts: object) -> None:
         self.delivery = self.delivery.model_copy(update=facts)

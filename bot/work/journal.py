@@ -29,13 +29,19 @@ class Journal:
 
     @contextmanager
     def catching(self, task: Task) -> Iterator[None]:
-        """A failure goes on the run that was under way, or on a new one for this task."""
+        """A failure goes on the run that was under way, or on a new one for this task.
+
+        A plan's step that has been delivered is over, so it keeps its outcome.
+        """
         count = len(self.runs)
         try:
             yield
         except BaseException:
             if len(self.runs) == count:
                 self.runs.append(Run(task=task))
+            elif (last := self.runs[-1]).marks.step and last.done:
+                note = "The plan stopped between two steps. The finished steps are kept."
+                self.runs.append(Run(task=task, notes=[note]))
             with recorded(self.runs[-1]):
                 raise
             self.save()

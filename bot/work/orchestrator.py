@@ -71,7 +71,7 @@ def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
         solved_as = run.outcome
         with recorded(run):
             session.destination.deliver(run, session.tools)
-            if session.plan and run.marks.step and _is_done(run):
+            if session.plan and run.marks.step and run.done:
                 tick_step(session.plan, run)
         if run.undelivered and run.outcome == "error":
             run.note_delivery(solved_as=solved_as)
@@ -135,10 +135,12 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
         run = solve(task.model_copy(update=request), with_money_left)
         run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
         runs.append(deliver(run, with_money_left, Marks(step=step.key)))
-        if not _is_done(run):
+        if not run.done:
             return
         if run.cancelled:
-            raise Cancelled
+            if sum(not other.ticked for other in steps) > 1:
+                raise Cancelled
+            return  # The signal came too late to stop anything.
         plan = current_plan(session.plan, session.destination)
 
 
@@ -146,7 +148,3 @@ def with_answer(task: Task, question: str, answer: str) -> Task:
     background = join(task.background, tagged("questions", question), tagged("answers", answer))
     mode = "edit" if task.mode == "clarify" else task.mode
     return task.model_copy(update={"mode": mode, "background": background})
-
-
-def _is_done(run: Run) -> bool:
-    return run.outcome in FINISHED and not run.undelivered

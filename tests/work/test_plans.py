@@ -27,9 +27,9 @@ def follow(repo, tmp_path):
         tools = equip(workspace, config, workspace.tree("HEAD"), {}, model=model)
         branch = LocalBranch(workspace, "gpte/plan", fork=fork)
         session = Session(tools, branch, Journal(), PlanFile(path))
-        resume(
-            bot.Task(prompt="Go"), replace(session, checkpoint=lambda run: after_step(path)), None
-        )
+        follow.journal = session.journal
+        with session.journal.catching(task := bot.Task(prompt="Go")):
+            resume(task, replace(session, checkpoint=lambda run: after_step(path)), None)
         return [run.task.prompt.splitlines()[0] for run in session.journal.runs], path.read_text()
 
     return follow
@@ -82,3 +82,16 @@ def test_steps_that_were_merged_halfway_are_not_done_again(follow, repo):
     steps, plan = follow(f"{plan}- [ ] Add b\n- [ ] Add c\n", "bca", fork=fork)
 
     assert (steps, plan.count("[x]")) == (["Add b", "Add c"], 3)
+
+
+@pytest.mark.parametrize(
+    ("plan", "outcomes"),
+    [("- [ ] Add a\n- [ ] Add b\n", ["untested", "error"]), ("- [ ] Add a\n", ["untested"])],
+)
+def test_a_step_that_is_cancelled_while_it_is_delivered_keeps_its_outcome(follow, plan, outcomes):
+    def signal(path):
+        follow.journal.runs[-1].cancelled = True
+
+    _, plan = follow(plan, "a", signal)
+
+    assert ([run.outcome for run in follow.journal.runs], plan.count("[x]")) == (outcomes, 1)
