@@ -1,6 +1,5 @@
 """The steps that run the project's own commands: checking a draft, and scaffolding the first."""
 
-import re
 from dataclasses import replace
 
 from bot.agent.draft import Draft
@@ -11,10 +10,9 @@ from bot.edits import syntax_errors
 from bot.errors import GpteError
 from bot.project.file_kinds import is_noise_name
 from bot.run import Evidence, Task
+from bot.text.conflict_markers import has_conflict, has_marks
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.workspace import GitTree, Workspace
-
-CONFLICT_MARKER = re.compile(rb"(?m)^(?:<{7}|>{7}) ")
 
 
 def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
@@ -41,7 +39,7 @@ def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
 def _read(job: Job, draft: Draft, held: list[str]) -> Draft:
     """With the conflict markers and the syntax errors that the change adds."""
     files = _changed_files(job.tools.workspace, job.base, draft.tree)
-    conflicts = [path for path, file in files.items() if _conflicted(job.base, path, file)]
+    conflicts = conflicts_in(job.tools.workspace, job.base, job.first, draft.tree)
     parsed = {path: file for path, file in files.items() if path not in (*conflicts, *held)}
     return replace(
         draft,
@@ -92,8 +90,7 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> GitTree:
     ) as checker:
         changed, result = checker.scaffold(task.command, tree)
     # Some tools exit with 1 to say that they left conflicts, and those are the model's to resolve.
-    files = _changed_files(workspace, tree, changed)
-    if result.exit_code == 0 or any(_conflicted(tree, *item) for item in files.items()):
+    if result.exit_code == 0 or conflicts_in(workspace, tree, changed, changed):
         return changed
     ending = "timed out" if result.status == "timeout" else f"exited with {result.exit_code}"
     raise GpteError(
@@ -112,9 +109,20 @@ def _changed_files(workspace: Workspace, base: GitTree, tree: GitTree) -> dict[s
     return {path: File(data, modes[path]) for path, data in contents}
 
 
-def _conflicted(base: GitTree, path: str, file: File) -> bool:
-    markers = len(CONFLICT_MARKER.findall(file.data))
-    if not base.entry(path):
-        return markers > 0 or path.endswith(".rej")
-    # A file may be about conflicts, and have had markers all along.
-    return markers > 0 and markers > len(CONFLICT_MARKER.findall(base.read(path)))
+def conflicts_in(workspace: Workspace, base: GitTree, marked: GitTree, tree: GitTree) -> list[str]:
+    """`marked` is the tree as a merge or a command left it, before any conflict was resolved."""
+    files = _changed_files(workspace, base, tree)
+    return [path for path, file in files.items() if _conflicted(base, marked, path, file)]
+
+
+def _conflicted(base: GitTree, marked: GitTree, path: str, file: File) -> bool:
+    if path.endswith(".rej") and not base.entry(path):
+        return True
+    if not has_marks(file.data):  # This spares most files two more reads.
+        return False
+    return has_conflict(file.data, before=_content(base, path), marked=_content(marked, path))
+
+
+def _content(tree: GitTree, path: str) -> bytes:
+    entry = tree.entry(path)
+    return tree.read(path) if entry and entry.mode in (REGULAR, EXECUTABLE) else b""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.agent import Start, Tools
+from bot.agent.check import conflicts_in
 from bot.agent.guard import hold_back
 from bot.agent.prompts import join, tagged
 from bot.context import Scope
@@ -20,7 +21,7 @@ from bot.pulls.branches import Branch
 from bot.pulls.connection import Host
 from bot.pulls.push import commit_to
 from bot.report.layout import clip, name, names
-from bot.run import Marks, Run, Task
+from bot.run import FINISHED, Marks, Run, Task
 from bot.text.decoding import as_text
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.work import orchestrator
@@ -145,7 +146,10 @@ def push_merge(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -
         raise GitError(cause, "Comment `/gpte fix` to merge again.")
     tree = recorded_tree(run, workspace) if run.tree else conflict.draft
     if not _is_resolved(conflict, tree, run, tools):
-        run.notes.append("The merge was not pushed, because not every conflict was resolved.")
+        cause = "The merge was not pushed, because not every conflict was resolved."
+        if run.outcome in FINISHED:  # A green verdict must not head a merge that never arrived.
+            raise GitError(cause, "Comment `/gpte fix` to try again, or merge by hand.")
+        run.notes.append(cause)
         return branch
     branch = replace(branch, parents=(branch.tip, merged))
     run.note_delivery(branch=branch.name, commit=commit_to(host, run, branch, tree, tools))
@@ -169,6 +173,4 @@ def _is_resolved(conflict: Conflict, tree: GitTree, run: Run, tools: Tools) -> b
     stale = any(is_lock_file(path) and path not in remade for path in conflict.paths)
     if stale and not (run.evidence and run.evidence.verdict == "passed"):
         return False
-    changed = tools.workspace.changed(conflict.settled, tree)
-    files = [tree.read(path) for path in changed if tree.entry(path)]
-    return not any(line.startswith((OURS, THEIRS)) for data in files for line in data.split(b"\n"))
+    return not conflicts_in(tools.workspace, conflict.settled, conflict.draft, tree)

@@ -39,8 +39,9 @@ def test_an_instruction_merges_only_if_the_model_says_that_it_asks_to(world):
     assert "conflicts with" not in world.comments(number)[1]
 
 
-def test_a_merge_that_keeps_its_markers_is_never_pushed(world):
+def test_a_merge_that_keeps_one_marker_is_never_pushed(world):
     number = conflicting(world, "NOTES")
+    world.model.replies = [change("NOTES", MARKED, "Ours.\n=======\nTheirs.")]
     tip, world.model.default = world.tip("work"), "I cannot."
 
     assert (world.say(number, "/gpte fix").outcome, world.tip("work")) == ("failing", tip)
@@ -93,7 +94,12 @@ def test_a_recorded_merge_is_checked_again_before_it_is_pushed(world):
         push_merge(host, run, lambda: pull_branch(host, number), tools)
         return run.delivery.commit
 
-    assert push({".github/gpte.yml": File(b"sandbox: none\n")}) is None
+    for files in (
+        {".github/gpte.yml": b"sandbox: none\n"},
+        {"NOTES": b"Ours.\n=======\nTheirs.\n"},
+    ):
+        with pytest.raises(GitError, match="not every conflict was resolved"):
+            push({path: File(data) for path, data in files.items()})
     with pytest.raises(GitError, match="not on `main`"):
         push({}, merged=tip)
     assert push({}) == push({}) == world.tip("work") != tip
@@ -115,7 +121,8 @@ def test_a_merge_needs_its_lock_file_made_again_and_says_what_that_may_have_lost
         push_merge(host, run, lambda: pull_branch(host, number), tools)
         return run
 
-    assert push(b"Theirs.\n").delivery.commit is None
+    with pytest.raises(GitError, match="not every conflict was resolved"):
+        push(b"Theirs.\n")
     run = push(b"Both.\n")
     assert run.delivery.commit == world.tip("work")
     assert any("had changed only there is gone" in note for note in run.notes)
