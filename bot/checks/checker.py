@@ -13,7 +13,7 @@ from bot.checks.change import file_changes
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
-from bot.checks.preparation import Prepared, prepare
+from bot.checks.preparation import Prepared, judge_versions, prepare
 from bot.checks.review_flags import flags
 from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
@@ -251,7 +251,8 @@ class Checker:
             "mended": labels(found.account.mended),
             "flaky": (self._config.test,) if found.after.unsteady else tuple(dict.fromkeys(flaky)),
         }
-        return [found.judgement]
+        prepared = self._settled[tree.id].prepared
+        return [found.judgement, judge_versions(self._open(), prepared, found.after)]
 
     def _style(self, settled: _Settled, facts: dict[str, object]) -> list[Judgement]:
         """Puts what it measures in `facts`."""

@@ -12,18 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.checks.measurement import Measured
+from bot.checks.python_versions import installed_versions
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files
-from bot.project.manifests import (
-    BUILD,
-    Requirement,
-    holds_requirements,
-    manifest_in,
-    own_name,
-    python_name,
-    text_of,
-)
+from bot.project.manifest_formats import BUILD, Requirement, python_name
+from bot.project.manifests import holds_requirements, manifest_in, own_name, text_of
 from bot.project.package_managers import (
     Packages,
     install_command,
@@ -62,6 +56,7 @@ INSTALLED_BY = {
 }
 """The programs of which `setup` must run one, for manifests that gpte cannot install itself."""
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
+LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
 
 
 @dataclass(frozen=True)
@@ -116,6 +111,12 @@ class Installer:
         else:
             commands = [install_command(tree, packages)]
         return self.install(" && ".join(commands), packages.folder) if commands else None
+
+    def versions(self, tree: Tree, change: DependencyChange) -> dict[str, str]:
+        """The packages of the Python into which gpte installs this change."""
+        python = self._pythons(tree, change.packages)[-1]
+        listed = self.probe(shlex.join([python, "-c", LIST_PACKAGES]), change.packages.folder)
+        return installed_versions(listed.output.split() if listed.green else [])
 
     def fetch_tool(self, tree: Tree, packages: Packages) -> Measured | None:
         command = tool_command(tree, packages)

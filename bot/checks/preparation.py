@@ -3,13 +3,20 @@
 In order: lock files follow the manifests, dependencies are installed, and `generate` runs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from packaging.specifiers import SpecifierSet
+
+from bot.checks.installer import OWN_ENVIRONMENTS
 from bot.checks.measurement import Measured
+from bot.checks.python_versions import Allowed, allowed_versions, mismatch
+from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement
+from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import lock_command
@@ -38,6 +45,8 @@ class Prepared:
     """Whether the other commands can run."""
     judgement: Judgement = field(default_factory=Judgement)
     """The verdict is never better than this, whatever the tests say."""
+    versions: Allowed = field(default_factory=dict)
+    """What the tests' own Python must have, if their passing is to count."""
 
 
 def prepare(
@@ -50,6 +59,16 @@ def prepare(
         prepared = _generate(runner, prepared, origin, install)
     runner.watch(prepared.tree)
     return prepared
+
+
+def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
+    """Whether this run of the tests was on the Python packages that the change asks for."""
+    if not prepared.versions or run.check.status in ("timeout", "not-run"):
+        return Judgement()
+    words = words_reached(prepared.tree, runner.folder, run.check.command)
+    names_python = "python" in ecosystems_named(words) or words & OWN_ENVIRONMENTS
+    reason = mismatch(prepared.versions, run.pythons) if run.pythons or names_python else None
+    return Judgement("untested", reason) if reason else Judgement()
 
 
 def _generate(
@@ -85,13 +104,23 @@ def _install(
     ours = {change.packages for change in changes} | installation.moved
     lacking = [change for change in installation.lacking if change.packages in ours]
     if not lacking:
-        return Prepared(tree, shown)
+        return Prepared(tree, shown, versions=_versions(runner, origin, tree))
     judgement = _not_installed(runner, origin, installation, lacking)
     # Tests on the old versions still say something. Without a new package they can only fail.
     ready = judgement.verdict == "untested" and not any(change.added for change in changes)
     if ready:
         runner.set_up(tree)
     return Prepared(tree, shown, ready, judgement)
+
+
+def _versions(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Allowed:
+    changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
+    allowed: dict[str, list[SpecifierSet]] = defaultdict(list)
+    for change in changes:
+        resolved = runner.versions_from_pip(tree, change)
+        for name, specifiers in allowed_versions(origin, tree, change, resolved).items():
+            allowed[name] += specifiers
+    return dict(allowed)
 
 
 def _to_lock(

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bot.checks.cases import Case, RunnerSession, Status, is_unreachable
 from bot.checks.go_and_cargo import read_cargo, read_go
+from bot.checks.python_versions import installed_versions
 from bot.text.invisible import printable
 
 FOLDER = ".git/gpte"
@@ -68,6 +69,7 @@ def install_probes(copy: Path, *, keep_going: bool, only: Selection | None) -> N
         path.chmod(0o755)
     (folder / "bin").mkdir()
     (folder / "reports").mkdir()
+    (folder / "pythons").mkdir()
     if keep_going:
         (folder / "keep-going").touch()
     if only is None:
@@ -90,7 +92,7 @@ def read_probes(copy: Path) -> tuple[list[RunnerSession], str]:
     """The sessions, and the output that a shim still held when the command was ended."""
     labelled: list[tuple[str, RunnerSession]] = []
     withheld = ""
-    for kind, data in _reports(copy):
+    for kind, data in _reports(copy, "reports"):
         if kind == "json":
             labelled.append(_read_json(data))
             continue
@@ -104,11 +106,17 @@ def read_probes(copy: Path) -> tuple[list[RunnerSession], str]:
     return [session for _, session in sorted(labelled, key=lambda pair: pair[0])], withheld
 
 
-def _reports(copy: Path) -> Iterator[tuple[str, bytes]]:
+def read_pythons(copy: Path) -> tuple[dict[str, str], ...]:
+    """The packages of each Python that ran the project's code, with their versions."""
+    listings = (data.decode(errors="replace") for _, data in _reports(copy, "pythons"))
+    return tuple(installed_versions(listing.split()) for listing in listings)
+
+
+def _reports(copy: Path, name: str) -> Iterator[tuple[str, bytes]]:
     """Oldest first. No link is followed, and no pipe is opened."""
-    folder = copy / FOLDER / "reports"
+    folder = copy / FOLDER / name
     with suppress(OSError, RuntimeError):
-        if folder.resolve() != copy.resolve() / FOLDER / "reports":
+        if folder.resolve() != copy.resolve() / FOLDER / name:
             return
         files = [(path, path.lstat()) for path in folder.iterdir()]
         room = MAX_REPORT_BYTES

@@ -10,7 +10,14 @@ from itertools import islice
 from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.junit import MAX_REPORT_BYTES, MAX_REPORTS, read_junit
 from bot.checks.measurement import KEPT_OUTPUT, Measured, ends, is_one_program
-from bot.checks.probing import PRELUDE, Selection, install_probes, keeping_probes, read_probes
+from bot.checks.probing import (
+    PRELUDE,
+    Selection,
+    install_probes,
+    keeping_probes,
+    read_probes,
+    read_pythons,
+)
 from bot.checks.tally import Transcript, read_output
 from bot.checks.tree_runner import TreeRunner
 from bot.run import Check
@@ -38,6 +45,8 @@ class SuiteRun:
     """Tests that failed in this run or in another of the same tree, but not in both."""
     unsteady: bool = False
     """The command failed on this tree a moment before, and named no test."""
+    pythons: tuple[dict[str, str], ...] = ()
+    """The packages of each Python that ran the project's code."""
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:
@@ -141,7 +150,8 @@ def run_suite(
         output = ends(measured.check.output + withheld, KEPT_OUTPUT)
         measured = replace(measured, check=measured.check.model_copy(update={"output": output}))
     reports = islice(runner.reports(MAX_REPORT_BYTES), MAX_REPORTS)
-    return gather(measured, probed, transcript.text(), reports)
+    run = gather(measured, probed, transcript.text(), reports)
+    return replace(run, pythons=read_pythons(runner.directory))
 
 
 def gather(

@@ -10,7 +10,8 @@ import yaml
 
 from bot.project.ci_commands import Purpose, program_words, purpose_of, simple_commands
 from bot.project.command_words import ecosystems_named
-from bot.project.manifests import UNREADABLE, table, text_of
+from bot.project.manifest_formats import table
+from bot.project.manifests import UNREADABLE, text_of
 from bot.tree import Tree
 
 WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")

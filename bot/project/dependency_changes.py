@@ -6,14 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from bot.project.manifests import (
-    Manifest,
-    Requirement,
-    holds_requirements,
-    is_lock_file,
-    is_manifest,
-    manifest_in,
-)
+from bot.project.manifest_formats import Manifest, Requirement
+from bot.project.manifests import holds_requirements, is_lock_file, is_manifest, manifest_in
 from bot.project.package_managers import Packages, packages_of
 from bot.tree import Tree
 

@@ -14,7 +14,8 @@ from typing import Any, Literal
 
 from bot.project.command_words import MAKEFILES
 from bot.project.dependency_changes import is_own_manifest
-from bot.project.manifests import EXTRA, GROUP, manifest_in, parse, table, text_of
+from bot.project.manifest_formats import EXTRA, GROUP, table
+from bot.project.manifests import manifest_in, parse, text_of
 from bot.project.package_managers import (
     PYTHON_PROJECT,
     Packages,

@@ -9,7 +9,8 @@ from typing import Any
 from bot.project.ci_commands import formatter_for, program_words
 from bot.project.ci_workflow import Ci, read_ci
 from bot.project.detection import Project, detect_parts, suite_name
-from bot.project.manifests import parse, table, text_of
+from bot.project.manifest_formats import table
+from bot.project.manifests import parse, text_of
 from bot.tree import Tree
 
 NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")

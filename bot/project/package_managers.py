@@ -13,15 +13,13 @@ from typing import Any, Literal
 
 import yaml
 
+from bot.project.manifest_formats import EXTRA, GROUP, table
 from bot.project.manifests import (
-    EXTRA,
-    GROUP,
     UNREADABLE,
     holds_requirements,
     is_lock_file,
     is_requirements_file,
     parse,
-    table,
     text_of,
 )
 from bot.tree import EXECUTABLE, Tree

@@ -35,6 +35,8 @@ ISOLATION = (
     "--proc", "/proc", "--dev", "/dev", "--dir", "/var/tmp",
 )  # fmt: skip
 VIEWS = Path("/run/gpte")
+PYTHON_INSTALLER = re.compile(r"\b(pip\w*|uv|poetry|pdm)\b")
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "Pipfile", "*requirements*")
 MAX_EXAMINED = 100
 MAX_EXPLAINED = 3
 OTHER_WAYS = (
@@ -77,7 +79,7 @@ class Bubblewrap(StatefulSandbox):
         found = caches(self._env, directory)
         used = [cache for cache in found if not within(cache.folder, [self._checkout])]
         stand_ins = [mount for cache in used for mount in _mirrored(cache, state)]
-        stand_ins += self._active_venv(state, network)
+        stand_ins += self._active_venv(command, state)
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
             Mount(state.home, home_of(self._env), writable=True),
@@ -173,11 +175,11 @@ class Bubblewrap(StatefulSandbox):
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))
         return variables
 
-    def _active_venv(self, state: FolderState, network: bool) -> list[Mount]:
+    def _active_venv(self, command: ShellCommand, state: FolderState) -> list[Mount]:
         """A stand-in for a virtual environment outside the checkout, which commands may change.
 
         A mirror is quick to make and takes new packages. Replacing a package needs a real copy,
-        and there is something to replace it with only on the network or in the project itself.
+        which can take many seconds, so one is made only for a command that may do that.
         """
         python = shutil.which("python3", path=self._env.get("PATH", ""))
         venv = Path(os.path.normpath(python or "/")).parent.parent
@@ -186,7 +188,7 @@ class Bubblewrap(StatefulSandbox):
         own = state.folder / "venv"
         if not own.exists():
             holds_a_build = any(not one.editable for one in installations([venv], self._checkout))
-            if not network and not holds_a_build:
+            if not holds_a_build and not _may_replace_packages(command):
                 return _mirrored(virtual_environment(venv), state)
             supervise(copy_words(venv, own), {}, timeout=600, stop=state.stop)
             erase(*toolchains.secrets_in([own]))
@@ -223,6 +225,16 @@ class Bubblewrap(StatefulSandbox):
                     if _holder(mounts, target) == mount:
                         covers.append(Mount(folder if path.is_dir() else file, target))
         return covers
+
+
+def _may_replace_packages(command: ShellCommand) -> bool:
+    """That takes the network, and a Python installer or a manifest for a script to hand to one."""
+    if not command.network:
+        return False
+    patterns = (depth + name for depth in ("", "*/", "*/*/") for name in PYTHON_MANIFESTS)
+    return bool(PYTHON_INSTALLER.search(command.text)) or any(
+        any(command.directory.glob(pattern)) for pattern in patterns
+    )
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:

@@ -1,6 +1,8 @@
 """Lock files and installs follow a change to a manifest, with the real tools."""
 
+import shutil
 import sys
+import venv
 
 import pytest
 
@@ -20,33 +22,62 @@ def expects(version):
 
 @pytest.fixture
 def env(tmp_path):
-    """A machine on which pip knows two versions of `pad`, and no registry."""
+    """A machine on which pip and uv know two versions of `pad`, and no registry."""
     for version in ("1.0", "2.0"):
         wheel(tmp_path / "wheels", "pad", version)
-    (tmp_path / "home").mkdir()
+    settings = tmp_path / "home/.config/uv/uv.toml"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(f'no-index = true\nfind-links = ["{tmp_path}/wheels"]\n')
     return host_env(
         HOME=str(tmp_path / "home"), PIP_NO_INDEX="1", PIP_FIND_LINKS=str(tmp_path / "wheels")
     )
 
 
+def environment_with_pad(folder, wheels):
+    """Returns its folder of packages."""
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    shutil.unpack_archive(wheels / "pad-1.0-py3-none-any.whl", site, "zip")
+    return site
+
+
 @pytest.fixture
 def with_pad(tmp_path, env):
-    """An earlier step installed version 1 into the active environment, which has pip."""
-    venv = tmp_path / "venv"
-    shell(f"{sys.executable} -m venv --without-pip {venv}", tmp_path, env)
-    (site,) = venv.glob("lib/*/site-packages")
-    shell(f"{sys.executable} -m zipfile -e wheels/pad-1.0-*.whl {site}", tmp_path, env)
-    shell(f"cp -a {sys.prefix}/lib/*/site-packages/pip {site}", tmp_path, env)
-    return env | {"PATH": f"{venv}/bin:{env['PATH']}"}
+    """An earlier step installed version 1 into the active environment. gpte will use uv on it."""
+    need("uv")
+    environment_with_pad(tmp_path / "venv", tmp_path / "wheels")
+    return env | {"PATH": f"{tmp_path}/venv/bin:{env['PATH']}"}
 
 
-@pytest.mark.parametrize("wanted", ["pad==2.0", "pad"])
-def test_a_bump_is_tested_on_the_version_that_a_fresh_install_gets(repo, with_pad, wanted):
+def test_pip_installs_the_version_that_a_fresh_install_gets(repo, with_pad, tmp_path):
+    shell(
+        f"cp -a {sys.prefix}/lib/*/site-packages/pip venv/lib/*/site-packages", tmp_path, with_pad
+    )
     files = {"requirements.txt": "pad<2\n"} | expects("1.0")
     with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad"} | expects("2.0"))
+    assert (evidence.before.status, evidence.verdict) == ("passed", "passed")
+    assert "-m pip install" in evidence.setup.command
+
+
+@pytest.mark.parametrize(
+    ("wanted", "runner", "reason"),
+    [
+        ("pad==2.0", "-m unittest", "ran with `pad 1.0`, and this change asks for `pad==2.0`"),
+        ("pad", "test_pad.py", "ran with `pad 1.0`, and this change asks for `pad==2.0`"),
+        ("pad==2.0", "-E -m unittest", "could not see which versions the tests had"),
+    ],
+)
+def test_tests_in_an_environment_that_the_install_missed_never_pass(
+    repo, with_pad, tmp_path, wanted, runner, reason
+):
+    environment_with_pad(tmp_path / "other", tmp_path / "wheels")
+    files = {"requirements.txt": "pad<2\n", "test.sh": f"{tmp_path}/other/bin/python {runner}"}
+    keys = {"test": "sh test.sh", "sandbox": {"paths": [str(tmp_path / "other")]}}
+    with checking(repo, files | expects("1.0"), env=with_pad, **keys) as subject:
         evidence = subject.check({"requirements.txt": wanted})
-    assert (evidence.before.status, evidence.verdict) == ("passed", "failing")
-    assert "test" in evidence.blamed
+    assert (evidence.verdict, evidence.after.status) == ("untested", "passed")
+    assert reason in evidence.reason
 
 
 def test_a_requirements_file_with_any_name_is_installed(repo, with_pad):
@@ -117,19 +148,18 @@ def test_a_manifests_other_settings_install_nothing(repo, with_pad):
 
 
 @pytest.fixture
-def uv_project(repo, env, tmp_path):
+def uv_project(repo, env):
     need("uv")
-    settings = f'[tool.uv]\nno-index = true\nfind-links = ["{tmp_path}/wheels"]\n'
-    repo.write(IGNORED | {"pyproject.toml": PYPROJECT.format('"pad==1.0"') + settings})
+    repo.write(IGNORED | {"pyproject.toml": PYPROJECT.format('"pad==1.0"')})
     shell(f"uv sync --python {sys.executable}", repo.path, env)
     return (repo.path / "pyproject.toml").read_text()
 
 
 def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock(
-    repo, env, uv_project
+    repo, with_pad, uv_project
 ):
     test = f"uv run --no-sync {UNITTEST}"
-    with checking(repo, expects("1.0"), env=env | {"UV_FROZEN": "1"}, test=test) as subject:
+    with checking(repo, expects("1.0"), env=with_pad | {"UV_FROZEN": "1"}, test=test) as subject:
         bump = {"pyproject.toml": uv_project.replace("==1.0", "==2.0")} | expects("2.0")
         tree, evidence = subject.checker.check(subject.tree(bump))
         lock = tree.read("uv.lock").decode()
@@ -152,7 +182,9 @@ def test_npm_ci_as_setup_meets_a_lock_that_has_followed(repo, env):
     (repo.path / "pad.tgz").write_bytes(tarball("pad", "1.0.0"))
     shell("npm install --offline --no-audit", repo.path, env)
     wanted = package_json(name="cart", dependencies={"pad": "file:pad.tgz"})
-    with checking(repo, {}, env=env, setup="npm ci --no-audit", test="node --test") as subject:
+    with checking(
+        repo, {}, env=env, setup="npm ci --no-audit --offline", test="node --test"
+    ) as subject:
         tree, evidence = subject.checker.check(
             subject.tree({"package.json": wanted, "pad.test.js": test})
         )
@@ -176,3 +208,13 @@ def test_a_failing_generator_counts_only_if_the_change_broke_it(repo, base, verd
         tree, evidence = subject.checker.check(subject.tree({"model": "worse"}))
     assert (evidence.verdict, tree.entry("half")) == (verdict, None)
     assert "The generate command" in evidence.reason
+
+
+@pytest.mark.parametrize(("sandbox", "verdict"), [({}, "untested"), ({"hosts": []}, "passed")])
+def test_a_private_repositorys_edited_manifest_gets_the_network_only_with_an_allowlist(
+    repo, sandbox, verdict
+):
+    setup = 'test -z "$npm_config_offline" # bundle'  # The sandbox tells npm when it is offline.
+    keys = {"task": Task(prompt="", private=True), "setup": setup, "test": "true"}
+    with checking(repo, {"Gemfile": "gem 'pad', '1'"}, sandbox=sandbox, **keys) as subject:
+        assert subject.check({"Gemfile": "gem 'pad', '2'"}).verdict == verdict

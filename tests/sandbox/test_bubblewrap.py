@@ -65,7 +65,11 @@ def test_an_environment_outside_the_checkout_takes_installs_in_a_copy(job):
     job.write("venv/pyvenv.cfg", "")
     job.write("venv/bin/python3", "", 0o755)
     job.env["PATH"] = f"{job.root}/venv/bin:{job.env['PATH']}"
-    assert job.run(f"install /bin/true {job.root}/venv/bin/added", network=True).exit_code == 0
+    old = job.write("venv/lib/python3.11/site-packages/old/code.py", "old\n")
+    job.write("copy/requirements.txt")
+    command = f"install /bin/true {job.root}/venv/bin/added && echo new > {old}"
+    assert job.run(command, network=True).exit_code == 0
+    assert (job.run(f"cat {old}").output, old.read_text()) == ("new\n", "old\n")
     assert job.run("added").exit_code == 0
     assert not (job.root / "venv/bin/added").exists()
 

@@ -8,6 +8,9 @@ MAX_MESSAGE = 2000
 
 
 class Report:
+    begun = False
+    """Whether a runner has started in this process."""
+
     @classmethod
     def begin(cls, runner):
         """None inside another run, where the runner is what a test tests."""
@@ -15,6 +18,7 @@ class Report:
         return cls(runner, probes) if probes else None
 
     def __init__(self, runner, probes):
+        Report.begun = True
         self._probes = probes
         self._root = os.path.realpath(os.path.join(probes, "..", ".."))
         self._paths = {}

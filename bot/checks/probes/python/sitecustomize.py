@@ -4,6 +4,7 @@ This folder runs in the project's own Python, which may be as old as 3.6. It imp
 nothing of gpte.
 """
 
+import atexit
 import os
 import sys
 from contextlib import suppress
@@ -15,6 +16,8 @@ PROBES = {
     "tox": "gpte_tox",
     "nox": "gpte_tox",
 }
+
+ENVIRONMENT_MANAGERS = ("tox", "nox", "pip", "poetry", "pipenv", "pdm", "hatch", "conda")
 
 
 class Watcher:
@@ -48,6 +51,30 @@ def load(name):
         sys.path.remove(HERE)
 
 
+def report_packages(probes):
+    """Lists what is installed, if this Python ran the project's code and not only a tool's."""
+    with suppress(Exception):
+        if ran_the_project(os.path.dirname(os.path.dirname(probes))):
+            folders = [folder for folder in sys.path if os.path.isdir(folder)]
+            records = [name for up in folders for name in os.listdir(up) if name.endswith("-info")]
+            with open(os.path.join(probes, "pythons", os.urandom(8).hex()), "w") as file:
+                file.write("\n".join(records))
+
+
+def ran_the_project(root):
+    if "gpte_report" in sys.modules and sys.modules["gpte_report"].Report.begun:
+        return True
+    if any(name in sys.modules for name in ENVIRONMENT_MANAGERS):
+        return False
+    # Through the module's own table, because asking a lazy module for anything would load it.
+    modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
+    files = [vars(module).get("__file__") for module in modules]
+    paths = [os.path.realpath(file) for file in [sys.argv[0], *files] if isinstance(file, str)]
+    root = os.path.realpath(root) + "/"
+    inside = [path[len(root) :] for path in paths if path.startswith(root)]
+    return any(not path.startswith(".") and "site-packages/" not in path for path in inside)
+
+
 def hand_over():
     """Runs the `sitecustomize` that this one stands in front of, if there is one."""
     sys.path[:] = [folder for folder in sys.path if folder != HERE]
@@ -60,4 +87,5 @@ def hand_over():
 
 if os.environ.get("GPTE_PROBES"):
     sys.meta_path.insert(0, Watcher())
+    atexit.register(report_packages, os.environ["GPTE_PROBES"])
 KEPT_ALIVE = hand_over()

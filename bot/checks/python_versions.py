@@ -1,0 +1,121 @@
+"""Whether the Python that ran the tests had the versions that a change asks for.
+
+A machine can hold many environments, and a Makefile or a script can choose any of them. So an
+install that succeeds shows nothing by itself. Each Python that runs the project's code reports
+what it has, and that is compared with the change.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from packaging.requirements import Requirement as Pep508
+from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion
+
+from bot.project.dependency_changes import DependencyChange
+from bot.project.manifest_formats import BUILD, python_name, table
+from bot.project.manifests import holds_requirements, manifest_in, parse, text_of
+from bot.text.outbound import code
+from bot.tree import Tree
+
+Allowed = Mapping[str, Sequence[SpecifierSet]]
+"""For each package that a change moves, the specifiers of which its version must fit one."""
+
+LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml")
+RECORD = re.compile(r"([\w.]+)-(\d[\w.!+]*?)(-py[\d.]+)?\.(dist|egg)-info")
+REMEDY = "Set `setup` to the command that installs into the environment that the tests use."
+
+
+def installed_versions(records: Iterable[str]) -> dict[str, str]:
+    """From the names of `.dist-info` folders, in the order in which Python searches them."""
+    versions: dict[str, str] = {}
+    for record in records:
+        if found := RECORD.fullmatch(posixpath.basename(record)):
+            versions.setdefault(python_name(found[1]), found[2])
+    return versions
+
+
+def allowed_versions(
+    old: Tree, new: Tree, change: DependencyChange, resolved: Mapping[str, str]
+) -> Allowed:
+    """A lock file is the last word, then what pip `resolved` the change to, then the manifest."""
+    allowed: dict[str, list[SpecifierSet]] = defaultdict(list)
+    manifests = [path for path in change.paths if _is_pythons(new, path)]
+    declared = {item for path in manifests for item in manifest_in(new, path).requirements}
+    wanted = {item.name for item in change.wanted}
+    # A marker may leave a line out here, and choose another that did not change.
+    marked = {item for item in declared if ";" in item.text and item.name in wanted}
+    for item in sorted(declared & change.wanted | marked):
+        if item.section != BUILD:
+            allowed[item.name].append(_specifier(item.text))
+    for name in allowed.keys() & resolved.keys():
+        if _fits(resolved[name], allowed[name]) or any(item.name == name for item in marked):
+            allowed[name] = [_specifier(f"=={resolved[name]}")]
+    for path in (path for path in change.paths if posixpath.basename(path) in LOCKS):
+        was = _locked(old, path)
+        for name, versions in _locked(new, path).items():
+            if name in allowed or versions != was.get(name):
+                allowed[name] = [_specifier(f"=={version}") for version in sorted(versions)]
+    return dict(allowed)
+
+
+def mismatch(allowed: Allowed, pythons: Sequence[Mapping[str, str]]) -> str | None:
+    """Why the tests say nothing of these versions. A package that they lack is not one they use."""
+    if allowed and not pythons:
+        return (
+            "Python dependencies changed, and gpte could not see which versions the tests had. "
+            "That needs a Python that keeps `PYTHONPATH`, which `-I`, `-E` and `env -i` drop."
+        )
+    for name, version in (item for python in pythons for item in sorted(python.items())):
+        if name in allowed and not _fits(version, allowed[name]):
+            wanted = " or ".join(code(f"{name}{one}"[:200]) for one in allowed[name])
+            had = code(f"{name} {version}"[:200])
+            return f"The tests ran with {had}, and this change asks for {wanted}. {REMEDY}"
+    return None
+
+
+def _is_pythons(tree: Tree, path: str) -> bool:
+    name = posixpath.basename(path).replace(".yaml", ".yml")
+    return name in MANIFESTS or holds_requirements(tree, path)
+
+
+def _specifier(text: str) -> SpecifierSet:
+    """Of a requirement in pip's, a Pipfile's or conda's spelling. Any other allows all versions."""
+    text = re.sub(r"^([\w.-]+)=(\d+(\.\d+)*)(=.*)?$", r"\1==\2.*", text.strip('"'))
+    with suppress(ValueError):
+        return Pep508(text).specifier
+    with suppress(ValueError):
+        return SpecifierSet(text)
+    return SpecifierSet()
+
+
+def _fits(version: str, specifiers: Sequence[SpecifierSet]) -> bool:
+    try:
+        return any(specifier.contains(version, prereleases=True) for specifier in specifiers)
+    except InvalidVersion:
+        return False
+
+
+def _locked(tree: Tree, path: str) -> dict[str, set[str]]:
+    versions = defaultdict(set)
+    for name, version in _lock_entries(path, text_of(tree, path)):
+        if isinstance(name, str) and isinstance(version, str):
+            versions[python_name(name)].add(version.removeprefix("=="))
+    return versions
+
+
+def _lock_entries(path: str, text: str) -> Iterator[tuple[object, object]]:
+    """Without the project's own packages, whose code is the tree's whatever their record says."""
+    if path.endswith("Pipfile.lock"):
+        for section in parse(".json", text).values():
+            yield from ((name, table(one).get("version")) for name, one in table(section).items())
+        return
+    packages = parse(path, text).get("package")
+    for package in map(table, packages if isinstance(packages, list) else ()):
+        source = table(package, "source")
+        if not ({"editable", "virtual", "directory"} & {*source, str(source.get("type"))}):
+            yield package.get("name"), package.get("version")

@@ -1,0 +1,194 @@
+"""Runs commands on trees, in one scratch copy, and tells what they changed."""
+
+import shlex
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+
+from bot.checks.measurement import Measured, read_result
+from bot.config import Settings
+from bot.errors import Cancelled
+from bot.project.paths import matcher
+from bot.run import Task
+from bot.sandbox import Releasable, Sandbox, Streaming, isolates, limits_hosts
+from bot.workspace import GitTree, Workspace
+from bot.workspace.scratch import Scratch
+
+LITTER = matcher(["*.pyc", "*.egg-info/", ".coverage", ".coverage.*", ".*_cache/", ".hypothesis/"])
+"""What tools leave behind and nobody wants committed, even where git does not ignore it."""
+
+
+@dataclass(eq=False)
+class ScratchRunner:
+    workspace: Workspace
+    sandbox: Sandbox
+    config: Settings
+    task: Task
+    trusted: list[GitTree]
+    """The trees that no model has edited, the checkout's own first."""
+    _: KW_ONLY
+    folder: str = ""
+    """Where the config's commands run, which is a suite's path."""
+    hide: Callable[[str], bool] = lambda path: False
+    progress: Callable[[str], None] = lambda text: None
+
+    def __post_init__(self) -> None:
+        self._stop = threading.Event()
+        self._scratch = Scratch(self.workspace, self.trusted[0], self._stop, hide=self.hide)
+        self._laid = self.trusted[0]
+        self._results: dict[tuple[str, str], Measured] = {}
+        self._dropped: dict[str, dict[str, str]] = {}
+        """For each watched tree's id, the files that a command changed, with the command."""
+        self._setup_dropped: dict[str, str] = {}
+        self._tainted = False
+        """Whether a model's code or command has run in the copy."""
+
+    @property
+    def withholds_network(self) -> bool:
+        """Whether installs must do without, because they could send a private source out."""
+        allowed = self.config.sandbox.network or limits_hosts(self.sandbox)
+        return self.task.private and self._tainted and not allowed
+
+    @property
+    def generator(self) -> str | None:
+        return self.config.generate
+
+    def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
+        command = self.generator or ""
+        self.progress(f"Running {command}")
+        self.lay(tree)
+        result = self._run(command, network=self.config.sandbox.network)
+        return (self.changed(tree) if result.green else tree), result
+
+    def changed(self, tree: GitTree) -> GitTree:
+        """The laid tree with what the last command wrote, unless that is ignored or litter."""
+        changed = self._scratch.changed(tree)
+        paths = self.workspace.changed(tree, changed)
+        litter = [path for path in paths if LITTER(path) and not tree.entry(path)]
+        return self.workspace.take(changed, tree, litter)
+
+    def watch(self, tree: GitTree) -> None:
+        """From now on, note which files the commands change when they run on this tree."""
+        self._dropped.setdefault(tree.id, dict(self._setup_dropped))
+
+    def dropped(self, tree: GitTree) -> dict[str, str]:
+        """The tracked or new files whose changes were not kept, each with the command."""
+        return self._dropped.get(tree.id, {})
+
+    def known(self, command: str, tree: GitTree) -> Measured | None:
+        return self._results.get((command, tree.id))
+
+    @property
+    def directory(self) -> Path:
+        """The copy's root."""
+        return self._scratch.directory
+
+    def run(
+        self,
+        command: str,
+        *,
+        line: str = "",
+        prelude: str = "",
+        listen: Callable[[bytes], None] = lambda chunk: None,
+        timeout: float | None = None,
+    ) -> Measured:
+        """Runs a check on the tree that was laid last. `prelude` runs first, at the copy's root.
+
+        The shell gets `line`, if there is one, in place of the `command` that is reported.
+        """
+        network = self.config.sandbox.network
+        result = self._run(
+            line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
+        )
+        self._note_dropped(self._laid, command)
+        return replace(result, check=result.check.model_copy(update={"command": command}))
+
+    def reports(self, limit: int) -> Iterator[bytes]:
+        """The XML files of at most `limit` bytes that the last command wrote."""
+        return self._scratch.reports(limit)
+
+    def lint(self, command: str, tree: GitTree) -> Measured:
+        if known := self.known(command, tree):
+            return known
+        self.lay(tree)
+        return self._results.setdefault((command, tree.id), self.run(command))
+
+    def format(self, command: str, tree: GitTree, paths: Sequence[str]) -> tuple[GitTree, Measured]:
+        self.lay(tree)
+        network = self.config.sandbox.network
+        measured = self._run(command, network=network)
+        if measured.check.status == "failed" and self._scratch.dirty():
+            measured = self._run(command, network=network)  # Some fail to say "I changed a file".
+        if measured.check.status == "timeout":  # It may have been killed halfway through a file.
+            return tree, measured
+        formatted = self._scratch.rewritten(tree, paths)
+        self._dropped[formatted.id] = self.dropped(tree) | self.dropped(formatted)
+        self._note_dropped(formatted, command)
+        return formatted, measured
+
+    def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Measured]:
+        self.lay(tree)
+        measured = self._run(command, network=True)
+        changed = self._scratch.changed(tree)
+        if not self._tainted:
+            self.trusted.append(changed)
+        return changed, measured
+
+    def stop(self) -> None:
+        """May be called from any thread. Only a Releasable sandbox can end a running command."""
+        self._stop.set()
+        if isinstance(self.sandbox, Releasable):
+            self.sandbox.release(self._scratch.directory)
+
+    def remove(self) -> None:
+        self._scratch.remove()
+
+    def lay(self, tree: GitTree) -> None:
+        self._check_stop()
+        self._tainted |= all(tree.id != trusted.id for trusted in self.trusted)
+        self._scratch.lay(tree)
+        self._laid = tree
+
+    def _note_dropped(self, tree: GitTree, command: str) -> None:
+        if tree.id in self._dropped:
+            for path in self._altered(tree):
+                self._dropped[tree.id].setdefault(path, command)
+
+    def _altered(self, tree: GitTree) -> list[str]:
+        """The paths at which the copy differs from this tree, unless git ignores them."""
+        return self.workspace.changed(tree, self.changed(self._laid))
+
+    def _run(
+        self,
+        command: str,
+        *,
+        network: bool,
+        folder: str | None = None,
+        prelude: str = "",
+        listen: Callable[[bytes], None] = lambda chunk: None,
+        timeout: float | None = None,
+    ) -> Measured:
+        self._check_stop()
+        started = time.monotonic()
+        folder = self.folder if folder is None else folder
+        enter = f"cd {shlex.quote(f'./{folder}')}\n" if folder else ""
+        line, directory = prelude + enter + command, self._scratch.directory
+        timeout = timeout or self.config.timeout
+        network = network and not self.task.offline
+        if isinstance(self.sandbox, Streaming):
+            result = self.sandbox.stream(
+                line, directory, timeout=timeout, network=network, listen=listen
+            )
+        else:
+            result = self.sandbox.run(line, directory, timeout=timeout, network=network)
+            listen(result.output.encode(errors="replace"))
+        self._check_stop()
+        if result.exit_code and isolates(self.sandbox):
+            result = replace(result, output=result.output + self._scratch.explain(result.output))
+        return read_result(command, result, time.monotonic() - started)
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise Cancelled
