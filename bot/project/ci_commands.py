@@ -26,7 +26,7 @@ PROGRAMS: dict[Purpose, str] = {
     "format": "black, cargo fmt, isort, prettier, ruff format",
     "build": "cargo build, go build",
 }
-SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "make", "just")
+SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "make", "just")
 SCRIPTS: dict[Purpose, str] = {
     "test": r"tests?([:_-](unit|ci|cov|coverage))?",
     "lint": r"lint([:_-](?!fix).*)?|type-?check|types|check([:_-].*)?|(format|fmt)[:_-]check",
@@ -51,6 +51,12 @@ def simple_commands(script: str) -> Iterator[str]:
 
 
 def purpose_of(command: str) -> Purpose:
+    purpose = _programs_purpose(command)
+    mends = {"--fix", "--write"} & set(command.split())
+    return "format" if purpose == "lint" and mends else purpose
+
+
+def _programs_purpose(command: str) -> Purpose:
     if "\n" in command or "||" in command or " --with " in command:
         return "unknown"
     words = program_words(command)

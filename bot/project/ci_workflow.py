@@ -1,37 +1,32 @@
-"""Reads a project's own CI workflows for what its checks need, and what cannot be carried over."""
+"""Reads a project's own CI workflows for what its checks need, and what cannot be carried over.
+
+Each job of CI has a machine to itself, and gpte has one for all. So it takes only the jobs that
+add a check, and leaves out those that repeat one for another platform or with other settings.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterator
+import shlex
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import yaml
-
-from bot.project.ci_commands import Purpose, program_words, purpose_of, simple_commands
+from bot.project.ci_commands import Purpose, program_words
+from bot.project.ci_jobs import CiCommand, CiJob, Table, find_jobs, port_pair, texts
 from bot.project.command_words import ecosystems_named
 from bot.project.manifest_formats import table
-from bot.project.manifests import UNREADABLE, text_of
+from bot.project.package_managers import upwards
 from bot.tree import Tree
 
-WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")
-EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 TOOLCHAIN_ACTION = re.compile(r"[\w.-]+/[\w.-]*(setup|toolchain|install)[\w.-]*@[\w./-]+")
 NEEDLESS_ACTION = re.compile(r"checkout|cache|artifact|codecov|coveralls|harden-runner")
-NEEDLESS_PROGRAMS = {"echo", "ls", "pwd", "set", "cat", "env", "printenv", "which"}
 GPTES_VARIABLES = re.compile(r"(ANTHROPIC|OPENAI|AZURE|AWS|GOOGLE|CLOUD_ML|GITHUB|GH|INPUT)_|CI$")
 """In gpte's job these would steer gpte itself."""
 USUAL_PORTS = {
     "postgres": "5432", "postgis": "5432", "pgvector": "5432", "mysql": "3306", "mariadb": "3306",
     "redis": "6379", "valkey": "6379", "mongo": "27017", "memcached": "11211", "rabbitmq": "5672",
 }  # fmt: skip
-
-
-@dataclass(frozen=True)
-class CiCommand:
-    purpose: Purpose
-    text: str
-    folder: str = ""
+MAIN_WORKFLOW = re.compile(r".*/(ci|main|tests?|build)\.ya?ml", re.IGNORECASE)
+WHOLE_WORKSPACE = re.compile(r" (--workspaces?|\./\.\.\.|-r|--recursive)( |$)")
 
 
 @dataclass
@@ -58,140 +53,172 @@ class Ci:
 
 
 def read_ci(tree: Tree) -> Ci:
-    ci = Ci()
-    for path, workflow in _workflows(tree, ci):
-        for name, job in table(workflow, "jobs").items():
-            _JobReader(ci, path, name, workflow, table(job)).read()
-    ci.files, ci.left = list(dict.fromkeys(ci.files)), list(dict.fromkeys(ci.left))
+    jobs, unreadable = find_jobs(tree)
+    ci = Ci(left=[f"{path}: it is not valid YAML." for path in unreadable])
+    folders = {""} | {up for path in tree.paths() for up in upwards(posixpath.dirname(path))}
+    for job in sorted(jobs, key=_rank):
+        _JobReader(ci, job, folders).read()
+    ci.files, ci.left = sorted(set(ci.files)), list(dict.fromkeys(ci.left))
     return ci
 
 
-def _workflows(tree: Tree, ci: Ci) -> list[tuple[str, dict[str, Any]]]:
-    """Those that a pull request must pass, or else those that run on a push."""
-    workflows = {}
-    for path in sorted(filter(WORKFLOW.fullmatch, tree.paths())):
-        try:  # This loader keeps every value as text, so that 3.10 is not 3.1.
-            workflows[path] = table(yaml.load(text_of(tree, path), yaml.BaseLoader))
-        except UNREADABLE:
-            ci.left.append(f"{path}: it is not valid YAML.")
-
-    def started_by(event: str) -> list[tuple[str, dict[str, Any]]]:
-        return [item for item in workflows.items() if event in _texts(item[1].get("on"))]
-
-    return started_by("pull_request") or started_by("push")
+def _rank(job: CiJob) -> tuple[bool, ...]:
+    """Tests come first, so that their versions and variables win, and of those the plainest."""
+    purposes = {command.purpose for _, command in job.commands}
+    is_aside = not MAIN_WORKFLOW.fullmatch(job.path)
+    return "test" not in purposes, "lint" not in purposes, "container" in job.keys, is_aside
 
 
 class _JobReader:
-    def __init__(
-        self, ci: Ci, path: str, name: str, workflow: dict[str, Any], job: dict[str, Any]
-    ) -> None:
-        self._ci, self._path, self._job = ci, path, job
-        self._place = f"{posixpath.basename(path)}, job `{name}`"
-        self._env = table(workflow, "env") | table(job, "env")
-        defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-        self._folder = defaults.get("working-directory", "")
-        steps = job.get("steps")
-        self._steps = [table(step) for step in steps] if isinstance(steps, list) else []
+    def __init__(self, ci: Ci, job: CiJob, folders: set[str]) -> None:
+        self._ci, self._job, self._folders = ci, job, folders
+        self._earlier = list(ci.commands)
+        """What the jobs before this one gave."""
 
     def read(self) -> None:
-        if "uses" in self._job:
-            return self._leave("all of it", "it calls another workflow")
-        runner = self._resolved(self._job.get("runs-on")) or ""
-        if re.search("windows|macos", runner) or "environment" in self._job:
-            return None
-        commands = [(step, command) for step in self._steps for command in self._commands(step)]
-        checks = [command for _, command in commands if command.purpose in ("test", "lint")]
-        if checks and all(map(self._is_tested_already, checks)):
-            return self._leave("its tests", "another job's tests for the same code are used")
-        self._ci.files.append(self._path)
-        if "container" in self._job:
+        job = self._job
+        runner = job.resolved(job.keys.get("runs-on")) or ""
+        if re.search("(?i)windows|macos", runner) or "environment" in job.keys:
+            return
+        if reason := self._why_needless():
+            self._leave("all of it", reason)
+            return
+        self._ci.files.append(job.path)
+        if "container" in job.keys:
             self._leave("its container", "set `sandbox.image`, and reach services at localhost")
-        # A job with no known check may still be the one that tests, through a script of its own.
-        builds = any(command.purpose == "build" for _, command in commands)
-        if checks or builds or "services" in self._job:
-            self._read_needs(commands)
-        else:
-            self._leave("all of it", "no command in it is a known test, linter or build")
-        return None
-
-    def _read_needs(self, commands: list[tuple[dict[str, Any], CiCommand]]) -> None:
-        for name, service in table(self._job, "services").items():
+        for name, service in table(job.keys, "services").items():
             self._read_service(name, service)
-        self._read_variables(self._env)
-        for step in self._steps:
+        for step in job.steps:
             if isinstance(step.get("uses"), str):
                 self._read_action(step["uses"], table(step, "with"))
+        self._read_commands()
+
+    def _why_needless(self) -> str | None:
+        job = self._job
+        if "uses" in job.keys:
+            return "it calls another workflow"
+        checkouts = (
+            table(step, "with") for step in job.steps if "checkout" in str(step.get("uses"))
+        )
+        if any("repository" in keys and "path" not in keys for keys in checkouts):
+            return "it works on another repository"
+        checks = [pair for pair in job.commands if pair[1].purpose in ("test", "lint", "build")]
+        obstacles = [self._obstacle(step, command) for step, command in checks]
+        if None in obstacles:
+            return None
+        # A job with no known check may still be the one that tests, through a script of its own.
+        script = CiCommand("test", " ".join(command.text for _, command in job.commands))
+        if "services" in job.keys and "container" not in job.keys and not self._repeats(script):
+            return None
+        return obstacles[0] if obstacles else "no command in it is a known test, linter or build"
+
+    def _obstacle(self, step: Table, command: CiCommand) -> str | None:
+        if "${{" in command.text + command.folder:
+            return "it holds an expression"
+        if command.purpose == "unknown":
+            return "gpte does not know what it is for"
+        if command.folder not in self._folders:
+            return "its folder is not in the repository"
+        if "if" in step and command.purpose != "install":
+            return "it runs only on a condition"
+        if re.search(r"\bcargo .*--target[ =]", command.text):
+            return "it is for another platform"
+        if self._repeats(command):
+            return "another job's command for the same code is used"
+        return None
+
+    def _repeats(self, command: CiCommand) -> bool:
+        def covers(other: CiCommand) -> bool:
+            is_above = other.folder in upwards(command.folder)
+            is_wide = is_above and bool(WHOLE_WORKSPACE.search(other.text))
+            return other.folder == command.folder or is_wide
+
+        earlier = [other for other in self._earlier if covers(other)]
+        if command.purpose == "lint":
+            return any(_linter(other.text) == _linter(command.text) for other in earlier)
+        if command.purpose in ("test", "build"):
+            tests = (other for other in earlier if other.purpose == "test")
+            # Tests compile Go and Rust. A bundler's build can fail where the tests do not.
+            is_compiled = bool({"go", "rust"} & set(_ecosystems(command.text)))
+            same = any(_ecosystems(other.text) == _ecosystems(command.text) for other in tests)
+            return same and (command.purpose == "test" or is_compiled)
+        return False
+
+    def _read_commands(self) -> None:
+        job = self._job
+        tests = "services" in job.keys or any(
+            command.purpose == "test" and not self._obstacle(step, command)
+            for step, command in job.commands
+        )
+        self._read_variables(job.env if tests else table(job.workflow, "env"))
         builds: list[CiCommand] = []
         unused: list[CiCommand] = []
-        for step, command in commands:
-            if "${{" in command.text + command.folder:
-                self._leave(_short(command.text), "it holds an expression")
-            elif command.purpose == "unknown":
-                self._leave(_short(command.text), "gpte does not know what it is for")
-            elif "if" in step and command.purpose != "install":
-                self._leave(_short(command.text), "it runs only on a condition")
-            elif command.purpose == "build":
+        for step, command in job.commands:
+            if reason := self._obstacle(step, command):
+                self._leave(_short(command.text), reason)
+                continue
+            if command.purpose in ("test", "install"):
+                self._read_variables(table(step, "env"))
+            else:
+                command = self._with_own_variables(command, job.env | table(step, "env"))
+            if command.purpose == "build":
                 builds.append(command)
                 unused.append(command)
-            else:
-                self._read_variables(table(step, "env"))
-                if command.purpose in ("test", "lint"):
-                    # Each check starts from a clean copy, so each repeats the builds before it.
-                    here = [build for build in builds if build.folder == command.folder]
-                    self._ci.commands += [replace(b, purpose=command.purpose) for b in here]
-                    unused = [build for build in unused if build not in here]
-                self._ci.commands.append(command)
+                continue
+            if command.purpose in ("test", "lint"):
+                # Each check starts from a clean copy, so each repeats the builds before it.
+                here = [build for build in builds if build.folder == command.folder]
+                self._ci.commands += [replace(build, purpose=command.purpose) for build in here]
+                unused = [build for build in unused if build not in here]
+            self._ci.commands.append(command)
         self._ci.commands += [replace(build, purpose="lint") for build in unused]
 
-    def _is_tested_already(self, command: CiCommand) -> bool:
-        def ecosystems(text: str) -> list[str]:
-            return ecosystems_named(set(text.split()))
-
-        earlier = self._ci.texts("test", command.folder)
-        same = (ecosystems(text) == ecosystems(command.text) for text in earlier)
-        return command.purpose == "test" and any(same)
-
-    def _commands(self, step: dict[str, Any]) -> Iterator[CiCommand]:
-        script = step.get("run")
-        if not isinstance(script, str):
-            return
-        folder = self._filled(str(step.get("working-directory", self._folder)))
-        context = ""
-        for text in simple_commands(self._filled(script)):
-            program, *arguments = program_words(text) or [""]
-            if program == "cd" and len(arguments) == 1:
-                folder = posixpath.join(folder, arguments[0])
-            elif program in ("source", ".", "export"):
-                context += f"{text} && "
-            elif program not in NEEDLESS_PROGRAMS or "GITHUB_" in text:
-                place = posixpath.normpath(folder)
-                purpose = "unknown" if place.startswith(("/", "..", "$")) else purpose_of(text)
-                yield CiCommand(purpose, context + text, "" if place == "." else place)
+    def _with_own_variables(self, command: CiCommand, variables: Table) -> CiCommand:
+        """A build's or a linter's variables, such as `NODE_ENV`, must not reach the tests."""
+        # The shell expands `$NAME` before it sets a variable for one command.
+        expanded = set(re.findall(r"\$\{?(\w+)", command.text))
+        self._read_variables({name: variables[name] for name in variables if name in expanded})
+        settings = [
+            f"{name}={shlex.quote(value)} "
+            for name, value in self._plain(variables, "the variable").items()
+            if name.isidentifier()
+            and not GPTES_VARIABLES.match(name)
+            and self._ci.variables.get(name) != value
+        ]
+        context = re.match(r"((source|\.|export) .*? && )*", command.text)
+        start = context.end() if context else 0
+        return replace(
+            command, text=command.text[:start] + "".join(settings) + command.text[start:]
+        )
 
     def _read_action(self, uses: str, settings: dict[str, Any]) -> None:
         if TOOLCHAIN_ACTION.fullmatch(uses):
             kept = {key: value for key, value in settings.items() if "cache" not in key}
             name = uses.partition("@")[0]
-            if not any(known.startswith(f"{name}@") for known in self._ci.toolchains):
+            known = (one for one in self._ci.toolchains if one.startswith(f"{name}@"))
+            first = self._ci.toolchains.get(next(known, uses))
+            if first is None:
                 self._ci.toolchains[uses] = self._plain(kept, f"{name}'s")
+            elif more := self._job.resolved(kept.get("components")):  # Rust's, such as Clippy.
+                first["components"] = ", ".join(filter(None, (first.get("components"), more)))
         elif not NEEDLESS_ACTION.search(uses):
             self._leave(f"the action `{uses}`", "gpte runs only commands")
 
     def _read_service(self, name: str, value: Any) -> None:
         given = {"image": value} if isinstance(value, str) else table(value)
-        image = self._resolved(given.get("image"))
+        image = self._job.resolved(given.get("image"))
         if not image or "credentials" in given:
             return self._leave(f"the service `{name}`", "its image needs a login or an expression")
         service: dict[str, Any] = {"image": image}
         if env := self._plain(table(given, "env"), f"the service `{name}`'s"):
             service["env"] = env
         usual = USUAL_PORTS.get(re.split("[:@]", posixpath.basename(image))[0], "")
-        pairs = [_port_pair(self._filled(port)) for port in _texts(given.get("ports")) or [usual]]
+        pairs = [port_pair(self._job.filled(port)) for port in texts(given.get("ports")) or [usual]]
         if any(pairs):
             service["ports"] = list(filter(None, pairs))
         else:
             self._leave(f"the port of `{name}`", "add it to the service and to `sandbox.ports`")
-        if options := self._resolved(given.get("options")):
+        if options := self._job.resolved(given.get("options")):
             service["options"] = options.strip()
         self._ci.services.setdefault(name, service)
         return None
@@ -206,53 +233,26 @@ class _JobReader:
     def _plain(self, values: dict[str, Any], whose: str) -> dict[str, str]:
         plain = {}
         for name, value in values.items():
-            text = self._resolved(value)
+            text = self._job.resolved(value)
             if text is None:
                 self._leave(f"{whose} `{name}`", "it comes from a secret or another expression")
             else:
                 plain[name] = text
         return plain
 
-    def _resolved(self, value: Any) -> str | None:
-        text = self._filled(value) if isinstance(value, str) else "${{"
-        return None if "${{" in text else text
-
-    def _filled(self, text: str) -> str:
-        return EXPRESSION.sub(lambda found: self._value_of(found[1]) or found[0], text)
-
-    def _value_of(self, expression: str) -> str | None:
-        """Of a matrix, Linux and otherwise the last value, which is usually the newest version."""
-        context, _, key = expression.partition(".")
-        if context == "matrix":
-            matrix = table(self._job, "strategy", "matrix")
-            rows = matrix.get("include")
-            included = [table(row).get(key) for row in rows] if isinstance(rows, list) else []
-            listed = matrix.get(key)
-            values = _texts(listed if isinstance(listed, list) else included)
-            stable = [v for v in values if not re.search("dev|nightly|beta|pypy|windows|macos", v)]
-            return (stable or values or [""])[-1]
-        if context == "env" and isinstance(self._env.get(key), str):
-            return str(self._env[key])
-        if port := re.fullmatch(r"job\.services\.([\w-]+)\.ports\['?(\d+)'?\]", expression):
-            given = _texts(table(self._job, "services", port[1]).get("ports"))
-            pairs = (_port_pair(text).partition(":") for text in given)
-            return next((outer for outer, _, inner in pairs if inner == port[2]), None)
-        return None
-
     def _leave(self, what: str, why: str) -> None:
-        self._ci.left.append(f"{self._place}: {what} ({why}).")
+        place = f"{posixpath.basename(self._job.path)}, job `{self._job.name}`"
+        self._ci.left.append(f"{place}: {what} ({why}).")
 
 
-def _port_pair(text: str) -> str:
-    """`OUTER:INNER`. A port that GitHub would map at random keeps its own number."""
-    found = re.fullmatch(r"(?:[\d.]+:(?=\d+:))?(?:(\d+):)?(\d+)(?:/tcp)?", text)
-    return f"{found[1] or found[2]}:{found[2]}" if found else ""
+def _ecosystems(command: str) -> list[str]:
+    return ecosystems_named(set(command.split()))
 
 
-def _texts(value: Any) -> list[str]:
-    """One text, or those in a list, or a table's keys."""
-    items = value if isinstance(value, list | dict) else [value]
-    return [item for item in items if isinstance(item, str)]
+def _linter(command: str) -> list[str]:
+    """The words that tell one linter from another, such as `cargo clippy` or `npm run lint`."""
+    words = program_words(command.rpartition(" && ")[2])
+    return words[:2] if words[:1] in (["cargo"], ["go"]) else words
 
 
 def _short(command: str) -> str:

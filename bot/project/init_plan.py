@@ -101,6 +101,8 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
         re.findall(r"--(?:extra|group)[ =][\w-]+|--all-(?:extras|groups)", checks)
     )
     implied = [f"uv sync --inexact {flag}" for flag in flags if "uv run" in checks]
+    if "uv run" in checks and not any("uv sync" in text for text in (*detected, *own, *implied)):
+        implied.append("uv sync --inexact")
     rest = [text for text in own if text not in system]
     return list(dict.fromkeys([*system, *detected, *rest, *implied]))
 
@@ -111,6 +113,8 @@ def _installs_like(own: str, detected: str) -> bool:
     words = program_words(own)
     if tool == "pip":
         return "pip install" in own and bool(re.search(r""" -r | -e | ['"]?\.(\[|$| )""", own))
+    if tool == "npm" and words[:1] == ["bun"]:  # Detection knows no Bun, and falls back to npm.
+        return True
     verbs = {"sync", "ci", "install", "i", *rest[:1]}
     return words[0] == tool and (len(words) == 1 or (len(words) == 2 and words[1] in verbs))
 

@@ -103,6 +103,53 @@ def test_a_broken_workflow_leaves_detection_to_work(text):
     assert plan.config["test"] == "go test ./..."
 
 
+def workflow(on="pull_request", **jobs):
+    """Each job is a table, or only its steps. A step is a table, or only its command."""
+    for name, job in jobs.items():
+        jobs[name] = job = job if isinstance(job, dict) else {"steps": job}
+        job["steps"] = [s if isinstance(s, dict) else {"run": s} for s in job.get("steps", [])]
+    return yaml.safe_dump({"on": on, "jobs": jobs}, sort_keys=False)
+
+
+def test_jobs_for_other_platforms_and_projects_stay_out_of_the_tests():
+    text = workflow(
+        downstream=[{"uses": "actions/checkout@v4", "with": {"repository": "a/b"}}, "go test ./x"],
+        user=["git clone $USER_OF_OURS", "cd user && go test ."],
+        cross={"env": {"GOOS": "plan9"}, "steps": ["go build ./..."]},
+        vet={"env": {"CGO_ENABLED": 0}, "steps": ["go vet ./..."]},
+        test=["go test -race ./..."],
+        fuzz={"services": {"db": "redis"}, "steps": ["go run ./fuzz"]},
+    )
+    plan = planned({"go.mod": "", ".github/workflows/ci.yml": text})
+    assert plan.config == {"lint": "CGO_ENABLED=0 go vet ./...", "test": "go test -race ./..."}
+    assert {text.split("`")[1] for text in plan.ci.left} == {"downstream", "user", "cross", "fuzz"}
+
+
+def test_the_projects_own_workflows_and_actions_are_followed():
+    node = {"uses": "actions/setup-node@v4", "with": {"node-version": "${{ inputs.node }}"}}
+    action = {"inputs": {"node": {"default": 18}}, "runs": {"steps": [node, {"run": "npm ci"}]}}
+    setup = {"uses": "./.github/setup", "with": {"node": "${{ inputs.version }}"}}
+    both = {"parallel": [{"run": "npm run lint"}, {"run": "npm test"}]}
+    files = {
+        "package.json": "{}",
+        ".github/setup/action.yml": yaml.safe_dump(action),
+        ".github/workflows/called.yml": workflow("workflow_call", test=[setup, both]),
+        ".github/workflows/autofix.yml": workflow(mend=["npm run lint -- --fix"]),
+        ".github/workflows/ci.yml": workflow(
+            call={"uses": "./.github/workflows/called.yml", "with": {"version": 22}}
+        ),
+    }
+    plan = planned(files)
+    assert plan.config == {"lint": "npm run lint", "test": "npm test"}
+    assert plan.toolchains == {"actions/setup-node@v4": {"node-version": "22"}}
+    assert plan.installs == {"": ["npm ci"]}
+
+
+def test_tests_on_a_push_are_read_though_a_pull_request_starts_another_workflow():
+    label = {".github/workflows/label.yml": workflow(label=[{"uses": "actions/labeler@v5"}])}
+    assert planned(label | ci("go test -short .")).config == {"test": "go test -short ."}
+
+
 def test_each_check_repeats_the_build_that_came_before_it():
     steps = ci("pnpm install", "pnpm -r build", "pnpm lint", "pnpm -r test")
     plan = planned({"package.json": "{}", "pnpm-lock.yaml": ""} | steps)

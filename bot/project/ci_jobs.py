@@ -1,0 +1,193 @@
+"""Finds the jobs of a project's CI, with its own actions and called workflows written out."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from bot.project.ci_commands import Purpose, program_words, purpose_of, simple_commands
+from bot.project.manifest_formats import table
+from bot.project.manifests import UNREADABLE, text_of
+from bot.tree import Tree
+
+WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")
+EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
+NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "env", "printenv", "which"}
+MAX_DEPTH = 8
+"""Of tables inside tables. YAML's aliases can make a table that holds itself."""
+
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CiCommand:
+    purpose: Purpose
+    text: str
+    folder: str = ""
+
+
+@dataclass(frozen=True)
+class CiJob:
+    path: str
+    name: str
+    workflow: Table
+    keys: Table
+    steps: list[Table]
+
+    @property
+    def env(self) -> Table:
+        return table(self.workflow, "env") | table(self.keys, "env")
+
+    @cached_property
+    def commands(self) -> list[tuple[Table, CiCommand]]:
+        """Each with its step."""
+        return [(step, command) for step in self.steps for command in self._commands(step)]
+
+    def resolved(self, value: Any) -> str | None:
+        """None unless the value is a text whose expressions are all known."""
+        text = self.filled(value) if isinstance(value, str) else "${{"
+        return None if "${{" in text else text
+
+    def filled(self, text: str) -> str:
+        return EXPRESSION.sub(lambda found: self._value_of(found[1]) or found[0], text)
+
+    def _commands(self, step: Table) -> Iterator[CiCommand]:
+        script = step.get("run")
+        if not isinstance(script, str):
+            return
+        settings = table(self.workflow, "defaults", "run") | table(self.keys, "defaults", "run")
+        folder = self.filled(str((settings | step).get("working-directory", "")))
+        context = ""
+        for text in simple_commands(self.filled(script)):
+            program, *arguments = program_words(text) or [""]
+            if program == "cd" and len(arguments) == 1:
+                folder = posixpath.join(folder, arguments[0])
+            elif program in ("source", ".", "export"):
+                context += f"{text} && "
+            elif program not in NEEDLESS_PROGRAMS or ">" in text:
+                place = posixpath.normpath(folder)
+                yield CiCommand(purpose_of(text), context + text, "" if place == "." else place)
+
+    def _value_of(self, expression: str) -> str | None:
+        """Of a matrix, Linux and otherwise the last value, which is usually the newest version."""
+        context, _, key = expression.partition(".")
+        if context == "matrix":
+            matrix = table(self.keys, "strategy", "matrix")
+            rows = matrix.get("include")
+            included = [table(row).get(key) for row in rows] if isinstance(rows, list) else []
+            listed = matrix.get(key)
+            values = texts(listed if isinstance(listed, list) else included)
+            unusual = re.compile("dev|nightly|beta|pypy|windows|macos", re.IGNORECASE)
+            stable = [value for value in values if not unusual.search(value)]
+            return (stable or values or [""])[-1]
+        if context == "env" and isinstance(self.env.get(key), str):
+            return str(self.env[key])
+        if port := re.fullmatch(r"job\.services\.([\w-]+)\.ports\['?(\d+)'?\]", expression):
+            given = texts(table(self.keys, "services", port[1]).get("ports"))
+            pairs = (port_pair(text).partition(":") for text in given)
+            return next((outer for outer, _, inner in pairs if inner == port[2]), None)
+        return None
+
+
+def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:
+    """Those that a pull request must pass, or else those of a push; and the unreadable files."""
+    loaded = {path: _load(tree, path) for path in sorted(filter(WORKFLOW.fullmatch, tree.paths()))}
+    workflows = {path: workflow for path, workflow in loaded.items() if workflow}
+
+    def started_by(event: str) -> list[CiJob]:
+        paths = [path for path, workflow in workflows.items() if event in texts(workflow.get("on"))]
+        return [job for path in paths for job in _jobs(tree, path, workflows[path], follow=True)]
+
+    def has_checks(jobs: list[CiJob]) -> bool:
+        return any(c.purpose in ("test", "lint") for job in jobs for _, c in job.commands)
+
+    jobs = started_by("pull_request")
+    # A project may test on each push, and only label or scan its pull requests.
+    if not has_checks(jobs) and (has_checks(pushed := started_by("push")) or not jobs):
+        jobs = pushed
+    return jobs, [path for path, workflow in loaded.items() if workflow is None]
+
+
+def port_pair(text: str) -> str:
+    """`OUTER:INNER`. A port that GitHub would map at random keeps its own number."""
+    found = re.fullmatch(r"(?:[\d.]+:(?=\d+:))?(?:(\d+):)?(\d+)(?:/tcp)?", text)
+    return f"{found[1] or found[2]}:{found[2]}" if found else ""
+
+
+def texts(value: Any) -> list[str]:
+    """One text, or those in a list, or a table's keys."""
+    items = value if isinstance(value, list | dict) else [value]
+    return [item for item in items if isinstance(item, str)]
+
+
+def _load(tree: Tree, path: str) -> Table | None:
+    try:  # This loader keeps every value as text, so that 3.10 is not 3.1.
+        return table(yaml.load(text_of(tree, path), yaml.BaseLoader))
+    except UNREADABLE:
+        return None
+
+
+def _jobs(tree: Tree, path: str, workflow: Table, *, follow: bool) -> Iterator[CiJob]:
+    for name, value in table(workflow, "jobs").items():
+        keys = table(value)
+        called_path = _own_path(keys)
+        called = _load(tree, called_path) if follow and called_path else None
+        if called:
+            inputs = table(called, "on", "workflow_call", "inputs")
+            caller = CiJob(path, name, workflow, keys, [])
+            given = {key: caller.filled(str(one)) for key, one in table(keys, "with").items()}
+            called = _with_inputs(called, _defaults(inputs) | given)
+            yield from _jobs(tree, called_path, called, follow=False)
+        else:
+            steps = [one for step in _steps(keys) for one in _written_out(tree, step)]
+            yield CiJob(path, name, workflow, keys, steps)
+
+
+def _written_out(tree: Tree, step: Table) -> list[Table]:
+    """The steps of the project's own composite action, or else this step alone."""
+    folder = _own_path(step)
+    names = ("action.yml", "action.yaml") if folder else ()
+    action = next(filter(None, (_load(tree, f"{folder}/{name}") for name in names)), {})
+    inputs = _defaults(table(action, "inputs")) | table(step, "with")
+    inner = _steps(_with_inputs(table(action, "runs"), inputs))
+    shared = {key: step[key] for key in ("if", "env") if key in step}
+    # A job's default folder does not reach into an action.
+    return [{"working-directory": ""} | shared | one for one in inner] or [step]
+
+
+def _own_path(keys: Table) -> str:
+    uses = str(keys.get("uses", ""))
+    return posixpath.normpath(uses) if uses.startswith("./") else ""
+
+
+def _steps(keys: Table) -> list[Table]:
+    """Those that run side by side are taken one after another."""
+
+    def tables(value: Any) -> list[Table]:
+        return list(map(table, value)) if isinstance(value, list) else []
+
+    return [
+        one for step in tables(keys.get("steps")) for one in tables(step.get("parallel")) or [step]
+    ]
+
+
+def _defaults(inputs: Table) -> Table:
+    return {name: table(value).get("default", "") for name, value in inputs.items()}
+
+
+def _with_inputs(value: Any, inputs: Table, depth: int = 0) -> Any:
+    def given(found: re.Match[str]) -> str:
+        context, _, name = found[1].partition(".")
+        return str(inputs[name]) if context == "inputs" and name in inputs else found[0]
+
+    if isinstance(value, str):
+        return EXPRESSION.sub(given, value)
+    if isinstance(value, list) and depth < MAX_DEPTH:
+        return [_with_inputs(item, inputs, depth + 1) for item in value]
+    if isinstance(value, dict) and depth < MAX_DEPTH:
+        return {key: _with_inputs(item, inputs, depth + 1) for key, item in value.items()}
+    return value
