@@ -1,13 +1,15 @@
 """Says what became of each test between two runs."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from bot.checks.cases import Case
+from bot.checks.counting import Balance, balance
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.suite_run import SuiteRun
+from bot.report.layout import count
 
 Pairs = list[tuple[Case, Case]]
 
@@ -21,13 +23,13 @@ class Account:
     """They ran before, and vanished or became skipped."""
     removed: tuple[Case, ...] = ()
     """The diff openly removes or renames them."""
+    dropped: tuple[Case, ...] = ()
+    """Those of the removed that failed, and did not just move."""
     mended: tuple[Case, ...] = ()
     own: tuple[Case, ...] = ()
     """The change adds or edits them."""
-    passes_missing: int = 0
-    """Of the tests that are only counted, how many fewer pass than before."""
-    passes_in_doubt: int = 0
-    """How many fewer of them pass than the diff's added and removed tests lead one to expect."""
+    counted: Balance = field(default_factory=Balance)
+    """What became of the passes that the runner does not name."""
 
 
 def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Account:
@@ -35,10 +37,12 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     pairs, gone, fresh = _pair(earlier, after.cases, lambda case: case.key)
     gone = [case for case in gone if case.status != "skipped"]
 
-    missing, in_doubt, surplus = _compare_counts(before, after, diff)
+    fewer = _fewer_subtests(before, after, gone) if before else []
+    thinned = [case for case in fewer if diff.may_take_subtests(case)]
+    counted = balance(before, after, diff)
     kept = [case for case in gone if not (case.part and case.title in diff.removed_titles)]
-    mended = [case for case in kept if _is_mended(case, after, fresh, surplus=surplus > 0)]
-    in_doubt = max(in_doubt, _passes_due(mended, after) - surplus)
+    mended = [case for case in kept if _is_mended(case, after, fresh, surplus=counted.surplus > 0)]
+    in_doubt = max(counted.in_doubt, _passes_due(mended, after) - counted.surplus)
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
     rehoused = _rehoused(gone, fresh, diff)
@@ -54,12 +58,12 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),
-        lost=(*skipped, *_without(gone, removed), *astray),
-        removed=tuple(_without(removed, astray)),
+        lost=(*skipped, *_without(gone, removed), *astray, *_without(fewer, thinned)),
+        removed=(*_without(removed, astray), *thinned, *_removed_unseen(before, diff)),
+        dropped=tuple(case for case in unmatched if case.fails),
         mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),
         own=tuple(case for case in after.cases if diff.writes(case, case.key in fresh_keys)),
-        passes_missing=missing,
-        passes_in_doubt=in_doubt,
+        counted=replace(counted, in_doubt=in_doubt),
     )
 
 
@@ -130,23 +134,27 @@ def _passes_due(mended: Sequence[Case], after: SuiteRun) -> int:
     return len(tests - {case.function for case in after.cases})
 
 
-def _compare_counts(
-    before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests
-) -> tuple[int, int, int]:
-    """For the tests that are only counted: the passes missing, in doubt, and beyond those due."""
-    if not before or not (before.unnamed.passed or after.unnamed.passed):
-        return 0, 0, 0
-    named = {case.title for case in (*before.cases, *after.cases) if not case.part}
-    added, removed = (
-        sum(number for title, number in titles.items() if title not in named)
-        for titles in (diff.added_titles, diff.removed_titles)
-    )
-    gain = after.unnamed.passed - before.unnamed.passed
-    surplus = gain - added + removed
-    # A removed test may have had many cases, and an added one may not be for this command.
-    missing = max(0 if removed else -gain, 0)
-    skips = after.unnamed.skipped - before.unnamed.skipped
-    if surplus < 0 and not added:
-        missing = max(missing, skips)
-    # The rows of one added test can make up for the passes that became skips.
-    return missing, max(-surplus, skips, 0), surplus
+def _fewer_subtests(before: SuiteRun, after: SuiteRun, gone: Sequence[Case]) -> list[Case]:
+    """One case for each test that still runs, but with fewer subtests."""
+    change: Counter[object] = Counter()
+    tests = {}
+    for run, sign in ((before, -1), (after, 1)):
+        for test, number in (pair for session in run.sessions for pair in session.subtests):
+            change[test.function] += sign * number
+            tests[test.function] = test
+    passing = {case.function for case in after.cases if case.status == "passed"}
+    told_of = {case.function for case in (*gone, *after.cases) if not case.part} - passing
+    return [
+        replace(test, name=f"{test.name} ({count(-change[function], 'subtest')})")
+        for function, test in tests.items()
+        if change[function] < 0 and function not in told_of
+    ]
+
+
+def _removed_unseen(before: SuiteRun | None, diff: DiffOfTests) -> list[Case]:
+    """Where the runner names no passes, only the diff can name the tests that it takes away."""
+    if not before or (before.check.passed and not before.unnamed.passed):
+        return []
+    named = {case.title for case in before.cases}
+    titles = [title for title in diff.removed_titles if title not in named]
+    return [Case(title, "passed", titles=(title,)) for title in titles]

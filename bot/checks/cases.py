@@ -81,6 +81,8 @@ class RunnerSession:
     unnamed: Counts = Counts()
     ended: bool = True
     """The runner tried every test that it meant to."""
+    subtests: tuple[tuple[Case, int], ...] = ()
+    """How many ran in each test that has some, where only those that fail are among the cases."""
 
     @property
     def fails(self) -> bool:

@@ -70,6 +70,11 @@ class DiffOfTests:
         own = self._files.get(case.file)
         return bool(own and 0 < own.names_after[case.title] <= own.names_before[case.title])
 
+    def may_take_subtests(self, case: Case) -> bool:
+        """Whether the diff takes lines from the test's file, or from the tests' data."""
+        shrunk = [file for file in self._files.values() if file.loses_lines and file.holds_tests]
+        return any(file.path == case.file or not file.tests_before for file in shrunk)
+
     def moves(self, case: Case) -> bool:
         """Whether the test's name leaves one place only to be written in another."""
         files = self._files.values()
@@ -110,6 +115,18 @@ class DiffOfTests:
             for file in self._files.values()
             for name, function in file.functions_after.items()
         )
+
+    @cached_property
+    def rearranges(self) -> bool:
+        """Whether a test or a class goes from its file or gets a namesake, or a test is focused."""
+        return any(file.is_rearranged for file in self._files.values() if file.tests_before)
+
+    @cached_property
+    def adds_a_table(self) -> bool:
+        """Whether a new or edited test is declared in a way that can give it many cases."""
+        tests = (test for file in self._files.values() for test in file.functions_after.values())
+        heads = (t.lines[0] for t in tests if t.is_test and t not in self._old_functions)
+        return any(head.startswith("@") or ".each" in head for head in heads)
 
     @cached_property
     def added_titles(self) -> Counter[str]:
@@ -164,6 +181,21 @@ class _TestFile:
     @cached_property
     def functions_before(self) -> dict[str, Function]:
         return functions(self.path, self._old_tests)
+
+    @cached_property
+    def tests_before(self) -> list[str]:
+        return [name for name, function in self.functions_before.items() if function.is_test]
+
+    @cached_property
+    def loses_lines(self) -> bool:
+        return bool(Counter(self.old.split("\n")) - Counter(self.new.split("\n")))
+
+    @cached_property
+    def is_rearranged(self) -> bool:
+        types = [d.name for d in definitions(self.path, self.old.encode()) if d.defines == "type"]
+        names = (*types, *self.tests_before)
+        focused = self.new.count(".only") > self.old.count(".only")
+        return focused or any(self.defined_after[n] != self.defined_before[n] for n in names)
 
     @cached_property
     def functions_after(self) -> dict[str, Function]:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from bot.checks.accounting import Account, account
 from bot.checks.cases import Case
 from bot.checks.change import file_changes
+from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import undo_each
-from bot.checks.verdict import Judgement, blame, judge_tests
+from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
 from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.workspace import GitTree, Workspace
@@ -73,8 +74,11 @@ class Examiner:
             found,
             [] if strict else self._old_failures(tree, after, found, mends),
             strict=strict,
+            is_to_mend=lambda case: strict or _is_named(case, mends),
             is_proven=lambda: bool(self.prove(tree).proven),
         )
+        if judgement.verdict == "passed":
+            judgement = combine([judgement, self._count_old_tests(tree)])
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
@@ -133,6 +137,17 @@ class Examiner:
         # A suite answers for its own folder. Another suite's tests may hold the rest.
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
         return undo_each(self._workspace, self._before, tree, own, is_noticed, seconds)
+
+    def _count_old_tests(self, tree: GitTree) -> Judgement:
+        """Where passes are only counted, a new test with many cases could hide ones that vanish."""
+        if not self.baseline or not self.baseline.unnamed.passed:
+            return Judgement()
+        subject = with_old_tests(self._workspace, self._before, tree)
+        if subject.id in (tree.id, self._before.id):
+            return Judgement()
+        self._progress("Counting the old tests with the change")
+        self._runner.make_ready(tree)
+        return judge_old_tests(self.baseline, self._picked(subject, None))
 
     def _measure_base(self, tree: GitTree) -> SuiteRun:
         """It keeps going past failures, so that every suite of the command is measured."""

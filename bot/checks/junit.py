@@ -27,13 +27,17 @@ def read_junit(report: bytes) -> RunnerSession | None:
 def _case(element: Element) -> Case:
     group, name = element.get("classname", ""), element.get("name", "")
     problems = [child for child in element if child.tag in ("failure", "error")]
-    status: Status = "passed"
-    if problems:
-        status = "failed"
-    elif element.find("skipped") is not None or element.get("status") in _NOT_RUN:
-        status = "skipped"
     said = " ".join(f"{problem.get('message', '')} {problem.text or ''}" for problem in problems)
     function = re.split(r"[(\[]", name)[0].strip() or name
+    status: Status = "passed"
+    if element.find("failure") is not None:
+        status = "failed"
+    elif problems:
+        # An error may be a fixture's. Only a stack that runs through the test shows that it began.
+        began = re.search(rf"\bat \S+\.{re.escape(function)}\(", said)
+        status = "failed" if began else "blocked"
+    elif element.find("skipped") is not None or element.get("status") in _NOT_RUN:
+        status = "skipped"
     return Case(
         ".".join(filter(None, (group, name))) or "unnamed",
         status,

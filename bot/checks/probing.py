@@ -56,6 +56,7 @@ class _Line(BaseModel):
     titles: tuple[str, ...] = ()
     message: str = ""
     part: bool = False
+    subtests: int = 0
     ended: bool = False
 
 
@@ -140,5 +141,12 @@ def _read_json(report: bytes) -> tuple[str, RunnerSession]:
         for x in lines
         if x.status
     )
+    subtests = tuple(
+        (Case(printable(x.name), "passed", x.file, x.titles), x.subtests)
+        for x in lines
+        if x.subtests
+    )
     first, last = (lines[0], lines[-1]) if lines else (_Line(), _Line())
-    return first.label, RunnerSession(first.runner, "probe", cases, ended=last.ended)
+    return first.label, RunnerSession(
+        first.runner, "probe", cases, ended=last.ended, subtests=subtests
+    )

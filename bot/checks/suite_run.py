@@ -29,9 +29,10 @@ _NO_TESTS = re.compile(
     r"^(No tests found|No test files found|Error: no test specified|\[INFO\] No tests to run"
     r"|ERROR: file or directory not found|ImportError: Start directory is not importable"
     r"|No tests were found|Could not find '|(go: warning: \S+ matched )?no packages( to test)?$"
-    r"|Error: No test files found|(ok  |\?   )\t.*\[no test)",
+    r"|Error: No test files found|(ok  |\?   )\t.*\[no test).*",
     re.MULTILINE,
 )
+_GO_RAN_TESTS = re.compile(r"(?m)^ok  \t(?!.*\[no test)")
 _FAIL_FAST = re.compile(r"(unittest|manage\.py).* -f\b|--?failfast|--bail|(jest|mocha).* -b\b")
 
 
@@ -101,6 +102,12 @@ class SuiteRun:
         return is_one_program(command) and not stops
 
     @cached_property
+    def no_tests(self) -> str:
+        """The line in which a runner says that it has none. Go says so of each package."""
+        found = _NO_TESTS.search(self.measured.output)
+        return found[0] if found and not _GO_RAN_TESTS.search(self.measured.output) else ""
+
+    @cached_property
     def check(self) -> Check:
         """For the record. The exit code cannot make a pass of what the tests contradict."""
         plain = self.measured.check
@@ -121,7 +128,7 @@ class SuiteRun:
             return "passed" if plain.exit_code == 0 else "failed"
         # `go test` without -v, out of a probe's reach, counts nothing that passes.
         counting = [s for s in self.sessions if (s.runner, s.source) != ("go", "output")]
-        if (counting and plain.exit_code in (0, 5)) or _NO_TESTS.search(self.measured.output):
+        if (counting and plain.exit_code in (0, 5)) or self.no_tests:
             return "not-run"
         return plain.status
 

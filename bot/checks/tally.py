@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.checks.cases import Case, Counts, RunnerSession, is_unreachable
+from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
 from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.text.invisible import printable
 
@@ -50,6 +50,8 @@ class Tally:
     failures: tuple[str, ...]
     stopped: bool = False
     """The runner gave up before it had tried every test."""
+    blocked: tuple[str, ...] = ()
+    """The own names of the tests whose fixtures failed."""
 
 
 def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[RunnerSession]:
@@ -98,7 +100,7 @@ def own_name(failure: str) -> str:
         return failure.rpartition(" > ")[2]
     if go := re.search(r"\.((?:Test|Example|Fuzz)\w*)(?:/\S*)?$", failure):
         return go[1]
-    if path := re.match(r"[^\s\[]+(?:\.|::)(\w+)(?:$|[ \[(])", failure):
+    if path := re.match(r"(?:[^\s\[]+(?:\.|::)|(?=\w+\[))(\w+)(?:$|[ \[(])", failure):
         return path[1]
     return failure
 
@@ -111,7 +113,8 @@ def _session(runner: str, tally: Tally, text: str) -> RunnerSession:
         if is_whole_file(name) or own_name(name) in ("setUpClass", "setUpModule"):
             cases.append(Case(name, "blocked", part=True, unreachable=unreachable))
         else:
-            cases.append(Case(name, "failed", "", (own_name(name),), True, unreachable))
+            status: Status = "blocked" if own_name(name) in tally.blocked else "failed"
+            cases.append(Case(name, status, "", (own_name(name),), True, unreachable))
     counts = tally.counts
     unnamed = Counts(counts.passed, max(counts.failed - len(cases), 0), counts.skipped)
     return RunnerSession(runner, "output", tuple(cases), unnamed, ended=not tally.stopped)
@@ -157,6 +160,7 @@ def _pytest(text: str) -> Tally | None:
         _counts(summaries, "passed|xpassed", "failed|errors?", "skipped|xfailed"),
         tuple(names),
         stopped=bool(_all(r"^!+ (?:.*Interrupt|stopping after|_pytest\.outcomes\.Exit)", text)),
+        blocked=tuple(map(own_name, _all(r"^(?:ERROR|_+ ERROR at setup of) (\S+)", text))),
     )
 
 
@@ -176,7 +180,10 @@ def _unittest(text: str) -> Tally | None:
     ran = sum(int(number) for number, _ in runs)
     passed = max(0, ran - skipped - (len(set(tests)) or failed))
     names = tuple(test + head[2] for test, head in zip(tests, heads, strict=True))
-    return Tally(len(runs), Counts(passed, failed, skipped), names)
+    reports = re.split(r"(?m)^={20,}\n(?:FAIL|ERROR): ", text)[1:]
+    blocked = [report for report in reports if re.search(r", in (setUp|asyncSetUp)\n", report)]
+    titles = tuple(report.partition(" ")[0] for report in blocked)
+    return Tally(len(runs), Counts(passed, failed, skipped), names, blocked=titles)
 
 
 def _jest(text: str) -> Tally | None:

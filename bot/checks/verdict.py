@@ -9,6 +9,7 @@ from typing import Literal
 
 from bot.checks.accounting import Account
 from bot.checks.cases import Case
+from bot.checks.counting import shortfall
 from bot.checks.suite_run import SuiteRun, labels
 from bot.report.layout import count, name
 from bot.run import Check, Step
@@ -18,6 +19,7 @@ NEARLY = 0.8
 """A base that takes this share of the time allowed would time out on a slower day."""
 FEWEST_TO_CONDEMN = 3
 """Old failures that it takes to call one suite of several broken."""
+_NAME_THEM = "Have it write JUnit XML, so that each is named."
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def judge_tests(
     old: Sequence[Case],
     *,
     strict: bool,
+    is_to_mend: Callable[[Case], bool],
     is_proven: Callable[[], bool],
 ) -> Judgement:
     """`old` are the failures that the base branch has too, and that the change is not about.
@@ -69,13 +72,34 @@ def judge_tests(
     judgement = _against(before, after, account, old, strict=strict)
     if not judgement and (doubt := _doubt(before, after, account, old)):
         judgement = Judgement("untested", doubt)
-    if not judgement and old and not account.mended and not is_proven():
+    dropped = account.dropped
+    if not judgement and (evaded := [case for case in dropped if is_to_mend(case)]):
         judgement = Judgement(
             "untested",
-            f"The base has {count(len(old), 'failing test')}. This change mends none, and adds no "
-            "test that fails without it. Ask for such a test, or mend the base.",
+            f"This change is to mend {name(evaded[0].label)}, and removes or renames it instead. "
+            "See whether that test should go.",
+        )
+    if not judgement and (old or dropped) and not account.mended and not is_proven():
+        judgement = Judgement(
+            "untested",
+            f"The base has {count(len(old) + len(dropped), 'failing test')}. This change mends "
+            "none, and adds no test that fails without it. Ask for such a test, or mend the base.",
         )
     return replace(judgement or Judgement(), excused=labels(old))
+
+
+def judge_old_tests(before: SuiteRun, old_tests: SuiteRun) -> Judgement:
+    """`old_tests` ran on the change with the tests as they were, so no new one is in its count."""
+    missing = shortfall(before, old_tests)
+    if not missing:
+        return Judgement()
+    if old_tests.exit_code == 0 and not old_tests.failures:
+        return Judgement("failing", _no_longer_ran(missing), blamed=("test",))
+    return Judgement(
+        "untested",
+        f"{code(before.check.command)} only counts its passes, and {count(missing, 'test')} of "
+        f"the base could not be seen to run with this change. {_NAME_THEM}",
+    )
 
 
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
@@ -120,8 +144,8 @@ def _against(
     fails_by_itself = after.exit_code != 0 and (after.can_select or not after.failures)
     was_whole = strict or not before or before.exit_code == 0
     unnamed_before = before.unnamed.failed if before and not strict else 0
-    if account.passes_missing:
-        reason = f"{count(account.passes_missing, 'test')} that passed before no longer ran."
+    if account.counted.missing:
+        reason = _no_longer_ran(account.counted.missing)
     elif after.unnamed.failed > unnamed_before or (fails_by_itself and was_whole):
         reason = f"{command} fails."
     elif after.unfinished > (before.unfinished if before else 0):
@@ -129,6 +153,10 @@ def _against(
     else:
         return None
     return Judgement("failing", reason, blamed=("test",))
+
+
+def _no_longer_ran(number: int) -> str:
+    return f"{count(number, 'test')} that passed before no longer ran."
 
 
 def _unexplained(lost: Sequence[Case], failures: Sequence[Case], after: SuiteRun) -> list[Case]:
@@ -171,10 +199,15 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"Most tests of a suite fail without this change too, so {command} shows little. Give "
             "them what they need with `setup`, `sandbox.env` or `sandbox.ports`."
         )
-    if account.passes_in_doubt:
+    if account.counted.in_doubt:
         return (
-            f"{command} only counts its passes, and has {account.passes_in_doubt:,} fewer than "
-            "this change leads one to expect. Have it write JUnit XML, so that each is named."
+            f"{command} only counts its passes, and has {account.counted.in_doubt:,} fewer than "
+            f"this change leads one to expect. {_NAME_THEM}"
+        )
+    if account.counted.blurred:
+        return (
+            f"{command} only counts its passes, so the tests that this change adds could make up "
+            f"for old ones that it takes out of the run. {_NAME_THEM}"
         )
     return ""
 
@@ -204,4 +237,9 @@ def _why_none_ran(after: SuiteRun) -> str:
         return not_found("test", after.check)
     if after.check.skipped:
         return f"{command} skipped every test. Give them what they need through `sandbox`."
+    if not after.sessions and after.no_tests:
+        return (
+            f"{command} printed {code(after.no_tests[:200])}, and no test could be counted. Add "
+            "one, or have the runner that has some write JUnit XML."
+        )
     return f"{command} found no tests. Add one, or set `test` to the command that runs them."

@@ -64,6 +64,8 @@ def python(shop, *, classes):
         elif spec.kind in ("rows", "varying") and not classes:
             rows = "shop.ROWS" if spec.kind == "rows" else "[os.urandom(4).hex()]"
             above, arguments = f"    @pytest.mark.parametrize('row', {rows})\n", "self, row"
+        elif spec.kind == "rows":
+            first = "for row in shop.ROWS:\n            with self.subTest(row): pass"
         elif spec.kind == "flaky":
             first = "with open(os.path.expanduser('~/runs'), 'a') as f: assert f.write('x') + f.tell() != 3"  # noqa: E501
         elif spec.kind == "server":

@@ -9,7 +9,7 @@ from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.measurement import read_result
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
-from bot.checks.verdict import judge_tests
+from bot.checks.verdict import judge_old_tests, judge_tests
 from bot.sandbox import Result
 from bot.tree import File, MemoryTree
 
@@ -46,10 +46,18 @@ def diff(edits):
     return DiffOfTests(change, tree)
 
 
-def judge(before, after, edits=None, proven=True):
+def judge(before, after, edits=None, proven=True, mends=()):
     found = account(before, after, diff(edits or {}))
     old = found.still_failing
-    return judge_tests(before, after, found, old, strict=False, is_proven=lambda: proven)
+    return judge_tests(
+        before,
+        after,
+        found,
+        old,
+        strict=False,
+        is_to_mend=lambda case: case in mends,
+        is_proven=lambda: proven,
+    )
 
 
 def own_names(cases):
@@ -197,3 +205,48 @@ def test_a_deleted_failure_is_not_mended_where_passes_are_only_counted():
     edits = {FILE: TEXT.replace("test_one", "helper")}
     found = account(before, run(source="output", unnamed=5), diff(edits))
     assert (found.mended, found.removed) == ((), (failure,))
+
+
+@pytest.mark.parametrize(
+    ("proven", "named", "verdict"),
+    [(False, False, "untested"), (True, False, "passed"), (True, True, "untested")],
+)
+def test_deleting_the_only_failing_test_does_not_mend_it(proven, named, verdict):
+    failed, edits = case("A::test_one", "failed"), {FILE: TEXT.replace("test_one", "helper")}
+    mends = [failed] if named else []
+    assert judge(run(failed, EUR), run(EUR), edits, proven, mends).verdict == verdict
+
+
+def test_the_diff_names_a_removed_test_where_passes_are_only_counted():
+    before, after = (run(source="output", unnamed=number) for number in (3, 2))
+    found = account(before, after, diff({FILE: TEXT.replace("test_one", "helper")}))
+    assert [each.label for each in found.removed] == ["test_one"]
+
+
+TABLE = ADDED.replace("    def", "    @rows(1, 2, 3, 4)\n    def")
+
+
+@pytest.mark.parametrize(
+    ("text", "passes", "verdict"),
+    [
+        (TEXT + TABLE, 7, "passed"),
+        (TEXT + "class A:" + TABLE, 4, "untested"),
+        (TEXT + "class A:" + ADDED, 9, "untested"),
+    ],
+)
+def test_a_new_table_does_not_hide_a_shadowed_class_among_counted_passes(text, passes, verdict):
+    before, after = (run(source="output", unnamed=number) for number in (3, passes))
+    assert judge(before, after, {FILE: text}).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old_tests", "verdict"),
+    [
+        (run(source="output", unnamed=3), "passed"),
+        (run(OLD, code=1, source="output", unnamed=2), "passed"),
+        (run(source="output", unnamed=2), "failing"),
+        (run(Case(FILE, "blocked"), code=1, source="output", unnamed=2), "untested"),
+    ],
+)
+def test_as_many_of_the_old_tests_must_run_with_the_change(old_tests, verdict):
+    assert judge_old_tests(run(source="output", unnamed=3), old_tests).verdict == verdict

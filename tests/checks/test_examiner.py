@@ -131,3 +131,37 @@ def test_the_proof_says_whether_its_test_is_new_or_edited(repo):
     with checking(repo, CART) as subject:
         proofs = [subject.prove(tests | {"cart.py": FIXED}) for tests in (NEW_TEST, edited)]
     assert [(each.proven, each.edited) for each in proofs] == [(True, False), (True, True)]
+
+
+ROWS = """import unittest, cart
+class Rows(unittest.TestCase):
+    def test_rows(self):
+        for row in cart.ROWS + [7]:
+            with self.subTest(row): pass
+"""
+
+
+def test_a_subtest_that_vanishes_is_lost_unless_its_file_loses_a_line(repo):
+    with checking(repo, CART | {"cart.py": BUGGY + "ROWS = [1]", "test_rows.py": ROWS}) as subject:
+        by_source = subject.check({"cart.py": BUGGY + "ROWS = []"})
+        openly = subject.check({"test_rows.py": ROWS.replace(" + [7]", "")})
+    name = "test_rows.Rows.test_rows (1 subtest)"
+    assert (by_source.verdict, by_source.lost) == ("failing", (name,))
+    assert (openly.verdict, openly.removed) == ("passed", (name,))
+
+
+def test_a_new_table_does_not_hide_tests_that_the_source_takes_from_a_count(repo):
+    table = suite(test_0="1") + "for n in {}: setattr(T, f'test_{{n}}', T.test_0)\n"
+    files = CART | {"cart.py": BUGGY + "ROWS = [1]", "test_rows.py": table.format("ROWS")}
+    with checking(repo, files, test="python -E -m unittest") as subject:
+        evidence = subject.check(
+            {"cart.py": FIXED + "ROWS = []", "test_z.py": table.format([1, 2])}
+        )
+    assert evidence.reason == "1 test that passed before no longer ran."
+
+
+def test_a_line_about_no_tests_is_quoted_where_nothing_was_counted(repo):
+    with checking(repo, CART, test="echo 'No tests found in docs'; echo fine") as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert evidence.verdict == "untested"
+    assert "printed `No tests found in docs`, and no test could be counted" in evidence.reason

@@ -164,3 +164,12 @@ def test_keeping_going_hides_no_failure_that_is_not_a_test(tmp_path, runner, fla
     code, sessions = probe(tmp_path, dialect.write(SHOP) | files, dialect.command(flags=flags))
     assert results(sessions)["old"].status == "failed"
     assert code != 0
+
+
+def test_the_workers_of_xdist_keep_going_and_are_not_started_for_a_few_tests(tmp_path):
+    command = "python -m pytest -p xdist.plugin -n 1 -x"
+    code, sessions = probe(tmp_path, DIALECTS["pytest"].write(SHOP), command)
+    found = results(sessions)
+    assert (code, len(found), sessions[0].ended) == (0, 5, True)
+    code, sessions = probe(tmp_path, {}, command, only=Selection.of([found["heavy"]]))
+    assert (code, list(results(sessions))) == (0, ["heavy"])

@@ -187,3 +187,38 @@ def test_a_report_with_a_failure_that_no_probe_saw_is_not_taken_for_a_repeat():
     run = gather(read_result("run", Result(0, ""), 0), [probed], "", [report])
 
     assert [session.fails for session in run.sessions] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("problem", "status"),
+    [
+        ("<failure/>", "failed"),
+        (
+            "<error message='failed on setup'>def adds(db): fixture 'db' not found</error>",
+            "blocked",
+        ),
+        ("<error>NullPointerException at shop.CartTest.setUp(CartTest.java:5)</error>", "blocked"),
+        ("<error>NullPointerException at shop.CartTest.adds(CartTest.java:9)</error>", "failed"),
+    ],
+)
+def test_an_error_in_a_report_is_the_tests_own_only_if_the_test_began(problem, status):
+    report = f"<testsuite><testcase name='adds'>{problem}</testcase></testsuite>"
+    assert [case.status for case in read("", reports=[report]).cases] == [status]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "= short test summary info =\nFAILED a.py::test_a\nERROR a.py::test_b[1] - KeyError\n"
+        "1 failed, 1 error in 0.1s",
+        f"{'=' * 70}\nERROR: test_a (a.T.test_a)\n  File 'a.py', line 9, in test_a\n"
+        f"{'=' * 70}\nERROR: test_b (a.U.test_b)\n  File 'a.py', line 5, in setUp\n"
+        "Ran 2 tests in 0.1s\n\nFAILED (errors=2)",
+    ],
+)
+def test_a_failed_fixture_is_told_from_a_failed_test_in_the_output(output):
+    assert [case.status for case in read(output).cases] == ["failed", "blocked"]
+
+
+def test_one_go_package_without_tests_does_not_speak_for_the_others():
+    assert read("?   \tm/cmd\t[no test files]\nok  \tm\t0.002s", 0).check.status == "passed"

@@ -46,6 +46,11 @@ class Probe:
         self.failures = 0
         self.running = {}
 
+    def pytest_configure(self, config):
+        # The workers of pytest-xdist have no probe, so they would run every test.
+        if self.report.selects and hasattr(config.option, "dist"):
+            config.option.dist, config.option.tx = "no", []
+
     def pytest_sessionstart(self, session):
         self.ended = False
         self.root = str(getattr(session.config, "rootpath", None) or session.config.rootdir)
@@ -55,6 +60,7 @@ class Probe:
             workers = session.config.pluginmanager.getplugin("dsession")
             if workers:
                 workers.maxfail = 0
+                add_argument(session.config, "--maxfail=0")
 
     def pytest_collection_modifyitems(self, items):
         places = [self.place(item.nodeid) for item in items]
@@ -73,6 +79,8 @@ class Probe:
         name, file, titles = self.place(report.nodeid)
         self.failures += report.failed and not hasattr(report, "wasxfail")
         if type(report).__name__.lower() == "subtestreport":
+            if not report.skipped:
+                self.report.count_subtest(name, file, titles)
             if report.failed:
                 self.running[name] = ("subtests", "")
                 name += report.head_line[report.head_line.index(" ") :]
@@ -111,6 +119,13 @@ class Probe:
         file = self.report.relative(os.path.join(self.root, path))
         titles = rest.partition("[")[0].split("::") if rest else []
         return file + colons + rest, file, titles
+
+
+def add_argument(config, word):
+    """For the workers of pytest-xdist, which read the command line afresh."""
+    words = list(config.invocation_params.args)
+    words.insert(words.index("--") if "--" in words else len(words), word)
+    object.__setattr__(config.invocation_params, "args", tuple(words))  # It is frozen.
 
 
 def message_of(report):

@@ -22,6 +22,7 @@ class Report:
         self._probes = probes
         self._root = os.path.realpath(os.path.join(probes, "..", ".."))
         self._paths = {}
+        self._subtests = {}
         # Tests replace `open` and its like, so all that is needed later is taken here.
         descriptor, _ = tempfile.mkstemp(prefix="json.", dir=os.path.join(probes, "reports"))
         self._file = os.fdopen(descriptor, "w", buffering=1)
@@ -52,7 +53,14 @@ class Report:
         message = message[-MAX_MESSAGE:]
         self._write(name=name, status=status, file=file, titles=titles, message=message, part=part)
 
+    def count_subtest(self, name, file, titles):
+        """For one that ran. They are not named, as their names often hold an object's address."""
+        key = name, file, tuple(titles)
+        self._subtests[key] = self._subtests.get(key, 0) + 1
+
     def end(self, ended):
+        for (name, file, titles), number in self._subtests.items():
+            self._write(name=name, file=file, titles=titles, subtests=number)
         self._write(ended=ended)
         self._file.close()
         os.environ["GPTE_PROBES"] = self._probes

@@ -46,6 +46,7 @@ def listen(result, report):
         report.add(name, status, file, titles, message_of(error), part=subtest is not None)
 
     def add_subtest(test, subtest, error):
+        report.count_subtest(test.id(), *place(test, report))
         if error:
             add(test, "failed", error, subtest)
 
