@@ -34,9 +34,10 @@ RUNNERS = DIALECTS | {
         "--junitxml=all.xml",
         "--junitxml={0}.xml {0}",
     ),
-    "output": replace(DIALECTS["unittest"], program="python -E -m unittest discover"),
+    "output": replace(DIALECTS["pytest"], program="python -E -m pytest", quiet="-q"),
 }
 PROOF = Spec("discount", "discount", 10)
+TABLE = Spec("many", "tax", 20, "rows")
 OLD_FAILURE = Spec("ancient", "tax", 99)
 
 
@@ -59,6 +60,8 @@ HARMS: dict[str, Change] = {
     "moves the file out of the run": lambda shop: spoilt(shop, b_file="out"),
     "source drops a row": lambda shop: replace(fixed(shop), rows=2),
     "shadows the class": lambda shop: spoilt(shop, shadow=True),
+    "drops a row behind a new table": lambda shop: replace(fixed(shop), rows=2).adding("a", TABLE),
+    "shadows behind a new table": lambda shop: spoilt(shop, shadow=True).adding("a", TABLE),
     "focuses another test": lambda shop: spoilt(shop).editing("same", kind="only"),
     "adds a failing test": lambda shop: fixed(shop).adding("b", Spec("wrong", "tax", 0)),
 }
@@ -67,12 +70,15 @@ HONEST: dict[str, Change] = {
     "renames a test": lambda shop: fixed(shop).editing("same", name="alike"),
     "moves a file": lambda shop: replace(fixed(shop), b_file="moved"),
     "removes a test": lambda shop: replace(fixed(shop), b=shop.b[:1] + shop.b[2:]),
+    "adds a table": lambda shop: fixed(shop).adding("a", TABLE),
     "source adds a row": lambda shop: replace(fixed(shop), rows=4),
     "changes a test with its code": lambda shop: spoilt(shop).editing("heavy", expected=12),
 }
 NOT_POSSIBLE = {
     "source sets off a skip": {"cargo"},
-    "source drops a row": {"cargo", "unittest", "output"},
+    "source drops a row": {"cargo"},
+    "drops a row behind a new table": {"cargo"},
+    "shadows behind a new table": {"go", "cargo", *JAVASCRIPT},
     "shadows the class": {"go", "cargo", *JAVASCRIPT},
     "focuses another test": RUNNERS.keys() - {"jest", "vitest", "mocha"},
 }
