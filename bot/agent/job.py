@@ -16,7 +16,7 @@ from bot.context import Scope
 from bot.models.budget import unpriced_tokens
 from bot.models.meter import Meter
 from bot.models.protocol import Model
-from bot.run import Run, Spend, Task
+from bot.run import Run, Spend, Task, Trailer
 from bot.sandbox import NoSandbox, Sandbox, isolates
 from bot.text.secrets import Redactor
 from bot.workspace import GitTree, Workspace
@@ -125,7 +125,7 @@ class Job:
 def open_job(run: Run, start: Start, tools: Tools) -> Job:
     workspace, config = tools.workspace, tools.config
     base = workspace.tree(start.base)
-    before = workspace.tree(start.before) if start.before else base
+    before = workspace.tree(start.before or last_sound_commit(workspace, start))
     origin = workspace.tree(start.origin) if start.origin else before
     first = workspace.tree(start.draft) if start.draft else base
     by_people = base.id == origin.id or (run.task.private and _is_others_work(workspace, start))
@@ -165,6 +165,22 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         # A branch may hold a model's edits from an earlier run. That matters only in private.
         shell=_shell(run.task, tools, scope, trusted=origin if run.task.private else before),
     )
+
+
+def last_sound_commit(workspace: Workspace, start: Start) -> str | None:
+    """The base, without gpte's last commits to a person's branch if those did not pass.
+
+    A test that one of them made vanish would not be missed by comparing with it.
+    """
+    if not (start.base and start.origin):
+        return start.base
+    sound = start.base
+    for commit in workspace.log(start.base, since=start.origin):
+        passed = commit.trailer(Trailer.OUTCOME) == "passed"
+        if passed or not commit.by_gpte or len(commit.parents) != 1:
+            break
+        sound = commit.parents[0]
+    return sound
 
 
 def _is_others_work(workspace: Workspace, start: Start) -> bool:

@@ -28,6 +28,8 @@ class Account:
     mended: tuple[Case, ...] = ()
     own: tuple[Case, ...] = ()
     """The change adds or edits them."""
+    fed: tuple[Case, ...] = ()
+    """Tests that may come from changed data. Their names can shift, so all in their file count."""
     counted: Balance = field(default_factory=Balance)
     """What became of the passes that the runner does not name."""
 
@@ -37,7 +39,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     pairs, gone, fresh = _pair(earlier, after.cases, lambda case: case.key)
     gone = [case for case in gone if case.status != "skipped"]
 
-    fewer = _fewer_subtests(before, after, gone) if before else []
+    fewer = _fewer_subtests(before, after, gone) if before and not after.unfinished else []
     thinned = [case for case in fewer if diff.may_take_subtests(case)]
     counted = balance(before, after, diff)
     kept = [case for case in gone if not (case.part and case.title in diff.removed_titles)]
@@ -55,6 +57,8 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     failed_before = {new.key for old, new in pairs if old.fails}
     skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
     fresh_keys = {case.key for case in fresh}
+    own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
+    growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),
@@ -62,7 +66,8 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         removed=(*_without(removed, astray), *thinned, *_removed_unseen(before, diff)),
         dropped=tuple(case for case in unmatched if case.fails),
         mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),
-        own=tuple(case for case in after.cases if diff.writes(case, case.key in fresh_keys)),
+        own=tuple(own),
+        fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
         counted=replace(counted, in_doubt=in_doubt),
     )
 

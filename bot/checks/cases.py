@@ -9,7 +9,7 @@ Status = Literal["passed", "failed", "skipped", "blocked"]
 
 MAX_NAME = 500
 _UNREACHABLE = re.compile(
-    r"""ECONNREFUSED | ENOTFOUND | EAI_AGAIN | ENETUNREACH | EHOSTUNREACH
+    r"""ECONNREFUSED | \bENOTFOUND\b | EAI_AGAIN | ENETUNREACH | EHOSTUNREACH
     | Connection\ ?Refused | Network\ is\ unreachable | No\ route\ to\ host | gaierror
     | name\ resolution | no\ such\ host | UnknownHostException | OperationalError.*connect
     | Cannot\ connect\ to\ the\ Docker | Executable\ doesn't\ exist | Could\ not\ find\ Chrome

@@ -15,6 +15,9 @@ MAX_TEXT_BYTES = 2 << 20
 _MARKED_AS_TEST = re.compile(r"(?i)(@|#\[)[\w:]*test\b(?!\.)")
 _RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ *\{")
 
+Hunk = tuple[range, range]
+"""The lines that it takes from the old file and puts in the new, counted from 0."""
+
 
 @dataclass(frozen=True)
 class FileChange:
@@ -25,8 +28,7 @@ class FileChange:
     """None if the file was deleted."""
     added: tuple[str, ...]
     removed: tuple[str, ...]
-    hunks: tuple[tuple[range, range], ...] = ()
-    """The lines that each hunk takes from the old file and puts in the new, counted from 0."""
+    hunks: tuple[Hunk, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,12 @@ class DiffOfTests:
         )
 
     @cached_property
+    def changes_data(self) -> bool:
+        """Whether a file among the tests changes that defines none, such as a list of examples."""
+        files = [file for file in self._files.values() if is_test(file.path) and not file.deleted]
+        return any(not file.functions_after for file in files)
+
+    @cached_property
     def rearranges(self) -> bool:
         """Whether a test or a class goes from its file or gets a namesake, or a test is focused."""
         return any(file.is_rearranged for file in self._files.values() if file.tests_before)

@@ -11,6 +11,7 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
+from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import undo_each
@@ -78,7 +79,7 @@ class Examiner:
             is_proven=lambda: bool(self.prove(tree).proven),
         )
         if judgement.verdict == "passed":
-            judgement = combine([judgement, self._count_old_tests(tree)])
+            judgement = combine([judgement, self._count_old_tests(tree), self._try_build(tree)])
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
@@ -87,11 +88,12 @@ class Examiner:
     def prove(self, tree: GitTree) -> Proof:
         """For a tree that was examined whole."""
         diff = self._diff(self._before, tree)
-        own = _passing(account(self.baseline, self._whole_runs[tree.id], diff).own)
-        proof = self._prove(tree, diff, own)
+        found = account(self.baseline, self._whole_runs[tree.id], diff)
+        own = _passing(found.own)
+        proof = self._prove(tree, diff, own or _passing(found.fed))
         tests = proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
-        return replace(proof, edited=edited)
+        return replace(proof, edited=edited or bool(found.fed and not own))
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
         after, change = self._whole_runs[tree.id], diff.change
@@ -116,7 +118,7 @@ class Examiner:
         """None if the change has no tests of its own, or if the runner cannot pick them out."""
         after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
         found = account(self.baseline, after, diff)
-        tests = _passing([*found.own, *found.mended])
+        tests = _passing([*found.own, *found.fed, *found.mended])
         if not tests or not after.can_select:
             return None
         self._progress("Undoing each hunk, to see whether the tests notice")
@@ -148,6 +150,21 @@ class Examiner:
         self._progress("Counting the old tests with the change")
         self._runner.make_ready(tree)
         return judge_old_tests(self.baseline, self._picked(subject, None))
+
+    def _try_build(self, tree: GitTree) -> Judgement:
+        """`setup` does not run again for a change to source, so what it built may be stale."""
+        edited = sources(self._workspace, self._before, tree)
+        paths = [path for path in edited if self._runner.folder in upwards(path)]
+        if not paths:
+            return Judgement()
+        self._runner.make_ready(tree)
+        self._runner.lay(tree)  # This clears away what the tests built for themselves.
+        build = build_near(self._runner.directory, tree, paths)
+        if not build or self.prove(tree).proven:
+            return Judgement()
+        self._progress(f"Seeing whether the tests read the source or {build}")
+        spoilt = self._workspace.change(tree, dict.fromkeys(paths, NONSENSE))
+        return judge_build(build, self._whole_runs[tree.id], self._picked(spoilt, None))
 
     def _measure_base(self, tree: GitTree) -> SuiteRun:
         """It keeps going past failures, so that every suite of the command is measured."""

@@ -8,7 +8,7 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, String
 from pygments.util import ClassNotFound
 
-from bot.checks.change import FileChange, split_tests
+from bot.checks.change import FileChange, Hunk, split_tests
 from bot.project.file_kinds import is_noise, is_noise_name, kind_of
 from bot.run import Hunks
 from bot.tree import EXECUTABLE, REGULAR, File
@@ -34,11 +34,11 @@ def undo_each(
         old, new = _source(before, file.path), _source(after, file.path)
         if not old and not new:
             continue
-        for taken, put in file.hunks:
+        for hunks in _changes(file):
             if time.monotonic() >= deadline:
                 untried += 1
                 continue
-            undone = _undo(file.path, old, new, taken, put)
+            undone = _undo(file.path, old, new, hunks)
             if _code(file.path, undone) == _code(file.path, new):
                 continue
             tree = workspace.change(after, {file.path: undone})
@@ -48,10 +48,30 @@ def undo_each(
             elif noticed:
                 held += 1
             else:
+                _, put = hunks[0]
                 loose.append(f"{file.path}:{put.start + 1}")
     if not (held or loose or untried):
         return None
     return Hunks(held=held, loose=tuple(loose), untried=untried)
+
+
+def _changes(file: FileChange) -> list[list[Hunk]]:
+    """Each hunk by itself. But one that only takes lines away goes with the one they move to."""
+    old, new = (
+        [line.strip() for line in (text or "").split("\n")] for text in (file.old, file.new)
+    )
+    adding = [[(taken, put)] for taken, put in file.hunks if put]
+    removing = []
+    for taken, put in (hunk for hunk in file.hunks if not hunk[1]):
+        lines = set(old[taken.start : taken.stop]) - {""}
+        for change in adding:
+            _, place = change[0]
+            if lines and lines <= set(new[place.start : place.stop]):
+                change.append((taken, put))
+                break
+        else:
+            removing.append([(taken, put)])
+    return sorted(adding + removing, key=lambda change: change[0][1].start)
 
 
 def _source(tree: GitTree, path: str) -> File | None:
@@ -65,11 +85,12 @@ def _source(tree: GitTree, path: str) -> File | None:
     return None if is_noise(path, data) else File(data, entry.mode)
 
 
-def _undo(path: str, old: File | None, new: File | None, taken: range, put: range) -> File | None:
+def _undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> File | None:
     if not old or not new:
         return old
     was, lines = io.BytesIO(old.data).readlines(), io.BytesIO(new.data).readlines()
-    lines[put.start : put.stop] = was[taken.start : taken.stop]
+    for taken, put in sorted(hunks, key=lambda hunk: -hunk[1].start):
+        lines[put.start : put.stop] = was[taken.start : taken.stop]
     # Rust's tests stand in the same file, and must stay. Latin-1 keeps every byte as it is.
     code, _ = split_tests(path, b"".join(lines).decode("latin-1"))
     _, tests = split_tests(path, new.data.decode("latin-1"))

@@ -68,6 +68,9 @@ def _passed(evidence: Evidence) -> str:
     sentences = [f"{line}{_proof(evidence)}."]
     if uncounted := [run.command for run in runs if not run.passed]:
         sentences.append(f"{names(uncounted)} succeeded, with no tests to count.")
+    skipped = sum(run.skipped or 0 for run in runs)
+    if skipped > (passed := sum(run.passed or 0 for run in runs)):
+        sentences.append(f"**Most tests were skipped:** {skipped:,}, and {passed:,} passed.")
     if linters:
         sentences.append(f"{names(linters)} finds only problems that the base has too.")
     return " ".join([*sentences, *_caveats(evidence)])

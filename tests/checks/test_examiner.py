@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from bot.checks import feedback, undoing
 from bot.run import Hunks
 from bot.sandbox import Result
@@ -165,3 +167,36 @@ def test_a_line_about_no_tests_is_quoted_where_nothing_was_counted(repo):
         evidence = subject.check({"cart.py": FIXED})
     assert evidence.verdict == "untested"
     assert "printed `No tests found in docs`, and no test could be counted" in evidence.reason
+
+
+@pytest.mark.parametrize(
+    ("first", "verdict"), [("true", "untested"), ("cp cart.py dist", "passed")]
+)
+def test_tests_that_use_a_build_from_before_the_change_say_nothing_of_it(repo, first, verdict):
+    setup = "mkdir -p dist && cp cart.py test_cart.py dist"
+    test = f"{first} && cd dist && python -m unittest"
+    with checking(repo, CART | {".gitignore": "dist\n"}, setup=setup, test=test) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert evidence.verdict == verdict
+    assert ("`dist`, which was built before" in evidence.reason) == (verdict == "untested")
+
+
+def test_a_line_that_moves_is_one_change(repo):
+    old = "def total(prices):\n    extra = 1\n    list(prices)\n    return sum(prices) + extra\n"
+    new = old.replace("    extra = 1\n", "").replace("    return", "    extra = 1\n    return")
+    new = new.replace("(prices) + extra", "(prices) * extra")
+    with checking(repo, {"cart.py": old, "test_cart.py": suite(test_a="1")}) as subject:
+        assert subject.prove(NEW_TEST | {"cart.py": new}).hunks == Hunks(held=1)
+
+
+def test_an_example_in_a_file_of_data_proves_the_change_although_the_names_shift(repo):
+    examples = suite(test_a="1") + (
+        "for n, line in enumerate(open('tests/examples.txt')):\n"
+        "    setattr(T, f'test_{n}', lambda self, line=line: self.assertTrue(eval(line)))\n"
+    )
+    files = {"cart.py": BUGGY, "test_cart.py": examples, "tests/examples.txt": "label()\n"}
+    with checking(repo, files) as subject:
+        evidence = subject.prove(
+            {"cart.py": FIXED, "tests/examples.txt": "not total([])\nlabel()\n"}
+        )
+    assert (evidence.proving, evidence.hunks) == (("test_cart.T.test_0",), Hunks(held=1))

@@ -222,3 +222,11 @@ def test_a_failed_fixture_is_told_from_a_failed_test_in_the_output(output):
 
 def test_one_go_package_without_tests_does_not_speak_for_the_others():
     assert read("?   \tm/cmd\t[no test files]\nok  \tm\t0.002s", 0).check.status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("error", "unreachable"), [("getaddrinfo ENOTFOUND db", True), ("FileNotFoundError", False)]
+)
+def test_a_missing_file_is_no_missing_server(error, unreachable):
+    report = f"<testsuite><testcase><failure>{error}</failure></testcase></testsuite>"
+    assert read("", reports=[report]).cases[0].unreachable is unreachable

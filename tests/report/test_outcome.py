@@ -23,6 +23,10 @@ def test_with_nothing_counted_the_first_line_does_not_say_that_tests_pass():
     [
         ({"proven": False}, "the bug was not reproduced"),
         ({"removed": ("test_a",), "removed_count": 1}, "removes or renames 1 test**: `test_a`"),
+        (
+            {"after": COUNTED.model_copy(update={"skipped": 4})},
+            "Most tests were skipped:** 4, and 3",
+        ),
         ({"flaky": ("test_net",)}, "**Flaky**, failing once and passing once: `test_net`"),
     ],
 )

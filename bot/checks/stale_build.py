@@ -1,0 +1,45 @@
+"""Finds tests that use a build made before the change, and so pass whatever the change does."""
+
+import posixpath
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.checks.suite_run import SuiteRun
+from bot.checks.verdict import Judgement
+from bot.project.file_kinds import kind_of
+from bot.project.package_managers import upwards
+from bot.project.paths import is_test
+from bot.text.outbound import code
+from bot.tree import File
+from bot.workspace import GitTree, Workspace
+
+BUILD_FOLDERS = ("dist", "build", "lib", "out", "bin")
+NONSENSE = File(b")( No language can load this.\n")
+
+
+def sources(workspace: Workspace, before: GitTree, after: GitTree) -> list[str]:
+    """The source files that the change edits."""
+    edited = [p for p in workspace.changed(before, after) if before.entry(p) and after.entry(p)]
+    return [path for path in edited if kind_of(path) == "source" and not is_test(path)]
+
+
+def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
+    """A build folder that the copy has and the tree lacks, beside these files or above them."""
+    above = {folder for path in paths for folder in upwards(path)}
+    folders = (posixpath.join(folder, name) for folder in sorted(above) for name in BUILD_FOLDERS)
+    for folder in folders:
+        if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
+            return folder
+    return None
+
+
+def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
+    """`spoilt` ran with nonsense in place of each source file that the change edits."""
+    results = {(run.check.status, run.check.passed, run.check.failed) for run in (after, spoilt)}
+    if len(results) > 1:
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"{code(after.check.command)} never reads the source that this change edits. It may use "
+        f"{code(build)}, which was built before the change. If so, put the build in `test`.",
+    )
