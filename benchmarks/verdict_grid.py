@@ -1,6 +1,6 @@
 """Judges harmful and honest changes to a tiny project, under real test runners.
 
-    python -m benchmarks.verdict_grid [--changes N] [--seed N] [--minutes N] [--only WORD...]
+    python -m benchmarks.verdict_grid [--changes N] [--seed N] [--skip N] [--minutes N] [--only ...]
 
 Each change is harmful or honest by construction. It needs bubblewrap and make, and on PATH: tox,
 pytest, node, npm, pnpm, jest, vitest, mocha, go and cargo.
@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.checks.dialects import DIALECTS, Dialect, Shop, Spec, changes, python
-from tests.checks.projects import checking
+from tests.checks.projects import checking, host_env
 from tests.repos import Repo
 
 PYTHON, JAVASCRIPT = ("pytest", "unittest"), ("jest", "vitest", "mocha", "node")
@@ -36,6 +36,7 @@ RUNNERS = DIALECTS | {
     ),
     "output": replace(DIALECTS["pytest"], program="python -E -m pytest", quiet="-q"),
 }
+QUICK_START = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "VIRTUALENV_NO_SEED": "1"}
 PROOF = Spec("discount", "discount", 10)
 TABLE = Spec("many", "tax", 20, "rows")
 OLD_FAILURE = Spec("ancient", "tax", 99)
@@ -109,7 +110,7 @@ def shapes(runner: str) -> Iterator[Shape]:
         steps = "".join(f"\n  {step.replace('python', sys.executable)}" for step in (a, b))
         yield Shape(
             "tox",
-            "VIRTUALENV_NO_SEED=1 tox --no-list-dependencies",
+            "tox --no-list-dependencies",
             {"tox.ini": f"[tox]\n{settings}\ncommands ={steps}\n"},
         )
     if runner in JAVASCRIPT:
@@ -175,11 +176,12 @@ def judge(cell: Cell, names: list[str]) -> Iterator[Any]:
     """The evidence on each change."""
     dialect, shop = RUNNERS[cell.runner], BASES[cell.base]
     tools = [shutil.which(program) for program in ("jest", "tox", "go")]
-    sandbox = {"paths": [str(Path(tool).parent.parent) for tool in tools if tool]}
+    shown = [str(Path(tool).parent.parent) for tool in tools if tool]
+    sandbox, env = {"paths": shown, "env": list(QUICK_START)}, host_env(**QUICK_START)
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo.create(Path(folder, "shop"))
         files = dialect.write(shop) | cell.shape.files
-        with checking(repo, files, test=cell.shape.command, sandbox=sandbox) as subject:
+        with checking(repo, files, env=env, test=cell.shape.command, sandbox=sandbox) as subject:
             for name in names:
                 changed = subject.tree(changes(dialect, shop, CHANGES[name](shop)))
                 tree, evidence = subject.checker.check(changed)
@@ -190,12 +192,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--changes", type=int, default=len(CHANGES), help="how many in each cell")
     parser.add_argument("--seed", type=int, default=1, help="what the sample is drawn with")
+    parser.add_argument("--skip", type=int, default=0, help="cells that an earlier run took")
     parser.add_argument("--minutes", type=float, default=math.inf, help="begin no cell after this")
     parser.add_argument("--only", nargs="*", default=[], help="words that a row's label must hold")
     options = parser.parse_args()
     deadline = time.monotonic() + options.minutes * 60
     totals: dict[str, Counter[tuple[str, str]]] = {runner: Counter() for runner in RUNNERS}
-    for cell in sample(options.changes, options.seed):
+    for cell in sample(options.changes, options.seed)[options.skip :]:
         rows = {name: f"{cell.label} / {name}" for name in cell.changes}
         names = [name for name, row in rows.items() if all(word in row for word in options.only)]
         if not names or time.monotonic() > deadline:
