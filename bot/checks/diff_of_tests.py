@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function, functions, split_tests
@@ -61,6 +62,8 @@ class DiffOfTests:
             return True
         # A row of a table is known by its values, or by the table's function losing a line.
         values = re.findall(r"\w+", variant or case.title)
+        if any(stem in values for stem in self._deleted_stems):
+            return True  # A table may have a row for each file of a folder.
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         tables = [file for file in self._files.values() if file is own or file.holds_tests]
         return shrunk or any(file.drops(value) for file in tables for value in values)
@@ -71,7 +74,9 @@ class DiffOfTests:
         return bool(own and 0 < own.names_after[case.title] <= own.names_before[case.title])
 
     def may_take_subtests(self, case: Case) -> bool:
-        """Whether the diff takes lines from the test's file, or from the tests' data."""
+        """Whether the diff deletes a file, or takes lines from this test's file or from data."""
+        if self._deleted_stems:
+            return True
         shrunk = [file for file in self._files.values() if file.loses_lines and file.holds_tests]
         return any(file.path == case.file or not file.tests_before for file in shrunk)
 
@@ -153,6 +158,10 @@ class DiffOfTests:
             if function.is_test and function not in self._old_functions
         )
         return Selection(tests, frozenset(file.path for file in files))
+
+    @cached_property
+    def _deleted_stems(self) -> set[str]:
+        return {PurePosixPath(path).stem for path, file in self._files.items() if file.deleted}
 
     @cached_property
     def _old_functions(self) -> set[Function]:

@@ -181,16 +181,21 @@ class Examiner:
         base = self.baseline
         keep_going = bool(base and base.failures)
         run = run_suite(self._runner, self._command, tree, keep_going=keep_going)
-        if not base or run.check.status != "failed":
+        if not base or run.check.status not in ("passed", "failed"):
             return run
         found = account(base, run, diff)
-        own = {case.key for case in found.own}
-        suspects = [case for case in found.broken if case.titles and case.key not in own]
-        unexplained = not run.failures and not found.lost and base.check.status == "passed"
+        own, lost = ({case.key for case in cases} for cases in (found.own, found.lost))
+        # A project may mark a flaky test as expected to fail, and then it counts as skipped.
+        skipped = [case for case in run.cases if case.status == "skipped" and case.key in lost]
+        suspects = [
+            case for case in (*found.broken, *skipped) if case.titles and case.key not in own
+        ]
+        turned_red = (base.check.status, run.check.status) == ("passed", "failed")
+        unexplained = turned_red and not run.failures and not lost
         if not suspects and not unexplained:
             return run
         # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
-        keep_going |= bool(suspects) and run.can_select
+        keep_going |= any(case.fails for case in suspects) and run.can_select
         return self._without_flakes(tree, run, suspects, found.own, keep_going=keep_going)
 
     def _without_flakes(
@@ -223,13 +228,13 @@ class Examiner:
         for case in run.failures:
             if case.key in passed_again or case.function not in failing_again:
                 flaky.append(case)
+        flaky += [case for case in suspects if not case.fails and case.key in passed_again]
         keys = {case.key for case in own}
         if any(case.key in keys and case.fails for case in run.cases):
             return run
         flaky = [case for case in flaky if case.key not in keys]
-        return replace(
-            again, flaky=tuple(flaky), unsteady=not run.failures and again.exit_code == 0
-        )
+        unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
+        return replace(again, flaky=tuple(flaky), unsteady=unsteady)
 
     def _quick(self, tree: GitTree, diff: DiffOfTests) -> Examination | None:
         if not self._last_failures:

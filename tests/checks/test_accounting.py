@@ -74,6 +74,7 @@ ADDED = "\n    def test_new(self):\n        assert 3\n"
         ([EUR, USD], {}, [ONE], []),
         ([case("A::test_one", "skipped"), EUR, USD], {}, [ONE], []),
         ([ONE, EUR], {}, [USD], []),
+        ([ONE, EUR], {"rates/usd.py": None}, [], [USD]),
         ([ONE, EUR], {FILE: TEXT + ADDED}, [USD], []),
         ([case("A::test_new")], {FILE: TEXT + "class A:" + ADDED}, [ONE, EUR, USD], []),
         ([], {FILE: None, "old_a.py": TEXT}, [ONE, EUR, USD], []),

@@ -50,6 +50,12 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
 
 
+def test_a_test_that_skips_itself_once_is_flaky_and_not_lost(repo):
+    with checking(repo, counting(test_net="runs('net') != 2 or self.skipTest('')")) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
+
+
 def test_a_flake_on_the_base_does_not_excuse_breaking_the_test(repo):
     with checking(repo, counting(test_net="runs('net') > 1 and total([]) == 1")) as subject:
         evidence = subject.check({"cart.py": FIXED} | NEW_TEST)
