@@ -47,13 +47,21 @@ RELEASES = {
     "npm:execa": [f"9.{n}.0" for n in range(7)],
     "npm:rxjs": [f"7.{n}.0" for n in range(3, 9)],
 }
-OTHER_RELEASES = {  # for a corpus that the applier was not developed on
+SECOND_RELEASES = {
     "werkzeug": ["2.0.0", "2.0.3", "2.1.0", "2.1.2", "2.2.0", "2.2.3", "2.3.0", "2.3.8", "3.0.0"],
     "uvicorn": [f"0.{n}.0" for n in range(17, 30)],
     "npm:ws": [f"8.{n}.0" for n in range(14)],
     "npm:pino": [f"8.{n}.0" for n in range(12)],
     "npm:commander": [f"9.{n}.0" for n in range(6)],
 }
+UNSEEN_RELEASES = {  # no rule of the applier may be drawn from these
+    "tox": [f"4.{n}.0" for n in range(8)],
+    "anyio": [f"3.{n}.0" for n in range(8)] + ["4.0.0", "4.1.0", "4.2.0"],
+    "npm:winston": [f"3.{n}.0" for n in range(12)],
+    "npm:ajv": [f"8.{n}.0" for n in range(13)],
+    "npm:got": [f"12.{n}.0" for n in range(7)],
+}
+CORPORA = {"first": RELEASES, "second": SECOND_RELEASES, "unseen": UNSEEN_RELEASES}
 
 
 @dataclass
@@ -369,7 +377,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--repo", type=Path, action="append", help="use this repository, not RELEASES; repeatable")
-    add("--other", action="store_true", help="use OTHER_RELEASES, not RELEASES")
+    add("--corpus", choices=CORPORA, default="first", help="which packages' releases to use")
     add("--out", type=Path, required=True, help="the JSON Lines file to write")
     add("--seed", type=int, default=1)
     add("--per-kind", type=int, default=22, help="cases for each kind and format")
@@ -379,8 +387,7 @@ def main() -> None:
     add("--max-lines", type=int, default=400, help="files must be shorter than this")
     add("--suffixes", default=SUFFIXES, help="file types to use, separated by spaces")
     args = parser.parse_args()
-    releases = OTHER_RELEASES if args.other else RELEASES
-    repos = args.repo or [history(*release) for release in releases.items()]
+    repos = args.repo or [history(*release) for release in CORPORA[args.corpus].items()]
     edits = [edit for repo in repos for edit in read_edits(repo, args)]
     with args.out.open("w", encoding="utf-8", newline="\n") as out:
         for kind in args.kinds:

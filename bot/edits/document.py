@@ -32,6 +32,7 @@ _MARKS_BY_SUFFIX = {
     "!": ".f .f90 .f95",
 }
 """Marks that start code in other languages, unless a space follows."""
+_DATA = (".yml", ".yaml", ".toml", ".json", ".ini", ".cfg", ".conf", ".tf", ".xml")
 _NOT_PROSE = re.compile(r"(?:cmakelists|requirements|constraints)[^/]*\.txt$")
 
 BOM = "\ufeff"
@@ -73,6 +74,11 @@ def is_comment(key: str, path: str) -> bool:
 def weight(keys: Iterable[str]) -> int:
     """How much text there is to recognise a place by."""
     return sum(len(key) - key.count(" ") for key in keys)
+
+
+def is_data_file(path: str) -> bool:
+    """In these files, values are what tells one stanza from the next."""
+    return path.endswith(_DATA)
 
 
 def is_prose_file(path: str) -> bool:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
 
-from bot.edits.document import Document, indent_of, is_comment, is_prose_file
+from bot.edits.document import Document, indent_of, is_comment, is_data_file, is_prose_file
 from bot.project.definitions import definitions, name_defined
 
 MAX_LINE = 300
@@ -23,6 +23,7 @@ _GIT_HEADING = re.compile(r"[A-Za-z_$]")
 """Unless it is told the language, git takes only such lines for headings."""
 _ASSIGNED_BLOCK = re.compile(r"(?:export )?(?:const |let |var )?([\w.$-]+)(?:: [^=]+)? :?= [\[({]")
 _LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
+_SETTING = re.compile(r"""["']?([\w.-]+)["']? ?[=:] ?(["']?)([^"'\[{]+?)\2,?(?: #.*)?""")
 _BARE_NAME = re.compile(r"\w[\w-]*(?:(?:\.|::|#)[\w-]+)*(?:\(\))?")
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
 """Marks of a name from code, which a word such as "imports" lacks."""
@@ -46,7 +47,9 @@ def title(key: str, path: str) -> str | None:
         return key
     if block := _TITLED_BLOCK.fullmatch(key) or _ASSIGNED_BLOCK.fullmatch(key):
         return block[1]
-    defined = [d.name for d in definitions(path, _bytes(key)) if d.defines != "value"]
+    # Some forms define a name only at the margin. Others, like `save: function`, need an indent.
+    found = definitions(path, f"{key}\n {key}".encode(errors="replace"))
+    defined = [definition.name for definition in found if definition.defines != "value"]
     name = name_defined(key) or next(iter(defined), None)
     if name and (receiver := _RECEIVER.match(key)):
         return f"{receiver[1]}.{name}"
@@ -67,7 +70,7 @@ class Heading:
         """Whether it names a block of code. Models also write remarks and stray lines there."""
         if self.rows:
             return any(self._opens_block(row) for row in self.rows)
-        return self.title is not None
+        return self.title is not None or self.text.endswith(" {")
 
     @property
     def block(self) -> range | None:
@@ -145,6 +148,53 @@ class Heading:
         return [key for key in keys[start:end] if key[size] in " (:"]
 
 
+class SettingHeading(Heading):
+    """A heading such as `name = "two"`. It stands for the stanza that holds it."""
+
+    def __init__(self, document: Document, text: str) -> None:
+        self.document, self.text, self.title = document, document.key(text), None
+        wanted = _setting(self.text, document.path)
+        assert wanted
+        similar = [key for key in document.positions if wanted[0] in key]
+        settings = {key: _setting(key, document.path) for key in similar}
+        namesakes = [key for key, found in settings.items() if found and found[0] == wanted[0]]
+        places = (
+            at for key in namesakes if settings[key] == wanted for at in document.positions[key]
+        )
+        self._own_rows = sorted(document.filled[at] for at in places)[:MAX_NAMESAKES]
+        stanzas = {self._stanza_of(row) for row in self._own_rows}
+        self.rows = sorted(row for row in stanzas if row is not None)
+        self._binds = bool(namesakes) and None not in stanzas
+
+    @property
+    def binds(self) -> bool:
+        """Not if it stands at the top level, or if the file has no such setting with any value."""
+        return self._binds
+
+    def precedes(self, row: int) -> bool:
+        lines = self.document.lines
+        above = (other for other in reversed(range(row)) if _GIT_HEADING.match(lines[other]))
+        return next(above, None) in self._own_rows
+
+    def _stanza_of(self, own: int) -> int | None:
+        document = self.document
+        depth = len(indent_of(document.lines[own]))
+        for row in reversed(range(own)):
+            key = document.keys[row]
+            is_outer = len(indent_of(document.lines[row])) < depth
+            if key and not is_comment(key, document.path) and (is_outer or _SECTION.fullmatch(key)):
+                return row
+        return None
+
+
+def _setting(key: str, path: str) -> tuple[str, str] | None:
+    """The name and the plain value that a line sets. In code, only a string tells stanzas apart."""
+    found = _SETTING.fullmatch(key[:MAX_LINE])
+    if found and (found[2] or is_data_file(path)) and not is_prose_file(path):
+        return found[1], found[3]
+    return None
+
+
 @lru_cache(maxsize=2)  # Placing one hunk asks several times.
 def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
@@ -152,6 +202,8 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     for written in texts:
         text = written if document.key(written) in document.loose else _dotted(written)
         heading = Heading(document, text)
+        if not heading.binds and _setting(heading.text, document.path):
+            heading = SettingHeading(document, text)
         if heading.rows or not _BARE_NAME.fullmatch(text):
             found.append(heading)
             continue
@@ -177,7 +229,3 @@ def _is_unknown_name(document: Document, text: str) -> bool:
     using = (key for key in document.positions if name in key)
     word = re.compile(rf"\b{re.escape(name)}\b")
     return bool(_IDENTIFIER.search(text)) and not any(map(word.search, using))
-
-
-def _bytes(key: str) -> bytes:
-    return key.encode(errors="replace")

@@ -214,8 +214,9 @@ def _headings(document: Document, hunk: Hunk) -> list[Heading]:
     found = headings_of(document, hunk.headings[:MAX_HEADINGS])
     if all(heading.rows for heading in found):
         return found
-    added = {title(key, document.path) for key in document.keys_of(hunk.texts("+"))}
-    return [heading for heading in found if heading.rows or heading.title not in added]
+    lines = document.keys_of(hunk.texts("+"))
+    added = {*lines, *(title(key, document.path) for key in lines)} - {None}
+    return [h for h in found if h.rows or added.isdisjoint((h.title, h.text))]
 
 
 def _is_inside(heading: Heading, hunk: Hunk, match: Match) -> bool:

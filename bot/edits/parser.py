@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 
+from bot.edits.block_kinds import is_all_code, is_bare_diff, is_terminal, snippet_for
 from bot.edits.blocks import (
     AWAIT_ANSWER,
     MALFORMED,
@@ -42,13 +43,10 @@ THINKING = "The reply ends inside its thinking."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
 
+_START_OVER = re.compile(r"(?i)[*`]*<start-over ?/?>[*`]*\s*")
+"""The prompt offers this line for taking back all that stands above it."""
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
-_INSTRUCTION = re.compile(
-    r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
-)
 _LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
-_SENTENCE = re.compile(r"[^\W\d_].*[.!?\u3002]\s*|[A-Z][a-z']* [a-z]+ .*")
-_TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
 
 
 @dataclass(frozen=True)
@@ -124,7 +122,10 @@ class _Scanner:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             known = len(self.hunks)
-            if after_edit := self._edit(at):
+            if _START_OVER.fullmatch(self.lines[at]):
+                self._start_over()
+                at += 1
+            elif after_edit := self._edit(at):
                 at = after_edit
             elif self.fence:
                 at = self._in_block(at)
@@ -136,6 +137,10 @@ class _Scanner:
         names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
         unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
         return ParsedReply((*self.hunks, *unmet), printable(prose.strip()), tuple(self.blocks))
+
+    def _start_over(self) -> None:
+        self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
+        self.blocks, self.prose_read, self.fence = [], 0, None
 
     def _number_passage(self, first: int) -> None:
         self.passage += any(line.strip() for line in self.prose[self.prose_read :])
@@ -216,8 +221,7 @@ class _Scanner:
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
         if line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
-            self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
-            self.blocks, self.prose_read = [], 0
+            self._start_over()
         elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
             self.prose.append(line)
         return at + 1
@@ -250,7 +254,7 @@ class _Scanner:
         ):
             self.hunks.append(Hunk("", fault=CUT_OFF))
             return end
-        if not is_patch_file and _is_bare_diff(fence, body, path, self.exists):
+        if not is_patch_file and is_bare_diff(fence, body, path, self.exists):
             # A diff without a name may only illustrate, so it takes none from an earlier edit.
             self.path = ""
             inside = None
@@ -258,10 +262,13 @@ class _Scanner:
                 inside = path_line(body[0], self.exists)
             self._open(fence, inside or named, unclosed)
             return self._diff(Hunk(self.path), at + 1 + bool(inside))
-        if path and not _is_terminal(fence, path):
+        if path and not is_terminal(fence, path):
             self._take_label(fence.language)
             return self._whole_file(at, fence, path)
-        self._note_snippet(fence, body)
+        sentence = self._last_prose()[-300:]
+        path = snippet_for(sentence, body, self.exists, after_edits=bool(self.hunks))
+        if path and not is_terminal(fence, path):
+            self.snippets.append(Hunk(path, _added(body), fault=NOT_AN_EDIT))
         self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1
@@ -287,30 +294,13 @@ class _Scanner:
 
         end, certain = file_end(self.lines, at, fence, prose=is_prose_file(path), labelled=labelled)
         fault = "" if certain else NESTED
-        if end == len(self.lines):
-            fault = self._unclosed_fault(at, path)
+        if end == len(self.lines) and self.cut_off is not False:
+            fault = CUT_OFF
+        elif end == len(self.lines):
+            fault = "" if is_all_code(self.lines[at + 1 :], path) else UNCLOSED
         self.hunks.append(Hunk(path, _added(self.lines[at + 1 : end]), "whole", fault=fault))
         self.path = path
         return end + 1
-
-    def _unclosed_fault(self, at: int, path: str) -> str:
-        """A file runs to the end of a finished reply, unless prose could have taken over."""
-        if self.cut_off is not False:
-            return CUT_OFF
-        body = [line for line in self.lines[at + 1 :] if line.strip()]
-        if not body or is_prose_file(path) or any(map(fence_in, body)):
-            return UNCLOSED
-        return UNCLOSED if any(map(_SENTENCE.fullmatch, body)) else ""
-
-    def _note_snippet(self, fence: Fence, body: list[str]) -> None:
-        sentence = self._last_prose()[-300:]
-        for_reader = re.search(r"(?i)\b(?:your?|example|e\.g|would|could)\b", sentence)
-        instructs = _INSTRUCTION.search(sentence) and not (for_reader and self.hunks)
-        path = path_in_sentence(sentence, self.exists) if instructs else None
-        if body and body[0].startswith(("# ", "// ")) and not for_reader:
-            path = path_line(body[0], self.exists) or path
-        if path and not _is_terminal(fence, path):
-            self.snippets.append(Hunk(path, _added(body), fault=NOT_AN_EDIT))
 
     def _starts_edit(self, at: int) -> bool:
         line = self.lines[at]
@@ -335,20 +325,3 @@ class _Scanner:
 
 def _added(body: list[str]) -> tuple[HunkLine, ...]:
     return tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
-
-
-def _is_bare_diff(fence: Fence, body: list[str], path: str | None, exists: Exists) -> bool:
-    """Whether a block is a diff that has neither a header nor an `@@` line."""
-    marks = {line[:1] for line in body}
-    if fence.language in ("diff", "patch", "udiff"):
-        return bool(marks & {"+", "-"}) or path is not None
-    if path is None or "+" not in marks:
-        return False
-    return marks <= {"+", "-", " ", ""} or (exists(path) and not is_prose_file(path))
-
-
-def _is_terminal(fence: Fence, path: str) -> bool:
-    """Whether the block shows how to run the file, not what it holds."""
-    name = path.rpartition("/")[2]
-    script = re.search(r"^[^.]*$|^\.|\.(?:\w*sh|bat|cmd|ps1|env|example)$", name)
-    return fence.language in _TERMINAL and not script

@@ -8,7 +8,7 @@ from functools import cached_property
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
-from bot.edits.document import Document, is_comment, is_prose_file, weight
+from bot.edits.document import Document, indent_of, is_comment, is_data_file, is_prose_file, weight
 from bot.edits.headings import title
 from bot.edits.hunks import Hunk, HunkLine
 from bot.edits.matching import MAX_LINE, MAX_MATCHES, Ambiguous, Match, heeding
@@ -23,8 +23,7 @@ MIN_WEIGHT, AMPLE_WEIGHT = 12, 40
 SHORTEST_SLIP = 4
 """In a shorter word, one letter makes another word."""
 
-_DATA = (".yml", ".yaml", ".toml", ".json", ".ini", ".cfg", ".conf", ".tf", ".xml")
-"""In these files, values are what tells one stanza from the next."""
+_DECORATORS = ("@", "#[")
 _TOKEN = re.compile(r"\w+|[-+*/<>=!&|]+|\S")
 _SPACED_TOKEN = re.compile(r"""\w+|"[^"]*"|'[^']*'|[-+*/<>=!&|]+|\S""")
 _TRAILING_COMMENT = re.compile(r""" (?:#|//|--) [^"']*$""")
@@ -73,6 +72,22 @@ class _Search:
     def old(self) -> list[tuple[str, str]]:
         lines = [(line.op, self.document.key(line.text)) for line in self.hunk.lines]
         return [(op, key) for op, key in lines if key and op != "+"]
+
+    @cached_property
+    def openers(self) -> set[str]:
+        """The context lines that open a block with a change in it, and their decorators."""
+        found: set[str] = set()
+        depth = 0
+        for line in reversed(self.hunk.lines):
+            key, indent = self.document.key(line.text), len(indent_of(line.text))
+            if not key or self._is_remark(key):
+                continue
+            if line.op != " ":
+                depth = indent
+            elif indent < depth or (indent == depth and key.startswith(_DECORATORS)):
+                found.add(key)
+                depth = indent
+        return found
 
     def paths(self) -> list[tuple[int, ...]]:
         """Walks outwards from each place of the hunk's rarest lines."""
@@ -145,8 +160,10 @@ class _Search:
         if len(differing) > 1 or not _is_misspelt(word, real_word) or self._is_a_name(word):
             return False
         path = self.document.path
-        if path.endswith(_DATA) or _is_sibling(word, real_word, real):
+        if is_data_file(path) or _is_sibling(word, real_word, real):
             return False
+        if shown in self.openers and _is_plural(word, real_word):
+            return False  # It says which block is meant, as `case "users":` does.
         is_parameter = re.search(rf"[(,] ?\**{re.escape(real_word)} ?[,:=) ]", real)
         if title(real, path) and is_parameter:
             return False
@@ -189,13 +206,22 @@ def _is_misspelt(word: str, real: str) -> bool:
 
 
 def _is_sibling(word: str, real_word: str, line: str) -> bool:
-    """Whether a call or an attribute has another ending, as in `load` and `loads`.
+    """Whether the word has another ending, as in `load` and `loads`, where either could stand.
 
-    Such names are defined elsewhere, so the file cannot show that only one of them exists.
+    A variable that the file lacks cannot be read, so that is a slip. But the file cannot show that
+    only one of two calls, attributes, new variables or quoted keys exists.
     """
     name = re.escape(real_word)
     is_call_or_attribute = re.search(rf"\.{name}\b|\b{name}\(", line)
-    return bool(is_call_or_attribute) and (word[:-1] == real_word or word == real_word[:-1])
+    is_assigned = re.search(rf"\b{name} ?:?=(?!=)", line)
+    is_quoted_key = re.search(rf"""["'`][\w./:-]*\b{name}\b[\w./:<>{{}}-]*["'`]""", line)
+    if is_call_or_attribute:
+        return word[:-1] == real_word or word == real_word[:-1]
+    return bool(is_assigned or is_quoted_key) and _is_plural(word, real_word)
+
+
+def _is_plural(one: str, other: str) -> bool:
+    return one == f"{other}s" or other == f"{one}s"
 
 
 def _same_meaning(shown: str, real: str) -> bool:

@@ -24,11 +24,14 @@ OTHER_CONTENT = "The lines to delete are not the whole file. To delete it, send 
 EDITED, BARELY_EDITED = 60, 85
 """How alike, in percent, a line and its edit are: between kept lines, and in other comments."""
 MAX_COMPARED = 200
+FRAME = 8
+"""So few kept lines may be only the frame that an excerpt shows around an addition."""
 
 _SETTING = re.compile(r"""([\w"'$@.][\w"'$@./\[\] -]{0,79}?) ?(?:[=<>~:?]?=|[<>]|: )""")
 """A name that is given a value, which a file does once. A call or a `+=` may come many times."""
+_RETURN = re.compile(r"\s*(?:return|raise|throw)\b")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}")
-_WORD = re.compile(r"""[^ ,;()\[\]{}"']+""")
+_WORD = re.compile(r"""[^ ,;()\[\]{}"']*\w[^ ,;()\[\]{}"']*""")
 
 
 def new_file(hunk: Hunk) -> bytes:
@@ -72,6 +75,7 @@ def is_complete(document: Document, hunk: Hunk) -> bool:
     moved = Counter(line.text for line in lines if line.op == "+")
     conflicted, in_function = _conflicted(document), _in_functions(document)
     texts = [text for text in hunk.new if document.key(text)]
+    is_short = sum(line.op == " " and len(line.text) > 3 for line in lines) < FRAME
     old_end = new_end = 0
     for kept, group in groupby(lines, lambda line: line.op == " "):
         ops = [line.op for line in group]
@@ -83,9 +87,14 @@ def is_complete(document: Document, hunk: Hunk) -> bool:
         # The same statement in another function is not this one, moved.
         gone = [n for n in places if n in in_function or not _take(moved, old[n])]
         gone = [n for n in gone if n not in conflicted]
-        at_edge = places.start == 0 or places.stop == len(old)
-        lost = _without_successor(document, gone, document.keys_of(added), at_edge=at_edge)
-        if lost and not (in_function.issuperset(lost) and _is_new_body(document, places, added)):
+        strict = is_short or places.start == 0 or places.stop == len(old)
+        lost = _without_successor(document, gone, document.keys_of(added), strict=strict)
+        if not lost:
+            continue
+        if not in_function.issuperset(lost) or not _is_new_body(document, places, added):
+            return False
+        # Nothing can be added after a `return`, so one that takes its place is an edit.
+        if is_short and not (_RETURN.match(old[lost[-1]]) and any(map(_RETURN.match, added))):
             return False
     return True
 
@@ -122,7 +131,7 @@ def _take(counts: Counter[str], key: str) -> bool:
 
 
 def _without_successor(
-    document: Document, gone: list[int], added: list[str], *, at_edge: bool
+    document: Document, gone: list[int], added: list[str], *, strict: bool
 ) -> list[int]:
     """Those of the old lines that no added line is an edit of."""
     if len(gone) > MAX_COMPARED:
@@ -131,9 +140,7 @@ def _without_successor(
     for at in gone:
         key = document.filled_keys[at][:MAX_LINE]
         likely = (match[0] for match in process.extract(key, spare, scorer=fuzz.ratio))
-        successor = next(
-            (new for new in likely if _is_edit(key, new, document.path, at_edge)), None
-        )
+        successor = next((new for new in likely if _is_edit(key, new, document.path, strict)), None)
         if successor is None:
             lost.append(at)
         else:
@@ -141,8 +148,11 @@ def _without_successor(
     return lost
 
 
-def _is_edit(old: str, new: str, path: str, at_edge: bool) -> bool:
-    """Whether a new line is a version of an old one, and not a neighbour of the same build."""
+def _is_edit(old: str, new: str, path: str, strict: bool) -> bool:
+    """Whether a new line is a version of an old one, and not a neighbour of the same build.
+
+    It is `strict` where the new line may be meant to join the old: at an edge, or in a short file.
+    """
     if title(old, path) or title(new, path):
         return title(old, path) == title(new, path)
     one, other = _SETTING.match(old), _SETTING.match(new)
@@ -152,10 +162,10 @@ def _is_edit(old: str, new: str, path: str, at_edge: bool) -> bool:
         return True
     if not re.search(r"\w", old + new):  # Brackets and a comma.
         return old[0] == new[0]
-    if at_edge and not is_comment(old, path):
+    if strict and not is_comment(old, path):
         # The next entry or call looks much like the last, so only a line that grew is an edit.
         return set(_WORD.findall(old.rstrip("."))) <= set(_WORD.findall(new.rstrip(".")))
-    return fuzz.ratio(old, new) >= (BARELY_EDITED if at_edge else EDITED)
+    return fuzz.ratio(old, new) >= (BARELY_EDITED if strict else EDITED)
 
 
 def _is_new_body(document: Document, places: range, added: Sequence[str]) -> bool:

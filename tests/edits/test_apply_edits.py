@@ -198,6 +198,9 @@ def test_an_empty_search_beside_another_block_gets_its_true_reason():
         ("a.py", "register(model=User)\n", "register(model=Order)\n"),
         ("a.py", "urls += [users]\n", "urls += [orders]\n"),
         ("a.html", "<li>Users</li>\n", "<li>Orders</li>\n"),
+        ("a.py", "start()\nregister(User)\nstop()\n", "start()\nregister(Order)\nstop()\n"),
+        ("a.py", "urls = [\n    path('users/'),\n]\n", "urls = [\n    path('orders/'),\n]\n"),
+        ("a.py", "def setup(app):\n    app.add(users)\n", "def setup(app):\n    app.add(orders)\n"),
         ("allowed.txt", "10.0.0.1\n", "10.0.0.2\n"),
     ],
 )
@@ -216,7 +219,8 @@ def test_what_may_be_an_excerpt_or_an_addition_is_asked_for_as_a_diff(path, old,
         ("cart.py", "def f(a):\n    return a - 1\n", "def f(a):\n    return abs(a)\n"),
         ("a.py", "register(User)\n", "register(User, Admin)\n"),
         ("a.py", "register(User)\n", "register(User)\nregister(Order)\n"),
-        ("a.py", "start()\nregister(User)\nstop()\n", "start()\nregister(Order)\nstop()\n"),
+        ("a.py", "def f(a, b):\n    print(a - b)\n", "def f(a, b):\n    print(a + b)\n"),
+        ("a.py", CART + "add(User)\nstop()\n", CART + "add(Users)\nstop()\n"),
     ],
 )
 def test_a_whole_file_that_accounts_for_every_line_lands(path, old, new):

@@ -10,6 +10,9 @@ TWINS = [
     ("a.go", "func (c *Cart) Total() int {", "func (i *Invoice) Total() int {"),
     ("a.js", "describe('cart', () => {", "describe('invoice', () => {"),
     ("a.js", "const cart = (self) => {", "const invoice = (self) => {"),
+    ("a.js", "load: function () {", "save: function () {"),
+    ("a.js", "load: async (self) => {", "save: async (self) => {"),
+    ("a.css", ".cart > a {", ".invoice > a {"),
     ("A.java", "public int cart(Self self) {", "public int invoice(Self self) {"),
     ("a.rs", "impl Total for Cart {", "impl Total for Invoice {"),
     ("a.yml", "api-prod:", "api-dev:"),
@@ -93,3 +96,30 @@ def test_a_heading_binds_however_it_is_spelt(path, text, heading):
     reply = diff(f"@@ ... @@ {heading}\n-{line.format(1)}\n+{line.format(3)}\n", path=path)
     assert run(reply, {path: text.format(1, 2)}).statuses == ["rejected"]
     assert run(reply, {path: text.format(1, 1)}).files == {path: text.format(1, 3)}
+
+
+STANZAS = [
+    ("a.toml", '[[bin]]\nname = "{}"\nsize = {}\n\n', 'name = "two"'),
+    ("a.toml", '[[bin]]\nname = "{}"\nsize = {}\n\n', "name='two'"),
+    ("a.json", '  {{\n    "name": "{}",\n    "size": {}\n  }},\n', '"name": "two",'),
+    ("a.yml", "- kind: job\n  id: {}\n  size: {}\n", "id: two"),
+    ("a.js", "  {{\n    name: '{}',\n    size: {},\n  }},\n", "name: 'two',"),
+]
+
+
+@pytest.mark.parametrize(("path", "stanza", "heading"), STANZAS)
+def test_a_setting_as_a_heading_stands_for_its_stanza(path, stanza, heading):
+    line = next(line for line in stanza.splitlines() if "size" in line)
+    reply = diff(f"@@ ... @@ {heading}\n-{line.format(1)}\n+{line.format(3)}\n", path=path)
+    one = stanza.format("one", 1)
+    for twins in (one, one + stanza.format("two", 2), stanza.format("two", 2) + one):
+        assert run(reply, {path: twins}).statuses == ["rejected"]
+    outcome = run(reply, {path: one + stanza.format("two", 1)})
+    assert outcome.files == {path: one + stanza.format("two", 3)}
+
+
+@pytest.mark.parametrize("heading", ['name = "one"', "size = 3", "fix: the size"])
+def test_a_setting_as_a_heading_may_be_gits_or_the_new_line_or_a_remark(heading):
+    text = '[a]\nname = "one"\n\n[b]\nsize = {}\n'
+    reply = diff(f"@@ ... @@ {heading}\n-size = 1\n+size = 3\n", path="a.toml")
+    assert run(reply, {"a.toml": text.format(1)}).files == {"a.toml": text.format(3)}

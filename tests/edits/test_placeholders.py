@@ -106,3 +106,16 @@ def test_a_new_handler_may_hold_only_a_comment(words, status):
 )
 def test_a_comment_does_not_stand_for_lines_that_are_still_needed(new, status):
     assert run(search(BODY, new)).statuses == [status]
+
+
+@pytest.mark.parametrize(
+    ("old", "code"),
+    [
+        (STEPS, "  notify(customer)\n"),
+        ("  open()\n  fill()\n  seal()\n  send(parcel)\n", "  send(parcel, fast)\n"),
+    ],
+)
+def test_an_unknown_wording_does_not_replace_code_though_new_code_follows(old, code):
+    outcome = run(search(old, f"  // loput pysyy ennallaan\n{code}", "a.js"), {"a.js": old})
+    assert (outcome.files, "placeholder" in outcome.reasons) == ({}, True)
+    assert run(search(old, code, "a.js"), {"a.js": old}).files == {"a.js": code}

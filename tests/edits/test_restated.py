@@ -1,6 +1,6 @@
 import pytest
 
-from tests.edits.replies import CART, FIX, FIXED, create, diff, run
+from tests.edits.replies import CART, FIX, FIXED, create, diff, prose, run
 
 DROP = "     owed = math.ceil(owed)\n-    log_payment(owed)\n"
 IMPORT = " import math\n+import os\n"
@@ -82,3 +82,18 @@ def test_a_diff_that_is_restated_with_no_prose_between_is_a_draft_too():
 def test_neighbours_in_blocks_of_their_own_both_land():
     above = "-    amount = sum(prices)\n+    amount = 0\n     return round(amount)\n"
     assert run(diff(above) + diff(FIX)).statuses == ["placed", "placed"]
+
+
+@pytest.mark.parametrize("marker", ["<start-over>", "`<start-over/>`"])
+@pytest.mark.parametrize(
+    "draft", [diff(DROP), create("b.py", "x = 1"), diff(DROP).removesuffix("```\n")]
+)
+def test_starting_over_takes_back_every_edit_and_word_above(draft, marker):
+    reply = f"# Drop the log\n{draft}{marker}\n# Keep the cents\n{diff(FIX)}"
+    assert (run(reply).files, run(reply).statuses) == ({"cart.py": FIXED}, ["placed"])
+    assert prose(reply) == "# Keep the cents"
+
+
+def test_a_file_may_hold_the_marker_for_starting_over():
+    reply = diff(FIX) + create("a.md", "<start-over>") + "b.md\n```\n<start-over>\n```\n"
+    assert run(reply).statuses == ["placed"] * 3

@@ -26,6 +26,8 @@ def landed(real, shown):
         ("timeout_in_seconds = 100", "timeout_in_seconds = 1000"),
         ("value = fetch_user(key)", "value = fetch_users(key)"),
         ("value = json.loads(source)", "value = json.load(source)"),
+        ("user = load_from(source)", "users = load_from(source)"),
+        ('value = fetch("/api/users")', 'value = fetch("/api/user")'),
         ("value = connection.close", "value = connection.closed"),
     ],
 )
@@ -51,3 +53,16 @@ def test_invented_comments_around_a_unique_place_are_ignored():
     hunk = f"     # Add them up.\n{FIX}     # That is the total.\n"
     assert run(diff(hunk)).files == {"cart.py": FIXED}
     assert not run(diff(hunk), {"cart.py": CART + CART}).files
+
+
+@pytest.mark.parametrize(
+    "opener",
+    ["CREATE TABLE {} (", "case {}:", "for {} in everything:", "@route({})\ndef show():"],
+)
+def test_the_line_that_opens_the_changed_block_has_no_slips(opener):
+    body = "    prepare_everything(now)\n    send_the_invoice(now)\n"
+    shown = "".join(f" {line}\n" for line in f"{opener.format('users')}\n{body}".splitlines())
+    outcome = run(
+        diff(f"{shown}+    close(now)\n"), {"cart.py": f"{opener.format('user')}\n{body}"}
+    )
+    assert outcome.statuses == ["rejected"]
