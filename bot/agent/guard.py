@@ -12,6 +12,7 @@ from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
 from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
+from bot.workspace.filters import unfiltered
 from bot.workspace.lfs import lacking_pointers
 
 BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
@@ -36,9 +37,13 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     workspace, protected, held = tools.workspace, protection(tools.config), []
     paths = workspace.changed(base, tree)
     for_lfs = dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
+    filters = unfiltered(workspace, base, tree, paths)
     for path in paths:
         if kind := _credential(tools, base, tree, path):
             held.append(Held(path=path, reason=f"it adds a credential ({kind})"))
+        elif path in filters:  # It may be secret, so it gets no patch either.
+            cause = f"git's `{filters[path]}` filter must change it, or is not set up here"
+            held.append(Held(path=path, reason=cause))
         elif _keeps_new_commands(tools.config, base, tree, path):
             continue
         elif reason := (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from bot.tree import EXECUTABLE, REGULAR
+from bot.workspace.filters import LFS, files_among, filters_in
 from bot.workspace.git import GitTree
 from bot.workspace.repository import Workspace
 
@@ -37,14 +37,8 @@ def lacking_pointers(workspace: Workspace, tree: GitTree, paths: Sequence[str]) 
 
 def _in_lfs(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> list[str]:
     """The files for which the tree's own `.gitattributes` name the LFS filter."""
-    attributes = [path for path in tree.paths() if path.endswith(".gitattributes")]
-    if not attributes or not any(b"filter=lfs" in text for text in tree.read_many(attributes)):
-        return []
-    files = [p for p in paths if (entry := tree.entry(p)) and entry.mode in (REGULAR, EXECUTABLE)]
-    with workspace.index(tree) as env:
-        words = ("check-attr", "--cached", "-z", "--stdin", "filter")
-        fields = workspace.git(*words, stdin="\0".join(files).encode(), env=env).split(b"\0")
-    return [path for path, value in zip(files, fields[2::3], strict=True) if value == b"lfs"]
+    named = filters_in(workspace, tree, files_among(tree, paths))
+    return [path for path, name in named.items() if name == LFS]
 
 
 def _is_small(tree: GitTree, path: str) -> bool:

@@ -29,6 +29,15 @@ def test_a_file_that_belongs_in_lfs_is_held_back(solve, repo):
     assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
 
 
+def test_a_file_that_git_should_encrypt_is_held_back_with_no_patch(solve, repo):
+    repo.commit({".gitattributes": "vault/* filter=git-crypt\n"})
+
+    run, _ = solve(FIX + create("vault/hosts.txt", "plain"))
+
+    assert [(file.path, file.patch) for file in run.held] == [("vault/hosts.txt", b"")]
+    assert (run.outcome, b"plain" in run.patch) == ("partial", False)
+
+
 def test_a_failure_says_which_of_the_checkouts_files_it_was_denied(solve, repo):
     repo.write({"test.env": "A=1\n"})
 

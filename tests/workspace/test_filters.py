@@ -1,0 +1,34 @@
+import pytest
+
+from bot.tree import File
+from bot.workspace import Workspace
+from bot.workspace.filters import unfiltered
+
+ATTRIBUTES = "secrets/* filter=crypt\n*.ipynb filter=nbstripout\n"
+
+
+def held(repo, changes):
+    workspace = Workspace.find(repo.path)
+    base = workspace.tree("HEAD")
+    return unfiltered(workspace, base, workspace.change(base, changes), list(changes))
+
+
+@pytest.mark.parametrize(
+    ("clean", "is_held"), [(None, True), ("tr a-z n-za-m", True), ("false", True), ("cat", False)]
+)
+def test_a_file_passes_only_if_its_filter_is_seen_to_leave_it_alone(repo, clean, is_held):
+    repo.commit({".gitattributes": ATTRIBUTES, "secrets/old": "x\n"})
+    if clean:
+        repo.git("config", "filter.crypt.clean", clean)
+    changes = dict.fromkeys(["secrets/db", "open", "a.ipynb"], File(b"plain\n"))
+
+    found = held(repo, changes | {"secrets/old": None})
+
+    assert found == ({"secrets/db": "crypt"} if is_held else {})
+
+
+@pytest.mark.parametrize(("before", "after"), [(ATTRIBUTES, ""), ("", ATTRIBUTES)])
+def test_a_filter_counts_if_the_change_itself_drops_or_adds_it(repo, before, after):
+    repo.commit({".gitattributes": before})
+    changes = {".gitattributes": File(after.encode()), "secrets/db": File(b"plain\n")}
+    assert held(repo, changes) == {"secrets/db": "crypt"}
