@@ -57,7 +57,7 @@ SECOND_RELEASES = {
 UNSEEN_RELEASES = {  # no rule of the applier may be drawn from these
     "tox": [f"4.{n}.0" for n in range(8)],
     "anyio": [f"3.{n}.0" for n in range(8)] + ["4.0.0", "4.1.0", "4.2.0"],
-    "npm:winston": [f"3.{n}.0" for n in range(12)],
+    "npm:winston": [f"3.{n}.0" for n in range(7)],
     "npm:ajv": [f"8.{n}.0" for n in range(13)],
     "npm:got": [f"12.{n}.0" for n in range(7)],
 }

@@ -38,8 +38,8 @@ def unfiltered(
     The base counts too, since a change that drops a file's filter does not make the file public.
     """
     files = files_among(tree, paths)
-    here = _named(workspace, files, env={})
-    named = here | filters_in(workspace, base, files) | filters_in(workspace, tree, files)
+    named = filters_in(workspace, base, files) | filters_in(workspace, tree, files)
+    here = _named(workspace, list(named), env={})
     return {
         path: name
         for path, name in named.items()
