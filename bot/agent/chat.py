@@ -37,6 +37,8 @@ class Chat:
         self.must_finish = False
         """Whether the next turn says that it is the last, whatever money is left."""
         self.told_to_finish = False
+        self.overdue = False
+        """Whether the model has once asked for more after its last turn."""
         self._job = job
         self._system = system_prompt(
             job.task, job.tools.prompts, job.tools.rules, prompts, may_run=self.may_run
@@ -81,6 +83,12 @@ class Chat:
         turns = [message.text for message in self._messages if message.role == "user"]
         rules = job.tools.rules.governing(paths)
         return join(*(rule for rule in rules if not any(rule in turn for turn in turns)))
+
+    def unsent(self, prompt: str) -> str:
+        """The prompt of this name, unless the conversation holds it."""
+        text = self._job.tools.prompts[prompt]
+        sent = (self._system, *(message.text for message in self._messages))
+        return "" if any(text in earlier for earlier in sent) else text
 
     def space(self) -> int:
         """Tokens for the next turn's results: what fits the window, and leaves money to finish."""

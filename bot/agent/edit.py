@@ -22,6 +22,8 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
     """The next draft, not yet checked. Code or a question with no marker is asked for again."""
     wrong = _what_is_wrong(job, chat, draft)
     attempt, reply = _exchange(job, chat, draft.unchecked(), wrong)
+    if reply.wants_more:  # It was stopped, so it has neither defended nor explained anything.
+        return job.keep(attempt)
     if reply.unclear_as("edit") and not (attempt.edited or attempt.halt or job.task.lite):
         reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
         attempt, reply = _exchange(job, chat, draft.unchecked(), reminder)

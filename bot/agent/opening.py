@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.agent.house_rules import HouseRules, WithoutRules
 from bot.agent.job import Job
-from bot.agent.prompts import Prompts, join, tagged
+from bot.agent.prompts import Prompts, is_overridden, join, tagged
 from bot.agent.running import MAX_OUTPUT
 from bot.config import Config
 from bot.config.keys import SuiteConfig
@@ -75,8 +75,13 @@ def system_prompt(
 ) -> str:
     if task.lite:
         return join(*(prompts[name] for name in names))
-    names = ["system", *names, "lookup"]
+    names = ["system", *names]
+    # A command can do all that a look-up can, but a repository's own words are always sent.
+    if not may_run or is_overridden(prompts, "lookup"):
+        names.append("lookup")
     if may_run:
+        if any(is_overridden(prompts, name) for name in names):
+            names.append("run-overrules")
         names += ["run", "review-probe" if "review" in names else "probe"]
     return join(*(prompts[name] for name in names), rules.everywhere())
 
@@ -89,7 +94,7 @@ def facts(task: Task, config: Config, *, checked: bool, may_run: bool) -> str:
     if may_run:
         lines = [
             f"A command is stopped after {config.timeout:g} s, and its output is cut to "
-            f"{MAX_OUTPUT:,} characters."
+            f"at most {MAX_OUTPUT:,} characters."
         ]
     commands = _commands(config, "")
     for suite in config.suites.values():

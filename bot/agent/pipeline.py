@@ -14,7 +14,7 @@ from bot.agent.guard import hold_back
 from bot.agent.job import Job, Start, Tools, open_job
 from bot.agent.opening import edit_prompts
 from bot.agent.running import compare_again, with_commands
-from bot.agent.serving import hear
+from bot.agent.serving import Unfinished, hear
 from bot.config import Role, RoleConfig
 from bot.errors import ConfigError, ModelError
 from bot.run import Outcome, Run, Task, recorded
@@ -131,8 +131,13 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
     _record(job, draft)
     objections = [objection for step in job.tools.steps for objection in step(job.run)]
     if "review" in job.tools.config.roles:
-        review = hear(job, "review", "review", draft)
-        objections += [with_commands(job, objection) for objection in review.objections]
+        try:
+            review = hear(job, "review", "review", draft)
+        except Unfinished:
+            job.note("The reviewer kept asking for more, so the change has no finished review.")
+            objections += [earlier for earlier in draft.objections if earlier not in objections]
+        else:
+            objections += [with_commands(job, objection) for objection in review.objections]
     return job.keep(replace(draft, objections=tuple(objections)))
 
 

@@ -25,6 +25,11 @@ def load_prompts(trusted: Tree) -> Prompts:
     return prompts
 
 
+def is_overridden(prompts: Prompts, name: str) -> bool:
+    shipped = files("bot.prompts").joinpath(f"{name}.md").read_text(encoding="utf-8")
+    return prompts[name] != shipped.strip()
+
+
 def tagged(tag: str, text: str) -> str:
     """Data in a tag that it cannot close. Nothing, if there is no data."""
     text = text.strip("\n").replace(f"</{tag}>", f"<\\/{tag}>")

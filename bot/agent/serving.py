@@ -6,7 +6,7 @@ from bot.agent.job import Job
 from bot.agent.placing import rejections, take_written
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, Script
-from bot.agent.running import run_script
+from bot.agent.running import MAX_OUTPUT, run_script
 from bot.config import Role
 from bot.context import look_up
 from bot.errors import ModelError, SandboxError
@@ -17,30 +17,45 @@ MAX_SCRIPT_BYTES = 100_000
 CHARACTERS_PER_TOKEN = 3
 
 
+class Unfinished(ModelError):
+    """The model asked for more after its last turn, and there is nothing to deliver."""
+
+
 def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
     """The draft after any `run keep`, and the next turn. There is none if the reply is final."""
     if not reply.wants_more:
         unruled = reply.has_edits and not chat.told_to_finish and chat.unsent_rules(draft)
         return draft, job.tools.prompts["late-rules"] if unruled else ""
     if job.task.lite:
-        return _stop(job, draft)
+        return _stop(job, chat, draft)
+    if chat.told_to_finish:
+        return _after_the_last_turn(job, chat, draft, reply)
+    chat.must_finish = chat.repeats((draft.tree.id, reply.lookups, reply.scripts))
     scripts = reply.scripts[:MAX_SCRIPTS]
     tokens = chat.space() // (len(scripts) + bool(reply.lookups))
     results = [rejections(draft)] if reply.has_edits and chat.edits else []
-    repeats = chat.repeats((draft.tree.id, reply.lookups, reply.scripts))
+    commands_before = len(job.run.commands)
     for script in scripts:
         draft, report = _run(job, chat, draft, script, tokens * CHARACTERS_PER_TOKEN)
         results.append(tagged("output", report))
     if len(reply.scripts) > MAX_SCRIPTS:
         results.append(f"Only the first {MAX_SCRIPTS} blocks were run.")
+    if scripts and len(job.run.commands) == commands_before:
+        results.append(chat.unsent("lookup"))
     if reply.lookups:
         results.append(tagged("results", _look_up(job, chat, draft, reply, tokens)))
-
-    if chat.told_to_finish and (draft.edited or repeats or chat.spent_its_tokens()):
-        return _stop(job, draft)
-    if repeats:
-        chat.must_finish = True
     return draft, join(*results)
+
+
+def _after_the_last_turn(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
+    """Nothing is answered, since answers would use up the money for a final reply."""
+    for script in reply.scripts[:MAX_SCRIPTS]:
+        if script.kind == "keep" and chat.edits:  # It is an edit.
+            draft, _ = _run(job, chat, draft, script, MAX_OUTPUT)
+    if draft.edited or chat.overdue:
+        return _stop(job, chat, draft)
+    chat.overdue = chat.must_finish = True
+    return draft, job.tools.prompts["overdue"]
 
 
 def hear(job: Job, role: Role, prompt: str, draft: Draft) -> Response:
@@ -67,9 +82,10 @@ def _final(job: Job, chat: Chat, draft: Draft, turn: str) -> Response:
             return reply
 
 
-def _stop(job: Job, draft: Draft) -> tuple[Draft, str]:
-    if not draft.edited:
-        raise ModelError(
+def _stop(job: Job, chat: Chat, draft: Draft) -> tuple[Draft, str]:
+    has_work = chat.edits and (draft.edited or draft.tree.id != job.first.id)
+    if not has_work:
+        raise Unfinished(
             "The model kept asking for more, and did not finish.",
             "Name the files that matter in the request, or raise `files.tokens`.",
         )

@@ -173,7 +173,21 @@ def test_a_released_override_that_denies_commands_is_overruled_after_it():
     _, model = play(FIX, shell=True, extra=override)
 
     system = model.requests[0].system
-    assert system.index("Be terse.") < system.index("You can run shell commands here, even if")
+    assert system.index("Be terse.") < system.index("even where those above say")
+
+
+@pytest.mark.parametrize("own", [{}, {".github/gpte/prompts/lookup.md": "Use a ```lookup block."}])
+def test_beside_commands_only_a_repositorys_own_lookup_prompt_is_sent(own):
+    _, model = play(FIX, shell=True, extra=own)
+
+    system = model.requests[0].system
+    assert ("```lookup" in system, "even where" in system) == (bool(own), bool(own))
+
+
+def test_lookups_are_explained_once_when_commands_turn_out_not_to_run():
+    _, model = play(run_block("crash"), run_block("crash again"), FIX, shell=True)
+
+    assert ["```lookup" in model.heard(call) for call in range(3)] == [False, True, False]
 
 
 def test_the_model_is_told_the_test_command_the_cap_and_the_money():
@@ -207,8 +221,37 @@ def test_a_model_that_asks_past_its_last_turn_still_delivers_its_edits():
 def test_a_model_that_asks_for_the_same_again_and_again_is_stopped():
     run, model = play(*["```lookup\nread cart.py\n```"] * 9)
 
-    assert (run.outcome, len(model.requests)) == ("error", 3)
+    assert (run.outcome, len(model.requests)) == ("error", 4)
     assert LAST_TURN in model.heard(2)
+
+
+def test_a_model_that_ignores_its_last_turn_gets_no_answer_and_one_more_chance():
+    again = run_block("count 1")
+    run, model = play(again, again, run_block("count 2"), FIX, shell=True)
+
+    assert (run.outcome, len(run.commands)) == ("passed", 2)
+    assert "Nothing that you asked for was answered" in model.heard(3)
+
+
+def test_run_keep_in_the_last_turn_is_an_edit():
+    again = run_block("count 1")
+    run, _ = play(again, again, run_block("write a.txt kept", "keep"), shell=True)
+
+    assert b"+kept" in run.patch
+
+
+def test_a_reviewer_that_never_finishes_costs_only_the_review():
+    run, _ = play(FIX, *[run_block("count 1")] * 4, shell=True, roles=REVIEW)
+
+    assert (run.outcome, run.problem) == ("passed", "")
+    assert "no finished review" in run.notes[-1]
+
+
+def test_a_repair_that_never_finishes_leaves_the_attempt_before_it():
+    run, _ = play(NEW_TEST, *[run_block("count 1")] * 4, shell=True)
+
+    assert (run.outcome, run.problem) == ("failing", "")
+    assert b"test_rounding.py" in run.patch
 
 
 def test_a_model_that_costs_nothing_is_bounded_by_tokens():
@@ -216,7 +259,7 @@ def test_a_model_that_costs_nothing_is_bounded_by_tokens():
     looks = [bot.Reply(f"```lookup\nsearch word{n}\n```", usage) for n in range(9)]
     run, model = play(*looks, prices={"test/scripted": {"input": 0, "output": 0}})
 
-    assert (run.outcome, len(model.requests)) == ("error", 4)
+    assert (run.outcome, len(model.requests)) == ("error", 5)
 
 
 def test_a_full_window_sheds_the_oldest_output_and_keeps_the_rest():
