@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -85,6 +85,8 @@ class GitTree(Tree):
     def __init__(self, git: GitCommand, tree_id: str) -> None:
         self._git = git
         self.id = tree_id
+        # Each step of a run reads the changed files again.
+        self._blob = lru_cache(8)(partial(git, "cat-file", "blob"))
 
     @cached_property
     def _rows(self) -> dict[str, tuple[Entry, str]]:
@@ -109,7 +111,7 @@ class GitTree(Tree):
         return self._rows[path][1]
 
     def read(self, path: str) -> bytes:
-        return self._git("cat-file", "blob", self.blob_id(path))
+        return self._blob(self.blob_id(path))
 
     def read_many(self, paths: Sequence[str]) -> Iterator[bytes]:
         # The ids go through a file, because git blocks on a pipe until its output is read.

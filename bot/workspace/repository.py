@@ -58,6 +58,13 @@ def standing(commits: Sequence[Commit]) -> list[Commit]:
     return kept[::-1]
 
 
+def _changed_paths(git: GitCommand, old: str, new: str) -> list[str]:
+    if old == new:
+        return []
+    names = git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+    return names.decode(errors="replace").split("\0")[:-1]
+
+
 class Workspace:
     def __init__(self, root: Path, git_dir: Path) -> None:
         self.root = root
@@ -65,6 +72,7 @@ class Workspace:
         self.git = GitCommand(root, (f"--git-dir={git_dir}", f"--work-tree={root}"))
         # Listing a large tree is slow, and a run comes back to the same few.
         self._tree: Callable[[str], GitTree] = lru_cache(4)(partial(GitTree, self.git))
+        self._changed = lru_cache(16)(partial(_changed_paths, self.git))
         self.secret_files = SecretFiles(root, Redactor(()), {})
         self.left_out: dict[str, str] = {}
         """The untracked files that the last snapshot lacks as secret, each with the reason."""
@@ -169,8 +177,7 @@ class Workspace:
 
     def changed(self, old: GitTree, new: GitTree) -> list[str]:
         """The paths that differ. A rename gives both of its names."""
-        names = self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old.id, new.id)
-        return names.decode(errors="replace").split("\0")[:-1]
+        return list(self._changed(old.id, new.id))
 
     def diff(self, old: GitTree, new: GitTree, paths: Sequence[str] = ()) -> bytes:
         words = ("diff-tree", "-r", "-p", "-M", "--binary", old.id, new.id, "--", *paths)
