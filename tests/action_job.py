@@ -1,29 +1,15 @@
-"""One run of `gpte action` in a process of its own, and what it left behind.
+"""One run of `gpte action` in a process of its own, and what it left behind."""
 
-Starting Python and importing an SDK takes seconds, so a job is normally forked from a process
-that has done so already.
-"""
-
-import gc
-import multiprocessing
 import os
-import pkgutil
 import re
 import signal
-import sys
-import tempfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-import bot
 from bot.run import Run
+from tests import forks
 
 TIMEOUT = 180
-LIBRARIES = (
-    "anthropic.resources", "openai.resources.chat", "openai.resources.responses", "httpcore2",
-    "genai_prices.data", "genai_prices.decompose", "markdown_it", "pytest", "truststore",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -51,8 +37,9 @@ class Job:
         self._env = env
         self._log = folder / "log"
         self._log.touch()
-        self._process = _forks().Process(target=_main, args=(env, self._log, cold))
-        self._process.start()
+        self._process = forks.start(
+            ["action"], env["GITHUB_WORKSPACE"], env, stdout=self._log, stderr=self._log, cold=cold
+        )
 
     def signal(self, number):
         os.kill(self._process.pid, number)
@@ -75,38 +62,6 @@ class Job:
             event=self._event,
             checkout=Path(self._env["GITHUB_WORKSPACE"]),
         )
-
-
-@cache
-def _forks():
-    ours = [found.name for found in pkgutil.walk_packages(bot.__path__, "bot.")]
-    wanted = [name for name in ours if not name.startswith(("bot.__", "bot.cli.", "bot.bench"))]
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([*LIBRARIES, *wanted, __name__])
-    return context
-
-
-def _main(env, log, cold):
-    gc.freeze()  # Collecting would walk, and so copy, all that was imported.
-    os.environ.clear()
-    os.environ.update(env)
-    os.chdir(env["GITHUB_WORKSPACE"])
-    tempfile.tempdir = None
-    with log.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    if cold:
-        os.execv(sys.executable, [sys.executable, "-I", "-m", "bot", "action"])
-    sys.stdout.reconfigure(line_buffering=True)
-    from bot.action import live_status, main
-    from bot.forge import api
-    from bot.workspace import remote
-
-    for module in (api, remote):  # As many retries, without the wait.
-        module.PAUSES = tuple(pause / 100 for pause in module.PAUSES)
-    # Otherwise the number of requests would depend on the speed of the machine.
-    live_status.pause_after = lambda seconds: float(env.get("STATUS_PAUSE", TIMEOUT))
-    sys.exit(main())
 
 
 def _outputs(text):

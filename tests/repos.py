@@ -2,9 +2,11 @@
 
 import os
 import subprocess
-import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests import forks
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,17 @@ class Repo:
 
 
 def gpte(*words, cwd, env=None, stdin=""):
-    return subprocess.run(
-        [sys.executable, "-I", "-m", "bot", *map(str, words)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    """Runs the command to its end. `stdin` is text, or the `Path` of a terminal."""
+    words = [str(word) for word in words]
+    with tempfile.TemporaryDirectory() as folder:
+        typed, out, err = (Path(folder, name) for name in ("in", "out", "err"))
+        if isinstance(stdin, Path):
+            typed = stdin
+        else:
+            typed.write_text(stdin)
+        variables = os.environ | (env or {})
+        process = forks.start(words, cwd, variables, stdin=typed, stdout=out, stderr=err)
+        process.join(300)
+        process.kill()
+        said = out.read_text(), err.read_text()
+    return subprocess.CompletedProcess(words, process.exitcode, *said)

@@ -3,8 +3,7 @@
 import json
 import os
 import pty
-import subprocess
-import sys
+from pathlib import Path
 
 from tests.repos import gpte
 
@@ -28,7 +27,6 @@ The sign was wrong.
 ```
 """
 QUESTION = "# Questions\n\n1. Which sign?"
-COMMAND = [sys.executable, "-I", "-m", "bot"]
 
 
 def creating(path, text="x = 1"):
@@ -54,15 +52,7 @@ def on_a_terminal(*words, cwd, typed, env=None):
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
     try:
-        return subprocess.run(
-            [*COMMAND, *words],
-            cwd=cwd,
-            env=os.environ | (env or {}),
-            stdin=theirs,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        return gpte(*words, cwd=cwd, env=env, stdin=Path(os.ttyname(theirs)))
     finally:
         os.close(ours)
         os.close(theirs)

@@ -8,7 +8,6 @@ import pytest
 from bot.run import Run
 from tests import shop
 from tests.cli.scenes import (
-    COMMAND,
     FIX,
     NO_SANDBOX,
     PROJECT,
@@ -17,6 +16,7 @@ from tests.cli.scenes import (
     last_prompt,
     manual,
 )
+from tests.forks import COMMAND
 from tests.repos import gpte
 from tests.servers.model import ModelServer
 

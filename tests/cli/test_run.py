@@ -8,7 +8,6 @@ import pytest
 
 from bot.run import Run
 from tests.cli.scenes import (
-    COMMAND,
     FIX,
     NO_SANDBOX,
     PROJECT,
@@ -19,6 +18,7 @@ from tests.cli.scenes import (
     on_a_terminal,
     path_without_bubblewrap,
 )
+from tests.forks import COMMAND
 from tests.repos import gpte
 from tests.servers.model import KEY, Hang, ModelServer
 

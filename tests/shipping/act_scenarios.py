@@ -18,7 +18,10 @@ STAND_INS = {
     "actions/checkout": (
         ("ref", "persist-credentials"),
         'git clone -q --depth=1 -b "${REF#refs/heads/}" "$BARE" .\n'
-        'git remote set-url origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"',
+        'git remote set-url origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"\n'
+        # A new install compiles the SDK on its first run, which one scenario is enough to show.
+        "venv=$RUNNER_TEMP/gpte-install/venv\n"
+        '[ -z "$INSTALLED" ] || { mkdir -p "$venv" && cp -al "$INSTALLED/venv/lib" "$venv"; }',
     ),
     "actions/upload-artifact": (
         ("name", "path"),
@@ -58,7 +61,7 @@ def act(world, source, tmp_path):
     links = json.loads(subprocess.check_output(["ip", "-json", "link", "show", "up"]))
     assert [link["ifname"] for link in links if link] == ["lo"], "Run tests/shipping/test_act.py."
 
-    def run(name, event, payload):
+    def run(name, event, payload, *, cold=False):
         folder = tmp_path / f"act-{len(list(tmp_path.glob('act-*')))}"
         (folder / "artifacts").mkdir(parents=True)
         (folder / "event.json").write_text(json.dumps(payload))
@@ -70,6 +73,7 @@ def act(world, source, tmp_path):
         env |= {
             "BARE": world.github.git.path.as_uri(),
             "ARTIFACTS": folder / "artifacts",
+            "INSTALLED": "" if cold else os.environ["INSTALLED"],
             "UV_OFFLINE": "1",
             "UV_CACHE_DIR": subprocess.check_output(["uv", "cache", "dir"], text=True).strip(),
         }
@@ -107,7 +111,7 @@ def labelled(world, name="gpte"):
 def test_a_label_becomes_a_draft_pull_request(world, act):
     assert act("gpte.yml", "issues", labelled(world, "bug")) == []
     world.model.replies = [FIX]
-    (record,) = act("gpte.yml", "issues", labelled(world))
+    (record,) = act("gpte.yml", "issues", labelled(world), cold=True)
     assert (record.outcome, record.evidence.proven) == ("passed", True)
     assert FIXED in world.file("gpte/issue-1", "cart.py")
     assert [pull["draft"] for pull in world.pulls] == [True]

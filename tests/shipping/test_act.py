@@ -3,6 +3,7 @@
 act opens a socket towards a public address as it starts, so it is never run outside one.
 """
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -16,18 +17,30 @@ from tests.shipping import act_scenarios
 
 
 @pytest.fixture(scope="module")
-def offline(source, tmp_path_factory):
+def installed(source, tmp_path_factory, testrun_uid):
+    """One install for all of pytest's workers, with its bytecode. It fills uv's cache too."""
+    need("uv")
+    folder = tmp_path_factory.getbasetemp().parent / f"installed-{testrun_uid}"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            subprocess.run(["bash", source / "setup/install.sh", folder], check=True)
+            imports = "import anthropic.resources, genai_prices.data, bot.action.workflow_job"
+            subprocess.run([folder / "venv/bin/python", "-I", "-c", imports], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def offline(installed):
     """The words that enter the namespace, once all that is needed inside has been fetched."""
-    for program in ("act", "ip", "uv"):
+    for program in ("act", "ip"):
         need(program)
     user = [] if os.geteuid() == 0 else ["--map-root-user"]
     enter = [need("unshare"), *user, "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if subprocess.run([*enter, "true"]).returncode:
         lacking("a network namespace cannot be made here")
     spec.load()
-    warm = tmp_path_factory.mktemp("warm")
-    subprocess.run(["bash", source / "setup/install.sh", warm], check=True)
-    return enter
+    return [*enter, "env", f"INSTALLED={installed}"]
 
 
 @pytest.mark.parametrize("name", [name for name in vars(act_scenarios) if name.startswith("test_")])
