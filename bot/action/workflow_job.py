@@ -14,6 +14,7 @@ from bot.pulls.connection import Host, connect
 from bot.pulls.monthly_budget import MonthlyBudget
 from bot.pulls.refresh_pull import RefreshPull
 from bot.pulls.trigger import Trigger
+from bot.pulls.unpublished import Attempt
 from bot.run import EXIT_CODES, Run, Task
 from bot.text.outbound import code
 from bot.work.equip import redactor
@@ -29,17 +30,18 @@ def run_job(trigger: Trigger, env: Env) -> int:
     cancel_on_signals()
     with journal.catching(Task(prompt="")):
         host = _host(trigger, env, journal)
-        month = MonthlyBudget(host, journal)
+        month = MonthlyBudget(host, journal, _attempt(env))
         host.grant = month.grant
         with journal.catching(Task(prompt="")):
-            _serve(host, trigger, journal)
+            solved = _solved(env) if host.stage == "publish" else None
+            month.solved = solved or ()
+            _serve(host, trigger, journal, solved)
         _settle(month, journal)
     with shielded(journal.runs[-1]):
         return _report(env, journal)
 
 
-def _serve(host: Host, trigger: Trigger, journal: Journal) -> None:
-    solved = _solved(host.env) if host.stage == "publish" else None
+def _serve(host: Host, trigger: Trigger, journal: Journal, solved: list[Run] | None) -> None:
     if trigger.kind == "tasks":
         _refresh_all(host, trigger.task, journal, solved)
     elif trigger.unasked:
@@ -92,6 +94,13 @@ def _host(trigger: Trigger, env: Env, journal: Journal) -> Host:
         log_url=workflow_io.log_url(env),
         known=trigger.repository,
     )
+
+
+def _attempt(env: Env) -> Attempt | None:
+    workflow, run = workflow_io.own_workflow(env), env.get("GITHUB_RUN_ID")
+    if not (workflow and run):
+        return None
+    return Attempt(workflow, int(run), int(env.get("GITHUB_RUN_ATTEMPT") or 1))
 
 
 def _solved(env: Env) -> list[Run]:

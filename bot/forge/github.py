@@ -19,6 +19,7 @@ from bot.forge.types import (
     Repository,
     ReviewComment,
     Unavailable,
+    WorkflowRun,
 )
 from bot.tree import Changes
 
@@ -235,6 +236,13 @@ class GitHub:
 
     def failed_jobs(self, sha: str, own_workflow: str) -> list[FailedJob]:
         return job_logs.failed_jobs(self._api, self._root, sha, own_workflow)
+
+    def workflow_runs(self, workflow: str, status: str, since: str) -> Iterator[WorkflowRun]:
+        """`workflow` is the path of its file, and `status` may be a conclusion too."""
+        purpose = Purpose("count the runs that are not yet published", "actions: read")
+        path = f"{self._root}/actions/workflows/{quote(workflow.rpartition('/')[2])}/runs"
+        found = self._api.pages(purpose, path, "workflow_runs", status=status, created=f">={since}")
+        return map(WorkflowRun.from_json, found)
 
     def logs_of(self, jobs: Sequence[FailedJob]) -> str:
         return job_logs.read(self._api, self._root, jobs)

@@ -171,6 +171,17 @@ class FailedJob:
 
 
 @dataclass(frozen=True)
+class WorkflowRun:
+    id: int
+    attempts: int
+    event: str
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(data["id"], data.get("run_attempt") or 1, data.get("event") or "")
+
+
+@dataclass(frozen=True)
 class Labelling:
     actor: User
     at: str

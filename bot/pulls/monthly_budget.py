@@ -2,14 +2,16 @@
 
 A run books the most that it may spend before it starts, and what it did spend when it ends. So a
 run that is still going, or was killed, counts in full. A ref only moves forward, which makes two
-jobs take turns. None of this is a request to the API.
+jobs take turns. None of this is a request to the API. A solve stage cannot book, so its publish
+stage does.
 """
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import Literal
 from uuid import uuid4
@@ -20,6 +22,7 @@ from bot.config import Config
 from bot.errors import GitError
 from bot.pulls.comments import entries
 from bot.pulls.connection import Host
+from bot.pulls.unpublished import Attempt, attempt_key, earlier_attempts, unpublished
 from bot.report import dollars
 from bot.run import Run
 from bot.work.journal import Journal
@@ -30,7 +33,7 @@ MAX_COMMENTS = 300
 """Of each kind, which are searched for earlier runs when a month's ledger is begun."""
 
 Bookings = dict[str, float]
-"""Dollars, by the id of a run that has ended or of a job that has not."""
+"""Dollars, by the id of a run that has ended, of a job that has not, or of a workflow's attempt."""
 
 
 class MonthLedger(BaseModel):
@@ -42,9 +45,12 @@ class MonthLedger(BaseModel):
 class MonthlyBudget:
     host: Host
     journal: Journal
+    attempt: Attempt | None = None
     month: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m}")
     job: str = field(default_factory=lambda: f"job-{uuid4().hex[:12]}")
     reserved: bool = False
+    solved: Sequence[Run] = ()
+    """The record that a publish stage was handed. It is booked even if it cannot be published."""
 
     @property
     def ref(self) -> str:
@@ -61,20 +67,32 @@ class MonthlyBudget:
             granted = min(wanted, limit - sum(booked.values()))
             return booked | {self.job: granted} if granted > 0 else booked
 
-        if self.host.stage == "solve":  # Its token cannot write. The publish stage books the cost.
-            return with_reservation(self._read()[1]).get(self.job, 0)
+        if self.host.stage == "solve":
+            return with_reservation(self._unpublished | self._read()[1]).get(self.job, 0)
         self.reserved = True
         return self._update(with_reservation).get(self.job, 0)
 
     def settle(self) -> None:
         """Replaces the job's reservation with what its runs cost."""
-        published = self.host.stage == "publish" and any(run.calls for run in self.journal.runs)
-        if self.reserved or (published and self.host.config.monthly_budget is not None):
+        if self.reserved:
             self._update(self._settled)
+        elif self.solved and self.host.config.monthly_budget is not None:
+            self._update(self._published)
+
+    @cached_property
+    def _unpublished(self) -> Bookings:
+        return unpublished(self.host, self.attempt, f"{self.month}-01") if self.attempt else {}
+
+    def _published(self, booked: Bookings) -> Bookings:
+        """This attempt counts by its runs from here on. Earlier ones that never got here stay."""
+        booked = booked | _charges(self.solved)
+        if not self.attempt:
+            return booked
+        return earlier_attempts(self.host, self.attempt) | booked | {self.attempt.key: 0}
 
     def _settled(self, booked: Bookings) -> Bookings:
         others = {id: amount for id, amount in booked.items() if id != self.job}
-        return others | {run.id: _charge(run) for run in self.journal.runs if run.calls}
+        return others | _charges(self.journal.runs)
 
     def _update(self, change: Callable[[Bookings], Bookings]) -> Bookings:
         link, refusal = self.host.link, ""
@@ -118,7 +136,13 @@ class MonthlyBudget:
             latest = islice(link.github.latest_comments(kind, start), MAX_COMMENTS)
             for _, entry in entries(link, takewhile(lambda c: c.created_at >= start, latest)):
                 booked |= {id: spend.dollars for id, spend in entry.runs.items()}
+                if entry.outcome and entry.runs:
+                    booked[attempt_key(entry.key.partition("-")[0], 1)] = 0
         return booked
+
+
+def _charges(runs: Sequence[Run]) -> Bookings:
+    return {run.id: _charge(run) for run in runs if run.calls}
 
 
 def _charge(run: Run) -> float:
@@ -137,6 +161,7 @@ def explain_the_month(run: Run, config: Config) -> None:
     if stopped_by_the_month(run, config):
         run.problem = (
             f"Of the `monthly_budget` of {dollars(config.monthly_budget or 0)}, "
-            f"{dollars(run.budget or 0)} was left for this run. Runs that are still going, or were "
-            "killed, count with their whole budget. Raise it, or wait for the next month."
+            f"{dollars(run.budget or 0)} was left for this run. Runs that are still going, were "
+            "killed or were never published count with their whole budget. Raise it, or wait for "
+            "the next month."
         )

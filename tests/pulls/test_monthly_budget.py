@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from bot.pulls.comments import Status
 from bot.pulls.monthly_budget import MonthlyBudget
+from bot.pulls.unpublished import Attempt
 from bot.run import Call, Run, Task, Usage
 from bot.work.journal import Journal
-from tests.servers.github.state import READ_ONLY_TOKEN
+from tests.servers.github.state import READ_ONLY_TOKEN, REPOSITORY, TOKEN
 
 
 @pytest.fixture
@@ -50,13 +53,38 @@ def test_a_months_ledger_begins_with_what_its_comments_say(world, job):
     assert job().grant(2) == 0.5
 
 
-def test_in_two_stages_the_first_only_reads_and_the_second_books_once(world, job):
-    run = costing(4)
-    for month in (job(stage="publish"), job(stage="publish")):
-        month.journal.add(run)
-        month.settle()
-    world.token = READ_ONLY_TOKEN
-    assert job(stage="solve").grant(2) == 1
+def test_a_solve_stage_counts_in_full_until_its_publish_stage_books_it_once(world, job):
+    def workflow_run(status, conclusion=None, workflow="gpte"):
+        made = world.github.add_job(world.tip("main"), "solve", "", conclusion, workflow=workflow)
+        made["status"] = status
+        return Attempt(made["path"], made["id"], 1)
+
+    def left(attempt):
+        world.token = READ_ONLY_TOKEN
+        return replace(job(stage="solve"), attempt=attempt).grant(5)
+
+    killed = workflow_run("completed", "cancelled")
+    workflow_run("completed", "failure", workflow="ci")
+    first, second = workflow_run("in_progress"), workflow_run("in_progress")
+    assert (left(first), left(second), left(replace(first, number=2))) == (3, 1, 1)
+
+    world.token, solved = TOKEN, [costing(0.5)]
+    for _ in range(2):
+        replace(job(stage="publish"), attempt=killed, solved=solved).settle()
+    assert left(first) == 4.5
+
+
+def test_the_two_stages_of_a_workflow_run_share_one_booking(world):
+    world.configure(monthly_budget=3)
+    world.github.add_job(world.tip("main"), "solve", "", "failure", workflow="gpte")
+    world.model.replies = ["It rounds."]
+    own = {"GITHUB_WORKFLOW_REF": f"{REPOSITORY}/.github/workflows/gpte.yml@refs/heads/main"}
+    own["GITHUB_RUN_ID"] = "9000"
+    solved = world.say(1, "/gpte ask how?", stage="solve", env=own)
+    world.rerun(solved, stage="publish", run_file=solved.outputs["run-file"], env=own)
+
+    assert solved.run.budget == 1
+    assert world.booked() == {solved.run.id: solved.run.spend.dollars, "workflow-9000-1": 0}
 
 
 def test_a_used_up_month_calls_no_model_and_a_refresh_waits_for_the_next(world):

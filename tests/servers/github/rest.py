@@ -11,7 +11,7 @@ ROUTES = []
 
 def route(verb, path, permission=None):
     name = f"{verb} {path if path == '/user' else '/repos/{owner}/{repo}' + path}"
-    pattern = re.sub(r"{\w+_(number|id)}", r"(\\d+)", f"{verb} {path or '/'}")
+    pattern = re.sub(r"{(?!workflow_id)\w+_(number|id)}", r"(\\d+)", f"{verb} {path or '/'}")
     pattern = re.sub(r"{\w+}", "([^/]+)", pattern.replace("{ref}", "(.+)"))
 
     def register(function):
@@ -199,6 +199,17 @@ def edit_reply(state, request, id):
 @route("GET", "/actions/runs", "actions")
 def runs(state, request):
     found = [job for job in state.jobs.values() if job["head_sha"] == request.query["head_sha"]]
+    return 200, {"total_count": len(found), "workflow_runs": found}
+
+
+@route("GET", "/actions/workflows/{workflow_id}/runs", "actions")
+def runs_of_a_workflow(state, request, file):
+    found = [
+        job
+        for job in state.jobs.values()
+        if job["path"].endswith(f"/{file}")
+        and request.query["status"] in (job["status"], job["conclusion"])
+    ]
     return 200, {"total_count": len(found), "workflow_runs": found}
 
 

@@ -31,7 +31,10 @@ GRAPHQL = (
     "package/schema.graphql",
     "PBlyNm5nXoz69XMBygjaotDtUQiv+ekLfDB4ixrpc+8KZ3zLyi8rlTmkx0EQhsTyYJZVKMBAu4+wxPssnvRRHQ==",
 )
-PATHS = r"/user|/repos/{owner}/{repo}(/(issues|pulls|git|collaborators|actions/(runs|jobs))\b.*)?"
+PATHS = (
+    r"/user|/repos/{owner}/{repo}"
+    r"(/(issues|pulls|git|collaborators|actions/(runs|jobs|workflows))\b.*)?"
+)
 EVENTS = {
     "issues": "labeled",
     "issue_comment": "created",
