@@ -29,12 +29,15 @@ Options go first or last on the line: `--budget 0.50` (never above the configure
 START = re.compile(r"\s*/gpte(?:[:,]|(?=\s)|$)", re.IGNORECASE)
 DASHES = "(?:--|[\u2013\u2014]-?)"  # Phones turn two hyphens into a long dash.
 LEADING = re.compile(rf"\s*{DASHES}(?:(lite)|(budget|model)[= \t]+(\S+))(?=\s|$)", re.IGNORECASE)
-# After an instruction, the value must look the part: "drop the --model flag" has no option.
+# After an instruction, the value must look the part, or the instruction would lose its last words.
 TRAILING = re.compile(
     rf"[ \t]{DASHES}(?:(lite)|(budget(?=[= ]+\$?\.?\d)|model(?=[= ]+\S*[/\d]))[= ]+(\S+))[ \t]*$",
     re.IGNORECASE,
 )
 BUDGET = re.compile(rf"(?<!\S){DASHES}budget[:= \t]+(\S+)", re.IGNORECASE)
+LAST_WORDS = re.compile(rf"(?<!\S){DASHES}(?:budget|model)[:= \t]+(\S+)\s*$", re.IGNORECASE)
+NO_VALUES = ("flag", "option", "argument", "parameter")
+"""Neither an amount nor a model, so "drop the --model flag" has no option."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,13 @@ def parse_command(comment: str) -> Command | None:
 def _unreadable(text: str, *, after: bool = False) -> str:
     """An option that is left in the text. `after` says that a verb begins it."""
     line = re.sub(r"`[^`]*`", "``", text.partition("\n")[0])
-    budgets = [*BUDGET.finditer(line), *(BUDGET.match(s.strip()) for _, s in outside_code(text))]
-    for budget in budgets:
+    lines = [one.strip() for _, one in outside_code(text)]
+    for budget in [*BUDGET.finditer(line), *map(BUDGET.match, lines)]:
         if budget and _looks_like_money(budget[1]):
             return budget[0]
+    for ending in [LAST_WORDS.search(line), *map(LAST_WORDS.match, lines)]:
+        if ending and ending[1].lower().rstrip(".,!?") not in NO_VALUES:
+            return ending[0].strip()
     if after:
         line = line.partition(" ")[2]
     first = re.match(rf"\s*({DASHES}([a-z]+)\S*)", line, re.IGNORECASE)
