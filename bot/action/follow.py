@@ -19,6 +19,8 @@ from bot.work import branch_names
 TRIES = 3
 STOPPED = "stopped"
 """Stands for the cause in the comment that says that the tries are used up."""
+BY_HAND = "by-hand"
+"""Begins the cause of a conflict that only a person can end. To say so is no try."""
 
 
 class Leave(Exception):
@@ -65,12 +67,19 @@ def _follow_up(host: Host, event: Trigger) -> Trigger:
         trigger = replace(event, cause=f"review-{event.review}")
     elif event.unasked == "ci":
         trigger = replace(event, cause=f"ci-{branch.tip}", failed=_newly_red(host, event, branch))
-    elif find_conflict(host.tools(host.config), branch.tip or "", branch.base_tip):
-        trigger = replace(event, cause=f"conflicts-{branch.tip}-{branch.base_tip}")
     else:
-        raise Leave("it has no conflict")
+        trigger = replace(event, cause=_conflict_cause(host, branch))
     _check_tries(host, trigger)
     return replace(trigger, subject=trigger.subject or github.issue(event.number))
+
+
+def _conflict_cause(host: Host, branch: Branch) -> str:
+    conflict = find_conflict(host.tools(host.config), branch.tip or "", branch.base_tip)
+    if not conflict:
+        raise Leave("it has no conflict")
+    if conflict.obstacle:  # Said once, however often the base branch moves.
+        return f"{BY_HAND}-{branch.tip}"
+    return f"conflicts-{branch.tip}-{branch.base_tip}"
 
 
 def _check_review(host: Host, event: Trigger) -> None:
@@ -109,7 +118,8 @@ def _check_tries(host: Host, trigger: Trigger) -> None:
             tries = []  # A writer has taken a hand since.
     if any(e.cause == trigger.cause and e.outcome not in (None, "error") for e in tries):
         raise Leave("it has tried this already")
-    if len(tries) < TRIES:
+    tries = [entry for entry in tries if not entry.cause.startswith(BY_HAND)]
+    if len(tries) < TRIES or trigger.cause.startswith(BY_HAND):
         return
     if tries[-1].cause != STOPPED and host.stage != "solve":
         Status(link, trigger.number, STOPPED, cause=STOPPED).show(

@@ -95,3 +95,15 @@ def test_it_tries_each_thing_once_and_three_things_until_a_writer_takes_a_hand(f
     paid = Run(task=Task(prompt=""), calls=[Call(role="edit", model="m", usage=Usage(), cost=1)])
     Status(link, 2, "asked").show("Done.", [paid], "passed")
     assert decide(followed, event).number == 2
+
+
+def test_a_conflict_that_needs_a_person_is_told_once_and_is_no_try(followed):
+    link, push = followed.host().link, Trigger("commit", unasked="conflicts", branch="main")
+    followed.push("main", {"README.md": b"\0"})
+    cause = decide(followed, push).cause
+    for key in "123":
+        Status(link, 2, key, cause=cause).show("Merge it by hand.", outcome="unchanged")
+    followed.push("main", {"NOTES": "more\n"})
+
+    assert "tried this already" in decide(followed, push)
+    assert decide(followed, red(followed)).number == 2
