@@ -12,15 +12,16 @@ from bot.config import Config
 from bot.errors import ConfigError, ForgeError
 from bot.forge.types import Comment
 from bot.pulls.branches import Branch, own_branch, pull_branch
-from bot.pulls.comments import PlanComment
+from bot.pulls.comments import PlanComment, entries
 from bot.pulls.conflicts import Conflict, find_conflict, solve_merge
 from bot.pulls.connection import Host
 from bot.pulls.discussion import read_task
 from bot.pulls.duplicates import ask_about_rival
+from bot.pulls.last_request import read_history
 from bot.pulls.pull_request import PullRequest
-from bot.pulls.slash_commands import Command, parse_command
+from bot.pulls.slash_commands import Command
 from bot.pulls.trigger import Trigger
-from bot.run import Marks, Run, Task, Trailer
+from bot.run import Marks, Outcome, Run, Task, Trailer
 from bot.sandbox import NoSandbox
 from bot.text.outbound import code
 from bot.work import branch_names, orchestrator
@@ -49,16 +50,15 @@ class Dispatcher:
         if command.unreadable:
             raise ConfigError(
                 f"gpte cannot read the option {code(command.unreadable)}.",
-                "Write `--budget 0.50` (US dollars), `--model NAME` or `--lite`, first or last on "
-                "the line. If it is part of the instruction, put it in backticks.",
+                "Write `--budget 0.50` (US dollars), `--model PROVIDER/NAME` or `--lite`, first or "
+                "last on the line. If it is part of the instruction, put it in backticks.",
             )
         if command.verb == "help" or (command.verb == "ask" and not command.text):
             self._help()
         elif reason := self._reason_to_decline():
             self.journal.add(Run(task=place_of(self.trigger), notes=[reason]))
         elif command.verb == "undo":
-            assert self.trigger.comment
-            undo(self._task(command)[0], self.session, str(self.trigger.comment.id))
+            self._undo()
         elif question := self._question():
             self.journal.add(question)
         elif command.verb == "continue":
@@ -102,10 +102,14 @@ class Dispatcher:
             tools = replace(tools, sandbox=NOT_FOR_FORKS)
         if self.live:
             tools = self.live.watching(tools)
-        pull = self.branch.pull
-        numbers = [number for number in (self.issue, pull and pull.number) if number]
-        plan = PlanComment(self.host.link, numbers, read_only=self.host.stage == "solve")
-        return Session(tools, self.destination, self.journal, plan, checkpoint=self._checkpoint)
+        return Session(
+            tools, self.destination, self.journal, self.plan, checkpoint=self._checkpoint
+        )
+
+    @cached_property
+    def plan(self) -> PlanComment:
+        numbers = [number for number in (self.issue, self.pull) if number]
+        return PlanComment(self.host.link, numbers, read_only=self.host.stage == "solve")
 
     @property
     def branch(self) -> Branch:
@@ -123,6 +127,10 @@ class Dispatcher:
     @property
     def issue(self) -> int | None:
         return None if self.from_fork else branch_names.issue_of(self.branch.name)
+
+    @property
+    def pull(self) -> int | None:
+        return self.branch.pull.number if self.branch.pull else None
 
     def _reason_to_decline(self) -> str | None:
         subject, verb = self.trigger.subject, self.trigger.command.verb
@@ -149,12 +157,13 @@ class Dispatcher:
             self.live.update()
 
     def _solve(self, command: Command) -> None:
-        task, notes = self._task(command)
+        task, notes = self._task(self.trigger)
         # The label, or a bare `/gpte`, takes up the issue's plan if that has an open step.
         bare = command == Command() and not self.on_pull
-        plan = current_plan(self.session.plan, self.destination) if bare else ""
+        plan = current_plan(self.plan, self.destination) if bare else ""
         if next_step(plan):
             orchestrator.follow_plan(plan, task, self.session)
+            self.journal.runs[-1].notes += notes
         elif task.prompt or task.mode != "edit":
             run = self._solve_or_merge(task)
             run.notes += notes
@@ -199,44 +208,56 @@ class Dispatcher:
         return find_conflict(self.session.tools, branch.tip, branch.base_tip)
 
     def _continue(self) -> None:
-        session, store = self.session, self.session.plan
-        plan = current_plan(store, self.destination)
-        command = self.trigger.command
+        session = self.session
+        plan = current_plan(self.plan, self.destination)
+        request = None
         if not next_step(plan):
-            # Of the requests since a finished plan, the last is the one that may have stopped.
-            planned_in = store.comment_id if plan and isinstance(store, PlanComment) else 0
-            command = self._last_request(after=planned_in)
-        if command.verb != "continue":
-            session, plan = replace(session, plan=None), ""
-        task, notes = self._task(command)
-        if not (plan or task.prompt or task.mode != "edit"):
-            self._help()
-            return
-        # People may have said more since a run that finished, so only a red one is told apart.
-        commits = self.branch.commits
-        red = bool(commits) and commits[0].trailer(Trailer.OUTCOME) == "failing"
-        orchestrator.resume(task, session, "failing" if red else None)
+            history = read_history(self.host, self.issue, self.pull)
+            request = history.last_request(self.trigger, plan=self.plan.comment if plan else None)
+        task, notes = self._task(request.trigger if request else self.trigger)
+        if not request:
+            orchestrator.resume(task, session, None)
+        elif self._tip_is_red():
+            self._take_up(task, "failing")
+        elif request.finished:
+            orchestrator.resume(task, replace(session, plan=None), "passed")
+            notes = ["For more, comment `/gpte` with what you want, or `/gpte fix` if CI is red."]
+        else:
+            self._take_up(task, None)
         self.journal.runs[-1].notes += notes
 
-    def _last_request(self, after: int) -> Command:
-        """What `/gpte continue` carries on with when no step is open. `after` is a comment's id."""
-        for comment in reversed([comment for comment in self.comments if comment.id > after]):
-            command = parse_command(comment.body)
-            if not command or command.verb not in ("edit", "fix") or comment.author.is_bot:
-                continue
-            if after and command.verb == "edit" and not command.text:
-                continue  # A bare `/gpte` took up the plan.
-            if not command.unreadable and self.host.link.github.can_write(comment.author.login):
-                return replace(command, options=self.trigger.command.options)
-        return self.trigger.command
+    def _take_up(self, task: Task, last: Outcome | None) -> None:
+        if not task.prompt and task.mode == "edit":
+            self._help()
+        elif self._conflict():  # The request may have been for the merge.
+            orchestrator.deliver(self._solve_or_merge(task), self.session)
+        else:
+            orchestrator.resume(task, replace(self.session, plan=None), last)
 
-    def _task(self, command: Command) -> tuple[Task, list[str]]:
+    def _tip_is_red(self) -> bool:
+        commits = self.branch.commits
+        return bool(commits) and commits[0].trailer(Trailer.OUTCOME) == "failing"
+
+    def _undo(self) -> None:
+        assert self.trigger.comment
+        comment = str(self.trigger.comment.id)
+        # To repeat the command is the answer to gpte's question. A rerun of the job is none.
+        statuses = [entry for _, entry in entries(self.host.link, self._statuses())]
+        past = [entry.merge for entry in statuses if entry.merge and entry.trigger != comment]
+        undo(self._task(self.trigger)[0], self.session, comment, past)
+
+    def _statuses(self) -> Sequence[Comment]:
+        """The comments among which gpte answered earlier commands in the same place."""
+        if self.trigger.kind == "inline":
+            return self.host.link.github.review_comments(self.trigger.number)
+        return self.comments
+
+    def _task(self, trigger: Trigger) -> tuple[Task, list[str]]:
         """The task, and notes on attachments that were left out."""
-        trigger = replace(self.trigger, command=command)
         assert trigger.subject
-        undone = [id for commit in self.branch.commits if (id := commit.trailer(Trailer.UNDO))]
+        link, command, commits = self.host.link, trigger.command, self.branch.commits
         task, notes = read_task(
-            self.host.link, self.config, trigger, trigger.subject, self.comments, self.issue, undone
+            link, self.config, trigger, trigger.subject, self.comments, self.issue, commits
         )
         facts: dict[str, object] = {
             "mode": command.verb,

@@ -13,6 +13,7 @@ from bot.pulls.connection import Host
 from bot.pulls.markers import section
 from bot.pulls.slash_commands import HELP
 from bot.pulls.trigger import Trigger
+from bot.report.layout import count
 from bot.run import Run, recorded
 from bot.text.outbound import prose
 from bot.work.journal import Journal
@@ -77,7 +78,8 @@ def _result(host: Host, trigger: Trigger, journal: Journal) -> str:
         run.notes = [*run.notes, why]
     if run.others:
         spent = report.money(journal.spend)
-        run.notes = [*run.notes, f"gpte worked on {len(journal.runs)} steps, for {spent} in all."]
+        steps = count(sum(bool(one.marks.step) for one in journal.runs), "step")
+        run.notes = [*run.notes, f"gpte worked on {steps}, for {spent} in all."]
     if run.outcome == "planned":
         return f"{report.comment(run)}\n\n{section('plan', prose(run.summary)[:MAX_PLAN])}"
     return report.comment(run)

@@ -29,8 +29,17 @@ class LedgerEntry(BaseModel):
     """What made gpte act unasked, such as a red commit. Empty if a person asked."""
     rival: str | None = None
     """The person's pull request that the comment asks about."""
-    done_in: str | None = None
-    """The commit that did what a review thread asks, if the comment is the reply that says so."""
+    merge: str | None = None
+    """The merge commit that `undo` came to, if the comment asks whether to go past it."""
+    done_by: str | None = None
+    """In a reply that says "Done": a digest of the commit's message, which a rebase keeps."""
+    remarks: tuple[str, ...] = ()
+    """In a reply in a review thread: a digest of each comment that the model had read."""
+
+    @property
+    def trigger(self) -> str:
+        """The id of the comment or review that started the run, or else the kind of trigger."""
+        return self.key.rpartition("-")[2]
 
 
 def entries(link: Connection, comments: Iterable[Comment]) -> Iterator[tuple[Comment, LedgerEntry]]:
@@ -89,6 +98,7 @@ class Status:
         for run in runs:
             self.entry.pull = run.delivery.pr_number or self.entry.pull
             self.entry.rival = run.marks.rival
+            self.entry.merge = run.marks.undo if run.outcome == "asked" else None
         self.entry.runs = self._earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)
         if self.comment_id is None or not self._edit(self.comment_id, body):
@@ -127,9 +137,9 @@ class PlanComment:
     _unsaved: str = ""
 
     @property
-    def comment_id(self) -> int:
-        """Of the plan that was read last."""
-        return self._comment.id if self._comment else 0
+    def comment(self) -> Comment | None:
+        """The one with the plan that was read last."""
+        return self._comment
 
     def read(self) -> str:
         if self._unsaved:

@@ -29,6 +29,8 @@ from bot.work.orchestrator import Session
 from bot.work.tested_tree import is_object_id, recorded_tree
 from bot.workspace import GitTree
 
+GITS_OPENING = re.compile(rb"(?m)^<{7} [0-9a-f]{40,64}")
+GITS_CLOSING = re.compile(rb"(?m)^>{7} [0-9a-f]{40,64}")
 OURS = b"<<<<<<< this pull request"
 THEIRS = b">>>>>>> the base branch"
 REGION = re.compile(rb"(?ms)^%b.*?^%b" % (OURS, THEIRS))
@@ -87,6 +89,8 @@ def find_conflict(tools: Tools, tip: str, base_tip: str) -> Conflict | None:
             continue
         if entry.mode not in (REGULAR, EXECUTABLE) or b"\0" in merged.read(path):
             obstacles.append(f"{name(path)} is not a text file")
+        elif ours.entry(path) and theirs.entry(path) and not GITS_OPENING.search(merged.read(path)):
+            obstacles.append(f"git cannot merge {name(path)} line by line")
         elif scope.hidden(path):
             obstacles.append(f"the model may not see {name(path)}")
         else:
@@ -102,9 +106,9 @@ def _marked(data: bytes, is_ours: bool) -> bytes:
 
     git leaves none where one side deleted or moved the file, which would pass for resolved.
     """
-    data, found = re.subn(rb"(?m)^<{7} [0-9a-f]{40,64}", OURS, data)
+    data, found = GITS_OPENING.subn(OURS, data)
     if found:
-        return re.sub(rb"(?m)^>{7} [0-9a-f]{40,64}", THEIRS, data)
+        return GITS_CLOSING.sub(THEIRS, data)
     whole, gone = data.removesuffix(b"\n"), b"(This side deleted or moved the file.)"
     ours, theirs = (whole, gone) if is_ours else (gone, whole)
     return b"\n".join([OURS, ours, b"=======", theirs, THEIRS, b""])

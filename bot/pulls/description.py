@@ -4,7 +4,6 @@ People's words stay: all that they write around gpte's sections, a title that th
 template that they have worked on.
 """
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from bot.text.decoding import as_text
 from bot.text.inbound import visible
 from bot.text.secrets import redact_run
 from bot.tree import SYMLINK, Tree
+from bot.work.undo import only_merges
 from bot.workspace import Commit, standing
 
 MAX_BODY = 65_000
@@ -99,10 +99,10 @@ def next_page(run: Run, branch: Branch, pull: Pull, tools: Tools) -> Page:
     described.template, title = before.template, pull.title
     if (run.description or run.marks.undo) and run.delivery.commit and pull.title == before.title:
         title = described.title = report.title(whole)
-    untouched = _digest(markers.read_section("template", body) or "") == before.template
+    untouched = markers.digest(markers.read_section("template", body) or "") == before.template
     if untouched and run.delivery.commit and (template := _filled(whole)):
         body = markers.replace_section("template", body, template)
-        described.template = _digest(template)
+        described.template = markers.digest(template)
     for text in (_text(whole, described), report.headline(whole)):
         if len(new := markers.replace_section("description", body, text)) <= MAX_BODY:
             return Page(title, new)
@@ -115,18 +115,18 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     undone = run.marks.undo
     kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
     is_new_work = run.patch and run.delivery.commit != branch.tip and not run.marks.merge
-    if undone and not kept:
+    if undone and not _work(kept):
         whole.title = _described(branch.pull.body if branch.pull else "").title
         whole.summary = "Every commit here has been undone, so this pull request changes nothing."
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     elif undone:
-        whole.title = kept[-1].message.partition("\n")[0]
+        whole.title = _work(kept)[-1].message.partition("\n")[0]
         whole.summary = _summary_of(kept)
     elif run.description and run.delivery.commit:
         title, _, summary = whole.description.strip().partition("\n")
         whole.title, whole.summary = title, summary.strip() or whole.summary
     elif not run.task.name:  # A refresh is redone from the base branch, so it is the whole.
-        all_undone = bool(branch.commits) and not standing(branch.commits)
+        all_undone = bool(branch.commits) and not _work(standing(branch.commits))
         earlier = "" if all_undone and is_new_work else summary_so_far(branch)
         whole.summary = join(earlier, whole.summary if is_new_work else "")
     whole.notes = whole.notes + [
@@ -141,9 +141,13 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
 
 
 def _summary_of(commits: Sequence[Commit]) -> str:
-    own = [commit for commit in reversed(commits) if commit.by_gpte]
-    work = [c for c in own if len(c.parents) == 1 or c.trailer(Trailer.TASK)]
-    return join(*(summary_in(commit.message) for commit in work))
+    own = [commit for commit in reversed(_work(commits)) if commit.by_gpte]
+    return join(*(summary_in(commit.message) for commit in own))
+
+
+def _work(commits: Sequence[Commit]) -> list[Commit]:
+    """A person's merge may have brought work in, so only gpte's are left out."""
+    return [commit for commit in commits if not only_merges(commit)]
 
 
 def _latest_own(branch: Branch) -> str:
@@ -152,7 +156,7 @@ def _latest_own(branch: Branch) -> str:
 
 def _describing(run: Run, summary: str, branch: Branch, title: str, template: str) -> Described:
     commit, summary = run.delivery.commit or _latest_own(branch), clip(summary, MAX_SUMMARY)
-    return Described(title=title, summary=summary, commit=commit, template=_digest(template))
+    return Described(title=title, summary=summary, commit=commit, template=markers.digest(template))
 
 
 def _text(whole: Run, described: Described) -> str:
@@ -174,7 +178,3 @@ def _filled(run: Run) -> str:
 def _unticked(template: str) -> str:
     """A box vouches for something, and all that gpte vouches for is in its verdict."""
     return prose(TICK.sub(lambda found: found[1] or "[ ]", template), MAX_TEMPLATE)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.strip().encode()).hexdigest()[:16]

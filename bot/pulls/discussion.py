@@ -1,7 +1,7 @@
 """Turns an issue or a pull request, and what was said on it, into a task."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from bot.agent.prompts import join, tagged
@@ -15,6 +15,7 @@ from bot.pulls.threads import open_threads
 from bot.pulls.trigger import Trigger
 from bot.run import Image, Person, Task
 from bot.text.inbound import visible
+from bot.workspace import Commit
 
 PICTURE = re.compile(r"!\[|<img|/user-attachments/", re.IGNORECASE)
 
@@ -26,11 +27,11 @@ def read_task(
     subject: Issue,
     comments: Sequence[Comment],
     closes: int | None = None,
-    undone: Collection[str] = (),
+    commits: Sequence[Commit] = (),
 ) -> tuple[Task, list[str]]:
     """The task, and notes on what was left out.
 
-    `closes` is the issue of gpte's own branch, and `undone` has the commits that gpte reverted.
+    `closes` is the issue of gpte's own branch, and `commits` are the branch's.
     """
     reader, command, text = Reader(link, config, trigger), trigger.command, text_of(subject)
     inline, reviews, closed = [], [], []
@@ -42,7 +43,7 @@ def read_task(
     talk = sorted([*comments, *reviews], key=lambda comment: comment.created_at)
     said = reader.admissible(talk, subject.author)
     remarks = _remarks(trigger, inline)
-    threads = open_threads(reader, subject.author, inline, remarks, undone)
+    threads = open_threads(reader, subject.author, inline, remarks, commits)
     references = References(reader)
     written = [command.preamble, command.text, *(visible(c.body) for c in threads.comments), text]
     references.read(join(*written), closed)

@@ -1,6 +1,7 @@
 """The hidden marks in what gpte posts. They are stored state, so each has a version."""
 
 import base64
+import hashlib
 import json
 import re
 from typing import Any
@@ -56,6 +57,11 @@ def read_memo(body: str) -> bytes:
         return base64.b64decode(found[1]) if found else b""
     except ValueError:
         return b""
+
+
+def digest(text: str) -> str:
+    """Lets a mark tell later whether a text is still the same."""
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:16]
 
 
 def _find(name: str, body: str) -> re.Match[str] | None:

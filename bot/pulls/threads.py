@@ -1,7 +1,7 @@
 """A pull request's open review threads: what the model is shown, and the answer that each gets."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -11,21 +11,24 @@ from bot.forge.types import ReviewComment, User
 from bot.pulls.admissible import Reader, place, quoted
 from bot.pulls.comments import Status, entries
 from bot.pulls.connection import Connection
+from bot.pulls.markers import PREFIX, digest
 from bot.report.layout import count, names, phrase
 from bot.run import ReviewThread, Run
 from bot.text.secrets import Redactor
+from bot.workspace import Commit, standing
 
 MAX_THREADS = 40
 """Each answer is a request that creates content, of which GitHub allows 80 in a minute."""
 DONE, DECLINED = "answered", "asked"
 """The outcomes in the marks of gpte's replies. With these two, later runs are shown the reply."""
+UNREAD = "This answer leaves out a comment here that is newer than the request, or not a writer's."
 MARKER = re.compile(r"[*_\s]*(not done|done)[*_]*[:.][*_]*\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class OpenThreads:
     waiting: tuple[ReviewThread, ...]
-    """All but those whose last word is gpte's "Done", in a commit that has not been undone."""
+    """All but those in which each remark has gpte's "Done", by a commit that still stands."""
     answered: tuple[ReviewComment, ...]
     """The comments of the others."""
     comments: tuple[ReviewComment, ...]
@@ -36,7 +39,7 @@ def open_threads(
     author: User,
     inline: Sequence[ReviewComment],
     request: Sequence[ReviewComment],
-    undone: Collection[str],
+    commits: Sequence[Commit],
 ) -> OpenThreads:
     """The comments of the `request` count even in a thread that is resolved."""
     asked_in = {comment.thread for comment in request}
@@ -48,14 +51,15 @@ def open_threads(
     for id in sorted(readable):
         threads.setdefault(readable[id].thread, []).append(readable[id])
 
-    replies = entries(reader.link, unresolved)
-    done = {c.id for c, entry in replies if entry.done_in and entry.done_in not in undone}
+    done = _done_remarks(reader.link, unresolved, commits)
     waiting, answered = [], []
     for id, comments in sorted(threads.items(), key=lambda item: item[0] not in asked_in):
-        if id in asked_in or comments[-1].id not in done:
-            text = join(*map(quoted, comments))
-            first = comments[0]
-            waiting.append(ReviewThread(id=id, path=first.path, line=first.line, text=text))
+        remarks = _remarks(comments)
+        if id in asked_in or not done.issuperset(remarks):
+            text, first = join(*map(quoted, comments)), comments[0]
+            waiting.append(
+                ReviewThread(id=id, path=first.path, line=first.line, text=text, remarks=remarks)
+            )
         else:
             answered += comments
 
@@ -70,6 +74,20 @@ def open_threads(
         )
     shown = tuple(waiting[:MAX_THREADS])
     return OpenThreads(shown, tuple(answered), tuple(readable.values()))
+
+
+def _remarks(comments: Sequence[ReviewComment]) -> tuple[str, ...]:
+    """Known by their words, since one may be added or edited while a run is under way."""
+    theirs = [comment for comment in comments if not comment.body.startswith(PREFIX)]
+    return tuple(digest(f"{comment.id} {' '.join(comment.body.split())}") for comment in theirs)
+
+
+def _done_remarks(
+    link: Connection, inline: Sequence[ReviewComment], commits: Sequence[Commit]
+) -> set[str]:
+    on_the_branch = {digest(commit.message) for commit in standing(commits)}
+    done = [entry for _, entry in entries(link, inline) if entry.done_by in on_the_branch]
+    return {remark for entry in done for remark in entry.remarks}
 
 
 def _resolved(reader: Reader, inline: Sequence[ReviewComment]) -> set[int]:
@@ -105,7 +123,13 @@ def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) ->
         reply.resume(inline, rerun=True)
         if outcome == DECLINED and latest[thread.id].id in declined:
             reply.comment_id = latest[thread.id].id  # The reason may be new, but it is no news.
-        reply.entry.done_in = run.delivery.commit if outcome == DONE else None
+        reply.entry.done_by, reply.entry.remarks = None, thread.remarks
+        if outcome == DONE and run.delivery.commit:
+            [commit] = link.workspace.log(run.delivery.commit, limit=1)
+            reply.entry.done_by = digest(commit.message)
+        in_thread = [comment for comment in inline if comment.thread == thread.id]
+        if not set(thread.remarks).issuperset(_remarks(in_thread)):
+            text = join(text, UNREAD)
         reply.show(text, outcome=outcome)
 
 

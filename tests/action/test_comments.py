@@ -186,12 +186,16 @@ def test_with_nothing_to_clarify_the_work_begins(world):
     assert world.say(1, "/gpte clarify").outcome == "passed"
 
 
-def test_continue_without_a_plan_takes_up_the_last_request(world, number):
-    world.say(number, "/gpte --budget 0.0001 round the total once")
+def test_continue_without_a_plan_takes_up_the_last_request_once(world, number):
+    world.inline(number, "/gpte --budget 0.0001 round the total once")
     world.model.replies = [FIX]
 
     assert world.say(number, "/gpte continue").outcome == "passed"
     assert "<request>\nround the total once" in world.model.requests[0].text
+    assert (world.say(number, "/gpte continue").outcome, len(world.model.requests)) == (
+        "unchanged",
+        1,
+    )
 
 
 def test_an_attachment_in_a_private_repository_reaches_the_model(world):

@@ -66,6 +66,10 @@ def test_what_the_model_cannot_resolve_is_left_to_a_person(world, path, ours, ob
     assert obstacle in found(world, conflicting(world, path, ours))[2].obstacle
 
 
+def test_a_file_that_the_base_branch_made_binary_is_not_shown_as_deleted(world):
+    assert "line by line" in found(world, conflicting(world, "NOTES", theirs=b"\0"))[2].obstacle
+
+
 def test_a_bump_that_only_the_lock_file_holds_is_not_merged_away(world):
     world.push("main", {"package.json": "{}\n"})
     _, _, conflict = found(world, conflicting(world, "package-lock.json"))
@@ -126,3 +130,20 @@ def test_a_merge_needs_its_lock_file_made_again_and_says_what_that_may_have_lost
     run = push(b"Both.\n")
     assert run.delivery.commit == world.tip("work")
     assert any("had changed only there is gone" in note for note in run.notes)
+
+
+def test_undo_asks_before_it_goes_past_a_merge_and_keeps_the_base_branchs_side(world):
+    world.model.replies = [change("README.md", "Adds up a cart.", "Ours.")]
+    world.label()
+    world.push(
+        "main", {"README.md": world.file("main", "README.md").replace("Adds up a cart.", "Theirs.")}
+    )
+    world.model.replies = [change("README.md", MARKED, "Both.")]
+    world.say(2, "/gpte fix")
+    merge = world.tip("gpte/issue-1")
+
+    assert (world.say(2, "/gpte undo").outcome, world.tip("gpte/issue-1")) == ("asked", merge)
+    world.say(2, "/gpte undo")
+
+    assert world.tip("gpte/issue-1^{tree}") == world.tip("main^{tree}")
+    assert "changes nothing" in world.pulls[0]["body"] and "Closes" not in world.pulls[0]["body"]

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.forge.types import Comment
+from bot.pulls.branches import pull_branch
 from bot.pulls.discussion import read_task
 from bot.pulls.duplicates import ask_about_rival, rival_of
 from bot.pulls.references import issues_in
@@ -13,7 +14,6 @@ from bot.run import Call, Delivery, Run, Task, Usage
 from bot.text.secrets import Redactor
 from tests.servers.github.faults import Status
 from tests.servers.github.state import REPOSITORY
-from tests.shop import FIX
 
 PNG = b"\x89PNG\r\n\x1a\n picture"
 CALL = Call(role="edit", model="m", usage=Usage(), cost=0.01)
@@ -32,7 +32,18 @@ def ask(world, number, text, then=lambda: None):
     github = host.link.github
     facts = {"actor": comment.author, "at": comment.updated_at, "comment": comment}
     trigger = Trigger("comment", number=number, command=parse_command(text), **facts)
-    return read_task(host.link, host.config, trigger, github.issue(number), github.comments(number))
+    subject, comments = github.issue(number), github.comments(number)
+    commits = pull_branch(host, number).commits if subject.is_pull else ()
+    return read_task(host.link, host.config, trigger, subject, comments, commits=commits)
+
+
+def answer(world, task, answers, commit=None, outcome="passed"):
+    facts = {"calls": [CALL], "patch": b"x", "answers": answers, "outcome": outcome}
+    host = world.host()
+    host.tip_of("work")
+    run = Run(task=task, delivery=Delivery(commit=commit), **facts)
+    answer_threads(host.link, world.pulls[0]["number"], run, Redactor(()))
+    return run
 
 
 def test_a_command_sees_the_open_threads_the_reviews_and_the_closed_issue(world, number):
@@ -66,22 +77,52 @@ def test_without_graphql_every_thread_counts_as_open(world, number):
 @pytest.mark.parametrize(
     ("outcome", "commit", "reply", "waits"),
     [
-        ("passed", "abc1234", "**Done** in abc1234. ask @\u200bteam", False),
-        ("failing", "abc1234", "**Tried** in abc1234, but the run ended as `failing`.", True),
+        ("passed", "work", "**Done** in {}. ask @\u200bteam", False),
+        ("failing", "work", "**Tried** in {}, but the run ended as `failing`.", True),
         ("passed", None, "**Not done:** this run added no commit.", True),
     ],
 )
 def test_a_thread_is_done_only_if_the_branch_has_it(world, number, outcome, commit, reply, waits):
     thread = world.github.inline(number, "Why?", "cart.py", 1)["id"]
     task, _ = ask(world, number, "/gpte go")
-    facts = {"calls": [CALL], "patch": b"x", "answers": {thread: "Done: ask @team"}}
-    run = Run(task=task, outcome=outcome, delivery=Delivery(commit=commit), **facts)
-    for _ in range(2):
-        answer_threads(world.host().link, number, run, Redactor(()))
+    commit = commit and world.tip(commit)
+    run = answer(world, task, {thread: "Done: ask @team"}, commit, outcome)
+    host = world.host()
+    host.tip_of("work")
+    answer_threads(host.link, number, run, Redactor(()))
 
     [posted] = world.comments(number, inline=True)
-    assert reply in posted
+    assert reply.format(commit) in posted
     assert bool(ask(world, number, "/gpte go on")[0].threads) == waits
+
+
+@pytest.mark.parametrize("how", ["added", "edited"])
+def test_a_remark_made_during_the_run_is_not_done_with_the_rest(world, number, how):
+    first = world.github.inline(number, "Round once.", "cart.py", 1)
+    task, _ = ask(world, number, "/gpte go")
+    if how == "added":
+        world.github.reply(first["id"], "And the cents.")
+    else:
+        world.github.edit(first, body="Round once. And the cents.")
+    answer(world, task, {first["id"]: "Done: it does."}, world.tip("work"))
+
+    assert "leaves out a comment" in world.comments(number, inline=True)[0]
+    [thread] = ask(world, number, "/gpte go on")[0].threads
+    assert "And the cents." in thread.text
+
+
+def test_a_thread_stays_done_through_a_rebase_until_its_commit_is_undone(world, number):
+    thread = world.github.inline(number, "Round once.", "cart.py", 1)["id"]
+    task, _ = ask(world, number, "/gpte go")
+    before, message = world.tip("work"), "Round once\n\nGpte-Outcome: passed\n"
+    answer(world, task, {thread: "Done: it does."}, world.push("work", {"A": "1\n"}, message))
+    world.github.git.git("update-ref", "refs/heads/work", before)
+    world.push("work", {"B": "from main\n"})
+    rebased = world.push("work", {"A": "1\n"}, message)
+    assert not ask(world, number, "/gpte go")[0].threads
+
+    world.push("work", {"A": None}, f"Revert\n\nGpte-Undo: {rebased}\nGpte-Outcome: passed\n")
+    assert [one.id for one in ask(world, number, "/gpte go")[0].threads] == [thread]
 
 
 def test_a_declined_thread_stays_open_to_later_runs_and_keeps_one_reply(world, number):
@@ -102,16 +143,6 @@ def test_a_question_that_gpte_answered_in_a_thread_does_not_end_it(world, number
     assert world.inline(number, "/gpte ask Is that hard?", thread=thread).outcome == "answered"
 
     assert [one.id for one in ask(world, number, "/gpte go")[0].threads] == [thread]
-
-
-def test_a_thread_waits_again_once_its_commit_is_undone(world, number):
-    thread = world.github.inline(number, "Round once.", "cart.py", 1)["id"]
-    world.model.replies = [f"Thread {thread}: Done: it does.\n\n{FIX}"] * 2
-    for comment in ("address the review", "undo", "address the review"):
-        world.say(number, f"/gpte {comment}")
-
-    _, second = world.comments(number, inline=True)
-    assert f"**Done** in {world.tip('work')}" in second
 
 
 def test_a_thread_that_the_model_passed_over_is_named(world, number):
