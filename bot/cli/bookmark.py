@@ -18,6 +18,7 @@ class Bookmark(Frozen):
     title: str = ""
     background: str = ""
     issue: int | None = None
+    private: bool = False
     branch: str | None = None
     """None if the work goes into the work tree."""
     pr: bool = False

@@ -49,6 +49,10 @@ def with_issue(
     return asked.model_copy(update=facts)
 
 
+def is_private(tools: Tools, env: dict[str, str]) -> bool:
+    return _host(tools, env).repository.private
+
+
 def pull_request(branch: str, tools: Tools, env: dict[str, str]) -> PullRequest:
     """Its runs begin on GitHub's side, so that no local commit is published."""
     host = _host(tools, env)

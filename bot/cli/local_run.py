@@ -32,6 +32,8 @@ from bot.work.refresh import task_named
 from bot.workspace import Workspace
 
 NO_ANSWER = "Use your own judgement, and ask nothing more."
+KEPT_OF_A_TASK = {"title", "background", "issue", "private"}
+"""What the bookmark holds for `--continue`, besides the prompt."""
 
 
 def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
@@ -53,7 +55,7 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
     record = f"{time.strftime('%Y%m%d-%H%M%S')}-{token_hex(3)}.json"
     results.journal.redact, results.journal.path = tools.redact, workspace.store / "runs" / record
 
-    if flags.task or flags.issue:
+    if flags.task or flags.issue or flags.pr:
         from bot.cli import github_flags  # GitHub's client is slow to load.
     if flags.task:
         if not flags.write and github_flags.refreshed(flags, tools, env, terminal, results.journal):
@@ -62,11 +64,14 @@ def run_locally(flags: Flags, terminal: Terminal, results: Results) -> None:
         task = task_named(config, flags.task, private=True)
     elif flags.issue and not flags.resume:
         task = github_flags.with_issue(task, flags.issue, tools, env, terminal)
+    elif flags.pr:
+        task = task.model_copy(update={"private": github_flags.is_private(tools, env)})
 
     bookmark = earlier or _new_bookmark(tools, flags, task)
     images = tuple(image_paths(flags)) or bookmark.images
     kept_flags = {"model": flags.model, "test": flags.test, "images": images}
-    bookmark = bookmark.model_copy(update=kept_flags)
+    private = bookmark.private or task.private
+    bookmark = bookmark.model_copy(update={**kept_flags, "private": private})
     destination = _destination(bookmark, tools, env)
     if flags.resume and tip(workspace, bookmark.branch):
         results.branch = bookmark.branch
@@ -108,7 +113,7 @@ class LocalWork:
         if self.bookmark.undelivered and not self._deliver_saved(go_on=bool(given.prompt)):
             return
         earlier, more = self.bookmark, given.prompt
-        asked_for = earlier.model_dump(include={"prompt", "title", "background", "issue"})
+        asked_for = earlier.model_dump(include={"prompt", *KEPT_OF_A_TASK})
         task = given.model_copy(update=asked_for)
         if earlier.question and not more:
             more = self._ask(earlier.question)
@@ -221,7 +226,7 @@ def _destination(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Desti
 
 
 def _new_bookmark(tools: Tools, flags: Flags, task: Task) -> Bookmark:
-    asked_for = task.model_dump(include={"title", "background", "issue"})
+    asked_for = task.model_dump(include=KEPT_OF_A_TASK)
     prompt = tools.redact(task.prompt)  # Its first words name the branch, which may be pushed.
     bookmark = Bookmark(**asked_for, prompt=prompt, wants_plan=flags.plan, task=flags.task)
     return _with_branch(bookmark, tools.workspace, flags)

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
-from tests.cli.scenes import FIX, PROJECT, creating, manual
+from bot.run import Run
+from tests.cli.scenes import FIX, PROJECT, QUESTION, creating, manual
 from tests.repos import Repo
 from tests.servers.github.server import GitHubServer
 
@@ -50,3 +53,12 @@ def test_a_task_takes_pasted_replies_and_runs_no_command_that_nobody_named(githu
     done = manual("run", "--task", "add", cwd=clone.path, replies=[FIX], env=github.env())
     assert (done.data["outcome"], len(github.pulls)) == ("untested", 1)
     assert "Test with `python3 -m unittest discover`? No" in done.stderr
+
+
+@pytest.mark.parametrize("asked", [["--issue", "1"], ["Fix add", "--pr"]])
+def test_a_repository_that_github_calls_private_is_so_in_every_run(github, clone, asked):
+    github.private = True
+    github.open_issue("Fix add", "It subtracts.")
+    for words in (asked, ["--continue", "Plus"]):
+        done = manual("run", *words, cwd=clone.path, replies=[QUESTION], env=github.env())
+        assert Run.load(Path(done.data["run_file"])).task.private, words
