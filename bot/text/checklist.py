@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from bot.text.markdown import fenced_lines
+
 ITEM = re.compile(r" ?(?:[-*+]|\d+[.)]) +\[([ xX])\] +(.+?)(?: \(([0-9a-f]{7,40})\))?\s*")
 
 
@@ -20,8 +22,11 @@ class PlanStep:
 
 
 def steps(plan: str) -> list[PlanStep]:
+    """Items in a code block are examples, unless the plan has no others."""
     found = ((number, ITEM.fullmatch(line)) for number, line in enumerate(plan.split("\n")))
-    return [PlanStep(number, m[2], m[1] != " ", m[3]) for number, m in found if m]
+    items = [PlanStep(number, m[2], m[1] != " ", m[3]) for number, m in found if m]
+    code = fenced_lines(plan)
+    return [item for item in items if item.line not in code] or items
 
 
 def tick(plan: str, step: PlanStep, commit: str | None, *, done: bool = True) -> str:

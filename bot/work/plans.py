@@ -64,13 +64,14 @@ def _reconciled(plan: str, commits: Sequence[Commit]) -> str:
         if commit:
             unclaimed.remove(commit)  # Two steps may have the same words.
             plan = checklist.tick(plan, step, commit.id)
-        elif step.commit:
+        elif step.ticked and step.commit:
             plan = checklist.tick(plan, step, None, done=False)
     return plan
 
 
 def _finishes(commit: Commit, step: PlanStep) -> bool:
-    if step.commit and commit.id.startswith(step.commit):
+    # An open step's own words may end in a commit's id.
+    if step.ticked and step.commit and commit.id.startswith(step.commit):
         return True
     return commit.trailer(Trailer.STEP) == step.key and commit.trailer(Trailer.OUTCOME) in FINISHED
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,7 +8,7 @@ from bot.work.equip import equip
 from bot.work.journal import Journal
 from bot.work.local_destinations import LocalBranch
 from bot.work.orchestrator import Session, resume
-from bot.work.plans import PlanFile
+from bot.work.plans import PlanFile, current_plan, next_step
 from bot.workspace import Commit, Workspace, standing
 from tests import shop
 from tests.agent.scripted import PRICES, ScriptedModel
@@ -95,3 +96,26 @@ def test_a_step_that_is_cancelled_while_it_is_delivered_keeps_its_outcome(follow
     _, plan = follow(plan, "a", signal)
 
     assert ([run.outcome for run in follow.journal.runs], plan.count("[x]")) == (outcomes, 1)
+
+
+def test_a_checklist_in_a_plans_code_block_is_no_step(follow):
+    example = "The format:\n\n```markdown\n- [ ] Buy milk\n```\n\n"
+
+    steps, plan = follow(f"{example}- [ ] Add a\n", "a")
+
+    assert steps == ["Add a"]
+    assert plan.startswith(example)
+
+
+def test_a_plan_that_is_all_in_one_code_block_has_its_steps():
+    assert next_step("```markdown\n- [ ] Add a\n```\n").text == "Add a"
+
+
+def test_an_open_step_that_names_a_commit_is_neither_ticked_nor_reworded(tmp_path):
+    plan = "- [ ] Revert the rounding (a1b2c3d)\n- [ ] Add the migration (20260101)\n"
+    store = PlanFile(tmp_path / "plan.md")
+    store.write(plan)
+    commits = [Commit("a1b2c3d".ljust(40, "0"), (), "maya@example.invalid", "Round\n")]
+    branch = SimpleNamespace(merged=lambda plan: False, commits=lambda: commits)
+
+    assert current_plan(store, branch) == plan
