@@ -35,12 +35,14 @@ def apply_reply(
 
 
 def _protection(here: Path) -> Callable[[str], str | None]:
-    """`files.protect` counts from the top of the repository, which may be further up."""
+    """`files.protect` holds from the folder's own config, and from the repository's around it."""
     top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    protected = matcher(config_in_folder(top).files.protect)
+    rules = {root: matcher(config_in_folder(root).files.protect) for root in {top, here}}
 
     def reason(path: str) -> str | None:
-        from_top = (here.relative_to(top) / path).as_posix()
-        return "It is protected by `files.protect`." if protected(from_top) else None
+        for root, protected in rules.items():
+            if protected((here.relative_to(root) / path).as_posix()):
+                return "It is protected by `files.protect`."
+        return None
 
     return reason
