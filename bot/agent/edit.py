@@ -73,9 +73,10 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
         summary = reply.summary_without_commands
     if task.offers_merge and reply.block("merge") is not None and not job.run.verdicts:
         return replace(draft, halt="merge")
-    if reply.blames_environment:
+    # A reply that asks to see more has not yet made up its mind.
+    if reply.blames_environment and not reply.wants_more:
         return replace(draft, words=words, halt="environment")
-    if reply.asks and not job.run.verdicts:
+    if reply.asks and not (reply.wants_more or job.run.verdicts):
         return replace(draft, words=Words(reply.title, summary), halt="questions")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
