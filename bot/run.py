@@ -292,6 +292,8 @@ class ModelCommand(Frozen):
     seconds: float = 0
     output: str = ""
     """As the model got it. For `both`, only the lines that differ."""
+    misses_change: bool = False
+    """For `both`: it printed the same again with nonsense in the changed source."""
 
 
 class Delivery(Frozen):

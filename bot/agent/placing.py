@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from posixpath import basename
 
 from bot import edits
 from bot.agent.draft import Draft
@@ -49,11 +50,18 @@ def take_edits(
     return replace(draft, missing=(*draft.missing, UNWRITTEN)) if unwritten else draft
 
 
-def take_written(job: Job, draft: Draft, changes: Changes) -> tuple[Draft, str]:
+def take_written(
+    job: Job, draft: Draft, changes: Changes, new_files: Sequence[str]
+) -> tuple[Draft, str]:
     """The draft with a command's changes, and what to tell the model of them."""
     scope, refusal = job.scope.at(draft.tree), _refusal(job, draft)
+    ignored = [path for path in new_files if path not in changes]
+    arrived = {basename(path) for path in new_files if path in changes}
+    lost = {basename(path): path for path in ignored if basename(path) not in arrived}
 
     def refuse(path: str) -> str | None:
+        if not changes[path] and (target := lost.get(basename(path))):
+            return f"It may have moved to `{target}`, which git ignores."
         # A file that the command's copy lacked would be replaced unseen.
         if draft.tree.entry(path):
             return refusal(path) or scope.hidden(path)
@@ -62,18 +70,29 @@ def take_written(job: Job, draft: Draft, changes: Changes) -> tuple[Draft, str]:
         return refusal(path)
 
     applied = edits.admit(draft.tree, changes, refuse=refuse)
-    kept = list(applied.changes)
-    names = ", ".join(kept[:MAX_NAMED]) or "nothing, as no file changed"
-    if len(kept) > MAX_NAMED:
-        names += f" and {len(kept) - MAX_NAMED:,} more"
-    refused = [v for v in applied.verdicts if v.status == "refused"]
-    lines = [f"Kept: {names}", *(f"Not kept: {v.path}: {v.reason}" for v in refused[:MAX_NAMED])]
-    return _after(job, draft, applied), "\n".join(lines)
+    kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
+    lines = [f"Kept: {_some(kept) or 'nothing'}", refusals(applied.verdicts)]
+    if ignored:
+        lines.append(f"Not kept, as git ignores them: {_some(ignored)}")
+    return _after(job, draft, applied), "\n".join(filter(None, lines))
 
 
 def rejections(draft: Draft) -> str:
     """The hunks that the model should send again."""
     return join(*map(_rejection, draft.rejected))
+
+
+def refusals(verdicts: Sequence[Verdict]) -> str:
+    """The edits that no correction would get in."""
+    lines = dict.fromkeys(
+        f"Not kept: {v.path}: {v.reason}" for v in verdicts if v.status == "refused"
+    )
+    return "\n".join(list(lines)[:MAX_NAMED])
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + more
 
 
 def _rejection(verdict: Verdict) -> str:

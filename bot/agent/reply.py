@@ -143,8 +143,11 @@ def read_reply(reply: Reply, tree: Tree) -> Response:
 def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:
     bodies = [block.body for block in blocks if block.language == "lookup"]
     if not bodies and not parsed.hunks and _is_bare_lookup(parsed.prose):
-        bodies = [parsed.prose]
-    return tuple(dict.fromkeys(parse_lookup_block("\n".join(bodies))))
+        return tuple(parse_lookup_block(parsed.prose))
+    text = "\n".join(bodies)
+    # A block with no known verb is still a request, and the work must not end on it.
+    as_searches = "\n".join(f"search {line}" for line in text.split("\n"))
+    return tuple(parse_lookup_block(text) or parse_lookup_block(as_searches))
 
 
 def _items(prose: str) -> tuple[str, ...]:

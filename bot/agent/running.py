@@ -9,6 +9,7 @@ from bot.agent.job import Job
 from bot.agent.prompts import join
 from bot.agent.reply import Script
 from bot.agent.shell import Shell
+from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
 from bot.run import Check, ModelCommand
 from bot.text.outbound import block
@@ -22,9 +23,10 @@ GAP = " […]"
 """Stands for lines that are the same on both sides."""
 MAX_COMPARED_LINES = 5_000
 """Finding the differences in a longer output can take minutes."""
-OLD_BUILD = (
-    "Setup does not run again for a change to source alone. If the script uses a build or an "
-    "installed copy of the project, both sides ran the old code: build in the script."
+MISSES_CHANGE = (
+    "This shows nothing: the output is also the same with nonsense in the changed source. If the "
+    "script uses a build or an installed copy of the project, build in the script, or load the "
+    "source by its path."
 )
 CITATION = re.compile(r"(?i) *\[command (\d+)\]")
 
@@ -47,7 +49,7 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
     after, own_warning = _run(job, shell, script, tree)
 
     if before:
-        same = (before.output, before.exit_code) == (after.output, after.exit_code)
+        same = _alike(before, after)
         ending = f"{_ending(job, before)} on the base, {_ending(job, after)} with the change"
         output = _cut(_differences(before.output, after.output), room, "print fewer lines")
     else:
@@ -62,12 +64,15 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         base_exit_code=before.exit_code if before else None,
         seconds=after.seconds + (before.seconds if before else 0),
         output=output,
+        misses_change=same and _misses_change(job, shell, script, tree, after),
     )
     job.run.commands.append(command)
     if same:
         output = f"Nothing differs. Both outputs end with:\n{after.output[-SAMPLE:]}"
-        if job.tools.config.setup or job.tools.config.suites:
-            output = join(output, OLD_BUILD)
+        if command.misses_change:
+            output = join(output, MISSES_CHANGE)
+        elif tree.id == _base(job).id:
+            output = join(output, "There is no change yet, so both sides are the same files.")
     heading = f"Command {len(job.run.commands)}: {ending}"
     return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
 
@@ -106,9 +111,26 @@ def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Check, 
         warning = (
             f"Installing the dependencies failed in this copy:\n{redact(failed.output)[-SAMPLE:]}"
         )
-    result = shell.run(script.text, tree)
-    # Before any cut, which could halve a secret.
-    return result.model_copy(update={"output": redact(result.output).rstrip()}), warning
+    return _printed(job, shell.run(script.text, tree)), warning
+
+
+def _printed(job: Job, result: Check) -> Check:
+    """Redacted before any cut, which could halve a secret."""
+    return result.model_copy(update={"output": job.tools.redact(result.output).rstrip()})
+
+
+def _alike(one: Check, other: Check) -> bool:
+    return (one.output, one.exit_code) == (other.output, other.exit_code)
+
+
+def _misses_change(job: Job, shell: Shell, script: Script, tree: GitTree, after: Check) -> bool:
+    """`setup` does not run again for a change to source, so a script may meet only the old code."""
+    workspace = job.tools.workspace
+    edited = sources(workspace, _base(job), tree)
+    if not edited or after.exit_code is None:
+        return False
+    spoilt = workspace.change(tree, dict.fromkeys(edited, NONSENSE))
+    return _alike(after, _printed(job, shell.run(script.text, spoilt)))
 
 
 def _ending(job: Job, result: Check) -> str:

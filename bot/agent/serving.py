@@ -3,7 +3,7 @@
 from bot.agent.chat import Chat
 from bot.agent.draft import Draft
 from bot.agent.job import Job
-from bot.agent.placing import rejections, take_written
+from bot.agent.placing import refusals, rejections, take_written
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, Script
 from bot.agent.running import MAX_OUTPUT, run_script
@@ -30,10 +30,11 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
         return _stop(job, chat, draft)
     if chat.told_to_finish:
         return _after_the_last_turn(job, chat, draft, reply)
-    chat.must_finish = chat.repeats((draft.tree.id, reply.lookups, reply.scripts))
+    unplaced = tuple(verdict.hunk for verdict in draft.missing)
+    chat.must_finish = chat.repeats((draft.tree.id, unplaced, reply.lookups, reply.scripts))
     scripts = reply.scripts[:MAX_SCRIPTS]
     tokens = chat.space() // (len(scripts) + bool(reply.lookups))
-    results = [rejections(draft)] if reply.has_edits and chat.edits else []
+    results = [rejections(draft), refusals(draft.missing)] if reply.has_edits and chat.edits else []
     commands_before = len(job.run.commands)
     for script in scripts:
         draft, report = _run(job, chat, draft, script, tokens * CHARACTERS_PER_TOKEN)
@@ -117,5 +118,5 @@ def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple
         return draft, join(ran.report, "Nothing was kept: a review changes no file.")
     if ran.command.exit_code is None:
         return draft, join(ran.report, "Nothing was kept: a file may be half written.")
-    draft, kept = take_written(job, draft, job.shell.written(draft.tree))
+    draft, kept = take_written(job, draft, job.shell.written(draft.tree), job.shell.new_files())
     return job.keep(draft), join(ran.report, kept)

@@ -65,6 +65,10 @@ class Shell:
             changes[path] = File(data, modes[path])
         return changes
 
+    def new_files(self) -> list[str]:
+        """Those that the last command wrote, even if they are ignored."""
+        return self._open().new_files()
+
     def close(self) -> None:
         if self._runner:
             self._runner.stop()

@@ -69,6 +69,10 @@ class ScratchRunner:
         litter = [path for path in paths if LITTER(path) and not tree.entry(path)]
         return self.workspace.take(changed, tree, litter)
 
+    def new_files(self) -> list[str]:
+        """Those that the last command wrote, even if they are ignored, but no litter."""
+        return [path for path in self._scratch.new_files() if not LITTER(path)]
+
     def watch(self, tree: GitTree) -> None:
         """From now on, note which files the commands change when they run on this tree."""
         self._dropped.setdefault(tree.id, dict(self._setup_dropped))

@@ -25,9 +25,15 @@ def comparison(run: Run) -> str:
         finding = "the script did not finish cleanly"
     elif command.output or codes != (0, 0):
         finding = "what differs"
+    elif command.misses_change:
+        finding = "the script did not reach the change"
+        parts.append(
+            "Its output is the same even with nonsense in the changed source, so it shows nothing. "
+            "It may use a build or an installed copy of the project."
+        )
     else:
         finding = "the output is the same"
-        parts.append("It would also be the same if the script ran only an earlier build.")
+        parts.append("A build that the script does not make is the old one on both sides.")
     return folded(f"Before and after: {finding}", join(*parts))
 
 

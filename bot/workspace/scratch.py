@@ -138,6 +138,10 @@ class Scratch:
         self._offered |= written - self._tracked.keys()
         return self._repository.record(tree, written, gone)
 
+    def new_files(self) -> list[str]:
+        """Those that the last command wrote outside dependency folders, ignored or not."""
+        return sorted(path for path, _ in self._written() if path not in self._tracked)
+
     def explain(self, output: str) -> str:
         """Lines about the checkout's files that a failed command names and the copy lacks."""
         left_out = self._workspace.left_out | self._left_out

@@ -118,7 +118,10 @@ class ScriptedChecks:
 
 @dataclass
 class ScriptedShell:
-    """Knows `cat PATH`, `write PATH WORD`, `mv OLD NEW`, `count N` and `hang`, one a line."""
+    """Knows `cat PATH`, `write PATH WORD`, `mv OLD NEW`, `count N` and `hang`, one a line.
+
+    `load PATH` fails unless the file has a function. Its git ignores `build/`.
+    """
 
     def set_up(self, tree):
         return None
@@ -134,6 +137,8 @@ class ScriptedShell:
                 self.changes |= {words[0]: None, words[1]: tree.files[words[0]]}
             elif verb == "count":
                 output += "".join(f"line {n + 1}\n" for n in range(int(words[0])))
+            elif verb == "load":
+                exit_code = int("def " not in tree.text(words[0]))
             elif verb == "hang":
                 exit_code = None
             else:
@@ -141,7 +146,10 @@ class ScriptedShell:
         return Check(command=script, status="passed", exit_code=exit_code, output=output)
 
     def written(self, tree):
-        return self.changes
+        return {path: file for path, file in self.changes.items() if not path.startswith("build/")}
+
+    def new_files(self):
+        return [path for path, file in self.changes.items() if file]
 
     def close(self):
         return None

@@ -73,3 +73,8 @@ def test_each_item_of_a_review_is_one_objection_with_its_further_lines():
     review = read("Two things.\n\n- Negative\n  totals.\n- No test.")
 
     assert review.objections == ("Negative\n  totals.", "No test.")
+
+
+def test_a_look_up_with_no_known_verb_is_not_a_final_reply():
+    assert read("Let me see.\n\n```lookup\nround_half_up\nsrc/cart.py\n```").wants_more
+    assert not read("Done.\n\n```lookup\n```").wants_more

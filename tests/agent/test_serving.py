@@ -88,13 +88,36 @@ def test_run_keep_is_bound_by_the_rules_for_a_hunk(write):
     assert path.encode() not in run.patch
 
 
-@pytest.mark.parametrize(("target", "moved"), [("docs/notes.md", False), ("notes.md", True)])
+@pytest.mark.parametrize(
+    ("target", "moved"), [("docs/notes.md", False), ("build/README.md", False), ("notes.md", True)]
+)
 def test_run_keep_moves_a_file_whole_or_not_at_all(target, moved):
     script = run_block(f"mv README.md {target}", "keep")
     run, _ = play(FIX + script, DONE, shell=True, files={"protect": "docs/"})
 
     assert (b"a/README.md" in run.patch, target.encode() in run.patch) == (moved, moved)
     assert run.outcome == ("passed" if moved else "partial")
+
+
+def test_run_keep_names_what_it_deleted_and_what_git_ignores():
+    _, model = play(run_block("mv README.md build/notes.md", "keep"), DONE, shell=True)
+
+    told = "Kept: README.md (deleted)\nNot kept, as git ignores them: build/notes.md"
+    assert told in model.heard(1)
+
+
+def test_a_refused_hunk_is_named_beside_the_output_that_lacks_it():
+    _, model = play(FIX + run_block("cat cart.py"), DONE, shell=True, files={"protect": "cart.py"})
+
+    assert "Not kept: cart.py" in model.heard(1)
+
+
+def test_a_probe_that_comes_with_another_try_at_a_hunk_is_no_repeat():
+    tries = [change("cart.py", f"absent {n}", "new") + run_block("count 1") for n in range(2)]
+    _, model = play(*tries, FIX, DONE, DONE, shell=True)
+
+    assert "<rejected>" in model.heard(2)
+    assert LAST_TURN not in model.heard(2)
 
 
 def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
@@ -121,12 +144,19 @@ def test_a_comparison_without_differences_shows_that_the_script_ran():
     assert run.commands[0].output == ""
 
 
-@pytest.mark.parametrize("setup", [None, "make"])
-def test_a_comparison_without_differences_warns_of_an_old_build(setup):
-    run, model = play(FIX + run_block("count 3", "both"), DONE, shell=True, setup=setup)
+@pytest.mark.parametrize(("script", "misses"), [("count 3", True), ("load cart.py", False)])
+def test_a_comparison_that_never_loads_the_change_is_not_called_the_same(script, misses):
+    run, model = play(FIX + run_block(script, "both"), DONE, shell=True)
 
-    assert ("build in the script" in model.heard(1)) == bool(setup)
-    assert "only an earlier build" in comparison(run)
+    assert ("build in the script" in model.heard(1)) == misses
+    assert ("did not reach the change" in comparison(run)) == misses
+    assert ("Before and after: the output is the same" in comparison(run)) != misses
+
+
+def test_a_comparison_before_any_edit_says_so():
+    _, model = play(run_block("count 3", "both"), FIX, shell=True)
+
+    assert "There is no change yet" in model.heard(1)
 
 
 def test_the_last_comparison_is_made_again_on_the_tree_that_is_delivered():
