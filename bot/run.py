@@ -216,6 +216,8 @@ class Hunks(Frozen):
     """Hunks without which a test fails."""
     loose: tuple[str, ...] = ()
     """The `path:line` of each hunk that no test misses."""
+    needed: tuple[str, ...] = ()
+    """Likewise of those without which the tests cannot start, which shows nothing."""
     untried: int = 0
     """Hunks for which the time ran out."""
 

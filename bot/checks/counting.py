@@ -37,7 +37,7 @@ def balance(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Bala
         missing = max(missing, skips)
     blurred = bool(added) and diff.rearranges and (surplus > 0 or diff.adds_a_table)
     # The rows of one added test can make up for the passes that became skips.
-    return Balance(missing, max(-surplus, skips, 0), surplus, blurred)
+    return Balance(missing, max(-surplus, skips, 0), surplus, blurred or diff.skips_a_test)
 
 
 def with_old_tests(workspace: Workspace, before: GitTree, after: GitTree) -> GitTree:

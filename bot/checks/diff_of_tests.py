@@ -10,10 +10,12 @@ from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function, functions, split_tests
 from bot.checks.probing import Selection
 from bot.project.definitions import definitions
+from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
 from bot.tree import Tree
 
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
+_BLANK = re.compile(r"%\w?|\$(?:\{.*?\}|[\w.]*)")
 
 
 class DiffOfTests:
@@ -34,11 +36,7 @@ class DiffOfTests:
         """Whether its title is put together as it runs, and so stands nowhere in its file."""
         if file := self._files.get(case.file):
             return case.title not in file.old + file.new
-        if not self._tree.entry(case.file):
-            return False
-        if case.file not in self._texts:
-            self._texts[case.file] = self._tree.read(case.file).decode(errors="replace")
-        return case.title not in self._texts[case.file]
+        return bool(self._tree.entry(case.file)) and case.title not in self._text(case.file)
 
     def removes(self, case: Case) -> bool:
         """Whether the diff takes away the test's file, its name, or a name that it stands under."""
@@ -56,14 +54,19 @@ class DiffOfTests:
             return False  # A second class or function of the same name hides the first.
         written_out = any(file.names_before[case.title] for file in files)
         variant = case.name.rpartition(case.title)[2]
-        if written_out and not variant:
+        left_alone = not own and self.is_file(case.file) and not self.is_generated(case)
+        if (written_out or left_alone) and not variant:
             return False
         if own and not written_out and own.loses_template:
             return True
         # A row of a table is known by its values, or by the table's function losing a line.
-        values = re.findall(r"\w+", variant or case.title)
+        values = set(re.findall(r"\w+", variant or case.title))
+        if not variant:
+            values -= _template_words(case.file, self._text(case.file), values)
         if any(stem in values for stem in self._deleted_stems):
             return True  # A table may have a row for each file of a folder.
+        if any(re.search(word, f"{case.name} {self._text(case.file)}") for word in self._cut_data):
+            return True  # Numbered examples lose the last number, whichever of them goes.
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         tables = [file for file in self._files.values() if file is own or file.holds_tests]
         return shrunk or any(file.drops(value) for file in tables for value in values)
@@ -122,6 +125,12 @@ class DiffOfTests:
         )
 
     @cached_property
+    def edits_a_helper(self) -> bool:
+        """Whether it edits code among the tests that defines none, as in `django/test`."""
+        files = (file for file in self._files.values() if is_test(file.path))
+        return any(file.functions_before and not file.tests_before for file in files)
+
+    @cached_property
     def changes_data(self) -> bool:
         """Whether a file among the tests changes that defines none, such as a list of examples."""
         files = [file for file in self._files.values() if is_test(file.path) and not file.deleted]
@@ -131,6 +140,16 @@ class DiffOfTests:
     def rearranges(self) -> bool:
         """Whether a test or a class goes from its file or gets a namesake, or a test is focused."""
         return any(file.is_rearranged for file in self._files.values() if file.tests_before)
+
+    @cached_property
+    def skips_a_test(self) -> bool:
+        """Whether an old test is now declared with `.skip`, which tape does not count."""
+        return any(
+            ".skip" in new.lines[0] and ".skip" not in old.lines[0]
+            for file in self._files.values()
+            for name, old in file.functions_before.items()
+            if (new := file.functions_after.get(name))
+        )
 
     @cached_property
     def adds_a_table(self) -> bool:
@@ -162,6 +181,19 @@ class DiffOfTests:
     @cached_property
     def _deleted_stems(self) -> set[str]:
         return {PurePosixPath(path).stem for path, file in self._files.items() if file.deleted}
+
+    @cached_property
+    def _cut_data(self) -> set[str]:
+        """Patterns for the stems of the files of test data that get shorter."""
+        files = (file for file in self._files.values() if kind_of(file.path) == "data")
+        cut = (f for f in files if f.holds_tests and f.new.count("\n") < f.old.count("\n"))
+        return {rf"(?<![^\W_]){re.escape(PurePosixPath(file.path).stem)}(?![^\W_])" for file in cut}
+
+    def _text(self, path: str) -> str:
+        if path not in self._texts:
+            data = self._tree.read(path) if self._tree.entry(path) else b""
+            self._texts[path] = data.decode(errors="replace")
+        return self._texts[path]
 
     @cached_property
     def _old_functions(self) -> set[Function]:
@@ -248,7 +280,7 @@ class _TestFile:
     @cached_property
     def loses_template(self) -> bool:
         """Whether a title with a blank to fill in, such as `adds %s`, is reworded or gone."""
-        return any("%" in text or "$" in text for text in self.names_before - self.names_after)
+        return any(map(_BLANK.search, self.names_before - self.names_after))
 
     def redeclares(self, title: str) -> bool:
         return self.defined_after[title] > self.defined_before[title] > 0
@@ -274,3 +306,10 @@ def _groups(path: str, text: str) -> Counter[str]:
     if path.endswith((".py", ".go")):  # Their tests are named by definitions alone.
         return Counter()
     return Counter(re.sub(r"\\(.)", r"\1", found[2]) for found in _QUOTED.finditer(text))
+
+
+def _template_words(path: str, text: str, words: set[str]) -> set[str]:
+    """Those of a title's `words` that every row shares, as in `adds %s`."""
+    templates = (_BLANK.sub(" ", title) for title in _groups(path, text) if _BLANK.search(title))
+    fixed = (set(re.findall(r"\w+", template)) for template in templates)
+    return max((found for found in fixed if found < words), key=len, default=set())

@@ -14,8 +14,9 @@ from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
-from bot.checks.undoing import undo_each
+from bot.checks.undoing import Finding, undo_each
 from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
+from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.workspace import GitTree, Workspace
@@ -91,9 +92,18 @@ class Examiner:
         found = account(self.baseline, self._whole_runs[tree.id], diff)
         own = _passing(found.own)
         proof = self._prove(tree, diff, own or _passing(found.fed))
+        if proof.proven is False and self._was_never_without(tree, diff, found):
+            proof = replace(proof, proven=None)
         tests = proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
         return replace(proof, edited=edited or bool(found.fed and not own))
+
+    def _was_never_without(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
+        """Whether the fix itself may have been there when the changed tests ran alone."""
+        if self._runner.dependency_changes(self._before, tree):
+            return True
+        has_source = any(kind_of(file.path) == "source" for file in diff.change)
+        return not has_source and (bool(found.mended) or diff.edits_a_helper)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
         after, change = self._whole_runs[tree.id], diff.change
@@ -130,15 +140,19 @@ class Examiner:
             return None
         patience = max(10, SLOWER * control.check.seconds)
 
-        def is_noticed(undone: GitTree, left: float) -> bool | None:
+        def try_tests(undone: GitTree, left: float) -> Finding:
             run = self._picked(undone, only, timeout=min(patience, left))
-            if run.exit_code is None and left < patience:
-                return None
-            return run.exit_code is None or not expected <= _passing_functions(run)
+            if run.exit_code is None:
+                return "untried" if left < patience else "held"
+            missed = expected - _passing_functions(run)
+            if not missed:
+                return "loose"
+            # Code that does not compile or load stops any test, whatever that test looks at.
+            return "held" if any(case.function in missed for case in run.cases) else "needed"
 
         # A suite answers for its own folder. Another suite's tests may hold the rest.
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
-        return undo_each(self._workspace, self._before, tree, own, is_noticed, seconds)
+        return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
 
     def _count_old_tests(self, tree: GitTree) -> Judgement:
         """Where passes are only counted, a new test with many cases could hide ones that vanish."""

@@ -2,7 +2,9 @@
 
 import io
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, String
@@ -18,41 +20,52 @@ SECONDS = 120
 """For all hunks together."""
 _LAYOUT_MATTERS = (".py", ".pyi", ".pyx", ".hs", ".elm", ".nim", ".fs", ".sass")
 
+Finding = Literal["held", "loose", "needed", "untried"]
+"""What became of the tests without a hunk. Each is a field of `Hunks`."""
+
 
 def undo_each(
     workspace: Workspace,
     before: GitTree,
     after: GitTree,
     change: Sequence[FileChange],
-    is_noticed: Callable[[GitTree, float], bool | None],
+    try_tests: Callable[[GitTree, float], Finding],
     seconds: float,
 ) -> Hunks | None:
-    """`is_noticed` runs the tests on a tree in the seconds left. It gives None if they ran out."""
+    """`try_tests` runs the tests on a tree in the seconds left."""
     deadline = time.monotonic() + seconds
-    held, loose, untried = 0, [], 0
+    places: dict[Finding, list[str]] = defaultdict(list)
+
+    def undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> Finding | None:
+        if (left := deadline - time.monotonic()) <= 0:
+            return "untried"
+        undone = _undo(path, old, new, hunks)
+        if _code(path, undone) == _code(path, new):
+            return None
+        return try_tests(workspace.change(after, {path: undone}), left)
+
     for file in change:
         old, new = _source(before, file.path), _source(after, file.path)
         if not old and not new:
             continue
-        for hunks in _changes(file):
-            if time.monotonic() >= deadline:
-                untried += 1
-                continue
-            undone = _undo(file.path, old, new, hunks)
-            if _code(file.path, undone) == _code(file.path, new):
-                continue
-            tree = workspace.change(after, {file.path: undone})
-            noticed = is_noticed(tree, max(deadline - time.monotonic(), 0.01))
-            if noticed is None:
-                untried += 1
-            elif noticed:
-                held += 1
-            else:
-                _, put = hunks[0]
-                loose.append(f"{file.path}:{put.start + 1}")
-    if not (held or loose or untried):
+        found = [(hunks, undo(file.path, old, new, hunks)) for hunks in _changes(file)]
+        # Such as a `try` and its `except`, which are one change.
+        halves = [hunks for hunks, finding in found if finding == "needed"]
+        if len(halves) > 1:
+            whole = [hunk for hunks in halves for hunk in hunks]
+            found = [pair for pair in found if pair[1] != "needed"]
+            found.append((whole, undo(file.path, old, new, whole)))
+        for ((_, put), *_), finding in found:
+            if finding:
+                places[finding].append(f"{file.path}:{put.start + 1}")
+    if not places:
         return None
-    return Hunks(held=held, loose=tuple(loose), untried=untried)
+    return Hunks(
+        held=len(places["held"]),
+        loose=tuple(places["loose"]),
+        needed=tuple(places["needed"]),
+        untried=len(places["untried"]),
+    )
 
 
 def _changes(file: FileChange) -> list[list[Hunk]]:

@@ -74,6 +74,10 @@ def _hunks(hunks: Hunks) -> str:
         sentences.append(f"Tests hold {hunks.held:,} of {count(tried, 'change')}.")
     if hunks.loose:
         sentences.append(f"Not held: {names(hunks.loose, 15)}.")
+    if hunks.needed:
+        sentences.append(
+            f"Not judged, because the tests cannot start without them: {names(hunks.needed, 15)}."
+        )
     if hunks.untried:
         untried = count(hunks.untried, "change")
         sentences.append(f"The time for undoing each change ran out, with {untried} not tried.")

@@ -108,6 +108,47 @@ def test_a_reworded_title_with_a_blank_renames_its_tests():
     assert (found.lost, found.removed) == ((), (before,))
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "is_open"),
+    [
+        ("tests/rows.txt", "b\n", True),
+        ("tests/rows.txt", "b\nc\n", False),
+        ("tests/ow.txt", "", False),
+    ],
+)
+def test_a_numbered_example_goes_openly_if_its_file_of_data_gets_shorter(path, text, is_open):
+    tree = MemoryTree({FILE: File(TEXT.encode()), path: File(text.encode())})
+    change = DiffOfTests([FileChange(path, "a\nb\n", text, (), ())], tree)
+    first, last = case("A::test_001"), case("A::test_002")
+    found = account(run(ONE, first, last), run(first), change)
+    assert (found.lost, found.removed) == (((ONE,), (last,)) if is_open else ((ONE, last), ()))
+
+
+@pytest.mark.parametrize(
+    ("text", "dropped", "is_open"),
+    [
+        ("it('adds the eur', f)", "the", False),
+        ("it.each(ALL)('adds the %s', f)", "the", False),
+        ("ALL.map((one) => it(`adds the ${one.name}`, f))", "the", False),
+        ("it.each(ALL)('adds the %s', f)", "eur", True),
+    ],
+)
+def test_a_common_word_that_goes_from_another_file_removes_no_test(text, dropped, is_open):
+    tree = MemoryTree({"a.test.js": File(text.encode()), "b.test.js": File(b"//")})
+    change = DiffOfTests([FileChange("b.test.js", f"// {dropped}", "//", (), ())], tree)
+    found = account(run(case("adds the eur", file="a.test.js")), run(), change)
+    assert (bool(found.removed), bool(found.lost)) == (is_open, not is_open)
+
+
+def test_new_assertions_do_not_hide_a_skip_that_the_runner_leaves_uncounted():
+    old = "test('one', function (t) {\n  t.ok(1);\n});\n"
+    new = old.replace("test(", "test.skip(") + old.replace("one", "two")
+    tree = MemoryTree({"test/a.js": File(new.encode())})
+    change = DiffOfTests([FileChange("test/a.js", old, new, (), ())], tree)
+    before, after = (run(source="output", unnamed=number) for number in (3, 4))
+    assert account(before, after, change).counted.blurred
+
+
 def test_one_of_two_namesakes_is_missed():
     assert judge(run(ONE, ONE), run(ONE)).lost == ("test_a.py::A::test_one (2)",)
 

@@ -206,3 +206,26 @@ def test_an_example_in_a_file_of_data_proves_the_change_although_the_names_shift
             {"cart.py": FIXED, "tests/examples.txt": "not total([])\nlabel()\n"}
         )
     assert (evidence.proving, evidence.hunks) == (("test_cart.T.test_0",), Hunks(held=1))
+
+
+def test_a_hunk_is_not_held_just_because_the_code_does_not_load_without_it(repo):
+    fee = "def fee():\n    try:\n        a = 1\n\n        return a\n    finally:\n        pass\n"
+    old = "def fee():\n    a = 1\n\n    return a\n"
+    tests = {"test_tax.py": "import fee, tax\n" + suite(test_tax="1")}
+    with checking(repo, CART | {"fee.py": old}) as subject:
+        evidence = subject.prove(tests | {"fee.py": fee, "tax.py": "RATE = 20\n"})
+    assert evidence.hunks == Hunks(loose=("fee.py:2",), needed=("tax.py:1",))
+
+
+def test_a_fix_that_goes_along_with_the_tests_is_not_said_to_be_needless(repo):
+    helper = {"testing/sums.py": BUGGY}
+    uses_it = {"test_sum.py": "from testing import sums\n" + suite(test_sum="not sums.total([])")}
+    with checking(repo, CART | helper) as subject:
+        evidence = subject.prove(uses_it | {"testing/sums.py": FIXED})
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
+def test_a_failing_test_that_is_put_right_is_not_said_to_pass_without_the_change(repo):
+    with checking(repo, CART | NEW_TEST) as subject:
+        evidence = subject.prove({"test_sum.py": suite(test_sum="total([1]) == 2")})
+    assert (evidence.mended, evidence.proven) == (("test_sum.T.test_sum",), None)

@@ -40,6 +40,12 @@ def test_hunks_that_no_test_holds_are_named_and_so_is_running_out_of_time():
     assert "2 changes not tried" in page
 
 
+def test_a_hunk_that_the_tests_only_need_to_start_is_not_said_to_be_held():
+    page = description(a_run(hunks=Hunks(held=1, needed=("shop/tax.go:3",))))
+    assert "Tests hold 1 of 1 change. Not judged" in page
+    assert "cannot start without them: `shop/tax.go:3`." in page
+
+
 def test_lost_tests_and_the_models_diagnosis_stand_above_the_details():
     run = a_run("failing", failures=("a", "b"), lost=("b",), diagnosis="Please run `uv lock`.")
     top = description(run).partition("<details")[0]
