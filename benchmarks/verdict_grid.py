@@ -175,7 +175,7 @@ def sample(size: int, seed: int) -> list[Cell]:
 def judge(cell: Cell, names: list[str]) -> Iterator[Any]:
     """The evidence on each change."""
     dialect, shop = RUNNERS[cell.runner], BASES[cell.base]
-    tools = [shutil.which(program) for program in ("jest", "tox", "go")]
+    tools = [shutil.which(program) for program in ("jest", "pnpm", "tox", "go")]
     shown = [str(Path(tool).parent.parent) for tool in tools if tool]
     sandbox, env = {"paths": shown, "env": list(QUICK_START)}, host_env(**QUICK_START)
     with tempfile.TemporaryDirectory() as folder:
