@@ -3,6 +3,7 @@
 import base64
 import subprocess
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bot.errors import GitError
@@ -51,7 +52,7 @@ class Remote:
         """The merge base of two fetched refs, given as {ref: commit}. Deepens a shallow clone."""
         for depth in ("--depth=50", "--depth=1000", "--unshallow"):
             found = self.workspace.merge_base(*tips.values())
-            if found or not self._shallow:
+            if not self._shallow or (found and self._is_whole(tips.values(), since=found)):
                 return found
             self._fetch(*tips, depth)
         return self.workspace.merge_base(*tips.values())
@@ -100,6 +101,18 @@ class Remote:
     def _depth(self) -> list[str]:
         """A shallow clone stays shallow, and a whole one whole."""
         return ["--depth=1"] if self._shallow else []
+
+    def _is_whole(self, tips: Collection[str], *, since: str) -> bool:
+        """Whether a shallow clone's history breaks off only before all that came since a commit.
+
+        Otherwise the gap may hide a later merge base, or that a commit is on both sides.
+        """
+        ends = self._times("--max-parents=0", *tips)
+        return all(max(ends) < made for made in self._times(*tips, f"^{since}"))
+
+    def _times(self, *span: str) -> list[int]:
+        rows = self.workspace.git.text("rev-list", "--timestamp", *span).splitlines()
+        return [int(row.split()[0]) for row in rows]
 
     def _holds(self, commit: str, ref: str, *, accepted: bool) -> bool:
         tip = self.tip(ref)

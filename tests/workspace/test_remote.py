@@ -46,3 +46,24 @@ def test_another_users_checkout_is_used_only_when_that_is_asked_for(repo, monkey
     with pytest.raises(GitError, match=r"safe\.directory"):
         Workspace.find(repo.path)
     assert Workspace.find(repo.path, any_owner=True).resolve("HEAD") == head
+
+
+@pytest.mark.parametrize("merge", ["an old branch into the base", "the base into the branch"])
+def test_a_shallow_clone_is_deepened_until_the_branchs_own_commits_are_known(world, merge):
+    git = world.github.git
+    old = world.push("old", {"OLD": "1\n"})
+    fork = world.push("main", {"FLAG": "on\n"})
+    own = [world.push("work", {"NOTES": "1\n"})]
+    busy = "commit refs/heads/main\ncommitter w <w@example.com> now\ndata 0\n"
+    script = f"{busy}from {fork}\n{busy * 55}"
+    git.git("fast-import", "--quiet", "--date-format=now", stdin=script.encode())
+    if merge == "the base into the branch":
+        git.merge("work", fork := world.tip("main"), squash=False)
+        own.insert(0, world.tip("work"))
+    else:
+        git.merge("main", old, squash=False)
+
+    link = world.host().link
+    tips = {ref: link.remote.fetch(ref) for ref in ("refs/heads/work", "refs/heads/main")}
+    assert link.remote.fork_point(tips) == fork
+    assert [commit.id for commit in link.workspace.log(own[0], since=fork)] == own
