@@ -12,7 +12,7 @@ from bot.errors import ForgeError
 from bot.forge.types import Comment, Pull
 from bot.pulls.connection import Connection
 from bot.pulls.markers import read_section, read_state, replace_section, with_state
-from bot.run import Run, Spend
+from bot.run import FINISHED, Run, Spend
 from bot.work.branch_names import issue_of
 
 
@@ -31,10 +31,17 @@ class LedgerEntry(BaseModel):
     """The person's pull request that the comment asks about."""
     merge: str | None = None
     """The merge commit that `undo` came to, if the comment asks whether to go past it."""
+    unpushed: bool = False
+    """Whether the run's change never reached the branch, whatever its tests said."""
     done_by: str | None = None
     """In a reply that says "Done": a digest of the commit's message, which a rebase keeps."""
     remarks: tuple[str, ...] = ()
     """In a reply in a review thread: a digest of each comment that the model had read."""
+
+    @property
+    def finished(self) -> bool:
+        """A run that called no model, such as one that was declined, has finished nothing."""
+        return bool(self.runs) and self.outcome in FINISHED and not self.unpushed
 
     @property
     def trigger(self) -> str:
@@ -97,7 +104,7 @@ class Status:
         self.entry.outcome = outcome
         for run in runs:
             self.entry.pull = run.delivery.pr_number or self.entry.pull
-            self.entry.rival = run.marks.rival
+            self.entry.rival, self.entry.unpushed = run.marks.rival, run.undelivered
             self.entry.merge = run.marks.undo if run.outcome == "asked" else None
         self.entry.runs = self._earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)

@@ -10,7 +10,6 @@ from bot.pulls.connection import Host
 from bot.pulls.markers import PREFIX
 from bot.pulls.slash_commands import Command, parse_command
 from bot.pulls.trigger import Trigger
-from bot.run import FINISHED
 from bot.text.inbound import visible
 
 CHANGES_CODE = ("edit", "fix", "clarify")
@@ -39,8 +38,7 @@ class History:
         """`plan` is a finished one. What it has done, or came before it, is not taken up again."""
         said = [*self.on_issue, *self.on_pull, *self.inline, *self.reviews]
         statuses = {comment.id: entry for comment, entry in entries(self.host.link, said)}
-        # A run that called no model, such as one that was declined, has finished nothing.
-        finishing = {e.trigger for e in statuses.values() if e.runs and e.outcome in FINISHED}
+        finishing = {entry.trigger for entry in statuses.values() if entry.finished}
         continued = False
         for comment in sorted(said, key=lambda one: (one.created_at, one.id), reverse=True):
             if plan and comment.created_at < plan.created_at:
@@ -49,8 +47,7 @@ class History:
                 continue  # A later request has a job of its own.
             status, command = statuses.get(comment.id), self._command(comment, statuses)
             if status and status.trigger in WITHOUT_A_COMMENT and not plan:
-                finished = bool(status.runs) and status.outcome in FINISHED
-                return LastRequest(trigger, continued or finished)
+                return LastRequest(trigger, continued or status.finished)
             if not command or (plan and command == Command() and comment in self.on_issue):
                 continue
             together = self._sent_with(comment)

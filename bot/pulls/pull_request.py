@@ -108,7 +108,7 @@ class PullRequest:
                 _redescribe(host, run, branch, host.link.github.pull(pull.number), tools)
         if run.task.pull and run.task.pull == run.delivery.pr_number:
             with recorded(run):
-                answer_threads(host.link, run.task.pull, run, tools.redact)
+                answer_threads(host.link, run.task.pull, run, tools.redact, branch.commits)
 
     def comment_on(self, run: Run, tools: Tools) -> None:
         """Post the run's result on its pull request. The comment is also the ledger's entry."""

@@ -98,24 +98,31 @@ def _resolved(reader: Reader, inline: Sequence[ReviewComment]) -> set[int]:
     return set()
 
 
-def answer_threads(link: Connection, number: int, run: Run, redact: Redactor) -> None:
-    """Replies in each thread that the model answered. A rerun edits its earlier replies."""
-    if not (run.task.threads and run.calls):
+def answer_threads(
+    link: Connection, number: int, run: Run, redact: Redactor, commits: Sequence[Commit] = ()
+) -> None:
+    """Replies in each thread that the model answered. A rerun edits its earlier replies.
+
+    `commits` are the branch's before this run.
+    """
+    threads = run.task.threads
+    if not (threads and run.calls):
         return
-    unanswered = [thread.path for thread in run.task.threads if thread.id not in run.answers]
+    inline = link.github.review_comments(number) if run.answers or run.marks.step else []
+    if run.marks.step:  # Every step of a plan is shown the threads that were open at its start.
+        done = _done_remarks(link, inline, commits)
+        threads = tuple(thread for thread in threads if not done.issuperset(thread.remarks))
+    unanswered = [thread.path for thread in threads if thread.id not in run.answers]
     if unanswered and run.task.mode in ("edit", "fix") and run.outcome != "asked":
         run.notes.append(
             f"{count(len(unanswered), 'open review thread')} got no answer from the model, "
             f"on {names(list(dict.fromkeys(unanswered)))}."
         )
-    if not run.answers:
-        return
     # The record may be another job's, so only threads of this pull request are taken from it.
-    inline = link.github.review_comments(number)
     latest = {comment.thread: comment for comment in inline}
     # A comment that books runs is the result of a command in the thread, and must stay.
     declined = {c.id for c, e in entries(link, inline) if e.outcome == DECLINED and not e.runs}
-    for thread in run.task.threads:
+    for thread in threads:
         if thread.id not in latest or thread.id not in run.answers:
             continue
         text, outcome = _answer(redact(run.answers[thread.id]), run)

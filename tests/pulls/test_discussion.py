@@ -10,7 +10,7 @@ from bot.pulls.references import issues_in
 from bot.pulls.slash_commands import parse_command
 from bot.pulls.threads import answer_threads
 from bot.pulls.trigger import Trigger
-from bot.run import Call, Delivery, Run, Task, Usage
+from bot.run import Call, Delivery, Marks, Run, Task, Usage
 from bot.text.secrets import Redactor
 from tests.servers.github.faults import Status
 from tests.servers.github.state import REPOSITORY
@@ -123,6 +123,19 @@ def test_a_thread_stays_done_through_a_rebase_until_its_commit_is_undone(world, 
 
     world.push("work", {"A": None}, f"Revert\n\nGpte-Undo: {rebased}\nGpte-Outcome: passed\n")
     assert [one.id for one in ask(world, number, "/gpte go")[0].threads] == [thread]
+
+
+def test_a_later_step_of_a_plan_leaves_a_thread_that_is_done_alone(world, number):
+    thread = world.github.inline(number, "Round once.", "cart.py", 1)["id"]
+    task, _ = ask(world, number, "/gpte continue")
+    answer(world, task, {thread: "Done: it does."}, world.tip("work"))
+    step = Run(task=task, calls=[CALL], answers={thread: "Not done: not in this step."})
+    step.mark(Marks(step="b"))
+    host = world.host()
+    answer_threads(host.link, number, step, Redactor(()), pull_branch(host, number).commits)
+
+    [reply] = world.comments(number, inline=True)
+    assert "**Done**" in reply
 
 
 def test_a_declined_thread_stays_open_to_later_runs_and_keeps_one_reply(world, number):
