@@ -24,7 +24,7 @@ from bot.text.decoding import as_text
 from bot.text.inbound import visible
 from bot.text.secrets import redact_run
 from bot.tree import SYMLINK, Tree
-from bot.work.undo import only_merges
+from bot.work.undo import began_as_gptes
 from bot.workspace import Commit, standing
 
 MAX_BODY = 65_000
@@ -115,24 +115,26 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     undone = run.marks.undo
     kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
     is_new_work = run.patch and run.delivery.commit != branch.tip and not run.marks.merge
-    if undone and not _work(kept):
+    tip = run.delivery.commit or branch.tip
+    if not run.task.name and _changes_nothing(tip, branch, tools):
         whole.title = _described(branch.pull.body if branch.pull else "").title
-        whole.summary = "Every commit here has been undone, so this pull request changes nothing."
+        whole.summary = "None of its work is left, so this pull request changes nothing."
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     elif undone:
-        whole.title = _work(kept)[-1].message.partition("\n")[0]
+        subjects = [commit.message.partition("\n")[0] for commit in _work(kept)]
+        whole.title = subjects[-1] if subjects else branch.pull.title if branch.pull else ""
         whole.summary = _summary_of(kept)
     elif run.description and run.delivery.commit:
         title, _, summary = whole.description.strip().partition("\n")
         whole.title, whole.summary = title, summary.strip() or whole.summary
     elif not run.task.name:  # A refresh is redone from the base branch, so it is the whole.
-        all_undone = bool(branch.commits) and not _work(standing(branch.commits))
+        all_undone = _changes_nothing(branch.tip, branch, tools)
         earlier = "" if all_undone and is_new_work else summary_so_far(branch)
         whole.summary = join(earlier, whole.summary if is_new_work else "")
     whole.notes = whole.notes + [
         f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
         for commit in reversed(kept)
-        if commit.by_gpte and commit.trailer(Trailer.OUTCOME) == "partial" and not run.task.name
+        if commit.trailer(Trailer.OUTCOME) == "partial" and not run.task.name
     ]
     if not (run.patch or run.delivery.commit) and run.evidence:
         whole.outcome = run.evidence.verdict
@@ -140,18 +142,26 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     return whole
 
 
+def _changes_nothing(tip: str | None, branch: Branch, tools: Tools) -> bool:
+    workspace = tools.workspace
+    fork = workspace.merge_base(tip, branch.base_tip) if tip and branch.tip else None
+    if fork in (None, tip):  # A tip that the base branch has was merged.
+        return False
+    return workspace.tree(tip).id == workspace.tree(fork).id
+
+
 def _summary_of(commits: Sequence[Commit]) -> str:
-    own = [commit for commit in reversed(_work(commits)) if commit.by_gpte]
+    own = [commit for commit in reversed(_work(commits)) if began_as_gptes(commit)]
     return join(*(summary_in(commit.message) for commit in own))
 
 
 def _work(commits: Sequence[Commit]) -> list[Commit]:
-    """A person's merge may have brought work in, so only gpte's are left out."""
-    return [commit for commit in commits if not only_merges(commit)]
+    """Without the merges, whose words say nothing of the change."""
+    return [c for c in commits if len(c.parents) == 1 or c.trailer(Trailer.TASK)]
 
 
 def _latest_own(branch: Branch) -> str:
-    return next((commit.id for commit in branch.commits if commit.by_gpte), "")
+    return next((commit.id for commit in branch.commits if began_as_gptes(commit)), "")
 
 
 def _describing(run: Run, summary: str, branch: Branch, title: str, template: str) -> Described:

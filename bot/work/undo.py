@@ -1,14 +1,18 @@
 """Reverts gpte's last commit, with the checks but no model."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from bot.agent import Start
 from bot.errors import GitError
 from bot.run import Marks, Run, Task, Trailer
 from bot.text.outbound import code
 from bot.work.orchestrator import Session, deliver, solve
 from bot.workspace import Commit, GitTree, Workspace, standing
+
+BOTH_SIDES = re.compile(rb"(?ms)^<{7} \w+(.*?)^>{7} ")
 
 
 def undo(task: Task, session: Session, comment: str, past: Collection[str] = ()) -> Run:
@@ -24,9 +28,9 @@ def undo(task: Task, session: Session, comment: str, past: Collection[str] = ())
 
     if any(commit.trailer(Trailer.COMMENT) == comment for commit in commits):
         return nothing_to_do("The revert that this comment asks for is on the branch.")
-    own = [commit for commit in standing(commits) if commit.by_gpte]
-    merges = list(takewhile(only_merges, own))
-    last = next((commit for commit in own if not only_merges(commit)), None)
+    own = [commit for commit in standing(commits) if began_as_gptes(commit)]
+    merges = list(takewhile(_only_merges, own))
+    last = next((commit for commit in own if not _only_merges(commit)), None)
     if merges and not (last and merges[0].id in past):
         return session.journal.add(_about_the_merge(task, merges[0], last))
     if not last:
@@ -34,9 +38,8 @@ def undo(task: Task, session: Session, comment: str, past: Collection[str] = ())
 
     start = session.destination.start()
     tip = workspace.tree(start.base)
-    tree, conflicts = workspace.merge(workspace.tree(last.id), tip, _without(last, workspace))
-    if conflicts and merges and (again := _merged_without(last, merges[0], tip, workspace)):
-        tree, conflicts = again, []
+    later = list(takewhile(lambda commit: commit != last, standing(commits)))
+    tree, conflicts = _reverted(last, later, start, workspace)
     if conflicts:
         raise GitError(
             f"A later commit changed the same lines of {code(conflicts[0])}.",
@@ -49,12 +52,22 @@ def undo(task: Task, session: Session, comment: str, past: Collection[str] = ())
     run = solve(task, replace(session, tools=unformatted), replace(start, draft=tree.id))
     run.title = f'Revert "{last.message.splitlines()[0]}"'
     run.summary = f"This reverts commit {last.id}."
+    if not last.by_gpte:
+        run.notes.append(
+            f"A person had rebased or amended {last.id[:12]}. Whatever they added to it is "
+            "reverted too."
+        )
     return deliver(run, session, Marks(undo=last.id, comment=comment))
 
 
-def only_merges(commit: Commit) -> bool:
-    """Whether it is gpte's merge of the base branch. A refresh may merge too, but does more."""
-    return commit.by_gpte and len(commit.parents) > 1 and not commit.trailer(Trailer.TASK)
+def began_as_gptes(commit: Commit) -> bool:
+    """Unlike `by_gpte`, this outlasts a rebase, which makes a person the committer."""
+    return commit.trailer(Trailer.OUTCOME) is not None
+
+
+def _only_merges(commit: Commit) -> bool:
+    """Whether this commit of gpte's is a merge of the base branch. A refresh does more."""
+    return len(commit.parents) > 1 and not commit.trailer(Trailer.TASK)
 
 
 def _about_the_merge(task: Task, merge: Commit, earlier: Commit | None) -> Run:
@@ -71,16 +84,35 @@ def _about_the_merge(task: Task, merge: Commit, earlier: Commit | None) -> Run:
     return run
 
 
-def _merged_without(
-    commit: Commit, merge: Commit, tip: GitTree, workspace: Workspace
-) -> GitTree | None:
-    """The tip, had the commit been reverted before the merge. None if that has a conflict too."""
-    ours, theirs = map(workspace.tree, merge.parents)
-    fork = workspace.tree(workspace.merge_base(*merge.parents))
-    reverted, first = workspace.merge(workspace.tree(commit.id), ours, _without(commit, workspace))
-    merged, second = workspace.merge(fork, reverted, theirs)
-    tree, third = workspace.merge(workspace.tree(merge.id), tip, merged)
-    return None if first or second or third else tree
+def _reverted(
+    commit: Commit, later: Sequence[Commit], start: Start, workspace: Workspace
+) -> tuple[GitTree, list[str]]:
+    """The tip without the commit, and the paths in which that conflicts.
+
+    Where a later merge ended a conflict of this commit's, a plain revert would put back lines that
+    the base branch has replaced. So those files are merged again, without the commit.
+    """
+    own, without = workspace.tree(commit.id), _without(commit, workspace)
+    tree, conflicts = workspace.merge(own, workspace.tree(start.base), without)
+    base = start.before or start.origin
+    fork = workspace.merge_base(commit.id, base) if base else None
+    if not fork or fork == base:
+        return tree, conflicts
+    forked, theirs = workspace.tree(fork), workspace.tree(base)
+    merged, contested = workspace.merge(forked, own, theirs)
+    again, left = workspace.merge(forked, without, theirs)
+    settled = set(contested) - set(left)
+    in_the_way = {path for path in left if _sides(merged, path) != _sides(again, path)}
+    for other in later:
+        if len(other.parents) == 1:
+            edited = workspace.changed(workspace.tree(other.parents[0]), workspace.tree(other.id))
+            in_the_way |= settled.intersection(edited)
+    tree = workspace.take(tree, again, sorted(settled))
+    return tree, sorted(in_the_way | (set(conflicts) - settled))
+
+
+def _sides(merged: GitTree, path: str) -> list[bytes]:
+    return BOTH_SIDES.findall(merged.read(path)) if merged.entry(path) else []
 
 
 def _without(commit: Commit, workspace: Workspace) -> GitTree:

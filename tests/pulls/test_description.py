@@ -78,10 +78,19 @@ def test_an_index_or_a_link_is_no_box():
     assert _unticked(text) == text
 
 
-def test_new_work_after_a_whole_undo_is_not_said_to_change_nothing(world):
-    world.model.replies = [FIX, f"Notes.\n\n{create('NOTES', 'x')}"]
+def test_undo_outlasts_a_rebase_and_an_update_and_only_new_work_closes_the_issue(world):
+    world.model.replies = [f"# Round once\n\n{FIX}", f"Notes.\n\n{create('NOTES', 'x')}"]
     world.label()
-    world.say(2, "/gpte undo")
+    [pull], git, branch = world.pulls, world.github.git, "gpte/issue-1"
+    rebased = ("commit-tree", f"{branch}^{{tree}}", "-p", "main", "-m", world.commits(branch)[0])
+    git.git("update-ref", f"refs/heads/{branch}", git.git(*rebased, GIT_COMMITTER_EMAIL="w@x.org"))
+    git.merge(branch, world.push("main", {"NEWS": "1\n"}), squash=False)
+
+    assert "rebased or amended" in world.say(2, "/gpte undo").summary
+    assert pull["title"] == "Round once"
+    assert "changes nothing" in pull["body"] and "Closes" not in pull["body"]
+
     world.say(2, "/gpte add notes")
+    assert "Closes #1" in pull["body"]
 
     assert "Notes." in world.pulls[0]["body"] and "changes nothing" not in world.pulls[0]["body"]
