@@ -38,11 +38,7 @@ def ci(*steps, **job):
 
 def travel(world, kind):
     """Returns the action's result, once the project's CI has passed on the pull request."""
-    machine = {k: v for k, v in os.environ.items() if any(part in k.upper() for part in MACHINE)}
-    home = world.folder / "home"
-    path = f"{world.folder}/python/bin:{home}/.local/bin:{os.environ['PATH']}"
-    env = machine | {"HOME": str(home), "PATH": path, "npm_config_prefix": f"{home}/.local"}
-    shell(f"mkdir {home}; uv venv -q --seed -p {sys.executable} python", world.folder, env)
+    env = _machine(world)
     _publish(world, kind, env)
 
     plain_runner = world.runner
@@ -60,14 +56,40 @@ def travel(world, kind):
     return result
 
 
-def _publish(world, kind, env):
+def travel_bare(world, kind):
+    """As with the README's workflow: no config, no install step, and no uv, Poetry or pnpm."""
+    env = _machine(world)
+    _publish(world, kind, env, init=False)
+    home = world.folder / "bare"
+    home.mkdir()
+    bare = env | {"HOME": str(home), "PATH": "/usr/bin:/bin", "npm_config_prefix": ""}
+    shell("! command -v uv poetry pnpm", home, bare)
+    plain_runner = world.runner
+    world.runner = lambda *arguments: plain_runner(*arguments) | bare
+    world.model.replies = [kind.reply]
+    result = world.label()
+    assert result.outcome == "passed", result.summary
+    _run_steps(_clone(world, BRANCH, "ci"), CI, env)
+
+
+def _machine(world):
+    machine = {k: v for k, v in os.environ.items() if any(part in k.upper() for part in MACHINE)}
+    home = world.folder / "home"
+    path = f"{world.folder}/python/bin:{home}/.local/bin:{os.environ['PATH']}"
+    env = machine | {"HOME": str(home), "PATH": path, "npm_config_prefix": f"{home}/.local"}
+    shell(f"mkdir {home}; uv venv -q --seed -p {sys.executable} python", world.folder, env)
+    return env
+
+
+def _publish(world, kind, env, *, init=True):
     shop = dict.fromkeys(("cart.py", "test_cart.py", ".github/gpte.yml"))
     world.push("main", shop | kind.files)
     author = _clone(world, "main", "author")
     shell(kind.lock, author, env)
-    done = gpte("init", "--yes", "--action", "example/gpte@v1", cwd=author)
-    assert done.returncode == 0, done.stderr
-    assert "Not carried over" not in done.stdout, done.stdout
+    if init:
+        done = gpte("init", "--yes", "--action", "example/gpte@v1", cwd=author)
+        assert done.returncode == 0, done.stderr
+        assert "Not carried over" not in done.stdout, done.stdout
     names = shell("git ls-files -om --exclude-standard", author, env).splitlines()
     world.push("main", {name: (author / name).read_bytes() for name in names})
 

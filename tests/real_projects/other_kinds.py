@@ -7,7 +7,7 @@ import pytest
 
 from tests.packages import package_json
 from tests.programs import need
-from tests.real_projects.journey import BRANCH, Kind, ci, travel
+from tests.real_projects.journey import BRANCH, Kind, ci, travel, travel_bare
 from tests.real_projects.test_kinds import node_test
 from tests.shop import change, create
 
@@ -16,6 +16,10 @@ PYTHON = {"cart.py": "NAME = 'a'\n", "test_a.py": "import cart\ndef test_a(): as
 USES_SIX = change("cart.py", "NAME = 'a'", "import six\nNAME = six.__version__") + create(
     "test_b.py", "import cart\ndef test_b(): assert cart.NAME == '1.17.0'"
 )
+NAME = '  "name": "page",'
+USES_IS_NUMBER = change(
+    "package.json", NAME, NAME + '\n  "dependencies": {"is-number": "7.0.0"},'
+) + create("b.test.js", node_test("two", "require('is-number')(2)"))
 
 
 def test_pip(world):
@@ -25,14 +29,31 @@ def test_pip(world):
     assert travel(world, Kind(IGNORED | PYTHON | files, reply)).run.evidence.proven
 
 
-def test_poetry(world):
-    need("poetry")
+def test_uv_on_a_bare_runner(world):
+    wanted = "dependencies = []"
+    head = '[dependency-groups]\ndev = ["pytest"]\n[project]\nname = "cart"\nversion = "1"\n'
+    files = {"pyproject.toml": f"{head}{wanted}\n"} | ci("uv run --locked pytest")
+    reply = change("pyproject.toml", wanted, 'dependencies = ["six==1.17.0"]') + USES_SIX
+    travel_bare(world, Kind(IGNORED | PYTHON | files, reply, "uv lock"))
+
+
+def test_pnpm_on_a_bare_runner(world):
+    keys = {"name": "page", "packageManager": "pnpm@10.12.1", "scripts": {"test": "node --test"}}
+    files = {"package.json": package_json(**keys), "a.test.js": node_test("one", "true")}
+    files |= ci("pnpm install --frozen-lockfile", "pnpm test")
+    lock = "npm install --global pnpm@10.12.1; pnpm install"
+    travel_bare(world, Kind(IGNORED | files, USES_IS_NUMBER, lock))
+
+
+@pytest.mark.parametrize("way", [travel, travel_bare])
+def test_poetry(world, way):
     wanted = 'pytest = "*"'
     head = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = "^3.11"\n'
     steps = ("poetry config virtualenvs.in-project true", "poetry install", "poetry run pytest")
     files = {"pyproject.toml": f"{head}{wanted}\n"} | ci(*steps)
     reply = change("pyproject.toml", wanted, f'{wanted}\nsix = "1.17.0"') + USES_SIX
-    travel(world, Kind(IGNORED | PYTHON | files, reply, "poetry lock"))
+    lock = "uv tool install -q poetry; poetry lock"
+    way(world, Kind(IGNORED | PYTHON | files, reply, lock))
     assert 'name = "six"' in world.file(BRANCH, "poetry.lock")
 
 
@@ -44,11 +65,8 @@ def test_yarn(world, package, version, frozen):
     keys = {"name": "page", "packageManager": f"yarn@{version}", "scripts": {"test": "node --test"}}
     files = {"package.json": package_json(**keys), "a.test.js": node_test("one", "true")}
     files |= ci(f"yarn install {frozen}", "yarn test")
-    name, wanted = '  "name": "page",', '  "dependencies": {"is-number": "7.0.0"},'
-    reply = change("package.json", name, f"{name}\n{wanted}")
-    reply += create("b.test.js", node_test("two", "require('is-number')(2)"))
     lock = f"npm install --global {package}@{version}; yarn install"
-    travel(world, Kind(IGNORED | files, reply, lock))
+    travel(world, Kind(IGNORED | files, USES_IS_NUMBER, lock))
     assert "is-number" in world.file(BRANCH, "yarn.lock")
 
 
