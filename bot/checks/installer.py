@@ -14,14 +14,16 @@ from pathlib import Path
 from bot.checks.measurement import Measured
 from bot.checks.python_versions import installed_versions
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
-from bot.project.dependency_changes import DependencyChange
+from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files
 from bot.project.manifest_formats import BUILD, Requirement, python_name
 from bot.project.manifests import holds_requirements, manifest_in, own_name, text_of
 from bot.project.package_managers import (
+    LOCKS,
     Packages,
     install_command,
     installed_probe,
+    lock_files,
     packages_of,
     tool_command,
     tool_probe,
@@ -49,12 +51,14 @@ INSTALLED_BY = {
     "mix.*": "mix",
     "pubspec.*": "dart flutter",
     "*.csproj": "dotnet nuget",
-    "package.json bun.*": "bun",
+    "package.json bun.* *.patch": "bun",
     "*.txt *.in *.pip pyproject.toml setup.* Pipfile* uv.* poetry.* pdm.* environment.*": (
         "pip pip3 pip-sync uv poetry mamba " + " ".join(OWN_ENVIRONMENTS)
     ),
 }
 """The programs of which `setup` must run one, for manifests that gpte cannot install itself."""
+INSTALLING_VERBS = {"install", "i", "ci", "update"}
+"""Bun's and Composer's other commands use what is there, and do not mind that it is old."""
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
 LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
 
@@ -97,7 +101,9 @@ class Installer:
         names = [posixpath.basename(path) for path in change.paths]
         for patterns, programs in INSTALLED_BY.items():
             if any(fnmatch.filter(names, pattern) for pattern in patterns.split()):
-                return not words.isdisjoint(programs.split())
+                needs_verb = programs.split()[0] in ("bun", "composer")
+                has_verb = bool(words & INSTALLING_VERBS) or not needs_verb
+                return has_verb and not words.isdisjoint(programs.split())
         return bool(setup)
 
     def update(self, tree: Tree, change: DependencyChange) -> Measured | None:
@@ -110,7 +116,9 @@ class Installer:
             commands = self._python_sync(tree, change)
         else:
             commands = [install_command(tree, packages)]
-        return self.install(" && ".join(commands), packages.folder) if commands else None
+        if not commands:
+            return None
+        return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
 
     def versions(self, tree: Tree, change: DependencyChange) -> dict[str, str]:
         """The packages of the Python into which gpte installs this change."""
@@ -258,6 +266,22 @@ class Installer:
         # A distribution's Python is read-only here, so pip falls back to the sandbox's home.
         words = [python, "-m", "pip", "install", *arguments]
         return f"PIP_BREAK_SYSTEM_PACKAGES=1 {shlex.join(words)}"
+
+
+def _clearing(tree: Tree, change: DependencyChange) -> list[str]:
+    """Commands without which an install would keep what a fresh checkout's would not have."""
+    manager = change.packages.manager
+    stale, commands = [], []
+    if manager != "go" and not lock_files(tree, change.packages):
+        # An earlier install's own lock holds the old version, which a wider range still allows.
+        stale += [name for name, owner in LOCKS.items() if owner == manager]
+        stale += ["node_modules/.pnpm/lock.yaml"] if manager == "pnpm" else []
+        commands += ["npm update --no-save --no-audit --no-fund"] if manager == "npm" else []
+    for patch in filter(None, map(PATCH.fullmatch, change.paths)):
+        # patch-package cannot take an old patch back. Its files are named `@scope+name+1.0.0`.
+        if found := re.match(r"(@[\w.-]+\+)?\w[\w.-]*(?=\+)", patch[2]):
+            stale += [f"node_modules/{found[0].replace('+', '/')}", "node_modules/.yarn-integrity"]
+    return [shlex.join(["rm", "-rf", *stale]), *commands] if stale else commands
 
 
 def _declared(tree: Tree, packages: Packages) -> list[Requirement]:

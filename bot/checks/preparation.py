@@ -3,6 +3,7 @@
 In order: lock files follow the manifests, dependencies are installed, and `generate` runs.
 """
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from bot.project.manifests import is_manifest
 from bot.project.package_managers import lock_command
 from bot.run import Check
 from bot.text.outbound import code
+from bot.tree import SUBMODULE
 from bot.workspace import GitTree
 
 OFFLINE = (
@@ -32,6 +34,10 @@ WITHHELD = (
     "without the network, which a private repository's edited manifests do not get. List the "
     "package registry under `sandbox.hosts`, or set `sandbox.network`."
 )
+TOOLCHAIN_PINS = (
+    ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
+    ".tool-versions",
+)  # fmt: skip
 MAX_SHOWN = 200
 
 
@@ -58,6 +64,8 @@ def prepare(
     if prepared.ready and runner.generator:
         prepared = _generate(runner, prepared, origin, install)
     runner.watch(prepared.tree)
+    if prepared.judgement.verdict == "passed":
+        return replace(prepared, judgement=_judge_checkout(runner, origin, prepared.tree))
     return prepared
 
 
@@ -69,6 +77,26 @@ def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Jud
     names_python = "python" in ecosystems_named(words) or words & OWN_ENVIRONMENTS
     reason = mismatch(prepared.versions, run.pythons) if run.pythons or names_python else None
     return Judgement("untested", reason) if reason else Judgement()
+
+
+def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:
+    """Submodules and toolchains are those that the workflow's steps got for its own checkout."""
+
+    def comes_with_the_checkout(path: str) -> bool:
+        entry = tree.entry(path)
+        is_pin = posixpath.basename(path) in TOOLCHAIN_PINS and origin.entry(path)
+        return bool(entry and (entry.mode == SUBMODULE or is_pin))
+
+    paths = set(filter(comes_with_the_checkout, runner.workspace.changed(origin, tree)))
+    if paths:
+        paths.intersection_update(runner.workspace.changed(runner.checkout, tree))
+    if not paths:
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"This change moves {', '.join(map(code, sorted(paths)[:3]))} to another version, and the "
+        "tests had the checkout's. gpte cannot replace a submodule or a toolchain, so rely on CI.",
+    )
 
 
 def _generate(

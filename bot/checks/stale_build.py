@@ -1,12 +1,13 @@
 """Finds tests that use a build made before the change, and so pass whatever the change does."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from bot.checks.suite_run import SuiteRun
 from bot.checks.verdict import Judgement
 from bot.project.file_kinds import kind_of
+from bot.project.manifests import manifest_in
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
 from bot.text.outbound import code
@@ -30,7 +31,22 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
     for folder in folders:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
-    return None
+    return next(_installed_copies(copy, tree, above), None)
+
+
+def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> Iterator[str]:
+    """pnpm and Yarn install a `file:` dependency on one of these folders by copying it."""
+    for path in tree.paths():
+        if posixpath.basename(path) != "package.json":
+            continue
+        user = posixpath.dirname(path)
+        for item in sorted(manifest_in(tree, path).requirements):
+            _, is_local, target = item.text.strip('"').partition("file:")
+            source = posixpath.normpath(posixpath.join(user, target))
+            if is_local and ("" if source == "." else source) in folders:
+                places = (posixpath.join(up, "node_modules", item.name) for up in upwards(user))
+                found = (place for place in places if (copy / place).is_dir())
+                yield from (one for one in found if "node_modules" in (copy / one).resolve().parts)
 
 
 def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
@@ -41,5 +57,5 @@ def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
     return Judgement(
         "untested",
         f"{code(after.check.command)} never reads the source that this change edits. It may use "
-        f"{code(build)}, which was built before the change. If so, put the build in `test`.",
+        f"{code(build)}, which was built before the change. If so, make it again in `test`.",
     )

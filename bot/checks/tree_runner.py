@@ -32,8 +32,10 @@ class TreeRunner(ScratchRunner):
         self._installed: tuple[dict[str, str], Installation] | None = None
         """The last installation, with the files that it depended on."""
         head = self.workspace.resolve("HEAD")
-        self._holds = [self.workspace.tree(head) if head else self.trusted[0]]
-        """The trees whose dependencies may be in the copy. Earlier steps installed for HEAD."""
+        self.checkout = self.workspace.tree(head) if head else self.trusted[0]
+        """The tree for which earlier steps installed."""
+        self._holds = [self.checkout]
+        """The trees whose dependencies may be in the copy."""
         self._moved: set[Packages] = set()
         self._changes: dict[tuple[str, str], list[DependencyChange]] = {}
         self._supplied = False
@@ -106,7 +108,7 @@ class TreeRunner(ScratchRunner):
     def lock(self, tree: GitTree, change: DependencyChange) -> tuple[GitTree, Measured | None]:
         """The tree with its lock file made again by the project's own tool."""
         packages = change.packages
-        command = lock_command(tree, packages, change.paths)
+        command = lock_command(tree, packages, change.paths, change.overridden)
         # Go's lock also follows the imports.
         is_current = packages.manager != "go" and self._locked.get(packages) == self._inputs(tree)
         if not command or is_current:

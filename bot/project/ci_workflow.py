@@ -197,7 +197,9 @@ class _JobReader:
             name = uses.partition("@")[0]
             known = (one for one in self._ci.toolchains if one.startswith(f"{name}@"))
             first = self._ci.toolchains.get(next(known, uses))
-            if first is None:
+            if self._job.resolved(kept.get("toolchain", "")) is None:  # It fails without one.
+                self._leave(f"the action `{uses}`", "its version comes from an expression")
+            elif first is None:
                 self._ci.toolchains[uses] = self._plain(kept, f"{name}'s")
             elif more := self._job.resolved(kept.get("components")):  # Rust's, such as Clippy.
                 first["components"] = ", ".join(filter(None, (first.get("components"), more)))
@@ -246,7 +248,7 @@ class _JobReader:
 
 
 def _ecosystems(command: str) -> list[str]:
-    return ecosystems_named(set(command.split()))
+    return ecosystems_named(set(command.replace("coverage run", "python").split()))
 
 
 def _linter(command: str) -> list[str]:

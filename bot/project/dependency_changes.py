@@ -15,6 +15,8 @@ NOT_OURS = re.compile(
     r"(^|/)(node_modules|site-packages|vendor|third_party|testdata|_*fixtures_*)/|\{\{"
 )
 """Other people's code, tests' samples and templates, whose manifests nobody installs."""
+PATCH = re.compile(r"(.*/|)(?<!\.yarn/)(?:\.yarn/)?patches/([^/]+)\.patch")
+"""What pnpm, Yarn and patch-package apply to a package as they install it."""
 RELATIVE_PATH = re.compile(r"""(?:file:|link:|path": "|(?=\.\.?/))([\w./@-]+)""")
 
 
@@ -22,7 +24,7 @@ RELATIVE_PATH = re.compile(r"""(?:file:|link:|path": "|(?=\.\.?/))([\w./@-]+)"""
 class DependencyChange:
     packages: Packages
     paths: tuple[str, ...]
-    """The manifests and lock files that differ in a way that counts."""
+    """The manifests, lock files and patches that differ in a way that counts."""
     wanted: frozenset[Requirement]
     """The requirements that are new, or are written differently."""
     added: frozenset[str]
@@ -30,6 +32,8 @@ class DependencyChange:
     asks_otherwise: bool
     """The manifests ask for other packages or versions."""
     lock_differs: bool
+    overridden: frozenset[str]
+    """The packages whose npm override is new or different."""
 
     @property
     def needs_install(self) -> bool:
@@ -41,6 +45,9 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
     """`changed` are the paths that differ. A manifest's other settings are not dependencies."""
     groups: dict[Packages, list[str]] = defaultdict(list)
     for path in changed:
+        patch = PATCH.fullmatch(path)
+        if patch and new.entry(owner := f"{patch[1]}package.json") and is_own_manifest(owner):
+            groups[packages_of(new, owner)].append(path)
         if NOT_OURS.search(path) or not (is_manifest(path) or holds_requirements(new, path)):
             continue
         if is_lock_file(path):
@@ -71,8 +78,10 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         wanted=now - was,
         added=new_names - old_names,
         removed=old_names - new_names,
-        asks_otherwise=not all(before.installs_like(after) for before, after in pairs),
+        asks_otherwise=any(map(PATCH.fullmatch, paths))
+        or not all(before.installs_like(after) for before, after in pairs),
         lock_differs=any(map(is_lock_file, paths)),
+        overridden=frozenset(item.name for a, b in pairs for item in b.overrides - a.overrides),
     )
 
 

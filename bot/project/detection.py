@@ -144,6 +144,8 @@ def _placed(tree: Tree, part: Project, folder: str) -> Project:
     packages = packages_of(tree, f"{folder}/{manifest}") if manifest else None
     if not packages or packages.folder == folder:
         return replace(part, folder=folder)
+    if packages.manager == "other":  # Such as Bun, whose scripts npm can run.
+        return Project(part.kind, part.test, part.tool, folder=folder)
     test = part.test
     if test and test.startswith("npm "):
         test = test.replace("npm", packages.manager)

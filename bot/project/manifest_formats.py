@@ -34,6 +34,8 @@ class Manifest:
     """What else decides the versions, such as overrides. All of a file that cannot be read."""
     identity: str = ""
     """What a lock file records of the project itself, such as its version."""
+    overrides: frozenset[Requirement] = frozenset()
+    """npm's, which are part of the steering."""
 
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)
@@ -125,8 +127,18 @@ def _setup_cfg(text: str) -> Manifest:
 def _package_json(text: str) -> Manifest:
     data = table(json.loads(text))
     sections = "dependencies devDependencies optionalDependencies peerDependencies"
-    steering = _only(data, "overrides resolutions pnpm workspaces")
-    return Manifest(_sections(data, sections), steering, _only(data, "name version"))
+    steering = _only(data, "overrides resolutions pnpm workspaces catalog catalogs")
+    overrides = frozenset(_overrides(table(data, "overrides")))
+    return Manifest(_sections(data, sections), steering, _only(data, "name version"), overrides)
+
+
+def _overrides(rules: dict[str, Any], parent: str = "") -> Iterator[Requirement]:
+    for key, value in rules.items():
+        name = parent if key == "." else re.sub(r"(?<=.)@.*", "", key)
+        if isinstance(value, dict):
+            yield from _overrides(value, name)
+        else:
+            yield Requirement(name, _json(value), parent)
 
 
 def _cargo_toml(text: str) -> Manifest:

@@ -88,7 +88,9 @@ def lock_files(tree: Tree, packages: Packages) -> list[str]:
     return [path for path in map(packages.path, names) if tree.entry(path)]
 
 
-def lock_command(tree: Tree, packages: Packages, changed: Collection[str] = ()) -> str | None:
+def lock_command(
+    tree: Tree, packages: Packages, changed: Collection[str] = (), overridden: Collection[str] = ()
+) -> str | None:
     """Brings the lock in line with the manifests, and moves no other version.
 
     None if the project keeps no lock. `changed` are the manifests that were edited.
@@ -104,11 +106,15 @@ def lock_command(tree: Tree, packages: Packages, changed: Collection[str] = ()) 
         return None
     if _is_modern_yarn(tree, packages):
         return "yarn install --no-immutable"
+    npm = "npm {} --package-lock-only --ignore-scripts --no-audit --no-fund".format
+    # In a workspace `npm install` keeps a locked version that a new override rules out.
+    again = f" && {npm('update')} -- {shlex.join(sorted(overridden))}" if overridden else ""
     return {
         "uv": "UV_FROZEN=0 uv lock",
         # Poetry 1 upgrades everything without this flag, and Poetry 2 does not know it.
         "poetry": "poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)",
-        "npm": "npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
+        # npm also notes the new versions as installed, and would then never install them.
+        "npm": f"{npm('install')}{again} && rm -f node_modules/.package-lock.json",
         "pnpm": "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
         "yarn": "yarn install --non-interactive",
         "cargo": "cargo fetch",

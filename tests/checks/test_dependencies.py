@@ -218,3 +218,57 @@ def test_a_private_repositorys_edited_manifest_gets_the_network_only_with_an_all
     keys = {"task": Task(prompt="", private=True), "setup": setup, "test": "true"}
     with checking(repo, {"Gemfile": "gem 'pad', '1'"}, sandbox=sandbox, **keys) as subject:
         assert subject.check({"Gemfile": "gem 'pad', '2'"}).verdict == verdict
+
+
+def node_expects(value):
+    body = f"require('node:assert').equal(require('pad'), '{value}')"
+    return {"pad.test.js": f"require('node:test')('pad', () => {body});\n"}
+
+
+def test_npm_installs_a_bump_that_it_has_just_locked(repo, env):
+    need("npm")
+    old = package_json(dependencies={"pad": "file:pad1.tgz"})
+    repo.write(IGNORED | {"package.json": old})
+    for major in "12":
+        (repo.path / f"pad{major}.tgz").write_bytes(tarball("pad", f"{major}.0.0"))
+    shell("npm install --offline --no-audit", repo.path, env)
+    with checking(repo, node_expects("1.0.0"), env=env, test="node --test") as subject:
+        evidence = subject.check({"package.json": old.replace("pad1", "pad2")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+def test_without_a_committed_lock_a_wider_range_gets_what_a_fresh_install_gets(repo, env):
+    need("uv")
+    old = PYPROJECT.format('"pad<2"') + "[tool.uv]\n"
+    repo.write({".gitignore": ".venv/\nuv.lock\n", "pyproject.toml": old})
+    shell(f"uv sync --python {sys.executable}", repo.path, env)
+    with checking(repo, expects("1.0"), env=env, test=f".venv/bin/{UNITTEST}") as subject:
+        evidence = subject.check({"pyproject.toml": old.replace("<2", "<3")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+@pytest.mark.parametrize(("setup", "verdict"), [("bun run build", "untested"), ("bun i", "passed")])
+def test_a_setup_that_runs_bun_counts_only_if_it_installs(repo, setup, verdict):
+    files = {"bun.lock": "", "package.json": package_json(catalog={"pad": "1"})}
+    with checking(repo, files, setup=f"echo {setup}", test="true") as subject:
+        bump = {"package.json": package_json(catalog={"pad": "2"})}
+        assert subject.check(bump).verdict == verdict
+
+
+@pytest.mark.parametrize("path", ["lib", ".nvmrc"])
+def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_never_passes(
+    repo, path
+):
+    def pinned(digit):
+        repo.write({".nvmrc": digit if path == ".nvmrc" else "1"})
+        commit = (digit if path == "lib" else "1") * 40
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{commit},lib", ".nvmrc")
+        return repo.git("write-tree").strip()
+
+    (repo.path / "lib").mkdir()
+    new, _ = pinned("2"), pinned("1")
+    with checking(repo, {}, test="true") as subject:
+        assert subject.check({"a.py": ""}).verdict == "passed"
+        _, evidence = subject.checker.check(subject.workspace.tree(new))
+    assert evidence.verdict == "untested"
+    assert f"moves `{path}` to another version" in evidence.reason

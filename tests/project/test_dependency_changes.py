@@ -100,3 +100,17 @@ def test_a_compiled_requirements_file_is_made_again_by_the_command_in_its_header
 def test_only_a_lock_of_a_known_tool_can_be_made_again():
     files = tree({"web/pnpm-lock.yaml": "", "Gemfile.lock": ""})
     assert [can_relock(files, path) for path in files.paths()] == [True, False]
+
+
+@pytest.mark.parametrize("path", ["patches/pad+1.0.0.patch", ".yarn/patches/pad-npm-1.patch"])
+def test_a_packages_patch_is_installed_like_a_new_version(path):
+    (change,) = changes({"package.json": PAD}, {path: "+a"})
+    assert (change.packages, change.needs_install) == (Packages("npm"), True)
+    assert changes({}, {path: "+a"}) == []
+
+
+def test_only_the_overrides_that_changed_are_locked_again():
+    old = {"package.json": package_json(overrides={"a": "1"}), "package-lock.json": ""}
+    new = {"a": "1", "@b/c@2": {".": "3", "d": "4"}}
+    (change,) = changes(old, {"package.json": package_json(overrides=new)})
+    assert " -- @b/c d " in lock_command(tree(old), change.packages, (), change.overridden)

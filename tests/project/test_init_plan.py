@@ -227,3 +227,25 @@ def test_python_and_java_are_of_a_version_that_the_project_can_use(files, versio
 )
 def test_a_commands_purpose_comes_from_its_program(command, purpose, formatter):
     assert (purpose_of(command), formatter_for(command)) == (purpose, formatter)
+
+
+def test_a_member_of_a_bun_workspace_gets_a_command_that_exists():
+    root = {"package.json": package_json(workspaces=["web"]), "bun.lock": ""}
+    plan = planned(root | {"web/package.json": package_json(scripts={"test": "vitest"})} | {
+        "requirements.txt": "", "test_a.py": PYTEST
+    })  # fmt: skip
+    assert plan.config["suites"]["web"]["test"] == "npm test"
+
+
+def test_a_toolchain_step_that_would_fail_without_its_version_is_left_out():
+    step = {"uses": "dtolnay/rust-toolchain@master", "with": {"toolchain": "${{ needs.a.b }}"}}
+    workflow = {"on": "push", "jobs": {"a": {"steps": [step, {"run": "cargo test"}]}}}
+    plan = planned({"Cargo.toml": "", ".github/workflows/ci.yml": yaml.safe_dump(workflow)})
+    assert plan.toolchains == {}
+    assert "rust-toolchain@master" in plan.ci.left[0]
+
+
+def test_a_coverage_job_does_not_run_the_same_tests_again():
+    (again,) = ci("coverage run manage.py test").values()
+    plan = planned(DJANGO | ci("python manage.py test") | {".github/workflows/cover.yml": again})
+    assert plan.config["test"] == "python manage.py test"
