@@ -49,8 +49,10 @@ NOT_FOUND = (
     "Correct it, or install what the command needs. If that is installed outside the usual "
     "places, show its folder with `sandbox.paths`."
 )
+REFUSED = "If the command should reach what gpte refused, add that to `sandbox.hosts`."
 REMEDIES = {
     "setup": "Mend the command. If it needs a registry's login, pass that with `sandbox.env`.",
+    "generate": "Mend the command. It runs without the network.",
     "lint": "Mend what it finds. Until then, only new problems count against a change.",
     "test": "Mend the tests. If they pass outside the sandbox, give them their services with "
     "`sandbox.ports`, their variables with `sandbox.env` and their files with `sandbox.paths`.",
@@ -229,12 +231,14 @@ def _commands(workspace: Workspace, config: Config, env: Env, say: Say) -> Itera
         _, evidence = suites.check(tree)
     lacking = _lacking(workspace.root, config, env)
     for part in evidence.parts:
-        yield from _results(part, lacking)
+        generate = config.suites.get(part.suite, config).generate
+        yield from _results(part, lacking, generate)
 
 
-def _results(evidence: Evidence, lacking: str) -> Iterator[Diagnosis]:
+def _results(evidence: Evidence, lacking: str, generate: str | None) -> Iterator[Diagnosis]:
     """`lacking` is what this machine is known not to give the commands."""
-    checks = {"setup": evidence.setup, "lint": evidence.lint, "test": evidence.after}
+    step = "generate" if evidence.setup and evidence.setup.command == generate else "setup"
+    checks = {step: evidence.setup, "lint": evidence.lint, "test": evidence.after}
     place = f"In `{evidence.suite}`, " if evidence.suite else ""
     for name, check in checks.items():
         if not check:
@@ -249,7 +253,8 @@ def _results(evidence: Evidence, lacking: str) -> Iterator[Diagnosis]:
             yield Diagnosis(name, "problem", detail, lacking or "Raise `timeout`.", output)
         elif check.status == "failed":
             detail = f"{subject} fails already: {lines[-1][:200]}"
-            yield Diagnosis(name, "problem", detail, lacking or REMEDIES[name], output)
+            remedy = REFUSED if "`sandbox.hosts`" in output else lacking or REMEDIES[name]
+            yield Diagnosis(name, "problem", detail, remedy, output)
         elif check.exit_code in (126, 127):
             yield Diagnosis(name, "problem", f"{subject} cannot start.", NOT_FOUND, output)
         else:

@@ -74,14 +74,14 @@ def test_go(world):
     need("go")
     test = 'package cart\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{\n\tif {} {{\n\t\tt.Fail()\n\t}}\n}}\n'  # noqa: E501
     files = {
-        "go.mod": "module example.test/cart\n\ngo 1.21\n",
+        "go.mod": "module example.test/cart\n\ngo 1.19\n",
         "cart.go": "package cart\n\nconst Rate = 1\n",
         "a_test.go": test.format("A", "Rate == 0"),
-        "tax/go.mod": "module example.test/tax\n\ngo 1.21\n",
+        "tax/go.mod": "module example.test/tax\n\ngo 1.19\n",
         "tax/tax.go": "package tax\n\nconst Rate = 2\n",
     } | ci('test -z "$(gofmt -l .)"', "go vet ./...", "go test ./...")
     reply = (
-        change("go.mod", "go 1.21", "go 1.21\n\nreplace example.test/tax => ./tax")
+        change("go.mod", "go 1.19", "go 1.19\n\nreplace example.test/tax => ./tax")
         + change("cart.go", "const Rate = 1", 'import "example.test/tax"\nconst Rate = tax.Rate')
         + create("b_test.go", test.format("B", "Rate != 2"))
     )
