@@ -126,6 +126,8 @@ class _Application:
             raise Rejected(hunk.fault or NO_PATH)
         hunk = self.hunks[n] = replace(hunk, path=self._allowed(hunk.path))
         hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
+        if hunk.dismissed:
+            raise restated.Withdrawn("dismiss an earlier diff, which may be this one")
         _check_content(hunk)
         path = hunk.path
         if _could_create(hunk) and self.files.current(path) is None:

@@ -14,6 +14,7 @@ SHORTENED = 40
 """Git cuts a heading at 80 bytes, so one this long may be only the start of its line."""
 
 _SECTION = re.compile(r"(\[\[?[\w.\"': /*-]+\]\]?)(?: #.*)?")
+_SECTION_AMONG_WORDS = re.compile(r"(?:[A-Za-z]+ ){0,3}(\[\[?[\w.:-]+\]\]?) ?(.*)")
 _STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?(?: #.*)?""")
 _MARKDOWN_TITLE = re.compile(r"(#{1,6}) \S")
 _RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
@@ -199,7 +200,7 @@ def _setting(key: str, path: str) -> tuple[str, str] | None:
 def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
     found = []
-    for written in texts:
+    for written in (part for text in texts for part in _section_apart(text, document.path)):
         text = written if document.key(written) in document.loose else _dotted(written)
         heading = Heading(document, text)
         if not heading.binds and _setting(heading.text, document.path):
@@ -215,6 +216,14 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
                 part.title = part.text
             found += parts
     return found
+
+
+def _section_apart(text: str, path: str) -> list[str]:
+    """`in [tool.ruff]` names a section, and `[[bin]] name = "two"` a section and a setting."""
+    found = _SECTION_AMONG_WORDS.fullmatch(text[:MAX_LINE])
+    if not found or not path.endswith((".toml", ".lock", ".ini", ".cfg")):
+        return [text]
+    return [found[1], found[2]] if _setting(found[2], path) else [found[1]]
 
 
 def _dotted(text: str) -> str:

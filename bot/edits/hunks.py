@@ -48,6 +48,8 @@ class Hunk:
     """None leaves the end of the file as it is."""
     fault: str = ""
     """Why it cannot be used, whatever the file holds."""
+    dismissed: bool = False
+    """Prose further down says to leave out a diff, which may be this one."""
     passage: int = 0
     """Hunks with no prose between them share a number. Later ones have a higher one."""
     block: int = 0

@@ -29,6 +29,7 @@ from bot.edits.file_names import (
     starts_file,
 )
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
+from bot.edits.second_thoughts import after_marker, dismisses, is_marker
 from bot.edits.target_files import is_file
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.tree import Tree
@@ -43,8 +44,6 @@ THINKING = "The reply ends inside its thinking."
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
 
-_START_OVER = re.compile(r"(?i)[*`]*<start-over ?/?>[*`]*\s*")
-"""The prompt offers this line for taking back all that stands above it."""
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
 
@@ -114,6 +113,8 @@ class _Scanner:
         self.passage = self.diff_fences = 0
         self.prose_read = 0
         """How much of `prose` stood above the last edit."""
+        self.dismissed = 0
+        """How many hunks stood above the last words that dismiss a diff."""
         self.in_envelope = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
@@ -122,7 +123,7 @@ class _Scanner:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             known = len(self.hunks)
-            if _START_OVER.fullmatch(self.lines[at]):
+            if is_marker(self.lines[at]):
                 self._start_over()
                 at += 1
             elif after_edit := self._edit(at):
@@ -133,6 +134,8 @@ class _Scanner:
                 at = self._in_prose(at)
             if len(self.hunks) > known:
                 self._number_passage(known)
+        for n in range(self.dismissed):
+            self.hunks[n] = replace(self.hunks[n], dismissed=True)
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
         names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
         unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
@@ -140,7 +143,7 @@ class _Scanner:
 
     def _start_over(self) -> None:
         self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
-        self.blocks, self.prose_read, self.fence = [], 0, None
+        self.blocks, self.prose_read, self.dismissed, self.fence = [], 0, 0, None
 
     def _number_passage(self, first: int) -> None:
         self.passage += any(line.strip() for line in self.prose[self.prose_read :])
@@ -220,7 +223,12 @@ class _Scanner:
                 return len(self.lines)
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
-        if line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
+        if dismisses(line):
+            self.dismissed = len(self.hunks)
+        if (rest := after_marker(line)) is not None:
+            self._start_over()
+            self.prose.append(rest)
+        elif line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
             self._start_over()
         elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
             self.prose.append(line)
@@ -238,6 +246,9 @@ class _Scanner:
         if fence.language in REQUESTS:
             self.blocks.append(other)
             self.prose += ["", "", ""]
+            return end + 1
+        if not path and len(body) == 1 and is_marker(body[0]):
+            self._start_over()
             return end + 1
         first = self._first_edit(at + 1, end, path)
         if first is not None and not is_patch_file:

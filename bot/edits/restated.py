@@ -1,6 +1,6 @@
 """Finds the drafts in a reply: hunks that the model wrote again further down.
 
-Prose is not read. That a later passage changes the same place again is the sign. The later hunk is
+The sign is that a later passage changes the same place again, in any words. The later hunk is
 taken, and what stood with the earlier one and was not repeated is asked about.
 """
 
@@ -24,10 +24,9 @@ WHOLE = ("create", "whole")
 class Withdrawn(Rejected):
     cause = "withdrawn"
 
-    def __init__(self) -> None:
+    def __init__(self, how: str = "write this part of the change again, without this hunk") -> None:
         super().__init__(
-            "The reply goes on to write this part of the change again, without this hunk. "
-            "It was left out. Send it again if it is still wanted."
+            f"The reply goes on to {how}. It was left out. Send it again if it is still wanted."
         )
 
 

@@ -101,6 +101,8 @@ def test_a_heading_binds_however_it_is_spelt(path, text, heading):
 STANZAS = [
     ("a.toml", '[[bin]]\nname = "{}"\nsize = {}\n\n', 'name = "two"'),
     ("a.toml", '[[bin]]\nname = "{}"\nsize = {}\n\n', "name='two'"),
+    ("a.toml", '[[bin]]\nname = "{}"\nsize = {}\n\n', '[[bin]] name = "two"'),
+    ("a.toml", "[tool.{}]\nsize = {}\n\n", "in the [tool.two] section"),
     ("a.json", '  {{\n    "name": "{}",\n    "size": {}\n  }},\n', '"name": "two",'),
     ("a.yml", "- kind: job\n  id: {}\n  size: {}\n", "id: two"),
     ("a.js", "  {{\n    name: '{}',\n    size: {},\n  }},\n", "name: 'two',"),

@@ -84,7 +84,50 @@ def test_neighbours_in_blocks_of_their_own_both_land():
     assert run(diff(above) + diff(FIX)).statuses == ["placed", "placed"]
 
 
-@pytest.mark.parametrize("marker", ["<start-over>", "`<start-over/>`"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Actually, ignore the diff above. Use this instead:",
+        "Scratch that: the import is enough.",
+        "Please disregard my previous patch.",
+        "Don't apply that diff.",
+    ],
+)
+def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
+    outcome = run(f"{diff(DROP)}{words}\n{diff(FIX)}")
+    assert outcome.files == {"cart.py": FIXED}
+    assert [v.cause for v in outcome.applied.verdicts if v.status == "rejected"] == ["withdrawn"]
+    assert run(f"{diff(FIX)}{words}\n{diff(FIX)}").statuses == ["harmless", "placed"]
+    assert run(f"{words}\n{diff(FIX)}").statuses == ["placed"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Callers ignore that value, and we discard the first line.",
+        "Ignore the above warning.",
+        "The parser now reads `<start-over>`.",
+    ],
+)
+def test_other_words_take_nothing_back(words):
+    assert run(f"{diff(DROP)}{words}\n{diff(FIX)}").statuses == ["placed", "placed"]
+
+
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "No. <start-over>\n",
+        "<start-over> ",
+        " <start-over>\n",
+        "```\n<start-over>\n```\n",
+    ],
+)
+def test_starting_over_counts_beside_words_and_in_a_fence(marker):
+    reply = f"{diff(DROP)}\n{marker}# Keep the cents\n{diff(FIX)}"
+    assert (run(reply).files, prose(reply)) == ({"cart.py": FIXED}, "# Keep the cents")
+
+
+@pytest.mark.parametrize("marker", ["<start-over>", "`<start-over/>`", "<start-over></start-over>"])
 @pytest.mark.parametrize(
     "draft", [diff(DROP), create("b.py", "x = 1"), diff(DROP).removesuffix("```\n")]
 )

@@ -1,0 +1,30 @@
+"""The ways in which a reply's prose takes back the edits above it."""
+
+import re
+
+_MARKER = r"<start-over ?/?>(?:</start-over>)?"
+_ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
+_BESIDE_WORDS = re.compile(rf"^{_MARKER}|[.!:] {_MARKER}\s*$", re.IGNORECASE)
+_EDIT = r"(?:diff|patch|hunk|edit)(?:e?s)?"
+_DISMISSAL = re.compile(
+    rf"""\b(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))
+    \ (?:(?:the|my)\ (?:(?:above|previous|earlier|first|last)\ {_EDIT}|{_EDIT}\ above)\b
+    | (?:that|those)\ {_EDIT}\b | (?:that|the\ above)\ ?[.,;:!—])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_marker(line: str) -> bool:
+    """The prompt offers this line for taking back all that stands above it."""
+    return _ALONE.fullmatch(line) is not None
+
+
+def after_marker(prose: str) -> str | None:
+    """What follows the marker, if it opens a line of prose or follows its last sentence."""
+    found = _BESIDE_WORDS.search(prose)
+    return prose[found.end() :].lstrip() if found else None
+
+
+def dismisses(prose: str) -> bool:
+    """Whether it says to leave out an earlier diff. It cannot tell which, so gpte must ask."""
+    return _DISMISSAL.search(prose) is not None
