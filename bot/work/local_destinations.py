@@ -75,6 +75,7 @@ class LocalBranch:
         if tip(self.workspace, blocker):
             cause = f"git cannot make {self.name} beside a branch that is named `{blocker}`."
             raise ConfigError(cause, f"Rename that one with `git branch -m {blocker} NAME`.")
+        self._check_not_rebasing()
         folder = self._checked_out_in() if self.exists else None
         if folder and folder != self.workspace.root.resolve():
             raise ConfigError(f"{self.name} is checked out in {folder}.", "Leave the branch there.")
@@ -82,6 +83,7 @@ class LocalBranch:
     def deliver(self, run: Run, tools: Tools) -> None:
         if not run.patch:
             return
+        self._check_not_rebasing()
         workspace = self.workspace
         parents = [run.base] if run.base else []
         message = report.commit_message(run)
@@ -126,6 +128,18 @@ class LocalBranch:
         workspace.write(old, new)
         workspace.git(*update_index)
         workspace.move_branch(self.name, commit, run.base)
+
+    def _check_not_rebasing(self) -> None:
+        """A rebase ends by setting the branch, and an aborted one would drop gpte's commit."""
+        if not self.exists:
+            return
+        words = ("rev-parse", "--path-format=absolute", "--git-common-dir")
+        common = Path(self.workspace.git.text(*words))
+        for folder in (common, *common.glob("worktrees/*")):
+            for head in folder.glob("rebase-*/head-name"):
+                if head.read_bytes().strip() == f"refs/heads/{self.name}".encode():
+                    remedy = "Finish or abort the rebase, then run `gpte run --continue`."
+                    raise GitError(f"{self.name} is being rebased.", remedy)
 
     def _author(self) -> Person:
         name, email = self.workspace.setting("user.name"), self.workspace.setting("user.email")

@@ -72,7 +72,10 @@ class Folder(Tree):
             return draft
         draft.touch(0o777 if file.mode == EXECUTABLE else 0o666, exist_ok=False)
         if (entry := self.entry(path)) and entry.mode != SYMLINK:
-            bits = stat.S_IMODE(target.stat().st_mode)
+            facts = target.stat()
+            with suppress(OSError):  # As root in a container, gpte must not take the file over.
+                os.chown(draft, facts.st_uid, facts.st_gid)
+            bits = stat.S_IMODE(facts.st_mode)
             if entry.mode != file.mode and file.mode == EXECUTABLE:
                 bits |= (bits & 0o444) >> 2  # Whoever may read it may run it.
             elif entry.mode != file.mode:

@@ -55,6 +55,16 @@ def test_a_checked_out_branch_stays_as_it_is_if_something_is_in_the_way(
     assert (repo.path / "a").read_text() == mine
 
 
+def test_a_branch_that_is_being_rebased_gets_no_commit(repo, checked_out):
+    head = repo.commit({"b": "2\n"})
+    run = solved(checked_out, EDITED)
+    repo.git("-c", "sequence.editor=echo break >", "rebase", "-i", "HEAD^")
+    for step in (checked_out.check_reachable, lambda: checked_out.deliver(run, None)):
+        with pytest.raises(GitError, match="is being rebased"):
+            step()
+    assert repo.git("rev-parse", "gpte/edit") == head
+
+
 def test_a_change_to_lines_that_were_edited_meanwhile_does_not_land_in_their_twin(repo):
     block = "1\n2\n3\nsize = 1\n4\n5\n6\n"
     text = f"[first]\n{block}[second]\n{block}"

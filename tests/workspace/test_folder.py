@@ -21,6 +21,15 @@ def test_a_reply_is_written_and_permissions_are_kept(tmp_path):
     assert (tmp_path / "cart.py").stat().st_mode & 0o777 == 0o750
 
 
+def test_a_file_keeps_its_owner(tmp_path):
+    file = tmp_path / "cart.py"
+    file.write_text(CART)
+    owner = (os.getuid(), max([os.getgid(), *os.getgroups()])) if os.getuid() else (1234, 1234)
+    os.chown(file, *owner)
+    apply_reply(tmp_path, diff(FIX))
+    assert (file.read_text(), file.stat().st_uid, file.stat().st_gid) == (FIXED, *owner)
+
+
 def test_a_check_writes_nothing(tmp_path):
     assert apply_reply(tmp_path, create("a.py", "x"), check=True)[0].status == "placed"
     assert contents(tmp_path) == {}
