@@ -9,6 +9,7 @@ from bot.checks import Checker
 from bot.edits import syntax_errors
 from bot.errors import GpteError
 from bot.project.file_kinds import is_noise_name
+from bot.project.paths import is_test
 from bot.run import Evidence, Task
 from bot.text.conflict_markers import has_conflict, has_marks
 from bot.tree import EXECUTABLE, REGULAR, File
@@ -34,6 +35,12 @@ def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
         if errors:
             return _broken(draft, job.tools.workspace.tree(draft.evidence.tree), "; ".join(errors))
     return draft
+
+
+def stood_by(job: Job, draft: Draft) -> Draft:
+    """The draft, with gpte's parser overruled on all that it holds."""
+    errors = _read(job, draft, []).syntax_errors
+    return replace(draft, words=replace(draft.words, stands_by=errors))
 
 
 def _read(job: Job, draft: Draft, held: list[str]) -> Draft:
@@ -117,10 +124,13 @@ def conflicts_in(workspace: Workspace, base: GitTree, marked: GitTree, tree: Git
 
 def _conflicted(base: GitTree, marked: GitTree, path: str, file: File) -> bool:
     if path.endswith(".rej") and not base.entry(path):
-        return True
+        return bool(marked.entry(path)) or not is_test(path)
     if not has_marks(file.data):  # This spares most files two more reads.
         return False
-    return has_conflict(file.data, before=_content(base, path), marked=_content(marked, path))
+    before, as_marked = _content(base, path), _content(marked, path)
+    if is_test(path) and not has_conflict(as_marked, before=before):
+        return False  # No merge left these marks. They are test data, and the tests decide.
+    return has_conflict(file.data, before=before, marked=as_marked)
 
 
 def _content(tree: GitTree, path: str) -> bytes:

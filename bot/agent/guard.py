@@ -95,6 +95,8 @@ def _credential(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | 
 
 def _copies_the_mask(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | None:
     """The model sees a mask in place of a secret, and may write the mask back."""
+    if MASK in path and not base.entry(path) and tools.redact.has_masked:
+        return f"its name has `{MASK}`, which the model may have seen in place of a secret"
     before, after = (_content(side, path) for side in (base, tree))
     gained = after.count(MASK.encode()) > before.count(MASK.encode())
     if gained and (tools.redact.has_masked or tools.redact.found_in(before)):

@@ -7,7 +7,7 @@ select ─ ask ─ apply ─ check ─ review ─ Run
 from dataclasses import replace
 
 from bot.agent.chat import Chat
-from bot.agent.check import check
+from bot.agent.check import check, stood_by
 from bot.agent.draft import Draft, Words, best, setback
 from bot.agent.edit import edit
 from bot.agent.guard import hold_back
@@ -44,7 +44,10 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
     words = Words(
         run.title, run.summary, tuple(run.mends), run.answers, run.filled_template, run.description
     )
-    job.keep(Draft(job.first, words, tuple(run.missing), tuple(run.objections)))
+    draft = Draft(job.first, words, tuple(run.missing), tuple(run.objections))
+    # The tests or the model have answered gpte's parser once, and here the model cannot.
+    answered = run.evidence and run.evidence.verdict != "failing"
+    job.keep(stood_by(job, draft) if answered else draft)
     with job.sandboxes():
         job.checker.start()
         _finish(job)

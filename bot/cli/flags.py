@@ -10,6 +10,7 @@ from bot.config.values import parse_dollars
 from bot.errors import ConfigError
 from bot.forge.images import MAX_BYTES, MAX_IMAGES, as_image
 from bot.run import Image, Mode, Task
+from bot.text.secrets import MASK
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -51,6 +52,9 @@ class Flags:
 
 def configured(config: Config, flags: Flags) -> Config:
     """A flag wins over the file, and `--model` over the roles' models too."""
+    if flags.resume and MASK in (flags.test or ""):
+        cause = "The earlier `--test` held a secret, so it was not saved whole."
+        raise ConfigError(cause, "Give `--test` again, with `--continue`.")
     roles = {
         role: settings.model_dump(exclude={"model"}, exclude_none=True)
         for role, settings in config.roles.items()

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,7 @@ from bot.agent import Start
 from bot.errors import GitError
 from bot.pulls.branches import Branch
 from bot.pulls.connection import Connection, Host
-from bot.pulls.push import push
+from bot.pulls.push import NO_CHECKS, push
 from bot.work.equip import equip
 from bot.work.journal import Journal, load_runs
 from bot.work.local_destinations import LocalBranch, RecordOnly
@@ -112,6 +112,27 @@ def test_a_copied_mask_that_could_mean_either_of_two_values_is_held_back(repo):
     run, _ = solved(repo, reply, RecordOnly, Journal(), Witness())
 
     assert (run.outcome, run.patch) == ("partial", b"")
+
+
+def test_a_mask_that_was_copied_into_a_files_name_is_held_back(repo):
+    repo.commit({"db.txt": "last\n", f"tests/{PASSWORD}.py": "x = 1\n"})
+    reply = shop.create("tests/[redacted]_reset.py", "x = 2")
+    run, _ = solved(repo, reply, RecordOnly, Journal(), Witness())
+
+    assert (run.outcome, run.patch) == ("partial", b"")
+    assert "its name has" in run.held[0].reason
+
+
+def test_a_rebase_without_checks_does_not_make_gptes_parser_the_judge(repo):
+    repo.commit({"db.txt": "last\n"})
+    run, tools = solved(repo, shop.create("newer.py", "match! x"), RecordOnly, Journal(), Witness())
+    run.note_delivery(solved_as=run.outcome)
+    repo.write({"db.txt": "moved on\n"})
+
+    unchecked = replace(tools, sandbox=NO_CHECKS)
+    again = deliver_again(run, Session(unchecked, RecordOnly(tools.workspace), Journal()))
+
+    assert again.outcome == "untested"
 
 
 def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
