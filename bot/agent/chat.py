@@ -58,13 +58,14 @@ class Chat:
     def say(self, text: str, draft: Draft) -> Response:
         """Send a turn. The first opens with the request and the draft's files."""
         self._make_room(text)
+        threads = self.edits and bool(self._job.task.threads)
         for _ in range(SHRINKS):
             try:
-                return read_reply(self._send(text, draft), draft.tree)
+                return read_reply(self._send(text, draft), draft.tree, threads=threads)
             except ContextOverflow:
                 if not self._make_room(text):
                     self._start_smaller()
-        return read_reply(self._send(text, draft), draft.tree)
+        return read_reply(self._send(text, draft), draft.tree, threads=threads)
 
     def show(self, view: View) -> str:
         """The files' text, for the next turn."""

@@ -20,7 +20,7 @@ APPROVAL = "no objections"
 ALL_CLEAR = "nothing to clarify"
 
 TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
-ITEM = re.compile(r"(?:[-*]|\d+[.)]) +")
+ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
@@ -80,7 +80,8 @@ class Response:
 
     @property
     def has_checklist(self) -> bool:
-        return bool(steps(self.text))
+        """Under the title `# Questions`, checkboxes are choices for a person."""
+        return bool(steps(self.text)) and _plain(self.title) != QUESTIONS
 
     @property
     def summary_without_commands(self) -> str:
@@ -110,17 +111,21 @@ class Response:
         return False
 
 
-def read_reply(reply: Reply, tree: Tree) -> Response:
-    """The tree's files settle which words are file names."""
+def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
+    """The tree's files settle which words are file names.
+
+    Unless review `threads` wait for answers, a line such as `Thread 1: takes the lock` is prose.
+    """
     cut_off = reply.stop != "done"
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
-    prose = ANSWER.sub("", MENDS.sub("", parsed.prose)).strip()
+    prose = MENDS.sub("", parsed.prose)
+    prose = (ANSWER.sub("", prose) if threads else prose).strip()
     lines = prose.split("\n")
     whole = [block for block in parsed.blocks if block.closed or not cut_off]
     heading = TITLE.match(prose)
     items = _items(prose)
     title = heading[1].strip() if heading else ""
-    verdict = "" if items else _plain(lines[-1])
+    verdict = _verdict(lines[-1], items)
     return Response(
         text=reply.text.strip(),
         cut_off=cut_off,
@@ -154,12 +159,22 @@ def _items(prose: str) -> tuple[str, ...]:
     """The items of its lists, each with the lines and the code below it."""
     code = fenced_lines(prose) if "```" in prose else set()
     items: list[str] = []
+    indent = 0
     for number, line in enumerate(prose.split("\n")):
-        if (bullet := ITEM.match(line)) and number not in code:
+        bullet = None if number in code else ITEM.match(line)
+        if bullet and (not items or len(bullet[1]) <= indent):
             items.append(line[bullet.end() :])
+            indent = len(bullet[1])
         elif items:
             items[-1] += f"\n{line}"
     return tuple(item.strip() for item in items)
+
+
+def _verdict(last_line: str, items: tuple[str, ...]) -> str:
+    """The words that may be a closing marker. In a list, it must be the only item."""
+    if len(items) > 1:
+        return ""
+    return _plain(items[0] if items else last_line)
 
 
 def _script(block: edits.FencedBlock) -> Script:

@@ -3,9 +3,10 @@
 import pytest
 
 from tests.agent.scripted import play
-from tests.shop import REPAIR, WRONG_FIX
+from tests.shop import FIX, REPAIR, WRONG_FIX
 
 LOOKUP = "\n\n```lookup\nread cart.py\n```\n"
+REVIEWED = {"roles": {"review": {}}}
 
 
 @pytest.mark.parametrize("doubt", ["# Questions\n\n1. Which file?", "# Environment\n\nA locale?"])
@@ -20,3 +21,38 @@ def test_a_question_that_a_look_up_answered_is_not_put_to_a_person():
     run, _ = play("# Questions\n\n1. Which file?" + LOOKUP, "It is so already.")
 
     assert (run.outcome, run.summary) == ("unchanged", "It is so already.")
+
+
+def test_a_summary_keeps_its_lines_about_a_programs_threads():
+    race = "- Thread 1: reads the total.\n- Thread 2: writes it.\n\n"
+
+    assert play(race + FIX)[0].summary.startswith(race)
+
+
+@pytest.mark.parametrize(
+    "review",
+    [
+        "- Thread 2: can lose a cent.",
+        "- There is a race.\n  Thread 2: can lose a cent.",
+        "cart.py:\n  - It can lose a cent.\n\ntest_rounding.py:\n  No objections.",
+        "+ It can lose a cent.\n\nNo objections.",
+        "\u2022 It can lose a cent.\n\nNo objections.",
+    ],
+)
+def test_an_objection_stands_in_any_kind_of_list(review):
+    run, _ = play(FIX, review, review, "It cannot.", **REVIEWED)
+
+    [objection] = run.objections
+    assert "can lose a cent" in objection
+
+
+def test_an_approval_may_be_the_only_item_of_a_list():
+    run, _ = play(FIX, "- No objections.", **REVIEWED)
+
+    assert (run.outcome, run.objections, len(run.calls)) == ("passed", [], 2)
+
+
+def test_checkboxes_under_a_question_are_no_plan():
+    run, _ = play("# Questions\n\n1. Which format?\n- [ ] CSV\n- [ ] JSON", task={"mode": "plan"})
+
+    assert run.outcome == "asked"
