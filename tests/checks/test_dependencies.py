@@ -105,6 +105,13 @@ def test_a_bots_bump_on_a_branch_is_installed_though_the_checkout_has_the_old_on
         assert subject.check(expects("2.0")).verdict == "passed"
 
 
+def test_a_bump_is_not_said_to_be_needless_although_the_new_tests_ran_with_it(repo, with_pad):
+    files = {"requirements.txt": "pad==1.0\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.prove({"requirements.txt": "pad==2.0\n"} | expects("2.0"))
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
 def test_a_package_that_does_not_exist_is_the_changes_fault(repo, with_pad):
     with checking(repo, {"requirements.txt": "pad\n"} | expects("1.0"), env=with_pad) as subject:
         evidence = subject.check({"requirements.txt": "pad\npda\n"})
