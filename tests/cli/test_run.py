@@ -117,6 +117,7 @@ def test_a_signal_keeps_the_work_and_the_cost(project, number):
             env=os.environ | server.env(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # Even under nohup.
         )
         assert server.hanging.wait(120)
         process.send_signal(number)
