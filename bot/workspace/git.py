@@ -25,6 +25,7 @@ SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.quotePath=false",
+    "core.safecrlf=false",
     "core.sparseCheckout=false",
     "core.splitIndex=false",
     "gc.auto=0",

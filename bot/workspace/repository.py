@@ -208,7 +208,14 @@ class Workspace:
         """A three-way merge, and the paths that conflict. Those hold conflict markers."""
         root = self.commit(base, [], "base")
         sides = [self.commit(tree, [root], "side") for tree in (ours, theirs)]
-        done = self.git.attempt(
+        # A checkout's own driver, such as the usual `ours`, would drop one side without a word.
+        drivers = self.git.attempt("config", "--name-only", "--get-regexp", r"^merge\..*\.driver$")
+        plain = [
+            word
+            for key in os.fsdecode(drivers.stdout).splitlines()
+            for word in ("-c", f"{key}=git merge-file %A %O %B")
+        ]
+        done = GitCommand(self.root, (*self.git.options, *plain)).attempt(
             "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides
         )
         if done.returncode > 1 or not done.stdout:

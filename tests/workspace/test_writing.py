@@ -90,3 +90,14 @@ def test_links_modes_renames_and_files_outside_a_sparse_checkout_are_written(rep
     assert (repo.path / "run").stat().st_mode & 0o777 == 0o700
     assert str((repo.path / "old").readlink()) == "run"
     assert (repo.path / "dir").read_text() == "3\n"
+
+
+@pytest.mark.parametrize("driver", ["true", "cp %B %A"])
+def test_a_merge_driver_drops_neither_side(repo, driver):
+    repo.commit({"a": LINES, ".gitattributes": "a merge=one-side\n"})
+    repo.git("config", "merge.one-side.driver", driver)
+    workspace = Workspace.find(repo.path)
+    base = workspace.snapshot()
+    repo.write({"a": b"zero\n" + LINES})
+    workspace.write(base, workspace.change(base, {"a": EDITED}))
+    assert (repo.path / "a").read_bytes() == b"zero\n" + EDITED.data
