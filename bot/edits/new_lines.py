@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from bot.edits.document import Document, Splice, indent_of, opening
@@ -19,6 +19,10 @@ Pairs = Sequence[tuple[str, str]]
 
 UNITS = ("    ", "\t", "  ", " " * 8)
 UNCLEAR = "Its indentation differs from the file's in no regular way. Copy the lines exactly."
+RENESTED = (
+    "A context line is nested otherwise than in the file. Copy it exactly or, to change its "
+    "indentation, remove it and add it again."
+)
 
 
 def splices_for(document: Document, hunk: Hunk, match: Match) -> list[Splice]:
@@ -31,7 +35,10 @@ def splices_for(document: Document, hunk: Hunk, match: Match) -> list[Splice]:
     ):
         raise NotFound
     proven = document.is_blob(hunk.blob)
-    texts = iter(_indented(document, hunk, match, steps))
+    added = _indented(document, hunk, match, steps)
+    if not match.exact and _renests_context(document, steps, added):
+        raise Rejected(RENESTED, document.quote(match.start, match.end))
+    texts = iter(added)
     # A line that only moves keeps the file's spelling of it.
     moved = {line.text: document.lines[row] for line, row in removed if line.text.strip()}
     literal = _states_line_ends(document, hunk, old)
@@ -73,6 +80,27 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
     if only_reindents or by_a_program:
         return added
     return with_tabs(document, added)
+
+
+def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Sequence[str]) -> bool:
+    """Whether the context below a change is shown as moving into or out of a block.
+
+    A model that adds or drops an `if` may show the body as context, at its new depth. Context is
+    never rewritten, so the result would mean something else than the hunk.
+    """
+    texts = iter(added)
+    lines = [(line, next(texts) if line.op == "+" else document.lines[row]) for line, row in steps]
+    depths = [(line.op, _depth(line.text), _depth(real)) for line, real in lines if line.text.strip()]
+    for (op_above, shown_above, real_above), (op, shown, real) in pairwise(depths):
+        # One column is a lost or doubled marker.
+        if op_above != " " and op == " " and abs(shown - real) > 1:
+            if (shown > shown_above, shown < shown_above) != (real > real_above, real < real_above):
+                return True
+    return False
+
+
+def _depth(text: str) -> int:
+    return len(indent_of(text).expandtabs(4))
 
 
 def _exact_steps(hunk: Hunk, match: Match) -> list[PlacedLine]:

@@ -182,3 +182,25 @@ def test_new_lines_that_may_share_a_misquoted_indentation_are_rejected():
     file = "if a:\n        b = (a +\n                    1)\n"
     reply = search("    b = (a +\n                    1)\n", "    b = a + 2\n")
     assert run(reply, {"cart.py": file}).statuses == ["rejected"]
+
+
+SAVE = "def save(a):\n    if a.old:\n        return\n    if a.new:\n        add(a)\n    commit(a)\n"
+
+
+@pytest.mark.parametrize(
+    "hunk",
+    [
+        "         return\n-    if a.new:\n     add(a)\n     commit(a)\n",
+        "-    if a.new:\n     add(a)\n",
+        "         add(a)\n+    if a.done:\n         commit(a)\n",
+        "-        add(a)\n+        add(a, now)\n         commit(a)\n",
+    ],
+)
+def test_context_that_is_shown_moving_into_or_out_of_a_block_is_asked_for_again(hunk):
+    outcome = run(diff(hunk), {"cart.py": SAVE})
+    assert (outcome.statuses, outcome.files) == (["rejected"], {})
+
+
+def test_context_keeps_its_nesting_when_all_of_a_hunk_is_shifted():
+    outcome = run(diff("-if a.new:\n+if a.fresh:\n     add(a)\n commit(a)\n"), {"cart.py": SAVE})
+    assert outcome.files == {"cart.py": SAVE.replace("a.new", "a.fresh")}
