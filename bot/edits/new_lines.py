@@ -90,7 +90,9 @@ def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Seq
     """
     texts = iter(added)
     lines = [(line, next(texts) if line.op == "+" else document.lines[row]) for line, row in steps]
-    depths = [(line.op, _depth(line.text), _depth(real)) for line, real in lines if line.text.strip()]
+    depths = [
+        (line.op, _depth(line.text), _depth(real)) for line, real in lines if line.text.strip()
+    ]
     for (op_above, shown_above, real_above), (op, shown, real) in pairwise(depths):
         # One column is a lost or doubled marker.
         if op_above != " " and op == " " and abs(shown - real) > 1:
