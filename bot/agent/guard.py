@@ -13,9 +13,10 @@ from bot.text.secrets import MASK, adds_credential
 from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.filters import unfiltered
-from bot.workspace.lfs import lacking_pointers
+from bot.workspace.lfs import lacking_pointers, moving_across
 
 BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
+CROSSES_LFS = "it moves a file into or out of Git LFS, which gpte cannot convert"
 WORKFLOWS = ".github/workflows/"
 
 
@@ -36,7 +37,8 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     """The tree without the changes that may not be committed, and those changes."""
     workspace, protected, held = tools.workspace, protection(tools.config), []
     paths = workspace.changed(base, tree)
-    for_lfs = dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
+    for_lfs = dict.fromkeys(moving_across(workspace, base, tree, paths), CROSSES_LFS)
+    for_lfs |= dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
     filters = unfiltered(workspace, base, tree, paths)
     for path in paths:
         if kind := _credential(tools, base, tree, path):
@@ -95,11 +97,11 @@ def _credential(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | 
 
 def _copies_the_mask(tools: Tools, base: GitTree, tree: GitTree, path: str) -> str | None:
     """The model sees a mask in place of a secret, and may write the mask back."""
-    if MASK in path and not base.entry(path) and tools.redact.has_masked:
+    if MASK in path and not base.entry(path) and tools.redact.masked:
         return f"its name has `{MASK}`, which the model may have seen in place of a secret"
     before, after = (_content(side, path) for side in (base, tree))
     gained = after.count(MASK.encode()) > before.count(MASK.encode())
-    if gained and (tools.redact.has_masked or tools.redact.found_in(before)):
+    if gained and (tools.redact.masked or tools.redact.found_in(before)):
         return f"it gains `{MASK}`, which the model may have seen in place of a secret"
     return None
 

@@ -29,12 +29,18 @@ class MaskedTree(Tree):
         return data.replace(value, MASK.encode()) if value else data
 
     def unmasked(self, changes: Changes, renamed_from: Mapping[str, str]) -> Changes:
-        """Each file gets back its own value, so no value can reach a file that lacked it."""
+        """Each file gets back its own value, so no value can reach a file that lacked it.
+
+        A file keeps its masks if it gains one that may stand for another secret.
+        """
         result = dict(changes)
         for path, file in changes.items():
             source = renamed_from.get(path, path)
-            if file and self.tree.entry(source):
-                value = self._value_in(self.tree.read(source)) or MASK.encode()
+            before = self.tree.read(source) if file and self.tree.entry(source) else b""
+            if not file or not (value := self._value_in(before)):
+                continue
+            gains = file.data.count(MASK.encode()) > before.count(value)
+            if not gains or self.redactor.masked <= {value.decode()}:
                 result[path] = replace(file, data=file.data.replace(MASK.encode(), value))
         return result
 

@@ -1,6 +1,7 @@
 """Finds credentials: the job's own in any common encoding, and other people's by their shape."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -122,6 +123,9 @@ def _parts(value: str) -> Iterator[str]:
 def _forms(value: str) -> Iterator[str]:
     data = value.encode(errors="replace")
     yield from (value, json.dumps(value)[1:-1], data.hex(), data.hex().upper())
+    # As a string literal in either kind of quotes, which is how test runners print a value.
+    yield from (value.replace("\\", "\\\\").replace(mark, f"\\{mark}") for mark in "'\"")
+    yield from (html.escape(value), html.escape(value, quote=False))
     yield from (quote(data), quote(data, safe=""), quote_plus(data))
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield encode(data).decode()
@@ -145,23 +149,22 @@ class Redactor:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._given = {form for value in values for part in _parts(value) for form in _forms(part)}
-        self.has_masked = False
-        """Once it has, a mask in what a model writes may stand for a secret."""
+        self.masked: set[str] = set()
+        """What it has hidden so far. A mask in what a model writes may stand for any of them."""
 
     @property
     def _forms(self) -> list[str]:
         return sorted(self._given.union(_fetched_forms), key=lambda form: (-len(form), form))
 
     def __call__(self, text: str) -> str:
-        masked = self._mask_shaped(self._mask_own(text))
-        self.has_masked |= masked != text
-        return masked
+        return self._mask_shaped(self._mask_own(text))
 
     def _mask_shaped(self, text: str) -> str:
         kept, position = [], 0
         for start, end in sorted(found.span() for _, found in _shaped(text)):
             if start >= position:
                 kept += [text[position:start], MASK]
+                self.masked.add(text[start:end])
             position = max(position, end)
         return "".join(kept) + text[position:]
 
@@ -188,7 +191,8 @@ class Redactor:
         return {form for form in forms if form.translate(None, b"\r\n") in joined}
 
     def _mask_own(self, text: str) -> str:
-        for form in self._forms:
+        for form in self.values_in(text):
+            self.masked.add(form)
             text = text.replace(form, MASK)
         return text
 

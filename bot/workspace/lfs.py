@@ -35,6 +35,31 @@ def lacking_pointers(workspace: Workspace, tree: GitTree, paths: Sequence[str]) 
     return {path for path in _in_lfs(workspace, tree, paths) if not is_stored_rightly(path)}
 
 
+def moving_across(
+    workspace: Workspace, base: GitTree, tree: GitTree, paths: Sequence[str]
+) -> set[str]:
+    """Those of the changed paths that take a file out of LFS or into it, with its blob as it was.
+
+    A checkout would then have the pointer for the file, or contents where LFS expects a pointer.
+    """
+    rules = {path for path in paths if path.endswith(".gitattributes")}
+    new = [p for p in files_among(tree, paths) if not base.entry(p) and _is_small(tree, p)]
+    contents = tree.read_many(new) if new else ()
+    new = [path for path, data in zip(new, contents, strict=True) if POINTER.fullmatch(data)]
+    if not rules and not new:
+        return set()
+    before, after = (set(_in_lfs(workspace, side, list(side.paths()))) for side in (base, tree))
+    pointers = {base.blob_id(path) for path in before}
+    moved = {path for path in new if path not in after and tree.blob_id(path) in pointers}
+    entering, leaving = after - before - set(paths), before - after - set(paths)
+    is_stranded = any(_is_pointer(tree, path) for path in leaving)
+    return moved | rules if is_stranded or lacking_pointers(workspace, tree, [*entering]) else moved
+
+
+def _is_pointer(tree: GitTree, path: str) -> bool:
+    return _is_small(tree, path) and bool(POINTER.fullmatch(tree.read(path)))
+
+
 def _in_lfs(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> list[str]:
     """The files for which the tree's own `.gitattributes` name the LFS filter."""
     named = filters_in(workspace, tree, files_among(tree, paths))

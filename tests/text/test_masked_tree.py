@@ -23,3 +23,14 @@ def test_a_value_goes_back_only_to_the_file_that_had_it():
     restored = File(b"password-one!\n")
     expected = changes | {"one": restored, "renamed": restored}
     assert MASKED.unmasked(changes, {"renamed": "one"}) == expected
+
+
+def test_a_new_mask_is_not_taken_for_the_files_value_if_it_may_stand_for_another():
+    redact = Redactor(["password-one", "password-two"])
+    masked = MaskedTree(MemoryTree(FILES), redact)
+    kept, gained = {"one": File(b"[redacted]!")}, {"one": File(b"[redacted] [redacted]")}
+    redact("password-one")
+    assert masked.unmasked(gained, {}) == {"one": File(b"password-one password-one")}
+    redact("password-two")
+    assert masked.unmasked(gained, {}) == gained
+    assert masked.unmasked(kept, {}) == {"one": File(b"password-one!")}

@@ -1,5 +1,8 @@
 import base64
 import hashlib
+import html
+import json
+from functools import partial
 from urllib.parse import quote
 
 import pytest
@@ -102,3 +105,9 @@ def test_a_checksum_below_a_keys_banner_is_no_key():
 @pytest.mark.parametrize("before", ["token%3D", "Bearer%20", "t%253d", "\\u003d", "\\n", "\x1b[1m"])
 def test_a_token_is_masked_straight_after_an_escape(before):
     assert Redactor([])(before + SHAPED["GitHub token"]) == before + "[redacted]"
+
+
+@pytest.mark.parametrize("value", ["q7Lm\\2Zp9", "q7'Lm\\2Zp9", "q7'Lm\"2Zé9", "q7&Lm<2Zp9"])
+@pytest.mark.parametrize("show", [repr, partial(json.dumps, ensure_ascii=False), html.escape])
+def test_a_value_with_punctuation_is_masked_as_programs_print_it(value, show):
+    assert Redactor([value])(show(value)).strip("'\"") == "[redacted]"
