@@ -23,6 +23,7 @@ PERSONAL_SETTINGS = re.compile(
     r"""(.*/)?(
         (bin|Scripts)/(pre|post)?(de)?[Aa]ctivate(\.\w+)? | etc/conda/.+ | conda-meta/state
         | pip\.(conf|ini) | uv\.toml | gradle\.properties | \.(git|bundle)/config
+        | [^/]+\.tfvars(\.json)?
         | \.(npmrc|yarnrc(\.yml)?|condarc|pypirc|netrc|git-credentials|env(\.[^/]+)?)
     ) | auth\.json""",
     re.VERBOSE,
@@ -34,6 +35,8 @@ TOOL_SETTINGS = re.compile(
     re.VERBOSE,
 )
 """Files in which a tool may have recorded a token, or an address with a login."""
+COPIED_RESOURCES = re.compile(r"(scala-[^/]+/)?(test-)?classes/.+(?<!\.class)")
+"""Maven and sbt copy the project's resources into `target`, the ignored ones too."""
 LOGIN_IN_URL = re.compile(rb"https?://[^/\s@\"'$]+@|://[^/\s@:\"']+:[^/\s@\"'$]+@")
 PASSWORD_SETTING = re.compile(
     rb"(passw(or)?d|passphrase|token|secret|_auth|_key)\w*[\"']?[ \t]*[=:][ \t\"']*[^\s\"'$]",
@@ -62,6 +65,8 @@ class SecretFiles:
         """The same for a file inside a dependency folder, where only settings count."""
         if PERSONAL_SETTINGS.fullmatch(name):
             return self._reason(f"{folder}/{name}", is_personal=True)
+        if COPIED_RESOURCES.fullmatch(name):
+            return self._reason(f"{folder}/{name}", is_personal=False)
         if not TOOL_SETTINGS.fullmatch(name):
             return None
         start = _start(self._root / folder / name)

@@ -8,7 +8,7 @@ import pytest
 from bot.text.secrets import Redactor
 from bot.tree import SYMLINK, File
 from bot.workspace import Workspace, secret_files
-from bot.workspace.lfs import lacking_pointers
+from bot.workspace.lfs import lacking_pointers, moving_across
 from bot.workspace.scratch import Scratch
 from tests.repos import Repo
 
@@ -175,6 +175,9 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
         ".venv/bin/activate": "export DB_PASSWORD=hunter2",
         ".venv/bin/deploy": f"#!/bin/sh\necho {TOKEN}",
         ".venv/lib/python3/site-packages/local.pth": "the-jobs-own-1",
+        "out/prod.tfvars": 'db_password = "hunter2"',
+        "out/target/classes/secrets.properties": "db=hunter2",
+        "out/target/classes/config/app.yml": TOKEN,
         "node_modules/a/.npmrc": "",
         "node_modules/b/.git/config": "url = https://me:pw@git.test/b",
     }
@@ -183,6 +186,8 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
         "venv/pyvenv.cfg": "",
         "venv/lib/certifi/cacert.pem": "",
         "out/app.js": "",
+        "out/pom.xml": "",
+        "out/target/classes/app.properties": "port=80",
         ".venv/pyvenv.cfg": "",
         ".venv/bin/activate.fish": "set -gx PATH $PATH",
         ".venv/bin/secret": "#!/bin/sh\n# --proxy http://user:pass@host",
@@ -271,3 +276,22 @@ def test_the_copy_is_made_in_the_runners_folder(repo, tmp_path, lay, monkeypatch
     repo.commit({"a": "1"})
     scratch, _ = lay(Workspace.find(repo.path))
     assert scratch.directory.is_relative_to(tmp_path)
+
+
+def test_a_file_cannot_leave_or_enter_lfs_with_its_blob_as_it_was(repo):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 4\n"
+    rule = "*.csv filter=lfs\n"
+    repo.commit({".gitattributes": rule, "a.csv": pointer, "b.png": "raw"})
+    workspace = Workspace.find(repo.path)
+    base = workspace.tree("HEAD")
+
+    def crossing(path, text):
+        tree = workspace.change(base, {path: File(text.encode())})
+        return moving_across(workspace, base, tree, [path]) == {path}
+
+    assert crossing("a.txt", pointer)
+    assert crossing(".gitattributes", "")
+    assert crossing(".gitattributes", rule + "*.png filter=lfs\n")
+    assert not crossing("c.csv", pointer)
+    assert not crossing("fixture.txt", pointer.replace("size 4", "size 5"))
+    assert not crossing(".gitattributes", rule + "*.zip filter=lfs\n")
