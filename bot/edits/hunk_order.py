@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from bot.edits.document import Document, Splice
 from bot.edits.headings import title
@@ -27,8 +27,13 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
     authors = [-1] * len(document.lines)
     believed = _numbers_hold(document, hunks)
     forgiving = False
+    deferred = _about_new_code(document, hunks)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         placed, failed = _place_each(document, waiting, believed=believed, forgiving=forgiving)
+        for n in deferred & placed.keys():
+            failed[n] = NotFound()
+            del placed[n]
+        deferred = set()
         for n, placement in list(placed.items()):
             if any(max(authors[s.start : s.end], default=-1) > n for s in placement.splices):
                 failed[n] = NotFound("Its lines are not in the file until a later hunk adds them.")
@@ -59,6 +64,23 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
         if isinstance(result, Rejected) and not isinstance(result, Harmless):
             result.closest = result.closest or closest(document, hunks[n])
     return document, [results[n] for n in range(len(hunks))]
+
+
+def _about_new_code(document: Document, hunks: Sequence[Hunk]) -> set[int]:
+    """The hunks that show only lines which the reply added before its last prose.
+
+    Such a hunk may correct the new code, so it must not simply land in what that was copied from.
+    """
+    found, added = set(), ""
+    for _, group in groupby(enumerate(hunks), lambda pair: pair[1].passage):
+        passage = list(group)
+        for n, hunk in passage if added else ():
+            shown = "\n".join(["", *document.keys_of(hunk.old), ""])
+            if document.keys_of(hunk.texts(" ")) and shown in added:
+                found.add(n)
+        for _, hunk in passage:
+            added += "\n".join(["", *document.keys_of(hunk.texts("+")), ""])
+    return found
 
 
 def _place_each(

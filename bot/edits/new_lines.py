@@ -90,14 +90,16 @@ def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Seq
     """
     texts = iter(added)
     lines = [(line, next(texts) if line.op == "+" else document.lines[row]) for line, row in steps]
-    depths = [
-        (line.op, _depth(line.text), _depth(real)) for line, real in lines if line.text.strip()
-    ]
+    filled = [(line, real) for line, real in lines if line.text.strip()]
+    depths = [(line.op, _depth(line.text), _depth(real)) for line, real in filled]
     for (op_above, shown_above, real_above), (op, shown, real) in pairwise(depths):
-        # One column is a lost or doubled marker.
-        if op_above != " " and op == " " and abs(shown - real) > 1:
-            if (shown > shown_above, shown < shown_above) != (real > real_above, real < real_above):
-                return True
+        # One column is only a lost or doubled marker.
+        if op_above == " " or op != " " or abs(shown - real) <= 1:
+            continue
+        wraps = op_above == "+" and shown > shown_above == real
+        alike = (shown > shown_above, shown < shown_above) == (real > real_above, real < real_above)
+        if wraps or not alike:
+            return True
     return False
 
 

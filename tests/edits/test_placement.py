@@ -192,6 +192,7 @@ SAVE = "def save(a):\n    if a.old:\n        return\n    if a.new:\n        add(
     [
         "         return\n-    if a.new:\n     add(a)\n     commit(a)\n",
         "-    if a.new:\n     add(a)\n",
+        "+    if a.done:\n         commit(a)\n",
         "         add(a)\n+    if a.done:\n         commit(a)\n",
         "-        add(a)\n+        add(a, now)\n         commit(a)\n",
     ],
@@ -204,3 +205,15 @@ def test_context_that_is_shown_moving_into_or_out_of_a_block_is_asked_for_again(
 def test_context_keeps_its_nesting_when_all_of_a_hunk_is_shifted():
     outcome = run(diff("-if a.new:\n+if a.fresh:\n     add(a)\n commit(a)\n"), {"cart.py": SAVE})
     assert outcome.files == {"cart.py": SAVE.replace("a.new", "a.fresh")}
+
+
+def test_a_correction_to_new_code_does_not_land_in_the_code_that_it_was_copied_from():
+    copy = "+\n+def fee(amount, rate):\n+    owed = amount * rate\n+    owed = math.ceil(owed)\n"
+    first = diff(f" import math\n{copy}") + "\nOne correction:\n\n"
+    hunk = "     owed = amount * rate\n-    owed = math.ceil(owed)\n+    owed = int(owed)\n"
+
+    unclear = run(first + diff(hunk))
+    assert (unclear.statuses, "ambiguous" in unclear.reasons) == (["placed", "rejected"], True)
+    for name, in_old_code in (("fee", False), ("tax", True)):
+        text = run(first + diff(f"@@ ... @@ def {name}(amount, rate):\n{hunk}")).files["cart.py"]
+        assert (text.index("int(owed)") > text.index("def tax")) == in_old_code
