@@ -132,6 +132,7 @@ class Chat:
             config.roles.get(role, RoleConfig()).max_tokens,
             effort=role_effort(config, role),
             harder=self.harder,
+            last=job.task.lite,
         )
         self._messages += [turn, Message("assistant", reply.text, raw=reply.raw)]
         self.must_finish = False
@@ -142,9 +143,9 @@ class Chat:
         meter = self._job.meter
         if self._job.task.lite:
             return ""
-        review_follows = self.edits and "review" in self._job.tools.config.roles
         tokens = self._used() + estimate(text) + MIN_TOKENS
-        short = not meter.affords(self._model, tokens, calls=3 if review_follows else 2)
+        # A review needs no reserve of its own: these two are priced far above their usual cost.
+        short = not meter.affords(self._model, tokens, calls=2)
         self.told_to_finish = short or self.must_finish or self.spent_its_tokens()
         left = meter.left(self._model)
         return join(

@@ -63,14 +63,15 @@ class AnthropicModel(StreamedModel):
     def _body(self, request: Request) -> dict[str, Any]:
         messages = [_message(message) for message in request.messages]
         # Each call of a run extends the last, so the next one finds this prefix in the cache.
-        messages[-1]["content"][-1] |= CACHED
+        cached = {} if request.last else CACHED
+        messages[-1]["content"][-1] |= cached
         body: dict[str, Any] = {
             "model": self.endpoint.model,
             "messages": messages,
             "max_tokens": request.max_tokens,
         }
         if request.system.strip():
-            body["system"] = [{"type": "text", "text": request.system} | CACHED]
+            body["system"] = [{"type": "text", "text": request.system} | cached]
         if request.effort:
             body["output_config"] = {"effort": request.effort}
             if self._adaptive:  # Before Claude 5, a model thinks only when it is told that it may.

@@ -99,6 +99,7 @@ class Meter:
         effort: Effort | None = None,
         harder: bool = False,
         once: bool = False,
+        last: bool = False,
     ) -> Reply:
         """A reply with text. If it stopped at `length` or was `cut`, the caller may continue it.
 
@@ -106,7 +107,7 @@ class Meter:
         With `once` nothing is tried again, so thinking may leave the reply without text.
         """
         turns = tuple(replace(message, text=self._outgoing(message.text)) for message in messages)
-        asked = Request(self._outgoing(system), turns, max_tokens or 0, effort)
+        asked = Request(self._outgoing(system), turns, max_tokens or 0, effort, last)
         if harder and self._covers(model.name, asked, REPLY_TOKENS):
             effort = more_effort(effort)
         learnt = self._learnt(model.name)
@@ -154,7 +155,7 @@ class Meter:
         turns = asked.messages
         if learnt.blind:
             turns = tuple(replace(turn, images=()) for turn in turns)
-        request = without_stale_items(name, Request(asked.system, turns, cap, effort))
+        request = without_stale_items(name, Request(asked.system, turns, cap, effort, asked.last))
         if size := window(name):
             fitting = size - prompt_tokens(request) - learnt.undercount
             request = replace(request, max_tokens=min(cap, max(fitting, SMALLEST_CAP)))

@@ -46,6 +46,8 @@ class Request:
     max_tokens: int
     effort: Effort | None = None
     """How hard to think. None leaves it to the provider, and a model may ignore it."""
+    last: bool = False
+    """No later request will start with this one, so a provider need not cache it."""
 
     @property
     def texts(self) -> tuple[str, ...]:

@@ -176,7 +176,7 @@ class StreamedModel(ABC):
         messages = request.messages
         if not self._takes_raw_items:
             messages = tuple(replace(message, raw=None) for message in messages)
-        return Request(request.system, messages, cap, effort)
+        return replace(request, messages=messages, max_tokens=cap, effort=effort)
 
     def _collect(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         arrival, problem = Arrival(on_text), ""

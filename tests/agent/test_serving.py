@@ -302,3 +302,19 @@ def test_a_full_window_sheds_the_oldest_output_and_keeps_the_rest():
     assert (len(after), after[0], after[1::2]) == (len(before), before[0], before[1::2])
     assert "dropped to make room" in after[2].text
     assert "line 5" in after[-1].text
+
+
+def test_a_small_budget_with_a_reviewer_still_pays_for_a_probe():
+    replies = [FIX + run_block("count 1"), DONE, "No objections."]
+    replies = [costing(reply, 0.03) for reply in replies]
+    run, model = play(*replies, shell=True, roles=REVIEW, budget=0.16)
+
+    assert LAST_TURN not in model.heard(0)
+    assert (run.outcome, len(run.commands), run.calls[-1].role) == ("passed", 1, "review")
+
+
+@pytest.mark.parametrize("lite", [True, False])
+def test_only_a_lite_run_says_that_no_call_follows(lite):
+    _, model = play(FIX, task={"lite": lite})
+
+    assert model.requests[0].last == lite

@@ -35,6 +35,12 @@ def test_a_later_call_reads_the_earlier_prompt_from_the_cache(server, claude, se
     assert second.cost < first.cost / 10
 
 
+def test_a_call_that_none_will_follow_pays_for_no_cache_write(server, claude, session):
+    server.replies = ["Only."]
+    session.ask(claude, "code " * 4000, last=True)
+    assert session.calls[0].usage.cache_write == 0
+
+
 def test_images_reach_the_model(server, model, session):
     server.replies = ["A logo."]
     session.ask(model, images=(PICTURE,))
