@@ -135,7 +135,9 @@ def _modest(line: str) -> str:
     if rest.lower().startswith("/gpte"):
         return f"{lead}&sol;{rest[1:]}"
     if re.search(rf"(?i)^[\W_]*+{_CLAIM}|(?:\*\*|__)\W{{0,3}}{_CLAIM}", rest):
-        return f"{lead}The model says: " + re.sub(r"^#+ |\*\*|__", "", rest)
+        # An open box claims nothing, and behind other words it would be no box.
+        speaker = "" if lead.strip(" \t>") and rest.startswith("[ ] ") else "The model says: "
+        return lead + speaker + re.sub(r"^#+ |\*\*|__", "", rest)
     if not lead.strip():
         rest = re.sub(r"^(?:\*\*([^*`]+)\*\*|__([^_`]+)__(?= |$))", r"*\1\2*", rest)
     return lead + re.sub(r"^##? ", "### ", rest)

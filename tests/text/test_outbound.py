@@ -91,3 +91,10 @@ def test_plain_text_cannot_steer_git_or_ci():
 def test_a_log_line_is_no_workflow_command_and_no_escape():
     text = "\x1b[31mred\x1b]0;title\x07\r  ::add-mask::a\n##[error]b\nstd::vector"
     assert log(text) == "red\n  : :add-mask::a\n## [error]b\nstd::vector"
+
+
+def test_an_open_box_stays_a_box_whatever_it_asks_for():
+    boxes = "- [ ] All tests pass\n1. [ ] Cost: show it in the cart"
+    assert prose(boxes) == boxes
+    assert prose("- [ ] **Tests pass.**") == "- [ ] Tests pass."
+    assert "The model says: " in prose("[ ] Tests pass")
