@@ -49,6 +49,8 @@ def fence_in(line: str) -> Fence | None:
 
 def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool]:
     """The index of the block's closing fence or last line, and whether it was left open."""
+    if fence.language == "template" and (end := _end_past_inner_blocks(lines, start, fence)):
+        return end, False
     left_open = False
     for at in range(start + 1, len(lines)):
         if fence.closed_by(lines[at]):
@@ -63,6 +65,19 @@ def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool
             if not creates and _only_other_blocks(lines, at, fence):
                 return at - 1, True
     return len(lines), True
+
+
+def _end_past_inner_blocks(lines: Sequence[str], start: int, fence: Fence) -> int | None:
+    """Pull request templates hold blocks of their own, such as `release-note`."""
+    inner = False
+    for at in range(start + 1, len(lines)):
+        if fence.reopened_by(lines[at]):
+            break
+        if fence.closed_by(lines[at]) and not inner:
+            return at
+        if fence.rivals(fence_in(lines[at])):
+            inner = not inner
+    return None
 
 
 def _only_other_blocks(lines: Sequence[str], start: int, fence: Fence) -> bool:

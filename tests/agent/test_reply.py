@@ -78,3 +78,10 @@ def test_each_item_of_a_review_is_one_objection_with_its_further_lines():
 def test_a_look_up_with_no_known_verb_is_not_a_final_reply():
     assert read("Let me see.\n\n```lookup\nround_half_up\nsrc/cart.py\n```").wants_more
     assert not read("Done.\n\n```lookup\n```").wants_more
+
+
+def test_a_template_keeps_the_blocks_inside_it():
+    template = "Note:\n```release-note\nNONE\n```\n- [x] Tried"
+    reply = read(f"Done.\n\n```template\n{template}\n```\n\n```description\nAll\n```")
+    assert (reply.summary, reply.block("template")) == ("Done.", template)
+    assert reply.block("description") == "All"
