@@ -183,6 +183,11 @@ def _file(file: Shown) -> str:
 
 def _patches(run: Run, room: int, *, main: bool) -> str:
     """The held patches, and with `main` the run's own, in at most `room` characters."""
+    if main and run.patch and run.marks.merge:
+        return (
+            "**No patch is shown,** because a patch cannot record a merge, and this one may still "
+            "have conflict markers. It is in the run record, which is the job's `run-file` output."
+        )
     if run.secret_in_patch and ((main and run.patch) or run.held):
         return (
             "**No patch is shown,** because a changed file holds one of the job's secrets. "

@@ -46,6 +46,7 @@ def test_a_merge_that_keeps_one_marker_is_never_pushed(world):
 
     assert (world.say(number, "/gpte fix").outcome, world.tip("work")) == ("failing", tip)
     assert "not every conflict was resolved" in world.comments(number)[0]
+    assert "git apply" not in world.comments(number)[0]
 
 
 def test_a_file_that_one_side_deleted_does_not_pass_for_resolved(world):
