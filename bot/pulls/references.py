@@ -87,7 +87,9 @@ class References:
     def _permalinks(self, text: str) -> Iterable[re.Match[str]]:
         link = self.reader.link
         start = re.escape(f"{link.server}/{link.repository}/blob/")
-        path = r"(?P<path>[^\s#?<>()\[\]\"`]*[^\s#?<>()\[\]\"`.,;:!])"
+        # Folders such as `(auth)` and `[id]` are common, and a lone bracket ends a Markdown link.
+        paired = r"\([\w.%-]+\)|\[[\w.%-]+\]"
+        path = rf"(?P<path>(?:[^\s#?<>()\[\]\"`]|{paired})*[^\s#?<>()\[\]\"`.,;:!*'])"
         lines = r"(?:#L(?P<first>\d{1,9})(?:C\d+)?(?:-L(?P<last>\d{1,9}))?)?"
         return re.finditer(rf"(?i){start}(?P<ref>\w[\w.-]*)/{path}(?:\?plain=1)?{lines}", text)
 
@@ -115,4 +117,6 @@ class References:
 def _commit(link: Connection, ref: str) -> str | None:
     if re.fullmatch(r"[0-9a-f]{40}", ref):
         return ref if link.remote.obtain(ref) else None
+    if ref == "HEAD":
+        return link.remote.fetch(ref)
     return link.remote.fetch(f"refs/heads/{ref}") or link.remote.fetch(f"refs/tags/{ref}")

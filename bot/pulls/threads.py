@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from bot.agent.prompts import join
 from bot.errors import ForgeError
-from bot.forge.types import ReviewComment, User
+from bot.forge.types import ReviewComment, Unavailable, User
 from bot.pulls.admissible import Reader, place, quoted
 from bot.pulls.comments import Status, entries
 from bot.pulls.connection import Connection
 from bot.pulls.markers import PREFIX, digest
-from bot.report.layout import count, names, phrase
+from bot.report.layout import count, name, names, phrase
 from bot.run import ReviewThread, Run
 from bot.text.secrets import Redactor
 from bot.workspace import Commit, standing
@@ -22,7 +22,7 @@ MAX_THREADS = 40
 DONE, DECLINED = "answered", "asked"
 """The outcomes in the marks of gpte's replies. With these two, later runs are shown the reply."""
 UNREAD = "This answer leaves out a comment here that is newer than the request, or not a writer's."
-MARKER = re.compile(r"[*_\s]*(not done|done)[*_]*[:.][*_]*\s*", re.IGNORECASE)
+MARKER = re.compile(r"(?i)[*_\s]*(not done|done)[*_]*(?:[:.]|\s*[\u2013\u2014]|\s+-\s|$)[*_]*\s*")
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,12 @@ def answer_threads(
         in_thread = [comment for comment in inline if comment.thread == thread.id]
         if not set(thread.remarks).issuperset(_remarks(in_thread)):
             text = join(text, UNREAD)
-        reply.show(text, outcome=outcome)
+        try:
+            reply.show(text, outcome=outcome)
+        except ForgeError as error:
+            if isinstance(error, Unavailable):
+                raise
+            run.notes.append(f"The thread on {name(thread.path)} got no reply. {error.cause}")
 
 
 def _answer(said: str, run: Run) -> tuple[str, str | None]:
@@ -146,7 +151,7 @@ def _answer(said: str, run: Run) -> tuple[str, str | None]:
     words = phrase(said[marker.end() :] if marker else said, 1000)
     commit = run.delivery.commit if run.patch else None
     if not marker:
-        return words, DECLINED
+        return f"{_state_of(run)} The model said: {words}".lstrip(), DECLINED
     if marker[1].lower() == "not done":
         return f"**Not done.** {words}", DECLINED
     if not commit:
@@ -154,3 +159,10 @@ def _answer(said: str, run: Run) -> tuple[str, str | None]:
     if run.outcome in ("passed", "untested"):
         return f"**Done** in {commit}. {words}", DONE
     return f"**Tried** in {commit}, but the run ended as `{run.outcome}`. {words}", None
+
+
+def _state_of(run: Run) -> str:
+    """Goes before words that gpte cannot read, which may claim more than is so."""
+    if not (run.patch and run.delivery.commit):
+        return "This run added no commit."
+    return "" if run.done else f"This run ended as `{run.outcome}`."

@@ -238,3 +238,41 @@ def test_a_token_that_may_not_ask_about_writers_still_reads_the_issue(world):
     assert ("round once" in task.prompt, task.background) == (True, "")
     assert "their comments were left out" in notes[0]
     assert len(world.github.lines("/permission")) == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "commit", "reply"),
+    [
+        ("Done \u2014 renamed.", None, "**Not done:** this run added no commit."),
+        ("Done", "work", "**Tried** in"),
+        ("Fixed it.", None, "This run added no commit. The model said: Fixed it."),
+        ("Done, mostly.", "work", "This run ended as `failing`. The model said: Done, mostly."),
+    ],
+)
+def test_an_answer_in_other_words_claims_no_more_than_is_so(world, number, said, commit, reply):
+    thread = world.github.inline(number, "Why?", "cart.py", 1)["id"]
+    task, _ = ask(world, number, "/gpte go")
+    answer(world, task, {thread: said}, commit and world.tip(commit), "failing")
+    assert reply in world.comments(number, inline=True)[0]
+
+
+def test_a_thread_that_takes_no_reply_does_not_stop_the_others(world, number):
+    threads = [world.github.inline(number, "Why?", "cart.py", line)["id"] for line in (1, 2)]
+    task, _ = ask(world, number, "/gpte go")
+    world.github.fail(Status(422), f"{threads[0]}/replies", forever=True)
+
+    run = answer(world, task, dict.fromkeys(threads, "Done: it does."), world.tip("work"))
+
+    assert len(world.comments(number, inline=True)) == 1
+    assert "The thread on `cart.py` got no reply." in run.notes[0]
+
+
+def test_a_link_to_code_may_have_brackets_in_its_path_and_markdown_around_it(world):
+    world.push("main", {"app/(auth)/[id]/page.tsx": "one\ntwo\n"})
+    blob = f"{world.github.url}/{REPOSITORY}/blob"
+    page = f"[here]({blob}/main/app/(auth)/%5Bid%5D/page.tsx#L2)"
+
+    task, notes = ask(world, 1, f"/gpte see {page} and (**{blob}/HEAD/cart.py**)")
+
+    assert (task.files, notes) == (("app/(auth)/[id]/page.tsx", "cart.py"), [])
+    assert "lines 2-2\ntwo\n" in task.background
