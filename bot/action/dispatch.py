@@ -1,7 +1,6 @@
 """Turns a label or a `/gpte` command into a task, and hands it to the orchestrator."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -32,6 +31,10 @@ from bot.work.undo import undo
 
 NOT_FOR_FORKS = NoSandbox(
     "A fork's code is never run without a sandbox.", "Remove `sandbox: none` to have it tested."
+)
+NO_LOGS = (
+    "gpte could not read the CI logs, so it went only by its own checks. That takes "
+    "`actions: read`, and logs that have not expired."
 )
 
 
@@ -270,18 +273,23 @@ class Dispatcher:
             facts["threads"] = ()  # Red CI or a conflict is no occasion to answer a reviewer.
         has_code = self.on_pull or self.branch.tip is not None
         if command.verb == "fix" and has_code and trigger.kind not in ("inline", "review"):
-            facts["prompt"] = tagged("failures", self._failed_logs())
+            logs = self._failed_logs()
+            facts["prompt"] = tagged("failures", logs or "")
+            if logs is None:
+                notes = [*notes, NO_LOGS]
         elif command.verb in ("fix", "continue"):
             facts["mode"] = "edit"  # There is an issue or a review comment to work on.
         return task.model_copy(update=facts), notes
 
-    def _failed_logs(self) -> str:
-        """Empty if they cannot be read, which takes `actions: read`."""
+    def _failed_logs(self) -> str | None:
+        """Empty if no CI job is red, and None if they cannot be read."""
         github, failed = self.host.link.github, list(self.trigger.failed)
         if not self.trigger.unasked:
-            with suppress(ForgeError):
+            try:
                 failed = github.failed_jobs(self.branch.tip or "", own_workflow(self.host.env))
-        return github.logs_of(failed)
+            except ForgeError:
+                return None
+        return (github.logs_of(failed) or None) if failed else ""
 
     def _help(self) -> None:
         run = Run(task=place_of(self.trigger), outcome="answered")

@@ -13,7 +13,7 @@ from bot.pulls.connection import Host
 from bot.pulls.slash_commands import parse_command
 from bot.pulls.trigger import Trigger
 from bot.report.layout import name, names
-from bot.run import Run, Task
+from bot.run import Run, Task, Trailer
 from bot.work import branch_names
 
 TRIES = 3
@@ -95,6 +95,8 @@ def _newly_red(host: Host, event: Trigger, branch: Branch) -> tuple[FailedJob, .
     github, own = host.link.github, own_workflow(host.env)
     if event.commit != branch.tip:
         raise Leave("the run that failed was for an earlier commit")
+    if branch.commits and branch.commits[0].trailer(Trailer.UNDO):
+        raise Leave("its latest commit is an undo, and a repair might put back what was undone")
     failed = github.failed_jobs(event.commit, own)
     if not failed:
         raise Leave("none of its CI jobs is red")

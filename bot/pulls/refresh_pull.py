@@ -84,7 +84,7 @@ def _refresh_branch(host: Host, name: str, config: Config) -> Branch:
     merged, conflicts = workspace.merge(*sides)
     if conflicts:
         raise GitError(
-            f"`{branch.name}` has a person's commits, and conflicts in {code(conflicts[0])}.",
+            f"`{branch.name}` has further commits, and conflicts in {code(conflicts[0])}.",
             f"Merge `{branch.base}` into it by hand, or delete it to start afresh.",
         )
     start = Start(merged.id if behind else branch.tip, before=branch.base_tip)

@@ -4,11 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from bot.action.dispatch import NO_LOGS, Dispatcher
 from bot.action.follow import follow_ups
 from bot.forge.types import User
 from bot.pulls.comments import Status
+from bot.pulls.slash_commands import Command
 from bot.pulls.trigger import Trigger
 from bot.run import Call, Run, Task, Usage
+from bot.work.journal import Journal
+from bot.workspace.repository import GPTE
+from tests.servers.github import faults
 
 BRANCH = "gpte/issue-1"
 
@@ -107,3 +112,23 @@ def test_a_conflict_that_needs_a_person_is_told_once_and_is_no_try(followed):
 
     assert "tried this already" in decide(followed, push)
     assert decide(followed, red(followed)).number == 2
+
+
+def test_what_a_writer_undid_is_not_done_again_to_mend_ci(followed):
+    message = f"Revert\n\nGpte-Undo: {followed.tip(BRANCH)}\nGpte-Outcome: passed\n"
+    followed.github.git.commit(BRANCH, {"NOTES": "1\n"}, message, "gpte", "main", email=GPTE.email)
+    assert "is an undo" in decide(followed, red(followed))
+
+
+@pytest.mark.parametrize("refused", ["/logs", "/actions/runs", "nothing"])
+def test_a_fix_says_when_it_could_not_read_why_ci_is_red(followed, refused):
+    host = followed.host()
+    subject = host.link.github.issue(2)
+    trigger = replace(
+        red(followed), number=2, unasked=None, subject=subject, command=Command("fix")
+    )
+    followed.github.fail(faults.Status(403), refused, forever=True)
+
+    task, notes = Dispatcher(host, trigger, [], Journal(), None)._task(trigger)
+
+    assert (NO_LOGS in notes) == (not task.prompt) == (refused != "nothing")
