@@ -10,7 +10,7 @@ from bot.project.paths import matcher
 from bot.tree import Entry, MemoryTree, Tree
 
 IN_ANY_FOLDER = "AGENTS.md"
-AT_THE_TOP = (IN_ANY_FOLDER, "CLAUDE.md", ".github/copilot-instructions.md")
+AT_THE_TOP = (IN_ANY_FOLDER, "CLAUDE.md", ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ def test_each_file_at_the_top_is_sent_once():
     extra = {
         "AGENTS.md": "Use tabs.\n",
         "CLAUDE.md": "Use tabs.\n",
+        ".claude/CLAUDE.md": "Be brief.\n",
         ".github/copilot-instructions.md": "Use cents.\n",
     }
     _, model = play(FIX, extra=extra)
-    for rule in ("Use tabs.", "Use cents."):
+    for rule in ("Use tabs.", "Use cents.", "Be brief."):
         assert rule in model.requests[0].system
         assert sent(model).count(rule) == 1
 
