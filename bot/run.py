@@ -325,6 +325,8 @@ class Trailer(StrEnum):
     TASK = "Gpte-Task"
     UNDO = "Gpte-Undo"
     COMMENT = "Gpte-Comment"
+    MISSING = "Gpte-Never-Landed"
+    HELD = "Gpte-Held-Back"
 
 
 class Marks(Frozen):

@@ -4,7 +4,6 @@ People's words stay: all that they write around gpte's sections, a title that th
 template that they have worked on.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,23 +15,22 @@ from bot.agent.prompts import join
 from bot.forge.types import Pull
 from bot.pulls import markers
 from bot.pulls.branches import Branch
-from bot.report.commits import summary_in
+from bot.pulls.template import posted, without_ticks
+from bot.report.commits import paths_in, summary_in
 from bot.report.cost import with_total
-from bot.report.layout import clip, prose
-from bot.run import Run, Trailer
-from bot.text.decoding import as_text
-from bot.text.inbound import visible
+from bot.report.layout import clip
+from bot.run import Held, Run, Trailer, Verdict
 from bot.text.secrets import redact_run
-from bot.tree import SYMLINK, Tree
 from bot.work.undo import began_as_gptes
 from bot.workspace import Commit, standing
 
 MAX_BODY = 65_000
 MAX_SUMMARY = 4_000
-MAX_TEMPLATE = 8_000
-TEMPLATE_FOLDERS = (".github/", "", "docs/")
-TICK = re.compile(r"(`[^`\n]+`)|(?<![\w\])])\[ ?[xX\u2713\u2714] ?\](?![(\[])")
-"""Anywhere but in a code span: templates have boxes in tables, in code blocks and side by side."""
+UNFINISHED = {
+    "partial": "was partial",
+    "over-budget": "was over budget",
+    "error": "was cut short",
+}
 
 
 class Described(BaseModel):
@@ -52,17 +50,6 @@ class Page:
     body: str
 
 
-def template_in(tree: Tree) -> str:
-    """The pull request template, from the places where GitHub looks for it."""
-    paths = {path.lower(): path for path in tree.paths() if "template" in path.lower()}
-    for folder in TEMPLATE_FOLDERS:
-        for ending in (".md", ".txt", ""):
-            path = paths.get(f"{folder}pull_request_template{ending}")
-            if path and (entry := tree.entry(path)) and entry.mode != SYMLINK:
-                return clip(as_text(tree.read(path)).replace("\r\n", "\n").strip(), MAX_TEMPLATE)
-    return ""
-
-
 def summary_so_far(branch: Branch) -> str:
     """What the description says, or the commits do if it does not cover exactly gpte's."""
     described = _described(branch.pull.body if branch.pull else "")
@@ -75,7 +62,7 @@ def first_page(run: Run, branch: Branch, tools: Tools) -> Page:
     whole = _whole(run, branch, tools)
     template = _filled(whole)
     if run.calls and not template:
-        template = _unticked(visible(run.task.template))
+        template = posted(run.task.template)
     described = _describing(run, whole.summary, branch, report.title(whole), template)
     body = markers.section("description", _text(whole, described))
     with_template = join(body, markers.section("template", template))
@@ -131,15 +118,34 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
         all_undone = _changes_nothing(branch.tip, branch, tools)
         earlier = "" if all_undone and is_new_work else summary_so_far(branch)
         whole.summary = join(earlier, whole.summary if is_new_work else "")
-    whole.notes = whole.notes + [
-        f"Commit {commit.id[:12]} was partial. Check that later commits supply what it lacked."
-        for commit in reversed(kept)
-        if commit.trailer(Trailer.OUTCOME) == "partial" and not run.task.name
-    ]
+    whole.summary = without_ticks(whole.summary)
+    if tip and not run.task.name:
+        for commit in reversed(kept):
+            _recall_gaps(whole, commit, tip, tools)
     if not (run.patch or run.delivery.commit) and run.evidence:
         whole.outcome = run.evidence.verdict
         whole.note_delivery(commit=branch.tip)
     return whole
+
+
+def _recall_gaps(whole: Run, commit: Commit, tip: str, tools: Tools) -> None:
+    """Tests that pass later do not supply what an earlier commit lacked."""
+    missing, held = (paths_in(commit.trailer(key)) for key in (Trailer.MISSING, Trailer.HELD))
+    outcome = "partial" if missing or held else commit.trailer(Trailer.OUTCOME)
+    if outcome not in UNFINISHED:
+        return
+    short, workspace = commit.id[:12], tools.workspace
+    note = f"Commit {short} {UNFINISHED[outcome]}. Check that later commits supply what it lacked."
+    whole.notes = [*whole.notes, note]
+    passed_over = {one.path for one in whole.missing} | {one.path for one in whole.held}
+    passed_over |= set(workspace.changed(workspace.tree(commit.id), workspace.tree(tip)))
+    reason = f"commit {short} lacks a change to it, and no later commit touches it"
+    whole.missing = whole.missing + [
+        Verdict(path=path, status="rejected", reason=reason)
+        for path in missing
+        if path not in passed_over
+    ]
+    whole.held = whole.held + [Held(path=p, reason=reason) for p in held if p not in passed_over]
 
 
 def _changes_nothing(tip: str | None, branch: Branch, tools: Tools) -> bool:
@@ -182,9 +188,7 @@ def _described(body: str) -> Described:
 
 
 def _filled(run: Run) -> str:
-    return _unticked(visible(run.filled_template)) if run.task.template else ""
-
-
-def _unticked(template: str) -> str:
-    """A box vouches for something, and all that gpte vouches for is in its verdict."""
-    return prose(TICK.sub(lambda found: found[1] or "[ ]", template), MAX_TEMPLATE)
+    """After an undo it is blank again, since it spoke of the work that is gone."""
+    if run.marks.undo:
+        return posted(run.task.template)
+    return posted(run.filled_template, run.task.template) if run.task.template else ""

@@ -12,9 +12,10 @@ from bot.pulls.branches import Branch
 from bot.pulls.comments import Status, total_spent
 from bot.pulls.conflicts import find_conflict, push_merge
 from bot.pulls.connection import Host
-from bot.pulls.description import Page, first_page, next_page, summary_so_far, template_in
+from bot.pulls.description import Page, first_page, next_page, summary_so_far
 from bot.pulls.monthly_budget import explain_the_month
 from bot.pulls.push import push
+from bot.pulls.template import template_in
 from bot.pulls.threads import answer_threads
 from bot.run import Marks, Run, Task, recorded
 from bot.text import checklist
@@ -58,7 +59,7 @@ class PullRequest:
 
     def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
         if task.mode == "undo":
-            return task, tools
+            return task.model_copy(update={"template": template_in(self.host.trusted)}), tools
         granted = self.host.grant(tools.config.budget)
         if granted < tools.config.budget:
             tools = replace(tools, config=tools.config.override(budget=granted))

@@ -4,8 +4,10 @@ import re
 import textwrap
 
 from bot.report.layout import clip, join
-from bot.run import Run
+from bot.run import Run, Trailer
 from bot.text.outbound import plain
+
+MAX_PATHS = 10
 
 
 def title(run: Run) -> str:
@@ -16,6 +18,9 @@ def title(run: Run) -> str:
 
 def commit_message(run: Run) -> str:
     fields = {str(key): value for key, value in run.trailers.items()}
+    for key, gaps in ((Trailer.MISSING, run.missing), (Trailer.HELD, run.held)):
+        if paths := list(dict.fromkeys(gap.path or "?" for gap in gaps)):
+            fields[key] = plain(", ".join(paths[:MAX_PATHS]))
     if person := run.task.requester:
         who, address = (re.sub(r"[<>]", "", text) for text in (person.name, person.email))
         fields["Co-authored-by"] = f"{plain(who)} <{address}>"
@@ -37,6 +42,10 @@ def _wrapped(line: str) -> str:
     if line.startswith((" ", "\t")):
         return line
     return textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
+
+
+def paths_in(trailer: str | None) -> list[str]:
+    return trailer.split(", ") if trailer else []
 
 
 def summary_in(message: str) -> str:

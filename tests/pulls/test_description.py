@@ -1,6 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
-from bot.pulls.description import _unticked, template_in
+from bot import report
+from bot.pulls.branches import pull_branch
+from bot.pulls.description import first_page, next_page
+from bot.pulls.template import posted, template_in, without_ticks
+from bot.run import Delivery, Evidence, Held, Marks, Run, Task, Verdict
 from bot.tree import File, MemoryTree
 from tests.shop import FIX, create
 
@@ -69,13 +75,13 @@ def test_undo_takes_back_a_title_that_spoke_of_the_undone_work(world):
     ],
 )
 def test_no_box_stays_ticked_wherever_the_template_has_it(box):
-    assert "[ ]" in _unticked(box)
-    assert "x]" not in _unticked(box).lower()
+    assert "[ ]" in posted(box)
+    assert "x]" not in posted(box).lower()
 
 
 def test_an_index_or_a_link_is_no_box():
     text = "Reads rows[x], `a = [x]` and [x](https://example.com)."
-    assert _unticked(text) == text
+    assert posted(text) == text
 
 
 def test_undo_outlasts_a_rebase_and_an_update_and_only_new_work_closes_the_issue(world):
@@ -94,3 +100,65 @@ def test_undo_outlasts_a_rebase_and_an_update_and_only_new_work_closes_the_issue
     assert "Closes #1" in pull["body"]
 
     assert "Notes." in world.pulls[0]["body"] and "changes nothing" not in world.pulls[0]["body"]
+
+
+def test_a_templates_boxes_and_links_still_work_and_its_tags_are_not_shown():
+    boxes = "- [ ] All tests pass\n- [ ] I read the [guide][Dev] and [faq], not `[faq]`"
+    template = f"{boxes}\n\n[dev]: https://example.com/dev\n[faq]: https://example.com/faq"
+    linked = boxes.replace("[Dev]", "(https://example.com/dev)")
+    linked = linked.replace("[faq],", "[faq](https://example.com/faq),")
+    assert posted(template) == posted(boxes, template) == linked
+
+    code = "```html\n<br>\n```"
+    folded = f"<details>\n<summary>Log</summary>\n\n{code}\n\n</details>"
+    assert posted(folded) == f"Log\n\n{code}"
+
+
+def test_a_checklist_in_the_summary_vouches_for_nothing():
+    code = "```\n- [x] Parsed\n```"
+    assert (
+        without_ticks(f"- [x] Tests pass\n- [ ] Docs\n{code}")
+        == f"- Tests pass\n- [ ] Docs\n{code}"
+    )
+
+
+def described_after(world, earlier, later_files):
+    """The description once tests pass on a branch whose first commit was the run `earlier`."""
+    world.push("gpte/issue-1", {"NOTES": "1\n"}, report.commit_message(earlier))
+    number = world.open_pull("gpte/issue-1", later_files)
+    host = world.host()
+    run = Run(task=Task(prompt=""), evidence=Evidence(verdict="passed"))
+    return first_page(run, pull_branch(host, number), host.tools(host.config)).body
+
+
+def test_what_a_failing_commit_lacked_is_told_until_a_later_one_touches_the_file(world):
+    missing = [Verdict(path=path, status="rejected") for path in ("README.md", "cart.py")]
+    held = [Held(path="ci.yml", reason="protected")]
+    earlier = Run(task=Task(prompt="Go"), outcome="failing", missing=missing, held=held)
+
+    body = described_after(world, earlier, {"cart.py": "\n"})
+
+    assert "**Never landed:**\n- `README.md`" in body and "**Held back:**\n- `ci.yml`" in body
+    assert "was partial" in body and "`cart.py`" not in body
+
+
+@pytest.mark.parametrize("outcome", ["over-budget", "error"])
+def test_passing_tests_do_not_hide_that_a_commit_was_unfinished(world, outcome):
+    body = described_after(world, Run(task=Task(prompt="Go"), outcome=outcome), {"A": "1\n"})
+    assert "Check that later commits supply what it lacked." in body
+
+
+@pytest.mark.parametrize(("words", "left"), [("Adds notes.", False), ("Adds my notes.", True)])
+def test_undo_blanks_the_template_unless_a_person_has_edited_it(world, words, left):
+    number = world.open_own_pull({"NOTES": "1\n"})
+    host = world.host()
+    branch, tools = pull_branch(host, number), host.tools(host.config)
+    task, delivery = Task(prompt="", template="Why?"), Delivery(commit=branch.tip)
+    first = first_page(Run(task=task, filled_template="Why? Adds notes."), branch, tools)
+    pull = replace(branch.pull, body=first.body.replace("Adds notes.", words))
+    undo = Run(task=task, delivery=delivery)
+    undo.mark(Marks(undo=branch.tip))
+
+    body = next_page(undo, branch, pull, tools).body
+
+    assert ("Why?" in body, words in body) == (True, left)
