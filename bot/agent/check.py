@@ -47,6 +47,7 @@ def _read(job: Job, draft: Draft, held: list[str]) -> Draft:
     """With the conflict markers and the syntax errors that the change adds."""
     files = _changed_files(job.tools.workspace, job.base, draft.tree)
     conflicts = conflicts_in(job.tools.workspace, job.base, job.first, draft.tree)
+    conflicts += [path for path in _inherited_conflicts(job, draft.tree) if path not in conflicts]
     parsed = {path: file for path, file in files.items() if path not in (*conflicts, *held)}
     return replace(
         draft,
@@ -54,6 +55,15 @@ def _read(job: Job, draft: Draft, held: list[str]) -> Draft:
         held_conflicts=tuple(path for path in conflicts if path in held),
         syntax_errors=tuple(syntax_errors(job.base, parsed)),
     )
+
+
+def _inherited_conflicts(job: Job, tree: GitTree) -> list[str]:
+    """Those that an earlier run left on the branch, and that this tree still has."""
+    workspace = job.tools.workspace
+    left = conflicts_in(workspace, job.before, job.before, job.base)
+    if not left:
+        return []
+    return [path for path in conflicts_in(workspace, job.before, job.base, tree) if path in left]
 
 
 def _tested(job: Job, draft: Draft, allowed: GitTree, held: list[str], *, final: bool) -> Draft:

@@ -155,17 +155,23 @@ class ScriptedShell:
         return None
 
 
-def play(*replies, extra=None, task=None, recheck=False, steps=(), shell=False, **keys):
-    """A run on the shop, with `extra` files, the `task`'s fields and these config keys."""
+def play(
+    *replies, extra=None, earlier=None, task=None, recheck=False, steps=(), shell=False, **keys
+):
+    """A run on the shop, with `extra` files, the `task`'s fields and these config keys.
+
+    The `earlier` files are those that an earlier run committed to the branch.
+    """
     workspace, model = MemoryWorkspace(), ScriptedModel(list(replies))
     texts = shop.FILES | (extra or {})
-    tree = workspace.store({path: File(text.encode()) for path, text in texts.items()})
+    fork = workspace.store({path: File(text.encode()) for path, text in texts.items()})
+    tree = workspace.change(fork, {p: File(text.encode()) for p, text in (earlier or {}).items()})
     config = bot.Config.model_validate({"test": "test", "prices": PRICES} | keys)
     checks = ScriptedChecks(has_tests=bool(config.test))
     sandbox = NoSandbox("There is no sandbox.", "Nothing is run.")
     tools = Tools(workspace, config, lambda role: model, sandbox, load_prompts(tree), steps=steps)
     tools = replace(tools, rules=HouseRules(tree, config.files.exclude))
     run = bot.Run(task=bot.Task(prompt=shop.REQUEST, **task or {}))
-    job = open_job(run, Start(tree.id, recheck=recheck), tools)
+    job = open_job(run, Start(tree.id, before=fork.id, recheck=recheck), tools)
     work(replace(job, checker=checks, shell=ScriptedShell() if shell else None))
     return run, model

@@ -5,7 +5,7 @@ import pytest
 from bot.agent.check import conflicts_in
 from bot.tree import File
 from tests.agent.scripted import MemoryWorkspace, play
-from tests.shop import FIX, create
+from tests.shop import FIX, FIXED, change, create
 
 MARKS = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs"
 
@@ -24,3 +24,23 @@ def test_a_conflict_that_a_merge_left_among_the_tests_counts(path):
     base, marked = workspace.store({}), workspace.store({path: File(MARKS.encode())})
 
     assert conflicts_in(workspace, base, marked, marked) == [path]
+
+
+@pytest.mark.parametrize("recheck", [False, True])
+@pytest.mark.parametrize(
+    ("path", "outcome"),
+    [("NOTES.md", "failing"), ("cart.py.rej", "failing"), ("tests/data/merged.txt", "passed")],
+)
+def test_a_conflict_that_an_earlier_run_left_still_counts(path, outcome, recheck):
+    run, _ = play(FIX, earlier={path: f"{MARKS}\n"}, recheck=recheck, attempts=1)
+
+    assert run.outcome == outcome
+    assert FIXED.encode() in run.patch
+
+
+def test_the_model_is_asked_to_resolve_what_an_earlier_run_left():
+    resolved = change("NOTES.md", MARKS, "a")
+    run, model = play(resolved, earlier={"NOTES.md": f"{MARKS}\n"}, recheck=True)
+
+    assert run.outcome == "passed"
+    assert "<conflicts>\nNOTES.md" in model.heard(0)
