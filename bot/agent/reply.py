@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from bot import edits
+from bot.agent.prompts import join
 from bot.context import Lookup, parse_lookup_block
 from bot.models.protocol import Reply
 from bot.run import CommandKind
@@ -45,7 +46,7 @@ class Response:
     scripts: tuple[Script, ...]
     title: str
     summary: str
-    """The prose below the title."""
+    """The prose without the title."""
     asks: bool
     """It has the heading `# Questions`."""
     blames_environment: bool
@@ -79,9 +80,14 @@ class Response:
         return found[-1].strip() if found else None
 
     @property
+    def only_asks(self) -> bool:
+        """Its title is `# Questions`, so it describes no change."""
+        return _plain(self.title) == QUESTIONS
+
+    @property
     def has_checklist(self) -> bool:
         """Under the title `# Questions`, checkboxes are choices for a person."""
-        return bool(steps(self.text)) and _plain(self.title) != QUESTIONS
+        return bool(steps(self.text)) and not self.only_asks
 
     @property
     def summary_without_commands(self) -> str:
@@ -122,9 +128,8 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
     prose = (ANSWER.sub("", prose) if threads else prose).strip()
     lines = prose.split("\n")
     whole = [block for block in parsed.blocks if block.closed or not cut_off]
-    heading = TITLE.match(prose)
+    title, summary = _titled(prose)
     items = _items(prose)
-    title = heading[1].strip() if heading else ""
     verdict = _verdict(lines[-1], items)
     return Response(
         text=reply.text.strip(),
@@ -133,7 +138,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         lookups=_lookups(parsed, whole),
         scripts=tuple(_script(block) for block in whole if block.language == "run"),
         title=title,
-        summary=prose[heading.end() :] if heading else prose,
+        summary=summary,
         asks=any(line.startswith("#") and _plain(line) == QUESTIONS for line in lines),
         blames_environment=_plain(title) == ENVIRONMENT,
         approves=verdict == APPROVAL,
@@ -143,6 +148,19 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         mends=tuple(re.findall("`([^`]+)`", " ".join(MENDS.findall(parsed.prose)))),
         answers={int(thread): text.strip() for thread, text in ANSWER.findall(parsed.prose)},
     )
+
+
+def _titled(prose: str) -> tuple[str, str]:
+    """The title, and the rest. Below a remark, a title is the one top-level heading."""
+    if heading := TITLE.match(prose):
+        return heading[1].strip(), prose[heading.end() :]
+    lines, code = prose.split("\n"), fenced_lines(prose)
+    found = [n for n, line in enumerate(lines) if line.startswith("# ") and n not in code]
+    # A marker down there heads only a section.
+    if len(found) != 1 or _plain(lines[found[0]]) in (QUESTIONS, ENVIRONMENT):
+        return "", prose
+    above, title, below = lines[: found[0]], lines[found[0]], lines[found[0] + 1 :]
+    return title[2:].strip(), join("\n".join(above).strip(), "\n".join(below).strip())
 
 
 def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:

@@ -56,3 +56,18 @@ def test_checkboxes_under_a_question_are_no_plan():
     run, _ = play("# Questions\n\n1. Which format?\n- [ ] CSV\n- [ ] JSON", task={"mode": "plan"})
 
     assert run.outcome == "asked"
+
+
+def test_a_title_may_follow_a_remark():
+    final = "The probe is as expected.\n\n# Round totals\n\nTax is not rounded."
+    run, _ = play(f"# Round all\n\n{FIX}{LOOKUP}", final)
+
+    assert run.title == "Round totals"
+    assert run.summary == "The probe is as expected.\n\nTax is not rounded."
+
+
+@pytest.mark.parametrize(
+    "rest", ["# Cause\n\nx\n\n# Cure\n\ny", "# Environment\n\nAny.", "```sh\n# Try it\nls\n```"]
+)
+def test_a_section_or_a_comment_is_no_title(rest):
+    assert play(f"{FIX}\n\n{rest}")[0].title == ""
