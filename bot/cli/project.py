@@ -1,21 +1,24 @@
 """Which folder is the project."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.cli.bookmark import last_used
-from bot.cli.flags import Flags
 from bot.errors import ConfigError
 from bot.workspace import Workspace
 
+if TYPE_CHECKING:
+    from bot.cli.flags import Flags  # `gpte select` would wait for the terminal's libraries.
 
-def open_project(flags: Flags) -> Workspace:
+
+def open_project(flags: "Flags") -> Workspace:
     folder = flags.directory
     if not folder.exists():
         if not flags.write or flags.resume or flags.task:  # More likely a slip than a new project.
             raise ConfigError(f"{folder} does not exist.", "Check it, or add --write to make it.")
         folder.mkdir(parents=True)
     found = Workspace.find(folder)
-    if found and not flags.project and not _stands_alone(folder.resolve(), found, flags):
+    if found and not flags.project and not stands_alone(folder, found, resume=flags.resume):
         return found
     if Path.home().resolve().is_relative_to(folder.resolve()):
         raise ConfigError(
@@ -25,10 +28,11 @@ def open_project(flags: Flags) -> Workspace:
     return Workspace.adopt(folder)
 
 
-def _stands_alone(folder: Path, around: Workspace, flags: Flags) -> bool:
+def stands_alone(folder: Path, around: Workspace, *, resume: bool = False) -> bool:
     """Whether an earlier `gpte DIR` makes this folder the project for this run too."""
+    folder = folder.resolve()
     if not (folder / ".gpte" / "HEAD").exists():
         return False
-    if flags.resume:
+    if resume:
         return last_used(Workspace.adopt(folder).store) > last_used(around.store)
     return folder != around.root and not around.git("ls-files", f":(literal){folder}")

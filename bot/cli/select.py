@@ -13,6 +13,7 @@ from bot.agent.prompts import load_prompts
 from bot.cli.api_keys import environment
 from bot.cli.inputs import read_prompt
 from bot.cli.options import AsJson, Directory, Prompt, PromptFile
+from bot.cli.project import stands_alone
 from bot.config import Config
 from bot.config.loading import config_in_folder
 from bot.context import View
@@ -25,7 +26,7 @@ from bot.run import Shown, Spend, Task, Usage
 from bot.text.invisible import printable
 from bot.text.tokens import estimate
 from bot.tree import Tree
-from bot.work.equip import prompts_on_disk
+from bot.work.equip import project_config, prompts_on_disk
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
 
@@ -64,8 +65,10 @@ def command(
 
 
 def _project(directory: Path) -> tuple[Path, Tree, Config]:
-
     workspace = Workspace.find(directory)
+    if workspace and stands_alone(directory, workspace):
+        own = Workspace.adopt(directory)
+        return own.root, own.snapshot(), project_config(own)
     root = workspace.root if workspace else directory
     if workspace and workspace.resolve("HEAD"):
         return root, workspace.tree("HEAD"), config_in_folder(root)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from bot.run import Run
+from bot.workspace import Workspace
 from tests.context.trees import crowd, functions
 from tests.repos import gpte
 from tests.servers.model import ModelServer
@@ -69,3 +70,13 @@ def test_the_budget_lowers_the_preview_as_it_does_a_run(repo):
     shown = Run.load(Path(json.loads(done.stdout)["run_file"])).shown
     assert sum(file.tokens for file in shown) < 40_000
     assert [file["path"] for file in preview] == [file.path for file in shown]
+
+
+def test_a_folder_that_is_a_project_of_its_own_is_previewed_as_one(repo):
+    repo.commit({"cart.py": CART, ".github/gpte.yml": "files: {exclude: [names.py]}\n"})
+    repo.write({"projects/till/till.py": CART, "projects/till/names.py": CART})
+    Workspace.adopt(repo.path / "projects/till")
+
+    done = gpte("select", "-C", "projects/till", "--json", cwd=repo.path)
+
+    assert [file["path"] for file in json.loads(done.stdout)["files"]] == ["till.py"]
