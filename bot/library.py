@@ -7,10 +7,11 @@ from pathlib import Path
 
 from bot import agent
 from bot.config import Config
+from bot.errors import ConfigError
 from bot.models.protocol import Model
 from bot.run import Run, Task
 from bot.sandbox import Sandbox
-from bot.work.equip import equip, project_config, prompts_on_disk, redactor
+from bot.work.equip import equip, project_config, prompts_on_disk, redactor, with_detected_test
 from bot.work.journal import Journal
 from bot.work.local_destinations import RecordOnly
 from bot.work.orchestrator import Session, carry_out
@@ -29,15 +30,19 @@ def solve(
     """Solve a task on the folder as it stands, and leave its files alone: see `Run.patch`.
 
     By default the config is the folder's `.github/gpte.yml`, with what a repository around it
-    hides or protects, and the sandbox is the one that the config names. A failure is an outcome
-    on the run, not an exception.
+    hides or protects, and a detected test command if it names none. The default sandbox is the
+    one that the config names. A failure is an outcome on the run, not an exception.
     """
     task = Task(prompt=prompt) if isinstance(prompt, str) else prompt
     journal = Journal(redactor(os.environ))
     with journal.catching(task):
+        if not Path(directory).is_dir():
+            raise ConfigError(f"{directory} is not a folder.", "Check the path.")
         workspace = Workspace.adopt(Path(directory))
-        config = config or project_config(workspace)
+        settings = config or project_config(workspace)
         own_prompts = prompts_on_disk(workspace.root)
-        tools = equip(workspace, config, own_prompts, os.environ, model=model, sandbox=sandbox)
+        tools = equip(workspace, settings, own_prompts, os.environ, model=model, sandbox=sandbox)
+        if not config:
+            tools = with_detected_test(tools, workspace.snapshot(), accept=lambda command: True)
         carry_out(task, Session(replace(tools, steps=steps), RecordOnly(workspace), journal))
     return journal.result

@@ -44,3 +44,21 @@ def test_a_folder_in_a_repository_keeps_what_that_hides_and_protects(repo):
 
 def test_every_public_name_loads():
     assert [getattr(bot, name).__name__ for name in bot.__all__] == bot.__all__
+
+
+@pytest.mark.parametrize(
+    ("config", "outcome"), [(None, "passed"), (bot.Config(prices=PRICES), "untested")]
+)
+def test_a_test_command_is_detected_unless_a_config_is_passed(repo, config, outcome):
+    repo.commit(shop.FILES | {".github/gpte.yml": f"sandbox: {sandbox_kind()}\n"})
+
+    run = bot.solve(shop.REQUEST, repo.path, model=ScriptedModel([shop.FIX]), config=config)
+
+    assert run.outcome == outcome
+
+
+def test_a_missing_folder_is_an_error_and_is_not_made(tmp_path):
+    run = bot.solve(shop.REQUEST, tmp_path / "shpo", model=ScriptedModel([]))
+
+    assert (run.outcome, run.calls) == ("error", [])
+    assert not (tmp_path / "shpo").exists()
