@@ -42,6 +42,10 @@ class ScratchRunner:
         self._dropped: dict[str, dict[str, str]] = {}
         """For each watched tree's id, the files that a command changed, with the command."""
         self._setup_dropped: dict[str, str] = {}
+        self._ignored_output: set[str] = set()
+        """The files that `generate` has been seen to write, and that git ignores."""
+        self._generated_for: tuple[str, ...] = ()
+        """The ids of the tree on which it last ran, and of the tree that it made."""
         self._tainted = False
         """Whether a model's code or command has run in the copy."""
 
@@ -56,11 +60,25 @@ class ScratchRunner:
         return self.config.generate
 
     def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
+        """The tree with what the generator changed. What git ignores stays in the copy."""
         command = self.generator or ""
         self.progress(f"Running {command}")
+        self._scratch.forget(self._ignored_output)
         self.lay(tree)
         result = self._run(command, network=self.config.sandbox.network)
-        return (self.changed(tree) if result.green else tree), result
+        generated = self.changed(tree)
+        ignored = {path for path in self.new_files() if not generated.entry(path)}
+        self._scratch.keep(ignored)
+        self._ignored_output |= ignored
+        self._generated_for = tree.id, generated.id
+        return (generated if result.green else tree), result
+
+    def lay_for_checks(self, tree: GitTree) -> None:
+        """With the ignored files that the generator makes of this tree, and not of another."""
+        may_write_some = self._ignored_output or not self._generated_for
+        if self.generator and may_write_some and tree.id not in self._generated_for:
+            self.generate(tree)
+        self.lay(tree)
 
     def changed(self, tree: GitTree) -> GitTree:
         """The laid tree with what the last command wrote, unless that is ignored or litter."""
@@ -116,7 +134,7 @@ class ScratchRunner:
     def lint(self, command: str, tree: GitTree) -> Measured:
         if known := self.known(command, tree):
             return known
-        self.lay(tree)
+        self.lay_for_checks(tree)
         return self._results.setdefault((command, tree.id), self.run(command))
 
     def format(self, command: str, tree: GitTree, paths: Sequence[str]) -> tuple[GitTree, Measured]:

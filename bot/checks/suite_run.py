@@ -142,7 +142,7 @@ def run_suite(
     only: Selection | None = None,
     timeout: float | None = None,
 ) -> SuiteRun:
-    runner.lay(tree)
+    runner.lay_for_checks(tree)
     install_probes(runner.directory, keep_going=keep_going, only=only)
     transcript = Transcript()
     measured = runner.run(

@@ -12,7 +12,7 @@ import stat
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse
@@ -106,14 +106,19 @@ class Scratch:
         self._repository.commit(tree, [*self._extras, *self._installed, *left_out])
         self._laid_at = (self.directory / ".git").stat().st_ctime_ns
 
-    def keep(self) -> None:
+    def keep(self, only: Container[str] | None = None) -> None:
         """Let the untracked files that the last command wrote outlast `lay`."""
         self._extras = {p: self._extras[p] for p, _ in self._walk() if p in self._extras}
         for path, facts in self._written():
-            if path not in self._tracked and "__pycache__" not in path:
+            is_wanted = "__pycache__" not in path if only is None else path in only
+            if is_wanted and path not in self._tracked:
                 self._extras[path] = self._private_file()
                 _copy(self.directory / path, self._extras[path])
                 self._stamps[path] = _stamp(facts)
+
+    def forget(self, paths: Container[str]) -> None:
+        """The next `lay` removes these untracked files."""
+        self._extras = {path: copy for path, copy in self._extras.items() if path not in paths}
 
     def dirty(self) -> bool:
         """Whether the last command rewrote a file of the tree."""
