@@ -139,7 +139,7 @@ class Suites:
         commands: dict[str, str] = {}
         for suite in self._config.suites.values():
             commands[suite.folder] = " ".join([commands.get(suite.folder, ""), *suite.commands])
-        reached = folders_affected(tree, commands, changed)
+        reached = folders_affected(tree, commands, changed, (self._before, self._origin))
         return [
             name
             for name in self._checkers

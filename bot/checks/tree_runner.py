@@ -10,6 +10,7 @@ from bot.project.command_words import paths_named
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
+from bot.project.reach import loads_code_of
 from bot.sandbox import isolates
 from bot.workspace import GitTree
 
@@ -88,22 +89,26 @@ class TreeRunner(ScratchRunner):
         return self._installer.versions(tree, change)
 
     def dependency_changes(self, old: GitTree, new: GitTree) -> list[DependencyChange]:
-        """Those in this runner's folder, in a workspace that holds it, or in no suite at all."""
-
-        def touches(folder: str, change: DependencyChange) -> bool:
-            return folder in upwards(change.packages.folder) or change.packages.folder in upwards(
-                folder
-            )
-
-        folders = [suite.folder for suite in self.config.suites.values()]
+        """Those that this runner's commands can meet."""
         if (old.id, new.id) not in self._changes:
             paths = self.workspace.changed(old, new) if old.id != new.id else []
-            self._changes[old.id, new.id] = dependency_changes(old, new, paths)
-        return [
-            change
-            for change in self._changes[old.id, new.id]
-            if touches(self.folder, change) or not any(touches(f, change) for f in folders)
-        ]
+            changes = dependency_changes(old, new, paths)
+            self._changes[old.id, new.id] = [c for c in changes if self._concerns(new, c)]
+        return self._changes[old.id, new.id]
+
+    def _concerns(self, tree: GitTree, change: DependencyChange) -> bool:
+        """It is in this folder, a workspace that holds it, a suite that it loads, or no suite."""
+
+        place = change.packages.folder
+
+        def touches(folder: str) -> bool:
+            return folder in upwards(place) or place in upwards(folder)
+
+        owners = [suite.folder for suite in self.config.suites.values() if touches(suite.folder)]
+        if touches(self.folder) or not owners:
+            return True
+        others = (owner for owner in owners if owner and self.can_install(change))
+        return any(loads_code_of(tree, self.folder, other) for other in others)
 
     def lock(self, tree: GitTree, change: DependencyChange) -> tuple[GitTree, Measured | None]:
         """The tree with its lock file made again by the project's own tool."""

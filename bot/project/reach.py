@@ -2,19 +2,26 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.project.file_kinds import is_noise_name
 from bot.project.manifests import is_manifest, own_name
 from bot.project.package_managers import upwards
+from bot.project.paths import is_test
 from bot.tree import SUBMODULE, Tree
 
-UNREAD = re.compile(r"^\.github/|\.(md|rst)$|(^|/)\.gitignore$")
+UNREAD = re.compile(r"^\.github/|(^|/)(\.gitignore|[A-Z_-]+\.(md|rst))$")
 """Files that name folders without making one part use another."""
+PAGES = (".md", ".rst")
+"""Inside a part, these may be what it builds or tests."""
 
 
-def folders_affected(tree: Tree, commands: Mapping[str, str], changed: Collection[str]) -> set[str]:
+def folders_affected(
+    tree: Tree, commands: Mapping[str, str], changed: Collection[str], earlier: Sequence[Tree] = ()
+) -> set[str]:
     """`commands` has each part's folder, with the text of its commands.
+
+    `earlier` are the trees before the change, in which a package may have had another name.
 
     A part is unaffected only if every changed file lies in another part, and nothing in it or in
     the files that all parts share names that other part.
@@ -26,33 +33,61 @@ def folders_affected(tree: Tree, commands: Mapping[str, str], changed: Collectio
     pending = sorted(affected - {""})
     while pending and affected != commands.keys():
         source = pending.pop()
-        names = _names_of(tree, source)
+        names = {name for one in (tree, *earlier) for name in _names_of(one, source)}
+        modules = {name for one in (tree, *earlier) for name in _modules(one, source)}
         for folder in sorted(commands.keys() - affected):
-            nested = source in upwards(folder)
-            if nested or _mentions(tree, folder, commands, names):
+            pattern = b"|".join([_any_word(names), _import_of(modules - _modules(tree, folder))])
+            if source in upwards(folder) or _mentions(tree, folder, commands, pattern):
                 affected.add(folder)
                 pending.append(folder)
     return affected
 
 
-def _names_of(tree: Tree, folder: str) -> re.Pattern[bytes]:
+def loads_code_of(tree: Tree, folder: str, other: str) -> bool:
+    """Whether one part imports another, or names it by a relative path. In doubt, it does not."""
+    name = re.escape(posixpath.basename(other))
+    by_path = rf"\.\./([\w.-]+/)*{name}(?![\w.-])".encode()
+    pattern = b"|".join([by_path, _import_of(_modules(tree, other) - _modules(tree, folder))])
+    own = [p for p in tree.paths() if p.startswith(f"{folder}/") and not p.endswith(PAGES)]
+    return _any_holds(tree, own, pattern)
+
+
+def _names_of(tree: Tree, folder: str) -> Iterator[str]:
     """The folder's own name, and those of the packages in it."""
+    yield posixpath.basename(folder)
     inside = (path for path in tree.paths() if path.startswith(f"{folder}/") and is_manifest(path))
-    names = {posixpath.basename(folder), *filter(None, (own_name(tree, path) for path in inside))}
+    yield from filter(None, (own_name(tree, path) for path in inside))
+
+
+def _modules(tree: Tree, folder: str) -> set[str]:
+    """The names by which Python imports a part's code, which its manifest need not give."""
+    start = f"{folder}/"
+    inside = (path.removeprefix(start) for path in tree.paths() if path.startswith(start))
+    code = (path for path in inside if path.endswith(".py") and not is_test(path))
+    return {path.removeprefix("src/").partition("/")[0].removesuffix(".py") for path in code}
+
+
+def _any_word(names: Collection[str]) -> bytes:
     spellings = ("[-_]".join(map(re.escape, re.split("[-_]", name))) for name in sorted(names))
-    return re.compile(rf"(?<!\w)({'|'.join(spellings)})(?!\w)".encode(), re.IGNORECASE)
+    return rf"(?<!\w)(?i:{'|'.join(spellings)})(?!\w)".encode()
 
 
-def _mentions(
-    tree: Tree, folder: str, commands: Mapping[str, str], names: re.Pattern[bytes]
-) -> bool:
+def _import_of(modules: Collection[str]) -> bytes:
+    names = "|".join(map(re.escape, sorted(modules))) or "(?!)"
+    return rf"\b(from|import) +({names})\b".encode()
+
+
+def _mentions(tree: Tree, folder: str, commands: Mapping[str, str], pattern: bytes) -> bool:
     def is_read(path: str) -> bool:
         holders = commands.keys() & set(upwards(posixpath.dirname(path))) - {""}
-        entry = tree.entry(path)
-        if not entry or entry.mode == SUBMODULE or UNREAD.search(path) or is_noise_name(path):
-            return False
-        return folder in holders or not holders
+        return folder in holders or not (holders or path.endswith(PAGES))
 
-    if names.search(commands[folder].encode()):
+    if re.search(pattern, commands[folder].encode()):
         return True
-    return any(map(names.search, tree.read_many(list(filter(is_read, tree.paths())))))
+    return _any_holds(tree, list(filter(is_read, tree.paths())), pattern)
+
+
+def _any_holds(tree: Tree, paths: Sequence[str], pattern: bytes) -> bool:
+    files = (path for path in paths if (entry := tree.entry(path)) and entry.mode != SUBMODULE)
+    read = [path for path in files if not (UNREAD.search(path) or is_noise_name(path))]
+    return any(map(re.compile(pattern).search, tree.read_many(read)))

@@ -9,6 +9,7 @@ from bot.sandbox import choose_sandbox
 from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
 from tests.checks.projects import BUGGY, CART, FIXED, UNITTEST, host_env, suite
+from tests.packages import package_json, shell, tarball
 from tests.programs import need
 
 PARTS = {name: {"path": name, "test": UNITTEST} for name in ("api", "web")}
@@ -88,6 +89,10 @@ def test_what_a_command_changed_and_gpte_dropped_is_named_with_the_remedy(repo):
         ({"web/a.js": "'../api/'", "e2e/run.sh": "cd ../web"}, ["api/a.py"], "api e2e web"),
         ({"api/package.json": '{"name": "a-b"}', "web/a.py": "import a_b"}, ["api/a"], "api web"),
         ({"tsconfig.json": '{"@shared": "api/src"}'}, ["api/a.ts"], "api e2e web"),
+        ({"api/src/acme/a.py": "", "web/a.py": "from acme.a import b"}, ["api/a"], "api web"),
+        ({"api/app/a.py": "", "web/app/b.py": "import app"}, ["api/a"], "api"),
+        ({"api/acme.py": "", "web/guide.md": ">>> import acme"}, ["api/a"], "api web"),
+        ({"web/README.md": "Start ../api first."}, ["api/a"], "api"),
     ],
 )
 def test_a_part_is_affected_if_anything_leads_from_it_to_the_change(files, changed, affected):
@@ -96,9 +101,55 @@ def test_a_part_is_affected_if_anything_leads_from_it_to_the_change(files, chang
     assert folders_affected(tree, commands, changed) == set(affected.split())
 
 
+def test_a_part_that_uses_a_packages_old_name_is_affected_by_its_renaming():
+    def named(name):
+        manifest = File(package_json(name=name).encode())
+        return MemoryTree({"api/package.json": manifest, "web/a.js": File(b"require('old')")})
+
+    commands, changed = {"api": "", "web": ""}, ["api/package.json"]
+    assert folders_affected(named("new"), commands, changed, [named("old")]) == {"api", "web"}
+
+
 def test_a_bump_outside_every_suite_is_not_passed_on_the_old_version(repo):
     files = {"api/a": "", "deploy/Gemfile": "gem 'pad', '1'"}
     suites = {"api": {"path": "api", "test": "true"}}
     _, evidence = proven(repo, files, {"deploy/Gemfile": "gem 'pad', '2'"}, suites=suites)
     assert evidence.verdict == "untested"
     assert "`deploy/Gemfile` changed and were not installed" in evidence.reason
+
+
+BUILT = {
+    ".gitignore": "cart.py\n",
+    "cart.in": BUGGY,
+    "test_cart.py": CART["test_cart.py"],
+}
+BUILDING = {"generate": "cp cart.in cart.py", "test": UNITTEST}
+
+
+def test_tests_see_the_ignored_files_that_were_generated_for_their_own_tree(repo):
+    repo.write({"cart.py": BUGGY})  # As an earlier step made it.
+    _, evidence = proven(repo, BUILT, {"cart.in": BROKEN}, **BUILDING)
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+def test_the_base_and_the_proof_get_ignored_generated_files_of_their_own(repo):
+    change = {"cart.in": FIXED, "test_sum.py": suite(test_sum="total([1]) == 1")}
+    tree, evidence = proven(repo, BUILT, change, **BUILDING)
+    assert (evidence.before.status, evidence.verdict, evidence.proven) == ("passed", "passed", True)
+    assert (evidence.alone.failed, tree.entry("cart.py"), evidence.flags) == (1, None, ())
+
+
+def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo):
+    need("npm")
+
+    def wants(version):
+        return {"lib/package.json": package_json(dependencies={"pad": f"file:{version}.tgz"})}
+
+    files = {f"lib/{version}.tgz": tarball("pad", version) for version in ("1.0.0", "2.0.0")}
+    files |= {".gitignore": "node_modules\n", "lib/index.js": "module.exports = require('pad')"}
+    files["web/check.js"] = "require('assert')(require('../lib') == '1.0.0')"
+    repo.write(files | wants("1.0.0"))
+    shell("npm install --offline --silent", repo.path / "lib", host_env())
+    parts = {"lib": {"path": "lib", "test": "true"}, "web": {"path": "web", "test": "node check"}}
+    _, evidence = proven(repo, {}, wants("2.0.0"), suites=parts)
+    assert [part.verdict for part in evidence.suites] == ["passed", "failing"]
