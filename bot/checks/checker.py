@@ -204,7 +204,7 @@ class Checker:
         prepared = prepare(runner, tree, self._before, self._origin, by_model=by_model)
         settled = _Settled(prepared.tree, prepared)
         touched = self._workspace.changed(self._before, prepared.tree)
-        if prepared.ready and config.format and touched:
+        if prepared.ready and config.format:
             self._progress(f"Running {config.format}")
             formatted, measured = runner.format(config.format, prepared.tree, touched)
             settled = _Settled(formatted, prepared, measured)

@@ -53,6 +53,7 @@ REFUSED = "If the command should reach what gpte refused, add that to `sandbox.h
 REMEDIES = {
     "setup": "Mend the command. If it needs a registry's login, pass that with `sandbox.env`.",
     "generate": "Mend the command. It runs without the network.",
+    "format": "Mend the command, or what it finds. It runs without the network.",
     "lint": "Mend what it finds. Until then, only new problems count against a change.",
     "test": "Mend the tests. If they pass outside the sandbox, give them their services with "
     "`sandbox.ports`, their variables with `sandbox.env` and their files with `sandbox.paths`.",
@@ -215,7 +216,7 @@ def _commands(workspace: Workspace, config: Config, env: Env, say: Say) -> Itera
             detail = f"No test command is set. The action will use {tests}."
         yield Diagnosis("test", "warning", detail, "Set `test` in the config.")
     for name, suite in config.suites.items():
-        if not (workspace.root / suite.path).is_dir():
+        if suite.folder and not any(path.startswith(f"{suite.folder}/") for path in tree.paths()):
             detail = f"There is no folder `{suite.path}`."
             yield Diagnosis("suite", "problem", detail, f"Correct `suites.{name}.path`.")
     sandbox = choose_sandbox(config.sandbox, workspace.root, env)
@@ -238,7 +239,8 @@ def _commands(workspace: Workspace, config: Config, env: Env, say: Say) -> Itera
 def _results(evidence: Evidence, lacking: str, generate: str | None) -> Iterator[Diagnosis]:
     """`lacking` is what this machine is known not to give the commands."""
     step = "generate" if evidence.setup and evidence.setup.command == generate else "setup"
-    checks = {step: evidence.setup, "lint": evidence.lint, "test": evidence.after}
+    checks = {step: evidence.setup, "format": evidence.format}
+    checks |= {"lint": evidence.lint, "test": evidence.after}
     place = f"In `{evidence.suite}`, " if evidence.suite else ""
     for name, check in checks.items():
         if not check:
