@@ -55,6 +55,12 @@ class CiJob:
     def filled(self, text: str) -> str:
         return EXPRESSION.sub(lambda found: self._value_of(found[1]) or found[0], text)
 
+    def skips(self, step: Table) -> bool:
+        """Whether the step is only for another row of the matrix than the one that is read."""
+        condition = EXPRESSION.sub(r"\1", str(step.get("if", "")))
+        found = re.fullmatch(r"matrix\.([\w-]+) *== *'([^']*)'", condition)
+        return bool(found and self._in_matrix(found[1]) not in ("", found[2]))
+
     def _commands(self, step: Table) -> Iterator[CiCommand]:
         script = step.get("run")
         if not isinstance(script, str):
@@ -73,17 +79,9 @@ class CiJob:
                 yield CiCommand(purpose_of(text), context + text, "" if place == "." else place)
 
     def _value_of(self, expression: str) -> str | None:
-        """Of a matrix, Linux and otherwise the last value, which is usually the newest version."""
         context, _, key = expression.partition(".")
         if context == "matrix":
-            matrix = table(self.keys, "strategy", "matrix")
-            rows = matrix.get("include")
-            included = [table(row).get(key) for row in rows] if isinstance(rows, list) else []
-            listed = matrix.get(key)
-            values = texts(listed if isinstance(listed, list) else included)
-            unusual = re.compile("dev|nightly|beta|pypy|windows|macos", re.IGNORECASE)
-            stable = [value for value in values if not unusual.search(value)]
-            return (stable or values or [""])[-1]
+            return self._in_matrix(key)
         if context == "env" and isinstance(self.env.get(key), str):
             return str(self.env[key])
         if port := re.fullmatch(r"job\.services\.([\w-]+)\.ports\['?(\d+)'?\]", expression):
@@ -91,6 +89,24 @@ class CiJob:
             pairs = (port_pair(text).partition(":") for text in given)
             return next((outer for outer, _, inner in pairs if inner == port[2]), None)
         return None
+
+    def _in_matrix(self, key: str) -> str:
+        matrix = table(self.keys, "strategy", "matrix")
+        chosen = {name: _plainest(one) for name, one in matrix.items() if isinstance(one, list)}
+        if key in chosen:
+            return chosen[key]
+        rows = map(table, matrix["include"] if "include" in chosen else [])
+        fitting = (row for row in rows if all(chosen.get(k, v) == v for k, v in row.items()))
+        return _plainest([row.get(key) for row in fitting])
+
+
+def _plainest(listed: list[Any]) -> str:
+    """Linux, a database that needs no server, and else the last, which is usually the newest."""
+    values = texts(listed)
+    unusual = re.compile("dev|nightly|beta|pypy|windows|macos", re.IGNORECASE)
+    stable = [value for value in values if not unusual.search(value)]
+    serverless = [value for value in stable if "sqlite" in value.lower()]
+    return (serverless or stable or values or [""])[-1]
 
 
 def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:

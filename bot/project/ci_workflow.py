@@ -89,7 +89,7 @@ class _JobReader:
         for name, service in table(job.keys, "services").items():
             self._read_service(name, service)
         for step in job.steps:
-            if isinstance(step.get("uses"), str):
+            if isinstance(step.get("uses"), str) and not job.skips(step):
                 self._read_action(step["uses"], table(step, "with"))
         self._read_commands()
 
@@ -119,7 +119,7 @@ class _JobReader:
             return "gpte does not know what it is for"
         if command.folder not in self._folders:
             return "its folder is not in the repository"
-        if "if" in step and command.purpose != "install":
+        if "if" in step and (command.purpose != "install" or self._job.skips(step)):
             return "it runs only on a condition"
         if re.search(r"\bcargo .*--target[ =]", command.text):
             return "it is for another platform"

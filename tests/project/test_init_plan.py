@@ -249,3 +249,23 @@ def test_a_coverage_job_does_not_run_the_same_tests_again():
     (again,) = ci("coverage run manage.py test").values()
     plan = planned(DJANGO | ci("python manage.py test") | {".github/workflows/cover.yml": again})
     assert plan.config["test"] == "python manage.py test"
+
+
+def test_one_row_of_a_matrix_is_read_and_its_database_needs_no_server():
+    workflow = """
+on: pull_request
+jobs:
+  test:
+    strategy:
+      matrix:
+        db: [sqlite, mariadb]
+        include: [{db: sqlite, name: a}, {db: mariadb, name: b, user: root}]
+    steps:
+      - {uses: ankane/setup-mariadb@v1, if: "matrix.db == 'mariadb'"}
+      - {run: pip install mysqlclient, if: "${{ matrix.db == 'mariadb' }}"}
+      - run: pytest
+        env: {DB: "${{ matrix.db }}", NAME: "${{ matrix.name }}", DB_USER: "${{ matrix.user }}"}
+"""
+    plan = plan_init(MemoryTree({".github/workflows/ci.yml": File(workflow.encode())}))
+    assert plan.variables == {"DB": "sqlite", "NAME": "a"}
+    assert (plan.toolchains, plan.installs) == ({}, {"": []})
