@@ -146,6 +146,11 @@ class Checker:
         return self._runner.dropped(tree) if self._runner else {}
 
     @property
+    def ignored_output(self) -> set[str]:
+        """The files that `generate` wrote and git ignores, which only this copy has."""
+        return self._runner.ignored_output if self._runner else set()
+
+    @property
     def _has_commands(self) -> bool:
         config = self._config
         return bool(config.test or config.lint or config.format or config.generate)

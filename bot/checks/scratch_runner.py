@@ -42,7 +42,7 @@ class ScratchRunner:
         self._dropped: dict[str, dict[str, str]] = {}
         """For each watched tree's id, the files that a command changed, with the command."""
         self._setup_dropped: dict[str, str] = {}
-        self._ignored_output: set[str] = set()
+        self.ignored_output: set[str] = set()
         """The files that `generate` has been seen to write, and that git ignores."""
         self._generated_for: tuple[str, ...] = ()
         """The ids of the tree on which it last ran, and of the tree that it made."""
@@ -63,19 +63,19 @@ class ScratchRunner:
         """The tree with what the generator changed. What git ignores stays in the copy."""
         command = self.generator or ""
         self.progress(f"Running {command}")
-        self._scratch.forget(self._ignored_output)
+        self._scratch.forget(self.ignored_output)
         self.lay(tree)
         result = self._run(command, network=self.config.sandbox.network)
         generated = self.changed(tree)
         ignored = {path for path in self.new_files() if not generated.entry(path)}
         self._scratch.keep(ignored)
-        self._ignored_output |= ignored
+        self.ignored_output |= ignored
         self._generated_for = tree.id, generated.id
         return (generated if result.green else tree), result
 
     def lay_for_checks(self, tree: GitTree) -> None:
         """With the ignored files that the generator makes of this tree, and not of another."""
-        may_write_some = self._ignored_output or not self._generated_for
+        may_write_some = self.ignored_output or not self._generated_for
         if self.generator and may_write_some and tree.id not in self._generated_for:
             self.generate(tree)
         self.lay(tree)

@@ -14,7 +14,7 @@ from bot.checks.checker import Checker
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
 from bot.project.dependency_changes import dependency_changes
-from bot.project.file_kinds import is_boilerplate
+from bot.project.file_kinds import is_boilerplate, is_code
 from bot.project.package_managers import lock_command
 from bot.project.reach import folders_affected
 from bot.run import Evidence, Task
@@ -30,6 +30,10 @@ MAX_NAMED = 5
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
+)
+UNSEEN = (
+    "Another `generate` command makes {}, which git ignores, so these tests did not get the new "
+    "version. Give this suite a `generate` that makes it."
 )
 
 
@@ -103,6 +107,9 @@ class Suites:
             checked, evidence = self._checkers[name].check(tree, mends)
             if checked.id != tree.id or not settled:
                 evidence = Evidence(verdict="untested", reason=UNSETTLED, tree=tree.id)
+            elif evidence.verdict == "passed" and (unseen := self._unseen_by(name)):
+                reason = UNSEEN.format(_listed(unseen))
+                evidence = evidence.model_copy(update={"verdict": "untested", "reason": reason})
             parts.append(evidence.model_copy(update={"suite": name}))
         return tree, self._together(parts)
 
@@ -126,7 +133,7 @@ class Suites:
             names = list(self._checkers) if mends else self._affected(tree)
             for name in names:
                 tree = self._checkers[name].settle(tree)
-            if tree.id == start.id:
+            if tree.id == start.id and not set(filter(self._unseen_by, self._checkers)) - {*names}:
                 return tree, names, True
         return tree, names, False
 
@@ -143,8 +150,21 @@ class Suites:
         return [
             name
             for name in self._checkers
-            if name == DEFAULT or self._config.suites[name].folder in reached
+            if name == DEFAULT
+            or self._config.suites[name].folder in reached
+            or self._unseen_by(name)
         ]
+
+    def _unseen_by(self, name: str) -> list[str]:
+        """Ignored code in a suite's folder that was generated only in another suite's copy."""
+        suite = self._config.suites.get(name)
+        if not suite or not suite.folder:
+            return []
+        made = {path for checker in self._checkers.values() for path in checker.ignored_output}
+        made -= self._checkers[name].ignored_output
+        return sorted(
+            path for path in made if path.startswith(f"{suite.folder}/") and is_code(path)
+        )
 
     def _together(self, parts: Sequence[Evidence]) -> Evidence:
         worst = min((p.verdict for p in parts), key=("failing", "untested", "passed").index)

@@ -139,6 +139,16 @@ def test_the_base_and_the_proof_get_ignored_generated_files_of_their_own(repo):
     assert (evidence.alone.failed, tree.entry("cart.py"), evidence.flags) == (1, None, ())
 
 
+def test_a_suite_is_not_passed_on_ignored_code_that_only_another_generated_again(repo):
+    repo.write({"web/client.py": "old"})
+    parts = {name: {"path": name, "test": "true"} for name in PARTS}
+    parts["api"]["generate"] = "cp schema ../web/client.py"
+    files = {".gitignore": "client.py\n", "api/schema": "old", "web/a": ""}
+    _, evidence = proven(repo, files, {"api/schema": "new"}, suites=parts)
+    assert (evidence.verdict, evidence.left_out) == ("untested", ())
+    assert "In `web`: Another `generate` command makes `web/client.py`" in evidence.reason
+
+
 def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo):
     need("npm")
 
