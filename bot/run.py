@@ -409,7 +409,7 @@ class Run(BaseModel):
     """The failing tests that the model said the change would mend."""
     evidence: Evidence | None = None
     diagnosis: str = ""
-    """What the model said when it could not mend the checks, as when the environment is wrong."""
+    """The model's last words, if not the summary: a late question, or why it made no repair."""
     objections: list[str] = []
     """What a reviewer still objects to."""
     notes: list[str] = []

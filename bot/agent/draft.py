@@ -38,7 +38,7 @@ class Draft:
     halt: Literal["questions", "environment", "merge"] | None = None
     """What the model says must be seen to before it can go on."""
     diagnosis: str = ""
-    """What it said instead of repairing."""
+    """What it asked, or said in place of edits."""
 
     # What the check found.
     syntax_errors: tuple[str, ...] = ()

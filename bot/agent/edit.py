@@ -29,8 +29,10 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
         attempt, reply = _exchange(job, chat, draft.unchecked(), reminder)
     if wrong and not attempt.edited:
         attempt = replace(attempt, words=replace(attempt.words, stands_by=draft.syntax_errors))
-    instead_of_repair = attempt.halt == "environment" or (wrong and not attempt.edited)
-    if instead_of_repair and reply.summary != attempt.words.summary:
+    # A question, or what is said in place of edits, is posted even if it is not the summary.
+    has_news = reply.asks or reply.blames_environment or not reply.has_edits
+    is_summary = attempt.words.summary in (reply.summary, reply.summary_without_commands)
+    if has_news and not is_summary:
         attempt = replace(attempt, diagnosis=reply.summary)
     return job.keep(attempt)
 
@@ -82,7 +84,7 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
     thinks_aloud = reply.wants_more and not (reply.title and reply.has_edits)
     comes_first = not words.summary
-    if (describes_all or comes_first) and not thinks_aloud:
+    if (describes_all or comes_first) and not (thinks_aloud or reply.only_asks):
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
 

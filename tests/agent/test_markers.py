@@ -3,7 +3,7 @@
 import pytest
 
 from tests.agent.scripted import play
-from tests.shop import FIX, REPAIR, WRONG_FIX
+from tests.shop import BUGGY, FIX, FIXED, REPAIR, WRONG_FIX, change
 
 LOOKUP = "\n\n```lookup\nread cart.py\n```\n"
 REVIEWED = {"roles": {"review": {}}}
@@ -71,3 +71,18 @@ def test_a_title_may_follow_a_remark():
 )
 def test_a_section_or_a_comment_is_no_title(rest):
     assert play(f"{FIX}\n\n{rest}")[0].title == ""
+
+
+@pytest.mark.parametrize("opening", ["", "# Round once\n\nRounded.\n\n"])
+def test_a_question_after_edits_is_posted_and_is_not_their_title(opening):
+    run, _ = play(opening + change("cart.py", BUGGY, FIXED) + LOOKUP, "# Questions\n\n1. Tax too?")
+
+    assert (run.outcome, run.diagnosis) == ("passed", "1. Tax too?")
+    assert (run.title, run.summary) == (("Round once", "Rounded.") if opening else ("", ""))
+
+
+def test_last_words_with_no_title_are_posted_beside_the_summary():
+    run, _ = play(f"# Round once\n\n{FIX}{LOOKUP}", "I could not round the tax.")
+
+    assert run.summary == "Totals are now rounded once."
+    assert run.diagnosis == "I could not round the tax."
