@@ -130,7 +130,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
     whole = [block for block in parsed.blocks if block.closed or not cut_off]
     title, summary = _titled(prose)
     items = _items(prose)
-    verdict = _verdict(lines[-1], items)
+    verdict = _verdict(lines, items)
     return Response(
         text=reply.text.strip(),
         cut_off=cut_off,
@@ -188,11 +188,12 @@ def _items(prose: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in items)
 
 
-def _verdict(last_line: str, items: tuple[str, ...]) -> str:
-    """The words that may be a closing marker. In a list, it must be the only item."""
-    if len(items) > 1:
+def _verdict(lines: list[str], items: tuple[str, ...]) -> str:
+    """The words that may be a closing marker. Those of one item or section of several are not."""
+    sections = sum(line.startswith(("#", "**")) for line in lines[:-1])
+    if len(items) > 1 or sections > 1:
         return ""
-    return _plain(items[0] if items else last_line)
+    return _plain(items[0] if items else lines[-1])
 
 
 def _script(block: edits.FencedBlock) -> Script:

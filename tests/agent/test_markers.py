@@ -35,6 +35,8 @@ def test_a_summary_keeps_its_lines_about_a_programs_threads():
         "- Thread 2: can lose a cent.",
         "- There is a race.\n  Thread 2: can lose a cent.",
         "cart.py:\n  - It can lose a cent.\n\ntest_rounding.py:\n  No objections.",
+        "### cart.py\n\nIt can lose a cent.\n\n### test_rounding.py\n\nNo objections.",
+        "**cart.py**: it can lose a cent.\n\n**test_rounding.py**:\nNo objections.",
         "+ It can lose a cent.\n\nNo objections.",
         "\u2022 It can lose a cent.\n\nNo objections.",
     ],
