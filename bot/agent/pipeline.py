@@ -134,13 +134,14 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
     _record(job, draft)
     objections = [objection for step in job.tools.steps for objection in step(job.run)]
     if "review" in job.tools.config.roles:
+        earlier = len(job.run.commands)
         try:
             review = hear(job, "review", "review", draft)
         except Unfinished:
             job.note("The reviewer kept asking for more, so the change has no finished review.")
             objections += [earlier for earlier in draft.objections if earlier not in objections]
         else:
-            objections += [with_commands(job, objection) for objection in review.objections]
+            objections += [with_commands(job, text, earlier) for text in review.objections]
     return job.keep(replace(draft, objections=tuple(objections)))
 
 

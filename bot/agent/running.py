@@ -3,15 +3,15 @@
 import difflib
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.agent.job import Job
 from bot.agent.prompts import join
 from bot.agent.reply import Script
-from bot.agent.shell import Shell
+from bot.agent.shell import Printed, Shell
 from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
-from bot.run import Check, ModelCommand
+from bot.run import ModelCommand
 from bot.text.outbound import block
 from bot.workspace import GitTree
 
@@ -28,7 +28,12 @@ MISSES_CHANGE = (
     "script uses a build or an installed copy of the project, build in the script, or load the "
     "source by its path."
 )
-CITATION = re.compile(r"(?i) *\[command (\d+)\]")
+FAILS_ALIKE = "The script failed on both sides, so it may have stopped before it met the change."
+UNSEEN = (
+    "[The outputs differ only where it does not show, as in colour codes, line ends or invisible "
+    "characters. Quoted values would show it.]"
+)
+CITATION = re.compile(r"(?i) *\[commands? (\d[\d, ]*(?:and \d+)?)\]")
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         same = _alike(before, after)
         ending = f"{_ending(job, before)} on the base, {_ending(job, after)} with the change"
         output = _cut(_differences(before.output, after.output), room, "print fewer lines")
+        if not output and before.digest != after.digest:
+            output = UNSEEN
     else:
         same, ending = False, _ending(job, after)
         output = _cut(after.output, room, "run it again with `| sed -n '{},$p'`, or with grep")
@@ -71,6 +78,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         output = f"Nothing differs. Both outputs end with:\n{after.output[-SAMPLE:]}"
         if command.misses_change:
             output = join(output, MISSES_CHANGE)
+        elif after.exit_code != 0:
+            output = join(output, FAILS_ALIKE)
         elif tree.id == _base(job).id:
             output = join(output, "There is no change yet, so both sides are the same files.")
     heading = f"Command {len(job.run.commands)}: {ending}"
@@ -87,13 +96,21 @@ def compare_again(job: Job, tree: GitTree) -> None:
                 run_script(job, job.shell, script, tree, "gpte", MAX_OUTPUT)
 
 
-def with_commands(job: Job, text: str) -> str:
-    """A reviewer's words, followed by each command that they cite, as it really ran."""
-    numbers = {str(number): command for number, command in enumerate(job.run.commands, 1)}
-    cited = [numbers[n] for n in dict.fromkeys(CITATION.findall(text)) if n in numbers]
+def with_commands(job: Job, text: str, earlier: int = 0) -> str:
+    """A reviewer's words, followed by each command that they cite, as it really ran.
+
+    So many commands are `earlier` than the review. It never saw them, so they show nothing.
+    """
+    own = enumerate(job.run.commands[earlier:], earlier + 1)
+    numbers = {str(number): command for number, command in own}
+    named = re.findall(r"\d+", " ".join(CITATION.findall(text)))
+    cited = [numbers[number] for number in dict.fromkeys(named) if number in numbers]
     parts = [CITATION.sub("", text)]
     for command in cited:
         parts += ["Shown by:", block(command.script, "sh")]
+        if command.kind == "both":
+            differs = "These lines differ (`-` without the change, `+` with it):"
+            parts.append(differs if command.output else "The change does not alter its output.")
         if command.output:
             parts.append(block(_cut(command.output, 2 * SAMPLE, "run it")))
     return join(*parts) if cited else text
@@ -104,7 +121,7 @@ def _base(job: Job) -> GitTree:
     return job.origin if job.task.mode == "review" else job.before
 
 
-def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Check, str]:
+def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Printed, str]:
     """The result, and a warning if the dependencies are not installed."""
     redact, warning = job.tools.redact, ""
     if failed := shell.set_up(tree):
@@ -114,26 +131,26 @@ def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Check, 
     return _printed(job, shell.run(script.text, tree)), warning
 
 
-def _printed(job: Job, result: Check) -> Check:
+def _printed(job: Job, result: Printed) -> Printed:
     """Redacted before any cut, which could halve a secret."""
-    return result.model_copy(update={"output": job.tools.redact(result.output).rstrip()})
+    return replace(result, output=job.tools.redact(result.output).rstrip())
 
 
-def _alike(one: Check, other: Check) -> bool:
-    return (one.output, one.exit_code) == (other.output, other.exit_code)
+def _alike(one: Printed, other: Printed) -> bool:
+    return (one.digest, one.exit_code) == (other.digest, other.exit_code)
 
 
-def _misses_change(job: Job, shell: Shell, script: Script, tree: GitTree, after: Check) -> bool:
+def _misses_change(job: Job, shell: Shell, script: Script, tree: GitTree, after: Printed) -> bool:
     """`setup` does not run again for a change to source, so a script may meet only the old code."""
     workspace = job.tools.workspace
     edited = sources(workspace, _base(job), tree)
-    if not edited or after.exit_code is None:
+    if not edited or after.exit_code != 0:
         return False
     spoilt = workspace.change(tree, dict.fromkeys(edited, NONSENSE))
-    return _alike(after, _printed(job, shell.run(script.text, spoilt)))
+    return _alike(after, shell.run(script.text, spoilt))
 
 
-def _ending(job: Job, result: Check) -> str:
+def _ending(job: Job, result: Printed) -> str:
     if result.exit_code is None:
         return f"timed out after {job.tools.config.timeout:g} s"
     return f"exit code {result.exit_code}"

@@ -4,8 +4,10 @@ It is never the copy that is tested, so no command can prepare the evidence. It 
 neither its files nor its git objects hold a file that the model may not see.
 """
 
+import hashlib
 import shlex
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from bot.checks.tree_runner import TreeRunner
@@ -20,6 +22,17 @@ from bot.workspace.untracked import is_dependency_folder
 
 AS_AT_A_PROMPT = 'set +e; [ -z "$BASH_VERSION" ] || set +o pipefail\n'
 """A check stops at its first error. Here, a search that finds nothing must not end the script."""
+
+
+@dataclass(frozen=True)
+class Printed:
+    exit_code: int | None
+    """None if the time ran out."""
+    output: str
+    """Capped, and without colour codes, carriage returns or invisible characters."""
+    digest: str
+    """Of every byte that was printed."""
+    seconds: float = 0
 
 
 class Shell:
@@ -48,12 +61,14 @@ class Shell:
         result = self._open().set_up(self._visible(tree)).result
         return result.check if result and not result.green else None
 
-    def run(self, script: str, tree: GitTree) -> Check:
+    def run(self, script: str, tree: GitTree) -> Printed:
         """On the tree as it is: what an earlier command wrote in it is gone."""
         runner = self._open()
         runner.lay(self._visible(tree))
-        measured = runner.run(script, prelude=AS_AT_A_PROMPT)
-        return measured.check.model_copy(update={"output": measured.output})
+        digest = hashlib.sha256()
+        measured = runner.run(script, prelude=AS_AT_A_PROMPT, listen=digest.update)
+        check = measured.check
+        return Printed(check.exit_code, measured.output, digest.hexdigest(), check.seconds)
 
     def written(self, tree: GitTree) -> Changes:
         """What the last command, which ran on this tree, changed. Ignored files are left out."""

@@ -74,7 +74,8 @@ def grep_of(lookup: Lookup) -> Grep:
         raise ValueError("it needs one pattern")
     pattern = "|".join(patterns)
     if not options.keys() & {"-E", "-P", "-F"}:
-        pattern = pattern.replace(r"\|", "|")  # As plain grep writes "or".
+        # As plain grep writes "or", and a group of choices.
+        pattern = re.sub(r"\\\(([^()]*\\\|[^()]*)\\\)", r"(\1)", pattern).replace(r"\|", "|")
     return Grep(
         pattern,
         literal="-F" in options,

@@ -9,9 +9,11 @@ from bot.agent.house_rules import HouseRules
 from bot.agent.job import open_job
 from bot.agent.pipeline import work
 from bot.agent.prompts import load_prompts
+from bot.agent.shell import Printed
 from bot.errors import SandboxError
 from bot.run import Check, Evidence
 from bot.sandbox import NoSandbox
+from bot.text.invisible import printable
 from bot.tree import File, MemoryTree
 from tests import shop
 
@@ -143,7 +145,7 @@ class ScriptedShell:
                 exit_code = None
             else:
                 raise SandboxError("The sandbox did not start.", "Try again.")
-        return Check(command=script, status="passed", exit_code=exit_code, output=output)
+        return Printed(exit_code, printable(output), digest=output)
 
     def written(self, tree):
         return {path: file for path, file in self.changes.items() if not path.startswith("build/")}

@@ -153,6 +153,21 @@ def test_a_comparison_that_never_loads_the_change_is_not_called_the_same(script,
     assert ("Before and after: the output is the same" in comparison(run)) != misses
 
 
+def test_a_script_that_fails_on_both_sides_is_not_blamed_on_a_build():
+    _, model = play(FIX + run_block("load README.md", "both"), DONE, shell=True)
+
+    assert "failed on both sides" in model.heard(1)
+    assert "build" not in model.heard(1)
+
+
+def test_outputs_that_differ_only_in_colour_are_not_called_the_same():
+    colour = run_block("write a.txt \x1b[31mred", "keep") + run_block("cat a.txt", "both")
+    run, model = play(colour, DONE, shell=True, extra={"a.txt": "red\n"})
+
+    assert "as in colour codes" in model.heard(1)
+    assert "Before and after: what differs" in comparison(run)
+
+
 def test_a_comparison_before_any_edit_says_so():
     _, model = play(run_block("count 3", "both"), FIX, shell=True)
 
@@ -186,6 +201,15 @@ def test_a_reviewers_objection_carries_the_command_that_shows_it():
     assert run.objections[0].startswith("It rounds differently.\n\nShown by:\n\n```sh\ncat cart.py")
     assert f"+{FIXED}" in model.heard(3)
     assert b"mine" not in run.patch
+
+
+@pytest.mark.parametrize(("cites", "shown"), [("command 1", []), ("commands 1, 2 and 3", [2, 3])])
+def test_a_reviewer_can_cite_only_its_own_commands(cites, shown):
+    probes = run_block("count 2") + run_block("count 3")
+    replies = FIX + run_block("count 1"), DONE, probes, f"- It is wrong. [{cites}]", "It is not."
+    run, _ = play(*replies, shell=True, roles=REVIEW)
+
+    assert [n for n in (1, 2, 3) if f"count {n}" in run.objections[0]] == shown
 
 
 @pytest.mark.parametrize(("shell", "mode"), [(False, "edit"), (True, "ask")])

@@ -138,6 +138,8 @@ def test_a_long_folder_has_further_pages():
     [
         ("'^(import|TOTAL) '", ["src/cart.py:1", "src/cart.py:3"]),
         (r"-rn 'import\|Money' .", ["src/cart.py:1", "src/cart.py:3"]),
+        (r"'^\(import\|TOTAL\) '", ["src/cart.py:1", "src/cart.py:3"]),
+        (r"'absent\(\)\|Money\(1\)'", ["src/cart.py:3"]),
         (r"\bMoney\(", ["src/cart.py:3"]),
         ("-iw mone", []),
         ("-F a.b(", ["src/deep/a.py:1"]),
