@@ -36,7 +36,12 @@ class Account:
 
 def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Account:
     earlier = before.cases if before else ()
-    pairs, gone, fresh = _pair(earlier, after.cases, lambda case: case.key)
+    shifted, cut = _failing_rows(earlier, after.cases, diff)
+    pairs, gone, fresh = _pair(
+        _without(earlier, [*cut, *(old for old, _ in shifted)]),
+        _without(after.cases, [new for _, new in shifted]),
+        lambda case: case.key,
+    )
     gone = [case for case in gone if case.status != "skipped"]
 
     fewer = _fewer_subtests(before, after, gone) if before and not after.unfinished else []
@@ -47,13 +52,14 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     in_doubt = max(counted.in_doubt, _passes_due(mended, after) - counted.surplus)
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
+    gone += cut
     rehoused = _rehoused(gone, fresh, diff)
     removed = rehoused + [case for case in _without(gone, rehoused) if diff.removes(case)]
     moved, unmatched, fresh = _pair(removed, fresh, _name_in_any_place)
     # The diff only moves these, so they should have been seen in their new place.
     astray = [case for case in unmatched if diff.moves(case)]
 
-    pairs += varied + moved
+    pairs += shifted + varied + moved
     failed_before = {new.key for old, new in pairs if old.fails}
     skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
     fresh_keys = {case.key for case in fresh}
@@ -86,6 +92,23 @@ def _pair(
         else:
             left.append(case)
     return pairs, left, _without(new, [partner for _, partner in pairs])
+
+
+def _failing_rows(
+    old: Sequence[Case], new: Sequence[Case], diff: DiffOfTests
+) -> tuple[Pairs, list[Case]]:
+    """A table that gains or loses rows is numbered afresh, so its failures go by their errors.
+
+    Also gives those that no longer show in a shorter table. They may be the rows that went.
+    """
+    growth = Counter(case.function for case in new)
+    growth.subtract(case.function for case in old)
+    was, now = (
+        [c for c in cases if c.fails and c.error and growth[c.function] and diff.is_numbered(c)]
+        for cases in (old, new)
+    )
+    pairs, left, _ = _pair(was, now, lambda case: (case.function, case.error))
+    return pairs, [case for case in left if growth[case.function] < 0]
 
 
 def _without(cases: Sequence[Case], others: Sequence[Case]) -> list[Case]:

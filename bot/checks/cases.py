@@ -33,6 +33,8 @@ class Case:
     """It failed for want of a server or a browser."""
     nth: int = 1
     """Tells namesakes apart, as when tox runs a test twice."""
+    error: str = ""
+    """What it failed with, if a probe said, without the addresses of objects."""
 
     @property
     def key(self) -> tuple[str, str, int]:

@@ -13,7 +13,12 @@ from bot.workspace import GitTree, Workspace
 
 MAX_TEXT_BYTES = 2 << 20
 _MARKED_AS_TEST = re.compile(r"(?i)(@|#\[)[\w:]*test\b(?!\.)")
-_RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ *\{")
+_RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod \w+ *\{")
+_RUST_BRACES = re.compile(
+    r"""[{}] | //[^\n]* | /\*.*?\*/ | \bb?r(\#*)".*?"\1 | "(?:\\.|[^"\\])*" | '\\?.' """,
+    re.VERBOSE | re.DOTALL,
+)
+"""Braces, and the comments and literals in which they mean nothing."""
 
 Hunk = tuple[range, range]
 """The lines that it takes from the old file and puts in the new, counted from 0."""
@@ -64,13 +69,16 @@ def file_changes(workspace: Workspace, before: GitTree, after: GitTree) -> list[
 
 
 def split_tests(path: str, text: str) -> tuple[str, str]:
-    """A file's code, and its tests. Rust keeps both in one file, the tests last."""
+    """A file's code, and its tests. Rust keeps both in one file."""
     if is_test(path):
         return "", text
-    found = _RUST_TESTS.search(text) if path.endswith(".rs") else None
-    if not found:
-        return text, ""
-    return text[: found.start()], text[found.start() :]
+    code = tests = ""
+    while path.endswith(".rs") and (found := _RUST_TESTS.search(text)):
+        end = _end_of_block(text, found.end())
+        code += text[: found.start()]
+        tests += f"{text[found.start() : end]}\n"
+        text = text[end:]
+    return code + text, tests
 
 
 def functions(path: str, text: str) -> dict[str, Function]:
@@ -90,6 +98,16 @@ def functions(path: str, text: str) -> dict[str, Function]:
             body, tests = namesake.lines + body, namesake.is_test or tests
         found[name] = Function(name, body, tests)
     return found
+
+
+def _end_of_block(text: str, start: int) -> int:
+    """Just after the brace that closes the one before `start`."""
+    depth = 1
+    for token in _RUST_BRACES.finditer(text, start):
+        depth += (token[0] == "{") - (token[0] == "}")
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 def _span(start: int, length: int) -> range:

@@ -38,6 +38,13 @@ class DiffOfTests:
             return case.title not in file.old + file.new
         return bool(self._tree.entry(case.file)) and case.title not in self._text(case.file)
 
+    def is_numbered(self, case: Case) -> bool:
+        """Whether it is a row in a changed file that pytest names by its place, as in `[row2]`."""
+        own = self._files.get(case.file)
+        names = re.findall(r"\b([^\W\d]\w*?)\d+\b", case.name.partition("[")[2])
+        function = own.functions_before.get(case.title) if own and names else None
+        return bool(function and set(names) & set(re.findall(r"\w+", " ".join(function.lines))))
+
     def removes(self, case: Case) -> bool:
         """Whether the diff takes away the test's file, its name, or a name that it stands under."""
         own = self._files.get(case.file)
@@ -58,6 +65,8 @@ class DiffOfTests:
         if (written_out or left_alone) and not variant:
             return False
         if own and not written_out and own.loses_template:
+            return True
+        if own and own.loses_lines and self.is_numbered(case):
             return True
         # A row of a table is known by its values, or by the table's function losing a line.
         values = set(re.findall(r"\w+", variant or case.title))
@@ -110,6 +119,12 @@ class DiffOfTests:
                 return True
         return False
 
+    def is_near(self, case: Case) -> bool:
+        """Whether it stands in a changed file, whose tables and helpers it may use."""
+        if self.is_file(case.file):
+            return self.touches(case.file)
+        return any(case.title in file.functions_after for file in self._files.values())
+
     def was_written(self, case: Case) -> bool:
         """Whether one of the change's own tests stood in its file before."""
         own = self._files.get(case.file)
@@ -129,6 +144,12 @@ class DiffOfTests:
         """Whether it edits code among the tests that defines none, as in `django/test`."""
         files = (file for file in self._files.values() if is_test(file.path))
         return any(file.functions_before and not file.tests_before for file in files)
+
+    @cached_property
+    def alters_a_fixture(self) -> bool:
+        """Whether it rewrites lines of data or of a helper, which any old test may depend on."""
+        files = (file for file in self._files.values() if is_test(file.path) and not file.deleted)
+        return any(file.old and file.loses_lines and not file.tests_before for file in files)
 
     @cached_property
     def changes_data(self) -> bool:

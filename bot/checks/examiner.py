@@ -1,7 +1,7 @@
 """Decides which tests to run on which tree, so that the whole suite runs as seldom as it can."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.checks.accounting import Account, account
@@ -88,22 +88,29 @@ class Examiner:
 
     def prove(self, tree: GitTree) -> Proof:
         """For a tree that was examined whole."""
-        diff = self._diff(self._before, tree)
-        found = account(self.baseline, self._whole_runs[tree.id], diff)
+        after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
+        found = account(self.baseline, after, diff)
         own = _passing(found.own)
         proof = self._prove(tree, diff, own or _passing(found.fed))
-        if proof.proven is False and self._was_never_without(tree, diff, found):
+        if proof.proven is False and after.can_select and not found.mended:
+            # A table outside any test may be what changed, and then an old test shows the bug.
+            near = [case for case in _passing(after.cases) if diff.is_near(case)]
+            further = self._prove(tree, diff, near)
+            failed = further.alone.failures if further.alone else ()
+            if proving := tuple(case for case in further.proving if case.label in failed):
+                return replace(further, proving=proving, edited=True)
+        if proof.proven is False and self._may_be_reproduced(tree, diff, found):
             proof = replace(proof, proven=None)
         tests = proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
         return replace(proof, edited=edited or bool(found.fed and not own))
 
-    def _was_never_without(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
-        """Whether the fix itself may have been there when the changed tests ran alone."""
-        if self._runner.dependency_changes(self._before, tree):
+    def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
+        """Whether another test may show the bug, or the fix ran along with the changed tests."""
+        if found.mended or self._runner.dependency_changes(self._before, tree):
             return True
         has_source = any(kind_of(file.path) == "source" for file in diff.change)
-        return not has_source and (bool(found.mended) or diff.edits_a_helper)
+        return diff.alters_a_fixture if has_source else diff.edits_a_helper
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
         after, change = self._whole_runs[tree.id], diff.change
@@ -120,7 +127,7 @@ class Examiner:
             return prove_by_counts(self.baseline, alone, after, diff)
 
         def passes_alike(test: Case) -> bool:
-            return not only or test.function in _passing_functions(self._picked(tree, only))
+            return not only or _mark(test, _passes(self._picked(tree, only))) is not None
 
         return prove(self.baseline, alone, own, passes_alike) if own else Proof(alone.check)
 
@@ -128,23 +135,25 @@ class Examiner:
         """None if the change has no tests of its own, or if the runner cannot pick them out."""
         after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
         found = account(self.baseline, after, diff)
-        tests = _passing([*found.own, *found.fed, *found.mended])
+        tests = _passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
         if not tests or not after.can_select:
             return None
         self._progress("Undoing each hunk, to see whether the tests notice")
         self._runner.make_ready(tree)
         only = Selection.of(tests)
         control = self._picked(tree, only)
-        expected = _passing_functions(control) & {test.function for test in tests}
+        passes = _passes(control)
+        expected = {mark: test.function for test in tests if (mark := _mark(test, passes))}
         if not expected:
             return None
-        patience = max(10, SLOWER * control.check.seconds)
+        # The control finds its build in a cache. The whole run had to make one, as these will.
+        patience = max(10, SLOWER * control.check.seconds, 2 * after.check.seconds)
 
         def try_tests(undone: GitTree, left: float) -> Finding:
             run = self._picked(undone, only, timeout=min(patience, left))
             if run.exit_code is None:
                 return "untried" if left < patience else "held"
-            missed = expected - _passing_functions(run)
+            missed = {expected[mark] for mark in expected.keys() - _passes(run)}
             if not missed:
                 return "loose"
             # Code that does not compile or load stops any test, whatever that test looks at.
@@ -228,9 +237,8 @@ class Examiner:
         """
         self._progress("Running the failed tests again")
         if suspects and run.can_select:
-            picked = self._picked(tree, Selection.of(suspects))
-            passing = _passing_functions(picked) | {case.key for case in _passing(picked.cases)}
-            if not any(case.function in passing or case.key in passing for case in suspects):
+            passes = _passes(self._picked(tree, Selection.of(suspects)))
+            if not any(_mark(case, passes) for case in suspects):
                 return run
         again = run_suite(self._runner, self._command, tree, keep_going=keep_going)
         if again.exit_code is None:
@@ -301,9 +309,16 @@ def _passing(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case.status == "passed"]
 
 
-def _passing_functions(run: SuiteRun) -> set[tuple[str, tuple[str, ...]]]:
-    """By function, because the names of its cases may differ from run to run."""
-    return {case.function for case in _passing(run.cases)} - {c.function for c in run.failures}
+def _passes(run: SuiteRun) -> set[Hashable]:
+    """The cases that pass, and the functions of which none fails."""
+    passing = _passing(run.cases)
+    functions = {case.function for case in passing} - {case.function for case in run.failures}
+    return {*functions, *(case.key for case in passing)}
+
+
+def _mark(test: Case, passes: set[Hashable]) -> Hashable:
+    """What stands for it among `passes`, if anything. Its function first, as names may vary."""
+    return next((mark for mark in (test.function, test.key) if mark in passes), None)
 
 
 def _is_named(case: Case, mends: Sequence[str]) -> bool:

@@ -124,5 +124,7 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
 def _cargo_case(program: str, name: str, status: Status) -> Case:
     # A doctest's name holds its line, which any edit above it moves.
     if doctest := re.fullmatch(r"((\S+) - .*?) ?\(line \d+\).*", name):
+        if status == "passed" and name.endswith(" - compile"):  # It is marked `no_run`.
+            status = "skipped"
         return Case(doctest[1], status, doctest[2], (doctest[1],))
     return Case(f"{program}::{name}".removeprefix("::"), status, program, tuple(name.split("::")))

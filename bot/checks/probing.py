@@ -137,7 +137,15 @@ def _read_json(report: bytes) -> tuple[str, RunnerSession]:
             clean = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace")
             lines.append(_Line.model_validate_json(clean))
     cases = tuple(
-        Case(printable(x.name), x.status, x.file, x.titles, x.part, is_unreachable(x.message))
+        Case(
+            printable(x.name),
+            x.status,
+            x.file,
+            x.titles,
+            x.part,
+            is_unreachable(x.message),
+            error=re.sub(r" at 0x\w+", "", x.message),
+        )
         for x in lines
         if x.status
     )

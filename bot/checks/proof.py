@@ -52,8 +52,8 @@ def prove(
     """
     old = {case.key for case in before.failures} if before else set()
     unloaded = [case for case in alone.failures if case.status == "blocked" and case.key not in old]
-    died = alone.unfinished > (before.unfinished if before else 0)
-    died |= alone.exit_code != 0 and bool(before and before.exit_code == 0)
+    crashed = alone.unfinished > (before.unfinished if before else 0)
+    never_began = not crashed and alone.exit_code != 0 and bool(before and before.exit_code == 0)
     seen = defaultdict(list)
     for case in alone.cases:
         seen[case.function].append(case)
@@ -65,13 +65,16 @@ def prove(
         if twins:
             return any(case.fails and case.key not in old for case in twins)
         # It did not get as far as running, as when it calls a function that the change adds.
-        return died or any(case.file in ("", test.file) for case in unloaded)
+        return never_began or any(case.file in ("", test.file) for case in unloaded)
 
     if alone.check.status == "timeout":
         return Proof(alone.check)
     proving = [test for test in own if fails_alone(test) and passes_alike(test)]
     if proving:
         return Proof(alone.check, True, tuple(proving))
+    # One test that takes the runner down says nothing of those that were still to come.
+    if crashed and any(not seen[test.function] and passes_alike(test) for test in own):
+        return Proof(alone.check, True)
     passed = {case.function for case in alone.cases if case.status == "passed"}
     all_pass = all(test.function in passed and not fails_alone(test) for test in own)
     return Proof(alone.check, False if all_pass else None)

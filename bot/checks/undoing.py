@@ -111,8 +111,8 @@ def _undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> F
 
 
 def _code(path: str, file: File | None) -> list[str]:
-    """Its lines without comments, docstrings and the white space that means nothing."""
-    text = file.data.decode(errors="replace") if file else ""
+    """Its lines without tests, comments, docstrings and the white space that means nothing."""
+    text, _ = split_tests(path, file.data.decode(errors="replace") if file else "")
     try:
         tokens = get_lexer_for_filename(path).get_tokens(text)
     except ClassNotFound:

@@ -4,8 +4,9 @@ import pytest
 
 from bot.checks.accounting import account
 from bot.checks.cases import Case, Counts, RunnerSession
-from bot.checks.change import FileChange
+from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.go_and_cargo import read_cargo
 from bot.checks.measurement import read_result
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
@@ -292,3 +293,70 @@ def test_a_new_table_does_not_hide_a_shadowed_class_among_counted_passes(text, p
 )
 def test_as_many_of_the_old_tests_must_run_with_the_change(old_tests, verdict):
     assert judge_old_tests(run(source="output", unnamed=3), old_tests).verdict == verdict
+
+
+NUMBERED = "ROWS = [\n{}]\n@rows('row', ROWS)\ndef test_row(row):\n    assert row\n"
+
+
+def renumbered(old, new):
+    """Each letter is a row, and a capital one fails."""
+    texts = [NUMBERED.format("".join(f"[{x.lower()!r}],\n" for x in rows)) for rows in (old, new)]
+    tree = MemoryTree({FILE: File(texts[1].encode())})
+    before, after = (
+        run(
+            *(
+                case(f"test_row[row{n}]", "failed" if x.isupper() else "passed", error=x)
+                for n, x in enumerate(rows)
+            )
+        )
+        for rows in (old, new)
+    )
+    return account(before, after, DiffOfTests([FileChange(FILE, *texts, (), ())], tree))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("aBc", "axBc", {"still_failing": 1}),
+        ("aBc", "Bc", {"still_failing": 1, "removed": 1}),
+        ("abc", "bc", {"removed": 1}),
+        ("aBc", "ac", {"removed": 1, "dropped": 1}),
+        ("aBc", "aC", {"broken": 1, "removed": 1, "dropped": 1}),
+        ("aBc", "abCx", {"broken": 1, "mended": 1}),
+        ("aBc", "abc", {"mended": 1}),
+    ],
+)
+def test_a_failing_row_is_followed_when_its_table_is_numbered_afresh(old, new, expected):
+    found = renumbered(old, new)
+    kinds = ("broken", "still_failing", "lost", "removed", "dropped", "mended")
+    assert {kind: len(getattr(found, kind)) for kind in kinds if getattr(found, kind)} == expected
+
+
+def test_a_test_that_a_crash_kept_from_running_is_not_named_as_proof():
+    failed = case("A::test_one", "failed")
+    seen, unseen = (
+        prove(run(OLD), run(*cases, ended=False), [ONE, EUR], lambda test: True)
+        for cases in ([failed], [])
+    )
+    assert (seen.proving, unseen.proven, unseen.proving) == ((ONE,), True, ())
+
+
+def test_rust_code_below_its_tests_is_code():
+    tests = """#[cfg(test)]
+#[allow(unused)]
+mod tests {
+    // Don't count this }
+    fn a<'a>(x: &'a str) { f('}', '"', "\\"}", r#""
+}"#) }
+}
+"""
+    assert split_tests("lib.rs", f"fn f() {{}}\n{tests}fn g() {{}}\n") == (
+        "fn f() {}\n\nfn g() {}\n",
+        tests,
+    )
+
+
+def test_a_doctest_that_is_only_compiled_has_not_passed():
+    lines = "test a.rs - f (line 1) - compile ... ok\ntest a.rs - g (line 9) - compile fail ... ok"
+    (session,) = read_cargo(f"running 2 tests\n{lines}\n")
+    assert [each.status for each in session.cases] == ["skipped", "passed"]

@@ -229,3 +229,31 @@ def test_a_failing_test_that_is_put_right_is_not_said_to_pass_without_the_change
     with checking(repo, CART | NEW_TEST) as subject:
         evidence = subject.prove({"test_sum.py": suite(test_sum="total([1]) == 2")})
     assert (evidence.mended, evidence.proven) == (("test_sum.T.test_sum",), None)
+
+
+def test_a_bug_that_an_old_test_now_shows_is_not_said_to_be_unreproduced(repo):
+    old = "WANT = 2\n" + suite(test_a="total([1]) == WANT")
+    golden = suite(test_b="label() == open('tests/label.txt').read()")
+    files = {"cart.py": BUGGY, "test_a.py": old, "test_b.py": golden, "tests/label.txt": "cart"}
+    idle = {"test_idle.py": suite(test_idle="1")}
+    with checking(repo, files) as subject:
+        table = subject.prove(idle | {"cart.py": FIXED, "test_a.py": old.replace("2", "1")})
+        data = subject.prove(
+            idle | {"cart.py": BUGGY.replace("'cart'", "'bag'"), "tests/label.txt": "bag"}
+        )
+    assert (table.proving, table.hunks) == (("test_a.T.test_a",), Hunks(held=1))
+    assert (data.verdict, data.proven) == ("passed", None)
+
+
+def test_a_new_row_proves_the_change_beside_one_that_fails_on_the_base_too(repo):
+    table = "import pytest\nfrom cart import *\nROWS = [[label], [id]]\ndef test_a(): pass\n"
+    table += "@pytest.mark.parametrize('row', ROWS)\ndef test_row(row): assert row[0]()\n"
+    longer = table.replace("[id]", "[lambda: not total([])], [id]")
+    test = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest"
+    with checking(repo, {"cart.py": BUGGY, "test_a.py": table}, test=test) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_a.py": longer})
+    assert (evidence.excused, evidence.proving, evidence.hunks) == (
+        ("test_a.py::test_row[row2]",),
+        ("test_a.py::test_row[row1]",),
+        Hunks(held=1),
+    )

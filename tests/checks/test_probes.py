@@ -173,3 +173,18 @@ def test_the_workers_of_xdist_keep_going_and_are_not_started_for_a_few_tests(tmp
     assert (code, len(found), sessions[0].ended) == (0, 5, True)
     code, sessions = probe(tmp_path, {}, command, only=Selection.of([found["heavy"]]))
     assert (code, list(results(sessions))) == (0, ["heavy"])
+
+
+def test_a_few_tests_are_picked_from_a_suite_like_djangos_parallel_one(tmp_path):
+    text = """import unittest
+class T(unittest.TestCase):
+    def test_a(self): pass
+    def test_b(self): pass
+class Parallel(unittest.TestSuite):
+    subsuites = [unittest.defaultTestLoader.loadTestsFromTestCase(T)]
+    def run(self, result): self.subsuites[0].run(result)
+unittest.TextTestRunner().run(Parallel())
+"""
+    only = Selection(frozenset({("run.py", "test_b")}))
+    _, sessions = probe(tmp_path, {"run.py": text}, "python run.py", only=only)
+    assert list(results(sessions)) == ["b"]

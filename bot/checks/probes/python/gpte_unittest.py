@@ -93,6 +93,8 @@ def place(test, report):
 def select(suite, report):
     if not hasattr(suite, "_tests"):
         return
+    for subsuite in getattr(suite, "subsuites", ()):  # Django's `--parallel` keeps them here.
+        select(subsuite, report)
     kept = []
     for test in suite._tests:
         if hasattr(test, "_tests"):
