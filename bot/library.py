@@ -10,7 +10,7 @@ from bot.config import Config
 from bot.errors import ConfigError
 from bot.models.protocol import Model
 from bot.run import Run, Task
-from bot.sandbox import Sandbox
+from bot.sandbox import Sandbox, isolates
 from bot.work.equip import equip, project_config, prompts_on_disk, redactor, with_detected_test
 from bot.work.journal import Journal
 from bot.work.local_destinations import RecordOnly
@@ -30,7 +30,7 @@ def solve(
     """Solve a task on the folder as it stands, and leave its files alone: see `Run.patch`.
 
     By default the config is the folder's `.github/gpte.yml`, with what a repository around it
-    hides or protects, and a detected test command if it names none. The default sandbox is the
+    hides or protects, and in a real sandbox a detected test command. The default sandbox is the
     one that the config names. A failure is an outcome on the run, not an exception.
     """
     task = Task(prompt=prompt) if isinstance(prompt, str) else prompt
@@ -42,7 +42,7 @@ def solve(
         settings = config or project_config(workspace)
         own_prompts = prompts_on_disk(workspace.root)
         tools = equip(workspace, settings, own_prompts, os.environ, model=model, sandbox=sandbox)
-        if not config:
+        if not config and isolates(tools.sandbox):  # Nobody is there to agree to a risk.
             tools = with_detected_test(tools, workspace.snapshot(), accept=lambda command: True)
         carry_out(task, Session(replace(tools, steps=steps), RecordOnly(workspace), journal))
     return journal.result

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import bot
+from bot.sandbox import Unsandboxed
 from tests import shop
 from tests.agent.scripted import PRICES, ScriptedModel
 from tests.world import sandbox_kind
@@ -47,12 +49,20 @@ def test_every_public_name_loads():
 
 
 @pytest.mark.parametrize(
-    ("config", "outcome"), [(None, "passed"), (bot.Config(prices=PRICES), "untested")]
+    ("isolates", "config", "outcome"),
+    [(True, None, "passed"), (False, None, "untested"), (True, bot.Config(), "untested")],
 )
-def test_a_test_command_is_detected_unless_a_config_is_passed(repo, config, outcome):
-    repo.commit(shop.FILES | {".github/gpte.yml": f"sandbox: {sandbox_kind()}\n"})
+def test_a_test_command_is_detected_in_a_real_sandbox_unless_a_config_is_passed(
+    repo, isolates, config, outcome
+):
+    repo.commit(shop.FILES)
+    model, sandbox = (
+        ScriptedModel([shop.FIX]),
+        Unsandboxed(bot.Config().sandbox, repo.path, os.environ),
+    )
+    sandbox.isolates = isolates
 
-    run = bot.solve(shop.REQUEST, repo.path, model=ScriptedModel([shop.FIX]), config=config)
+    run = bot.solve(shop.REQUEST, repo.path, model=model, sandbox=sandbox, config=config)
 
     assert run.outcome == outcome
 
