@@ -10,6 +10,7 @@ from bot.agent.running import MAX_OUTPUT, run_script
 from bot.config import Role
 from bot.context import look_up
 from bot.errors import ModelError, SandboxError
+from bot.tree import Changes, Tree
 
 MAX_SCRIPTS = 10
 MAX_SCRIPT_BYTES = 100_000
@@ -118,5 +119,21 @@ def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple
         return draft, join(ran.report, "Nothing was kept: a review changes no file.")
     if ran.command.exit_code is None:
         return draft, join(ran.report, "Nothing was kept: a file may be half written.")
-    draft, kept = take_written(job, draft, job.shell.written(draft.tree), job.shell.new_files())
+    changes = job.shell.written(draft.tree)
+    if loss := _loss(draft.tree, changes, failed=ran.command.exit_code != 0):
+        return draft, join(ran.report, f"Nothing was kept: {loss}")
+    draft, kept = take_written(job, draft, changes, job.shell.new_files())
     return job.keep(draft), join(ran.report, kept)
+
+
+def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
+    """What a generator that did not work has destroyed. With no history, nothing brings it back.
+
+    The exit code alone does not tell: a linter that fixes files fails, and `gen > a; wc a` succeeds.
+    """
+    for path, file in changes.items():
+        if file is None and failed:
+            return f"the script deleted {path}, and then failed. If that is meant, make it succeed."
+        if file and not file.data and (entry := tree.entry(path)) and entry.size:
+            return f"the script emptied {path}. If that is meant, do it in a diff."
+    return ""

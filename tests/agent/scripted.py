@@ -120,7 +120,7 @@ class ScriptedChecks:
 
 @dataclass
 class ScriptedShell:
-    """Knows `cat PATH`, `write PATH WORD`, `mv OLD NEW`, `count N` and `hang`, one a line.
+    """Knows `cat PATH`, `write PATH WORD`, `empty PATH`, `mv OLD NEW`, `count N` and `hang`.
 
     `load PATH` fails unless the file has a function. Its git ignores `build/`.
     """
@@ -135,6 +135,8 @@ class ScriptedShell:
                 output += tree.text(words[0])
             elif verb == "write":
                 self.changes[words[0]] = File(words[1].replace("NUL", "\0").encode() + b"\n")
+            elif verb == "empty":
+                self.changes[words[0]] = File(b"")
             elif verb == "mv":
                 self.changes |= {words[0]: None, words[1]: tree.files[words[0]]}
             elif verb == "count":

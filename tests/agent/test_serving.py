@@ -128,6 +128,23 @@ def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
     assert run.patch == b""
 
 
+@pytest.mark.parametrize(
+    ("script", "kept"),
+    [
+        ("empty README.md", False),
+        ("mv README.md b.md\nload README.md", False),
+        ("mv README.md b.md", True),
+        ("empty __init__.py", True),
+        ("write README.md fixed\nload README.md", True),
+    ],
+)
+def test_what_a_broken_generator_destroyed_is_not_kept(script, kept):
+    run, model = play(run_block(f"write a.txt new\n{script}", "keep"), DONE, shell=True)
+
+    assert bool(run.patch) == kept
+    assert ("Nothing was kept" in model.heard(1)) != kept
+
+
 def test_run_both_returns_only_what_differs():
     run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
 
