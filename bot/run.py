@@ -296,6 +296,8 @@ class ModelCommand(Frozen):
     """As the model got it. For `both`, only the lines that differ."""
     misses_change: bool = False
     """For `both`: it printed the same again with nonsense in the changed source."""
+    install_failed: bool = False
+    """The copy may have held another tree's dependencies, or none."""
 
 
 class Delivery(Frozen):

@@ -11,6 +11,7 @@ from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
 from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
+from bot.report import INSTALL_FAILED
 from bot.run import ModelCommand
 from bot.text.outbound import block
 from bot.workspace import GitTree
@@ -72,6 +73,7 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         seconds=after.seconds + (before.seconds if before else 0),
         output=output,
         misses_change=same and _misses_change(job, shell, script, tree, after),
+        install_failed=bool(warning or own_warning),
     )
     job.run.commands.append(command)
     if same:
@@ -82,6 +84,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
             output = join(output, FAILS_ALIKE)
         elif tree.id == _base(job).id:
             output = join(output, "There is no change yet, so both sides are the same files.")
+    if before and command.install_failed:
+        output = join(output, INSTALL_FAILED)
     heading = f"Command {len(job.run.commands)}: {ending}"
     return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
 
@@ -108,9 +112,11 @@ def with_commands(job: Job, text: str, earlier: int = 0) -> str:
     parts = [CITATION.sub("", text)]
     for command in cited:
         parts += ["Shown by:", block(command.script, "sh")]
+        if command.install_failed:
+            parts.append(INSTALL_FAILED)
         if command.kind == "both":
             differs = "These lines differ (`-` without the change, `+` with it):"
-            parts.append(differs if command.output else "The change does not alter its output.")
+            parts.append(differs if command.output else "Its output is the same on both sides.")
         if command.output:
             parts.append(block(_cut(command.output, 2 * SAMPLE, "run it")))
     return join(*parts) if cited else text
@@ -124,10 +130,8 @@ def _base(job: Job) -> GitTree:
 def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Printed, str]:
     """The result, and a warning if the dependencies are not installed."""
     redact, warning = job.tools.redact, ""
-    if failed := shell.set_up(tree):
-        warning = (
-            f"Installing the dependencies failed in this copy:\n{redact(failed.output)[-SAMPLE:]}"
-        )
+    if (failure := shell.set_up(tree)) is not None:
+        warning = f"Installing the dependencies failed in this copy:\n{redact(failure)[-SAMPLE:]}"
     return _printed(job, shell.run(script.text, tree)), warning
 
 

@@ -14,7 +14,7 @@ from bot.checks.tree_runner import TreeRunner
 from bot.config import Settings
 from bot.context import Scope
 from bot.project.paths import matcher
-from bot.run import Check, Task
+from bot.run import Task
 from bot.sandbox import Sandbox
 from bot.tree import SUBMODULE, SYMLINK, Changes, File
 from bot.workspace import GitTree, Workspace
@@ -56,10 +56,12 @@ class Shell:
         self._runner: TreeRunner | None = None
         self._visible = lru_cache(4)(self._without_hidden)
 
-    def set_up(self, tree: GitTree) -> Check | None:
-        """Installs the tree's dependencies, if they are not there. Returns what failed."""
-        result = self._open().set_up(self._visible(tree)).result
-        return result.check if result and not result.green else None
+    def set_up(self, tree: GitTree) -> str | None:
+        """Installs the tree's dependencies, if they are not there. Returns why it could not."""
+        installation = self._open().set_up(self._visible(tree))
+        if installation.result and not installation.result.green:
+            return installation.result.check.output
+        return "gpte has no way to install those that changed." if installation.lacking else None
 
     def run(self, script: str, tree: GitTree) -> Printed:
         """On the tree as it is: what an earlier command wrote in it is gone."""

@@ -5,6 +5,9 @@ from bot.run import Run
 from bot.text.outbound import block
 
 MAX_SHOWN = 3000
+INSTALL_FAILED = (
+    "The dependencies could not be installed for this script, so it may have run with the old ones."
+)
 
 
 def comparison(run: Run) -> str:
@@ -21,7 +24,10 @@ def comparison(run: Run) -> str:
         parts.append("These lines differ (`-` without, `+` with):")
         parts.append(block(clip(command.output, MAX_SHOWN), "diff"))
 
-    if None in codes or 0 not in codes:
+    if command.install_failed:
+        finding = "the dependencies could not be installed"
+        parts.append(INSTALL_FAILED)
+    elif None in codes or 0 not in codes:
         finding = "the script did not finish cleanly"
     elif command.output or codes != (0, 0):
         finding = "what differs"

@@ -122,11 +122,12 @@ class ScriptedChecks:
 class ScriptedShell:
     """Knows `cat PATH`, `write PATH WORD`, `empty PATH`, `mv OLD NEW`, `count N` and `hang`.
 
-    `load PATH` fails unless the file has a function. Its git ignores `build/`.
+    `load PATH` fails unless the file has a function. Its git ignores `build/`, and it can install no
+    `requirements.txt`.
     """
 
     def set_up(self, tree):
-        return None
+        return "No network." if tree.entry("requirements.txt") else None
 
     def run(self, script, tree):
         self.changes, output, exit_code = {}, "", 0

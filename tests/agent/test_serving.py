@@ -170,6 +170,15 @@ def test_a_comparison_that_never_loads_the_change_is_not_called_the_same(script,
     assert ("Before and after: the output is the same" in comparison(run)) != misses
 
 
+def test_a_comparison_on_the_old_dependencies_is_not_called_the_same():
+    blocks = run_block("write requirements.txt ms==2", "keep") + run_block("count 1", "both")
+    run, model = play(blocks, DONE, shell=True)
+
+    assert "No network." in model.heard(1)
+    assert "may have run with the old ones" in model.heard(1)
+    assert "Before and after: the dependencies could not be installed" in comparison(run)
+
+
 def test_a_script_that_fails_on_both_sides_is_not_blamed_on_a_build():
     _, model = play(FIX + run_block("load README.md", "both"), DONE, shell=True)
 
