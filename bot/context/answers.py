@@ -4,6 +4,7 @@ import posixpath
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.context.lookups import LAST_LINE, Grep, Lookup, grep_of, next_page
@@ -47,15 +48,22 @@ def look_up(scope: Scope, lookups: Sequence[Lookup], *, tokens: int) -> View:
 def _answers(scope: Scope, asked: list[Lookup]) -> list[Answer]:
     answers: dict[Lookup, Answer] = {}
     greps: dict[Lookup, Grep] = {}
+    basic: dict[Lookup, Grep] = {}
     for lookup in asked:
         if lookup.verb == "read":
             answers[lookup] = _read(scope, lookup)
         elif lookup.verb != "define":
+            with suppress(ValueError):
+                basic[lookup] = _usable(scope, grep_of(lookup, basic=True))
             try:
                 greps[lookup] = _usable(scope, grep_of(lookup))
             except ValueError as error:
                 answers[lookup] = _remark(lookup, f"{label(str(error))}. Write: {GREP_USAGE}")
-    hits = search(scope, list(greps.values()))
+    hits = search(scope, [*greps.values(), *basic.values()])
+    # Models write both kinds of pattern, and the wrong reading must not give "no matches".
+    for lookup, grep in basic.items():
+        if hits[grep] and not (lookup in greps and hits[greps[lookup]]):
+            greps[lookup] = grep
     for lookup, grep in greps.items():
         answers[lookup] = _matches(scope, lookup, grep, hits[grep])
     names = [lookup.target for lookup in asked if lookup.verb == "define"]

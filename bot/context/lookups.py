@@ -21,6 +21,7 @@ _RANGE = re.compile(
     (?P<to> \ ?(?:[-\u2013:,]|\.\.|to)\ ?L? (?P<last>\d{1,9}|end)? )? \)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_BASIC = re.compile(r"(?P<text>[+?{}()])|\\(?P<operator>[+?{}])|\\.")
 _GREP_OPTIONS = "iFEPwnrRHIe:A:B:C:", ["include=", "skip="]
 
 
@@ -58,8 +59,11 @@ def parse_lookup_block(body: str) -> list[Lookup]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def grep_of(lookup: Lookup) -> Grep:
-    """What a `search` or a `grep` asks for. A ValueError says what is wrong with it."""
+def grep_of(lookup: Lookup, *, basic: bool = False) -> Grep:
+    """What a `search` or a `grep` asks for. A ValueError says what is wrong with it.
+
+    With `basic`, a pattern is read as by grep without `-E`, to which `f(x)` is plain text.
+    """
     if lookup.verb == "search":
         return Grep(lookup.target, literal=True, any_case=True)
     try:
@@ -74,6 +78,8 @@ def grep_of(lookup: Lookup) -> Grep:
         raise ValueError("it needs one pattern")
     pattern = "|".join(patterns)
     if not options.keys() & {"-E", "-P", "-F"}:
+        if basic:
+            pattern = "|".join(_BASIC.sub(_from_basic, one) for one in patterns)
         # As plain grep writes "or", and a group of choices.
         pattern = re.sub(r"\\\(([^()]*\\\|[^()]*)\\\)", r"(\1)", pattern).replace(r"\|", "|")
     return Grep(
@@ -114,6 +120,10 @@ def _parse(line: str) -> Lookup | None:
     if verb == "define":
         return Lookup("define", rest.removesuffix("()"))
     return _read(rest)
+
+
+def _from_basic(found: re.Match[str]) -> str:
+    return f"\\{found['text']}" if found["text"] else found["operator"] or found[0]
 
 
 def _is_plain_text(arguments: str) -> bool:
