@@ -25,6 +25,7 @@ ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
+SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -73,6 +74,12 @@ class Response:
     @property
     def has_code(self) -> bool:
         return any(block.language not in edits.REQUESTS for block in self.edits.blocks)
+
+    @property
+    def ends_with_script(self) -> bool:
+        """In a block that is not run, as its tag is `bash` or the like."""
+        last = self.edits.blocks[-1].language if self.edits.blocks else ""
+        return bool(SCRIPT_TAG.fullmatch(last)) and self.summary.endswith("```")
 
     def block(self, language: str) -> str | None:
         """The text of the last whole block with this tag."""

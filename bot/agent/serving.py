@@ -25,8 +25,7 @@ class Unfinished(ModelError):
 def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
     """The draft after any `run keep`, and the next turn. There is none if the reply is final."""
     if not reply.wants_more:
-        unruled = reply.has_edits and not chat.told_to_finish and chat.unsent_rules(draft)
-        return draft, job.tools.prompts["late-rules"] if unruled else ""
+        return draft, "" if chat.told_to_finish else _reminder(job, chat, draft, reply)
     if job.task.lite:
         return _stop(job, chat, draft)
     if chat.told_to_finish:
@@ -47,6 +46,15 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
     if reply.lookups:
         results.append(tagged("results", _look_up(job, chat, draft, reply, tokens)))
     return draft, join(*results)
+
+
+def _reminder(job: Job, chat: Chat, draft: Draft, reply: Response) -> str:
+    """Why a reply that asks for nothing may not be meant as the last."""
+    if reply.has_edits and chat.unsent_rules(draft):
+        return job.tools.prompts["late-rules"]
+    if chat.may_run and draft.edited and reply.ends_with_script and not (reply.title or reply.asks):
+        return chat.unsent("not-run")
+    return ""
 
 
 def _after_the_last_turn(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
@@ -129,7 +137,7 @@ def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple
 def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
     """What a generator that did not work has destroyed. With no history, nothing brings it back.
 
-    The exit code alone does not tell: a linter that fixes files fails, and `gen > a; wc a` succeeds.
+    The exit code alone does not tell: a linter may fix and fail, and `gen > a; wc a` succeeds.
     """
     for path, file in changes.items():
         if file is None and failed:

@@ -122,8 +122,8 @@ class ScriptedChecks:
 class ScriptedShell:
     """Knows `cat PATH`, `write PATH WORD`, `empty PATH`, `mv OLD NEW`, `count N` and `hang`.
 
-    `load PATH` fails unless the file has a function. Its git ignores `build/`, and it can install no
-    `requirements.txt`.
+    `load PATH` fails unless the file has a function. Its git ignores `build/`, and it cannot
+    install a `requirements.txt`.
     """
 
     def set_up(self, tree):

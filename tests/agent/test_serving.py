@@ -48,6 +48,17 @@ def test_a_script_that_cannot_run_does_not_end_the_work(script):
     assert run.outcome == "passed"
 
 
+@pytest.mark.parametrize("tag", ["bash", "run-both"])
+def test_a_probe_with_the_wrong_tag_is_asked_for_again_and_is_not_the_summary(tag):
+    probe = f"```{tag}\ncat cart.py\n```"
+    run, model = play(FIX + probe, run_block("cat cart.py"), DONE, shell=True)
+
+    assert "your script was not run" in model.heard(1)
+    assert (len(run.commands), run.summary) == (1, "Totals are rounded once.")
+    assert len(play(FIX + probe, probe, shell=True)[1].requests) == 2
+    assert len(play(f"{DONE}\n\n{FIX}{probe}", shell=True)[1].requests) == 1
+
+
 def test_a_hunk_that_was_rejected_is_named_with_the_commands_output():
     invented = change("cart.py", "    return tally(items, precision=2)", FIXED)
     run, model = play(invented + run_block("count 1"), FIX, shell=True)
