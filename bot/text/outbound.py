@@ -17,8 +17,11 @@ _REFERENCE = (
     r"#\d|gh-\d|[\w.-]{1,100}/[\w.-]{1,100}#\d|\[[^\[\]]{0,200}\]\("
     r"|(?:https?://)?[\w.:-]{1,100}/[\w.-]{1,100}/[\w.-]{1,100}/(?:issues|pull)/\d"
 )
+_SCOPE = r"\(#\d+\)!?:"
+"""As in `fix(#12): …`. GitHub's closing syntax has a space or a colon before the reference."""
 _CLOSING = re.compile(
-    rf"(?<![a-z0-9])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\W_]+?(?:{_REFERENCE}))", re.I
+    rf"(?i)(?<![a-z0-9])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?!{_SCOPE})"
+    rf"(?=[\W_]+?(?:{_REFERENCE}))"
 )
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[^\s\u200b])")
 _SPAN = re.compile(r"\\.|(?<!`)(?P<ticks>`{1,8}+)(?!`).+?(?<!`)(?P=ticks)(?!`)")

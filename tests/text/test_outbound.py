@@ -47,6 +47,11 @@ def test_closing_keywords_are_reworded_and_the_reference_stays(keyword, referenc
         assert text.lower().startswith("it address") and text.endswith(reference)
 
 
+@pytest.mark.parametrize("prefix", ["fix(#12):", "fix(#12)!:", "fix(cart):"])
+def test_a_conventional_title_keeps_its_type(prefix):
+    assert plain(f"{prefix} round once, fixes #7") == f"{prefix} round once, addresses #7"
+
+
 @pytest.mark.parametrize(
     "text",
     [
