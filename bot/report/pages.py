@@ -115,8 +115,8 @@ def _next_step(run: Run) -> str:
             return "To retry, comment `/gpte fix` on the pull request, or push your own commits."
         case "failing" | "partial" | "unchanged" if run.calls:
             return "To retry, comment `/gpte` with more detail on what you want."
-        case "over-budget":
-            return f"To go on, {again}. If one run needs more, raise `budget` in the config."
+        case "over-budget":  # The problem says which limit it was, and how to raise it.
+            return f"To go on, {again}."
         case "error":
             return f"To retry, {again}."
         case _:

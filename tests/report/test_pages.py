@@ -92,6 +92,11 @@ def test_hunks_placed_on_retry_are_counted_apart():
     assert "Hunks (2 placed, 1 placed on retry)" in description(a_run(verdicts=verdicts))
 
 
+def test_a_used_up_month_is_not_blamed_on_the_budget_of_a_run():
+    page = comment(a_run(outcome="over-budget", problem="Raise `monthly_budget`."))
+    assert "`monthly_budget`" in page and "`budget`" not in page
+
+
 @pytest.mark.parametrize("outcome", get_args(Outcome))
 def test_every_comment_has_the_problem_and_the_cost_and_closes_nothing(outcome):
     page = comment(a_run(outcome=outcome, problem="It stopped. Try again.", delivery=Delivery()))
