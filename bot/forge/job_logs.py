@@ -8,7 +8,7 @@ from contextlib import suppress
 from bot.errors import ForgeError
 from bot.forge.api import Api, Purpose
 from bot.forge.downloads import DownloadFailed, fetch
-from bot.forge.types import FailedJob
+from bot.forge.types import FailedJob, Json
 
 READ = Purpose("read the Actions logs", "actions: read")
 FAILED = ("failure", "timed_out")
@@ -29,17 +29,39 @@ NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]")
 
 def failed_jobs(api: Api, root: str, sha: str, own_workflow: str) -> list[FailedJob]:
     """Never one of gpte's own, which fails whenever its outcome is bad."""
-    failed = []
+    series: dict[tuple[str, str], list[Json]] = {}
     for run in api.pages(READ, f"{root}/actions/runs", "workflow_runs", head_sha=sha):
-        workflow = (run.get("path") or "").partition("@")[0]
-        is_own = run.get("event") in NOT_CI or (workflow and workflow == own_workflow)
-        # A run that is still going has no conclusion, but one of its jobs may have failed.
-        if is_own or run.get("conclusion") not in (*FAILED, None):
-            continue
-        for job in api.pages(READ, f"{root}/actions/runs/{run['id']}/jobs", "jobs"):
-            if job.get("conclusion") in FAILED:
-                failed.append(FailedJob(job["id"], job.get("name") or str(job["id"]), workflow))
-    return failed
+        workflow, event = (run.get("path") or "").partition("@")[0], run.get("event") or ""
+        if event not in NOT_CI and not (workflow and workflow == own_workflow):
+            series.setdefault((workflow, event), []).append(run)
+    return [
+        FailedJob(job["id"], _name(job), workflow)
+        for (workflow, _), runs in series.items()
+        for job in _still_red(api, root, runs)
+    ]
+
+
+def _still_red(api: Api, root: str, runs: Sequence[Json]) -> list[Json]:
+    """Of one workflow's runs for one kind of event. A job's latest result is the one that counts.
+
+    A workflow runs again on the same commit when a title is edited or a label is added.
+    """
+    # A run that is still going has no conclusion, but one of its jobs may have failed.
+    read = [run["id"] for run in runs if run.get("conclusion") in (*FAILED, None)]
+    green = max((run["id"] for run in runs if run.get("conclusion") == "success"), default=0)
+    if read and green > min(read):
+        read.append(green)
+    red: list[Json] = []
+    for id in sorted(read):
+        jobs = api.pages(READ, f"{root}/actions/runs/{id}/jobs", "jobs")
+        ended = [job for job in jobs if job.get("conclusion") in (*FAILED, "success")]
+        red = [job for job in red if _name(job) not in map(_name, ended)]
+        red += [job for job in ended if job["conclusion"] in FAILED]
+    return red
+
+
+def _name(job: Json) -> str:
+    return str(job.get("name") or job["id"])
 
 
 def read(api: Api, root: str, jobs: Sequence[FailedJob]) -> str:

@@ -29,6 +29,16 @@ def test_gptes_own_jobs_are_never_taken_for_ci(server, github):
     assert failed_logs(github) == "Job: tests\nred"
 
 
+def test_a_job_that_ran_again_on_the_same_commit_counts_by_its_latest_result(server, github):
+    server.add_job(SHA, "title", "old", workflow="title")
+    server.add_job(SHA, "title", "", "success", workflow="title")
+    server.add_job(SHA, "tests", "old")
+    server.add_job(SHA, "tests", "new")
+    server.add_job(SHA, "tests", "", "skipped")
+    server.add_job(SHA, "tests", "", "success", event="pull_request")
+    assert failed_logs(github) == "Job: tests\nnew"
+
+
 def test_an_expired_log_does_not_hide_the_others(server, github):
     for name in ("first", "second", "third"):
         server.add_job(SHA, name, "red")
