@@ -7,6 +7,7 @@ from bot.config import Config
 from bot.errors import GitError
 from bot.forge.types import Pull
 from bot.pulls.connection import Host
+from bot.run import Trailer
 from bot.work import branch_names
 from bot.workspace import Commit, Remote
 
@@ -34,6 +35,11 @@ class Branch:
     @property
     def ref(self) -> str:
         return f"refs/heads/{self.name}"
+
+    @property
+    def only_refreshes(self) -> bool:
+        """Then a refresh is redone from the base branch, and replaces all that is here."""
+        return all(commit.by_gpte and commit.trailer(Trailer.TASK) for commit in self.commits)
 
 
 def own_branch(host: Host, name: str, config: Config) -> Branch:

@@ -103,7 +103,8 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     kept = [c for c in standing(branch.commits) if c.id not in (undone, run.delivery.commit)]
     is_new_work = run.patch and run.delivery.commit != branch.tip and not run.marks.merge
     tip = run.delivery.commit or branch.tip
-    if not run.task.name and _changes_nothing(tip, branch, tools):
+    redone = run.task.name and branch.only_refreshes
+    if not redone and _changes_nothing(tip, branch, tools):
         whole.title = _described(branch.pull.body if branch.pull else "").title
         whole.summary = "None of its work is left, so this pull request changes nothing."
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
@@ -114,12 +115,12 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
     elif run.description and run.delivery.commit:
         title, _, summary = whole.description.strip().partition("\n")
         whole.title, whole.summary = title, summary.strip() or whole.summary
-    elif not run.task.name:  # A refresh is redone from the base branch, so it is the whole.
+    elif not redone:
         all_undone = _changes_nothing(branch.tip, branch, tools)
         earlier = "" if all_undone and is_new_work else summary_so_far(branch)
         whole.summary = join(earlier, whole.summary if is_new_work else "")
     whole.summary = without_ticks(whole.summary)
-    if tip and not run.task.name:
+    if tip and not redone:
         for commit in reversed(kept):
             _recall_gaps(whole, commit, tip, tools)
     if not (run.patch or run.delivery.commit) and run.evidence:

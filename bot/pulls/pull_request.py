@@ -64,7 +64,8 @@ class PullRequest:
         if granted < tools.config.budget:
             tools = replace(tools, config=tools.config.override(budget=granted))
         if self._is_own(self.branch) and task.mode in ("edit", "fix", "clarify") and not task.lite:
-            earlier = "" if task.name else summary_so_far(self.branch)
+            redone = task.name and self.branch.only_refreshes
+            earlier = "" if redone else summary_so_far(self.branch)
             forms = {"template": template_in(self.host.trusted), "earlier_summary": earlier}
             task = task.model_copy(update=forms)
         return task, tools

@@ -11,7 +11,7 @@ from bot.pulls.branches import Branch, own_branch
 from bot.pulls.connection import Host
 from bot.pulls.monthly_budget import explain_the_month, stopped_by_the_month
 from bot.pulls.pull_request import PullRequest
-from bot.run import Run, Trailer
+from bot.run import Run
 from bot.text.outbound import code
 from bot.work import branch_names
 
@@ -52,7 +52,7 @@ class RefreshPull(PullRequest):
             self._remember(run.marks.fingerprint)
 
     def _close_if_needless(self, run: Run, branch: Branch) -> bool:
-        if not (branch.pull and run.outcome == "unchanged" and _only_refreshes(branch)):
+        if not (branch.pull and run.outcome == "unchanged" and branch.only_refreshes):
             return False
         self.host.link.github.edit_pull(branch.pull.number, state="closed")
         run.notes.append(f"`{branch.base}` no longer needs this refresh, so gpte closed it.")
@@ -77,7 +77,7 @@ def _refresh_branch(host: Host, name: str, config: Config) -> Branch:
         return branch
     behind = branch.start.before != branch.base_tip
     parents = (branch.tip, branch.base_tip) if behind else (branch.tip,)
-    if _only_refreshes(branch):
+    if branch.only_refreshes:
         return replace(branch, start=Start(branch.base_tip), parents=parents)
 
     sides = map(workspace.tree, (branch.start.before, branch.tip, branch.base_tip))
@@ -89,7 +89,3 @@ def _refresh_branch(host: Host, name: str, config: Config) -> Branch:
         )
     start = Start(merged.id if behind else branch.tip, before=branch.base_tip)
     return replace(branch, start=start, parents=parents)
-
-
-def _only_refreshes(branch: Branch) -> bool:
-    return all(commit.by_gpte and commit.trailer(Trailer.TASK) for commit in branch.commits)

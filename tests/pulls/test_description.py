@@ -3,11 +3,12 @@ from dataclasses import replace
 import pytest
 
 from bot import report
-from bot.pulls.branches import pull_branch
+from bot.pulls.branches import own_branch, pull_branch
 from bot.pulls.description import first_page, next_page
 from bot.pulls.template import posted, template_in, without_ticks
 from bot.run import Delivery, Evidence, Held, Marks, Run, Task, Verdict
 from bot.tree import File, MemoryTree
+from bot.workspace.repository import GPTE
 from tests.shop import FIX, create
 
 
@@ -162,3 +163,21 @@ def test_undo_blanks_the_template_unless_a_person_has_edited_it(world, words, le
     body = next_page(undo, branch, pull, tools).body
 
     assert ("Why?" in body, words in body) == (True, left)
+
+
+@pytest.mark.parametrize("task", ["sync", None])
+def test_a_refresh_replaces_an_earlier_refresh_but_not_a_follow_up(world, task):
+    held = [Held(path="ci.yml", reason="protected")]
+    earlier = Run(task=Task(prompt="Go"), outcome="partial", summary="Adds notes.", held=held)
+    earlier.mark(Marks(task=task))
+    name, git = "gpte/task-sync", world.github.git
+    message = report.commit_message(earlier)
+    git.commit(name, {"NOTES": "1\n"}, message, "gpte", "main", email=GPTE.email)
+    host = world.host()
+    branch = own_branch(host, name, host.config)
+    refresh = Run(task=Task(prompt="", name="sync"), summary="Syncs.", patch=b"a patch")
+
+    body = first_page(refresh, branch, host.tools(host.config)).body
+
+    assert "Syncs." in body
+    assert ("Adds notes." in body, "`ci.yml`" in body) == (not task, not task)
