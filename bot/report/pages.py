@@ -106,6 +106,8 @@ def _next_step(run: Run) -> str:
         done = run.outcome in ("passed", "unchanged")
         return "" if done else "The task runs again when its inputs change, such as its prompt."
     again = "repeat the comment" if run.task.pull else "add the label again"
+    if run.task.pull and not run.task.requester and (run.task.mode == "fix" or run.marks.merge):
+        again = "comment `/gpte fix`"  # gpte followed up unasked, so there was no comment.
     match run.outcome:
         case "asked":
             return "To go on, reply with `/gpte` and your answer."

@@ -92,6 +92,11 @@ def test_hunks_placed_on_retry_are_counted_apart():
     assert "Hunks (2 placed, 1 placed on retry)" in description(a_run(verdicts=verdicts))
 
 
+def test_an_unasked_repair_has_no_comment_to_repeat():
+    run = a_run(outcome="error", task=Task(prompt="", pull=7, mode="fix"))
+    assert "To retry, comment `/gpte fix`." in comment(run)
+
+
 def test_a_used_up_month_is_not_blamed_on_the_budget_of_a_run():
     page = comment(a_run(outcome="over-budget", problem="Raise `monthly_budget`."))
     assert "`monthly_budget`" in page and "`budget`" not in page
