@@ -77,9 +77,23 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
         )
     only_reindents = set(document.keys_of(added)) & {document.keys[row] for _, row in removed}
     by_a_program = document.is_blob(hunk.blob) or (match.exact and is_tidy(document, hunk, match))
-    if only_reindents or by_a_program:
+    if only_reindents or by_a_program or not _spaces_meet_tabs(document, steps):
         return added
     return with_tabs(document, added)
+
+
+def _spaces_meet_tabs(document: Document, steps: Sequence[PlacedLine]) -> bool:
+    """Whether a new line has spaces where its neighbour in the file has a tab.
+
+    Elsewhere they may be meant: as YAML in a string, or in a Makefile, where a tab starts a recipe.
+    """
+    if not steps:
+        return False
+    start, end = steps[0][1], steps[-1][1] + (steps[-1][0].op != "+")
+    own = [line.text if line.op == "+" else document.lines[row] for line, row in steps]
+    texts = [*document.lines[max(0, start - 2) : start], *own, *document.lines[end : end + 2]]
+    margins = [text[0] for text in texts if text.strip()]
+    return any({above, below} == {"\t", " "} for above, below in pairwise(margins))
 
 
 def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Sequence[str]) -> bool:

@@ -217,3 +217,17 @@ def test_a_correction_to_new_code_does_not_land_in_the_code_that_it_was_copied_f
     for name, in_old_code in (("fee", False), ("tax", True)):
         text = run(first + diff(f"@@ ... @@ def {name}(amount, rate):\n{hunk}")).files["cart.py"]
         assert (text.index("int(owed)") > text.index("def tax")) == in_old_code
+
+
+@pytest.mark.parametrize(
+    ("path", "file", "added"),
+    [
+        ("Makefile", "all:\n\tcc a.c\n", "\nifdef DEBUG\n    FLAGS = -g\nendif\n"),
+        ("a.go", "func f() {\n\tg()\n}\n", "\nconst defaults = `\nserver:\n    port: 80\n`\n"),
+        ("a.sh", "f() {\n\tg\n}\n", "cat > a.yml <<EOF\nserver:\n    port: 80\nEOF\n"),
+        ("a.md", "Run:\n\n\tmake\n\nThen:\n", "\n- Wait.\n    - Or not.\n"),
+    ],
+)
+def test_spaces_that_meet_no_tab_stay_spaces_in_a_file_with_tabs(path, file, added):
+    hunk = f" {file.splitlines()[-1]}\n" + "".join(f"+{line}\n" for line in added.splitlines())
+    assert run(diff(hunk, path), {path: file}).files == {path: file + added}
