@@ -1,9 +1,10 @@
 """Applies all of a file's hunks, which may come in any order, repeat, or build on each other."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from bot.edits.document import Document, Splice
 from bot.edits.headings import title
@@ -13,6 +14,7 @@ from bot.edits.placement import Placement, place, placement_at
 
 OVERLAP = "It overlaps another hunk that changes the same place. Send them as one."
 KEPT_LATER = "It removes a line that a later hunk keeps. Send them as one."
+TOO_EARLY = "It may be meant for lines that an earlier hunk adds, and that one did not land."
 MAX_ROUNDS = 12
 
 Landing = int | Rejected
@@ -27,13 +29,13 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
     authors = [-1] * len(document.lines)
     believed = _numbers_hold(document, hunks)
     forgiving = False
-    deferred = _about_new_code(document, hunks)
+    awaited = _about_new_code(document, hunks)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         placed, failed = _place_each(document, waiting, believed=believed, forgiving=forgiving)
-        for n in deferred & placed.keys():
-            failed[n] = NotFound()
-            del placed[n]
-        deferred = set()
+        for n in awaited.keys() & placed.keys():
+            if not isinstance(results.get(awaited[n]), int | Harmless):
+                failed[n] = NotFound(TOO_EARLY)
+                del placed[n]
         for n, placement in list(placed.items()):
             if any(max(authors[s.start : s.end], default=-1) > n for s in placement.splices):
                 failed[n] = NotFound("Its lines are not in the file until a later hunk adds them.")
@@ -66,21 +68,32 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
     return document, [results[n] for n in range(len(hunks))]
 
 
-def _about_new_code(document: Document, hunks: Sequence[Hunk]) -> set[int]:
-    """The hunks that show only lines which the reply added before its last prose.
+def _about_new_code(document: Document, hunks: Sequence[Hunk]) -> dict[int, int]:
+    """The hunks that show only lines which a hunk above their prose adds, each with that hunk.
 
     Such a hunk may correct the new code, so it must not simply land in what that was copied from.
     """
-    found, added = set(), ""
-    for _, group in groupby(enumerate(hunks), lambda pair: pair[1].passage):
-        passage = list(group)
-        for n, hunk in passage if added else ():
-            shown = "\n".join(["", *document.keys_of(hunk.old), ""])
-            if document.keys_of(hunk.texts(" ")) and shown in added:
-                found.add(n)
-        for _, hunk in passage:
-            added += "\n".join(["", *document.keys_of(hunk.texts("+")), ""])
+    added = ["\n".join(["", *document.keys_of(hunk.texts("+")), ""]) for hunk in hunks]
+    found = {}
+    for n, hunk in enumerate(hunks):
+        if hunk.passage == hunks[0].passage or not document.keys_of(hunk.old):
+            continue
+        shown = "\n".join(["", *document.keys_of(hunk.old), ""])
+        for m in range(n):
+            if hunks[m].passage < hunk.passage and shown in added[m]:
+                if not _ends_a_move(document, hunks[m], hunk):
+                    found[n] = m
+                break
     return found
+
+
+def _ends_a_move(document: Document, earlier: Hunk, later: Hunk) -> bool:
+    """Whether the later hunk only takes the lines away, or calls the function that now has them."""
+    if not document.keys_of(later.new):
+        return True
+    defined = {title(key, document.path) for key in document.keys_of(earlier.texts("+"))}
+    before, after = (set(re.findall(r"(\w+)\(", "\n".join(t))) for t in (later.old, later.new))
+    return any(name.rpartition(".")[2] in after - before for name in defined if name)
 
 
 def _place_each(

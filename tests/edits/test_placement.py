@@ -207,9 +207,11 @@ def test_context_keeps_its_nesting_when_all_of_a_hunk_is_shifted():
     assert outcome.files == {"cart.py": SAVE.replace("a.new", "a.fresh")}
 
 
+COPY = "+\n+def fee(amount, rate):\n+    owed = amount * rate\n+    owed = math.ceil(owed)\n"
+
+
 def test_a_correction_to_new_code_does_not_land_in_the_code_that_it_was_copied_from():
-    copy = "+\n+def fee(amount, rate):\n+    owed = amount * rate\n+    owed = math.ceil(owed)\n"
-    first = diff(f" import math\n{copy}") + "\nOne correction:\n\n"
+    first = diff(f" import math\n{COPY}") + "\nOne correction:\n\n"
     hunk = "     owed = amount * rate\n-    owed = math.ceil(owed)\n+    owed = int(owed)\n"
 
     unclear = run(first + diff(hunk))
@@ -230,4 +232,31 @@ def test_a_correction_to_new_code_does_not_land_in_the_code_that_it_was_copied_f
 )
 def test_spaces_that_meet_no_tab_stay_spaces_in_a_file_with_tabs(path, file, added):
     hunk = f" {file.splitlines()[-1]}\n" + "".join(f"+{line}\n" for line in added.splitlines())
-    assert run(diff(hunk, path), {path: file}).files == {path: file + added}
+    assert run(diff(hunk, path=path), {path: file}).files == {path: file + added}
+
+
+@pytest.mark.parametrize(
+    ("anchor", "context", "statuses"),
+    [
+        (" import math\n", "", ["placed", "rejected"]),
+        (" import maths\n import os\n", "     owed = amount * rate\n", ["rejected", "rejected"]),
+    ],
+)
+def test_a_correction_is_held_without_context_or_without_its_new_code(anchor, context, statuses):
+    correction = diff(f"{context}-    owed = math.ceil(owed)\n+    owed = int(owed)\n")
+    outcome = run(f"{diff(anchor + COPY)}\nOne correction:\n\n{correction}")
+    assert outcome.statuses == statuses
+    assert "int(owed)" not in outcome.files.get("cart.py", "")
+
+
+@pytest.mark.parametrize(
+    "hunk",
+    [
+        "     owed = amount * rate\n-    owed = math.ceil(owed)\n+    owed = fee(amount, rate)\n",
+        "-    owed = amount * rate\n-    owed = math.ceil(owed)\n",
+    ],
+)
+def test_code_that_has_moved_into_a_new_function_can_leave_its_old_place(hunk):
+    outcome = run(diff(f" import math\n{COPY}") + "\nNow use it:\n\n" + diff(hunk))
+    assert outcome.statuses == ["placed", "placed"]
+    assert "math.ceil" not in outcome.files["cart.py"].partition("def tax")[2]
