@@ -26,6 +26,7 @@ from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
 
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
+PERSONAL = "The file is ignored by git or named like a secret, so it is not replaced. Send a diff."
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,18 @@ def apply(
     seen: Container[str] | None = None,
     refuse: Callable[[str], str | None] = lambda path: None,
     unlisted: Callable[[str], bool] = lambda path: False,
+    personal: Callable[[str], bool] = lambda path: False,
 ) -> Applied:
     """`seen` holds the files that the model saw in full, or is None if that is unknown.
 
     `refuse` gives the reason, if any, why a path must be left alone. `unlisted` says whether
     something that the tree does not list, such as an ignored file, is on disk at a path.
+    `personal` says whether a file may hold a person's own values, which only a diff may change.
     """
     if reply.exceeds:
         reason = f"The reply has more than {reply.exceeds}. Split it up."
         return Applied({}, (Verdict(path="", status="refused", reason=reason),), final=False)
-    application = _Application(Overlay(tree, unlisted), seen, refuse)
+    application = _Application(Overlay(tree, unlisted), seen, refuse, personal)
     verdicts = application.take(reply.hunks)
     return Applied(application.files.changes(), verdicts, reply.final)
 
@@ -61,9 +64,13 @@ class _Application:
     """Takes the hunks of one reply in order, and keeps what became of each."""
 
     def __init__(
-        self, files: Overlay, seen: Container[str] | None, refuse: Callable[[str], str | None]
+        self,
+        files: Overlay,
+        seen: Container[str] | None,
+        refuse: Callable[[str], str | None],
+        personal: Callable[[str], bool],
     ) -> None:
-        self.files, self.seen, self.refuse = files, seen, refuse
+        self.files, self.seen, self.refuse, self.personal = files, seen, refuse, personal
         self.hunks: list[Hunk] = []
         self.results: dict[int, Landing] = {}
         self.queued: dict[str, list[int]] = {}
@@ -220,6 +227,8 @@ class _Application:
         )
         if original is None or file.data != original.data:
             raise Rejected(TWICE)
+        if before.filled and self.personal(path):
+            raise Rejected(PERSONAL)
         self.files.put(
             path, File(document.encode(), EXECUTABLE if hunk.mode == EXECUTABLE else file.mode)
         )

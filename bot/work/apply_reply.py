@@ -6,9 +6,10 @@ from pathlib import Path
 from bot.config.loading import config_in_folder
 from bot.edits import apply, parse
 from bot.errors import ConfigError
-from bot.project.paths import matcher
+from bot.project.paths import is_secret, matcher
 from bot.run import Verdict
 from bot.workspace.folder import Folder
+from bot.workspace.git import GitCommand
 
 
 def apply_reply(
@@ -27,11 +28,20 @@ def apply_reply(
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
     protected = _protection(folder.root.resolve())
     applied = apply(
-        folder, parse(reply, folder), refuse=lambda path: protected(path) or refuse(path)
+        folder,
+        parse(reply, folder),
+        refuse=lambda path: protected(path) or refuse(path),
+        personal=lambda path: is_secret(path) or _is_ignored(folder.root, path),
     )
     if not check:
         folder.write(applied.changes)
     return list(applied.verdicts)
+
+
+def _is_ignored(root: Path, path: str) -> bool:
+    """In a folder that git ignores as a whole, no file stands out."""
+    said = GitCommand(root).attempt("check-ignore", "-z", "--stdin", stdin=f".\0./{path}".encode())
+    return said.stdout == f"./{path}\0".encode()
 
 
 def _protection(here: Path) -> Callable[[str], str | None]:

@@ -1,3 +1,5 @@
+import pytest
+
 import bot
 from tests import shop
 
@@ -21,3 +23,24 @@ def test_a_folders_own_config_protects_its_files_as_it_does_in_a_run(repo):
     [verdict] = bot.apply_reply(repo.path / "shop", shop.change("cart.py", shop.BUGGY, shop.FIXED))
 
     assert verdict.status == "refused"
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "status"),
+    [
+        (".env", "", "rejected"),
+        ("local.ini", "local.*", "rejected"),
+        ("local.ini", "", "placed"),
+        ("local.ini", "app/", "placed"),
+    ],
+)
+def test_a_sample_of_settings_does_not_replace_a_persons_own(repo, name, rules, status):
+    own, sample = "MAIL_KEY=8f3a91\n", "MAIL_KEY=your_key_here\nPORT=3000\n"
+    repo.commit({".gitignore": rules})
+    file = repo.path / "app" / name
+    file.parent.mkdir()
+    file.write_text(own)
+
+    [verdict] = bot.apply_reply(file.parent, f"**{name}**\n```\n{sample}```\n")
+
+    assert (verdict.status, file.read_text()) == (status, sample if status == "placed" else own)
