@@ -4,7 +4,7 @@ import re
 
 _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
-_BESIDE_WORDS = re.compile(rf"^{_MARKER}|[.!:] {_MARKER}\s*$", re.IGNORECASE)
+_BESIDE_WORDS = re.compile(rf"^{_MARKER}| {_MARKER}[.!]?\s*$", re.IGNORECASE)
 _EDIT = r"(?:diff|patch|hunk|edit)(?:e?s)?"
 _DISMISSAL = re.compile(
     rf"""\b(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))
@@ -20,7 +20,7 @@ def is_marker(line: str) -> bool:
 
 
 def after_marker(prose: str) -> str | None:
-    """What follows the marker, if it opens a line of prose or follows its last sentence."""
+    """What follows the marker, if it opens or ends a line of prose."""
     found = _BESIDE_WORDS.search(prose)
     return prose[found.end() :].lstrip() if found else None
 

@@ -117,6 +117,7 @@ def test_other_words_take_nothing_back(words):
     "marker",
     [
         "No. <start-over>\n",
+        "That is wrong, let me <start-over>.\n",
         "<start-over> ",
         " <start-over>\n",
         "```\n<start-over>\n```\n",
