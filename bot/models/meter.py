@@ -1,45 +1,28 @@
 """Every call to a model goes through a Meter, which bounds it first and records it after."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import monotonic, sleep
 
 from bot.config import Effort, Price
 from bot.errors import ContextOverflow, ModelError, OverBudget
 from bot.models.budget import TOKEN_CEILING, Allowance
-from bot.models.faults import SMALLEST_CAP, Busy, CannotSee, Declined, TooLong
+from bot.models.faults import Busy, CannotSee, Declined
 from bot.models.prices import cost, is_estimated, window
 from bot.models.protocol import Message, Model, Reply, Request, prompt_tokens, text_tokens
 from bot.models.reply_cache import CachedModel
-from bot.models.thinking import at_most, less_effort, more_effort, sealed, without_stale_items
+from bot.models.shaping import MOST_REPLY_TOKENS, REPLY_TOKENS, Learnt, shaped, smaller_window
+from bot.models.thinking import less_effort, more_effort, sealed
 from bot.run import Call, Usage
 from bot.text.secrets import Redactor
 from bot.text.tokens import estimate
 
-REPLY_TOKENS = 32_000
-"""Thinking counts toward the cap, so it is far above the size of a diff."""
-DEEP_REPLY_TOKENS = 64_000
-MOST_REPLY_TOKENS = 128_000
-UNKNOWN_MODEL_REPLY_TOKENS = 16_000
 REPLY_CHARACTERS = 2_000_000
 
 WAITS = (0.5, 2, 6)
 OVERLOAD_WAITS = (0.5, 2, 6, 15, 20, 25, 30, 30)
 PATIENCE = 180
 """The most seconds that one call waits in all, whatever the provider advises."""
-
-
-@dataclass
-class Learnt:
-    """What a model has shown of itself during the run."""
-
-    blind: bool = False
-    window: int | None = None
-    undercount: int = 0
-    """Prompt tokens that the provider counted beyond gpte's estimate."""
-    most_effort: Effort | None = None
-    reply_tokens: int = 0
-    """With `most_effort`, what keeps its thinking from filling the cap."""
 
 
 class Meter:
@@ -114,7 +97,7 @@ class Meter:
         pauses = Pauses()
         thought_away = False
         while True:
-            request = self._shaped(model.name, asked, effort)
+            request = shaped(model.name, learnt, asked, effort)
             try:
                 reply = self._try(model, role, request, asked.effort)
             except CannotSee:
@@ -129,7 +112,7 @@ class Meter:
                 self._wait(pauses.after(busy))
                 continue
             except ContextOverflow as overflow:
-                learnt.window = _smaller_window(request, overflow)
+                learnt.window = smaller_window(request, overflow)
                 raise
             except OverBudget as error:
                 if thought_away:
@@ -146,20 +129,6 @@ class Meter:
     def _covers(self, name: str, request: Request, reply: int) -> bool:
         prompt = prompt_tokens(request) + self._learnt(name).undercount
         return self._allowance.covers(name, prompt, calls=1, reply=reply)
-
-    def _shaped(self, name: str, asked: Request, effort: Effort | None) -> Request:
-        """The request as this model can take it, before the budget has its say."""
-        learnt = self._learnt(name)
-        effort = at_most(effort, learnt.most_effort)
-        cap = asked.max_tokens or max(_usual_cap(name, effort), learnt.reply_tokens)
-        turns = asked.messages
-        if learnt.blind:
-            turns = tuple(replace(turn, images=()) for turn in turns)
-        request = without_stale_items(name, Request(asked.system, turns, cap, effort, asked.last))
-        if size := window(name):
-            fitting = size - prompt_tokens(request) - learnt.undercount
-            request = replace(request, max_tokens=min(cap, max(fitting, SMALLEST_CAP)))
-        return request
 
     def _ease(self, name: str, role: str, request: Request, cap_is_fixed: bool) -> None:
         """Thinking filled the cap. From here on, the model gets less effort and more room."""
@@ -289,21 +258,6 @@ def _billed_for(error: BaseException) -> Usage | None:
     if isinstance(error, Busy):
         return error.usage
     return Usage() if isinstance(error, Declined | ContextOverflow) else None
-
-
-def _usual_cap(name: str, effort: Effort | None) -> int:
-    if effort in ("xhigh", "max"):
-        return DEEP_REPLY_TOKENS
-    listed = cost(name, Usage(), {}) is not None
-    return REPLY_TOKENS if listed else UNKNOWN_MODEL_REPLY_TOKENS
-
-
-def _smaller_window(request: Request, overflow: ContextOverflow) -> int:
-    """Whatever the provider says its window is, this prompt was too much for it."""
-    smaller = prompt_tokens(request) * 4 // 5
-    if isinstance(overflow, TooLong) and overflow.window:
-        return min(overflow.window, smaller)
-    return smaller
 
 
 def _price_notes(call: Call) -> Iterator[str]:
