@@ -78,8 +78,11 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     # A reply that asks to see more has not yet made up its mind.
     if reply.blames_environment and not reply.wants_more:
         return replace(draft, words=words, halt="environment")
-    if reply.asks and not (reply.wants_more or job.run.verdicts):
+    taken_back = _is_taken_back(job, draft)
+    if reply.asks and not reply.wants_more and (taken_back or not job.run.verdicts):
         return replace(draft, words=Words(reply.title, summary), halt="questions")
+    if taken_back:
+        words = replace(words, title="", summary="")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
     thinks_aloud = reply.wants_more and not (reply.title and reply.has_edits)
@@ -87,6 +90,14 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     if (describes_all or comes_first) and not (thinks_aloud or reply.only_asks):
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
+
+
+def _is_taken_back(job: Job, draft: Draft) -> bool:
+    """Whether the model has undone all its edits, before gpte checked any of them."""
+    if draft.tree.id != job.first.id or draft.missing:
+        return False
+    edited = [earlier for earlier in job.drafts if earlier.tree.id != job.first.id]
+    return bool(edited) and not any(earlier.evidence for earlier in edited)
 
 
 def _with_markers(job: Job, words: Words, reply: Response) -> Words:

@@ -155,9 +155,11 @@ def _finish(job: Job) -> None:
     with recorded(run):
         if not run.cancelled:
             _checked(job, job.drafts[-1], final=True)
-    # Taking the change back would be green, but it is not what was asked for.
-    conflicted = {draft.tree.id for draft in job.drafts if draft.conflicts}
-    changed = [draft for draft in job.drafts if draft.tree.id not in (job.base.id, *conflicted)]
+    # What the model tried out and replaced before any check was never its answer.
+    offered = [draft for draft in job.drafts if draft.evidence or draft is job.drafts[-1]]
+    # Taking a checked change back would be green, but it is not what was asked for.
+    conflicted = {draft.tree.id for draft in offered if draft.conflicts}
+    changed = [draft for draft in offered if draft.tree.id not in (job.base.id, *conflicted)]
     # A repair of what is on the branch competes with leaving that as it is.
     repairs = job.task.mode == "fix" or (job.recheck and job.first.id == job.base.id)
     draft = best(changed if changed and not repairs else job.drafts)
@@ -173,6 +175,10 @@ def _finish(job: Job) -> None:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
     latest = job.drafts[-1]
     run.diagnosis = latest.diagnosis or run.diagnosis
+    if latest.tree.id == job.base.id and run.patch:
+        job.note("The model took this change back in the end. It is kept for you to judge.")
+        if not run.diagnosis and latest.words.summary != run.summary:
+            run.diagnosis = latest.words.summary
     run.wants_merge = latest.halt == "merge"
     if not run.problem:
         run.outcome = "asked" if draft.halt == "questions" and not run.patch else _outcome(run)

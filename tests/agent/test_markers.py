@@ -88,3 +88,27 @@ def test_last_words_with_no_title_are_posted_beside_the_summary():
 
     assert run.summary == "Totals are now rounded once."
     assert run.diagnosis == "I could not round the tax."
+
+
+@pytest.mark.parametrize(
+    ("last", "outcome", "title", "summary"),
+    [
+        ("# Keep the total\n\nIt is right.", "unchanged", "Keep the total", "It is right."),
+        ("It is right.", "unchanged", "", "It is right."),
+        ("# Questions\n\n1. Half up?", "asked", "Questions", "1. Half up?"),
+    ],
+)
+def test_an_edit_that_is_tried_and_taken_back_is_not_delivered(last, outcome, title, summary):
+    tried = "# Round once\n\nRounded.\n\n" + change("cart.py", BUGGY, FIXED) + LOOKUP
+    run, _ = play(tried, change("cart.py", FIXED, BUGGY) + LOOKUP, last)
+
+    assert (run.outcome, run.patch) == (outcome, b"")
+    assert (run.title, run.summary, run.diagnosis) == (title, summary, "")
+
+
+def test_a_checked_change_that_is_taken_back_comes_with_the_models_reason():
+    back = change("cart.py", "    return None", BUGGY) + LOOKUP
+    run, _ = play(change("cart.py", BUGGY, "    return None"), back, "# Stop\n\nCallers need it.")
+
+    assert (run.outcome, run.diagnosis) == ("failing", "Callers need it.")
+    assert any("took this change back" in note for note in run.notes)
