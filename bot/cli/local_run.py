@@ -14,7 +14,7 @@ from bot.cli.api_keys import environment
 from bot.cli.bookmark import Bookmark, read_bookmarks, remember
 from bot.cli.consent import agree_on_checks, offer_script, terminal_tools
 from bot.cli.flags import Flags, configured, image_paths, read_image, requested
-from bot.cli.project import open_project
+from bot.cli.project import apply_command, open_project
 from bot.cli.results import Results
 from bot.cli.terminal import Terminal
 from bot.disk import write_whole
@@ -150,8 +150,9 @@ class LocalWork:
             run = orchestrator.deliver_again(saved[-1], self._session())
         except GitError as error:
             self._update(undelivered=None)  # A conflict must not block the rest of the work.
+            command = apply_command(self.tools.workspace, three_way=True)
             remedy = (
-                f"The change is in {record.with_suffix('.patch')}, for `git apply --3way`. "
+                f"The change is in {record.with_suffix('.patch')}, for `{command}`. "
                 "Another --continue goes on without it."
             )
             raise GitError(error.cause, remedy) from error
@@ -187,7 +188,8 @@ class LocalWork:
             self.results.written = self.tools.workspace.root
         if run.undelivered:
             path = self._save("patch_file", record.with_suffix(".patch"), run.patch)
-            run.problem = f"{run.problem} The change is kept in {path}, for `git apply`.".strip()
+            command = apply_command(self.tools.workspace)
+            run.problem = f"{run.problem} The change is kept in {path}, for `{command}`.".strip()
         if held := b"".join(change.patch for change in run.held):
             self._save("held_file", record.with_suffix(".held.patch"), held)
         facts: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """Which folder is the project."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,3 +37,14 @@ def stands_alone(folder: Path, around: Workspace, *, resume: bool = False) -> bo
     if resume:
         return last_used(Workspace.adopt(folder).store) > last_used(around.store)
     return folder != around.root and not around.git("ls-files", f":(literal){folder}")
+
+
+def apply_command(workspace: Workspace, *, three_way: bool = False) -> str:
+    """Git reads a patch's paths from the repository's top, and may skip them without a word."""
+    if not workspace.adopted:  # Only then does the person's git have the patch's blobs.
+        return "git apply --3way" if three_way else "git apply"
+    around = Workspace.find(workspace.root)
+    if not around:
+        return "git apply"
+    folder = workspace.root.relative_to(around.root).as_posix()
+    return f"git apply --directory={shlex.quote(folder)}"

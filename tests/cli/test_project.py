@@ -1,10 +1,15 @@
 """`gpte DIR` on a folder inside a repository."""
 
+import shlex
+import subprocess
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.cli.project import apply_command
 from bot.project.paths import matcher
 from bot.work.equip import rebased
+from bot.workspace import Workspace
 from tests.cli.scenes import FIX, PROJECT, creating, manual
 
 INSIDE = {f"pkg/{name}": text for name, text in PROJECT.items()} | {"pkg/prompt": "Fix add"}
@@ -64,3 +69,14 @@ def test_a_broken_line_in_the_repositorys_gitignore_is_skipped_as_git_does(repo)
 
     assert manual("pkg", "-i", cwd=repo.path, replies=[FIX]).data["problem"] == ""
     assert "PASSWORD" not in prompt_in(repo.path / "pkg")
+
+
+def test_the_advised_command_applies_the_patch_of_a_folder_in_a_repository(repo):
+    repo.commit({"my apps/calc/a.txt": "a\n"})
+    folder = repo.path / "my apps/calc"
+    patch = b"diff --git a/a.txt b/a.txt\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-a\n+b\n"
+
+    command = apply_command(Workspace.adopt(folder), three_way=True)
+    subprocess.run(shlex.split(command), cwd=folder, input=patch, check=True)
+
+    assert (folder / "a.txt").read_text() == "b\n"
