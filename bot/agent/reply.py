@@ -24,6 +24,8 @@ TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
 ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
+MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
+NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
@@ -152,7 +154,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         all_clear=verdict == ALL_CLEAR,
         items=items,
         commands={name.lower(): command for name, command in COMMAND.findall(prose)},
-        mends=tuple(re.findall("`([^`]+)`", " ".join(MENDS.findall(parsed.prose)))),
+        mends=_mends(parsed.prose),
         answers={int(thread): text.strip() for thread, text in ANSWER.findall(parsed.prose)},
     )
 
@@ -168,6 +170,26 @@ def _titled(prose: str) -> tuple[str, str]:
         return "", prose
     above, title, below = lines[: found[0]], lines[found[0]], lines[found[0] + 1 :]
     return title[2:].strip(), join("\n".join(above).strip(), "\n".join(below).strip())
+
+
+def _mends(prose: str) -> tuple[str, ...]:
+    """The tests named after `Mends:`, or in a list below it. A remark may follow the names."""
+    claims, in_list = [], False
+    for line in filter(str.strip, prose.split("\n")):
+        if label := MENDS_LABEL.search(line):
+            claims.append(line[label.end() :].strip())
+            in_list = not claims[-1]
+        elif in_list and (bullet := ITEM.match(line)):
+            claims.append(line[bullet.end() :].strip())
+        else:
+            in_list = False
+    names: list[str] = []
+    for claim in claims:
+        if quoted := NAMES.match(claim):
+            names += re.findall("`([^`]+)`", quoted[0])
+        elif claim and "::" in claim.split()[0]:
+            names.append(claim.split()[0])
+    return tuple(names)
 
 
 def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:

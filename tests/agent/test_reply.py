@@ -85,3 +85,19 @@ def test_a_template_keeps_the_blocks_inside_it():
     reply = read(f"Done.\n\n```template\n{template}\n```\n\n```description\nAll\n```")
     assert (reply.summary, reply.block("template")) == ("Done.", template)
     assert reply.block("description") == "All"
+
+
+@pytest.mark.parametrize(
+    ("text", "tests"),
+    [
+        ("Mends: `t.py::a` (it failed in `total`)", ("t.py::a",)),
+        ("**Mends:** `a`, `b` and `c`.", ("a", "b", "c")),
+        ("Mends:\n\n- `a`\n- `b`: it was off\n\nAlso:\n- `c` is left", ("a", "b")),
+        ("It rounds once. Mends: `a`", ("a",)),
+        ("Mends: t.py::a", ("t.py::a",)),
+        ("Mends: none, as `a` needs the network.", ()),
+        ("It mends `total`.", ()),
+    ],
+)
+def test_a_claim_to_mend_a_test_is_read_beside_a_remark_and_in_a_list(text, tests):
+    assert read(text).mends == tests
