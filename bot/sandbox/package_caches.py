@@ -69,6 +69,7 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
     uv = place("UV_CACHE_DIR", home / ".cache/uv")
     shims = place("PYENV_ROOT", home / ".pyenv") / "shims"
     user_packages = r"python[^/]+/site-packages/.+|node_modules/.+|(?!py|node_).+"
+    uv_packages = r"(git-v\d+/checkouts|environments-v\d+|builds-v\d+)/.+/.+"
     known = (
         PackageCache(home / ".local/bin", r".+"),
         PackageCache(shims, r".+"),  # pyenv's `pip` rewrites these.
@@ -76,9 +77,7 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
         PackageCache(
             home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)
         ),
-        PackageCache(
-            uv, r"(git|environments|builds)-v\d+/.+/.+", ("uv.lock",), unpacked=r"archive-v\d+/.+"
-        ),
+        PackageCache(uv, uv_packages, ("uv.lock",), unpacked=r"archive-v\d+/.+"),
         PackageCache(home / ".yarn/berry/cache", r"", ("yarn.lock",)),
         PackageCache(home / ".nuget/packages", r".+/.+", ("*.sln", "*.slnx", "*.csproj")),
         PackageCache(
@@ -93,8 +92,8 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
         PackageCache(home / ".cache/selenium", r".+/.+/.+"),
         PackageCache(home / ".cache/prisma", r".+/.+"),
         PackageCache(cargo / "registry", r"src/.+/.+", ("Cargo.toml",)),
-        PackageCache(cargo / "git", r"checkouts/.+/.+|db/.+/objects/.+", ("Cargo.toml",)),
-        PackageCache(modules, r".+@v\d.*|cache/vcs/.+", ("go.mod",)),
+        PackageCache(cargo / "git", r"checkouts/.+/.+", ("Cargo.toml",)),
+        PackageCache(modules, r".+@v\d.*", ("go.mod",)),
         PackageCache(place("GOCACHE", home / ".cache/go-build"), r".+/.+", ("go.mod",)),
         PackageCache(home / ".m2/repository", r"", ("pom.xml",)),
         PackageCache(home / ".m2/wrapper", r"dists/.+/.+/.+", ("pom.xml",)),
@@ -129,6 +128,10 @@ def mirror(cache: PackageCache, target: Path, view: Path, stop: threading.Event)
                     continue
                 if entry.is_symlink():
                     (target / name).symlink_to(Path(entry).readlink())
+                elif entry.name == "objects" and (cache.folder / folder / "HEAD").is_file():
+                    # A git dependency's new commit is fetched into the clone that has its old one.
+                    write_whole(target / name / "info/alternates", bytes(view / name) + b"\n")
+                    (target / name / "pack").mkdir()
                 elif entry.is_dir() and re.fullmatch(cache.unpacked, name):
                     unpacked.append((entry.stat().st_mtime, name))
                 elif entry.is_dir() and not re.fullmatch(cache.packages, name):
@@ -168,4 +171,5 @@ def copy_settings(env: Mapping[str, str], home: Path) -> None:
 
 
 def _is_index(name: str) -> bool:
-    return name.endswith((".bin", ".db", ".lock", ".pth", ".xml")) or "/.cache/" in name
+    gits = ("/FETCH_HEAD", "/packed-refs", "/shallow")
+    return name.endswith((".bin", ".db", ".lock", ".pth", ".xml", *gits)) or "/.cache/" in name

@@ -3,6 +3,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
+from tests.packages import shell
+
 SCRIPT = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"\n'
 
 
@@ -50,6 +54,24 @@ def test_a_package_cache_can_be_read_and_added_to_without_changing_the_hosts(job
     job.run(f"echo new > {crate.parent.parent}/added; echo bad > {crate}")
     assert job.run(f"cat {crate} {crate.parent.parent}/added").output == "old\nnew\n"
     assert [path.name for path in crate.parent.parent.iterdir()] == ["crate-1.0"]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "clone"),
+    [
+        ("Cargo.toml", ".cargo/git/db/tax"),
+        ("go.mod", "go/pkg/mod/cache/vcs/tax"),
+        ("uv.lock", ".cache/uv/git-v0/db/tax"),
+    ],
+)
+def test_a_cached_git_dependency_takes_a_new_commit(job, manifest, clone):
+    job.write(f"copy/{manifest}")
+    commit = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m"
+    shell(f"git init -q {clone}; cd {clone}; {commit} old; git gc -q", job.home, job.env)
+    update = f"git clone -q ~/{clone} up && cd up && {commit} new && cd ~/{clone}"
+    result = job.run(f"{update} && git pull -q {job.checkout}/up && git log --format=%s")
+    assert result.output == "new\nold\n"
+    assert shell("git log --format=%s", job.home / clone, job.env) == "old\n"
 
 
 def test_a_mirrors_address_gets_in_unless_it_comes_with_a_login(job):
