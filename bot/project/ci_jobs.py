@@ -55,6 +55,15 @@ class CiJob:
     def filled(self, text: str) -> str:
         return EXPRESSION.sub(lambda found: self._value_of(found[1]) or found[0], text)
 
+    def on_loopback(self, name: str, value: str) -> str:
+        """A variable's value, with `localhost` where a container has a service's name as host."""
+        for service in table(self.keys, "services") if "container" in self.keys else ():
+            if value == service and re.search("HOST|SERVER", name):
+                return "localhost"
+            host = rf"(@|//|^(?=.*:\d+$)){re.escape(service)}(?=(:\d+)?($|/))"
+            value = re.sub(host, r"\1localhost", value)
+        return value
+
     def skips(self, step: Table) -> bool:
         """Whether the step is only for another row of the matrix than the one that is read."""
         condition = EXPRESSION.sub(r"\1", str(step.get("if", "")))
@@ -70,6 +79,8 @@ class CiJob:
         context = ""
         for text in simple_commands(self.filled(script)):
             program, *arguments = program_words(text) or [""]
+            if program in ("apt", "apt-get") and "container" in self.keys and "sudo" not in text:
+                text = f"sudo {text}"  # A container's steps run as root, and gpte's do not.
             if program == "cd" and len(arguments) == 1:
                 folder = posixpath.join(folder, arguments[0])
             elif program in ("source", ".", "export"):

@@ -226,7 +226,8 @@ class _JobReader:
         return None
 
     def _read_variables(self, variables: dict[str, Any]) -> None:
-        for name, value in self._plain(variables, "the variable").items():
+        for name, given in self._plain(variables, "the variable").items():
+            value = self._job.on_loopback(name, given)
             if GPTES_VARIABLES.match(name):
                 self._leave(f"the variable `{name}`", "gpte reads or sets it itself")
             elif self._ci.variables.setdefault(name, value) != value:

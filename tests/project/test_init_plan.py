@@ -269,3 +269,22 @@ jobs:
     plan = plan_init(MemoryTree({".github/workflows/ci.yml": File(workflow.encode())}))
     assert plan.variables == {"DB": "sqlite", "NAME": "a"}
     assert (plan.toolchains, plan.installs) == ({}, {"": []})
+
+
+def test_a_container_job_is_put_as_the_runner_itself_needs_it():
+    env = {
+        "URL": "postgres://postgres:1@postgres:5432/postgres",
+        "PGHOST": "postgres",
+        "PGUSER": "postgres",
+        "ADDRESS": "postgres:5432",
+    }
+    job = {"container": "golang", "services": {"postgres": "postgres"}, "env": env}
+    text = workflow(test=job | {"steps": ["apt-get install -y libpq-dev", "go test ./..."]})
+    plan = planned({"go.mod": "", ".github/workflows/ci.yml": text})
+    assert plan.installs[""][0] == "sudo apt-get install -y libpq-dev"
+    assert plan.variables == {
+        "URL": "postgres://postgres:1@localhost:5432/postgres",
+        "PGHOST": "localhost",
+        "PGUSER": "postgres",
+        "ADDRESS": "localhost:5432",
+    }
