@@ -44,6 +44,8 @@ class ScratchRunner:
         self._setup_dropped: dict[str, str] = {}
         self.ignored_output: set[str] = set()
         """The files that `generate` has been seen to write, and that git ignores."""
+        self._leaves_output = False
+        """Whether it has written what no tree holds, such as a client in `node_modules`."""
         self._generated_for: tuple[str, ...] = ()
         """The ids of the tree on which it last ran, and of the tree that it made."""
         self._tainted = False
@@ -68,6 +70,9 @@ class ScratchRunner:
         result = self._run(command, network=self.config.sandbox.network)
         generated = self.changed(tree)
         ignored = {path for path in self.new_files() if not generated.entry(path)}
+        self._leaves_output = self._leaves_output or any(
+            not (generated.entry(path) or LITTER(path)) for path in self._scratch.written_anywhere()
+        )
         self._scratch.keep(ignored)
         self.ignored_output |= ignored
         self._generated_for = tree.id, generated.id
@@ -75,7 +80,7 @@ class ScratchRunner:
 
     def lay_for_checks(self, tree: GitTree) -> None:
         """With the ignored files that the generator makes of this tree, and not of another."""
-        may_write_some = self.ignored_output or not self._generated_for
+        may_write_some = self._leaves_output or not self._generated_for
         if self.generator and may_write_some and tree.id not in self._generated_for:
             self.generate(tree)
         self.lay(tree)

@@ -47,9 +47,10 @@ def loads_code_of(tree: Tree, folder: str, other: str) -> bool:
     """Whether one part imports another, or names it by a relative path. In doubt, it does not."""
     name = re.escape(posixpath.basename(other))
     by_path = rf"\.\./([\w.-]+/)*{name}(?![\w.-])".encode()
-    pattern = b"|".join([by_path, _import_of(_modules(tree, other) - _modules(tree, folder))])
+    by_import = _import_of(_modules(tree, other) - _modules(tree, folder))
     own = [p for p in tree.paths() if p.startswith(f"{folder}/") and not p.endswith(PAGES)]
-    return _any_holds(tree, own, pattern)
+    python = [path for path in own if path.endswith(".py")]
+    return _any_holds(tree, own, by_path) or _any_holds(tree, python, by_import)
 
 
 def _names_of(tree: Tree, folder: str) -> Iterator[str]:

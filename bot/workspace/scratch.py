@@ -147,6 +147,12 @@ class Scratch:
         """Those that the last command wrote outside dependency folders, ignored or not."""
         return sorted(path for path, _ in self._written() if path not in self._tracked)
 
+    def written_anywhere(self) -> Iterator[str]:
+        """The files that the last command wrote, even in dependency folders."""
+        for path, facts in _scan(self.directory, lambda folder: True):
+            if facts.st_ctime_ns > self._laid_at and not stat.S_ISDIR(facts.st_mode):
+                yield path
+
     def explain(self, output: str) -> str:
         """Lines about the checkout's files that a failed command names and the copy lacks."""
         left_out = self._workspace.left_out | self._left_out

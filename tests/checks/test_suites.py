@@ -2,7 +2,7 @@ import pytest
 
 from bot.checks import Suites, feedback
 from bot.config import Config
-from bot.project.reach import folders_affected
+from bot.project.reach import folders_affected, loads_code_of
 from bot.report import description
 from bot.run import Run, Task
 from bot.sandbox import choose_sandbox
@@ -137,6 +137,20 @@ def test_the_base_and_the_proof_get_ignored_generated_files_of_their_own(repo):
     tree, evidence = proven(repo, BUILT, change, **BUILDING)
     assert (evidence.before.status, evidence.verdict, evidence.proven) == ("passed", "passed", True)
     assert (evidence.alone.failed, tree.entry("cart.py"), evidence.flags) == (1, None, ())
+
+
+def test_the_proof_gets_its_own_generated_files_among_dependencies_too(repo):
+    files = {".gitignore": "node_modules\n", "schema": "old"} | CART
+    test = suite(test_it="open('node_modules/client').read() == 'new'")
+    keys = {"generate": "mkdir -p node_modules; cp schema node_modules/client", "test": UNITTEST}
+    _, evidence = proven(repo, files, {"schema": "new", "test_client.py": test}, **keys)
+    assert (evidence.verdict, evidence.proven) == ("passed", True)
+
+
+@pytest.mark.parametrize(("name", "loads"), [("a.py", True), ("a.js", False)])
+def test_only_python_imports_another_suites_modules(name, loads):
+    tree = MemoryTree({"api/shop/a.py": File(b""), f"web/{name}": File(b"import shop")})
+    assert loads_code_of(tree, "web", "api") == loads
 
 
 def test_a_suite_is_not_passed_on_ignored_code_that_only_another_generated_again(repo):
