@@ -4,6 +4,7 @@ It acts on whichever tree is laid, and asks the sandbox what is there before it 
 """
 
 import fnmatch
+import os
 import posixpath
 import re
 import shlex
@@ -116,6 +117,9 @@ class Installer:
             commands = self._python_sync(tree, change)
         else:
             commands = [install_command(tree, packages)]
+        vendored = packages.path("vendor/modules.txt")
+        if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
+            commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
         if not commands:
             return None
         return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)

@@ -1,13 +1,15 @@
 """Finds tests that use a build made before the change, and so pass whatever the change does."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from bot.checks.suite_run import SuiteRun
 from bot.checks.verdict import Judgement
 from bot.project.file_kinds import kind_of
-from bot.project.manifests import manifest_in
+from bot.project.manifests import manifest_in, text_of
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
 from bot.text.outbound import code
@@ -31,7 +33,19 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
     for folder in folders:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
-    return next(_installed_copies(copy, tree, above), None)
+    return next(chain(_installed_copies(copy, tree, above), _vendored_copies(tree, paths)), None)
+
+
+def _vendored_copies(tree: GitTree, paths: Sequence[str]) -> Iterator[str]:
+    """`go mod vendor` copies a module that `replace` takes from a folder of the repository."""
+    for listing in (path for path in tree.paths() if f"/{path}".endswith("/vendor/modules.txt")):
+        vendor = posixpath.dirname(listing)
+        for module, target in re.findall(r"(?m)^# (\S+) .*=> (\.\S*)$", text_of(tree, listing)):
+            source = posixpath.normpath(posixpath.join(vendor, "..", target))
+            for path in paths:
+                twin = posixpath.join(vendor, module, posixpath.relpath(path, source))
+                if tree.entry(twin) and tree.blob_id(twin) != tree.blob_id(path):
+                    yield posixpath.join(vendor, module)
 
 
 def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> Iterator[str]:

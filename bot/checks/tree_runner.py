@@ -6,7 +6,7 @@ from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
 from bot.checks.scratch_runner import ScratchRunner
 from bot.config import Settings
-from bot.project.command_words import paths_named
+from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
@@ -196,6 +196,8 @@ class TreeRunner(ScratchRunner):
         """The manifests, and any file that `setup` names, such as its own script."""
         setup = self.config.setup or ""
         named = paths_named(self.folder, setup) | paths_named("", setup)
+        if "pre-commit" in words_reached(tree, self.folder, setup):
+            named.add(".pre-commit-config.yaml")
         named.update(p for c in self.dependency_changes(self.trusted[0], tree) for p in c.paths)
         paths = (path for path in tree.paths() if path in named or is_manifest(path))
         return {path: tree.blob_id(path) for path in paths}

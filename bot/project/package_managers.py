@@ -101,7 +101,11 @@ def lock_command(
         if not tree.entry(packages.path("go.mod")):
             return None
         vendored = tree.entry(packages.path("vendor/modules.txt"))
-        return "go mod tidy && go mod vendor" if vendored else "go mod tidy"
+        tidy = "go mod tidy"
+        if any(tree.entry(posixpath.join(up, "go.work")) for up in upwards(packages.folder)):
+            # Tidying cannot see a workspace's other modules. Listing puts the sums in go.work.sum.
+            tidy += " || go list -deps -test ./... >/dev/null"
+        return f"{tidy} && go mod vendor" if vendored else tidy
     if not lock_files(tree, packages):
         return None
     if _is_modern_yarn(tree, packages):
@@ -125,7 +129,8 @@ def is_made_by_locking(tree: Tree, packages: Packages, path: str) -> bool:
     """Whether a change that the lock command makes to this path belongs in the commit."""
     name = posixpath.relpath(path, packages.folder or ".")
     if packages.manager == "go":
-        return name in ("go.mod", "go.sum") or name.startswith("vendor/")
+        is_workspace_sum = posixpath.basename(path) == "go.work.sum" and bool(tree.entry(path))
+        return name in ("go.mod", "go.sum") or name.startswith("vendor/") or is_workspace_sum
     if packages.manager == "pip":
         return is_requirements_file(path)
     if name.startswith((".yarn/cache/", ".pnp.")):

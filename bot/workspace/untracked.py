@@ -16,7 +16,7 @@ DEPENDENCIES = (
 )  # fmt: skip
 DEPENDENCIES_BESIDE = {
     "target": ("Cargo.toml", "pom.xml", "build.sbt"),
-    "vendor": ("composer.json", "Gemfile", "go.mod"),
+    "vendor": ("composer.json", "Gemfile", "go.mod", "Cargo.toml"),
     "deps": ("mix.exs",),
     "_build": ("mix.exs", "rebar.config", "dune-project"),
     ".build": ("Package.swift",),

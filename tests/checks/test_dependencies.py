@@ -6,7 +6,9 @@ import venv
 
 import pytest
 
+from bot.checks.stale_build import build_near
 from bot.run import Task
+from bot.workspace import Workspace
 from tests.checks.projects import UNITTEST, checking, host_env
 from tests.packages import package_json, shell, tarball, wheel
 from tests.programs import need
@@ -279,3 +281,17 @@ def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_nev
         _, evidence = subject.checker.check(subject.workspace.tree(new))
     assert evidence.verdict == "untested"
     assert f"moves `{path}` to another version" in evidence.reason
+
+
+def test_a_setup_that_installs_pre_commits_hooks_runs_again_for_new_ones(repo):
+    hooks = ".pre-commit-config.yaml"
+    keys = {"setup": "cp .pre-commit-config.y* ~/pre-commit", "test": f"cmp {hooks} ~/pre-commit"}
+    with checking(repo, {hooks: "old"}, **keys) as subject:
+        assert subject.check({hooks: "new"}).after.status == "passed"
+
+
+@pytest.mark.parametrize(("copy", "stale"), [(b"old", "vendor/x.test/tax"), (b"new", None)])
+def test_a_vendored_copy_of_a_local_go_module_may_be_stale(repo, copy, stale):
+    files = {"vendor/modules.txt": "# x.test/tax v1.0.0 => ./tax\n", "tax/a.go": "new"}
+    tree = Workspace.find(repo.path).tree(repo.commit(files | {"vendor/x.test/tax/a.go": copy}))
+    assert build_near(repo.path, tree, ["tax/a.go"]) == stale

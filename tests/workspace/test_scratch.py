@@ -217,6 +217,7 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
     ("tracked", "ignored", "installed"),
     [
         ("composer.json", "/vendor", "vendor/autoload.php"),
+        ("Cargo.toml", "/vendor", "vendor/tax/.cargo-checksum.json"),
         ("api/Cargo.toml", "target", "api/target/debug/.fingerprint/a"),
         ("mix.exs", "deps\n_build", "deps/plug/mix.exs"),
         ("vendor/.keep", "/vendor/bundle", "vendor/bundle/ruby/ssl/ca.pem"),
