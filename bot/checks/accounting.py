@@ -25,6 +25,8 @@ class Account:
     """The diff openly removes or renames them."""
     dropped: tuple[Case, ...] = ()
     """Those of the removed that failed, and did not just move."""
+    unreached: tuple[Case, ...] = ()
+    """Old tests that are skipped or removed, and that the earlier run did not get to."""
     mended: tuple[Case, ...] = ()
     own: tuple[Case, ...] = ()
     """The change adds or edits them."""
@@ -65,12 +67,15 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     fresh_keys = {case.key for case in fresh}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
+    unseen = _removed_unseen(before, diff)
+    idle = [c for c in fresh if c.status == "skipped" and c.title not in diff.added_titles]
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),
         lost=(*skipped, *_without(gone, removed), *astray, *_without(fewer, thinned)),
-        removed=(*_without(removed, astray), *thinned, *_removed_unseen(before, diff)),
+        removed=(*_without(removed, astray), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
+        unreached=(*idle, *unseen) if before and not before.tried_all else (),
         mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),
         own=tuple(own),
         fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
@@ -180,8 +185,8 @@ def _fewer_subtests(before: SuiteRun, after: SuiteRun, gone: Sequence[Case]) -> 
 
 
 def _removed_unseen(before: SuiteRun | None, diff: DiffOfTests) -> list[Case]:
-    """Where the runner names no passes, only the diff can name the tests that it takes away."""
-    if not before or (before.check.passed and not before.unnamed.passed):
+    """Where the earlier run did not name them, only the diff can name the tests that it removes."""
+    if not before or (before.tried_all and before.check.passed and not before.unnamed.passed):
         return []
     named = {case.title for case in before.cases}
     titles = [title for title in diff.removed_titles if title not in named]

@@ -16,6 +16,8 @@ from bot.tree import Tree
 
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
 _BLANK = re.compile(r"%\w?|\$(?:\{.*?\}|[\w.]*)")
+_EXAMPLES = re.compile(r"""(?m)>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3})).*)*|^[ \t]*//[/!].*""")
+"""Python's doctests with what they print, and the comments in which Rust's stand."""
 
 
 class DiffOfTests:
@@ -124,6 +126,11 @@ class DiffOfTests:
         if self.is_file(case.file):
             return self.touches(case.file)
         return any(case.title in file.functions_after for file in self._files.values())
+
+    def may_edit_doctest(self, case: Case) -> bool:
+        """Whether it stands in source or docs whose examples change."""
+        own = self._files.get(case.file)
+        return bool(own and own.edits_examples)
 
     def was_written(self, case: Case) -> bool:
         """Whether one of the change's own tests stood in its file before."""
@@ -257,6 +264,10 @@ class _TestFile:
     @cached_property
     def loses_lines(self) -> bool:
         return bool(Counter(self.old.split("\n")) - Counter(self.new.split("\n")))
+
+    @cached_property
+    def edits_examples(self) -> bool:
+        return _EXAMPLES.findall(self.old) != _EXAMPLES.findall(self.new)
 
     @cached_property
     def is_rearranged(self) -> bool:

@@ -11,11 +11,12 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
+from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import Finding, undo_each
-from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
+from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_skips, judge_tests
 from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
 from bot.run import Hunks
@@ -80,7 +81,9 @@ class Examiner:
             is_proven=lambda: bool(self.prove(tree).proven),
         )
         if judgement.verdict == "passed":
-            judgement = combine([judgement, self._count_old_tests(tree), self._try_build(tree)])
+            skips = self._try_skips(after, found, diff)
+            old_tests = self._count_old_tests(tree)
+            judgement = combine([judgement, skips, old_tests, self._try_build(tree)])
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
@@ -107,7 +110,11 @@ class Examiner:
 
     def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""
-        if found.mended or self._runner.dependency_changes(self._before, tree):
+        if found.mended or (self.baseline and not self.baseline.tried_all):
+            return True
+        if self._runner.dependency_changes(self._before, tree):
+            return True
+        if any(map(diff.may_edit_doctest, self._whole_runs[tree.id].cases)):
             return True
         has_source = any(kind_of(file.path) == "source" for file in diff.change)
         return diff.alters_a_fixture if has_source else diff.edits_a_helper
@@ -138,6 +145,7 @@ class Examiner:
         tests = _passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
         if not tests or not after.can_select:
             return None
+        tests += _passing([case for case in after.cases if diff.may_edit_doctest(case)])
         self._progress("Undoing each hunk, to see whether the tests notice")
         self._runner.make_ready(tree)
         only = Selection.of(tests)
@@ -162,6 +170,17 @@ class Examiner:
         # A suite answers for its own folder. Another suite's tests may hold the rest.
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
         return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
+
+    def _try_skips(self, after: SuiteRun, found: Account, diff: DiffOfTests) -> Judgement:
+        """A base that hangs or crashes halfway does not say whether it skips these tests too."""
+        skipped = [case for case in found.unreached if case.status == "skipped"]
+        if not skipped or not (base := self.baseline):
+            return Judgement()
+        if after.can_select:
+            self._progress("Running the skipped tests without the change")
+            self._runner.make_ready(self._before)
+            base = self._picked(self._before, Selection.of(skipped))
+        return judge_skips(skipped, base, adds_a_skip=any(map(adds_a_skip, diff.change)))
 
     def _count_old_tests(self, tree: GitTree) -> Judgement:
         """Where passes are only counted, a new test with many cases could hide ones that vanish."""

@@ -48,7 +48,7 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
     now = [test for edit in change for test in _test_definitions(edit, edit.new).values()]
     deleted = [edit.path for edit in existing if _loses_tests(edit, now, change)]
     changed = [e.path for e in existing if e.path not in deleted and _weakens(e)]
-    skipped = [e.path for e in change if _skips(e.new, e) > _skips(e.old, e)]
+    skipped = [e.path for e in change if adds_a_skip(e)]
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
     added = {
         name
@@ -66,6 +66,10 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
     }
     phrases = [f"{what} ({_list(names)})" for what, names in found.items() if names]
     return (*phrases, *_large_deletions(change))
+
+
+def adds_a_skip(edit: FileChange) -> bool:
+    return _skips(edit.new, edit) > _skips(edit.old, edit)
 
 
 def _tests(edit: FileChange, text: str | None) -> str:

@@ -101,6 +101,12 @@ class SuiteRun:
         stops = _FAIL_FAST.search(command) or ("cargo" in runners and "no-fail-fast" not in command)
         return is_one_program(command) and not stops
 
+    @property
+    def tried_all(self) -> bool:
+        """Whether it loaded every file and reached its end, or found that there are no tests."""
+        has_none = self.check.status == "not-run" and not self.unfinished
+        return has_none or (self.reached_end and all(case.titles for case in self.failures))
+
     @cached_property
     def no_tests(self) -> str:
         """The line in which a runner says that it has none. Go says so of each package."""

@@ -11,7 +11,7 @@ from bot.checks.accounting import Account
 from bot.checks.cases import Case
 from bot.checks.counting import shortfall
 from bot.checks.suite_run import SuiteRun, labels
-from bot.report.layout import count, name
+from bot.report.layout import count, name, names
 from bot.run import Check, Step
 from bot.text.outbound import code
 
@@ -85,6 +85,9 @@ def judge_tests(
             f"The base has {count(len(old) + len(dropped), 'failing test')}. This change mends "
             "none, and adds no test that fails without it. Ask for such a test, or mend the base.",
         )
+    removed = [case for case in account.unreached if case.status != "skipped"]
+    if not judgement and removed and not account.mended and not is_proven():
+        judgement = _not_reached(removed, after, "removes or renames")
     return replace(judgement or Judgement(), excused=labels(old))
 
 
@@ -100,6 +103,17 @@ def judge_old_tests(before: SuiteRun, old_tests: SuiteRun) -> Judgement:
         f"{code(before.check.command)} only counts its passes, and {count(missing, 'test')} of "
         f"the base could not be seen to run with this change. {_NAME_THEM}",
     )
+
+
+def judge_skips(skipped: Sequence[Case], base: SuiteRun, *, adds_a_skip: bool) -> Judgement:
+    """The whole run of the base did not get to these tests. `base` was then asked for them."""
+    there = {case.key: case.status for case in base.cases}
+    if lost := [case for case in skipped if there.get(case.key) in ("passed", "failed")]:
+        return blame((), lost)
+    unknown = [case for case in skipped if there.get(case.key) != "skipped"]
+    if unknown and (adds_a_skip or base.unfinished):
+        return _not_reached(unknown, base, "may be what skips")
+    return Judgement()
 
 
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
@@ -120,8 +134,8 @@ def blame(failures: Sequence[Case], lost: Sequence[Case] = ()) -> Judgement:
     if lost:
         verb = "was" if len(lost) == 1 else "were"
         sentences.append(f"{count(len(lost), 'test')} that ran before vanished or {verb} skipped.")
-    names = labels(failures) + labels(lost)
-    return Judgement("failing", " ".join(sentences), names, blamed=("test",), lost=labels(lost))
+    every = labels(failures) + labels(lost)
+    return Judgement("failing", " ".join(sentences), every, blamed=("test",), lost=labels(lost))
 
 
 def not_found(step: Step, check: Check) -> str:
@@ -153,6 +167,14 @@ def _against(
     else:
         return None
     return Judgement("failing", reason, blamed=("test",))
+
+
+def _not_reached(cases: Sequence[Case], run: SuiteRun, verb: str) -> Judgement:
+    return Judgement(
+        "untested",
+        f"This change {verb} tests that {code(run.check.command)} does not get through on the "
+        f"base: {names(labels(cases), 3)}. See whether they should still run.",
+    )
 
 
 def _no_longer_ran(number: int) -> str:

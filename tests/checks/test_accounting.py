@@ -10,7 +10,7 @@ from bot.checks.go_and_cargo import read_cargo
 from bot.checks.measurement import read_result
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
-from bot.checks.verdict import judge_old_tests, judge_tests
+from bot.checks.verdict import judge_old_tests, judge_skips, judge_tests
 from bot.sandbox import Result
 from bot.tree import File, MemoryTree
 
@@ -360,3 +360,47 @@ def test_a_doctest_that_is_only_compiled_has_not_passed():
     lines = "test a.rs - f (line 1) - compile ... ok\ntest a.rs - g (line 9) - compile fail ... ok"
     (session,) = read_cargo(f"running 2 tests\n{lines}\n")
     assert [each.status for each in session.cases] == ["skipped", "passed"]
+
+
+@pytest.mark.parametrize(("proven", "verdict"), [(False, "untested"), (True, "passed")])
+def test_deleting_the_test_at_which_the_base_dies_does_not_mend_it(proven, verdict):
+    before, after = run(EUR, USD, code=139, ended=False), run(EUR, USD)
+    edits = {FILE: TEXT.replace("test_one", "helper")}
+    assert judge(before, after, edits, proven).verdict == verdict
+    assert [each.label for each in account(before, after, diff(edits)).removed] == ["test_one"]
+
+
+def test_a_test_that_goes_from_a_file_that_did_not_load_is_named():
+    before = run(case("test_b", file="test_b.py"), Case(FILE, "blocked", FILE))
+    after = run(case("test_b", file="test_b.py"), EUR, USD)
+    edits = {FILE: TEXT.replace("test_one", "helper")}
+    assert [each.label for each in account(before, after, diff(edits)).removed] == ["test_one"]
+
+
+@pytest.mark.parametrize(
+    ("base", "adds_a_skip", "verdict"),
+    [
+        (run(case("A::test_one", "skipped")), True, "passed"),
+        (run(ONE), False, "failing"),
+        (run(ended=False), False, "untested"),
+        (run(Case(FILE, "blocked", FILE)), True, "untested"),
+        (run(Case(FILE, "blocked", FILE)), False, "passed"),
+    ],
+)
+def test_a_skip_that_the_base_did_not_get_to_is_looked_up_there(base, adds_a_skip, verdict):
+    assert judge_skips([ONE], base, adds_a_skip=adds_a_skip).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edited"), [("    1\n", "    0\n", True), ("+ 1", "", False)]
+)
+def test_a_doctest_is_edited_by_its_examples_and_not_by_the_code_below(old, new, edited):
+    text = 'def total():\n    """\n    >>> total()\n    1\n    """\n    return 0 + 1\n'
+    change = FileChange("cart.py", text, text.replace(old, new), (), ())
+    doctest = case("cart.total", file="cart.py")
+    assert DiffOfTests([change], MemoryTree({})).may_edit_doctest(doctest) is edited
+
+
+def test_a_base_without_tests_leaves_none_unreached():
+    after = run(ONE, Case("test_b.py", "skipped", "test_b.py"))
+    assert account(run(code=5), after, diff({})).unreached == ()

@@ -257,3 +257,14 @@ def test_a_new_row_proves_the_change_beside_one_that_fails_on_the_base_too(repo)
         ("test_a.py::test_row[row1]",),
         Hunks(held=1),
     )
+
+
+def test_mending_a_crash_does_not_hide_a_skip_further_on(repo):
+    tests = suite(test_a="total([])", test_b="label() or self.skipTest('')")
+    files = {
+        "cart.py": BUGGY.replace("sum(prices)", "__import__('os')._exit(3)"),
+        "test_a.py": tests,
+    }
+    with checking(repo, files) as subject:
+        evidence = subject.check({"cart.py": BUGGY.replace("'cart'", "''")})
+    assert (evidence.verdict, evidence.lost) == ("failing", ("test_a.T.test_b",))
