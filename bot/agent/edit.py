@@ -85,8 +85,11 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
         words = replace(words, title="", summary="")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
-    thinks_aloud = reply.wants_more and not (reply.title and reply.has_edits)
     comes_first = not words.summary
+    # A model may describe its edits, and then run one last command.
+    of_edits = reply.has_edits or (comes_first and draft.edited and not taken_back)
+    is_titled = reply.title and not reply.blames_environment
+    thinks_aloud = reply.wants_more and not (is_titled and of_edits)
     if (describes_all or comes_first) and not (thinks_aloud or reply.only_asks):
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)

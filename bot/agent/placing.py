@@ -71,9 +71,9 @@ def take_written(
 
     applied = edits.admit(draft.tree, changes, refuse=refuse)
     kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
-    lines = [f"Kept: {_some(kept) or 'nothing'}", refusals(applied.verdicts)]
+    lines = [f"Kept: {some(kept) or 'nothing'}", refusals(applied.verdicts)]
     if ignored:
-        lines.append(f"Not kept, as git ignores them: {_some(ignored)}")
+        lines.append(f"Not kept, as git ignores them: {some(ignored)}")
     return _after(job, draft, applied), "\n".join(filter(None, lines))
 
 
@@ -90,7 +90,7 @@ def refusals(verdicts: Sequence[Verdict]) -> str:
     return "\n".join(list(lines)[:MAX_NAMED])
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
     return ", ".join(names[:MAX_NAMED]) + more
 

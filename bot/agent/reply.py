@@ -160,14 +160,16 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
 
 
 def _titled(prose: str) -> tuple[str, str]:
-    """The title, and the rest. Below a remark, a title is the one top-level heading."""
-    if heading := TITLE.match(prose):
-        return heading[1].strip(), prose[heading.end() :]
+    """The title, and the rest. Below a remark or a section, it is the one top-level heading."""
+    heading = TITLE.match(prose)
+    first = (heading[1].strip(), prose[heading.end() :]) if heading else ("", prose)
+    if heading and (not prose.startswith("##") or _plain(heading[1]) in (QUESTIONS, ENVIRONMENT)):
+        return first
     lines, code = prose.split("\n"), fenced_lines(prose)
     found = [n for n, line in enumerate(lines) if line.startswith("# ") and n not in code]
     # A marker down there heads only a section.
     if len(found) != 1 or _plain(lines[found[0]]) in (QUESTIONS, ENVIRONMENT):
-        return "", prose
+        return first
     above, title, below = lines[: found[0]], lines[found[0]], lines[found[0] + 1 :]
     return title[2:].strip(), join("\n".join(above).strip(), "\n".join(below).strip())
 

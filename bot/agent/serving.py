@@ -1,9 +1,11 @@
 """Answers what a reply asks for: look-ups and commands."""
 
+from posixpath import basename
+
 from bot.agent.chat import Chat
 from bot.agent.draft import Draft
 from bot.agent.job import Job
-from bot.agent.placing import refusals, rejections, take_written
+from bot.agent.placing import refusals, rejections, some, take_written
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, Script
 from bot.agent.running import MAX_OUTPUT, run_script
@@ -139,9 +141,18 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
 
     The exit code alone does not tell: a linter may fix and fail, and `gen > a; wc a` succeeds.
     """
-    for path, file in changes.items():
-        if file is None and failed:
+    filled = {path for path in changes if (entry := tree.entry(path)) and entry.size}
+    emptied = [path for path, file in changes.items() if path in filled and file and not file.data]
+    # A codemod that drops a header or an import leaves these empty, as they often are.
+    if emptied := [path for path in emptied if basename(path) != "__init__.py"]:
+        return f"the script emptied {some(emptied)}. If that is meant, do it in a diff."
+    if not failed:
+        return ""
+    # A move loses nothing, and its script often ends in a grep for the old name, which fails.
+    new = [file for path, file in changes.items() if file and path not in filled]
+    moved = {line for file in new for line in file.data.splitlines()}
+    for path in sorted(path for path in filled if not changes[path]):
+        lines = set(tree.read(path).splitlines())
+        if len(lines - moved) > len(lines & moved):
             return f"the script deleted {path}, and then failed. If that is meant, make it succeed."
-        if file and not file.data and (entry := tree.entry(path)) and entry.size:
-            return f"the script emptied {path}. If that is meant, do it in a diff."
     return ""

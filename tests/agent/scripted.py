@@ -120,10 +120,10 @@ class ScriptedChecks:
 
 @dataclass
 class ScriptedShell:
-    """Knows `cat PATH`, `write PATH WORD`, `empty PATH`, `mv OLD NEW`, `count N` and `hang`.
+    """Knows `cat PATH`, `write PATH WORD`, `empty PATH`, `rm PATH`, `mv OLD NEW` and `count N`.
 
-    `load PATH` fails unless the file has a function. Its git ignores `build/`, and it cannot
-    install a `requirements.txt`.
+    `hang` times out, and `load PATH` fails unless the file has a function. Its git ignores
+    `build/`, and it cannot install a `requirements.txt`.
     """
 
     def set_up(self, tree):
@@ -138,6 +138,8 @@ class ScriptedShell:
                 self.changes[words[0]] = File(words[1].replace("NUL", "\0").encode() + b"\n")
             elif verb == "empty":
                 self.changes[words[0]] = File(b"")
+            elif verb == "rm":
+                self.changes[words[0]] = None
             elif verb == "mv":
                 self.changes |= {words[0]: None, words[1]: tree.files[words[0]]}
             elif verb == "count":

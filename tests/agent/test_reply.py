@@ -101,3 +101,15 @@ def test_a_template_keeps_the_blocks_inside_it():
 )
 def test_a_claim_to_mend_a_test_is_read_beside_a_remark_and_in_a_list(text, tests):
     assert read(text).mends == tests
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("## Differences\n\nAll expected.\n\n# Round once\n\nSo.", "Round once"),
+        ("## Round once\n\nSo.\n\n# Questions\n\n1. Why?", "Round once"),
+        ("## Environment\n\nNo database.\n\n# Details\n\nSo.", "Environment"),
+    ],
+)
+def test_a_section_above_the_title_is_not_the_title(text, title):
+    assert read(text).title == title

@@ -143,17 +143,39 @@ def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
     ("script", "kept"),
     [
         ("empty README.md", False),
-        ("mv README.md b.md\nload README.md", False),
-        ("mv README.md b.md", True),
+        ("rm README.md\nload README.md", False),
+        ("mv README.md b.md\nwrite b.md half\nload README.md", False),
+        ("mv README.md b.md\nload README.md", True),
+        ("rm README.md", True),
+        ("empty new.txt", True),
         ("empty __init__.py", True),
         ("write README.md fixed\nload README.md", True),
     ],
 )
 def test_what_a_broken_generator_destroyed_is_not_kept(script, kept):
-    run, model = play(run_block(f"write a.txt new\n{script}", "keep"), DONE, shell=True)
+    block = run_block(f"write a.txt new\n{script}", "keep")
+    run, model = play(block, DONE, extra={"__init__.py": "# coding: utf-8\n"}, shell=True)
 
     assert bool(run.patch) == kept
     assert ("Nothing was kept" in model.heard(1)) != kept
+
+
+@pytest.mark.parametrize(
+    ("last", "title"), [("That confirms it.", "Round once"), ("# Round less\n\nSo.", "Round less")]
+)
+def test_a_description_that_ends_in_one_more_command_is_not_lost(last, title):
+    edits = change("cart.py", BUGGY, FIXED) + run_block("count 1")
+    run, _ = play(edits, f"{DONE}\n{run_block('count 2')}", last, shell=True)
+
+    assert run.title == title
+    assert last.split("\n")[-1] in (run.summary, run.diagnosis)
+
+
+def test_a_marker_above_a_command_is_no_title():
+    edits = change("cart.py", BUGGY, FIXED) + run_block("count 1")
+    run, _ = play(edits, f"# Environment\n\nMaybe.\n{run_block('count 2')}", "Fixed.", shell=True)
+
+    assert (run.title, run.summary) == ("", "Fixed.")
 
 
 def test_run_both_returns_only_what_differs():
