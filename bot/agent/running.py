@@ -11,7 +11,7 @@ from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
 from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
-from bot.report import INSTALL_FAILED
+from bot.report import INSTALL_FAILED, unclean_ending
 from bot.run import ModelCommand
 from bot.text.outbound import block
 from bot.workspace import GitTree
@@ -111,7 +111,7 @@ def with_commands(job: Job, text: str, earlier: int = 0) -> str:
     cited = [numbers[number] for number in dict.fromkeys(named) if number in numbers]
     parts = [CITATION.sub("", text)]
     for command in cited:
-        parts += ["Shown by:", block(command.script, "sh")]
+        parts += ["Shown by:", block(command.script, "sh"), unclean_ending(command)]
         if command.install_failed:
             parts.append(INSTALL_FAILED)
         if command.kind == "both":

@@ -1,7 +1,7 @@
 """A run as text: the pull request, the comment, the job summary and the commit message."""
 
 from bot.report.commits import commit_message, title
-from bot.report.comparison import INSTALL_FAILED
+from bot.report.comparison import INSTALL_FAILED, unclean_ending
 from bot.report.cost import dollars, money
 from bot.report.outcome import headline
 from bot.report.pages import comment, description, overview, summary
@@ -17,4 +17,5 @@ __all__ = [
     "overview",
     "summary",
     "title",
+    "unclean_ending",
 ]

@@ -1,7 +1,7 @@
 """The model's last `run both`, as gpte measured it on the tree that is delivered."""
 
 from bot.report.layout import clip, folded, join
-from bot.run import Run
+from bot.run import ModelCommand, Run
 from bot.text.outbound import block
 
 MAX_SHOWN = 3000
@@ -18,8 +18,7 @@ def comparison(run: Run) -> str:
     codes = (command.base_exit_code, command.exit_code)
     parts = ["The model wrote this script, and gpte ran it without the change and with it."]
     parts.append(block(clip(command.script, MAX_SHOWN), "sh"))
-    if codes != (0, 0):
-        parts.append(f"It {_ending(codes[0])} without the change, and {_ending(codes[1])} with it.")
+    parts.append(unclean_ending(command))
     if command.output:
         parts.append("These lines differ (`-` without, `+` with):")
         parts.append(block(clip(command.output, MAX_SHOWN), "diff"))
@@ -41,6 +40,16 @@ def comparison(run: Run) -> str:
         finding = "the output is the same"
         parts.append("A build that the script does not make is the old one on both sides.")
     return folded(f"Before and after: {finding}", join(*parts))
+
+
+def unclean_ending(command: ModelCommand) -> str:
+    """How a script failed or timed out. Empty if it did neither."""
+    before, after = command.base_exit_code, command.exit_code
+    if command.kind != "both":
+        return "" if after == 0 else f"It {_ending(after)}."
+    if before == after == 0:
+        return ""
+    return f"It {_ending(before)} without the change, and {_ending(after)} with it."
 
 
 def _ending(exit_code: int | None) -> str:

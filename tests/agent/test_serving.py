@@ -178,6 +178,21 @@ def test_a_marker_above_a_command_is_no_title():
     assert (run.title, run.summary) == ("", "Fixed.")
 
 
+@pytest.mark.parametrize(
+    ("script", "kind", "ending"),
+    [
+        ("load README.md", "both", "It exited with 1 without the change, and exited with 1 with"),
+        ("load test_rounding.py", "both", "It exited with 1 without the change, and exited with 0"),
+        ("hang", "", "It timed out."),
+    ],
+)
+def test_a_cited_command_is_posted_with_how_it_failed(script, kind, ending):
+    review = [run_block(script, kind), "- It is wrong. [command 1]"]
+    run, _ = play(FIX + NEW_TEST, *review, "It is right.", shell=True, roles=REVIEW)
+
+    assert ending in run.objections[0]
+
+
 def test_run_both_returns_only_what_differs():
     run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
 
