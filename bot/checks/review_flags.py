@@ -38,6 +38,11 @@ _TEST_CONFIG = re.compile(
 )
 _TEST_KEYS = re.compile(r"(?i)(pre|post)?(test|lint).*|pytest|jest|mocha|ava|tox|coverage|doctest")
 _BUILD_FILE = re.compile(r"(.*/)?(setup\.cfg|pom\.xml|[\w.]+\.gradle(\.kts)?|vite\.config\.\w+)$")
+_MIGRATION = re.compile(r"(?i)(?!.*\bdown\.sql$)(.*/)?(migrations?|migrate|alembic|drizzle)/")
+_WAY_BACK = re.compile(r"(?im)\bdown(grade)?([(:]| =|\s*$)")
+_DROP = re.compile(
+    r"(?i)\b(drop[ _]?(column|table)|remove_column)\b|migrations\.(RemoveField|DeleteModel)\b"
+)
 
 
 def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
@@ -62,6 +67,7 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
         "tests were skipped": skipped,
         "test configuration was changed": [e.path for e in change if _configures_tests(e, words)],
         "CI configuration was changed": [edit.path for edit in change if _CI.match(edit.path)],
+        "a migration drops a column or a table": [e.path for e in change if _drops_data(e)],
         "dependencies were added": sorted(added),
     }
     phrases = [f"{what} ({_list(names)})" for what, names in found.items() if names]
@@ -131,6 +137,15 @@ def _test_settings(table: dict[str, Any], depth: int = 0) -> Iterator[tuple[str,
             yield key, value
         elif isinstance(value, dict) and depth < 3 and "ependenc" not in key:
             yield from _test_settings(value, depth + 1)
+
+
+def _drops_data(edit: FileChange) -> bool:
+    """Generators write a rename as a drop and an addition, and tests start from empty tables."""
+
+    def drops(text: str | None) -> int:
+        return len(_DROP.findall(_WAY_BACK.split(text or "")[0]))
+
+    return bool(_MIGRATION.match(edit.path)) and drops(edit.new) > drops(edit.old)
 
 
 def _large_deletions(change: Sequence[FileChange]) -> Iterator[str]:

@@ -196,7 +196,8 @@ def _with_python(
 ) -> Project:
     generate = None
     if tree.entry("manage.py") and any("/migrations/" in path for path in tree.paths()):
-        generate = f"{python} manage.py makemigrations --noinput"
+        # With `--noinput`, a renamed field's column is dropped. A question fails, and gets repaired.
+        generate = f"{python} manage.py makemigrations"
     return Project("python", runner and f"{python} {runner}", tool, tuple(install), generate)
 
 

@@ -89,6 +89,24 @@ def test_whole_files_are_flagged_by_what_becomes_of_them(flag, files, expected):
 
 
 @pytest.mark.parametrize(
+    ("path", "text", "drops"),
+    [
+        ("shop/migrations/0002.py", "migrations.RemoveField(\nmigrations.AddField(", True),
+        ("shop/migrations/0002.py", "migrations.RenameField(", False),
+        ("alembic/versions/a.py", "down_revision = 1\ndef upgrade():\n op.drop_column(", True),
+        ("alembic/versions/a.py", "op.add_column(\ndef downgrade():\n op.drop_column(", False),
+        ("prisma/migrations/a/migration.sql", 'ALTER TABLE "a" DROP COLUMN "b";', True),
+        ("migrations/1.sql", "CREATE TABLE a;\n-- +goose Down\nDROP TABLE a;", False),
+        ("migrations/1.down.sql", "DROP TABLE a;", False),
+        ("migrations/1.js", "exports.down = (db) => db.schema.dropTable('a')", False),
+        ("reset.sql", "DROP TABLE a;", False),
+    ],
+)
+def test_a_migration_is_flagged_if_applying_it_drops_data(flag, path, text, drops):
+    assert flag({path: text}) == (f"a migration drops a column or a table (`{path}`)",) * drops
+
+
+@pytest.mark.parametrize(
     ("path", "text"),
     [
         ("pyproject.toml", '[project.optional-dependencies]\ndev = ["lib[x]>=1"]'),

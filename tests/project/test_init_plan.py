@@ -65,7 +65,7 @@ def test_versions_services_variables_and_commands_come_from_ci():
     assert config.test == f"{password}python manage.py test --parallel"
     assert config.lint == f"{password}ruff format --check . && ruff check ."
     assert config.format == f"{password}ruff format ."
-    assert config.generate == f"{password}python3 manage.py makemigrations --noinput"
+    assert config.generate == f"{password}python3 manage.py makemigrations"
     assert (config.sandbox.ports, config.sandbox.env) == ((5432, 6379), ("DEBUG", "DB_PORT"))
     assert job["env"] == {"DEBUG": "0", "DB_PORT": "5432"}
     assert job["services"]["db"] == {
