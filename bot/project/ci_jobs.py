@@ -17,6 +17,11 @@ from bot.tree import Tree
 WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "env", "printenv", "which"}
+ENVIRONMENT_KEY = re.compile(
+    r"(?i)(^|[-_])(version|py|python|node|go|rust|toolchain|java|ruby|php|django|os|db|database"
+    r"|features|flags|resolution)$"
+)
+"""A matrix's keys that repeat the same tests elsewhere. Any other may share them out."""
 MAX_DEPTH = 8
 """Of tables inside tables. YAML's aliases can make a table that holds itself."""
 
@@ -77,7 +82,7 @@ class CiJob:
         settings = table(self.workflow, "defaults", "run") | table(self.keys, "defaults", "run")
         folder = self.filled(str((settings | step).get("working-directory", "")))
         context = ""
-        for text in simple_commands(self.filled(script)):
+        for text in map(self._for_all_tests, simple_commands(self._with_shares_open(script))):
             program, *arguments = program_words(text) or [""]
             if program in ("apt", "apt-get") and "container" in self.keys and "sudo" not in text:
                 text = f"sudo {text}"  # A container's steps run as root, and gpte's do not.
@@ -88,6 +93,24 @@ class CiJob:
             elif program not in NEEDLESS_PROGRAMS or ">" in text:
                 place = posixpath.normpath(folder)
                 yield CiCommand(purpose_of(text), context + text, "" if place == "." else place)
+
+    def _with_shares_open(self, script: str) -> str:
+        """Filled in, except for what may give each row of the matrix a share of the tests."""
+        matrix = table(self.keys, "strategy", "matrix")
+        rows = matrix["include"] if isinstance(matrix.get("include"), list) else []
+
+        def fill(found: re.Match[str]) -> str:
+            key = found[1].removeprefix("matrix.")
+            values = {*texts(matrix.get(key)), *texts([table(row).get(key) for row in rows])}
+            is_share = len(values) > 1 and not ENVIRONMENT_KEY.search(key)
+            return found[0] if is_share else self.filled(found[0])
+
+        return EXPRESSION.sub(fill, script)
+
+    def _for_all_tests(self, command: str) -> str:
+        """One row's share must not stand for all the tests, so their command stays unresolved."""
+        filled = self.filled(command)
+        return command if purpose_of(filled) == "test" else filled
 
     def _value_of(self, expression: str) -> str | None:
         context, _, key = expression.partition(".")

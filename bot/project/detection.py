@@ -196,7 +196,7 @@ def _with_python(
 ) -> Project:
     generate = None
     if tree.entry("manage.py") and any("/migrations/" in path for path in tree.paths()):
-        # With `--noinput`, a renamed field's column is dropped. A question fails, and gets repaired.
+        # With `--noinput`, Django would take a renamed field for a new one, and drop its column.
         generate = f"{python} manage.py makemigrations"
     return Project("python", runner and f"{python} {runner}", tool, tuple(install), generate)
 

@@ -288,3 +288,22 @@ def test_a_container_job_is_put_as_the_runner_itself_needs_it():
         "PGUSER": "postgres",
         "ADDRESS": "localhost:5432",
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "matrix", "expected"),
+    [
+        ("pytest --splits 2 --group ${{ matrix.n }}", {"n": [1, 2]}, None),
+        ("pytest tests/${{ matrix.dir }}", {"include": [{"dir": "a"}, {"dir": "b"}]}, None),
+        ("pytest tests/${{ matrix.dir }}", {"dir": ["a"]}, "pytest tests/a"),
+        ("python${{ matrix.python }} -m pytest", {"python": [3.11, 3.12]}, "python3.12 -m pytest"),
+    ],
+)
+def test_one_shard_never_stands_for_all_the_tests(command, matrix, expected):
+    steps = [{"run": f"pip install six==${{{{ matrix.six }}}} && {command}"}, {"run": "mypy ."}]
+    job = {"strategy": {"matrix": matrix | {"six": [1, 2]}}, "steps": steps}
+    text = yaml.safe_dump({"on": "pull_request", "jobs": {"test": job}})
+    plan = planned({"test_a.py": PYTEST, ".github/workflows/ci.yml": text})
+    assert plan.config["test"] == (expected or "python3 -m pytest -q")
+    assert [command in text for text in plan.ci.left] == ([] if expected else [True])
+    assert "pip install six==2" in plan.installs[""]
