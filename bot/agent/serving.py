@@ -143,8 +143,7 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
     """
     filled = {path for path in changes if (entry := tree.entry(path)) and entry.size}
     emptied = [path for path, file in changes.items() if path in filled and file and not file.data]
-    # A codemod that drops a header or an import leaves these empty, as they often are.
-    if emptied := [path for path in emptied if basename(path) != "__init__.py"]:
+    if emptied := [path for path in emptied if not _only_marks_a_package(tree, path)]:
         return f"the script emptied {some(emptied)}. If that is meant, do it in a diff."
     if not failed:
         return ""
@@ -156,3 +155,9 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
         if len(lines - moved) > len(lines & moved):
             return f"the script deleted {path}, and then failed. If that is meant, make it succeed."
     return ""
+
+
+def _only_marks_a_package(tree: Tree, path: str) -> bool:
+    """A codemod that drops a header or an import leaves such a file empty, as it often is."""
+    code = [line for line in tree.read(path).splitlines() if line.strip()[:1] not in (b"", b"#")]
+    return basename(path) == "__init__.py" and len(code) <= 1

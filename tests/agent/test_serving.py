@@ -149,12 +149,17 @@ def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
         ("rm README.md", True),
         ("empty new.txt", True),
         ("empty __init__.py", True),
+        ("empty api/__init__.py", False),
         ("write README.md fixed\nload README.md", True),
     ],
 )
 def test_what_a_broken_generator_destroyed_is_not_kept(script, kept):
     block = run_block(f"write a.txt new\n{script}", "keep")
-    run, model = play(block, DONE, extra={"__init__.py": "# coding: utf-8\n"}, shell=True)
+    packages = {
+        "__init__.py": "# coding: utf-8\n\nfrom __future__ import division\n",
+        "api/__init__.py": "from .cart import Cart\nfrom .tax import Tax\n",
+    }
+    run, model = play(block, DONE, extra=packages, shell=True)
 
     assert bool(run.patch) == kept
     assert ("Nothing was kept" in model.heard(1)) != kept
