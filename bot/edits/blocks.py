@@ -49,7 +49,8 @@ def fence_in(line: str) -> Fence | None:
 
 def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool]:
     """The index of the block's closing fence or last line, and whether it was left open."""
-    if fence.language == "template" and (end := _end_past_inner_blocks(lines, start, fence)):
+    nests = fence.language in ("template", "run")
+    if nests and (end := _end_past_inner_blocks(lines, start, fence)):
         return end, False
     left_open = False
     for at in range(start + 1, len(lines)):
@@ -68,7 +69,7 @@ def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool
 
 
 def _end_past_inner_blocks(lines: Sequence[str], start: int, fence: Fence) -> int | None:
-    """Pull request templates hold blocks of their own, such as `release-note`."""
+    """A pull request template may hold a `release-note` block, and a script may write Markdown."""
     inner = False
     for at in range(start + 1, len(lines)):
         if fence.reopened_by(lines[at]):

@@ -80,6 +80,13 @@ def test_a_look_up_with_no_known_verb_is_not_a_final_reply():
     assert not read("Done.\n\n```lookup\n```").wants_more
 
 
+def test_a_script_keeps_the_blocks_inside_it():
+    script = "cat > usage.md <<'END'\n```python\ntotal([])\n```\nIt is zero.\nEND"
+    reply = read(f"Done.\n\n```run keep\n{script}\n```\n\n```run\nls\n```")
+    assert reply.summary == "Done."
+    assert [found.text.strip() for found in reply.scripts] == [script, "ls"]
+
+
 def test_a_template_keeps_the_blocks_inside_it():
     template = "Note:\n```release-note\nNONE\n```\n- [x] Tried"
     reply = read(f"Done.\n\n```template\n{template}\n```\n\n```description\nAll\n```")
