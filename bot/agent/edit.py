@@ -31,6 +31,8 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
         attempt = replace(attempt, words=replace(attempt.words, stands_by=draft.syntax_errors))
     # A question, or what is said in place of edits, is posted even if it is not the summary.
     has_news = reply.asks or reply.blames_environment or not reply.has_edits
+    # So is what it says of edits that came after its description, which may be out of date.
+    has_news |= attempt.words.summary != draft.words.summary
     is_summary = attempt.words.summary in (reply.summary, reply.summary_without_commands)
     if has_news and not is_summary:
         attempt = replace(attempt, diagnosis=reply.summary)

@@ -176,6 +176,13 @@ def test_a_description_that_ends_in_one_more_command_is_not_lost(last, title):
     assert last.split("\n")[-1] in (run.summary, run.diagnosis)
 
 
+def test_what_is_said_of_edits_that_follow_the_description_is_posted():
+    described = f"{DONE}\n{NEW_TEST}{run_block('count 1')}"
+    run, _ = play(described, f"That was not enough.\n{change('cart.py', BUGGY, FIXED)}", shell=True)
+
+    assert (run.title, run.diagnosis) == ("Round once", "That was not enough.")
+
+
 def test_a_marker_above_a_command_is_no_title():
     edits = change("cart.py", BUGGY, FIXED) + run_block("count 1")
     run, _ = play(edits, f"# Environment\n\nMaybe.\n{run_block('count 2')}", "Fixed.", shell=True)
