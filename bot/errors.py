@@ -41,6 +41,10 @@ class ContextOverflow(ModelError):
     """The request does not fit in the model's window."""
 
 
+class EmptyReply(ModelError):
+    """The model ended its turn without a word."""
+
+
 class OverBudget(GpteError):
     """The next call could pass the budget, so it was not made."""
 

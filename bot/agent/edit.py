@@ -1,5 +1,6 @@
 """One attempt: asks for edits, or says what is wrong, and makes the replies into the next draft."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.agent.chat import Chat
@@ -12,6 +13,7 @@ from bot.agent.reply import Response
 from bot.agent.serving import serve
 from bot.checks import feedback
 from bot.context import pointed_at
+from bot.errors import EmptyReply
 
 CONTINUATIONS = 4
 POINTED_TOKENS = 4_000
@@ -41,19 +43,36 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
 
 def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
     """Takes each reply's edits and answers what it asks for, until a reply is final."""
+    reply = chat.say(turn, draft)
     while True:
-        draft, reply = _whole_reply(job, chat, draft, turn)
+        draft, reply = _whole_reply(job, chat, draft, reply)
         draft, turn = serve(job, chat, draft, reply)
-        if turn:
+        if turn and (following := _next_reply(job, chat, draft, turn)):
+            reply = following
             continue
         if not draft.words.summary and not draft.halt and reply.wants_more:
             draft = replace(draft, words=replace(draft.words, summary=reply.summary))
         return draft, reply
 
 
-def _whole_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
+def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | None:
+    """A model whose edits are made may say nothing. Then it is asked, once, for a final reply."""
+    try:
+        return chat.say(turn, draft)
+    except EmptyReply:
+        if not draft.edited:
+            raise
+    if not chat.told_to_finish:
+        chat.must_finish = True
+        with suppress(EmptyReply):
+            return chat.say(turn, draft)
+    chat.must_finish = False
+    job.note("The model's last reply was empty, so the change may be unfinished.")
+    return None
+
+
+def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, Response]:
     """Takes one reply, and asks for the rest of it if it was cut off."""
-    reply = chat.say(turn, draft)
     draft = take_edits(job, draft, reply, chat.shown)
     draft = job.keep(_described(job, draft, reply))
     for _ in range(0 if job.task.lite else CONTINUATIONS):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from time import monotonic, sleep
 
 from bot.config import Effort, Price
-from bot.errors import ContextOverflow, ModelError, OverBudget
+from bot.errors import ContextOverflow, EmptyReply, ModelError, OverBudget
 from bot.models.budget import TOKEN_CEILING, Allowance
 from bot.models.faults import Busy, CannotSee, Declined
 from bot.models.prices import cost, is_estimated, window
@@ -309,4 +309,4 @@ def _unusable(model: str, reply: Reply) -> ModelError:
             reply.problem or f"The stream from {model} was cut or timed out before any text came.",
             "Try again later, or check the server's address if you set it.",
         )
-    return ModelError(f"{model} gave an empty reply.", "Try again, or choose another `model`.")
+    return EmptyReply(f"{model} gave an empty reply.", "Try again, or choose another `model`.")

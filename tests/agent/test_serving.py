@@ -183,6 +183,30 @@ def test_what_is_said_of_edits_that_follow_the_description_is_posted():
     assert (run.title, run.diagnosis) == ("Round once", "That was not enough.")
 
 
+@pytest.mark.parametrize(("last", "title"), [(DONE, "Round once"), ("", "")])
+def test_an_empty_reply_after_edits_is_asked_for_again_and_is_no_error(last, title):
+    run, model = play(change("cart.py", BUGGY, FIXED) + run_block("count 1"), "", last, shell=True)
+
+    assert LAST_TURN in model.heard(2)
+    assert (run.outcome, run.title) == ("passed", title)
+    assert any("may be unfinished" in note for note in run.notes) == (not last)
+
+
+def test_a_repair_follows_empty_replies():
+    run, model = play(NEW_TEST + run_block("count 1"), "", "", FIX, shell=True)
+
+    assert run.outcome == "passed"
+    assert LAST_TURN not in model.heard(3)
+    assert all(message.text for message in model.requests[3].messages)
+
+
+def test_an_empty_reply_before_any_edit_is_an_error():
+    run, _ = play(run_block("count 1"), "", shell=True)
+
+    assert run.outcome == "error"
+    assert "empty reply" in run.problem
+
+
 def test_a_marker_above_a_command_is_no_title():
     edits = change("cart.py", BUGGY, FIXED) + run_block("count 1")
     run, _ = play(edits, f"# Environment\n\nMaybe.\n{run_block('count 2')}", "Fixed.", shell=True)
