@@ -255,4 +255,8 @@ class Document:
         text = "\n".join(self.lines)
         if re.search("[\udc80-\udcff]{3}", text):
             return None
-        return "utf-8" if re.search("[\x80-\ud7ff]", text) else "cp1252"
+        foreign = [line for line in self.lines if not line.isascii()]
+        unicode = [line for line in foreign if not _UNDECODED.search(line)]
+        if not unicode:
+            return "cp1252"
+        return "utf-8" if 2 * len(unicode) > len(foreign) else None

@@ -1,7 +1,7 @@
 """Judges replies that give, or delete, a file as a whole."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
@@ -15,6 +15,7 @@ from bot.edits.matching import MAX_LINE, Match
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
 from bot.project.definitions import definitions, extent, split_lines
+from bot.text.decoding import as_text
 
 UNSEEN = "The file exists and was not shown in full, so it cannot be replaced. Send a diff."
 EXISTS = "The file already exists. Send a diff against it."
@@ -118,11 +119,16 @@ def check_deletion(document: Document, hunk: Hunk) -> None:
 
 
 def _as_in_file(document: Document, texts: list[str]) -> list[str]:
-    """Lines that the model could not have copied byte for byte count as unchanged."""
+    """Lines that the model copied as it saw them, though not byte for byte, count as unchanged."""
     if not document.legacy:
         return texts
-    real = {(indent_of(t), document.key(t)): t for t in document.lines if not t.isascii()}
-    return [real.get((indent_of(text), document.key(text)), text) for text in texts]
+    shown = as_text(document.encode()).split("\n")
+    meanings = defaultdict(set)
+    for line, as_shown in zip(document.lines, shown, strict=False):
+        meanings[as_shown].add(line)
+        meanings[line.encode(errors="surrogateescape").decode(errors="replace")].add(line)
+    real = {text: lines.pop() for text, lines in meanings.items() if len(lines) == 1}
+    return [real.get(text, text) for text in texts]
 
 
 def _take(counts: Counter[str], key: str) -> bool:

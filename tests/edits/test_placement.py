@@ -116,6 +116,27 @@ def test_a_file_that_is_not_utf8_keeps_its_encoding():
     assert run(diff("-x = 1\n+x = '日'\n"), files).statuses == ["rejected"]
 
 
+def test_a_file_in_two_encodings_takes_accents_only_if_it_is_mostly_utf8():
+    head, reply = b"# caf\xe9\n", diff("-x = 'é1'\n+x = 'é2'\n")
+    assert run(reply, {"cart.py": head + "x = 'é1'\n".encode()}).statuses == ["rejected"]
+    applied = run(reply, {"cart.py": head + "# 日\nx = 'é1'\n".encode()}).applied
+    assert applied.changes["cart.py"].data == head + "# 日\nx = 'é2'\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "old", "new"),
+    [
+        ("cp1252", "max = 10\nä\nö\nü\n", "max = 20\nä\nö\nü\n"),
+        ("cp1252", "max = 10\nsay Größe\n", "max = 20\nsay Grüße\n"),
+        ("cp1251", "max = 10\nПервый\nВторой\n", "max = 20\nПервый\nВторой\n"),  # noqa: RUF001
+    ],
+)
+def test_a_whole_file_that_is_not_utf8_keeps_lines_apart_by_their_letters(encoding, old, new):
+    reply = f"a.php\n```php\n{new.encode(encoding).decode('cp1252')}```\n"
+    applied = run(reply, {"a.php": old.encode(encoding)}).applied
+    assert applied.changes["a.php"].data == new.encode(encoding)
+
+
 def test_a_later_hunk_may_build_on_an_earlier_one_but_not_the_reverse():
     second = "-    return amount\n+    return int(amount)\n"
     assert run(diff(FIX, second)).files == {"cart.py": CART.replace("round", "int")}

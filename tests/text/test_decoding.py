@@ -56,3 +56,15 @@ def test_any_file_of_a_repository_is_read_line_for_line():
 def test_what_cannot_be_read_is_refused_by_name_and_not_garbled(data):
     with pytest.raises(ConfigError, match=r"notes\.txt is .* UTF-8"):
         decode(data, "notes.txt")
+
+
+def test_short_windows_1252_is_not_taken_for_utf_16():
+    assert decode("Show 5°C".encode("cp1252"), "prompt") == "Show 5°C"
+
+
+def test_a_stray_byte_garbles_no_other_line():
+    assert as_text(b"# M\xfcller\r\n" + "Größe 合計\n".encode()) == "# Müller\nGröße 合計\n"
+
+
+def test_requirements_that_powershell_wrote_are_read():
+    assert as_text("pytest==8.3.0\r\n".encode("utf-16")) == "pytest==8.3.0\n"
