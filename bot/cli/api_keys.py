@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from bot.errors import ConfigError
 from bot.models.providers import PROVIDERS
 from bot.text.decoding import decode
 
@@ -19,7 +20,11 @@ def environment(folders: Iterable[Path], say: Callable[[str], None]) -> dict[str
     for path in dict.fromkeys(folder.resolve() / ".env" for folder in folders):
         if not (path.is_file() and os.access(path, os.R_OK)):
             continue
-        text = decode(path.read_bytes(), str(path))
+        try:
+            text = decode(path.read_bytes(), str(path))
+        except ConfigError as error:  # It is the project's file, and may hold nothing for gpte.
+            say(f"{error.cause} No key is taken from it. {error.remedy}")
+            continue
         values = dotenv_values(stream=io.StringIO(text), interpolate=False)
         for key, endpoint in ENDPOINTS.items():
             if env.get(key) or not (value := values.get(key)):
