@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from bot.text.markdown import fenced_lines
 
-ITEM = re.compile(r" ?(?:[-*+]|\d+[.)]) +\[([ xX])\] +(.+?)(?: \(([0-9a-f]{7,40})\))?\s*")
+ITEM = re.compile(r" ?(?:[-*+]|\d+[.)])\s*\[\s?([xX]?)\s?\]\s+(\S.*?)(?: \(([0-9a-f]{7,40})\))?\s*")
+"""People type boxes with any spacing, as in `- []`."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class PlanStep:
 def steps(plan: str) -> list[PlanStep]:
     """Items in a code block are examples, unless the plan has no others."""
     found = ((number, ITEM.fullmatch(line)) for number, line in enumerate(plan.split("\n")))
-    items = [PlanStep(number, m[2], m[1] != " ", m[3]) for number, m in found if m]
+    items = [PlanStep(number, m[2], bool(m[1]), m[3]) for number, m in found if m]
     code = fenced_lines(plan)
     return [item for item in items if item.line not in code] or items
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import bot
+from bot.text import checklist
 from bot.work.equip import equip
 from bot.work.journal import Journal
 from bot.work.local_destinations import LocalBranch
@@ -119,3 +120,9 @@ def test_an_open_step_that_names_a_commit_is_neither_ticked_nor_reworded(tmp_pat
     branch = SimpleNamespace(merged=lambda plan: False, commits=lambda: commits)
 
     assert current_plan(store, branch) == plan
+
+
+def test_a_box_counts_however_a_person_spaced_it():
+    plan = "- [] a\n-[ ] b\n-\t[\xa0]\tc\n- [ x] d\n- [X] e\n- []string\n  - [ ] a detail\n- [ ] "
+    found = [(step.text, step.ticked) for step in checklist.steps(plan)]
+    assert found == [("a", False), ("b", False), ("c", False), ("d", True), ("e", True)]
