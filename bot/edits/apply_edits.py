@@ -13,6 +13,7 @@ from bot.edits.hunk_order import Landing, patch
 from bot.edits.hunks import (
     NO_PATH,
     AlreadyApplied,
+    Doubtful,
     Duplicate,
     Harmless,
     Hunk,
@@ -21,11 +22,15 @@ from bot.edits.hunks import (
     Rejected,
 )
 from bot.edits.parser import ParsedReply
+from bot.edits.second_thoughts import ALTERNATIVE
+from bot.edits.snippets import UNDER_TITLE
 from bot.edits.target_files import MISSING, Overlay
+from bot.project.file_kinds import is_code
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
 
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
+QUOTE = "It only quotes the file."
 PERSONAL = "The file is ignored by git or named like a secret, so it is not replaced. Send a diff."
 
 
@@ -135,8 +140,13 @@ class _Application:
         hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
         if hunk.dismissed:
             raise restated.Withdrawn("dismiss an earlier diff, which may be this one")
-        _check_content(hunk)
         path = hunk.path
+        may_quote = hunk.fault == UNDER_TITLE and self.files.knows(path)
+        if may_quote and self._document(path).holds(hunk.new):
+            raise Harmless(QUOTE)
+        _check_content(hunk)
+        if (_could_create(hunk) or hunk.kind == "whole") and not self.files.knows(path):
+            self._check_is_new(hunk)
         if _could_create(hunk) and self.files.current(path) is None:
             hunk = self.hunks[n] = replace(hunk, kind="create")
         if hunk.kind == "edit":
@@ -153,6 +163,19 @@ class _Application:
         else:
             self._write(hunk)
         self.results[n] = 0
+
+    def _check_is_new(self, hunk: Hunk) -> None:
+        """Code that is not declared a new file may be meant for one that it names in part."""
+        if not is_code(hunk.path):
+            return
+        named = [path for path in self.files.completions(hunk.path) if self.files.tree.entry(path)]
+        first = next((text for text in hunk.new if text.strip()), "")
+        goes_on = bool(first) and (first != hunk.new[0] or first.startswith(("  ", "\t")))
+        # In a run, the model is shown every path in full.
+        if named and (goes_on or self.seen is None):
+            raise Rejected(f"{MISSING} Send a diff against `{named[0]}`, or a new-file diff.")
+        if goes_on and hunk.kind == "edit" and not (hunk.span and hunk.span.start == 0):
+            raise Rejected(f"{MISSING} To create it, send a new-file diff.")
 
     def _restated_path(self, hunk: Hunk) -> str:
         """For a diff without a path, the file whose hunks make all the same changes, if any."""
@@ -183,7 +206,8 @@ class _Application:
     def _resolved(self, hunk: Hunk) -> str:
         """A path that names no file may be the end of one that does."""
         path = hunk.path
-        explicit = hunk.kind in ("create", "rename", "copy") or _could_create(hunk)
+        creates = _could_create(hunk) and hunk.fault != UNDER_TITLE
+        explicit = creates or hunk.kind in ("create", "rename", "copy")
         if explicit or self.files.knows(path):
             return path
         found = self.files.completions(path)
@@ -221,7 +245,7 @@ class _Application:
             seen = path in self.seen
         before = Document.decode(path, (original or file).data)
         if path in self._edited and before.holds(hunk.new):
-            raise Harmless("It only quotes the file.")
+            raise Harmless(QUOTE)
         document = whole_files.rewritten(
             self._document(path), hunk, seen=seen, deleted=path in self.deleted
         )
@@ -286,6 +310,8 @@ def _check_content(hunk: Hunk) -> None:
         raise Refused("It makes a symbolic link or a submodule.")
     if hunk.mode not in (None, REGULAR, EXECUTABLE):
         raise Rejected(f"The mode must be {REGULAR} or {EXECUTABLE}.")
+    if hunk.fault in (ALTERNATIVE, UNDER_TITLE):
+        raise Doubtful(hunk.fault)
     if hunk.fault:
         raise Rejected(hunk.fault)
 

@@ -1,16 +1,13 @@
-"""What a code block with no diff header is: a diff, a file, a snippet for one, or only talk."""
+"""What a code block with no diff header is: a diff, a file, or only talk."""
 
 import re
 
 from bot.edits.blocks import Fence, fence_in
 from bot.edits.document import is_prose_file
-from bot.edits.file_names import Exists, path_in_sentence, path_line
+from bot.edits.file_names import Exists
 
-_INSTRUCTION = re.compile(
-    r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
-)
 _SENTENCE = re.compile(r"[^\W\d_].*[.!?\u3002]\s*|[A-Z][a-z']* [a-z]+ .*")
-_TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
+TERMINAL = ("bash", "sh", "shell", "zsh", "console", "terminal", "output", "powershell", "cmd")
 
 
 def is_bare_diff(fence: Fence, body: list[str], path: str | None, exists: Exists) -> bool:
@@ -27,17 +24,7 @@ def is_terminal(fence: Fence, path: str) -> bool:
     """Whether the block shows how to run the file, not what it holds."""
     name = path.rpartition("/")[2]
     script = re.search(r"^[^.]*$|^\.|\.(?:\w*sh|bat|cmd|ps1|env|example)$", name)
-    return fence.language in _TERMINAL and not script
-
-
-def snippet_for(sentence: str, body: list[str], exists: Exists, *, after_edits: bool) -> str | None:
-    """The file that a block is offered as a change to, by the sentence above it or a comment."""
-    for_reader = re.search(r"(?i)\b(?:your?|example|e\.g|would|could)\b", sentence)
-    instructs = _INSTRUCTION.search(sentence) and not (for_reader and after_edits)
-    path = path_in_sentence(sentence, exists) if instructs else None
-    if body and body[0].startswith(("# ", "// ")) and not for_reader:
-        return path_line(body[0], exists) or path
-    return path
+    return fence.language in TERMINAL and not script
 
 
 def is_all_code(rest: list[str], path: str) -> bool:

@@ -37,6 +37,7 @@ _TITLE = re.compile(
     r"(?i)(?:#{2,6} |\*\*)(?:(?:step )?\d+[.):] )?(?:add|create|new|updated?|rewrite)[\w ]{0,30}:? "
     r"`([^`]+)`[:*]*"
 )
+_TITLE_START = re.compile(r"#{2,6} |(?:\d+[.)] )?\*\*")
 # "Here is the updated `cart.py`:"
 _HANDS_OVER = re.compile(
     r"(?i)(?:create|(?:here is|here.s) the (?:new|updated|full|complete|fixed|corrected))"
@@ -96,6 +97,18 @@ def path_in_sentence(line: str, exists: Exists) -> str | None:
     words = {word.strip("`*,:;()").rstrip(".") for word in text.split()}
     names = {name for name in quoted if _is_path(name, exists)} or set(filter(exists, words))
     return names.pop() if len(names) == 1 else None
+
+
+def path_in_title(prose: Sequence[str], exists: Exists) -> str | None:
+    """The path that the last title of this prose names, if no code block stands below that."""
+    for line in reversed(prose):
+        if line.lstrip().startswith(("```", "~~~")):
+            break
+        if path := path_line(line, exists):
+            return path
+        if _TITLE_START.match(line):
+            return path_in_sentence(line, exists)
+    return None
 
 
 def header_path(text: str) -> str:

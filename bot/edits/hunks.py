@@ -96,6 +96,12 @@ class Rejected(Exception):
         self.closest = closest
 
 
+class Doubtful(Rejected):
+    """The model may not mean it. It is asked once, and need not send it again."""
+
+    cause = "withdrawn"
+
+
 class Refused(Rejected):
     """Asking again would not help."""
 

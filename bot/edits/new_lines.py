@@ -17,6 +17,9 @@ LEFT_OUT = "The file has lines at the place of the change that the hunk leaves o
 Pairs = Sequence[tuple[str, str]]
 """The indentation of some lines in the hunk, and of the same lines in the file."""
 
+_MAKEFILE = re.compile(r"(?i)(?:^|/)(?:gnu)?makefile$|\.mk$")
+_RULE = re.compile(r"[^\s#=:][^#=:]*::?[^=\\]*")
+
 UNITS = ("    ", "\t", "  ", " " * 8)
 UNCLEAR = "Its indentation differs from the file's in no regular way. Copy the lines exactly."
 RENESTED = (
@@ -83,7 +86,7 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
 
 
 def _spaces_meet_tabs(document: Document, steps: Sequence[PlacedLine]) -> bool:
-    """Whether a new line has spaces where its neighbour in the file has a tab.
+    """Whether a new line has spaces where its neighbour has a tab, or starts a recipe.
 
     Elsewhere they may be meant: as YAML in a string, or in a Makefile, where a tab starts a recipe.
     """
@@ -92,6 +95,10 @@ def _spaces_meet_tabs(document: Document, steps: Sequence[PlacedLine]) -> bool:
     start, end = steps[0][1], steps[-1][1] + (steps[-1][0].op != "+")
     own = [line.text if line.op == "+" else document.lines[row] for line, row in steps]
     texts = [*document.lines[max(0, start - 2) : start], *own, *document.lines[end : end + 2]]
+    if _MAKEFILE.search(document.path) and any(
+        _RULE.fullmatch(above) and below.startswith(" ") for above, below in pairwise(own)
+    ):
+        return True
     margins = [text[0] for text in texts if text.strip()]
     return any({above, below} == {"\t", " "} for above, below in pairwise(margins))
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.edits.block_kinds import is_all_code, is_bare_diff, is_terminal, snippet_for
+from bot.edits.block_kinds import is_all_code, is_bare_diff, is_terminal
 from bot.edits.blocks import (
     AWAIT_ANSWER,
     MALFORMED,
@@ -24,12 +24,20 @@ from bot.edits.file_names import (
     Exists,
     path_in_info,
     path_in_sentence,
+    path_in_title,
     path_line,
     read_header,
     starts_file,
 )
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
-from bot.edits.second_thoughts import after_marker, dismisses, is_marker
+from bot.edits.second_thoughts import (
+    ALTERNATIVE,
+    after_marker,
+    dismisses,
+    is_marker,
+    offers_a_choice,
+)
+from bot.edits.snippets import Snippet, snippet_in, unmet
 from bot.edits.target_files import is_file
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.tree import Tree
@@ -41,7 +49,6 @@ MAX_HUNKS = 2_000
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
 UNCLOSED = "Its code fence is never closed, so the end of the file is unclear."
 THINKING = "The reply ends inside its thinking."
-NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 STRAY = "These changed lines stand outside any hunk."
 
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
@@ -102,8 +109,7 @@ class _Scanner:
         self.exists = exists
         self.cut_off = cut_off
         self.hunks: list[Hunk] = []
-        self.snippets: list[Hunk] = []
-        """Code blocks that may be meant as edits. They count unless their file has a real one."""
+        self.snippets: list[Snippet] = []
         self.prose: list[str] = []
         self.blocks: list[FencedBlock] = []
         self.fence: Fence | None = None
@@ -115,7 +121,7 @@ class _Scanner:
         """How much of `prose` stood above the last edit."""
         self.dismissed = 0
         """How many hunks stood above the last words that dismiss a diff."""
-        self.in_envelope = False
+        self.in_envelope = self.in_alternative = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
 
@@ -137,20 +143,24 @@ class _Scanner:
         for n in range(self.dismissed):
             self.hunks[n] = replace(self.hunks[n], dismissed=True)
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
-        names = {hunk.path.rpartition("/")[2] for hunk in self.hunks}
-        unmet = [hunk for hunk in self.snippets if hunk.path.rpartition("/")[2] not in names]
-        return ParsedReply((*self.hunks, *unmet), printable(prose.strip()), tuple(self.blocks))
+        hunks = (*self.hunks, *unmet(self.snippets, self.hunks))
+        return ParsedReply(hunks, printable(prose.strip()), tuple(self.blocks))
 
     def _start_over(self) -> None:
         self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
         self.blocks, self.prose_read, self.dismissed, self.fence = [], 0, 0, None
 
     def _number_passage(self, first: int) -> None:
-        self.passage += any(line.strip() for line in self.prose[self.prose_read :])
+        if above := self._above():
+            self.passage += 1
+            self.in_alternative = offers_a_choice(above)
+        self.in_alternative &= first > 0
         self.prose_read = len(self.prose)
         block = self.passage + self.diff_fences
+        fault = ALTERNATIVE if self.in_alternative else ""
         self.hunks[first:] = [
-            replace(hunk, passage=self.passage, block=block) for hunk in self.hunks[first:]
+            replace(hunk, passage=self.passage, block=block, fault=hunk.fault or fault)
+            for hunk in self.hunks[first:]
         ]
 
     def _edit(self, at: int) -> int | None:
@@ -276,10 +286,9 @@ class _Scanner:
         if path and not is_terminal(fence, path):
             self._take_label(fence.language)
             return self._whole_file(at, fence, path)
-        sentence = self._last_prose()[-300:]
-        path = snippet_for(sentence, body, self.exists, after_edits=bool(self.hunks))
-        if path and not is_terminal(fence, path):
-            self.snippets.append(Hunk(path, _added(body), fault=NOT_AN_EDIT))
+        snippet = snippet_in(self._above(), fence, body, self.exists, after_edits=bool(self.hunks))
+        if snippet:
+            self.snippets.append(snippet)
         self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1
@@ -309,7 +318,8 @@ class _Scanner:
             fault = CUT_OFF
         elif end == len(self.lines):
             fault = "" if is_all_code(self.lines[at + 1 :], path) else UNCLOSED
-        self.hunks.append(Hunk(path, _added(self.lines[at + 1 : end]), "whole", fault=fault))
+        lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in self.lines[at + 1 : end])
+        self.hunks.append(Hunk(path, lines, "whole", fault=fault))
         self.path = path
         return end + 1
 
@@ -317,6 +327,11 @@ class _Scanner:
         line = self.lines[at]
         marks = (SEARCH, REPLACE, HUNK_START, PATCH_MARK)
         return any(mark.match(line) for mark in marks) or starts_file(self.lines, at, self.exists)
+
+    def _above(self) -> list[str]:
+        """The last lines of prose since the last edit, without empty ones."""
+        start = max(self.prose_read, len(self.prose) - 40)
+        return [line for line in self.prose[start:] if line.strip()][-4:]
 
     def _last_prose(self) -> str:
         return next((line for line in reversed(self.prose[-3:]) if line.strip()), "")
@@ -330,9 +345,6 @@ class _Scanner:
             self.passage += len(line.replace(path, "").split()) > 2  # It is a sentence too.
             while self.prose.pop() != line:
                 pass
-        self.path = path or path_in_sentence(line, self.exists) or self.path
+        path = path or path_in_sentence(line, self.exists)
+        self.path = path or path_in_title(self._above(), self.exists) or self.path
         self.prose += ["", "", ""]  # What stood above this edit does not label the next.
-
-
-def _added(body: list[str]) -> tuple[HunkLine, ...]:
-    return tuple(HunkLine("+", line.removesuffix("\r")) for line in body)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from bot.edits import whole_files
 from bot.edits.document import Document, Splice, indent_of, weight
 from bot.edits.headings import title
-from bot.edits.hunks import Harmless, Hunk, Rejected
+from bot.edits.hunks import Doubtful, Harmless, Hunk, Rejected
 from bot.edits.matching import matches
 from bot.edits.placement import DISTINCT, Placement, place
 
@@ -21,9 +21,7 @@ NEAR = 3
 WHOLE = ("create", "whole")
 
 
-class Withdrawn(Rejected):
-    cause = "withdrawn"
-
+class Withdrawn(Doubtful):
     def __init__(self, how: str = "write this part of the change again, without this hunk") -> None:
         super().__init__(
             f"The reply goes on to {how}. It was left out. Send it again if it is still wanted."

@@ -2,6 +2,8 @@
 
 import re
 
+ALTERNATIVE = "It is offered as an alternative, and was left out. Send it again if it is wanted."
+
 _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
 _BESIDE_WORDS = re.compile(rf"^{_MARKER}| {_MARKER}[.!]?\s*$", re.IGNORECASE)
@@ -12,6 +14,8 @@ _DISMISSAL = re.compile(
     | (?:that|those)\ {_EDIT}\b | (?:that|the\ above)\ ?[.,;:!—])""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ALTERNATIVE = re.compile(r"(?i)\W*(?:alternatively|as an alternative|or,? if you)\b.*:\W*$")
+_OTHER_OPTION = re.compile(r"(?i)(?:#+ |\*\*)(?:alternative\b|(?:option|approach) [B-D2-4]\b)")
 
 
 def is_marker(line: str) -> bool:
@@ -28,3 +32,8 @@ def after_marker(prose: str) -> str | None:
 def dismisses(prose: str) -> bool:
     """Whether it says to leave out an earlier diff. It cannot tell which, so gpte must ask."""
     return _DISMISSAL.search(prose) is not None
+
+
+def offers_a_choice(prose: list[str]) -> bool:
+    """Whether the edit below these lines is offered in place of an earlier one."""
+    return any(map(_ALTERNATIVE.match, prose[-1:])) or any(map(_OTHER_OPTION.match, prose))

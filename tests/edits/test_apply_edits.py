@@ -225,3 +225,25 @@ def test_what_may_be_an_excerpt_or_an_addition_is_asked_for_as_a_diff(path, old,
 )
 def test_a_whole_file_that_accounts_for_every_line_lands(path, old, new):
     assert run(whole(new, path), {path: old}).files == {path: new}
+
+
+@pytest.mark.parametrize(
+    ("reply", "seen"),
+    [
+        (whole("def free():\n    return 0\n"), None),
+        (search("", "def free():\n    return 0\n"), None),
+        (whole("    def free(self):\n        return 0\n"), set()),
+        (diff("+\n+def free():\n+    return 0\n"), set()),
+        (diff("+\n+def free():\n+    return 0\n", path="shops/cart.py"), set()),
+    ],
+)
+def test_an_addition_under_a_short_or_wrong_path_makes_no_stray_file(reply, seen):
+    outcome = run(reply, {"shop/cart.py": CART}, seen=seen)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+def test_a_new_file_may_have_the_name_of_one_in_another_folder():
+    files = {"shop/cart.py": CART, "docs/README.md": "# Docs\n"}
+    assert run(create("cart.py", "x = 1"), files).files == {"cart.py": "x = 1\n"}
+    assert run(whole("x = 1\n"), files, seen=set()).files == {"cart.py": "x = 1\n"}
+    assert run(whole("# Shop\n", "README.md"), files).files == {"README.md": "# Shop\n"}

@@ -273,3 +273,34 @@ def test_a_block_among_unmarked_context_does_not_end_a_diff():
     reply = "```diff\n--- a/a.md\n+++ b/a.md\n@@\n-One\n+Two\n```sh\nls\n```\n-End\n+Fin\n```\n"
     outcome = run(reply, {"a.md": "One\n```sh\nls\n```\nEnd\n"}, cut_off=False)
     assert (outcome.files, outcome.statuses[0]) == ({}, "rejected")
+
+
+@pytest.mark.parametrize(
+    ("above", "lost"),
+    [
+        ("### `rates.py` (new file)\n\nThis holds the rates.", ["rates.py"]),
+        ("**`rates.py`** - a new module", ["rates.py"]),
+        ("### 2. Tests (`test_cart.py`)\n\nA regression test:", ["test_cart.py"]),
+        ("Also add this at the top of `cart.py`:", ["cart.py"]),
+        ("### `cart.py`\n\nThen add:", ["cart.py"]),
+        ("I changed `cart.py` so that this works:", []),
+        ("### `rates.py`\n\nNo change.\n\n### Usage\n\nLike so:", []),
+        ("### `test_cart.py`\n\nYou could add this later:", []),
+    ],
+)
+def test_code_that_is_offered_for_a_file_is_not_lost_unnoticed(above, lost):
+    reply = f"{diff(FIX)}\n{above}\n\n```python\nimport os\n```\n"
+    verdicts = run(reply, {"cart.py": CART, "test_cart.py": "x = 1\n"}).applied.verdicts
+    assert [verdict.path for verdict in verdicts if verdict.status == "rejected"] == lost
+
+
+def test_a_quote_under_the_name_of_its_file_is_prose():
+    quote = "### Why `cart.py` stays\n\nIt rounds:\n```python\n    return round(amount)\n```\n"
+    assert run(quote).statuses == []
+    assert run(create("a.py", "x") + quote, {"a/cart.py": CART}).statuses == ["placed", "harmless"]
+
+
+def test_a_diff_without_a_header_is_for_the_file_in_its_title():
+    second = "### tax.py\n\nIt needs the import.\n\n```diff\n@@\n import math\n+import os\n```\n"
+    outcome = run(diff(FIX) + second, {"cart.py": CART, "tax.py": "import math\n"})
+    assert outcome.files == {"cart.py": FIXED, "tax.py": "import math\nimport os\n"}

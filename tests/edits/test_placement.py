@@ -281,3 +281,11 @@ def test_code_that_has_moved_into_a_new_function_can_leave_its_old_place(hunk):
     outcome = run(diff(f" import math\n{COPY}") + "\nNow use it:\n\n" + diff(hunk))
     assert outcome.statuses == ["placed", "placed"]
     assert "math.ceil" not in outcome.files["cart.py"].partition("def tax")[2]
+
+
+def test_the_recipe_of_a_new_rule_gets_a_tab():
+    file = "all:\n\tcc a.c\n\nclean:\n\trm a.out\n"
+    outcome = run(
+        diff("+test: all\n+    ./a.out\n+\n clean:\n", path="Makefile"), {"Makefile": file}
+    )
+    assert outcome.files == {"Makefile": file.replace("clean:", "test: all\n\t./a.out\n\nclean:")}

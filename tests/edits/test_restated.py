@@ -141,3 +141,18 @@ def test_starting_over_takes_back_every_edit_and_word_above(draft, marker):
 def test_a_file_may_hold_the_marker_for_starting_over():
     reply = diff(FIX) + create("a.md", "<start-over>") + "b.md\n```\n<start-over>\n```\n"
     assert run(reply).statuses == ["placed"] * 3
+
+
+@pytest.mark.parametrize(
+    "offer", ["Alternatively, if you prefer:", "### Option B: no log\n\nThis is quieter."]
+)
+@pytest.mark.parametrize("other", [DROP, "-    return round(amount)\n+    return int(amount)\n"])
+def test_an_alternative_is_not_applied_with_or_in_place_of_the_first_choice(offer, other):
+    outcome = run(f"{diff(FIX)}\n{offer}\n\n{diff(other)}\nIn either case:\n{diff(IMPORT)}")
+    assert outcome.statuses == ["placed", "rejected", "placed"]
+    assert outcome.applied.verdicts[1].cause == "withdrawn"
+    assert outcome.files == {"cart.py": FIXED.replace("math\n", "math\nimport os\n", 1)}
+
+
+def test_an_alternative_to_no_edit_is_applied():
+    assert run(f"Round later. Or not.\n\nAlternatively:\n{diff(FIX)}").files == {"cart.py": FIXED}

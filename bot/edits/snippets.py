@@ -1,0 +1,65 @@
+"""Code blocks that are offered for a file, but are no edits. They must not be lost unnoticed."""
+
+import re
+from collections.abc import Sequence
+from posixpath import basename
+from typing import NamedTuple
+
+from bot.edits.block_kinds import TERMINAL, is_terminal
+from bot.edits.blocks import Fence
+from bot.edits.file_names import Exists, path_in_sentence, path_in_title, path_line
+from bot.edits.hunks import Hunk, HunkLine
+
+NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
+UNDER_TITLE = "This code block stands under the file's name. If it is a change, send it as a diff."
+
+_INSTRUCTION = re.compile(
+    r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
+)
+_ORDER = re.compile(
+    r"(?i)\W*(?:(?:also|and|then|next|now|finally|lastly),? )*(?:add|append|insert|put|replace)\b"
+)
+_FOR_READER = re.compile(r"(?i)\b(?:your?|example|e\.g|would|could)\b")
+
+
+class Snippet(NamedTuple):
+    hunk: Hunk
+    further: bool
+    """It is asked for on top of the edits above it, as by "Also add:"."""
+
+
+def snippet_in(
+    above: Sequence[str], fence: Fence, body: list[str], exists: Exists, *, after_edits: bool
+) -> Snippet | None:
+    """The block as a change to the file that a comment, the sentence `above` or a title names."""
+    sentence = above[-1][-300:] if above else ""
+    for_reader = _FOR_READER.search(sentence)
+    instructs = _INSTRUCTION.search(sentence) and not (for_reader and after_edits)
+    path, fault = path_in_sentence(sentence, exists) if instructs else None, NOT_AN_EDIT
+    if body and body[0].startswith(("# ", "// ")) and not for_reader:
+        path = path_line(body[0], exists) or path
+    if not path and not for_reader and fence.language not in ("", "text", *TERMINAL):
+        path, fault = path_in_title(above, exists), UNDER_TITLE
+    if not path or is_terminal(fence, path):
+        return None
+    lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
+    return Snippet(Hunk(path, lines, fault=fault), after_edits and bool(_ORDER.match(sentence)))
+
+
+def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:
+    """Those whose file has no real edit, or, for a further one, none that adds a line of it."""
+    if not hunks:  # Then a title may well head a part of an answer.
+        return [hunk for hunk, _ in snippets if hunk.fault != UNDER_TITLE]
+    added: dict[str, set[str]] = {}
+    for hunk in hunks if snippets else ():
+        added.setdefault(basename(hunk.path), set()).update(_worded(hunk))
+    return [
+        hunk
+        for hunk, further in snippets
+        if basename(hunk.path) not in added
+        or (further and added[basename(hunk.path)].isdisjoint(_worded(hunk)))
+    ]
+
+
+def _worded(hunk: Hunk) -> set[str]:
+    return {text.strip() for text in hunk.texts("+") if re.search(r"\w", text)}
