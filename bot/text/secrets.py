@@ -24,7 +24,11 @@ class SecretShape:
     pattern: str
 
 
-_AWS_SECRET = r"(?i:aws_?secret_?access_?key)[\"' ]{0,3}[=:][\"' ]{0,3}[A-Za-z0-9/+]{40}\b"
+_AWS_SECRET = (
+    r"(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key)[\"'\] \t]{0,40}(?:=>?|:)[\"' \t]{0,40}"
+    r"[A-Za-z0-9/+]{40}(?![\w/+])"
+)
+_AWS_SESSION = r"(?:IQoJb3JpZ2lu|FwoGZXIvYXdz)[A-Za-z0-9/+]{100,}=*"
 # A key's body may be split by quotes and `\n`, as in source code or JSON.
 _KEY_GAP = r"[\s\"',+-]|\\[rn]"
 _KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -48,16 +52,21 @@ SHAPES = (
     SecretShape("GitHub token", "gh", r"gh(?:[pousr]_[A-Za-z0-9]{36,}|s_\d+_[\w.-]{36,})"),
     SecretShape("GitHub token", "github_pat_", r"github_pat_\w{50,}"),
     SecretShape("GitLab token", "glpat-", r"glpat-[\w-]{20,}"),
+    SecretShape("GitLab token", "t-", r"gl(?:dt|rt|ptt)-[\w-]{20,}"),
     SecretShape("AWS access key", "AKIA", r"AKIA[A-Z0-9]{16}\b"),
     SecretShape("AWS access key", "ASIA", r"ASIA[A-Z0-9]{16}\b"),
     SecretShape("AWS secret key", "ecret", _AWS_SECRET),
     SecretShape("AWS secret key", "ECRET", _AWS_SECRET),
+    SecretShape("AWS session token", "IQoJ", _AWS_SESSION),
+    SecretShape("AWS session token", "FwoG", _AWS_SESSION),
     SecretShape("Anthropic key", "sk-ant-", r"sk-ant-[\w-]{24,}"),
     SecretShape("OpenAI key", "sk-", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{40,})"),
+    SecretShape("OpenAI key", "sk-None-", r"sk-None-[\w-]{32,}"),
     SecretShape("Slack token", "xox", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
     SecretShape("Slack token", "xapp-", r"xapp-\d[A-Za-z0-9-]{20,}"),
     SecretShape("Slack webhook", "slack", r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{20,}"),
     SecretShape("Stripe key", "k_live_", r"[sr]k_live_[A-Za-z0-9]{20,}"),
+    SecretShape("Stripe key", "whsec_", r"whsec_[A-Za-z0-9+/]{32,}"),
     SecretShape("Google key", "AIza", r"AIza[\w-]{35}"),
     SecretShape("Google key", "GOCSPX-", r"GOCSPX-[\w-]{28}"),
     SecretShape("Google login", "ya29.", r"ya29\.[\w.-]{50,}"),

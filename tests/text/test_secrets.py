@@ -111,3 +111,23 @@ def test_a_token_is_masked_straight_after_an_escape(before):
 @pytest.mark.parametrize("show", [repr, partial(json.dumps, ensure_ascii=False), html.escape])
 def test_a_value_with_punctuation_is_masked_as_programs_print_it(value, show):
     assert Redactor([value])(show(value)).strip("'\"") == "[redacted]"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '"SecretAccessKey": "{}"',
+        "secretAccessKey: '{}',",
+        'AWS_SECRET_ACCESS_KEY       = "{}"',
+        'os.environ["AWS_SECRET_ACCESS_KEY"] = "{}"',
+        "aws-secret-access-key: {}",
+        "SessionToken: IQoJb3JpZ2lu{0}{0}{0}",
+        "glrt-{}",
+        "sk-None-{}",
+        "whsec_{}",
+    ],
+)
+@pytest.mark.parametrize("last", "a/")
+def test_a_promised_kind_is_found_as_its_tools_write_it(line, last):
+    body = "t8JhCAqO3vKezXpzNWIxubhikbiw5Lm2Zp9Rt4V"
+    assert body not in Redactor(())(line.format(body + last))
