@@ -37,6 +37,20 @@ _NOT_PROSE = re.compile(r"(?:cmakelists|requirements|constraints)[^/]*\.txt$")
 
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_WINDOWS_1252 = {n: bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(0x80, 0xA0)}
+"""Where it differs from Latin-1."""
+_WESTERN = dict.fromkeys([*range(0x100), *map(ord, _WINDOWS_1252.values())])
+
+
+def _without_letters(line: str) -> str:
+    return re.sub(r"[^\0-\x7f]+", "?", fold(line))
+
+
+def _as_shown(line: str) -> str:
+    """A model sees a line that is not UTF-8 in Windows-1252, or else in Latin-1."""
+    if _UNDECODED.search(line):
+        line = line.encode(errors="surrogateescape").decode("latin-1")
+    return line.translate(_WINDOWS_1252)
 
 
 def fold(text: str) -> str:
@@ -163,8 +177,16 @@ class Document:
         return Document(self.path, lines, ends, self.bom, ended, self.legacy)
 
     def key(self, text: str) -> str:
-        """The line as it is compared. There is no telling how a model saw undecodable bytes."""
-        return re.sub(r"[^\0-\x7f]+", "?", fold(text)) if self.legacy else fold(text)
+        """The line as it is compared."""
+        return fold(_as_shown(text) if self.legacy else text)
+
+    def quoted_line(self, text: str) -> str:
+        """The line that `text` quotes in an encoding that gpte cannot know, if just one fits."""
+        key = self.key(text)
+        if not self.legacy or key in self.loose or not key.translate(_WESTERN):
+            return text
+        fitting = self._undecoded.get(_without_letters(text), set())
+        return next(iter(fitting)) if len(fitting) == 1 else text
 
     def keys_of(self, texts: Iterable[str]) -> list[str]:
         return [key for key in map(self.key, texts) if key]
@@ -193,8 +215,8 @@ class Document:
         return len(prefix) >= 7 and self._blob.startswith(prefix)
 
     def quote(self, start: int, end: int) -> str:
-        text = "\n".join(line[:500] for line in self.lines[max(0, start) : end])
-        return text.encode(errors="surrogateescape").decode(errors="replace")
+        lines = self.lines[max(0, start) : end]
+        return "\n".join((_as_shown(line) if self.legacy else line)[:500] for line in lines)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -243,6 +265,13 @@ class Document:
     @cached_property
     def indents(self) -> set[str]:
         return set(map(indent_of, self.openings))
+
+    @cached_property
+    def _undecoded(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for line in filter(_UNDECODED.search, self.lines):
+            found[_without_letters(line)].add(line)
+        return dict(found)
 
     @cached_property
     def _blob(self) -> str:

@@ -41,6 +41,8 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
     if hunk.old == hunk.new and ends_alike and not _changes_line_ends(hunk):
         raise NoChange()
     reject_placeholder(hunk.lines, hunk.path)
+    if document.legacy:
+        hunk = _as_quoted(document, hunk)
     everywhere = range(len(document.lines))
     try:
         match = _find(document, hunk, everywhere, believed=believed, forgiving=False)
@@ -62,6 +64,15 @@ def placement_at(document: Document, hunk: Hunk, match: Match) -> Placement:
     splices = splices_for(document, hunk, match)
     final_newline = hunk.final_newline if at_end else None
     return Placement(tuple(splices), final_newline, range(match.start, match.end))
+
+
+def _as_quoted(document: Document, hunk: Hunk) -> Hunk:
+    """A reply from a chat window may quote the file in its true encoding, or with U+FFFD."""
+    lines = (
+        line if line.op == "+" else line._replace(text=document.quoted_line(line.text))
+        for line in hunk.lines
+    )
+    return replace(hunk, lines=tuple(lines))
 
 
 def _spaced(document: Document, splice: Splice) -> bool:

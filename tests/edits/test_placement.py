@@ -127,7 +127,7 @@ def test_a_file_in_two_encodings_takes_accents_only_if_it_is_mostly_utf8():
     ("encoding", "old", "new"),
     [
         ("cp1252", "max = 10\nä\nö\nü\n", "max = 20\nä\nö\nü\n"),
-        ("cp1252", "max = 10\nsay Größe\n", "max = 20\nsay Grüße\n"),
+        ("cp1252", "max = 10\nunit = Größe\n", "max = 20\nunit = Grüße\n"),
         ("cp1251", "max = 10\nПервый\nВторой\n", "max = 20\nПервый\nВторой\n"),  # noqa: RUF001
     ],
 )
@@ -135,6 +135,26 @@ def test_a_whole_file_that_is_not_utf8_keeps_lines_apart_by_their_letters(encodi
     reply = f"a.php\n```php\n{new.encode(encoding).decode('cp1252')}```\n"
     applied = run(reply, {"a.php": old.encode(encoding)}).applied
     assert applied.changes["a.php"].data == new.encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("hunk", "after"),
+    [
+        ("@@ -2,1 +2,0 @@\n-say ö\n", "begin\nsay ä\nsay €\nend\n"),
+        (" say €\n+say é\n end\n", "begin\nsay ä\nsay ö\nsay €\nsay é\nend\n"),
+    ],
+)
+def test_a_hunk_tells_lines_that_are_not_utf8_apart_by_their_letters(hunk, after):
+    files = {"cart.py": "begin\nsay ä\nsay ö\nsay €\nend\n".encode("cp1252")}
+    assert run(diff(hunk), files).applied.changes["cart.py"].data == after.encode("cp1252")
+
+
+@pytest.mark.parametrize("seen_as", ["cp1251", "cp1252", "utf-8"])
+def test_context_may_quote_a_file_in_another_encoding_than_gpte_shows(seen_as):
+    before = "# Итог\nx = 1\n".encode("cp1251")
+    remark = before.decode(seen_as, "replace").split("\n")[0]
+    applied = run(diff(f" {remark}\n-x = 1\n+x = 2\n"), {"cart.py": before}).applied
+    assert applied.changes["cart.py"].data == before.replace(b"1", b"2")
 
 
 def test_a_later_hunk_may_build_on_an_earlier_one_but_not_the_reverse():
