@@ -55,8 +55,9 @@ REMEDIES = {
     "generate": "Mend the command. It runs without the network.",
     "format": "Mend the command, or what it finds. It runs without the network.",
     "lint": "Mend what it finds. Until then, only new problems count against a change.",
-    "test": "Mend the tests. If they pass outside the sandbox, give them their services with "
-    "`sandbox.ports`, their variables with `sandbox.env` and their files with `sandbox.paths`.",
+    "test": "Set `test` to the command that your CI runs, or mend the tests. If they pass outside "
+    "the sandbox, give them their services with `sandbox.ports`, their variables with "
+    "`sandbox.env` and their files with `sandbox.paths`.",
 }
 
 
