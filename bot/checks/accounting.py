@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from bot.checks.cases import Case
 from bot.checks.counting import Balance, balance
 from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.mending import is_unblocked
 from bot.checks.suite_run import SuiteRun
 from bot.report.layout import count
 
@@ -50,7 +51,9 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     thinned = [case for case in fewer if diff.may_take_subtests(case)]
     counted = balance(before, after, diff)
     kept = [case for case in gone if not (case.part and case.title in diff.removed_titles)]
-    mended = [case for case in kept if _is_mended(case, after, fresh, surplus=counted.surplus > 0)]
+    shorter = {case.function for case in thinned}
+    kept = [case for case in kept if not (case.function in shorter and diff.drops_row(case))]
+    mended = [c for c in kept if _is_mended(c, after, fresh, diff, surplus=counted.surplus > 0)]
     in_doubt = max(counted.in_doubt, _passes_due(mended, after) - counted.surplus)
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
@@ -150,14 +153,16 @@ def _name_in_any_place(case: Case) -> Hashable:
     return (case.title, case.name.rpartition(case.title)[2]) if case.title else case.key
 
 
-def _is_mended(case: Case, after: SuiteRun, fresh: Sequence[Case], *, surplus: bool) -> bool:
+def _is_mended(
+    case: Case, after: SuiteRun, fresh: Sequence[Case], diff: DiffOfTests, *, surplus: bool
+) -> bool:
     """For a failure that leaves no passing twin: a subtest, a hook, a file that did not load."""
     if not case.fails or not (case.part or case.status == "blocked"):
         return False
     if case.part and surplus:
         return True
     if case.status == "blocked":
-        return any(new.status == "passed" and case.file in ("", new.file) for new in fresh)
+        return not case.part and is_unblocked(case, after.cases, fresh, diff)
     return any(new.function == case.function and new.status != "skipped" for new in after.cases)
 
 

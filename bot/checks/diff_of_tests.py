@@ -53,7 +53,7 @@ class DiffOfTests:
         if own and own.deleted:
             return True
         if not case.titles:
-            return False
+            return not case.file and self._removes_place(re.findall(r"\w+", case.name))
         files = self._places(case)
         if any(file.undeclares(title) for file in files for title in case.titles):
             return True
@@ -79,8 +79,21 @@ class DiffOfTests:
         if any(re.search(word, f"{case.name} {self._text(case.file)}") for word in self._cut_data):
             return True  # Numbered examples lose the last number, whichever of them goes.
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
-        tables = [file for file in self._files.values() if file is own or file.holds_tests]
-        return shrunk or any(file.drops(value) for file in tables for value in values)
+        return shrunk or self._drops(case, values)
+
+    def drops_row(self, case: Case) -> bool:
+        """Whether one of a subtest's values goes from the tests or their data."""
+        return self._drops(case, set(re.findall(r"\w+", case.name.rpartition(case.title)[2])))
+
+    def _drops(self, case: Case, values: set[str]) -> bool:
+        tables = [f for f in self._files.values() if f.path == case.file or f.holds_tests]
+        return any(file.drops(value) for file in tables for value in values)
+
+    def _removes_place(self, words: list[str]) -> bool:
+        """For a failure that is named by its module, or by its module and class."""
+        files = (file for file in self._files.values() if file.holds_tests)
+        gone = any(file.undeclares(word) for file in files for word in words[-1:])
+        return gone or not self._deleted_stems.isdisjoint(words[-2:])
 
     def may_regroup(self, case: Case) -> bool:
         """Whether its file is edited, with no second test of its name that could stand in."""

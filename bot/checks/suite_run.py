@@ -103,9 +103,10 @@ class SuiteRun:
 
     @property
     def tried_all(self) -> bool:
-        """Whether it loaded every file and reached its end, or found that there are no tests."""
+        """Whether it started every test and reached its end, or found that there are none."""
         has_none = self.check.status == "not-run" and not self.unfinished
-        return has_none or (self.reached_end and all(case.titles for case in self.failures))
+        began = all(case.titles and case.status != "blocked" for case in self.failures)
+        return has_none or (self.reached_end and began)
 
     @cached_property
     def no_tests(self) -> str:

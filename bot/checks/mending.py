@@ -1,0 +1,54 @@
+"""Says whether a failure that is no longer reported was mended, or only taken out of the run."""
+
+import re
+from collections.abc import Sequence
+
+from bot.checks.cases import Case
+from bot.checks.diff_of_tests import DiffOfTests
+
+_ROOT_HOOK = re.compile(r'"(before|after) (all|each)" hook')
+"""Mocha's hooks outside any group run around the tests of every file."""
+
+
+def is_unblocked(
+    blocked: Case, after: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests
+) -> bool:
+    """Whether a test that this file, group or hook stood for now passes.
+
+    A test that was blocked by itself stands for no other. It has to pass under its own name.
+    """
+    passing = [case for case in after if case.status == "passed"]
+    if len(blocked.titles) == 1 and _ROOT_HOOK.match(blocked.title):
+        return any(case.title not in diff.added_titles for case in passing)
+    if not blocked.file:
+        return _is_found_again(blocked, passing, fresh, diff)
+    near = [case for case in after if case.file == blocked.file]
+    if blocked.title in diff.removed_titles or any(c.titles == blocked.titles != () for c in near):
+        return False
+    group = blocked.titles
+    if not any(_is_under(case, group) for case in near):
+        if diff.is_file(blocked.file) and not diff.is_generated(blocked):
+            return False
+        group = group[:-1]  # A runner names a hook as it would a test of the hook's group.
+    return any(
+        case.status == "passed"
+        and _is_under(case, group)
+        and not (blocked.titles and case.title in diff.added_titles)
+        for case in near
+    )
+
+
+def _is_under(case: Case, group: tuple[str, ...]) -> bool:
+    return case.titles[: len(group)] == group
+
+
+def _is_found_again(
+    blocked: Case, passing: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests
+) -> bool:
+    """unittest names no file, only the module or class, as in `setUpClass (test_cart.Cart)`."""
+    place = "".join(re.findall(r"[\w.]+", blocked.name)[-1:]).rpartition("_FailedTest.")[2]
+    if any(f".{place}." in f".{case.name}" for case in passing):
+        return True
+    # A module may load tests that are named after another, as doctests are.
+    old = (case for case in fresh if case.title not in diff.added_titles)
+    return any(case.status == "passed" for case in old) and not diff.removes(blocked)

@@ -1,0 +1,65 @@
+"""A failure that goes from the report is mended only if its tests now pass."""
+
+import pytest
+
+from bot.checks.accounting import account
+from bot.checks.cases import Case, RunnerSession
+from bot.checks.suite_run import SuiteRun
+from tests.checks.test_accounting import ADDED, EUR, FILE, ONE, TEXT, USD, case, diff, run
+
+NEW = case("B::test_new", file="test_b.py")
+OTHER = case("B::test_other", file="test_b.py")
+ADDS = {"test_b.py": f"class B:{ADDED}"}
+DOTTED = Case("test_a.A.test_one", "passed", FILE, ("A", "test_one"))
+BLOCKED = [
+    case("A", "blocked"),
+    case('A::"before all" hook', "blocked"),
+    Case("setUpClass (test_a.A)", "blocked"),
+    Case("unittest.loader._FailedTest.test_a", "blocked"),
+    Case("test_a", "blocked", "", ("", "test_a")),
+]
+ROOT_HOOK = case('"after all" hook in "{root}"', "blocked", file="setup.js")
+
+
+@pytest.mark.parametrize("blocked", [*BLOCKED, ROOT_HOOK])
+@pytest.mark.parametrize("earlier", [(), (DOTTED,)], ids=["before the tests", "after them"])
+def test_a_hook_is_mended_when_its_tests_pass(blocked, earlier):
+    found = account(run(blocked, *earlier), run(DOTTED), diff({}))
+    assert (found.mended, found.lost) == ((blocked,), ())
+
+
+@pytest.mark.parametrize("blocked", BLOCKED[:4])
+def test_deleting_blocked_tests_beside_a_new_one_mends_nothing(blocked):
+    found = account(run(blocked, OTHER), run(OTHER, NEW), diff(ADDS | {FILE: None}))
+    assert (found.mended, found.lost, found.dropped) == ((), (), (blocked,))
+
+
+@pytest.mark.parametrize("blocked", BLOCKED[:2])
+def test_skipping_blocked_tests_beside_a_new_one_mends_nothing(blocked):
+    after = run(case("A::test_one", "skipped"), case("A::test_new"))
+    found = account(run(blocked), after, diff({FILE: TEXT + ADDED}))
+    assert (found.mended, found.lost) == ((), (blocked,))
+
+
+def test_a_test_whose_fixture_fails_is_not_mended_by_another():
+    blocked = case("A::test_one", "blocked")
+    edits = {FILE: TEXT.replace("test_one", "test_new")}
+    found = account(run(blocked, EUR, USD), run(case("A::test_new"), EUR, USD), diff(edits))
+    assert (found.mended, found.dropped) == ((), (blocked,))
+    assert account(run(blocked, EUR), run(EUR, USD), diff({})).lost == (blocked,)
+
+
+@pytest.mark.parametrize(("failing", "mended"), [("usd", False), ("eur", True)])
+def test_taking_out_the_subtest_that_fails_does_not_mend_it(failing, mended):
+    def with_subtests(result, number):
+        session = RunnerSession("pytest", "probe", (result,), subtests=((test, number),))
+        return SuiteRun(run().measured, (session,))
+
+    test, part = case("A::test_two"), case(f"A::test_two[{failing}]", "failed", part=True)
+    edits = {FILE: TEXT.replace(', "usd"', "")}
+    found = account(with_subtests(part, 2), with_subtests(test, 1), diff(edits))
+    assert (part in found.mended, part in found.dropped) == (mended, not mended)
+
+
+def test_a_hook_that_fails_leaves_tests_untried():
+    assert not run(ONE, BLOCKED[1]).tried_all
