@@ -11,6 +11,7 @@ REQUESTS = (*AWAIT_ANSWER, "merge", "template", "description")
 """Blocks that are meant for gpte itself. Whatever they hold, they are neither edits nor prose."""
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))(.*)")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)""")
 
 SEARCH = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?(?:SEARCH|ORIGINAL)>?\s*$", re.IGNORECASE)
 REPLACE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?(?:REPLACE|UPDATED)\s*$", re.IGNORECASE)
@@ -70,14 +71,20 @@ def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool
 
 def _end_past_inner_blocks(lines: Sequence[str], start: int, fence: Fence) -> int | None:
     """A pull request template may hold a `release-note` block, and a script may write Markdown."""
-    inner = False
+    inner, delimiter = False, ""
     for at in range(start + 1, len(lines)):
-        if fence.reopened_by(lines[at]):
+        line, other = lines[at], fence_in(lines[at])
+        if delimiter and not (other and fence.rivals(other) and other.language in REQUESTS):
+            # A here-document may hold any fences, even one that is never closed.
+            delimiter = "" if line.strip("\t\r") == delimiter else delimiter
+        elif fence.reopened_by(line):
             break
-        if fence.closed_by(lines[at]) and not inner:
+        elif fence.closed_by(line) and not inner:
             return at
-        if fence.rivals(fence_in(lines[at])):
+        elif fence.rivals(other):
             inner = not inner
+        elif fence.language == "run" and (found := _HERE_DOCUMENT.search(line)):
+            delimiter = found[1]
     return None
 
 

@@ -87,6 +87,30 @@ def test_a_script_keeps_the_blocks_inside_it():
     assert [found.text.strip() for found in reply.scripts] == [script, "ls"]
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cat >> README.md <<'END'\nUse:\n\n```\ncart total\n```\nThat is all.\nEND",
+        "cat <<END >> README.md\n```diff\n-old()\n+new()\n```\nThat is all.\nEND",
+        'python render.py <<-"END"\n```python\nnever closed\n\tEND',
+        "node render.js '\n```js\ntotal([])\n```\n'",
+        "python -c 'print(1 << bits)'",
+        "python <<END\nprint('the delimiter is missing')",
+    ],
+)
+def test_a_script_ends_at_its_own_fence_whatever_a_here_document_holds(script):
+    prose, following = "I expect:\n\n```\n0\n```", "cat <<END\nx\nEND"
+    reply = read(f"```run keep\n{script}\n```\n\n{prose}\n\n```run\n{following}\n```")
+    assert [found.text.strip() for found in reply.scripts] == [script, following]
+    assert (reply.summary, reply.has_edits) == (prose, False)
+
+
+def test_a_shift_in_a_script_swallows_no_edit_below_it():
+    diff = "```diff\n--- a/cart.py\n+++ b/cart.py\n@@ ... @@\n bits\n-a\n+b\n```"
+    reply = read(f"```run\npython -c 'print(1 << bits)'\n```\n\n{diff}")
+    assert (len(reply.scripts), reply.has_edits) == (1, True)
+
+
 def test_a_template_keeps_the_blocks_inside_it():
     template = "Note:\n```release-note\nNONE\n```\n- [x] Tried"
     reply = read(f"Done.\n\n```template\n{template}\n```\n\n```description\nAll\n```")
