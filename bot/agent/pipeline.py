@@ -16,7 +16,7 @@ from bot.agent.opening import edit_prompts
 from bot.agent.running import compare_again, with_commands
 from bot.agent.serving import Unfinished, hear
 from bot.config import Role, RoleConfig
-from bot.errors import ConfigError, ModelError
+from bot.errors import ConfigError, EmptyReply, ModelError
 from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
@@ -137,8 +137,9 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
         earlier = len(job.run.commands)
         try:
             review = hear(job, "review", "review", draft)
-        except Unfinished:
-            job.note("The reviewer kept asking for more, so the change has no finished review.")
+        except (Unfinished, EmptyReply) as error:
+            did = "gave an empty reply" if isinstance(error, EmptyReply) else "kept asking for more"
+            job.note(f"The reviewer {did}, so the change has no finished review.")
             objections += [earlier for earlier in draft.objections if earlier not in objections]
         else:
             objections += [with_commands(job, text, earlier) for text in review.objections]

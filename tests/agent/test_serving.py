@@ -404,8 +404,9 @@ def test_run_keep_in_the_last_turn_is_an_edit():
     assert b"+kept" in run.patch
 
 
-def test_a_reviewer_that_never_finishes_costs_only_the_review():
-    run, _ = play(FIX, *[run_block("count 1")] * 4, shell=True, roles=REVIEW)
+@pytest.mark.parametrize("replies", [[run_block("count 1")] * 4, [run_block("count 1"), ""]])
+def test_a_reviewer_that_never_finishes_costs_only_the_review(replies):
+    run, _ = play(FIX, *replies, shell=True, roles=REVIEW)
 
     assert (run.outcome, run.problem) == ("passed", "")
     assert "no finished review" in run.notes[-1]
