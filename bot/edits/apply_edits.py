@@ -23,7 +23,7 @@ from bot.edits.hunks import (
 )
 from bot.edits.parser import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
-from bot.edits.snippets import UNDER_TITLE
+from bot.edits.snippets import BESIDE_EDITS, ONLY_IF_MEANT, UNDER_TITLE
 from bot.edits.target_files import MISSING, Overlay
 from bot.project.file_kinds import is_code
 from bot.run import Verdict
@@ -135,15 +135,16 @@ class _Application:
         if not target_files.normal(hunk.path):
             if self._restated_path(hunk):
                 raise Duplicate
+            if self._named_changes and not hunk.fault and not _is_located(hunk):
+                raise Doubtful(f"{NO_PATH} {ONLY_IF_MEANT}")
             raise Rejected(hunk.fault or NO_PATH)
+        if hunk.fault in (BESIDE_EDITS, UNDER_TITLE):
+            raise Harmless(QUOTE) if self._is_quote(hunk) else Doubtful(hunk.fault)
         hunk = self.hunks[n] = replace(hunk, path=self._allowed(hunk.path))
         hunk = self.hunks[n] = replace(hunk, path=self._resolved(hunk))
         if hunk.dismissed:
             raise restated.Withdrawn("dismiss an earlier diff, which may be this one")
         path = hunk.path
-        may_quote = hunk.fault == UNDER_TITLE and self.files.knows(path)
-        if may_quote and self._document(path).holds(hunk.new):
-            raise Harmless(QUOTE)
         _check_content(hunk)
         if (_could_create(hunk) or hunk.kind == "whole") and not self.files.knows(path):
             self._check_is_new(hunk)
@@ -163,6 +164,14 @@ class _Application:
         else:
             self._write(hunk)
         self.results[n] = 0
+
+    def _is_quote(self, hunk: Hunk) -> bool:
+        """Whether a code block that nobody called a change shows only what its file has."""
+        try:
+            path = self._resolved(replace(hunk, path=self._allowed(hunk.path)))
+            return hunk.fault == UNDER_TITLE and self._document(path).holds(hunk.new)
+        except Rejected:
+            return False
 
     def _check_is_new(self, hunk: Hunk) -> None:
         """Code that is not declared a new file may be meant for one that it names in part."""
@@ -246,9 +255,15 @@ class _Application:
         before = Document.decode(path, (original or file).data)
         if path in self._edited and before.holds(hunk.new):
             raise Harmless(QUOTE)
-        document = whole_files.rewritten(
-            self._document(path), hunk, seen=seen, deleted=path in self.deleted
-        )
+        try:
+            document = whole_files.rewritten(
+                self._document(path), hunk, seen=seen, deleted=path in self.deleted
+            )
+        except Rejected as error:
+            may_explain = len(self.hunks) > 1 and hunk.kind == "whole" and path not in self.deleted
+            if may_explain and error.status == "rejected" and before.holds(hunk.new):
+                raise Doubtful(UNDER_TITLE) from error
+            raise
         if original is None or file.data != original.data:
             raise Rejected(TWICE)
         if before.filled and self.personal(path):
@@ -297,6 +312,11 @@ def _changed_lines(hunk: Hunk) -> set[tuple[str, str]]:
     return {(line.op, fold(line.text)) for line in hunk.lines if line.op != " "}
 
 
+def _is_located(hunk: Hunk) -> bool:
+    """Whether it shows where it goes, as a test's output or a sketch of a change does not."""
+    return bool(hunk.span or hunk.headings or hunk.texts(" "))
+
+
 def _could_create(hunk: Hunk) -> bool:
     """Whether it only adds lines, and says nothing of a place in an existing file."""
     located = hunk.headings or hunk.at_end or (hunk.span and hunk.span.start > 1)
@@ -310,7 +330,7 @@ def _check_content(hunk: Hunk) -> None:
         raise Refused("It makes a symbolic link or a submodule.")
     if hunk.mode not in (None, REGULAR, EXECUTABLE):
         raise Rejected(f"The mode must be {REGULAR} or {EXECUTABLE}.")
-    if hunk.fault in (ALTERNATIVE, UNDER_TITLE):
+    if hunk.fault == ALTERNATIVE:
         raise Doubtful(hunk.fault)
     if hunk.fault:
         raise Rejected(hunk.fault)

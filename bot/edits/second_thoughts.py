@@ -8,10 +8,15 @@ _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
 _BESIDE_WORDS = re.compile(rf"^{_MARKER}| {_MARKER}[.!]?\s*$", re.IGNORECASE)
 _EDIT = r"(?:diff|patch|hunk|edit)(?:e?s)?"
+_DROP = r"(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))"
+# A bare "that" counts only in an order: "callers do not use that" is about the code.
+_URGING = r"actually|please|wait|so|no|oh|oops|sorry|just|let\ me|let.s|you\ can"
+_ORDER = rf"(?:^\s*|[^\w\s]\ ?|\b(?:{_URGING})\ )"
 _DISMISSAL = re.compile(
-    rf"""\b(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))
+    rf"""\b{_DROP}
     \ (?:(?:the|my)\ (?:(?:above|previous|earlier|first|last)\ {_EDIT}|{_EDIT}\ above)\b
-    | (?:that|those)\ {_EDIT}\b | (?:that|the\ above)\ ?[.,;:!—])""",
+    | (?:that|those)\ {_EDIT}\b | the\ above\ ?[.,;:!—])
+    | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ALTERNATIVE = re.compile(r"(?i)\W*(?:alternatively|as an alternative|or,? if you)\b.*:\W*$")
@@ -36,4 +41,14 @@ def dismisses(prose: str) -> bool:
 
 def offers_a_choice(prose: list[str]) -> bool:
     """Whether the edit below these lines is offered in place of an earlier one."""
-    return any(map(_ALTERNATIVE.match, prose[-1:])) or any(map(_OTHER_OPTION.match, prose))
+    offer = ""
+    for line in prose:
+        if _OTHER_OPTION.match(line):
+            offer = line
+        elif 0 < _level(line) <= _level(offer):
+            offer = ""
+    return bool(offer) or any(map(_ALTERNATIVE.match, prose[-1:]))
+
+
+def _level(line: str) -> int:
+    return len(line) - len(line.lstrip("#"))

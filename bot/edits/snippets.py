@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from posixpath import basename
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from bot.edits.file_names import Exists, path_in_sentence, path_in_title, path_l
 from bot.edits.hunks import Hunk, HunkLine
 
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
-UNDER_TITLE = "This code block stands under the file's name. If it is a change, send it as a diff."
+ONLY_IF_MEANT = "If it is a change, send it as a diff. If it only explains, leave it out."
+BESIDE_EDITS = f"This code block does not say which lines it replaces. {ONLY_IF_MEANT}"
+UNDER_TITLE = f"This code block stands under the file's name. {ONLY_IF_MEANT}"
 
 _INSTRUCTION = re.compile(
     r"(?i)\b(?:add|append|chang|creat|edit|fix|insert|modif|put|replac|sav|updat)\w*\b.*:\W*$"
@@ -19,11 +22,14 @@ _INSTRUCTION = re.compile(
 _ORDER = re.compile(
     r"(?i)\W*(?:(?:also|and|then|next|now|finally|lastly),? )*(?:add|append|insert|put|replace)\b"
 )
+_NO_CHANGE = re.compile(r"(?i)(?:\bno|\bnot|n't) chang\w+")
 _FOR_READER = re.compile(r"(?i)\b(?:your?|example|e\.g|would|could)\b")
 
 
 class Snippet(NamedTuple):
     hunk: Hunk
+    ordered: bool
+    """Its sentence starts with an order, so it does not merely explain."""
     further: bool
     """It is asked for on top of the edits above it, as by "Also add:"."""
 
@@ -32,7 +38,7 @@ def snippet_in(
     above: Sequence[str], fence: Fence, body: list[str], exists: Exists, *, after_edits: bool
 ) -> Snippet | None:
     """The block as a change to the file that a comment, the sentence `above` or a title names."""
-    sentence = above[-1][-300:] if above else ""
+    sentence = _NO_CHANGE.sub("", above[-1][-300:]) if above else ""
     for_reader = _FOR_READER.search(sentence)
     instructs = _INSTRUCTION.search(sentence) and not (for_reader and after_edits)
     path, fault = path_in_sentence(sentence, exists) if instructs else None, NOT_AN_EDIT
@@ -43,19 +49,20 @@ def snippet_in(
     if not path or is_terminal(fence, path):
         return None
     lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
-    return Snippet(Hunk(path, lines, fault=fault), after_edits and bool(_ORDER.match(sentence)))
+    ordered = bool(_ORDER.match(sentence))
+    return Snippet(Hunk(path, lines, fault=fault), ordered, after_edits and ordered)
 
 
 def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:
     """Those whose file has no real edit, or, for a further one, none that adds a line of it."""
     if not hunks:  # Then a title may well head a part of an answer.
-        return [hunk for hunk, _ in snippets if hunk.fault != UNDER_TITLE]
+        return [hunk for hunk, _, _ in snippets if hunk.fault != UNDER_TITLE]
     added: dict[str, set[str]] = {}
     for hunk in hunks if snippets else ():
         added.setdefault(basename(hunk.path), set()).update(_worded(hunk))
     return [
-        hunk
-        for hunk, further in snippets
+        replace(hunk, fault=BESIDE_EDITS) if hunk.fault == NOT_AN_EDIT and not ordered else hunk
+        for hunk, ordered, further in snippets
         if basename(hunk.path) not in added
         or (further and added[basename(hunk.path)].isdisjoint(_worded(hunk)))
     ]
