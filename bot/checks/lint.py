@@ -19,12 +19,14 @@ _CRASH = re.compile(
     r"(?m)^Traceback \(most recent call last\)|^panic: |panicked at |^ +at .*:\d+:\d+\)?$"
     r"|errors prevented further checking|^An (unexpected )?error has occurred|INTERNAL ERROR"
 )
-_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S")
+_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S|\S+\.\w+ \w+ +━+")
 _ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
 _WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|.*\.{3}Failed$")
 """A formatter's complaint of a whole file, or a failed hook of pre-commit."""
+_CUT = re.compile(r"(?m)^\[[\d,]+ bytes left out\]$|^Diagnostics not shown: ")
+"""The sandbox keeps only the ends of a long output, and Biome shows only its first problems."""
 _SUMMARY = re.compile(
     r"(?i)\b\d+ (files?|errors?|warnings?|problems?|issues?|fix\w*|hidden)\b|\b[\d.]+ ?m?s\b|^> "
 )
@@ -55,7 +57,16 @@ def judge_style(
         return Judgement("untested", not_found(step, check))
     command = f"The {step} command, {code(check.command)},"
     found = problems(after.output)
+    if old and old.check.status == "timeout" and not strict:
+        return Judgement(
+            "untested",
+            f"{command} fails, and timed out without this change, so old problems cannot be told "
+            "from new ones. Raise `timeout`.",
+        )
     if old and old.check.status == "failed" and not after.missing:
+        if not names_files and _names_files(old.output, tree):
+            reason = f"{command} fails in a new way with this change."
+            return Judgement("failing", reason, blamed=(step,))
         if not names_files:
             return Judgement(
                 "untested",
@@ -64,6 +75,12 @@ def judge_style(
             )
         if not strict:
             found = new_problems(after.output, old.output)
+        if _CUT.search(old.output) or (not found and _CUT.search(after.output)):
+            return Judgement(
+                "untested",
+                f"{command} finds more problems than can be read, so old ones cannot be told from "
+                f"new ones. Mend the old ones, or have `{step}` list them all, each on one line.",
+            )
         if not found and not is_one_program(_behind_script(check.command, tree, folder)):
             return Judgement(
                 "untested",
@@ -141,4 +158,4 @@ def _located(lines: list[str]) -> Iterator[str]:
 
 
 def _without_numbers(problem: str) -> str:
-    return re.sub(r"(?<![A-Za-z_\d])\d+", "#", problem)
+    return re.sub(r"(?<![A-Za-z_\d])\d+", "#", problem).rstrip("━")  # Biome pads to a width.

@@ -109,9 +109,9 @@ def test_a_linter_that_crashes_or_may_have_stopped_is_not_excused(repo):
     with checking(repo, CART, lint=lint) as subject:
         stopped = subject.check({"cart.py": FIXED})
         crashed = subject.check({"crash": ""})
-    assert (stopped.verdict, crashed.verdict) == ("untested", "untested")
+    assert (stopped.verdict, crashed.verdict) == ("untested", "failing")
     assert "may have stopped" in stopped.reason
-    assert "could not do its work" in crashed.reason
+    assert "fails in a new way" in crashed.reason
 
 
 def test_a_failure_is_not_flaky_where_a_sandbox_brings_no_report_back(repo, tmp_path):

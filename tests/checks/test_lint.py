@@ -30,6 +30,7 @@ from bot.workspace import Workspace
         ),
         ("a.py:1:1: E5 x\nyaml....Passed", "a.py:1:1: E5 x\nyaml....Failed", ["yaml....Failed"]),
         ("bad: a\n1 file, 0.2s", "bad: a\nbad: b\n2 files, 0.3s", ["bad: b"]),
+        ("a.js:9:1 lint/x ━━━", "a.js:10:1 lint/x ━━\nb.js format ━━\nci ━━", ["b.js format ━━"]),
     ],
 )
 def test_a_problem_that_only_moved_is_not_new(before, after, new):
@@ -53,3 +54,32 @@ def test_old_problems_are_excused_if_a_package_script_is_one_tool(repo, scripts,
     assert (
         judge_style("lint", run, lambda: run, tree, strict=False, folder="web").verdict == verdict
     )
+
+
+OLD = "a.py:1:1: F401 os\n"
+NEW = "a.py:2:1: F821 x\n"
+GAP = "\n[1,024 bytes left out]\n"
+CAPPED = OLD + "Diagnostics not shown: 10.\n"
+STOPPED = "a.py:2: error: EOF\nFound 1 error in 1 file (errors prevented further checking)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "words"),
+    [
+        (Result(1, OLD + GAP), OLD + GAP, "untested", "more problems than can be read"),
+        (Result(1, OLD + GAP), NEW + GAP, "untested", "more problems than can be read"),
+        (Result(1, OLD), OLD + GAP, "untested", "more problems than can be read"),
+        (Result(1, CAPPED), CAPPED, "untested", "more problems than can be read"),
+        (Result(1, OLD), NEW + GAP, "failing", "fails."),
+        (Result(0, ""), CAPPED, "failing", "fails."),
+        (Result(None, ""), OLD, "untested", "Raise `timeout`"),
+        (Result(1, OLD), STOPPED, "failing", "in a new way"),
+        (Result(2, STOPPED), STOPPED, "untested", "with this change or without"),
+    ],
+)
+def test_problems_are_compared_only_between_whole_reports(repo, before, after, verdict, words):
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": ""}))
+    old, new = read_result("linter", before, 0), read_result("linter", Result(1, after), 0)
+    judgement = judge_style("lint", new, lambda: old, tree, strict=False)
+    assert (judgement.verdict, judgement.excused) == (verdict, ())
+    assert words in judgement.reason
