@@ -52,7 +52,8 @@ def _reading(data: bytes, encodings: list[str]) -> CharsetMatch | None:
         data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
     )
     # Left to itself, the library takes about one UTF-8 file in a hundred for Windows-1252.
-    return min(fitting, key=_is_a_guess, default=None)
+    # It also prefers Latin-1 at times, which has a control character where the file has "…".
+    return min(fitting, key=lambda fit: (_is_a_guess(fit), fit.encoding == "latin_1"), default=None)
 
 
 def _is_a_guess(reading: CharsetMatch) -> bool:

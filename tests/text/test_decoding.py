@@ -68,3 +68,8 @@ def test_a_stray_byte_garbles_no_other_line():
 
 def test_requirements_that_powershell_wrote_are_read():
     assert as_text("pytest==8.3.0\r\n".encode("utf-16")) == "pytest==8.3.0\n"
+
+
+@pytest.mark.parametrize("text", ["x = '…'\n", "# Loading…\nx = 1\n"])
+def test_windows_1252_is_not_shown_as_the_control_characters_of_latin_1(text):
+    assert as_text(text.encode("cp1252")) == text
