@@ -110,7 +110,8 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
         whole.task = whole.task.model_copy(update={"issue": None})  # Merging must not close it.
     elif undone:
         subjects = [commit.message.partition("\n")[0] for commit in _work(kept)]
-        whole.title = subjects[-1] if subjects else branch.pull.title if branch.pull else ""
+        title_so_far = branch.pull.title if branch.pull else ""
+        whole.title = subjects[-1] if subjects else title_so_far
         whole.summary = _summary_of(kept)
     elif run.description and run.delivery.commit:
         title, _, summary = whole.description.strip().partition("\n")
