@@ -25,6 +25,7 @@ from bot.text.tokens import estimate
 SHRINKS = 3
 TURN_TOKENS = 16_000
 """The most that one turn of results may hold."""
+CUT = "[The middle of this turn is cut to fit your window. Ask again for what you still need.]"
 
 
 class Chat:
@@ -65,6 +66,7 @@ class Chat:
             except ContextOverflow:
                 if not self._make_room(text):
                     self._start_smaller()
+                    text = self._shortened(text)
         return read_reply(self._send(text, draft), draft.tree, threads=threads)
 
     def show(self, view: View) -> str:
@@ -206,6 +208,15 @@ class Chat:
         self._messages[changed:] = [replace(turn, raw=None) for turn in self._messages[changed:]]
         self._asked.clear()
         return True
+
+    def _shortened(self, text: str) -> str:
+        """Results that were sized before the window was known may fill it on their own."""
+        if estimate(text) <= (self._job.meter.window_room(self._model) or 0) // 4:
+            return text
+        text = self._job.tools.redact(text)  # A cut could halve a secret.
+        part = len(text) // 4
+        head, tail = text[:part].rpartition("\n")[0], text[-part:].partition("\n")[2]
+        return join(head, CUT, tail)
 
     def _start_smaller(self) -> None:
         self._job.note(

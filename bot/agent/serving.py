@@ -1,5 +1,6 @@
 """Answers what a reply asks for: look-ups and commands."""
 
+from contextlib import suppress
 from posixpath import basename
 
 from bot.agent.chat import Chat
@@ -11,7 +12,7 @@ from bot.agent.reply import Response, Script
 from bot.agent.running import MAX_OUTPUT, run_script
 from bot.config import Role
 from bot.context import look_up
-from bot.errors import ModelError, SandboxError
+from bot.errors import EmptyReply, ModelError, OverBudget, SandboxError
 from bot.tree import Changes, Tree
 
 MAX_SCRIPTS = 10
@@ -61,10 +62,18 @@ def _reminder(job: Job, chat: Chat, draft: Draft, reply: Response) -> str:
 
 def _after_the_last_turn(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
     """Nothing is answered, since answers would use up the money for a final reply."""
+    fell_short = False
     for script in reply.scripts[:MAX_SCRIPTS]:
         if script.kind == "keep" and chat.edits:  # It is an edit.
+            before = draft.tree.id
             draft, _ = _run(job, chat, draft, script, MAX_OUTPUT)
+            fell_short |= draft.tree.id == before or job.run.commands[-1].exit_code != 0
     if draft.edited or chat.overdue:
+        if fell_short:
+            job.note(
+                "A script that was to edit files in the model's last turn failed or changed "
+                "nothing, and the model never learnt of that."
+            )
         return _stop(job, chat, draft)
     chat.overdue = chat.must_finish = True
     return draft, job.tools.prompts["overdue"]
@@ -77,9 +86,12 @@ def hear(job: Job, role: Role, prompt: str, draft: Draft) -> Response:
     # A review that was asked for is posted as it is, so nothing hangs on its form.
     decides = job.task.mode != "review"
     if decides and reply.unclear_as(prompt) and not (job.task.lite or reply.cut_off):
-        again = _final(job, chat, draft, job.tools.prompts["unclear"])
-        if not again.unclear_as(prompt):
-            reply = again
+        # An unclear review is an objection, which must outlive a second try that comes to nothing.
+        harmless = (EmptyReply, OverBudget, Unfinished) if prompt == "review" else ()
+        with suppress(*harmless):
+            again = _final(job, chat, draft, job.tools.prompts["unclear"])
+            if not again.unclear_as(prompt):
+                reply = again
     if reply.cut_off:
         job.note(f"The model's reply ({prompt}) was cut off, so its end is missing.")
     return reply

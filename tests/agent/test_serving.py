@@ -4,7 +4,7 @@ import pytest
 
 import bot
 from bot.agent.running import MAX_OUTPUT
-from bot.errors import ContextOverflow
+from bot.errors import ContextOverflow, OverBudget
 from bot.report.comparison import comparison
 from tests.agent.scripted import play
 from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
@@ -410,6 +410,36 @@ def test_a_reviewer_that_never_finishes_costs_only_the_review(replies):
 
     assert (run.outcome, run.problem) == ("passed", "")
     assert "no finished review" in run.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "again", [[""], [run_block("count 1")] * 4, [OverBudget("No money.", "Raise it.")]]
+)
+def test_an_unclear_review_outlives_a_second_try_that_comes_to_nothing(again):
+    run, _ = play(FIX, "This breaks refunds.", *again, "It does not.", shell=True, roles=REVIEW)
+
+    assert run.objections == ["This breaks refunds."]
+
+
+@pytest.mark.parametrize(
+    ("script", "told"),
+    [("write a.txt x", False), ("empty cart.py", True), ("write a.txt x\nload a.txt", True)],
+)
+def test_a_last_run_keep_that_falls_short_is_named(script, told):
+    again = run_block("count 1")
+    run, _ = play(FIX + again, again, run_block(script, "keep"), shell=True)
+
+    assert any("failed or changed nothing" in note for note in run.notes) == told
+
+
+def test_results_that_overflow_the_window_on_their_own_are_cut():
+    full = ContextOverflow("Too long.", "Send less.")
+    run, model = play(run_block("count 1500") * 3, full, full, FIX, shell=True)
+
+    assert run.outcome == "passed"
+    assert len(model.heard(3)) < len(model.heard(1)) / 2
+    assert "cut to fit your window" in model.heard(3)
+    assert "line 1500" in model.heard(3)
 
 
 def test_a_repair_that_never_finishes_leaves_the_attempt_before_it():
