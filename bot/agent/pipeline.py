@@ -140,7 +140,7 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
         except (Unfinished, EmptyReply) as error:
             did = "gave an empty reply" if isinstance(error, EmptyReply) else "kept asking for more"
             job.note(f"The reviewer {did}, so the change has no finished review.")
-            objections += [earlier for earlier in draft.objections if earlier not in objections]
+            objections += [text for text in draft.objections if text not in objections]
         else:
             objections += [with_commands(job, text, earlier) for text in review.objections]
     return job.keep(replace(draft, objections=tuple(objections)))

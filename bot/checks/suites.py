@@ -17,6 +17,7 @@ from bot.project.dependency_changes import dependency_changes
 from bot.project.file_kinds import is_boilerplate, is_code
 from bot.project.package_managers import lock_command
 from bot.project.reach import folders_affected
+from bot.report import layout
 from bot.run import Evidence, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.text.outbound import code
@@ -26,7 +27,6 @@ from bot.workspace import GitTree, Workspace
 DEFAULT = ""
 """The name of the suite that the top-level commands make."""
 NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
-MAX_NAMED = 5
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
@@ -108,7 +108,7 @@ class Suites:
             if checked.id != tree.id or not settled:
                 evidence = Evidence(verdict="untested", reason=UNSETTLED, tree=tree.id)
             elif evidence.verdict == "passed" and (unseen := self._unseen_by(name)):
-                reason = UNSEEN.format(_listed(unseen))
+                reason = UNSEEN.format(layout.names(unseen))
                 evidence = evidence.model_copy(update={"verdict": "untested", "reason": reason})
             parts.append(evidence.model_copy(update={"suite": name}))
         return tree, self._together(parts)
@@ -194,11 +194,11 @@ class Suites:
         for change in dependency_changes(self._before, tree, changed):
             packages = change.packages
             if packages.manager == "pip" and change.removed:
-                names = _listed(sorted(change.removed))
+                names = layout.names(sorted(change.removed))
                 yield f"dependencies were removed, and the tests could still import them ({names})"
             has_lock = packages.manager != "go" and lock_command(tree, packages)
             if has_lock and change.added | change.removed and not change.lock_differs:
-                yield f"the lock file did not follow {_listed(change.paths)}"
+                yield f"the lock file did not follow {layout.names(change.paths)}"
 
     def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
         by_command: dict[str, list[str]] = {}
@@ -207,7 +207,7 @@ class Suites:
                 by_command.setdefault(command, []).append(path)
         for command, paths in by_command.items():
             yield (
-                f"{code(command[:200])} changed {_listed(paths)}, which gpte did not commit; "
+                f"{code(command[:200])} changed {layout.names(paths)}, which gpte did not commit; "
                 "to keep such changes, run the command that makes them as `generate`"
             )
 
@@ -228,8 +228,3 @@ def _labelled(part: Evidence, text: str) -> str:
 def _names(part: Evidence, key: str) -> Iterator[str]:
     for name in getattr(part, key):
         yield f"{part.suite}: {name}" if part.suite else name
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(code(name[:200]) for name in names[:MAX_NAMED]) + more
