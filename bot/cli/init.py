@@ -95,10 +95,13 @@ def _findings(plan: InitPlan) -> Iterator[str]:
         yield f"Changes will be tested by {' and '.join(tests)}."
     else:
         yield "Found no tests. Until `test` is set in the config, changes are marked untested."
+    if plan.detected and (plan.ci.files or plan.ci.left):
+        for test in dict.fromkeys(plan.detected):
+            yield f"`{test}` came from your files, not from CI. Check that it runs the same tests."
     if plan.ci.services:
         yield f"The workflow starts CI's services: {', '.join(plan.ci.services)}."
     if plan.ci.left:
-        yield "Not carried over from CI. If the tests need any of it, add it by hand:"
+        yield "Not carried over from CI, so a change can pass without it. Add what matters by hand:"
         yield from (f"  - {text}" for text in plan.ci.left)
 
 

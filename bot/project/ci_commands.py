@@ -8,7 +8,7 @@ from typing import Literal
 Purpose = Literal["install", "build", "format", "lint", "test", "unknown"]
 
 LAUNCHERS = (
-    "sudo", "uv run", "poetry run", "python -m", "python", "npx", "pnpm exec", "bundle exec",
+    "sudo", "env", "uv run", "poetry run", "python -m", "python", "npx", "pnpm exec", "bundle exec",
 )  # fmt: skip
 FLAGS_WITH_A_VALUE = {
     "--extra", "--group", "--python", "-p", "--package", "--project", "--directory", "--env-file",
@@ -18,7 +18,8 @@ PROGRAMS: dict[Purpose, str] = {
     "install": "apt, apt-get, bundle install, cargo fetch, cargo install, composer install, "
     "corepack, go install, go mod download, npm ci, npm i, npm install, pip install, pip3 install, "
     "pipx install, playwright install, pnpm i, pnpm install, poetry config, poetry install, "
-    "rustup, uv pip, uv python, uv sync, uv tool install, uv venv, venv, yarn install",
+    "rustup, uv pip install, uv pip sync, uv python, uv sync, uv tool install, uv venv, venv, "
+    "yarn install",
     "test": "cargo nextest, cargo test, coverage run, go test, jest, manage.py test, mocha, "
     "npm t, phpunit, pytest, rspec, unittest, vitest",
     "lint": "biome, cargo check, cargo clippy, eslint, flake8, go vet, golangci-lint, "
@@ -35,7 +36,18 @@ SCRIPTS: dict[Purpose, str] = {
     "install": r"install|deps",
 }
 CHECK_ONLY = re.compile(r"( --)? --(check|check-only|diff)\b(?!-)")
-SHELL_BLOCK = re.compile(r"(?m)^\s*(if|for|while|case|until|function)\b|<<|\(\) *\{")
+NO_REAL_CHECK = re.compile(
+    r" --(version|help|collect-only|co|list(Tests)?|no-run|codspeed|benchmark-only"
+    r"|snapshot-update|update-?[sS]napshots?)( |$)|\b(jest|vitest|test)\b.* -u( |$)| -bench[ =]"
+)
+"""Flags with which a tool only lists, compiles or times the tests, or rewrites what they expect."""
+SHELL_BLOCK = re.compile(
+    r"(?m)(^|;)\s*(if|for|while|case|until|function|pushd|set \+e|exit)\b|<<|\(\) *\{|\{\s*$"
+)
+SHELL_TOKEN = re.compile(
+    r"""\$\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?<!\S)#[^\n]*|&&|[<>]&|&>|.""",
+    re.DOTALL,
+)
 
 
 def simple_commands(script: str) -> Iterator[str]:
@@ -43,21 +55,37 @@ def simple_commands(script: str) -> Iterator[str]:
     if SHELL_BLOCK.search(script):
         yield script.strip()
         return
-    for line in re.sub(r"\s*\\\n\s*", " ", script).split("\n"):
-        line = line.strip()
-        if line and not line.startswith("#"):
-            is_plain = not re.search(r"""["'(]|\|\|""", line)
-            yield from line.split(" && ") if is_plain else [line]
+    for line in _split(re.sub(r"\s*\\\n\s*", " ", script), "\n", ";"):
+        yield from [line] if "||" in line else _split(line, "&&")
+
+
+def is_simple(command: str) -> bool:
+    """Whether it is one program, whose failure no pipe or `||` can hide."""
+    return "\n" not in command and _split(command, "|", "&", "&&", ";") == [command]
+
+
+def _split(script: str, *separators: str) -> list[str]:
+    """At those outside quotes and brackets, and without comments."""
+    parts, depth = [""], 0
+    for token in SHELL_TOKEN.findall(script):
+        depth += (token == "(") - (token == ")")
+        if token in separators and not depth:
+            parts.append("")
+        elif not re.match(r"#.", token):
+            parts[-1] += token
+    return [part.strip() for part in parts if part.strip() not in ("", "#")]
 
 
 def purpose_of(command: str) -> Purpose:
     purpose = _programs_purpose(command)
+    if purpose in ("test", "lint") and NO_REAL_CHECK.search(command):
+        return "unknown"
     mends = {"--fix", "--write"} & set(command.split())
     return "format" if purpose == "lint" and mends else purpose
 
 
 def _programs_purpose(command: str) -> Purpose:
-    if "\n" in command or "||" in command or " --with " in command:
+    if not is_simple(command) or " --with " in command:
         return "unknown"
     words = program_words(command)
     if "gofmt -l" in command or words[:2] == ["manage.py", "makemigrations"]:

@@ -9,19 +9,20 @@ from typing import Any
 
 import yaml
 
-from bot.project.ci_commands import Purpose, program_words, purpose_of, simple_commands
+from bot.project.ci_commands import Purpose, is_simple, program_words, purpose_of, simple_commands
 from bot.project.manifest_formats import table
 from bot.project.manifests import UNREADABLE, text_of
 from bot.tree import Tree
 
 WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
-NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "env", "printenv", "which"}
+NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "printenv", "which"}
 ENVIRONMENT_KEY = re.compile(
     r"(?i)(^|[-_])(version|py|python|node|go|rust|toolchain|java|ruby|php|django|os|db|database"
     r"|features|flags|resolution)$"
 )
 """A matrix's keys that repeat the same tests elsewhere. Any other may share them out."""
+CHECKING_EVENTS = {"push", "pull_request", "pull_request_target", "merge_group", "workflow_run"}
 MAX_DEPTH = 8
 """Of tables inside tables. YAML's aliases can make a table that holds itself."""
 
@@ -52,13 +53,26 @@ class CiJob:
         """Each with its step."""
         return [(step, command) for step in self.steps for command in self._commands(step)]
 
-    def resolved(self, value: Any) -> str | None:
+    @property
+    def has_rows(self) -> bool:
+        """Whether a matrix runs it more than once."""
+        lists = table(self.keys, "strategy", "matrix").values()
+        return any(isinstance(one, list) and len(one) > 1 for one in lists)
+
+    def resolved(self, value: Any, *, any_row: bool = True) -> str | None:
         """None unless the value is a text whose expressions are all known."""
-        text = self.filled(value) if isinstance(value, str) else "${{"
+        text = self.filled(value, any_row=any_row) if isinstance(value, str) else "${{"
         return None if "${{" in text else text
 
-    def filled(self, text: str) -> str:
-        return EXPRESSION.sub(lambda found: self._value_of(found[1]) or found[0], text)
+    def filled(self, text: str, *, any_row: bool = True) -> str:
+        """Without `any_row`, it keeps what may give each row of a matrix a share of the work."""
+
+        def fill(found: re.Match[str]) -> str:
+            key = found[1].removeprefix("matrix.")
+            is_share = len(set(self._choices(key))) > 1 and not ENVIRONMENT_KEY.search(key)
+            return found[0] if is_share and not any_row else self._value_of(found[1]) or found[0]
+
+        return EXPRESSION.sub(fill, text)
 
     def on_loopback(self, name: str, value: str) -> str:
         """A variable's value, with `localhost` where a container has a service's name as host."""
@@ -73,49 +87,38 @@ class CiJob:
         """Whether the step is only for another row of the matrix than the one that is read."""
         condition = EXPRESSION.sub(r"\1", str(step.get("if", "")))
         found = re.fullmatch(r"matrix\.([\w-]+) *== *'([^']*)'", condition)
-        return bool(found and self._in_matrix(found[1]) not in ("", found[2]))
+        return bool(found and _plainest(self._choices(found[1])) not in ("", found[2]))
 
     def _commands(self, step: Table) -> Iterator[CiCommand]:
         script = step.get("run")
         if not isinstance(script, str):
             return
         settings = table(self.workflow, "defaults", "run") | table(self.keys, "defaults", "run")
-        folder = self.filled(str((settings | step).get("working-directory", "")))
-        context = ""
-        for text in map(self._for_all_tests, simple_commands(self._with_shares_open(script))):
+        folder = self.filled(str((settings | step).get("working-directory", "")), any_row=False)
+        context = unused = ""
+        for given in simple_commands(script):
+            # One row's packages will do for an install. Its share must not stand for a whole check.
+            purpose = purpose_of(self.filled(given))
+            text = self.filled(given, any_row=purpose == "install")
             program, *arguments = program_words(text) or [""]
+            program = program if is_simple(text) else ""
             if program in ("apt", "apt-get") and "container" in self.keys and "sudo" not in text:
                 text = f"sudo {text}"  # A container's steps run as root, and gpte's do not.
             if program == "cd" and len(arguments) == 1:
                 folder = posixpath.join(folder, arguments[0])
             elif program in ("source", ".", "export"):
-                context += f"{text} && "
+                context, unused = f"{context}{text} && ", text
             elif program not in NEEDLESS_PROGRAMS or ">" in text:
                 place = posixpath.normpath(folder)
-                yield CiCommand(purpose_of(text), context + text, "" if place == "." else place)
-
-    def _with_shares_open(self, script: str) -> str:
-        """Filled in, except for what may give each row of the matrix a share of the tests."""
-        matrix = table(self.keys, "strategy", "matrix")
-        rows = matrix["include"] if isinstance(matrix.get("include"), list) else []
-
-        def fill(found: re.Match[str]) -> str:
-            key = found[1].removeprefix("matrix.")
-            values = {*texts(matrix.get(key)), *texts([table(row).get(key) for row in rows])}
-            is_share = len(values) > 1 and not ENVIRONMENT_KEY.search(key)
-            return found[0] if is_share else self.filled(found[0])
-
-        return EXPRESSION.sub(fill, script)
-
-    def _for_all_tests(self, command: str) -> str:
-        """One row's share must not stand for all the tests, so their command stays unresolved."""
-        filled = self.filled(command)
-        return command if purpose_of(filled) == "test" else filled
+                yield CiCommand(purpose, context + text, "" if place == "." else place)
+                unused = ""
+        if unused:  # A script that is read with `source` may be the check itself.
+            yield CiCommand("unknown", unused)
 
     def _value_of(self, expression: str) -> str | None:
         context, _, key = expression.partition(".")
         if context == "matrix":
-            return self._in_matrix(key)
+            return _plainest(self._choices(key))
         if context == "env" and isinstance(self.env.get(key), str):
             return str(self.env[key])
         if port := re.fullmatch(r"job\.services\.([\w-]+)\.ports\['?(\d+)'?\]", expression):
@@ -124,14 +127,15 @@ class CiJob:
             return next((outer for outer, _, inner in pairs if inner == port[2]), None)
         return None
 
-    def _in_matrix(self, key: str) -> str:
+    def _choices(self, key: str) -> list[str]:
+        """A key's values in the matrix, or in those added rows that fit the row that is read."""
         matrix = table(self.keys, "strategy", "matrix")
         chosen = {name: _plainest(one) for name, one in matrix.items() if isinstance(one, list)}
         if key in chosen:
-            return chosen[key]
+            return texts(matrix[key])
         rows = map(table, matrix["include"] if "include" in chosen else [])
         fitting = (row for row in rows if all(chosen.get(k, v) == v for k, v in row.items()))
-        return _plainest([row.get(key) for row in fitting])
+        return texts([row.get(key) for row in fitting])
 
 
 def _plainest(listed: list[Any]) -> str:
@@ -144,7 +148,7 @@ def _plainest(listed: list[Any]) -> str:
 
 
 def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:
-    """Those that a pull request must pass, or else those of a push; and the unreadable files."""
+    """Those that a pull request must pass, or else those of a push; and the files left out."""
     loaded = {path: _load(tree, path) for path in sorted(filter(WORKFLOW.fullmatch, tree.paths()))}
     workflows = {path: workflow for path, workflow in loaded.items() if workflow}
 
@@ -155,11 +159,18 @@ def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:
     def has_checks(jobs: list[CiJob]) -> bool:
         return any(c.purpose in ("test", "lint") for job in jobs for _, c in job.commands)
 
-    jobs = started_by("pull_request")
+    event = "pull_request"
+    jobs = started_by(event)
     # A project may test on each push, and only label or scan its pull requests.
     if not has_checks(jobs) and (has_checks(pushed := started_by("push")) or not jobs):
         jobs = pushed
-    return jobs, [path for path, workflow in loaded.items() if workflow is None]
+        event = "push"
+    left = [f"{path}: it is not valid YAML." for path in loaded if loaded[path] is None]
+    for path, workflow in workflows.items():
+        events = set(texts(workflow.get("on")))
+        if event not in events and (others := sorted(events & CHECKING_EVENTS)):
+            left.append(f"{posixpath.basename(path)}: all of it (it runs on {others[0]}).")
+    return jobs, left
 
 
 def port_pair(text: str) -> str:
@@ -189,7 +200,8 @@ def _jobs(tree: Tree, path: str, workflow: Table, *, follow: bool) -> Iterator[C
         if called:
             inputs = table(called, "on", "workflow_call", "inputs")
             caller = CiJob(path, name, workflow, keys, [])
-            given = {key: caller.filled(str(one)) for key, one in table(keys, "with").items()}
+            passed = table(keys, "with").items()
+            given = {key: caller.filled(str(one), any_row=False) for key, one in passed}
             called = _with_inputs(called, _defaults(inputs) | given)
             yield from _jobs(tree, called_path, called, follow=False)
         else:
@@ -204,7 +216,7 @@ def _written_out(tree: Tree, step: Table) -> list[Table]:
     action = next(filter(None, (_load(tree, f"{folder}/{name}") for name in names)), {})
     inputs = _defaults(table(action, "inputs")) | table(step, "with")
     inner = _steps(_with_inputs(table(action, "runs"), inputs))
-    shared = {key: step[key] for key in ("if", "env") if key in step}
+    shared = {key: step[key] for key in ("if", "env", "continue-on-error") if key in step}
     # A job's default folder does not reach into an action.
     return [{"working-directory": ""} | shared | one for one in inner] or [step]
 

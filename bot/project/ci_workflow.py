@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.project.ci_commands import Purpose, program_words
+from bot.project.ci_fidelity import CHECKS, ecosystems_of, tests_alike, variables_in, weakness
 from bot.project.ci_jobs import CiCommand, CiJob, Table, find_jobs, port_pair, texts
-from bot.project.command_words import ecosystems_named
 from bot.project.manifest_formats import table
 from bot.project.package_managers import upwards
 from bot.tree import Tree
@@ -26,6 +26,7 @@ USUAL_PORTS = {
     "redis": "6379", "valkey": "6379", "mongo": "27017", "memcached": "11211", "rabbitmq": "5672",
 }  # fmt: skip
 MAIN_WORKFLOW = re.compile(r".*/(ci|main|tests?|build)\.ya?ml", re.IGNORECASE)
+MAX_NAMED = 3
 WHOLE_WORKSPACE = re.compile(r" (--workspaces?|\./\.\.\.|-r|--recursive)( |$)")
 
 
@@ -53,12 +54,12 @@ class Ci:
 
 
 def read_ci(tree: Tree) -> Ci:
-    jobs, unreadable = find_jobs(tree)
-    ci = Ci(left=[f"{path}: it is not valid YAML." for path in unreadable])
+    jobs, unread = find_jobs(tree)
+    ci = Ci()
     folders = {""} | {up for path in tree.paths() for up in upwards(posixpath.dirname(path))}
     for job in sorted(jobs, key=_rank):
         _JobReader(ci, job, folders).read()
-    ci.files, ci.left = sorted(set(ci.files)), list(dict.fromkeys(ci.left))
+    ci.files, ci.left = sorted(set(ci.files)), list(dict.fromkeys(ci.left + unread))
     return ci
 
 
@@ -66,7 +67,8 @@ def _rank(job: CiJob) -> tuple[bool, ...]:
     """Tests come first, so that their versions and variables win, and of those the plainest."""
     purposes = {command.purpose for _, command in job.commands}
     is_aside = not MAIN_WORKFLOW.fullmatch(job.path)
-    return "test" not in purposes, "lint" not in purposes, "container" in job.keys, is_aside
+    oddities = "container" in job.keys, is_aside, "if" in job.keys
+    return "test" not in purposes, "lint" not in purposes, *oddities
 
 
 class _JobReader:
@@ -77,13 +79,12 @@ class _JobReader:
 
     def read(self) -> None:
         job = self._job
-        runner = job.resolved(job.keys.get("runs-on")) or ""
-        if re.search("(?i)windows|macos", runner) or "environment" in job.keys:
-            return
         if reason := self._why_needless():
-            self._leave("all of it", reason)
+            self._leave(_whole(job), reason)
             return
         self._ci.files.append(job.path)
+        if job.has_rows:
+            self._leave("the other rows of its matrix", "gpte runs one")
         if "container" in job.keys:
             self._leave("its container", "set `sandbox.image`, and reach services at localhost")
         for name, service in table(job.keys, "services").items():
@@ -95,6 +96,10 @@ class _JobReader:
 
     def _why_needless(self) -> str | None:
         job = self._job
+        if re.search("(?i)windows|macos", job.resolved(job.keys.get("runs-on")) or ""):
+            return "it is for another platform"
+        if "environment" in job.keys:
+            return "it uses a deployment environment"
         if "uses" in job.keys:
             return "it calls another workflow"
         checkouts = (
@@ -102,7 +107,7 @@ class _JobReader:
         )
         if any("repository" in keys and "path" not in keys for keys in checkouts):
             return "it works on another repository"
-        checks = [pair for pair in job.commands if pair[1].purpose in ("test", "lint", "build")]
+        checks = [pair for pair in job.commands if pair[1].purpose in CHECKS]
         obstacles = [self._obstacle(step, command) for step, command in checks]
         if None in obstacles:
             return None
@@ -113,10 +118,10 @@ class _JobReader:
         return obstacles[0] if obstacles else "no command in it is a known test, linter or build"
 
     def _obstacle(self, step: Table, command: CiCommand) -> str | None:
-        if "${{" in command.text + command.folder:
-            return "it holds an expression"
         if command.purpose == "unknown":
             return "gpte does not know what it is for"
+        if "${{" in command.text + command.folder:
+            return "it holds an expression"
         if command.folder not in self._folders:
             return "its folder is not in the repository"
         if "if" in step and (command.purpose != "install" or self._job.skips(step)):
@@ -124,8 +129,8 @@ class _JobReader:
         if re.search(r"\bcargo .*--target[ =]", command.text):
             return "it is for another platform"
         if self._repeats(command):
-            return "another job's command for the same code is used"
-        return None
+            return "gpte takes such a command from one job only"
+        return weakness(self._job, step, command)
 
     def _repeats(self, command: CiCommand) -> bool:
         def covers(other: CiCommand) -> bool:
@@ -139,8 +144,8 @@ class _JobReader:
         if command.purpose in ("test", "build"):
             tests = (other for other in earlier if other.purpose == "test")
             # Tests compile Go and Rust. A bundler's build can fail where the tests do not.
-            is_compiled = bool({"go", "rust"} & set(_ecosystems(command.text)))
-            same = any(_ecosystems(other.text) == _ecosystems(command.text) for other in tests)
+            is_compiled = bool({"go", "rust"} & set(ecosystems_of(command)))
+            same = any(ecosystems_of(other) == ecosystems_of(command) for other in tests)
             return same and (command.purpose == "test" or is_compiled)
         return False
 
@@ -157,8 +162,10 @@ class _JobReader:
             if reason := self._obstacle(step, command):
                 self._leave(_short(command.text), reason)
                 continue
-            if command.purpose in ("test", "install"):
+            if command.purpose == "install":
                 self._read_variables(table(step, "env"))
+            elif command.purpose == "test":
+                command = self._with_tests_variables(step, command)
             else:
                 command = self._with_own_variables(command, job.env | table(step, "env"))
             if command.purpose == "build":
@@ -173,14 +180,26 @@ class _JobReader:
             self._ci.commands.append(command)
         self._ci.commands += [replace(build, purpose="lint") for build in unused]
 
+    def _with_tests_variables(self, step: Table, command: CiCommand) -> CiCommand:
+        """Where a job runs its tests in several ways, each keeps the variables that only it has."""
+        others = [
+            table(other_step, "env")
+            for other_step, other in self._job.commands
+            if tests_alike(other, command) and not self._obstacle(other_step, other)
+        ]
+        given = table(step, "env")
+        own = {name: v for name, v in given.items() if any(env.get(name) != v for env in others)}
+        self._read_variables({name: given[name] for name in given if name not in own})
+        return self._with_own_variables(command, own)
+
     def _with_own_variables(self, command: CiCommand, variables: Table) -> CiCommand:
         """A build's or a linter's variables, such as `NODE_ENV`, must not reach the tests."""
         # The shell expands `$NAME` before it sets a variable for one command.
-        expanded = set(re.findall(r"\$\{?(\w+)", command.text))
+        expanded = variables_in(command.text)
         self._read_variables({name: variables[name] for name in variables if name in expanded})
         settings = [
             f"{name}={shlex.quote(value)} "
-            for name, value in self._plain(variables, "the variable").items()
+            for name, value in self._variables(variables).items()
             if name.isidentifier()
             and not GPTES_VARIABLES.match(name)
             and self._ci.variables.get(name) != value
@@ -203,6 +222,10 @@ class _JobReader:
                 self._ci.toolchains[uses] = self._plain(kept, f"{name}'s")
             elif more := self._job.resolved(kept.get("components")):  # Rust's, such as Clippy.
                 first["components"] = ", ".join(filter(None, (first.get("components"), more)))
+        elif "checkout" in uses:
+            for key in ("submodules", "lfs"):
+                if settings.get(key, "false") != "false":
+                    self._leave(f"the checkout's `{key}`", "add it to gpte's checkout step")
         elif not NEEDLESS_ACTION.search(uses):
             self._leave(f"the action `{uses}`", "gpte runs only commands")
 
@@ -226,17 +249,20 @@ class _JobReader:
         return None
 
     def _read_variables(self, variables: dict[str, Any]) -> None:
-        for name, given in self._plain(variables, "the variable").items():
-            value = self._job.on_loopback(name, given)
+        for name, value in self._variables(variables).items():
             if GPTES_VARIABLES.match(name):
                 self._leave(f"the variable `{name}`", "gpte reads or sets it itself")
             elif self._ci.variables.setdefault(name, value) != value:
                 self._leave(f"this value of `{name}`", "an earlier step gives it another")
 
-    def _plain(self, values: dict[str, Any], whose: str) -> dict[str, str]:
+    def _variables(self, given: Table) -> dict[str, str]:
+        plain = self._plain(given, "the variable", any_row=False)
+        return {name: self._job.on_loopback(name, value) for name, value in plain.items()}
+
+    def _plain(self, values: Table, whose: str, *, any_row: bool = True) -> dict[str, str]:
         plain = {}
         for name, value in values.items():
-            text = self._job.resolved(value)
+            text = self._job.resolved(value, any_row=any_row)
             if text is None:
                 self._leave(f"{whose} `{name}`", "it comes from a secret or another expression")
             else:
@@ -248,8 +274,13 @@ class _JobReader:
         self._ci.left.append(f"{place}: {what} ({why}).")
 
 
-def _ecosystems(command: str) -> list[str]:
-    return ecosystems_named(set(command.replace("coverage run", "python").split()))
+def _whole(job: CiJob) -> str:
+    """A job, by what it does besides installing."""
+    work = [command for _, command in job.commands if command.purpose != "install"]
+    work.sort(key=lambda command: (command.purpose not in CHECKS, "GITHUB_" in command.text))
+    named = list(dict.fromkeys(_short(command.text) for command in work))
+    more = ", …" if len(named) > MAX_NAMED else ""
+    return f"all of it, with {', '.join(named[:MAX_NAMED])}{more}" if named else "all of it"
 
 
 def _linter(command: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from bot.project.ci_commands import formatter_for, program_words
 from bot.project.ci_workflow import Ci, read_ci
+from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.detection import Project, detect_parts, suite_name
 from bot.project.manifest_formats import table
 from bot.project.manifests import parse, text_of
@@ -36,6 +37,8 @@ class InitPlan:
     """The workflow's install commands, by folder."""
     variables: dict[str, str]
     """For the job's `env`."""
+    detected: list[str]
+    """The test commands that come from the project's files, and not from its CI."""
 
 
 def plan_init(tree: Tree) -> InitPlan:
@@ -45,8 +48,11 @@ def plan_init(tree: Tree) -> InitPlan:
     hidden = {name: v for name, v in ci.variables.items() if NAMED_LIKE_A_SECRET.search(name)}
     variables = {name: value for name, value in ci.variables.items() if name not in hidden}
     config: dict[str, Any] = {}
+    detected = {
+        part.folder: part.test for part in parts if part.test and _is_missed(tree, ci, part)
+    }
     for folder in folders:
-        commands = _commands(ci, folder, by_folder.get(folder), hidden)
+        commands = _commands(ci, folder, by_folder.get(folder), detected.get(folder), hidden)
         if not folder:
             config |= commands
         elif "test" in commands:
@@ -58,17 +64,27 @@ def plan_init(tree: Tree) -> InitPlan:
     if any(sandbox.values()):
         config["sandbox"] = {key: value for key, value in sandbox.items() if value}
     installs = {folder: _installs(ci, folder, by_folder.get(folder)) for folder in folders}
-    return InitPlan(parts, ci, config, _toolchains(tree, ci, parts), installs, variables)
+    toolchains = _toolchains(tree, ci, parts)
+    return InitPlan(parts, ci, config, toolchains, installs, variables, list(detected.values()))
 
 
-def _commands(ci: Ci, folder: str, part: Project | None, hidden: dict[str, str]) -> dict[str, str]:
-    lint = ci.texts("lint", folder)
-    test = ci.texts("test", folder)
+def _is_missed(tree: Tree, ci: Ci, part: Project) -> bool:
+    """Whether the commands taken from CI leave this part's tests out."""
+    if tests := ci.texts("test", part.folder):
+        # One language's tests must not stand for another's, which CI runs in a way of its own.
+        named = ecosystems_named(words_reached(tree, part.folder, " ".join(tests)))
+        is_plain = all(ecosystems_named(set(test.split())) for test in tests)
+        return is_plain and part.kind not in (*named, "make")
     # CI may run this folder's tests from the root, as `pytest backend` does.
     words = {word for text in ci.texts("test", "") for word in re.findall(r"[\w.-]+", text)}
-    run_from_root = folder and words & {*folder.split("/"), "make", "-r", "--workspaces"}
-    if not test and part and part.test and not run_from_root:
-        test = [part.test]
+    return words.isdisjoint({*part.folder.split("/"), "make", "-r", "--workspaces"})
+
+
+def _commands(
+    ci: Ci, folder: str, part: Project | None, detected: str | None, hidden: dict[str, str]
+) -> dict[str, str]:
+    lint = ci.texts("lint", folder)
+    test = ci.texts("test", folder) + ([detected] if detected else [])
     found = {
         "generate": [part.generate] if part and part.generate else [],
         "format": ci.texts("format", folder) or list(filter(None, map(formatter_for, lint))),
@@ -83,8 +99,7 @@ def _commands(ci: Ci, folder: str, part: Project | None, hidden: dict[str, str])
 
 def _offline(command: str) -> str:
     """The same command, where it neither installs nor updates anything."""
-    command = re.sub(r"\buv run(?!.*--no-sync)", "uv run --no-sync", command)
-    return f"{{ {command}; }}" if ";" in command else re.sub(r"\s+#[^\"']*$", "", command)
+    return re.sub(r"\buv run(?!.*--no-sync)", "uv run --no-sync", command)
 
 
 def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
@@ -104,7 +119,11 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
     if "uv run" in checks and not any("uv sync" in text for text in (*detected, *own, *implied)):
         implied.append("uv sync --inexact")
     rest = [text for text in own if text not in system]
-    return list(dict.fromkeys([*system, *detected, *rest, *implied]))
+    commands = list(dict.fromkeys([*system, *detected, *rest, *implied]))
+    # Each job had an environment of its own. Here a later sync would empty an earlier one's.
+    for index in [index for index, text in enumerate(commands) if "uv sync" in text][1:]:
+        commands[index] = re.sub(r"uv sync(?!.*--inexact)", "uv sync --inexact", commands[index])
+    return commands
 
 
 def _installs_like(own: str, detected: str) -> bool:

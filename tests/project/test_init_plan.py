@@ -82,9 +82,9 @@ def test_versions_services_variables_and_commands_come_from_ci():
 
 def test_what_cannot_be_carried_over_is_named():
     left = planned(DJANGO | {".github/workflows/ci.yml": DJANGO_CI}).ci.left
-    assert len(left) == 3
-    for text, name in zip(left, ("STRIPE_KEY", "OPENAI_BASE_URL", "seed.sh"), strict=True):
-        assert text.startswith("ci.yml, job `test`: ")
+    names = ("other rows", "STRIPE_KEY", "OPENAI_BASE_URL", "seed.sh", "`make build`")
+    for text, name in zip(left, names, strict=True):
+        assert text.startswith("ci.yml, job `")
         assert name in text
 
 
@@ -305,5 +305,5 @@ def test_one_shard_never_stands_for_all_the_tests(command, matrix, expected):
     text = yaml.safe_dump({"on": "pull_request", "jobs": {"test": job}})
     plan = planned({"test_a.py": PYTEST, ".github/workflows/ci.yml": text})
     assert plan.config["test"] == (expected or "python3 -m pytest -q")
-    assert [command in text for text in plan.ci.left] == ([] if expected else [True])
+    assert any(command in text for text in plan.ci.left) == (not expected)
     assert "pip install six==2" in plan.installs[""]

@@ -1,0 +1,117 @@
+"""Each check of a project's CI is carried over as it is, or is named as left."""
+
+import pytest
+
+from tests.packages import package_json
+from tests.project.test_init_plan import PYTEST, planned, workflow
+
+DETECTED = "python3 -m pytest -q"
+SHARDS = {"strategy": {"matrix": {"part": ["a", "b"]}}}
+PART = "${{ matrix.part }}"
+
+
+def plan_for(job, **files):
+    return planned({"test_a.py": PYTEST, ".github/workflows/ci.yml": workflow(test=job)} | files)
+
+
+@pytest.mark.parametrize(
+    ("script", "test"),
+    [
+        ('echo "Testing" && pytest -x', "pytest -x"),
+        ("set -e; pytest -x", "pytest -x"),
+        ("env TZ=UTC pytest -x", "env TZ=UTC pytest -x"),
+        ('export A="b c" && pytest -x', 'export A="b c" && pytest -x'),
+        ("pytest -k 'a;b|c' 2>&1  # It's quick", "pytest -k 'a;b|c' 2>&1"),
+        ("pytest $(ls tests | sort) --basetemp=$HOME/t", None),
+        ("python -u -m pytest --cov", None),
+    ],
+)
+def test_a_check_is_found_wherever_it_stands_in_its_line(script, test):
+    plan = plan_for([script])
+    assert (plan.config["test"], plan.ci.left, plan.detected) == (test or script, [], [])
+
+
+def test_what_follows_a_check_in_its_line_is_not_taken_with_it():
+    plan = plan_for(['pytest -m "not slow" && twine upload dist/*'])
+    assert plan.config["test"] == 'pytest -m "not slow"'
+    assert "twine upload" in plan.ci.left[0]
+
+
+@pytest.mark.parametrize(
+    ("job", "named"),
+    [
+        (["pytest -x | tee log"], "pytest -x"),
+        (["pytest -x &"], "pytest -x"),
+        (["cat list | xargs pytest -x"], "pytest -x"),
+        (["pushd tests\npytest -x"], "pushd"),
+        (["source run_tests.sh"], "run_tests.sh"),
+        (["pytest --collect-only"], "--collect-only"),
+        (["pytest --snapshot-update"], "--snapshot-update"),
+        (["pytest $(git diff --name-only origin/main)"], "history"),
+        (["pytest $FROM_AN_EARLIER_STEP"], "does not have"),
+        ([{"run": "pytest -x", "continue-on-error": True}], "lets it fail"),
+        ({"runs-on": "macos-14", "steps": ["pytest -x"]}, "pytest -x"),
+        ({"environment": "staging", "steps": ["pytest -x"]}, "pytest -x"),
+        (SHARDS | {"env": {"P": PART}, "steps": ["pytest $P"]}, "`$P`"),
+        (SHARDS | {"steps": [{"run": "pytest", "working-directory": PART}]}, "expression"),
+        (SHARDS | {"steps": [f"mypy {PART}"]}, "expression"),
+        (["tox -e py"], "`tox -e py`"),
+    ],
+)
+def test_a_check_that_would_be_weaker_is_named_and_not_taken(job, named):
+    plan = plan_for(job, **{"b/x": ""})
+    assert (plan.config, plan.detected) == ({"test": DETECTED}, [DETECTED])
+    assert named in plan.ci.left[0]
+
+
+def test_a_share_does_not_reach_the_tests_through_a_variable():
+    plan = plan_for(SHARDS | {"env": {"SHARD": PART}, "steps": ["make test"]})
+    assert (plan.config["test"], plan.variables) == ("make test", {})
+    assert "`SHARD`" in plan.ci.left[1]
+
+
+def test_a_share_does_not_reach_the_tests_through_a_called_workflow():
+    called = workflow("workflow_call", test=["pytest tests/${{ inputs.part }}"])
+    job = SHARDS | {"uses": "./.github/workflows/called.yml", "with": {"part": PART}}
+    plan = plan_for(job, **{".github/workflows/called.yml": called})
+    assert plan.config == {"test": DETECTED}
+
+
+def test_a_workflow_that_is_not_read_is_named():
+    push = {".github/workflows/full.yml": workflow("push", test=["pytest --slow"])}
+    assert plan_for(["mypy ."], **push).ci.left == ["full.yml: all of it (it runs on push)."]
+
+
+@pytest.mark.parametrize(
+    ("steps", "test", "is_installed"),
+    [
+        (["pytest", "pip install 'six<1'", "pytest old"], "pytest", False),
+        (["make test", "uv pip uninstall six", "make test"], "make test", False),
+        (["pytest", "pip install mypy", "mypy ."], "pytest", True),
+        (["pytest", "npm ci", "npm test"], "pytest && npm test", True),
+        (["make test", "npm ci", "npm test"], "make test && npm test", True),
+    ],
+)
+def test_the_first_run_never_gets_the_packages_of_a_second(steps, test, is_installed):
+    plan = plan_for(steps)
+    assert (plan.config["test"], steps[1] in plan.installs[""]) == (test, is_installed)
+
+
+def test_two_runs_with_different_variables_stay_two():
+    steps = [{"run": "pytest", "env": env} for env in ({"TZ": "UTC"}, {"TZ": "UTC", "PURE": 1})]
+    plan = plan_for(steps)
+    assert (plan.config["test"], plan.variables) == ("pytest && PURE=1 pytest", {"TZ": "UTC"})
+
+
+def test_one_jobs_sync_does_not_remove_anothers_packages():
+    text = workflow(a=["uv sync --group test", "pytest"], b=["uv sync --group lint", "mypy ."])
+    installs = planned({".github/workflows/ci.yml": text}).installs
+    assert installs == {"": ["uv sync --group test", "uv sync --inexact --group lint"]}
+
+
+@pytest.mark.parametrize(
+    ("step", "test"), [("npm test", f"npm test && {DETECTED}"), ("make test", "make test")]
+)
+def test_one_languages_tests_do_not_stand_for_anothers(step, test):
+    files = {"pyproject.toml": "", "package.json": package_json(scripts={"test": "vitest"})}
+    assert plan_for([step, "tox"], **files).config["test"] == test
