@@ -10,13 +10,13 @@ from bot.agent.draft import Draft
 from bot.agent.job import Job
 from bot.agent.opening import MIN_TOKENS, changes_so_far, compose, facts, system_prompt
 from bot.agent.prompts import join, tagged
-from bot.agent.reply import Response, read_reply
+from bot.agent.reply import Response, Script, read_reply
 from bot.config import Role, RoleConfig
 from bot.context import View
 from bot.errors import ContextOverflow
-from bot.models.budget import TOKEN_CEILING
+from bot.models.budget import TOKEN_CEILING, USUAL_REPLY
 from bot.models.choose import role_effort
-from bot.models.protocol import MONEY_TAG, Message, Reply
+from bot.models.protocol import MONEY_TAG, Message
 from bot.report import dollars
 from bot.run import Shown
 from bot.sandbox import NoSandbox
@@ -26,6 +26,12 @@ SHRINKS = 3
 TURN_TOKENS = 16_000
 """The most that one turn of results may hold."""
 CUT = "[The middle of this turn is cut to fit your window. Ask again for what you still need.]"
+RESTARTED = (
+    "[The conversation starts again here, to fit your window. The files have all your edits so "
+    "far, which may have mended some of what follows.]"
+)
+SHORT_REPLY = 1_000
+"""Tokens of a reply that has no edits."""
 
 
 class Chat:
@@ -40,6 +46,8 @@ class Chat:
         self.told_to_finish = False
         self.overdue = False
         """Whether the model has once asked for more after its last turn."""
+        self.errand = ""
+        """The latest request for a repair. The model cannot ask for it again, so it is kept."""
         self._job = job
         self._system = system_prompt(
             job.task, job.tools.prompts, job.tools.rules, prompts, may_run=self.may_run
@@ -50,6 +58,8 @@ class Chat:
         self._shed = 0
         """The number of the latest message whose output is gone."""
         self._asked: set[Hashable] = set()
+        self._scripts: tuple[Script, ...] = ()
+        """Those of the latest reply."""
         self._tokens = job.tools.config.files.tokens
 
     @property
@@ -59,15 +69,14 @@ class Chat:
     def say(self, text: str, draft: Draft) -> Response:
         """Send a turn. The first opens with the request and the draft's files."""
         self._make_room(text)
-        threads = self.edits and bool(self._job.task.threads)
         for _ in range(SHRINKS):
             try:
-                return read_reply(self._send(text, draft), draft.tree, threads=threads)
+                return self._send(text, draft)
             except ContextOverflow:
                 if not self._make_room(text):
+                    text = self._shortened(join(self._recap(text), text))
                     self._start_smaller()
-                    text = self._shortened(text)
-        return read_reply(self._send(text, draft), draft.tree, threads=threads)
+        return self._send(text, draft)
 
     def show(self, view: View) -> str:
         """The files' text, for the next turn."""
@@ -99,7 +108,7 @@ class Chat:
         if (window := meter.window_room(model)) is not None:
             outputs = sum(message.tokens for message in self._messages[self._shed + 2 :: 2])
             tokens = min(tokens, (window - self._used() + outputs) // 2)
-        while tokens > MIN_TOKENS and not meter.affords(model, self._used() + tokens, calls=1):
+        while tokens > MIN_TOKENS and not meter.affords(model, self._used() + tokens):
             tokens //= 2
         return max(tokens, MIN_TOKENS)
 
@@ -118,7 +127,7 @@ class Chat:
     def _model(self) -> str:
         return self._job.tools.model(self.role).name
 
-    def _send(self, text: str, draft: Draft) -> Reply:
+    def _send(self, text: str, draft: Draft) -> Response:
         job, role, config = self._job, self.role, self._job.tools.config
         images = () if self._messages else job.task.images
         if not self._messages:
@@ -138,7 +147,9 @@ class Chat:
         )
         self._messages += [turn, Message("assistant", reply.text, raw=reply.raw)]
         self.must_finish = False
-        return reply
+        response = read_reply(reply, draft.tree, threads=self.edits and bool(job.task.threads))
+        self._scripts = response.scripts
+        return response
 
     def _ending(self, text: str) -> str:
         """The money left, and whether this is the last turn that it surely covers."""
@@ -146,8 +157,11 @@ class Chat:
         if self._job.task.lite:
             return ""
         tokens = self._used() + estimate(text) + MIN_TOKENS
+        # The edits are written once, so one of the two replies is short, unless the model thinks.
+        thought = max((call.usage.reasoning for call in self._job.run.calls), default=0)
+        replies = (USUAL_REPLY, min(SHORT_REPLY + thought, USUAL_REPLY))
         # A review needs no reserve of its own: these two are priced far above their usual cost.
-        short = not meter.affords(self._model, tokens, calls=2)
+        short = not meter.affords(self._model, tokens, replies)
         self.told_to_finish = short or self.must_finish or self.spent_its_tokens()
         left = meter.left(self._model)
         return join(
@@ -198,7 +212,8 @@ class Chat:
         for number in range(self._shed + 2, len(self._messages), 2):
             if self._used() + estimate(text) <= window * 2 // 3:
                 break
-            self._messages[number] = Message("user", self._job.tools.prompts["shed"])
+            errand = self.errand if self.errand in self._messages[number].text else ""
+            self._messages[number] = Message("user", join(errand, self._job.tools.prompts["shed"]))
             self._shown.pop(number, None)
             self._shed = number
         if self._shed == before:
@@ -208,6 +223,15 @@ class Chat:
         self._messages[changed:] = [replace(turn, raw=None) for turn in self._messages[changed:]]
         self._asked.clear()
         return True
+
+    def _recap(self, text: str) -> str:
+        """What the turn needs of the conversation, if that is to start again."""
+        if not self._messages:
+            return ""
+        if self.errand and self.errand in text:
+            return RESTARTED
+        scripts = (tagged("your-script", script.text) for script in self._scripts)
+        return join(RESTARTED, self.errand, *scripts)
 
     def _shortened(self, text: str) -> str:
         """Results that were sized before the window was known may fill it on their own."""

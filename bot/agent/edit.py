@@ -7,13 +7,14 @@ from bot.agent.chat import Chat
 from bot.agent.draft import Draft, Words
 from bot.agent.job import Job
 from bot.agent.opening import is_new_project
-from bot.agent.placing import rejections, take_edits
+from bot.agent.placing import UNWRITTEN, rejections, some, take_edits
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response
 from bot.agent.serving import serve
 from bot.checks import feedback
 from bot.context import pointed_at
 from bot.errors import EmptyReply
+from bot.text.outbound import code
 
 CONTINUATIONS = 4
 POINTED_TOKENS = 4_000
@@ -27,6 +28,8 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
     if reply.wants_more:  # It was stopped, so it has neither defended nor explained anything.
         return job.keep(attempt)
     if reply.unclear_as("edit") and not (attempt.edited or attempt.halt or job.task.lite):
+        if wrong:  # Its words must outlive a second try that comes to nothing.
+            job.keep(replace(attempt, diagnosis=reply.summary))
         reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
         attempt, reply = _exchange(job, chat, draft.unchecked(), reminder)
     if wrong and not attempt.edited:
@@ -73,18 +76,34 @@ def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | Non
 
 def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, Response]:
     """Takes one reply, and asks for the rest of it if it was cut off."""
-    draft = take_edits(job, draft, reply, chat.shown)
+    draft = take_edits(job, _without_withdrawn(job, draft, reply), reply, chat.shown)
     draft = job.keep(_described(job, draft, reply))
     for _ in range(0 if job.task.lite else CONTINUATIONS):
         if not reply.cut_off:
             break
         before = draft.tree.id
-        reply = chat.say(join(job.tools.prompts["continue"], rejections(draft)), draft)
+        try:
+            reply = chat.say(join(job.tools.prompts["continue"], rejections(draft)), draft)
+        except EmptyReply:
+            if not draft.edited:
+                raise
+            break  # The draft says that the rest is missing, so a repair asks for it.
         draft = take_edits(job, draft, reply, chat.shown, continued=True)
         draft = job.keep(_described(job, draft, reply, continued=True))
         if draft.tree.id == before:
             break
     return draft, reply
+
+
+def _without_withdrawn(job: Job, draft: Draft, reply: Response) -> Draft:
+    """Only a final reply withdraws hunks, as a script that is to replace them may yet fail."""
+    hunks = [verdict for verdict in draft.rejected if verdict != UNWRITTEN]
+    is_final = not (reply.wants_more or reply.cut_off)
+    if not (reply.withdraws and is_final and hunks and draft.tree.id != job.first.id):
+        return draft
+    paths = some(list(dict.fromkeys(code(hunk.path) if hunk.path else "no file" for hunk in hunks)))
+    job.note(f"The model withdrew edits that had not landed, as not needed. They named {paths}.")
+    return replace(draft, missing=tuple(v for v in draft.missing if v not in hunks))
 
 
 def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = False) -> Draft:
@@ -155,4 +174,5 @@ def _what_is_wrong(job: Job, chat: Chat, draft: Draft) -> str:
     tokens = min(chat.space(), POINTED_TOKENS)
     pointed = pointed_at(job.scope.at(draft.tree), problems, chat.shown, tokens=tokens)
     files = tagged("repository", chat.show(pointed))
-    return join(job.tools.prompts["repair"], problems, formatting, files)
+    chat.errand = join(job.tools.prompts["repair"], problems)
+    return join(chat.errand, formatting, files)

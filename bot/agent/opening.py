@@ -96,6 +96,8 @@ def facts(task: Task, config: Config, *, checked: bool, may_run: bool) -> str:
             f"A command is stopped after {config.timeout:g} s, and its output is cut to "
             f"at most {MAX_OUTPUT:,} characters."
         ]
+        setups = [config.setup, *(suite.setup for suite in config.suites.values())]
+        lines += [f"Run already, and not again for a change to source: {s}" for s in setups if s]
     commands = _commands(config, "")
     for suite in config.suites.values():
         commands += _commands(suite, f" in {suite.path}")

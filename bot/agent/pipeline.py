@@ -4,6 +4,8 @@ select ─ ask ─ apply ─ check ─ review ─ Run
           ▲──────┴───────┘
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.agent.chat import Chat
@@ -16,7 +18,7 @@ from bot.agent.opening import edit_prompts
 from bot.agent.running import compare_again, with_commands
 from bot.agent.serving import Unfinished, hear
 from bot.config import Role, RoleConfig
-from bot.errors import ConfigError, EmptyReply, ModelError
+from bot.errors import Cancelled, ConfigError, EmptyReply, ModelError
 from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
@@ -102,11 +104,9 @@ def _change(job: Job) -> None:
     for number in range(most):
         last_chance = number > 0 and number == most - 1 and draft.failing
         chat.harder = last_chance and not config.roles.get("repair", RoleConfig()).effort
-        draft = _checked(job, edit(job, chat, draft))
+        draft = _checked(job, _repair(job, chat, draft) if number else edit(job, chat, draft))
         attempts.append(draft)
-        if draft.halt:
-            return
-        if not draft.needs_repair:
+        if draft.halt or not draft.needs_repair:
             break
         if number > 0 and (reason := setback(attempts)):
             job.note(reason)
@@ -115,16 +115,41 @@ def _change(job: Job) -> None:
         _review(job, chat, draft)
 
 
+def _repair(job: Job, chat: Chat, draft: Draft) -> Draft:
+    """A repair that comes to nothing leaves the attempt before it."""
+    what = "answer to the review" if draft.objections else "repair"
+    with _unless_finished(job, "model", f"its {what} is not finished"):
+        return edit(job, chat, draft)
+    return job.drafts[-1]
+
+
+@contextmanager
+def _unless_finished(job: Job, who: str, so: str) -> Iterator[None]:
+    """Notes a stage that stops early. If the model only gave no answer, the run goes on."""
+    try:
+        yield
+    except EmptyReply:
+        job.note(f"The {who} gave an empty reply, so {so}.")
+    except Unfinished:
+        job.note(f"The {who} kept asking for more, so {so}.")
+    except (Exception, Cancelled):
+        job.note(f"The {who} was interrupted, so {so}.")
+        raise
+
+
 def _review(job: Job, chat: Chat, draft: Draft) -> None:
     """Objections get one repair round. Those that remain stay on the draft."""
-    draft = _checked(job, draft, final=True)
-    if draft.tree.id == job.base.id or best(job.drafts) is not draft:
+    if not draft.halt:
+        draft = _checked(job, draft, final=True)
+    if draft.halt or draft.tree.id == job.base.id or best(job.drafts) is not draft:
+        if _to_deliver(job).tree.id != job.base.id:
+            job.note("The change was not reviewed.")
         return
     draft = _reviewed(job, draft)
     chat.harder = False
     if not draft.objections:
         return
-    repaired = _checked(job, edit(job, chat, draft), final=True)
+    repaired = _checked(job, _repair(job, chat, draft), final=True)
     if repaired.tree.id != draft.tree.id and best(job.drafts) is repaired:
         _reviewed(job, repaired)
 
@@ -133,17 +158,18 @@ def _reviewed(job: Job, draft: Draft) -> Draft:
     """The draft with the objections of the caller's own steps and of the `review` role."""
     _record(job, draft)
     objections = [objection for step in job.tools.steps for objection in step(job.run)]
-    if "review" in job.tools.config.roles:
-        earlier = len(job.run.commands)
-        try:
-            review = hear(job, "review", "review", draft)
-        except (Unfinished, EmptyReply) as error:
-            did = "gave an empty reply" if isinstance(error, EmptyReply) else "kept asking for more"
-            job.note(f"The reviewer {did}, so the change has no finished review.")
-            objections += [text for text in draft.objections if text not in objections]
-        else:
-            objections += [with_commands(job, text, earlier) for text in review.objections]
-    return job.keep(replace(draft, objections=tuple(objections)))
+    if "review" not in job.tools.config.roles:
+        return job.keep(replace(draft, objections=tuple(objections)))
+    # Until a review is finished, the objections of the one before it stand.
+    standing = [text for text in draft.objections if text not in objections]
+    unreviewed = job.keep(replace(draft, objections=(*objections, *standing)))
+    earlier = len(job.run.commands)
+    so = "the edits that answer its objections have" if standing else "the change has"
+    with _unless_finished(job, "reviewer", f"{so} no finished review"):
+        review = hear(job, "review", "review", draft)
+        objections += [with_commands(job, text, earlier) for text in review.objections]
+        return job.keep(replace(draft, objections=tuple(objections)))
+    return unreviewed
 
 
 def _checked(job: Job, draft: Draft, *, final: bool = False) -> Draft:
@@ -156,14 +182,7 @@ def _finish(job: Job) -> None:
     with recorded(run):
         if not run.cancelled:
             _checked(job, job.drafts[-1], final=True)
-    # What the model tried out and replaced before any check was never its answer.
-    offered = [draft for draft in job.drafts if draft.evidence or draft is job.drafts[-1]]
-    # Taking a checked change back would be green, but it is not what was asked for.
-    conflicted = {draft.tree.id for draft in offered if draft.conflicts}
-    changed = [draft for draft in offered if draft.tree.id not in (job.base.id, *conflicted)]
-    # A repair of what is on the branch competes with leaving that as it is.
-    repairs = job.task.mode == "fix" or (job.recheck and job.first.id == job.base.id)
-    draft = best(changed if changed and not repairs else job.drafts)
+    draft = _to_deliver(job)
     with recorded(run):
         if draft.evidence and not run.cancelled:
             tested = job.tools.workspace.tree(draft.evidence.tree)
@@ -180,9 +199,29 @@ def _finish(job: Job) -> None:
         job.note("The model took this change back in the end. It is kept for you to judge.")
         if not run.diagnosis and latest.words.summary != run.summary:
             run.diagnosis = latest.words.summary
+    elif latest.tree.id not in (draft.tree.id, job.base.id):
+        why = "fared worse than what came before" if latest.evidence else "could not be checked"
+        job.note(f"The model's last edits are left out, as they {why}.")
     run.wants_merge = latest.halt == "merge"
     if not run.problem:
         run.outcome = "asked" if draft.halt == "questions" and not run.patch else _outcome(run)
+
+
+def _to_deliver(job: Job) -> Draft:
+    latest = job.drafts[-1]
+    # What the model tried out and replaced before any check was never its answer.
+    offered = [draft for draft in job.drafts if draft.evidence or draft is latest]
+    # Taking a checked change back would be green, but it is not what was asked for.
+    conflicted = {draft.tree.id for draft in offered if draft.conflicts}
+    changed = [draft for draft in offered if draft.tree.id not in (job.base.id, *conflicted)]
+    # A repair of what is on the branch competes with leaving that as it is.
+    repairs = job.task.mode == "fix" or (job.recheck and job.first.id == job.base.id)
+    draft = best(changed if changed and not repairs else job.drafts)
+    # Edits whose check never ended give way only to a change of the model's that needs no repair.
+    untried = latest.tree.id not in (job.base.id, *(d.tree.id for d in offered if d.evidence))
+    if untried and not conflicted and (draft.needs_repair or draft.tree.id == job.first.id):
+        return latest
+    return draft
 
 
 def _record(job: Job, draft: Draft) -> None:

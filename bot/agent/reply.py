@@ -19,6 +19,7 @@ QUESTIONS = "questions"
 ENVIRONMENT = "environment"
 APPROVAL = "no objections"
 ALL_CLEAR = "nothing to clarify"
+WITHDRAWAL = "The rejected hunks are not needed."
 
 TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
 ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
@@ -56,6 +57,8 @@ class Response:
     """Its title is `# Environment`."""
     approves: bool
     all_clear: bool
+    withdraws: bool
+    """It gives up the rejected hunks of earlier replies."""
     items: tuple[str, ...]
     commands: dict[str, str]
     """A new project's `setup` and `test`."""
@@ -134,7 +137,10 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
     cut_off = reply.stop != "done"
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
     prose = MENDS.sub("", parsed.prose)
-    prose = (ANSWER.sub("", prose) if threads else prose).strip()
+    prose = ANSWER.sub("", prose) if threads else prose
+    said = prose.split("\n")
+    kept = [line for line in said if _plain(line) != _plain(WITHDRAWAL)]
+    prose = "\n".join(kept).strip()
     lines = prose.split("\n")
     whole = [block for block in parsed.blocks if block.closed or not cut_off]
     title, summary = _titled(prose)
@@ -152,6 +158,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         blames_environment=_plain(title) == ENVIRONMENT,
         approves=verdict == APPROVAL,
         all_clear=verdict == ALL_CLEAR,
+        withdraws=kept != said,
         items=items,
         commands={name.lower(): command for name, command in COMMAND.findall(prose)},
         mends=_mends(parsed.prose),

@@ -174,7 +174,10 @@ def _differences(before: str, after: str) -> str:
 
 
 def _cut(output: str, room: int, remedy: str) -> str:
-    """The start and the end. The remedy may have a place for the first line that was cut."""
+    """The start and the end. The remedy may have a place for the first line that was cut.
+
+    The sandbox may have cut the output before, so the count is a lower bound.
+    """
     if len(output) <= room:
         return output
     head, tail = output[: room * 2 // 3], output[-(room // 3) :]
@@ -183,4 +186,4 @@ def _cut(output: str, room: int, remedy: str) -> str:
     line = head.count("\n") + 1 + (output[len(head)] == "\n")
     left_out = len(output) - len(head) - len(tail)
     how = remedy.format(line)
-    return f"{head}\n[{left_out:,} characters are cut here. To see them, {how}.]\n{tail}"
+    return f"{head}\n[At least {left_out:,} characters are cut here. To see them, {how}.]\n{tail}"

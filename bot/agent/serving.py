@@ -8,7 +8,7 @@ from bot.agent.draft import Draft
 from bot.agent.job import Job
 from bot.agent.placing import refusals, rejections, some, take_written
 from bot.agent.prompts import join, tagged
-from bot.agent.reply import Response, Script
+from bot.agent.reply import WITHDRAWAL, Response, Script
 from bot.agent.running import MAX_OUTPUT, run_script
 from bot.config import Role
 from bot.context import look_up
@@ -19,6 +19,10 @@ MAX_SCRIPTS = 10
 MAX_SCRIPT_BYTES = 100_000
 """Linux takes no argument much longer."""
 CHARACTERS_PER_TOKEN = 3
+RESEND = (
+    "Send each rejected hunk again, corrected. If you do the rest another way, or no longer want "
+    f"them, give your final reply this line of its own: {WITHDRAWAL}"
+)
 
 
 class Unfinished(ModelError):
@@ -37,7 +41,9 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
     chat.must_finish = chat.repeats((draft.tree.id, unplaced, reply.lookups, reply.scripts))
     scripts = reply.scripts[:MAX_SCRIPTS]
     tokens = chat.space() // (len(scripts) + bool(reply.lookups))
-    results = [rejections(draft), refusals(draft.missing)] if reply.has_edits and chat.edits else []
+    results = []
+    if reply.has_edits and chat.edits:
+        results = [rejections(draft), RESEND if draft.rejected else "", refusals(draft.missing)]
     commands_before = len(job.run.commands)
     for script in scripts:
         draft, report = _run(job, chat, draft, script, tokens * CHARACTERS_PER_TOKEN)

@@ -21,6 +21,12 @@ _RANGE = re.compile(
     (?P<to> \ ?(?:[-\u2013:,]|\.\.|to)\ ?L? (?P<last>\d{1,9}|end)? )? \)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DECLARATION = re.compile(
+    r"""(?:(?:export|default|pub|public|private|static|abstract|async|class|def|function|func|fn
+    |method|interface|type|struct|enum|trait|module|const|let|var)\ +)*
+    (?P<name>[^\s(]+?) \ *(?:\(.*|[:{])?""",
+    re.VERBOSE,
+)
 _BASIC = re.compile(r"(?P<text>[+?{}()])|\\(?P<operator>[+?{}])|\\.")
 _GREP_OPTIONS = "iFEPwnrRHIe:A:B:C:", ["include=", "skip="]
 
@@ -118,8 +124,14 @@ def _parse(line: str) -> Lookup | None:
         return Lookup("search", _unquoted(rest))
     rest = _unquoted(re.sub(r"\s+(#|//) .*", "", rest))
     if verb == "define":
-        return Lookup("define", rest.removesuffix("()"))
+        return Lookup("define", _defined_name(rest))
     return _read(rest)
+
+
+def _defined_name(text: str) -> str:
+    """It may be written as it is declared, as in `class Cart(Base):`."""
+    found = _DECLARATION.fullmatch(text)
+    return found["name"] if found else text
 
 
 def _from_basic(found: re.Match[str]) -> str:

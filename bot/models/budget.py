@@ -1,7 +1,8 @@
 """What is left of a run's budget, and the largest call that it surely covers."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate
 
 from bot.config import Price
 from bot.errors import OverBudget
@@ -39,10 +40,10 @@ class Allowance:
     def dollars_left(self, model: str) -> float | None:
         return self._left(model) if self._priced(model) else None
 
-    def covers(self, model: str, tokens: int, calls: int, reply: int = USUAL_REPLY) -> bool:
+    def covers(self, model: str, tokens: int, replies: Sequence[int]) -> bool:
         """Each call's prompt holds the replies before it."""
-        prompts = (int(tokens * MARGIN) + earlier * reply for earlier in range(calls))
-        return sum(self._worst(model, prompt, reply) for prompt in prompts) <= self._left(model)
+        calls = zip(accumulate(replies[:-1], initial=int(tokens * MARGIN)), replies, strict=True)
+        return sum(self._worst(model, *call) for call in calls) <= self._left(model)
 
     def output_cap(self, model: str, prompt: int, wanted: int) -> int:
         """The most reply tokens, up to `wanted`, that cannot take the run past its budget."""

@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 from bot.config import Effort, Price
 from bot.errors import ContextOverflow, EmptyReply, ModelError, OverBudget
-from bot.models.budget import TOKEN_CEILING, Allowance
+from bot.models.budget import TOKEN_CEILING, USUAL_REPLY, Allowance
 from bot.models.faults import Busy, CannotSee, Declined
 from bot.models.prices import cost, is_estimated, window
 from bot.models.protocol import Message, Model, Reply, Request, prompt_tokens, text_tokens
@@ -67,9 +67,9 @@ class Meter:
         """US dollars, or None for a model that runs under the token ceiling."""
         return self._allowance.dollars_left(name)
 
-    def affords(self, name: str, tokens: int, calls: int = 2) -> bool:
-        """Whether so many calls are surely covered, if the first one's prompt has `tokens`."""
-        return self._allowance.covers(name, tokens + self._learnt(name).undercount, calls)
+    def affords(self, name: str, tokens: int, replies: Sequence[int] = (USUAL_REPLY,)) -> bool:
+        """Whether a call for each reply is surely covered, if the first prompt has `tokens`."""
+        return self._allowance.covers(name, tokens + self._learnt(name).undercount, replies)
 
     def ask(
         self,
@@ -128,7 +128,7 @@ class Meter:
 
     def _covers(self, name: str, request: Request, reply: int) -> bool:
         prompt = prompt_tokens(request) + self._learnt(name).undercount
-        return self._allowance.covers(name, prompt, calls=1, reply=reply)
+        return self._allowance.covers(name, prompt, [reply])
 
     def _ease(self, name: str, role: str, request: Request, cap_is_fixed: bool) -> None:
         """Thinking filled the cap. From here on, the model gets less effort and more room."""

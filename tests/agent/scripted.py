@@ -86,7 +86,10 @@ class MemoryWorkspace:
 
 @dataclass
 class ScriptedChecks:
-    """Judges the shop's `total` by its text, as the shop's tests would by running it."""
+    """Judges the shop's `total` by its text, as the shop's tests would by running it.
+
+    Its sandbox fails on a tree that has `crash.txt`.
+    """
 
     has_tests: bool
 
@@ -100,6 +103,8 @@ class ScriptedChecks:
         return None
 
     def check(self, tree, mends=()):
+        if tree.entry("crash.txt"):
+            raise SandboxError("The sandbox did not start.", "Try again.")
         if not self.has_tests:
             return tree, Evidence(verdict="untested", tree=tree.id)
         cart, failures = tree.text("cart.py"), []

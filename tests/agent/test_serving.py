@@ -375,7 +375,7 @@ def test_turns_are_bounded_by_the_money_and_the_last_is_announced():
 
 
 def test_a_model_that_asks_past_its_last_turn_still_delivers_its_edits():
-    probing = costing(FIX + run_block("count 1"), 0.42)
+    probing = costing(FIX + run_block("count 1"), 0.44)
     run, model = play(probing, run_block("count 2"), DONE, shell=True, budget=0.5)
 
     assert (run.outcome, len(model.requests)) == ("passed", 2)

@@ -212,6 +212,8 @@ DEFINING = {
         ("Cart.total()", [(2, 4)]),
         ("Bill.total", [(3, 5)]),
         ("shop.cart.Cart", [(1, 4)]),
+        ("class Cart", [(1, 4)]),
+        ("export default class Cart(Base):", [(1, 4)]),
         ("tot", []),
     ],
 )
