@@ -14,6 +14,7 @@ from bot.agent.serving import serve
 from bot.checks import feedback
 from bot.context import pointed_at
 from bot.errors import EmptyReply
+from bot.run import Verdict
 from bot.text.outbound import code
 
 CONTINUATIONS = 4
@@ -31,7 +32,8 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
         if wrong:  # Its words must outlive a second try that comes to nothing.
             job.keep(replace(attempt, diagnosis=reply.summary))
         reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
-        attempt, reply = _exchange(job, chat, draft.unchecked(), reminder)
+        again = _without_withdrawn(job, draft.unchecked(), reply, draft.rejected)
+        attempt, reply = _exchange(job, chat, again, reminder)
     if wrong and not attempt.edited:
         attempt = replace(attempt, words=replace(attempt.words, stands_by=draft.syntax_errors))
     # A question, or what is said in place of edits, is posted even if it is not the summary.
@@ -76,7 +78,8 @@ def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | Non
 
 def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, Response]:
     """Takes one reply, and asks for the rest of it if it was cut off."""
-    draft = take_edits(job, _without_withdrawn(job, draft, reply), reply, chat.shown)
+    earlier = draft.rejected
+    draft = _without_withdrawn(job, take_edits(job, draft, reply, chat.shown), reply, earlier)
     draft = job.keep(_described(job, draft, reply))
     for _ in range(0 if job.task.lite else CONTINUATIONS):
         if not reply.cut_off:
@@ -95,9 +98,9 @@ def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[D
     return draft, reply
 
 
-def _without_withdrawn(job: Job, draft: Draft, reply: Response) -> Draft:
+def _without_withdrawn(job: Job, draft: Draft, reply: Response, earlier: list[Verdict]) -> Draft:
     """Only a final reply withdraws hunks, as a script that is to replace them may yet fail."""
-    hunks = [verdict for verdict in draft.rejected if verdict != UNWRITTEN]
+    hunks = [v for v in draft.rejected if v != UNWRITTEN and any(v is old for old in earlier)]
     is_final = not (reply.wants_more or reply.cut_off)
     if not (reply.withdraws and is_final and hunks and draft.tree.id != job.first.id):
         return draft

@@ -137,6 +137,9 @@ def test_an_answer_outlives_a_second_try_that_comes_to_nothing():
     [
         ([FIX + INVENTED, f"The README is right.\n\n{WITHDRAWAL}"], "passed"),
         ([INVENTED + run_block("write README.md new", "keep"), f"{DONE}\n{WITHDRAWAL}"], "passed"),
+        ([INVENTED, f"{WITHDRAWAL}\n{FIX}"], "passed"),
+        ([FIX + INVENTED, f"Why change it?\n{WITHDRAWAL}", "No change is needed."], "passed"),
+        ([FIX + INVENTED, f"{WITHDRAWAL}\n{INVENTED}"], "partial"),
         ([FIX + INVENTED, "The README is right."], "partial"),
         ([FIX + INVENTED, f"{WITHDRAWAL}\n{run_block('hang', 'keep')}", "It hangs."], "partial"),
         ([f"{WITHDRAWAL}\n{FIX}{INVENTED}", "So be it."], "partial"),
