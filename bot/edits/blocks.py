@@ -11,7 +11,7 @@ REQUESTS = (*AWAIT_ANSWER, "merge", "template", "description")
 """Blocks that are meant for gpte itself. Whatever they hold, they are neither edits nor prose."""
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}(?=[^`]*$)|~{3,}(?=[^~]*$))(.*)")
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *['"\\]?([A-Za-z_]\w*)""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *(?:'([^']+)'|"([^"]+)"|\\?([A-Za-z_][\w.-]*))""")
 
 SEARCH = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?(?:SEARCH|ORIGINAL)>?\s*$", re.IGNORECASE)
 REPLACE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?(?:REPLACE|UPDATED)\s*$", re.IGNORECASE)
@@ -84,7 +84,7 @@ def _end_past_inner_blocks(lines: Sequence[str], start: int, fence: Fence) -> in
         elif fence.rivals(other):
             inner = not inner
         elif fence.language == "run" and (found := _HERE_DOCUMENT.search(line)):
-            delimiter = found[1]
+            delimiter = found[1] or found[2] or found[3]
     return None
 
 
