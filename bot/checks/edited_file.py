@@ -1,0 +1,118 @@
+"""The tests, groups and words of one changed file, before the change and after it."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from bot.checks.change import FileChange, Function, functions, split_tests
+from bot.project.definitions import definitions
+from bot.project.paths import is_test
+
+_QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
+_BLANK = re.compile(r"%\w?|\$(?:\{.*?\}|[\w.]*)")
+_EXAMPLES = re.compile(r"""(?m)>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3})).*)*|^[ \t]*//[/!].*""")
+"""Python's doctests with what they print, and the comments in which Rust's stand."""
+
+
+class EditedFile:
+    """It is read only as far as it is asked about."""
+
+    def __init__(self, change: FileChange) -> None:
+        self.path, self.deleted = change.path, change.new is None
+        self.old, self.new = change.old or "", change.new or ""
+        self._old_tests = split_tests(self.path, self.old)[1]
+        self._new_tests = split_tests(self.path, self.new)[1]
+        self.holds_tests = is_test(self.path) or self._old_tests != self._new_tests
+
+    @cached_property
+    def functions_before(self) -> dict[str, Function]:
+        return functions(self.path, self._old_tests)
+
+    @cached_property
+    def tests_before(self) -> list[str]:
+        return [name for name, function in self.functions_before.items() if function.is_test]
+
+    @cached_property
+    def loses_lines(self) -> bool:
+        return bool(Counter(self.old.split("\n")) - Counter(self.new.split("\n")))
+
+    @cached_property
+    def edits_examples(self) -> bool:
+        return _EXAMPLES.findall(self.old) != _EXAMPLES.findall(self.new)
+
+    @cached_property
+    def is_rearranged(self) -> bool:
+        types = [d.name for d in definitions(self.path, self.old.encode()) if d.defines == "type"]
+        names = (*types, *self.tests_before)
+        focused = self.new.count(".only") > self.old.count(".only")
+        return focused or any(self.defined_after[n] != self.defined_before[n] for n in names)
+
+    @cached_property
+    def functions_after(self) -> dict[str, Function]:
+        return functions(self.path, self._new_tests)
+
+    @cached_property
+    def defined_before(self) -> Counter[str]:
+        return Counter(found.name for found in definitions(self.path, self.old.encode()))
+
+    @cached_property
+    def defined_after(self) -> Counter[str]:
+        return Counter(found.name for found in definitions(self.path, self.new.encode()))
+
+    @cached_property
+    def names_before(self) -> Counter[str]:
+        """Definitions, and all that may be the title of a test or of a group."""
+        return self.defined_before | _groups(self.path, self.old)
+
+    @cached_property
+    def names_after(self) -> Counter[str]:
+        return self.defined_after | _groups(self.path, self.new)
+
+    @cached_property
+    def _words_dropped(self) -> Counter[str]:
+        old, new = f"{self.path} {self.old}", "" if self.deleted else f"{self.path} {self.new}"
+        return Counter(re.findall(r"[^\W_]+", old)) - Counter(re.findall(r"[^\W_]+", new))
+
+    def undeclares(self, title: str) -> bool:
+        return self.names_after[title] < self.names_before[title]
+
+    def forgets(self, word: str) -> bool:
+        """For a group that takes its title from a name in the code."""
+        return word in self.old and word not in self.new
+
+    @cached_property
+    def loses_template(self) -> bool:
+        """Whether a title with a blank to fill in, such as `adds %s`, is reworded or gone."""
+        return any(map(_BLANK.search, self.names_before - self.names_after))
+
+    def redeclares(self, title: str) -> bool:
+        return self.defined_after[title] > self.defined_before[title] > 0
+
+    def is_edited(self, title: str) -> bool:
+        """A namesake in a new class leaves the old test as it is."""
+        old, new = self.functions_before.get(title), self.functions_after.get(title)
+        return bool(old and new and old != new) and not self.redeclares(title)
+
+    def shrinks(self, title: str) -> bool:
+        old, new = self.functions_before.get(title), self.functions_after.get(title)
+        return bool(old and new and Counter(old.lines) - Counter(new.lines))
+
+    def drops(self, value: str) -> bool:
+        # Go writes a subtest's spaces as underscores.
+        words = re.findall(r"[^\W_]+", value)
+        return bool(words) and all(self._words_dropped[word] for word in words)
+
+
+def _groups(path: str, text: str) -> Counter[str]:
+    if path.endswith(".rs"):
+        return Counter(re.findall(r"\bmod (\w+) *\{", text))
+    if path.endswith((".py", ".go")):  # Their tests are named by definitions alone.
+        return Counter()
+    return Counter(re.sub(r"\\(.)", r"\1", found[2]) for found in _QUOTED.finditer(text))
+
+
+def template_words(path: str, text: str, words: set[str]) -> set[str]:
+    """Those of a title's `words` that every row shares, as in `adds %s`."""
+    templates = (_BLANK.sub(" ", title) for title in _groups(path, text) if _BLANK.search(title))
+    fixed = (set(re.findall(r"\w+", template)) for template in templates)
+    return max((found for found in fixed if found < words), key=len, default=set())
