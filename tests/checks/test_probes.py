@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from bot.checks import probing
 from bot.checks.probing import FOLDER, PRELUDE, Selection, install_probes, read_probes
 from tests.checks.dialects import DIALECTS, Shop, Spec
 from tests.checks.projects import host_env
@@ -188,3 +190,20 @@ unittest.TextTestRunner().run(Parallel())
     only = Selection(frozenset({("run.py", "test_b")}))
     _, sessions = probe(tmp_path, {"run.py": text}, "python run.py", only=only)
     assert list(results(sessions)) == ["b"]
+
+
+def test_a_failure_in_one_of_djangos_workers_can_be_sent_back():
+    script = """
+import pickle, unittest, gpte_unittest, copyreg, sys, types
+copyreg.pickle(types.TracebackType, gpte_unittest.reduce_traceback)
+def setUp(): 1 / 0
+try: setUp()
+except Exception: error = pickle.loads(pickle.dumps(sys.exc_info()))
+result = unittest.TestResult()
+result.addError(unittest.FunctionTestCase(setUp), error)
+print(gpte_unittest.was_setting_up(error), result.errors[0][1])
+"""
+    folder = Path(probing.__file__).with_name("probes") / "python"
+    said = subprocess.check_output([sys.executable, "-Bc", script], cwd=folder, text=True)
+    assert said.startswith("True Traceback")
+    assert "line 4, in setUp" in said

@@ -1,7 +1,9 @@
 """Reports each test that unittest's runner runs, which is also Django's."""
 
+import copyreg
 import sys
 import traceback
+from types import SimpleNamespace, TracebackType
 
 from gpte_report import Report
 
@@ -17,6 +19,9 @@ def attach(module):
             return run(runner, suite)
         make_result = runner._makeResult
         runner._makeResult = lambda: listen(make_result(), report)
+        if hasattr(suite, "subsuites"):
+            # Without tblib, Django's `--parallel` crashes at the first failure, and names no test.
+            copyreg.pickle(TracebackType, reduce_traceback)
         if report.selects:
             select(suite, report)
         if report.keeps_going:
@@ -105,6 +110,18 @@ def select(suite, report):
         if not titles or report.wants(file, titles[-1]):
             kept.append(test)
     suite._tests = kept
+
+
+def reduce_traceback(trace):
+    """Pickles as much of it as `unittest` and `traceback` read to print it."""
+    code = trace.tb_frame.f_code
+    frame = SimpleNamespace(
+        f_code=SimpleNamespace(co_filename=code.co_filename, co_name=code.co_name),
+        f_globals={"__unittest": True} if "__unittest" in trace.tb_frame.f_globals else {},
+        f_locals={},
+    )
+    facts = {"tb_frame": frame, "tb_lineno": trace.tb_lineno, "tb_next": trace.tb_next}
+    return SimpleNamespace, (), dict(facts, tb_lasti=-1)
 
 
 def was_setting_up(error):
