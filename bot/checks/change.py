@@ -1,5 +1,6 @@
 """A change between two trees, file by file, as text."""
 
+import os
 import re
 from dataclasses import dataclass
 from itertools import groupby
@@ -66,6 +67,13 @@ def file_changes(workspace: Workspace, before: GitTree, after: GitTree) -> list[
         removed = tuple(line.value.strip() for line in lines if line.is_removed)
         found.append(FileChange(path, old.get(path), new.get(path), added, removed, spans))
     return found
+
+
+def renames(workspace: Workspace, before: GitTree, after: GitTree) -> list[tuple[str, str]]:
+    """The old and new path of each file that git takes to have moved."""
+    words = ("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status")
+    fields = os.fsdecode(workspace.git(*words, before.id, after.id)).split("\0")
+    return list(zip(fields[1::3], fields[2::3], strict=True))
 
 
 def split_tests(path: str, text: str) -> tuple[str, str]:

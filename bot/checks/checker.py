@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal, Self
 
 from bot.checks import undoing
-from bot.checks.change import file_changes
+from bot.checks.change import file_changes, renames
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
@@ -261,17 +261,19 @@ class Checker:
 
     def _style(self, settled: _Settled, facts: dict[str, object]) -> list[Judgement]:
         """Puts what it measures in `facts`."""
+        tree = settled.tree
         results: dict[Step, Measured] = {"format": settled.format} if settled.format else {}
         if self._config.lint:
             self._progress(f"Running {self._config.lint}")
-            self._open().make_ready(settled.tree)  # The base branch may have been set up since.
-            results["lint"] = self._open().lint(self._config.lint, settled.tree)
+            self._open().make_ready(tree)  # The base branch may have been set up since.
+            results["lint"] = self._open().lint(self._config.lint, tree)
         judgements = []
         for step, measured in results.items():
             base = partial(self._on_origin, measured.check.command)
             strict = self._task.mode == "fix"
+            moved = [] if measured.green else renames(self._workspace, self._origin, tree)
             judgement = judge_style(
-                step, measured, base, settled.tree, strict=strict, folder=self._folder
+                step, measured, base, tree, strict=strict, folder=self._folder, renames=moved
             )
             facts[step] = measured.check.model_copy(update={"failures": judgement.problems})
             judgements.append(judgement)

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from bot.checks.measurement import Measured, is_one_program
@@ -21,10 +21,15 @@ _CRASH = re.compile(
 )
 _LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S|\S+\.\w+ \w+ +━+")
 _ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
+_ANNOTATION = re.compile(r"::(?:error|warning|notice) (?:.*?,)?file=([^,:]+)(.*?)::(.*)")
+"""A command to GitHub Actions, as ruff's `--output-format github` prints."""
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
-_WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|.*\.{3}Failed$")
-"""A formatter's complaint of a whole file, or a failed hook of pre-commit."""
+_WITHOUT_A_LINE = re.compile(
+    r"(?i)would reformat|\[warn\] \S+$|.*\.{3}Failed$|\S+\.\w+: error|error: failed to "
+)
+"""A complaint of a whole file, or a failed hook of pre-commit."""
+_TOTAL = re.compile(r"(?m)^(?:Found |✖ )?(\d{1,9}) (?:errors?|problems?|issues?)\b")
 _CUT = re.compile(r"(?m)^\[[\d,]+ bytes left out\]$|^Diagnostics not shown: ")
 """The sandbox keeps only the ends of a long output, and Biome shows only its first problems."""
 _SUMMARY = re.compile(
@@ -40,10 +45,12 @@ def judge_style(
     *,
     strict: bool,
     folder: str = "",
+    renames: Collection[tuple[str, str]] = (),
 ) -> Judgement:
     """Only the problems that the base lacks count, unless `strict`.
 
     `base` runs the same command on the base branch. It gives None if that cannot be done.
+    `renames` are the old and new paths of the files that have moved since.
     """
     check = after.check
     if check.status == "passed":
@@ -74,13 +81,17 @@ def judge_style(
                 "needs in `setup`, or show it with `sandbox.paths`.",
             )
         if not strict:
-            found = new_problems(after.output, old.output)
-        if _CUT.search(old.output) or (not found and _CUT.search(after.output)):
+            inside = [(_within(folder, was), _within(folder, now)) for was, now in renames]
+            found = new_problems(after.output, old.output, inside)
+        if _is_cut(old.output) or (not found and _is_cut(after.output)):
             return Judgement(
                 "untested",
                 f"{command} finds more problems than can be read, so old ones cannot be told from "
                 f"new ones. Mend the old ones, or have `{step}` list them all, each on one line.",
             )
+        if not found and _total(after.output) > _total(old.output) > 0:
+            reason = f"{command} counts more problems than it does without this change."
+            return Judgement("failing", reason, blamed=(step,))
         if not found and not is_one_program(_behind_script(check.command, tree, folder)):
             return Judgement(
                 "untested",
@@ -92,6 +103,26 @@ def judge_style(
     kept = tuple(found[:MAX_PROBLEMS])
     names = tuple(f"{step}: {problem}" for problem in kept)
     return Judgement("failing", f"{command} fails.", names, blamed=(step,), problems=kept)
+
+
+def _within(folder: str, path: str) -> str:
+    return path.removeprefix(f"{folder}/")
+
+
+def _is_cut(output: str) -> bool:
+    """In an unknown layout, such as JSON, one long line may hold any number of problems."""
+    lines = output.split("\n")
+    is_long = any(len(line) > MAX_LINE for line in lines)
+    return bool(_CUT.search(output)) or (is_long and not any(_located(_shortened(output))))
+
+
+def _total(output: str) -> int:
+    """The tool's own count, which also has the problems whose lines are not understood."""
+    return sum(map(int, _TOTAL.findall(output)))
+
+
+def _shortened(output: str) -> list[str]:
+    return [line[:MAX_LINE].rstrip() for line in output.split("\n") if line.strip()]
 
 
 def _behind_script(command: str, tree: Tree, folder: str) -> str:
@@ -112,14 +143,14 @@ def _names_files(output: str, tree: Tree) -> bool:
     """Whether the tool complains of the project's files, rather than of its own troubles."""
     if _CRASH.search(output):
         return False
-    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n")]
+    lines = _shortened(output)
     # A tool that only lists files puts little else on their lines.
     listing = [line for line in lines if len(line.split()) <= 3]
     words = re.findall(r"[\w.-]+", "\n".join([*_located(lines), *listing]))
     return not {path.rpartition("/")[2] for path in tree.paths()}.isdisjoint(words)
 
 
-def new_problems(after: str, before: str) -> list[str]:
+def new_problems(after: str, before: str, renames: Collection[tuple[str, str]] = ()) -> list[str]:
     """Line numbers are left out of the comparison, since an edit moves old problems about."""
     old = Counter(map(_without_numbers, problems(before)))
     found = problems(after)
@@ -131,12 +162,21 @@ def new_problems(after: str, before: str) -> list[str]:
         old[key] -= 1
         if old[key] < 0:
             new.add(index)
-    return [found[index] for index in sorted(new)]
+    return [found[index] for index in sorted(new) if not _came_along(found[index], old, renames)]
+
+
+def _came_along(problem: str, old: Counter[str], renames: Collection[tuple[str, str]]) -> bool:
+    """Whether its file had it under an earlier name. If so, it is taken from the `old` ones."""
+    for key in (_without_numbers(problem.replace(now, was)) for was, now in renames):
+        if old[key] > 0:
+            old[key] -= 1
+            return True
+    return False
 
 
 def problems(output: str) -> list[str]:
     """One line for each. In an unknown layout, each line that is not a summary is one."""
-    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n") if line.strip()]
+    lines = _shortened(output)
     located = list(_located(lines))
     files = [line for line in lines if _WITHOUT_A_LINE.match(line)]
     if located:
@@ -151,6 +191,9 @@ def _located(lines: list[str]) -> Iterator[str]:
             yield f"{found[1]}: {heading}"
         elif found := _UNDER_A_FILE.fullmatch(line):
             yield f"{heading}:{found[1]}: {' '.join(found[2].split())}"
+        elif found := _ANNOTATION.fullmatch(line):
+            number = re.search(r",line=(\d+)", found[2])
+            yield f"{found[1]}:{number[1] if number else 1}: {found[3].partition('%0A')[0]}"
         elif _LOCATED.fullmatch(line):
             yield line
         elif not line.startswith(" "):

@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from bot.checks.change import renames
 from bot.checks.lint import judge_style, new_problems
 from bot.checks.measurement import read_result
 from bot.sandbox import Result
+from bot.tree import File
 from bot.workspace import Workspace
 
 
@@ -83,3 +85,45 @@ def test_problems_are_compared_only_between_whole_reports(repo, before, after, v
     judgement = judge_style("lint", new, lambda: old, tree, strict=False)
     assert (judgement.verdict, judgement.excused) == (verdict, ())
     assert words in judgement.reason
+
+
+ANNOTATION = "::error title=ruff (F401),file=/p/a.py,line=1,col=8::a.py:1:8: F401 `os` unused\n"
+ONE_LINE = json.dumps([{"file": "a.py"}] * 100, separators=(",", ":"))
+ONE_ERROR = OLD + "Found 1 error.\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (ANNOTATION, ANNOTATION.replace("1", "7").replace("F407", "F401"), "passed"),
+        (ANNOTATION, ANNOTATION + ANNOTATION.replace("`os`", "`re`"), "failing"),
+        (ONE_LINE, ONE_LINE + "more", "untested"),
+        (OLD + " " + "x" * 2000, OLD + " " + "x" * 2000, "passed"),
+        (OLD, OLD + "b.py: error: Duplicate module\n", "failing"),
+        (ONE_ERROR, OLD + "bin/my tool:1:1: F821 x\nFound 2 errors.\n", "failing"),
+        (NEW + OLD + "Found 2 errors.\n", ONE_ERROR, "passed"),
+    ],
+)
+def test_a_new_problem_counts_in_any_layout(repo, before, after, verdict):
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": ""}))
+    old, new = (read_result("linter", Result(1, output), 0) for output in (before, after))
+    assert judge_style("lint", new, lambda: old, tree, strict=False).verdict == verdict
+
+
+def test_old_problems_go_with_a_file_that_is_renamed(repo):
+    files = {"web/a.py": "import os\n", "web/pkg/a.py": "import os  # Too.\n"}
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files))
+    after = workspace.change(before, {"web/a.py": None, "web/b.py": File(b"import os\n")})
+    moved, kept = OLD.replace("a.py", "b.py"), f"pkg/{OLD}"
+
+    def failures(output):
+        old, new = (read_result("linter", Result(1, text), 0) for text in (OLD + kept, output))
+        found = renames(workspace, before, after)
+        return judge_style(
+            "lint", new, lambda: old, after, strict=False, folder="web", renames=found
+        ).problems
+
+    assert failures(moved + kept) == ()
+    assert failures(moved + moved + kept) == (moved.strip(),)
+    assert failures(moved + kept + f"pkg/{moved}") == (f"pkg/{moved.strip()}",)
