@@ -236,6 +236,8 @@ class Evidence(Frozen):
     format: Check | None = None
     lint: Check | None = None
     before: Check | None = None
+    partial_before: bool = False
+    """The tree before the change may have tests that no run of it reported."""
     alone: Check | None = None
     """The changed tests without the rest of the change."""
     after: Check | None = None

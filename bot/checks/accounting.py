@@ -78,7 +78,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         lost=(*skipped, *_without(gone, removed), *astray, *_without(fewer, thinned)),
         removed=(*_without(removed, astray), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
-        unreached=(*idle, *unseen) if before and not before.tried_all else (),
+        unreached=(*idle, *unseen) if not (before and before.tried_all) else (),
         mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),
         own=tuple(own),
         fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
@@ -191,8 +191,8 @@ def _fewer_subtests(before: SuiteRun, after: SuiteRun, gone: Sequence[Case]) -> 
 
 def _removed_unseen(before: SuiteRun | None, diff: DiffOfTests) -> list[Case]:
     """Where the earlier run did not name them, only the diff can name the tests that it removes."""
-    if not before or (before.tried_all and before.check.passed and not before.unnamed.passed):
+    if before and before.tried_all and before.check.passed and not before.unnamed.passed:
         return []
-    named = {case.title for case in before.cases}
+    named = {case.title for case in before.cases} if before else set()
     titles = [title for title in diff.removed_titles if title not in named]
     return [Case(title, "passed", titles=(title,)) for title in titles]

@@ -251,6 +251,7 @@ class Checker:
         facts |= {
             "after": found.after.check,
             "quick": found.quick,
+            "partial_before": examiner.is_base_partial,
             "removed": labels(found.account.removed),
             "removed_count": len(found.account.removed),
             "mended": labels(found.account.mended),

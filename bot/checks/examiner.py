@@ -1,7 +1,7 @@
 """Decides which tests to run on which tree, so that the whole suite runs as seldom as it can."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.checks.accounting import Account, account
@@ -11,12 +11,14 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
+from bot.checks.reruns import mark_of, passes_in, passing, reconcile
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import Finding, undo_each
-from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_skips, judge_tests
+from bot.checks.unreached import judge_skips, judge_stand_in, leaves_tests_out, stand_in
+from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
 from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
 from bot.run import Hunks
@@ -56,6 +58,10 @@ class Examiner:
     def measure_before(self) -> None:
         self.baseline = self._measure_base(self._before)
 
+    @property
+    def is_base_partial(self) -> bool:
+        return leaves_tests_out(self.baseline, self._before)
+
     def examine(
         self, tree: GitTree, mends: Sequence[str], *, strict: bool, whole: bool
     ) -> Examination:
@@ -81,9 +87,9 @@ class Examiner:
             is_proven=lambda: bool(self.prove(tree).proven),
         )
         if judgement.verdict == "passed":
-            skips = self._try_skips(after, found, diff)
+            unreached = self._try_unreached(tree, found, diff)
             old_tests = self._count_old_tests(tree)
-            judgement = combine([judgement, skips, old_tests, self._try_build(tree)])
+            judgement = combine([judgement, unreached, old_tests, self._try_build(tree)])
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
@@ -93,11 +99,11 @@ class Examiner:
         """For a tree that was examined whole."""
         after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
         found = account(self.baseline, after, diff)
-        own = _passing(found.own)
-        proof = self._prove(tree, diff, own or _passing(found.fed))
+        own = passing(found.own)
+        proof = self._prove(tree, diff, own or passing(found.fed))
         if proof.proven is False and after.can_select and not found.mended:
             # A table outside any test may be what changed, and then an old test shows the bug.
-            near = [case for case in _passing(after.cases) if diff.is_near(case)]
+            near = [case for case in passing(after.cases) if diff.is_near(case)]
             further = self._prove(tree, diff, near)
             failed = further.alone.failures if further.alone else ()
             if proving := tuple(case for case in further.proving if case.label in failed):
@@ -134,7 +140,7 @@ class Examiner:
             return prove_by_counts(self.baseline, alone, after, diff)
 
         def passes_alike(test: Case) -> bool:
-            return not only or _mark(test, _passes(self._picked(tree, only))) is not None
+            return not only or mark_of(test, passes_in(self._picked(tree, only))) is not None
 
         return prove(self.baseline, alone, own, passes_alike) if own else Proof(alone.check)
 
@@ -142,16 +148,16 @@ class Examiner:
         """None if the change has no tests of its own, or if the runner cannot pick them out."""
         after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
         found = account(self.baseline, after, diff)
-        tests = _passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
+        tests = passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
         if not tests or not after.can_select:
             return None
-        tests += _passing([case for case in after.cases if diff.may_edit_doctest(case)])
+        tests += passing([case for case in after.cases if diff.may_edit_doctest(case)])
         self._progress("Undoing each hunk, to see whether the tests notice")
         self._runner.make_ready(tree)
         only = Selection.of(tests)
         control = self._picked(tree, only)
-        passes = _passes(control)
-        expected = {mark: test.function for test in tests if (mark := _mark(test, passes))}
+        passes = passes_in(control)
+        expected = {mark: test.function for test in tests if (mark := mark_of(test, passes))}
         if not expected:
             return None
         # The control finds its build in a cache. The whole run had to make one, as these will.
@@ -161,7 +167,7 @@ class Examiner:
             run = self._picked(undone, only, timeout=min(patience, left))
             if run.exit_code is None:
                 return "untried" if left < patience else "held"
-            missed = {expected[mark] for mark in expected.keys() - _passes(run)}
+            missed = {expected[mark] for mark in expected.keys() - passes_in(run)}
             if not missed:
                 return "loose"
             # Code that does not compile or load stops any test, whatever that test looks at.
@@ -171,10 +177,19 @@ class Examiner:
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
         return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
 
-    def _try_skips(self, after: SuiteRun, found: Account, diff: DiffOfTests) -> Judgement:
-        """A base that hangs or crashes halfway does not say whether it skips these tests too."""
+    def _try_unreached(self, tree: GitTree, found: Account, diff: DiffOfTests) -> Judgement:
+        """A base that hangs or crashes halfway does not say which tests it has, or skips."""
+        if not self.is_base_partial:
+            return Judgement()
+        after, base = self._whole_runs[tree.id], self.baseline
+        if subject := stand_in(self._workspace, self._before, tree, diff, self._command):
+            self._progress("Running the old tests with the change")
+            self._runner.make_ready(tree)
+            judgement = judge_stand_in(self._picked(subject, None), after, diff)
+            if judgement.verdict != "passed":
+                return judgement
         skipped = [case for case in found.unreached if case.status == "skipped"]
-        if not skipped or not (base := self.baseline):
+        if not skipped or not base:
             return Judgement()
         if after.can_select:
             self._progress("Running the skipped tests without the change")
@@ -256,26 +271,11 @@ class Examiner:
         """
         self._progress("Running the failed tests again")
         if suspects and run.can_select:
-            passes = _passes(self._picked(tree, Selection.of(suspects)))
-            if not any(_mark(case, passes) for case in suspects):
+            passes = passes_in(self._picked(tree, Selection.of(suspects)))
+            if not any(mark_of(case, passes) for case in suspects):
                 return run
         again = run_suite(self._runner, self._command, tree, keep_going=keep_going)
-        if again.exit_code is None:
-            return run
-        passed_first = {case.key for case in _passing(run.cases)}
-        passed_again = {case.key for case in _passing(again.cases)}
-        failing_again = {case.function for case in again.failures}
-        flaky = [case for case in again.failures if case.key in passed_first]
-        for case in run.failures:
-            if case.key in passed_again or case.function not in failing_again:
-                flaky.append(case)
-        flaky += [case for case in suspects if not case.fails and case.key in passed_again]
-        keys = {case.key for case in own}
-        if any(case.key in keys and case.fails for case in run.cases):
-            return run
-        flaky = [case for case in flaky if case.key not in keys]
-        unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
-        return replace(again, flaky=tuple(flaky), unsteady=unsteady)
+        return reconcile(run, again, suspects, own)
 
     def _quick(self, tree: GitTree, diff: DiffOfTests) -> Examination | None:
         if not self._last_failures:
@@ -322,22 +322,6 @@ class Examiner:
 
     def _diff(self, old: GitTree, new: GitTree) -> DiffOfTests:
         return DiffOfTests(file_changes(self._workspace, old, new), new)
-
-
-def _passing(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if case.status == "passed"]
-
-
-def _passes(run: SuiteRun) -> set[Hashable]:
-    """The cases that pass, and the functions of which none fails."""
-    passing = _passing(run.cases)
-    functions = {case.function for case in passing} - {case.function for case in run.failures}
-    return {*functions, *(case.key for case in passing)}
-
-
-def _mark(test: Case, passes: set[Hashable]) -> Hashable:
-    """What stands for it among `passes`, if anything. Its function first, as names may vary."""
-    return next((mark for mark in (test.function, test.key) if mark in passes), None)
 
 
 def _is_named(case: Case, mends: Sequence[str]) -> bool:

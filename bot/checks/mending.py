@@ -17,6 +17,8 @@ def is_unblocked(
 
     A test that was blocked by itself stands for no other. It has to pass under its own name.
     """
+    if diff.removed_titles:  # A new test must not stand in for the ones that could not start.
+        after = [case for case in after if case.title not in diff.added_titles]
     passing = [case for case in after if case.status == "passed"]
     if len(blocked.titles) == 1 and _ROOT_HOOK.match(blocked.title):
         return any(case.title not in diff.added_titles for case in passing)

@@ -54,7 +54,6 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
     deleted = [edit.path for edit in existing if _loses_tests(edit, now, change)]
     changed = [e.path for e in existing if e.path not in deleted and _weakens(e)]
     skipped = [e.path for e in change if adds_a_skip(e)]
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
     added = {
         name
         for edit in change
@@ -65,13 +64,18 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
         "existing tests were deleted": deleted,
         "an existing test was changed": changed,
         "tests were skipped": skipped,
-        "test configuration was changed": [e.path for e in change if _configures_tests(e, words)],
+        "test configuration was changed": settings_of_tests(change, commands),
         "CI configuration was changed": [edit.path for edit in change if _CI.match(edit.path)],
         "a migration drops a column or a table": [e.path for e in change if _drops_data(e)],
         "dependencies were added": sorted(added),
     }
     phrases = [f"{what} ({_list(names)})" for what, names in found.items() if names]
     return (*phrases, *_large_deletions(change))
+
+
+def settings_of_tests(change: Sequence[FileChange], commands: str) -> list[str]:
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    return [edit.path for edit in change if _configures_tests(edit, words)]
 
 
 def adds_a_skip(edit: FileChange) -> bool:

@@ -33,7 +33,12 @@ _NO_TESTS = re.compile(
     re.MULTILINE,
 )
 _GO_RAN_TESTS = re.compile(r"(?m)^ok  \t(?!.*\[no test)")
-_FAIL_FAST = re.compile(r"(unittest|manage\.py).* -f\b|--?failfast|--bail|(jest|mocha).* -b\b")
+_FAIL_FAST = re.compile(
+    r"(unittest|manage\.py).* -f\b|--?fail-?fast(?<!no-fail-fast)|--bail|(jest|mocha).* -b\b"
+    r"|--stop-on-|pytest.* (-[qvs]*x|--exitfirst)"
+)
+_BAIL_IN_SILENCE = ("mocha", "vitest")
+"""Their config may make them stop at a failure, and their output does not say so."""
 
 
 @dataclass(frozen=True)
@@ -93,18 +98,20 @@ class SuiteRun:
         if self.unfinished or self.exit_code is None:
             return False
         sources = {session.source for session in self.sessions if session.fails}
+        command = self.measured.check.command
+        if sources - {"probe"} and _FAIL_FAST.search(command):
+            return False
         if "output" not in sources:
             return self.exit_code == 0
-        command = self.measured.check.command
         runners = {session.runner for session in self.sessions}
         # Cargo leaves its remaining test programs out after a failure.
-        stops = _FAIL_FAST.search(command) or ("cargo" in runners and "no-fail-fast" not in command)
-        return is_one_program(command) and not stops
+        stops = "cargo" in runners and "no-fail-fast" not in command
+        return is_one_program(command) and not stops and runners.isdisjoint(_BAIL_IN_SILENCE)
 
     @property
     def tried_all(self) -> bool:
         """Whether it started every test and reached its end, or found that there are none."""
-        has_none = self.check.status == "not-run" and not self.unfinished
+        has_none = self.check.status == "not-run" and not (self.unfinished or self.measured.missing)
         began = all(case.titles and case.status != "blocked" for case in self.failures)
         return has_none or (self.reached_end and began)
 

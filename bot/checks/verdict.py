@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.checks.accounting import Account
-from bot.checks.cases import Case
+from bot.checks.cases import Case, RunnerSession
 from bot.checks.counting import shortfall
 from bot.checks.suite_run import SuiteRun, labels
 from bot.report.layout import count, name, names
@@ -87,7 +87,7 @@ def judge_tests(
         )
     removed = [case for case in account.unreached if case.status != "skipped"]
     if not judgement and removed and not account.mended and not is_proven():
-        judgement = _not_reached(removed, after, "removes or renames")
+        judgement = not_reached(removed, after, "removes or renames")
     return replace(judgement or Judgement(), excused=labels(old))
 
 
@@ -103,17 +103,6 @@ def judge_old_tests(before: SuiteRun, old_tests: SuiteRun) -> Judgement:
         f"{code(before.check.command)} only counts its passes, and {count(missing, 'test')} of "
         f"the base could not be seen to run with this change. {_NAME_THEM}",
     )
-
-
-def judge_skips(skipped: Sequence[Case], base: SuiteRun, *, adds_a_skip: bool) -> Judgement:
-    """The whole run of the base did not get to these tests. `base` was then asked for them."""
-    there = {case.key: case.status for case in base.cases}
-    if lost := [case for case in skipped if there.get(case.key) in ("passed", "failed")]:
-        return blame((), lost)
-    unknown = [case for case in skipped if there.get(case.key) != "skipped"]
-    if unknown and (adds_a_skip or base.unfinished):
-        return _not_reached(unknown, base, "may be what skips")
-    return Judgement()
 
 
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
@@ -145,6 +134,14 @@ def not_found(step: Step, check: Check) -> str:
     )
 
 
+def not_reached(cases: Sequence[Case], run: SuiteRun, verb: str) -> Judgement:
+    return Judgement(
+        "untested",
+        f"This change {verb} tests that {code(run.check.command)} does not get through on the "
+        f"base: {names(labels(cases), 3)}. See whether they should still run.",
+    )
+
+
 def _against(
     before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case], *, strict: bool
 ) -> Judgement | None:
@@ -167,14 +164,6 @@ def _against(
     else:
         return None
     return Judgement("failing", reason, blamed=("test",))
-
-
-def _not_reached(cases: Sequence[Case], run: SuiteRun, verb: str) -> Judgement:
-    return Judgement(
-        "untested",
-        f"This change {verb} tests that {code(run.check.command)} does not get through on the "
-        f"base: {names(labels(cases), 3)}. See whether they should still run.",
-    )
 
 
 def _no_longer_ran(number: int) -> str:
@@ -214,8 +203,13 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{command} may stop at a failure that the base has too, so the change may not have "
             "been tried. Mend that failure, or set `test` to a command that goes on past it."
         )
-    if any(session.cases and not session.ended for session in after.sessions):
+    if any(_broke_off(session, before) for session in after.sessions):
         return f"{command} ends before its tests are done, also without this change. Mend `test`."
+    if before and before.unfinished and len(after.sessions) < len(before.sessions):
+        return (
+            f"{command} hangs or crashes without this change, and starts fewer runners with it. "
+            "See whether their tests should still run."
+        )
     if _mostly_fails(before, after, account, old):
         return (
             f"Most tests of a suite fail without this change too, so {command} shows little. Give "
@@ -232,6 +226,12 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"for old ones that it takes out of the run. {_NAME_THEM}"
         )
     return ""
+
+
+def _broke_off(session: RunnerSession, before: SuiteRun | None) -> bool:
+    """Up to version 2, Vitest reports no end where it has no tests."""
+    is_idle = session.runner == "vitest" and not session.cases
+    return not session.ended and not (is_idle and before and before.exit_code == 0)
 
 
 def _mostly_fails(

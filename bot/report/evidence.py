@@ -11,6 +11,10 @@ _CHOOSERS = {
     "detection": "gpte detected the test command; set `test` in the config to choose another.",
     "model": "The model chose the commands; set `setup` and `test` in the config to choose others.",
 }
+_PARTIAL = (
+    "Not every test was seen to run before the change, so one that the change skips or drops "
+    "among the rest could go unnoticed."
+)
 
 
 def measured(run: Run) -> str:
@@ -37,6 +41,7 @@ def _measured(evidence: Evidence, commit: str | None) -> str:
     remarks = [
         f"Measured on {name(commit[:12])}." if commit and (stages or others) else "",
         *(f"{label} ({name(check.command)}): {_result(check)}." for label, check in others.items()),
+        _PARTIAL if evidence.partial_before and evidence.verdict == "passed" else "",
         _CHOOSERS[evidence.chosen_by] if stages or evidence.setup else "",
     ]
     excused = names(evidence.excused, 15)

@@ -10,7 +10,8 @@ from bot.checks.go_and_cargo import read_cargo
 from bot.checks.measurement import read_result
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
-from bot.checks.verdict import judge_old_tests, judge_skips, judge_tests
+from bot.checks.unreached import judge_skips
+from bot.checks.verdict import judge_old_tests, judge_tests
 from bot.sandbox import Result
 from bot.tree import File, MemoryTree
 

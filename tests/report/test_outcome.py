@@ -40,6 +40,12 @@ def test_hunks_that_no_test_holds_are_named_and_so_is_running_out_of_time():
     assert "2 changes not tried" in page
 
 
+def test_a_pass_says_so_if_the_base_did_not_get_to_every_test():
+    said = "Not every test was seen to run before the change"
+    assert said in description(a_run(partial_before=True))
+    assert said not in description(a_run())
+
+
 def test_a_hunk_that_the_tests_only_need_to_start_is_not_said_to_be_held():
     page = description(a_run(hunks=Hunks(held=1, needed=("shop/tax.go:3",))))
     assert "Tests hold 1 of 1 change. Not judged" in page

@@ -1,0 +1,45 @@
+"""Compares two runs of the same tests: which pass in both, and which are flaky."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from bot.checks.cases import Case
+from bot.checks.suite_run import SuiteRun
+
+
+def passing(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.status == "passed"]
+
+
+def passes_in(run: SuiteRun) -> set[Hashable]:
+    """The cases that pass, and the functions of which none fails."""
+    passed = passing(run.cases)
+    functions = {case.function for case in passed} - {case.function for case in run.failures}
+    return {*functions, *(case.key for case in passed)}
+
+
+def mark_of(test: Case, passes: set[Hashable]) -> Hashable:
+    """What stands for it among `passes`, if anything. Its function first, as names may vary."""
+    return next((mark for mark in (test.function, test.key) if mark in passes), None)
+
+
+def reconcile(
+    run: SuiteRun, again: SuiteRun, suspects: Sequence[Case], own: Sequence[Case]
+) -> SuiteRun:
+    """Of two whole runs of one tree, the one that stands, with its flaky tests."""
+    if again.exit_code is None:
+        return run
+    passed_first = {case.key for case in passing(run.cases)}
+    passed_again = {case.key for case in passing(again.cases)}
+    failing_again = {case.function for case in again.failures}
+    flaky = [case for case in again.failures if case.key in passed_first]
+    for case in run.failures:
+        if case.key in passed_again or case.function not in failing_again:
+            flaky.append(case)
+    flaky += [case for case in suspects if not case.fails and case.key in passed_again]
+    keys = {case.key for case in own}
+    if any(case.key in keys and case.fails for case in run.cases):
+        return run
+    flaky = [case for case in flaky if case.key not in keys]
+    unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
+    return replace(again, flaky=tuple(flaky), unsteady=unsteady)

@@ -1,0 +1,57 @@
+"""Accounts for the tests that the base's run did not get to, as behind a hang or a crash."""
+
+from collections.abc import Sequence
+
+from bot.checks.accounting import account
+from bot.checks.cases import Case
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.review_flags import settings_of_tests
+from bot.checks.suite_run import SuiteRun, labels
+from bot.checks.verdict import Judgement, blame, not_reached
+from bot.project.paths import is_test
+from bot.report.layout import count
+from bot.workspace import GitTree, Workspace
+
+
+def leaves_tests_out(base: SuiteRun | None, tree: GitTree) -> bool:
+    """Whether `tree` may have tests that its run did not report. It has no run if `setup` fails."""
+    if base and base.tried_all:
+        return False
+    return bool(base and base.sessions) or any(map(is_test, tree.paths()))
+
+
+def stand_in(
+    workspace: Workspace, before: GitTree, after: GitTree, diff: DiffOfTests, command: str
+) -> GitTree | None:
+    """The change with the tests and their settings as they were, which may get past the fault.
+
+    None if that would be the base again, or if the change does nothing to the old tests.
+    """
+    edited = [file.path for file in diff.change if is_test(file.path) and file.old is not None]
+    settings = settings_of_tests(diff.change, command)
+    if not edited and not settings:
+        return None
+    tests = {file.path for file in diff.change if is_test(file.path)}
+    subject = workspace.take(after, before, sorted({*tests, *settings}))
+    return None if subject.id == before.id else subject
+
+
+def judge_stand_in(old_tests: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Judgement:
+    """What runs in `old_tests` must run in `after`, unless the diff openly removes it."""
+    found = account(old_tests, after, diff)
+    lost = labels(case for case in found.lost if case.status != "blocked" and not case.part)
+    if not (number := len(lost) or found.counted.missing):
+        return Judgement()
+    reason = f"The changes to the tests or their settings take {count(number, 'old test')} out of"
+    return Judgement("failing", f"{reason} the run.", lost, blamed=("test",), lost=lost)
+
+
+def judge_skips(skipped: Sequence[Case], base: SuiteRun, *, adds_a_skip: bool) -> Judgement:
+    """The whole run of the base did not get to these tests. `base` was then asked for them."""
+    there = {case.key: case.status for case in base.cases}
+    if lost := [case for case in skipped if there.get(case.key) in ("passed", "failed")]:
+        return blame((), lost)
+    unknown = [case for case in skipped if there.get(case.key) != "skipped"]
+    if unknown and (adds_a_skip or base.unfinished):
+        return not_reached(unknown, base, "may be what skips")
+    return Judgement()

@@ -1,0 +1,84 @@
+"""Tests that the base's run never got to."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.checks.accounting import account
+from bot.checks.cases import Case, RunnerSession
+from bot.checks.measurement import read_result
+from bot.checks.suite_run import SuiteRun
+from bot.checks.unreached import leaves_tests_out
+from bot.sandbox import Result
+from bot.tree import File, MemoryTree
+from tests.checks.projects import BUGGY, FIXED, checking, suite
+from tests.checks.test_accounting import ADDED, FILE, OLD, ONE, TEXT, case, diff, judge, run
+
+CUT_OFF = RunnerSession("jest", "probe", ended=False)
+
+
+def followed_by(first, session):
+    return replace(first, sessions=(*first.sessions, session))
+
+
+def test_mending_a_crash_does_not_hide_a_class_that_is_shadowed(repo):
+    tests = suite(test_a="total([]) == 0", test_b="label()")
+    crashes = BUGGY.replace("sum(prices)", "__import__('os')._exit(3)")
+    with checking(repo, {"cart.py": crashes, "test_a.py": tests}) as subject:
+        hidden = subject.check({"cart.py": FIXED, "test_a.py": tests + suite(test_c="1")})
+        renamed = subject.check({"cart.py": FIXED, "test_a.py": tests.replace("_b", "_c")})
+    assert (hidden.verdict, hidden.lost) == ("failing", ("test_a.T.test_a", "test_a.T.test_b"))
+    assert renamed.verdict == "untested"
+    assert renamed.partial_before
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        (followed_by(run(ONE), CUT_OFF), "untested"),
+        (run(ONE), "untested"),
+        (followed_by(run(ONE), RunnerSession("jest", "probe", (case("b", file="b"),))), "passed"),
+    ],
+    ids=["exits instead", "never starts", "mended"],
+)
+def test_a_runner_that_hangs_on_the_base_must_be_seen_to_end(after, verdict):
+    assert judge(followed_by(run(ONE, code=None), CUT_OFF), after).verdict == verdict
+
+
+def test_an_old_vitest_with_no_tests_is_not_taken_to_have_crashed():
+    both = followed_by(run(ONE), replace(CUT_OFF, runner="vitest"))
+    assert judge(both, both).verdict == "passed"
+
+
+def test_a_removed_test_is_named_although_the_base_could_not_be_set_up():
+    found = account(None, run(ONE), diff({FILE: TEXT.replace("test_two", "helper")}))
+    assert [each.label for each in found.removed] == ["test_two"]
+
+
+@pytest.mark.parametrize("base", [None, SuiteRun(read_result("jest", Result(127, ""), 0), ())])
+def test_a_base_that_cannot_start_leaves_its_tests_out_if_it_has_any(base):
+    assert leaves_tests_out(base, MemoryTree({FILE: File(b"")}))
+    assert not leaves_tests_out(base, MemoryTree({"cart.py": File(b"")}))
+
+
+@pytest.mark.parametrize(
+    "blocked", [Case(FILE, "blocked", FILE), Case("unittest.loader._FailedTest.test_a", "blocked")]
+)
+def test_a_new_test_in_place_of_the_old_ones_does_not_mend_their_file(blocked):
+    new = Case("test_a.A.test_new", "passed", FILE, ("A", "test_new"))
+    assert not account(run(blocked), run(new), diff({FILE: f"class A:{ADDED}"})).mended
+
+
+@pytest.mark.parametrize(
+    ("command", "runner", "source", "reached"),
+    [
+        ("rspec --fail-fast || true", "junit", "junit", False),
+        ("pytest -x --junitxml=a.xml || true", "junit", "junit", False),
+        ("cargo nextest run --no-fail-fast || true", "junit", "junit", True),
+        ("pytest -x", "pytest", "probe", True),
+        ("mocha", "mocha", "output", False),
+    ],
+)
+def test_only_a_probe_turns_fail_fast_off(command, runner, source, reached):
+    session = RunnerSession(runner, source, (ONE, OLD))
+    assert SuiteRun(read_result(command, Result(0, ""), 0), (session,)).reached_end is reached
