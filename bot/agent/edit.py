@@ -122,7 +122,8 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     if reply.blames_environment and not reply.wants_more:
         return replace(draft, words=words, halt="environment")
     taken_back = _is_taken_back(job, draft)
-    if reply.asks and not reply.wants_more and (taken_back or not job.run.verdicts):
+    only_showed = all(verdict.cause == "withdrawn" for verdict in job.run.verdicts)
+    if reply.asks and not reply.wants_more and (taken_back or only_showed):
         return replace(draft, words=Words(reply.title, summary), halt="questions")
     if taken_back:
         words = replace(words, title="", summary="")

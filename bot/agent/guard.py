@@ -6,6 +6,7 @@ from bot.agent.job import Tools
 from bot.agent.prompts import OVERRIDES
 from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands
+from bot.edits import has_moved
 from bot.project.file_kinds import is_boilerplate
 from bot.project.paths import matcher
 from bot.run import Held
@@ -59,7 +60,10 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
         # Half of a move would only delete the file.
         gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
         reason = f"it would be deleted, and may have moved to {new[0]}, which is held back"
-        held += [Held(path=path, reason=reason) for path in sorted(gone)]
+        arrived = [path for path in paths if not base.entry(path) and path not in new]
+        kept, lost = ([_content(tree, path) for path in side if gone] for side in (arrived, new))
+        unmoved = [path for path in sorted(gone) if not has_moved(_content(base, path), kept, lost)]
+        held += [Held(path=path, reason=reason) for path in unmoved]
     return workspace.take(tree, base, [change.path for change in held]), held
 
 

@@ -114,5 +114,11 @@ def _after(job: Job, draft: Draft, applied: edits.Applied) -> Draft:
         placed = sum(verdict.status == "placed" for verdict in verdicts)
         job.tools.progress(f"Placed {placed} of {len(verdicts)} hunks")
     tree = job.tools.workspace.change(draft.tree, applied.changes)
+    if dropped := edits.given_up(draft.missing, applied, tree):
+        paths = some(list(dict.fromkeys(v.path or "an unnamed file" for v in dropped)))
+        job.note(
+            f"gpte asked whether code that the model showed for {paths} was meant as an edit. "
+            "The model did not send it again, so it is left out."
+        )
     missing = edits.unsettled(draft.missing, applied, tree)
     return replace(draft, tree=tree, missing=tuple(missing), edited=draft.edited or bool(verdicts))

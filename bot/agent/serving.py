@@ -32,7 +32,8 @@ class Unfinished(ModelError):
 def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, str]:
     """The draft after any `run keep`, and the next turn. There is none if the reply is final."""
     if not reply.wants_more:
-        return draft, "" if chat.told_to_finish else _reminder(job, chat, draft, reply)
+        reminder = "" if chat.told_to_finish else _reminder(job, chat, draft, reply)
+        return draft, join(reminder, rejections(draft)) if reminder else ""
     if job.task.lite:
         return _stop(job, chat, draft)
     if chat.told_to_finish:

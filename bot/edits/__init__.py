@@ -2,11 +2,12 @@
 
 from bot.edits.apply_edits import Applied, apply
 from bot.edits.blocks import REQUESTS
-from bot.edits.parser import MAX_HUNKS, MAX_REPLY, FencedBlock, ParsedReply, parse
-from bot.edits.resent_hunks import unsettled
+from bot.edits.parsed_reply import FencedBlock, ParsedReply
+from bot.edits.parser import MAX_HUNKS, MAX_REPLY, parse
+from bot.edits.resent_hunks import given_up, unsettled
 from bot.edits.syntax import syntax_errors
 from bot.edits.target_files import MAX_FILE_BYTES, MAX_FILE_LINES
-from bot.edits.written_files import admit
+from bot.edits.written_files import admit, has_moved
 
 __all__ = [
     "MAX_FILE_BYTES",
@@ -19,6 +20,8 @@ __all__ = [
     "ParsedReply",
     "admit",
     "apply",
+    "given_up",
+    "has_moved",
     "parse",
     "syntax_errors",
     "unsettled",

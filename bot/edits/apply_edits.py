@@ -21,10 +21,11 @@ from bot.edits.hunks import (
     Refused,
     Rejected,
 )
-from bot.edits.parser import ParsedReply
+from bot.edits.parsed_reply import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
 from bot.edits.snippets import BESIDE_EDITS, ONLY_IF_MEANT, UNDER_TITLE
 from bot.edits.target_files import MISSING, Overlay
+from bot.edits.unread import COMMAND, SET_OFF
 from bot.project.file_kinds import is_code
 from bot.run import Verdict
 from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
@@ -132,6 +133,8 @@ class _Application:
     def _take(self, n: int, hunk: Hunk) -> None:
         if error := self.unmoved.get((hunk.source, hunk.path)):
             raise error
+        if hunk.fault in (SET_OFF, COMMAND):
+            raise Doubtful(hunk.fault)
         if not target_files.normal(hunk.path):
             if self._restated_path(hunk):
                 raise Duplicate
@@ -166,10 +169,14 @@ class _Application:
         self.results[n] = 0
 
     def _is_quote(self, hunk: Hunk) -> bool:
-        """Whether a code block that nobody called a change shows only what its file has."""
+        """Whether a code block that nobody called a change shows only what its file has or had."""
         try:
             path = self._resolved(replace(hunk, path=self._allowed(hunk.path)))
-            return hunk.fault == UNDER_TITLE and self._document(path).holds(hunk.new)
+            if hunk.fault != UNDER_TITLE and path not in self._edited:
+                return False
+            before = self._document(path)
+            self._flush(path)
+            return before.holds(hunk.new) or self._document(path).holds(hunk.new)
         except Rejected:
             return False
 

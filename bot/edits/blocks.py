@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from bot.edits.document import indent_of
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, compare
 
 AWAIT_ANSWER = ("lookup", "run")
@@ -46,6 +47,16 @@ class Fence(NamedTuple):
 def fence_in(line: str) -> Fence | None:
     found = _FENCE.match(line)
     return Fence(found[1], found[2], found[3].strip()) if found else None
+
+
+def split_off_fence(lines: list[str], at: int) -> str:
+    """Give a diff's fence that follows words or a bullet the line in place, and return those."""
+    words, below = lines[at].removesuffix("```diff"), "".join(lines[at + 1 : at + 2])
+    opens = below.lstrip().startswith(("--- ", "diff --git ", "@@"))
+    if words == lines[at] or not opens or not words.strip("` \t"):
+        return ""
+    lines[at] = indent_of(below) + "```diff"
+    return words
 
 
 def block_end(lines: Sequence[str], start: int, fence: Fence) -> tuple[int, bool]:

@@ -15,6 +15,10 @@ from bot.edits.placement import Placement, place, placement_at
 OVERLAP = "It overlaps another hunk that changes the same place. Send them as one."
 KEPT_LATER = "It removes a line that a later hunk keeps. Send them as one."
 TOO_EARLY = "It may be meant for lines that an earlier hunk adds, and that one did not land."
+DONE_ELSEWHERE = (
+    "Other hunks of this file are already applied, and this one's result stands there too. "
+    "If a second place is to change, send this hunk without those."
+)
 MAX_ROUNDS = 12
 
 Landing = int | Rejected
@@ -23,8 +27,10 @@ Landing = int | Rejected
 
 def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Landing]]:
     """All hunks are sought in the file as it was. Those not found are then sought in the result."""
-    results: dict[int, Landing] = {}
-    waiting = dict(enumerate(hunks))
+    results: dict[int, Landing] = {
+        n: Rejected(DONE_ELSEWHERE) for n in _sent_twice(document, hunks)
+    }
+    waiting = {n: hunk for n, hunk in enumerate(hunks) if n not in results}
     # For each line of the file, the hunk that wrote it.
     authors = [-1] * len(document.lines)
     believed = _numbers_hold(document, hunks)
@@ -66,6 +72,22 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
         if isinstance(result, Rejected) and not isinstance(result, Harmless):
             result.closest = result.closest or closest(document, hunks[n])
     return document, [results[n] for n in range(len(hunks))]
+
+
+def _sent_twice(document: Document, hunks: Sequence[Hunk]) -> list[int]:
+    """In a diff that was applied before, the hunks that would now land in a look-alike."""
+    standing = {n: hunk for n, hunk in enumerate(hunks) if document.holds(hunk.new)}
+    if len(standing) < 2 or document.is_blob(hunks[0].blob):
+        return []
+    placed, failed = _place_each(document, standing, believed=False, forgiving=True)
+    if not any(isinstance(why, AlreadyApplied) for why in failed.values()):
+        return []
+    everywhere = range(len(document.lines))
+    return [
+        n
+        for n, placement in placed.items()
+        if any(m.start not in placement.shown for m in matches(document, hunks[n].new, everywhere))
+    ]
 
 
 def _about_new_code(document: Document, hunks: Sequence[Hunk]) -> dict[int, int]:

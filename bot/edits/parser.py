@@ -1,12 +1,11 @@
 """Walks through a reply and separates its edits, in any format, from its prose."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from bot.edits.block_kinds import is_all_code, is_bare_diff, is_terminal
 from bot.edits.blocks import (
-    AWAIT_ANSWER,
     MALFORMED,
     REPLACE,
     REQUESTS,
@@ -17,6 +16,7 @@ from bot.edits.blocks import (
     fence_in,
     file_end,
     read_block,
+    split_off_fence,
 )
 from bot.edits.document import is_prose_file, printable
 from bot.edits.file_names import (
@@ -30,22 +30,20 @@ from bot.edits.file_names import (
     starts_file,
 )
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
-from bot.edits.second_thoughts import (
-    ALTERNATIVE,
-    after_marker,
-    dismisses,
-    is_marker,
-    offers_a_choice,
-)
+from bot.edits.parsed_reply import FencedBlock, ParsedReply
+from bot.edits.second_thoughts import ALTERNATIVE, dismisses, is_marker, offers_a_choice
 from bot.edits.snippets import Snippet, snippet_in, unmet
 from bot.edits.target_files import is_file
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
+from bot.edits.unread import set_off, unrepeated, with_commands
 from bot.tree import Tree
 
 MAX_REPLY = 4_000_000
 """Characters: several times what any model can write at once."""
 MAX_HUNKS = 2_000
 """Reading stops soon after this many."""
+MAX_DEPTH = 4
+"""Of quotes within quotes."""
 NESTED = "The file holds code fences, so its end is unclear. Put it in a longer fence."
 UNCLOSED = "Its code fence is never closed, so the end of the file is unclear."
 THINKING = "The reply ends inside its thinking."
@@ -53,35 +51,6 @@ STRAY = "These changed lines stand outside any hunk."
 
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
-
-
-@dataclass(frozen=True)
-class FencedBlock:
-    """A fenced block of a reply that is not an edit."""
-
-    info: str
-    """What follows the opening fence, such as `python` or `run keep`."""
-    body: str
-    closed: bool = True
-
-    @property
-    def language(self) -> str:
-        return Fence("", "", self.info).language
-
-
-@dataclass(frozen=True)
-class ParsedReply:
-    hunks: tuple[Hunk, ...] = ()
-    prose: str = ""
-    """The reply without its edits, its thinking and its requests. Other code blocks stay in it."""
-    blocks: tuple[FencedBlock, ...] = ()
-    exceeds: str = ""
-    """The limit that the reply is over, if any. Then nothing of it was kept."""
-    cut_off: bool = False
-
-    @property
-    def final(self) -> bool:
-        return not self.cut_off and not any(block.language in AWAIT_ANSWER for block in self.blocks)
 
 
 def parse(text: str, tree: Tree, *, cut_off: bool | None = None) -> ParsedReply:
@@ -106,11 +75,16 @@ class _Scanner:
     def __init__(self, text: str, exists: Exists, cut_off: bool | None) -> None:
         self.lines = text.removesuffix("\n").split("\n")
         self.ends_with_newline = text.endswith("\n")
+        self.opens_thinking = any(map(_THINKING.match, self.lines))
         self.exists = exists
         self.cut_off = cut_off
         self.hunks: list[Hunk] = []
         self.snippets: list[Snippet] = []
         self.prose: list[str] = []
+        self.skipped: list[str] = []
+        """Lines between the edits of a block."""
+        self.unread: list[str] = []
+        """Passages that are not meant to hold edits, but may."""
         self.blocks: list[FencedBlock] = []
         self.fence: Fence | None = None
         """The open fence of a block of edits."""
@@ -125,12 +99,12 @@ class _Scanner:
         self.path = ""
         """The file that an edit without a name of its own is about."""
 
-    def scan(self) -> ParsedReply:
+    def scan(self, depth: int = 0) -> ParsedReply:
         at = 0
         while at < len(self.lines) and len(self.hunks) <= MAX_HUNKS:
             known = len(self.hunks)
             if is_marker(self.lines[at]):
-                self._start_over()
+                self._take_back(at)
                 at += 1
             elif after_edit := self._edit(at):
                 at = after_edit
@@ -143,12 +117,33 @@ class _Scanner:
         for n in range(self.dismissed):
             self.hunks[n] = replace(self.hunks[n], dismissed=True)
         prose = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in self.prose))
-        hunks = (*self.hunks, *unmet(self.snippets, self.hunks))
-        return ParsedReply(hunks, printable(prose.strip()), tuple(self.blocks))
+        unread = self._unread(depth) if depth < MAX_DEPTH else []
+        scripts = "\n".join(block.body for block in self.blocks if block.language == "run")
+        hunks = with_commands(self.hunks, prose, scripts, self.exists)
+        hunks += unmet(self.snippets, self.hunks) if not depth else []
+        hunks += unrepeated(unread, self.hunks)
+        return ParsedReply(tuple(hunks), printable(prose.strip()), tuple(self.blocks))
+
+    def _unread(self, depth: int) -> list[Hunk]:
+        """The edits that quoted, indented and skipped lines would be by themselves."""
+        found: list[Hunk] = []
+        for text in dict.fromkeys([*set_off([*self.prose, *self.skipped]), *self.unread]):
+            inner = _Scanner(text, self.exists, cut_off=False)
+            found += inner.scan(depth + 1).hunks
+            self.snippets += inner.snippets
+        return found
+
+    def _take_back(self, marker: int) -> None:
+        """A marker that a fence closes on may only be quoted."""
+        if self.lines[marker + 1 : marker + 2] == ["```"]:
+            self.dismissed = len(self.hunks)
+        else:
+            self._start_over()
 
     def _start_over(self) -> None:
         self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
         self.blocks, self.prose_read, self.dismissed, self.fence = [], 0, 0, None
+        self.skipped, self.unread = [], []
 
     def _number_passage(self, first: int) -> None:
         if above := self._above():
@@ -168,6 +163,8 @@ class _Scanner:
         line = self.lines[at]
         if SEARCH.match(line):
             self._take_label(ANY_KIND)
+            if at > 1 and fence_in(self.lines[at - 1]):  # Even if that seemed to close a block.
+                self.path = path_line(self.lines[at - 2], self.exists) or self.path
             hunk, end = read_block(self.lines, at, self.path)
             if hunk.fault == CUT_OFF and self.cut_off is False:
                 hunk = replace(hunk, fault=MALFORMED)
@@ -219,9 +216,13 @@ class _Scanner:
                 self.hunks.append(Hunk("" if last else self.path, fault=fault))
         elif path := path_line(line, self.exists, ANY_KIND):
             self.path = path
+        else:
+            self.skipped.append(line)
         return at + 1
 
     def _in_prose(self, at: int) -> int:
+        if words := split_off_fence(self.lines, at):
+            self._say(words)
         line = self.lines[at]
         if fence := fence_in(line):
             return self._block(at, fence)
@@ -231,18 +232,20 @@ class _Scanner:
             if end is None:
                 self.hunks.append(Hunk("", fault=THINKING))
                 return len(self.lines)
+            if self.hunks or self._last_prose():  # It may be a sentence about the tag.
+                self.unread.append("\n".join(self.lines[at + 1 : end + 1]).partition(close)[0])
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
+        if line.strip() == "</think>" and not self.opens_thinking:
+            self._start_over()  # Some servers put the opening tag in the prompt.
+        elif not re.fullmatch(r"</?(?:diff|patch|think)>\s*", line):
+            self._say(line)
+        return at + 1
+
+    def _say(self, line: str) -> None:
         if dismisses(line):
             self.dismissed = len(self.hunks)
-        if (rest := after_marker(line)) is not None:
-            self._start_over()
-            self.prose.append(rest)
-        elif line.strip() == "</think>":  # Some servers put the opening tag in the prompt.
-            self._start_over()
-        elif not re.fullmatch(r"</?(?:diff|patch)>\s*", line):
-            self.prose.append(line)
-        return at + 1
+        self.prose.append(line)
 
     def _block(self, at: int, fence: Fence) -> int:
         fence = dedent_block(self.lines, at, fence)
@@ -256,9 +259,11 @@ class _Scanner:
         if fence.language in REQUESTS:
             self.blocks.append(other)
             self.prose += ["", "", ""]
+            if unclosed:
+                self.unread.append(other.body)
             return end + 1
         if not path and len(body) == 1 and is_marker(body[0]):
-            self._start_over()
+            self.dismissed = len(self.hunks)
             return end + 1
         first = self._first_edit(at + 1, end, path)
         if first is not None and not is_patch_file:
@@ -289,6 +294,8 @@ class _Scanner:
         snippet = snippet_in(self._above(), fence, body, self.exists, after_edits=bool(self.hunks))
         if snippet:
             self.snippets.append(snippet)
+        if any(map(fence_in, body)):  # It wraps other blocks, or a stray fence opened it.
+            self.unread.append(other.body)
         self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1

@@ -54,7 +54,8 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
         hunk, match = _find_forgivingly(document, hunk, everywhere)
     placement = placement_at(document, hunk, match)
     longer = match.end - match.start > len(hunk.old)
-    if longer and all(_spaced(document, splice) for splice in placement.splices):
+    trailing = not match.exact and {splice.start for splice in placement.splices} == {match.end}
+    if (longer or trailing) and all(_spaced(document, splice) for splice in placement.splices):
         raise AlreadyApplied
     return placement
 

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz
 from bot.edits import target_files
 from bot.edits.apply_edits import Applied
 from bot.edits.document import fold, weight
+from bot.edits.unread import COMMAND
 from bot.run import HunkKind, Verdict
 from bot.tree import Tree
 
@@ -38,12 +39,24 @@ class _Sent:
 def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[Verdict]:
     """The hunks still outstanding after a reply; `tree` is the result of that reply.
 
-    Each new hunk answers the one old hunk most like it, and others only if it holds their lines
-    too. An answer that failed again takes the place of the hunk that it answers.
+    An answer that failed again takes the place of the hunk that it answers.
     """
     if applied.final:
         # The model was asked whether it still wants these, and has had its say.
         missing = [verdict for verdict in missing if verdict.cause != "withdrawn"]
+    failed = (v for v in applied.verdicts if v.status in ("rejected", "refused"))
+    return [*_unanswered(missing, applied, tree), *failed]
+
+
+def given_up(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[Verdict]:
+    """The hunks that stop being outstanding with this reply, although it does not resend them."""
+    doubtful = [verdict for verdict in missing if verdict.cause == "withdrawn" and applied.final]
+    return _unanswered(doubtful, applied, tree) if doubtful else []
+
+
+def _unanswered(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[Verdict]:
+    """A new hunk answers the one old hunk most like it, and others only if it holds their lines."""
+    missing = [v for v in missing if v.reason != COMMAND or tree.entry(v.path)]
     old = [_Sent.of(verdict) for verdict in missing]
     new = [_Sent.of(v) for v in applied.verdicts if v.cause not in NO_ANSWER]
     scores = [(_kinship(old[n], new[m], tree), n, m) for n, m in sorted(_candidates(old, new))]
@@ -64,14 +77,12 @@ def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[
         if sent.verdict.status == "placed":
             landed[_name(sent)][sent.verdict.path, sent.verdict.kind] = sent
             landed[""] = {"any": sent}
-    left = [
+    return [
         sent.verdict
         for n, sent in enumerate(old)
         if n not in answered
         and not any(_supersedes(other, sent, tree) for other in _for_file(landed, sent))
     ]
-    failed = (v for v in applied.verdicts if v.status in ("rejected", "refused"))
-    return left + list(failed)
 
 
 def _candidates(old: Sequence[_Sent], new: Sequence[_Sent]) -> set[tuple[int, int]]:

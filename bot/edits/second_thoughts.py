@@ -6,7 +6,7 @@ ALTERNATIVE = "It is offered as an alternative, and was left out. Send it again 
 
 _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
-_BESIDE_WORDS = re.compile(rf"^{_MARKER}| {_MARKER}[.!]?\s*$", re.IGNORECASE)
+_BESIDE_WORDS = re.compile(rf"(?<!`){_MARKER}", re.IGNORECASE)
 _EDIT = r"(?:diff|patch|hunk|edit)(?:e?s)?"
 _DROP = r"(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))"
 # A bare "that" counts only in an order: "callers do not use that" is about the code.
@@ -28,15 +28,9 @@ def is_marker(line: str) -> bool:
     return _ALONE.fullmatch(line) is not None
 
 
-def after_marker(prose: str) -> str | None:
-    """What follows the marker, if it opens or ends a line of prose."""
-    found = _BESIDE_WORDS.search(prose)
-    return prose[found.end() :].lstrip() if found else None
-
-
 def dismisses(prose: str) -> bool:
-    """Whether it says to leave out an earlier diff. It cannot tell which, so gpte must ask."""
-    return _DISMISSAL.search(prose) is not None
+    """Whether it may say to leave out an earlier diff. Words are no proof, so gpte must ask."""
+    return bool(_DISMISSAL.search(prose) or _BESIDE_WORDS.search(prose))
 
 
 def offers_a_choice(prose: list[str]) -> bool:

@@ -10,6 +10,7 @@ from bot.edits.block_kinds import TERMINAL, is_terminal
 from bot.edits.blocks import Fence
 from bot.edits.file_names import Exists, path_in_sentence, path_in_title, path_line
 from bot.edits.hunks import Hunk, HunkLine
+from bot.edits.placeholders import is_elision
 
 NOT_AN_EDIT = "This code block does not say which lines it replaces. Send it as a diff."
 ONLY_IF_MEANT = "If it is a change, send it as a diff. If it only explains, leave it out."
@@ -37,36 +38,49 @@ class Snippet(NamedTuple):
 def snippet_in(
     above: Sequence[str], fence: Fence, body: list[str], exists: Exists, *, after_edits: bool
 ) -> Snippet | None:
-    """The block as a change to the file that a comment, the sentence `above` or a title names."""
+    """The block as a change to the file that a comment, the sentence `above` or a title names.
+
+    The wording only decides how firmly the model is asked.
+    """
     sentence = _NO_CHANGE.sub("", above[-1][-300:]) if above else ""
-    for_reader = _FOR_READER.search(sentence)
-    instructs = _INSTRUCTION.search(sentence) and not (for_reader and after_edits)
+    instructs = _INSTRUCTION.search(sentence)
     path, fault = path_in_sentence(sentence, exists) if instructs else None, NOT_AN_EDIT
-    if body and body[0].startswith(("# ", "// ")) and not for_reader:
-        path = path_line(body[0], exists) or path
-    if not path and not for_reader and fence.language not in ("", "text", *TERMINAL):
-        path, fault = path_in_title(above, exists), UNDER_TITLE
+    if body and body[0].startswith(("# ", "// ")) and (named := path_line(body[0], exists)):
+        path, fault = named, UNDER_TITLE if _FOR_READER.search(sentence) else NOT_AN_EDIT
+    if not path and fence.language not in ("text", *TERMINAL):
+        introduces = sentence.rstrip("*_ ").endswith((":", "\uff1a"))
+        path = path_in_sentence(sentence, exists) if introduces else None
+        path, fault = path or path_in_title(above, exists), UNDER_TITLE
+        if path and not fence.language and any(basename(path) in line for line in body):
+            return None  # It runs the file, or is its output.
     if not path or is_terminal(fence, path):
         return None
     lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
-    ordered = bool(_ORDER.match(sentence))
+    ordered = bool(_ORDER.match(sentence)) and not _FOR_READER.search(sentence)
     return Snippet(Hunk(path, lines, fault=fault), ordered, after_edits and ordered)
 
 
 def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:
-    """Those whose file has no real edit, or, for a further one, none that adds a line of it."""
+    """Those with a line that no real edit of their file shows."""
     if not hunks:  # Then a title may well head a part of an answer.
         return [hunk for hunk, _, _ in snippets if hunk.fault != UNDER_TITLE]
-    added: dict[str, set[str]] = {}
+    shown: dict[str, set[str]] = {}
     for hunk in hunks if snippets else ():
-        added.setdefault(basename(hunk.path), set()).update(_worded(hunk))
-    return [
-        replace(hunk, fault=BESIDE_EDITS) if hunk.fault == NOT_AN_EDIT and not ordered else hunk
-        for hunk, ordered, further in snippets
-        if basename(hunk.path) not in added
-        or (further and added[basename(hunk.path)].isdisjoint(_worded(hunk)))
-    ]
+        shown.setdefault(basename(hunk.path), set()).update(_worded(hunk))
+    found = []
+    for hunk, ordered, further in snippets:
+        edited = shown.get(basename(hunk.path))
+        if edited is not None and _worded(hunk) <= edited:
+            continue
+        firm = ordered if edited is None else further and edited.isdisjoint(_worded(hunk))
+        doubtful = hunk.fault == NOT_AN_EDIT and not firm
+        found.append(replace(hunk, fault=BESIDE_EDITS) if doubtful else hunk)
+    return found
 
 
 def _worded(hunk: Hunk) -> set[str]:
-    return {text.strip() for text in hunk.texts("+") if re.search(r"\w", text)}
+    """Its lines, without brackets, remarks such as "rest unchanged", or its file's name."""
+    texts = (line.text.strip() for line in hunk.lines)
+    labels = (f"# {hunk.path}", f"// {hunk.path}")
+    worded = (text for text in texts if re.search(r"\w", text) and text not in labels)
+    return {text for text in worded if not is_elision(text, hunk.path)}

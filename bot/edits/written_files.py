@@ -1,7 +1,7 @@
 """Holds the files that a model's command wrote to the rules that bind its hunks."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from bot.edits import target_files
 from bot.edits.apply_edits import Applied
@@ -17,22 +17,38 @@ def admit(tree: Tree, changes: Changes, *, refuse: Callable[[str], str | None]) 
     """One verdict for each file. `refuse` is as for `apply`."""
     admitted: dict[str, File | None] = {}
     verdicts: list[Verdict] = []
-    unwritten = None
+    unwritten: list[str] = []
     # Deletions come last, since half of a move would only delete the file.
     for path, file in sorted(changes.items(), key=lambda change: change[1] is None):
         kind = _kind(tree, path, file)
         try:
             old = _checked(tree, path, file, refuse)
-            if unwritten and not file:
-                raise Refused(f"It may have moved to `{unwritten}`, which was refused.")
+            if unwritten and old and not file:
+                new = (f.data for name, f in admitted.items() if f and not tree.entry(name))
+                if not has_moved(old.data, new, (f.data for n in unwritten if (f := changes[n]))):
+                    raise Refused(f"It may have moved to `{unwritten[0]}`, which was refused.")
         except Refused as error:
             if file:
-                unwritten = unwritten or path
+                unwritten.append(path)
             verdicts.append(Verdict(path=path, status="refused", reason=error.reason, kind=kind))
         else:
             admitted[path] = file
             verdicts.append(Verdict(path=path, status="placed", hunk=_hunk(old, file), kind=kind))
     return Applied(admitted, tuple(verdicts), final=False)
+
+
+def has_moved(old: bytes, kept: Iterable[bytes], lost: Iterable[bytes]) -> bool:
+    """Whether a deleted file is mostly in one new file that is kept, and its rest in no lost one."""
+    lines = _lines(old)
+    for data in kept:
+        rest = lines - _lines(data)
+        if data == old or 2 * len(rest) < len(lines):
+            return all(rest.isdisjoint(_lines(other)) for other in lost)
+    return False
+
+
+def _lines(data: bytes) -> set[bytes]:
+    return {line.strip() for line in data.splitlines()} - {b""}
 
 
 def _kind(tree: Tree, path: str, file: File | None) -> HunkKind:

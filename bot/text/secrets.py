@@ -24,9 +24,11 @@ class SecretShape:
     pattern: str
 
 
+# Unquoted, and with so few capitals and digits, it is a variable's name.
+_IDENTIFIER = r"(?<![\"'])(?:[a-z]*+[A-Z]\d{0,2}+){2,9}+[a-z]*+(?![\w/+])"
 _AWS_SECRET = (
     r"(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key)[\"'\] \t]{0,40}(?:=>?|:)[\"' \t]{0,40}"
-    r"[A-Za-z0-9/+]{40}(?![\w/+])"
+    rf"(?!{_IDENTIFIER})[A-Za-z0-9/+]{{40}}(?![\w/+])"
 )
 _AWS_SESSION = r"(?:IQoJb3JpZ2lu|FwoGZXIvYXdz)[A-Za-z0-9/+]{100,}=*"
 # A key's body may be split by quotes and `\n`, as in source code or JSON.

@@ -21,6 +21,8 @@ def new(path):
         "With this change, `api.py` prints:\n```text\n0.01\n```\n",
         "Usage:\n```python\n# main.py\nprint(RATE)\n```\n",
         f"`api.py`:{QUOTE}",
+        "> ```diff\n> --- a/api.py\n> +++ b/api.py\n> @@\n> -    log(cart)\n> ```\n",
+        "Then:\n```bash\ngit rm api.py\n```\n",
         "Jest showed:\n```diff\n- Expected\n+ Received\n```\n",
     ],
 )
@@ -28,6 +30,7 @@ def test_a_block_that_may_only_explain_is_asked_about_once(remark):
     run, model = play(SUMMARY + new("tax.py") + remark, SUMMARY, extra=FILES)
     assert "If it only explains, leave it out." in model.heard(1)
     assert not run.missing
+    assert any("did not send it again, so it is left out" in note for note in run.notes)
     assert b"+++ b/tax.py" in run.patch
 
 
@@ -50,5 +53,12 @@ def test_a_block_that_is_ordered_or_repeated_stays_missing(lead, repeated):
 )
 def test_a_remark_about_the_code_costs_no_edit_and_no_call(remark):
     run, model = play(SUMMARY + new("tax.py") + remark + new("duty.py"), extra=FILES)
-    assert [verdict.status for verdict in run.verdicts] == ["placed", "placed"]
+    assert [v.status for v in run.verdicts if v.status != "harmless"] == ["placed", "placed"]
+    assert not any("left out" in note for note in run.notes)
     assert len(model.requests) == 1
+
+
+def test_a_quoted_diff_does_not_keep_the_model_from_asking():
+    quote = "> --- a/api.py\n> +++ b/api.py\n> @@\n> -    log(cart)\n"
+    run, _ = play(f"# Questions\n\n{quote}\n1. Is this patch of yours still wanted?", extra=FILES)
+    assert run.outcome == "asked"

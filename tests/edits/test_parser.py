@@ -283,9 +283,11 @@ def test_a_block_among_unmarked_context_does_not_end_a_diff():
         ("### 2. Tests (`test_cart.py`)\n\nA regression test:", ["test_cart.py"]),
         ("Also add this at the top of `cart.py`:", ["cart.py"]),
         ("### `cart.py`\n\nThen add:", ["cart.py"]),
-        ("I changed `cart.py` so that this works:", []),
+        ("I changed `cart.py` so that this works:", ["cart.py"]),
+        ("Ergänze in `cart.py`:", ["cart.py"]),
+        ("You also need this in `cart.py`:", ["cart.py"]),
         ("### `rates.py`\n\nNo change.\n\n### Usage\n\nLike so:", []),
-        ("### `test_cart.py`\n\nYou could add this later:", []),
+        ("### `test_cart.py`\n\nYou could add this later:", ["test_cart.py"]),
     ],
 )
 def test_code_that_is_offered_for_a_file_is_not_lost_unnoticed(above, lost):

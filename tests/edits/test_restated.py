@@ -119,13 +119,13 @@ def test_other_words_take_nothing_back(words):
         "No. <start-over>\n",
         "That is wrong, let me <start-over>.\n",
         "<start-over> ",
-        " <start-over>\n",
+        "There is no need for <start-over>.\n",
         "```\n<start-over>\n```\n",
     ],
 )
-def test_starting_over_counts_beside_words_and_in_a_fence(marker):
+def test_the_marker_beside_words_or_in_a_fence_only_makes_gpte_ask(marker):
     reply = f"{diff(DROP)}\n{marker}# Keep the cents\n{diff(FIX)}"
-    assert (run(reply).files, prose(reply)) == ({"cart.py": FIXED}, "# Keep the cents")
+    assert (run(reply).files, run(reply).statuses) == ({"cart.py": FIXED}, ["rejected", "placed"])
 
 
 @pytest.mark.parametrize("marker", ["<start-over>", "`<start-over/>`", "<start-over></start-over>"])

@@ -131,3 +131,12 @@ def test_a_value_with_punctuation_is_masked_as_programs_print_it(value, show):
 def test_a_promised_kind_is_found_as_its_tools_write_it(line, last):
     body = "t8JhCAqO3vKezXpzNWIxubhikbiw5Lm2Zp9Rt4V"
     assert body not in Redactor(())(line.format(body + last))
+
+
+@pytest.mark.parametrize(
+    "name", ["getSecretAccessKeyFromEnvironmentOrVault", "defaultS3StorageCredentialsSecretKeyText"]
+)
+def test_a_name_as_long_as_a_secret_key_is_none_unless_it_is_quoted(name):
+    code = f"const secretAccessKey = {name};"
+    assert Redactor(())(code) == code
+    assert name not in Redactor(())(f'secretAccessKey = "{name}"')
