@@ -136,8 +136,10 @@ class _Application:
         if hunk.fault in (SET_OFF, COMMAND):
             raise Doubtful(hunk.fault)
         if not target_files.normal(hunk.path):
-            if self._restated_path(hunk):
-                raise Duplicate
+            if path := self._restated_path(hunk):
+                shown = {fold(text) for h in self.hunks if h.path == path for text in h.old}
+                is_same = {fold(text) for text in hunk.texts(" ")} <= {"", *shown}
+                raise Duplicate() if is_same else Doubtful(f"{NO_PATH} {ONLY_IF_MEANT}")
             if self._named_changes and not hunk.fault and not _is_located(hunk):
                 raise Doubtful(f"{NO_PATH} {ONLY_IF_MEANT}")
             raise Rejected(hunk.fault or NO_PATH)

@@ -15,6 +15,8 @@ def is_bare_diff(fence: Fence, body: list[str], path: str | None, exists: Exists
     marks = {line[:1] for line in body}
     if fence.language in ("diff", "patch", "udiff"):
         return bool(marks & {"+", "-"}) or path is not None
+    if path is None and fence.language not in ("", "text", "markdown", "md", *TERMINAL):
+        return marks - {" ", ""} == {"+", "-"}
     if path is None or "+" not in marks:
         return False
     return marks <= {"+", "-", " ", ""} or (exists(path) and not is_prose_file(path))

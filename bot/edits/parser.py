@@ -32,7 +32,7 @@ from bot.edits.file_names import (
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
 from bot.edits.parsed_reply import FencedBlock, ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE, dismisses, is_marker, offers_a_choice
-from bot.edits.snippets import Snippet, snippet_in, unmet
+from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.unread import set_off, unrepeated, with_commands
@@ -80,6 +80,9 @@ class _Scanner:
         self.cut_off = cut_off
         self.hunks: list[Hunk] = []
         self.snippets: list[Snippet] = []
+        self.snippet_end = 0
+        self.thought: list[Hunk] = []
+        """The edits above a closing tag, which may have been stray."""
         self.prose: list[str] = []
         self.skipped: list[str] = []
         """Lines between the edits of a block."""
@@ -121,7 +124,7 @@ class _Scanner:
         scripts = "\n".join(block.body for block in self.blocks if block.language == "run")
         hunks = with_commands(self.hunks, prose, scripts, self.exists)
         hunks += unmet(self.snippets, self.hunks) if not depth else []
-        hunks += unrepeated(unread, self.hunks)
+        hunks += unrepeated(unread if self.hunks else [*self.thought, *unread], self.hunks)
         return ParsedReply(tuple(hunks), printable(prose.strip()), tuple(self.blocks))
 
     def _unread(self, depth: int) -> list[Hunk]:
@@ -237,6 +240,7 @@ class _Scanner:
             self.lines[end] = self.lines[end].partition(close)[2].lstrip()
             return end
         if line.strip() == "</think>" and not self.opens_thinking:
+            self.thought = self.hunks
             self._start_over()  # Some servers put the opening tag in the prompt.
         elif not re.fullmatch(r"</?(?:diff|patch|think)>\s*", line):
             self._say(line)
@@ -291,14 +295,21 @@ class _Scanner:
         if path and not is_terminal(fence, path):
             self._take_label(fence.language)
             return self._whole_file(at, fence, path)
-        snippet = snippet_in(self._above(), fence, body, self.exists, after_edits=bool(self.hunks))
-        if snippet:
-            self.snippets.append(snippet)
+        self._note_snippet(at, end, fence)
         if any(map(fence_in, body)):  # It wraps other blocks, or a stray fence opened it.
             self.unread.append(other.body)
         self.blocks.append(other)
         self.prose += self.lines[at : end + 1]
         return end + 1
+
+    def _note_snippet(self, at: int, end: int, fence: Fence) -> None:
+        body = self.lines[at + 1 : end]
+        snippet = snippet_in(self._above(), fence, body, self.exists, after_edits=bool(self.hunks))
+        if not snippet and self.snippets and at - self.snippet_end < 5:
+            snippet = sequel(self.snippets[-1], self.lines[self.snippet_end + 1 : at], fence, body)
+        if snippet:
+            self.snippets.append(snippet)
+            self.snippet_end = end
 
     def _first_edit(self, start: int, end: int, path: str | None) -> int | None:
         """A document, or a long string in code, may quote edits. There, only its top counts."""

@@ -56,7 +56,7 @@ def given_up(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[V
 
 def _unanswered(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[Verdict]:
     """A new hunk answers the one old hunk most like it, and others only if it holds their lines."""
-    missing = [v for v in missing if v.reason != COMMAND or tree.entry(v.path)]
+    missing = [verdict for verdict in missing if not _is_gone(verdict, tree)]
     old = [_Sent.of(verdict) for verdict in missing]
     new = [_Sent.of(v) for v in applied.verdicts if v.cause not in NO_ANSWER]
     scores = [(_kinship(old[n], new[m], tree), n, m) for n, m in sorted(_candidates(old, new))]
@@ -83,6 +83,12 @@ def _unanswered(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> lis
         if n not in answered
         and not any(_supersedes(other, sent, tree) for other in _for_file(landed, sent))
     ]
+
+
+def _is_gone(verdict: Verdict, tree: Tree) -> bool:
+    """Whether a file that a command was to move or delete has gone, by whatever edit."""
+    removes = verdict.reason == COMMAND and verdict.kind != "edit"
+    return removes and not tree.entry(verdict.source or verdict.path)
 
 
 def _candidates(old: Sequence[_Sent], new: Sequence[_Sent]) -> set[tuple[int, int]]:

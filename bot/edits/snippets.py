@@ -48,7 +48,7 @@ def snippet_in(
     if body and body[0].startswith(("# ", "// ")) and (named := path_line(body[0], exists)):
         path, fault = named, UNDER_TITLE if _FOR_READER.search(sentence) else NOT_AN_EDIT
     if not path and fence.language not in ("text", *TERMINAL):
-        introduces = sentence.rstrip("*_ ").endswith((":", "\uff1a"))
+        introduces = fence.language or sentence.rstrip("*_ ").endswith((":", "\uff1a"))
         path = path_in_sentence(sentence, exists) if introduces else None
         path, fault = path or path_in_title(above, exists), UNDER_TITLE
         if path and not fence.language and any(basename(path) in line for line in body):
@@ -58,6 +58,14 @@ def snippet_in(
     lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
     ordered = bool(_ORDER.match(sentence)) and not _FOR_READER.search(sentence)
     return Snippet(Hunk(path, lines, fault=fault), ordered, after_edits and ordered)
+
+
+def sequel(first: Snippet, between: Sequence[str], fence: Fence, body: list[str]) -> Snippet | None:
+    """The second block of a pair, as in "replace this ... with this", is for the same file."""
+    if len(" ".join(between).split()) > 4 or fence.language in ("text", *TERMINAL):
+        return None
+    lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
+    return Snippet(Hunk(first.hunk.path, lines, fault=UNDER_TITLE), False, False)
 
 
 def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:

@@ -1,21 +1,25 @@
-"""Changes that a reply shows where gpte reads no edits. They are never applied, only asked about."""
+"""Changes that a reply shows where gpte reads no edits. They are only asked about."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from posixpath import basename, normpath
 
 from bot.edits.file_names import Exists
 from bot.edits.hunks import Hunk
 from bot.edits.snippets import ONLY_IF_MEANT
+from bot.edits.target_files import parents
 
 SET_OFF = f"It is quoted, indented or inside another block, so it was not applied. {ONLY_IF_MEANT}"
-COMMAND = f"A command in the text does not move or delete a file. {ONLY_IF_MEANT}"
+COMMAND = f"A command in the text changes no file. {ONLY_IF_MEANT}"
 NOT_MOVED = "The file does not exist yet: a command of this reply is to move it here. Send a diff."
 
 _MARGIN = re.compile(r"[ \t]*(?:(?:> ?)+|(?:\d+[.)]|[-*]) )|[ \t]+(?=\S)")
 _COMMAND = re.compile(
     r"(?:(?:^|&&|;)[ \t]*(?:\$ )?(?:git )?|`git )(mv|rm)((?: +[\w.@+/\"'-]+){1,50})", re.MULTILINE
+)
+_WRITES = re.compile(
+    r"^(?:\$ )?(?:cat (?:<<\S+ )?>>? ?(\w[\w./-]*)|sed -i.* ([\w./-]+)$)", re.MULTILINE
 )
 
 
@@ -48,11 +52,11 @@ def _changes(hunk: Hunk) -> set[tuple[str, str, str]]:
 
 
 def with_commands(hunks: Sequence[Hunk], prose: str, scripts: str, exists: Exists) -> list[Hunk]:
-    """The hunks, and one for each file that only a command in the `prose` moves or deletes.
+    """The hunks, and one for each file that only a command in the `prose` changes.
 
     Even `scripts` run after the edits, so a diff cannot count on what they move.
     """
-    moves = [names for verb, names in _commands(f"{prose}\n{scripts}") if verb == "mv"]
+    moves = _moves(f"{prose}\n{scripts}")
     gone = {h.source if h.kind == "rename" else h.path for h in hunks if _takes_away(h)}
     found = []
     for hunk in hunks:
@@ -63,7 +67,13 @@ def with_commands(hunks: Sequence[Hunk], prose: str, scripts: str, exists: Exist
         for name in filter(exists, names if verb == "rm" else names[:-1]):
             if name not in gone:
                 gone.add(name)
-                found.append(Hunk(name, kind="delete", fault=COMMAND))
+                move = Hunk(names[-1], kind="rename", source=name, fault=COMMAND)
+                found.append(move if verb == "mv" else Hunk(name, kind="delete", fault=COMMAND))
+    edited = {hunk.path for hunk in hunks}
+    for written, changed in dict.fromkeys(_WRITES.findall(prose)) if hunks else ():
+        path = normpath(written or changed)
+        if path not in edited and (written or exists(path)):
+            found.append(Hunk(path, fault=COMMAND))
     return found
 
 
@@ -78,10 +88,17 @@ def _commands(text: str) -> Iterator[tuple[str, list[str]]]:
             yield verb, names
 
 
-def _origins(path: str, moves: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Where the file would come from. A source or a target may be a folder."""
-    for *sources, target in moves:
-        for source in sources:
-            for arrival in (target, normpath(f"{target}/{basename(source)}")):
-                if f"{path}/".startswith(f"{arrival}/"):
-                    yield source + path.removeprefix(arrival)
+def _moves(text: str) -> dict[str, str]:
+    """For each path that a file or a folder may arrive at, where it comes from."""
+    return {
+        arrival: source
+        for verb, (*sources, target) in _commands(text)
+        for source in sources
+        for arrival in (target, normpath(f"{target}/{basename(source)}"))
+        if verb == "mv"
+    }
+
+
+def _origins(path: str, moves: Mapping[str, str]) -> list[str]:
+    arrivals = (name for name in (path, *parents(path)) if name in moves)
+    return [moves[arrival] + path.removeprefix(arrival) for arrival in arrivals]

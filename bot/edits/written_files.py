@@ -38,7 +38,7 @@ def admit(tree: Tree, changes: Changes, *, refuse: Callable[[str], str | None]) 
 
 
 def has_moved(old: bytes, kept: Iterable[bytes], lost: Iterable[bytes]) -> bool:
-    """Whether a deleted file is mostly in one new file that is kept, and its rest in no lost one."""
+    """Whether a deleted file is mostly in one kept file, and its rest in no lost one."""
     lines = _lines(old)
     for data in kept:
         rest = lines - _lines(data)

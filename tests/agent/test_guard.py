@@ -28,6 +28,15 @@ def test_a_workflow_is_offered_as_a_patch_unless_allowed():
     assert b"+on: push" in allowed.patch
 
 
+def test_a_held_file_holds_a_deletion_but_not_the_old_name_of_a_delivered_file():
+    rename = "diff --git a/a.txt b/b.txt\nrename from a.txt\nrename to b.txt\n"
+    moves = f"```diff\n{rename}diff --git a/ci.yml b/ci.yml\ndeleted file mode 100644\n```\n"
+    reply = FIX + moves + create(".github/workflows/ci.yml", "on: push")
+    run, _ = play(reply, extra={"a.txt": "A note.\n", "ci.yml": "on: push\n"})
+
+    assert [file.path for file in run.held] == [".github/workflows/ci.yml", "ci.yml"]
+
+
 def test_a_credential_is_held_back_and_never_recorded(solve):
     run, _ = solve(FIX + create("settings.py", f'TOKEN = "{TOKEN}"'))
 

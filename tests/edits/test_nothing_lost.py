@@ -19,6 +19,7 @@ FORMS = [
     ),
     lambda path, new: f"{path}\n```python\n{OLD.replace('old()', new)}```\n",
     lambda path, new: f"In `{path}` you need:\n```python\n    {new}\n```\n",
+    lambda path, new: f"In `{path}`, replace\n```py\n    old()\n```\nwith\n```py\n    {new}\n```\n",
     lambda path, new: f"`{path}`:\n```diff\n-    old()\n+    {new}\n```\n",
 ]
 SETTINGS = [
@@ -79,6 +80,22 @@ def test_every_edit_is_applied_or_asked_about_and_then_reported(seed):
 )
 def test_what_only_talks_or_repeats_the_edit_is_not_asked_about(remark):
     assert set(run(f"{diff(FIX)}\n{remark}").statuses) - {"harmless"} == {"placed"}
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "```bash\nsed -i 's/math/cmath/' b.py\n```\n",
+        "```bash\ncat > c.py <<EOF\nx = 1\nEOF\n```\n",
+        "```python\n-x = 1\n+x = 2\n```\n",
+        "Put it at the top of `b.py`.\n```python\nimport os\n```\n",
+        f"And here:\n```diff\n def other():\n{FIX}```\n",
+        "</think>\n",
+    ],
+)
+def test_what_may_be_a_further_change_is_asked_about(shown):
+    verdicts = run(f"{diff(FIX)}\n{shown}", {"cart.py": CART, "b.py": CART}).applied.verdicts
+    assert verdicts[-1].cause == "withdrawn"
 
 
 @pytest.mark.parametrize("tag", ["bash", "run keep"])
