@@ -24,6 +24,7 @@ MOST_DEFINITIONS = 5
 MOST_CONTEXT = 100
 HIT_WIDTH = 200
 GREP_USAGE = "grep [-iFw] [-A N] [-B N] [-C N] [--skip N] 'PATTERN' [PATH...]"
+OR_GREP = "For a pattern or a path, write: grep 'PATTERN' PATH"
 
 Answer = Callable[[int], View]
 """Gives as much as fits in so many tokens."""
@@ -158,6 +159,8 @@ def _usable(scope: Scope, grep: Grep) -> Grep:
 
 def _matches(scope: Scope, lookup: Lookup, grep: Grep, hits: list[Hit]) -> Answer:
     page = hits[grep.skip : grep.skip + MOST_HITS]
+    if not hits and lookup.verb == "search":
+        return _remark(lookup, f"no matches for all of that as plain text. {OR_GREP}")
     if not page:
         return _remark(lookup, f"there are only {len(hits)} matches." if hits else "no matches.")
     contents = scope.read(dict.fromkeys(hit.path for hit in page))

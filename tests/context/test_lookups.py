@@ -85,6 +85,11 @@ def test_a_search_is_literal_ignores_case_and_skips_what_is_hidden():
     assert "no matches" in answer("search m.ney").text
 
 
+@pytest.mark.parametrize("line", ["grep money src", "search money src/", "search money|total"])
+def test_a_search_that_finds_nothing_says_how_it_was_read(line):
+    assert "as plain text. For a pattern or a path, write: grep" in answer(line).text
+
+
 def test_a_folder_lists_only_what_may_be_seen():
     assert "```\ndeep/ (1 file)\ncart.py\nlong.py\n```" in answer("read src/").text
     assert "private" not in answer("read .").text
