@@ -296,6 +296,8 @@ class ModelCommand(Frozen):
     seconds: float = 0
     output: str = ""
     """As the model got it. For `both`, only the lines that differ."""
+    same_ending: str = ""
+    """For `both`, if nothing differs: how the output ends, which may be in an error."""
     misses_change: bool = False
     """For `both`: it printed the same again with nonsense in the changed source."""
     install_failed: bool = False

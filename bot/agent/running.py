@@ -11,7 +11,7 @@ from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
 from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
-from bot.report import INSTALL_FAILED, unclean_ending
+from bot.report import INSTALL_FAILED, same_output, unclean_ending
 from bot.run import ModelCommand
 from bot.text.outbound import block
 from bot.workspace import GitTree
@@ -72,12 +72,13 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         base_exit_code=before.exit_code if before else None,
         seconds=after.seconds + (before.seconds if before else 0),
         output=output,
+        same_ending=after.output[-SAMPLE:] if same else "",
         misses_change=same and _misses_change(job, shell, script, tree, after),
         install_failed=bool(warning or own_warning),
     )
     job.run.commands.append(command)
     if same:
-        output = f"Nothing differs. Both outputs end with:\n{after.output[-SAMPLE:]}"
+        output = f"Nothing differs. Both outputs end with:\n{command.same_ending}"
         if command.misses_change:
             output = join(output, MISSES_CHANGE)
         elif after.exit_code != 0:
@@ -116,7 +117,7 @@ def with_commands(job: Job, text: str, earlier: int = 0) -> str:
             parts.append(INSTALL_FAILED)
         if command.kind == "both":
             differs = "These lines differ (`-` without the change, `+` with it):"
-            parts.append(differs if command.output else "Its output is the same on both sides.")
+            parts.append(differs if command.output else same_output(command))
         if command.output:
             parts.append(block(_cut(command.output, 2 * SAMPLE, "run it")))
     return join(*parts) if cited else text

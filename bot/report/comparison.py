@@ -22,6 +22,8 @@ def comparison(run: Run) -> str:
     if command.output:
         parts.append("These lines differ (`-` without, `+` with):")
         parts.append(block(clip(command.output, MAX_SHOWN), "diff"))
+    else:
+        parts.append(same_output(command))
 
     if command.install_failed:
         finding = "the dependencies could not be installed"
@@ -40,6 +42,13 @@ def comparison(run: Run) -> str:
         finding = "the output is the same"
         parts.append("A build that the script does not make is the old one on both sides.")
     return folded(f"Before and after: {finding}", join(*parts))
+
+
+def same_output(command: ModelCommand) -> str:
+    """A script may fail alike on both sides and still exit with 0, as behind `| tail`."""
+    if not command.same_ending:
+        return "Its output is the same on both sides."
+    return join("Its output is the same on both sides, and ends with:", block(command.same_ending))
 
 
 def unclean_ending(command: ModelCommand) -> str:

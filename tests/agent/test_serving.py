@@ -243,6 +243,14 @@ def test_a_comparison_without_differences_shows_that_the_script_ran():
     assert "Nothing differs" in model.heard(1)
     assert "line 3" in model.heard(1)
     assert run.commands[0].output == ""
+    assert "ends with:\n\n```\nline 1\nline 2\nline 3\n```" in comparison(run)
+
+
+def test_an_objection_shows_the_output_that_is_the_same_on_both_sides():
+    review = run_block("count 2", "both"), "- Still wrong. [command 1]"
+    run, _ = play(FIX, *review, "It is right.", shell=True, roles=REVIEW)
+
+    assert run.objections[0].endswith("ends with:\n\n```\nline 1\nline 2\n```")
 
 
 @pytest.mark.parametrize(("script", "misses"), [("count 3", True), ("load cart.py", False)])
