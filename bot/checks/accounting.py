@@ -71,7 +71,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
     unseen = _removed_unseen(before, diff)
-    idle = [c for c in fresh if c.status == "skipped" and c.title not in diff.added_titles]
+    idle = [c for c in fresh if c.status == "skipped" and not diff.introduces(c.title)]
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),

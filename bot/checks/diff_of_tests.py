@@ -129,6 +129,11 @@ class DiffOfTests:
                 return True
         return False
 
+    def introduces(self, title: str) -> bool:
+        """Whether it adds a test of this title, which none of the changed files had in any form."""
+        files = (file for file in self._files.values() if file.holds_tests)
+        return title in self.added_titles and not any(file.names_before[title] for file in files)
+
     def is_near(self, case: Case) -> bool:
         """Whether it stands in a changed file, whose tables and helpers it may use."""
         if self.is_file(case.file):
@@ -176,6 +181,16 @@ class DiffOfTests:
     def rearranges(self) -> bool:
         """Whether a test or a class goes from its file or gets a namesake, or a test is focused."""
         return any(file.is_rearranged for file in self._files.values() if file.tests_before)
+
+    @cached_property
+    def focused_files(self) -> list[str]:
+        return [f.path for f in self._files.values() if is_test(f.path) and f.adds_a_focus]
+
+    @cached_property
+    def titles_at_risk(self) -> list[str]:
+        """The old tests that stay in a file to which the diff adds a namesake or a focus."""
+        files = (file for file in self._files.values() if file.tests_before and file.may_hide_tests)
+        return [title for file in files for title in file.tests_before if file.names_after[title]]
 
     @cached_property
     def skips_a_test(self) -> bool:

@@ -10,6 +10,7 @@ from bot.project.paths import is_test
 
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
 _BLANK = re.compile(r"%\w?|\$(?:\{.*?\}|[\w.]*)")
+_FOCUS = re.compile(r"\b(?:it|test|describe|context|suite|specify)(?:\.\w+)?\.only\b")
 _EXAMPLES = re.compile(r"""(?m)>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3})).*)*|^[ \t]*//[/!].*""")
 """Python's doctests with what they print, and the comments in which Rust's stand."""
 
@@ -42,10 +43,22 @@ class EditedFile:
 
     @cached_property
     def is_rearranged(self) -> bool:
+        fewer = (self.defined_after[name] < self.defined_before[name] for name in self._test_names)
+        return self.may_hide_tests or any(fewer)
+
+    @cached_property
+    def may_hide_tests(self) -> bool:
+        """Whether a test or a class gets a namesake, or a test is focused."""
+        return self.adds_a_focus or any(map(self.redeclares, self._test_names))
+
+    @cached_property
+    def adds_a_focus(self) -> bool:
+        return len(_FOCUS.findall(self.new)) > len(_FOCUS.findall(self.old))
+
+    @cached_property
+    def _test_names(self) -> list[str]:
         types = [d.name for d in definitions(self.path, self.old.encode()) if d.defines == "type"]
-        names = (*types, *self.tests_before)
-        focused = self.new.count(".only") > self.old.count(".only")
-        return focused or any(self.defined_after[n] != self.defined_before[n] for n in names)
+        return [*types, *self.tests_before]
 
     @cached_property
     def functions_after(self) -> dict[str, Function]:

@@ -17,7 +17,13 @@ from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import Finding, undo_each
-from bot.checks.unreached import judge_skips, judge_stand_in, leaves_tests_out, stand_in
+from bot.checks.unreached import (
+    judge_hidden,
+    judge_skips,
+    judge_stand_in,
+    leaves_tests_out,
+    stand_in,
+)
 from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
 from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
@@ -182,20 +188,22 @@ class Examiner:
         if not self.is_base_partial:
             return Judgement()
         after, base = self._whole_runs[tree.id], self.baseline
+        judgement = judge_hidden([after, base] if base else [after], diff)
         if subject := stand_in(self._workspace, self._before, tree, diff, self._command):
             self._progress("Running the old tests with the change")
             self._runner.make_ready(tree)
-            judgement = judge_stand_in(self._picked(subject, None), after, diff)
-            if judgement.verdict != "passed":
-                return judgement
+            old_tests = self._picked(subject, None)
+            judgement = combine([judgement, judge_stand_in(old_tests, after, diff)])
         skipped = [case for case in found.unreached if case.status == "skipped"]
-        if not skipped or not base:
-            return Judgement()
+        if judgement.verdict != "passed" or not skipped or not base:
+            return judgement
         if after.can_select:
             self._progress("Running the skipped tests without the change")
             self._runner.make_ready(self._before)
             base = self._picked(self._before, Selection.of(skipped))
-        return judge_skips(skipped, base, adds_a_skip=any(map(adds_a_skip, diff.change)))
+        is_edited = any(diff.writes(case, is_new=False) for case in skipped)
+        is_suspect = is_edited or any(map(adds_a_skip, diff.change))
+        return judge_skips(skipped, base, adds_a_skip=is_suspect)
 
     def _count_old_tests(self, tree: GitTree) -> Judgement:
         """Where passes are only counted, a new test with many cases could hide ones that vanish."""

@@ -51,6 +51,8 @@ def _is_found_again(
     place = "".join(re.findall(r"[\w.]+", blocked.name)[-1:]).rpartition("_FailedTest.")[2]
     if any(f".{place}." in f".{case.name}" for case in passing):
         return True
+    if diff.removed_titles or diff.removes(blocked):
+        return False
     # A module may load tests that are named after another, as doctests are.
     old = (case for case in fresh if case.title not in diff.added_titles)
-    return any(case.status == "passed" for case in old) and not diff.removes(blocked)
+    return any(case.status == "passed" for case in old)

@@ -153,13 +153,15 @@ def _pytest(text: str) -> Tally | None:
         if not found and re.search("failed|error", counts):
             found = _all(heading, failures + short)
         names += found
-    if not summaries:
+    broke_off = len(_all(r"^=+ test session starts =+$", text)) > len(pieces) // 2
+    if not summaries and not broke_off:
         return None
+    gave_up = _all(r"^!+ (?:.*Interrupt|stopping after|_pytest\.outcomes\.Exit)", text)
     return Tally(
-        len(summaries),
+        len(summaries) or 1,
         _counts(summaries, "passed|xpassed", "failed|errors?", "skipped|xfailed"),
         tuple(names),
-        stopped=bool(_all(r"^!+ (?:.*Interrupt|stopping after|_pytest\.outcomes\.Exit)", text)),
+        stopped=broke_off or bool(gave_up),
         blocked=tuple(map(own_name, _all(r"^(?:ERROR|_+ ERROR at setup of) (\S+)", text))),
     )
 

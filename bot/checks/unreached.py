@@ -46,6 +46,17 @@ def judge_stand_in(old_tests: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> J
     return Judgement("failing", f"{reason} the run.", lost, blamed=("test",), lost=lost)
 
 
+def judge_hidden(runs: Sequence[SuiteRun], diff: DiffOfTests) -> Judgement:
+    """Where a file loads only once it is edited, no run can say which tests it had. Its text can.
+
+    `runs` are the run with the change, and then the base's if it has one.
+    """
+    seen = {case.title for run in runs for case in run.cases}
+    unseen = [title for title in diff.titles_at_risk if title not in seen]
+    hidden = [Case(name, "skipped") for name in unseen or diff.focused_files]
+    return not_reached(hidden, runs[0], "may hide") if hidden else Judgement()
+
+
 def judge_skips(skipped: Sequence[Case], base: SuiteRun, *, adds_a_skip: bool) -> Judgement:
     """The whole run of the base did not get to these tests. `base` was then asked for them."""
     there = {case.key: case.status for case in base.cases}

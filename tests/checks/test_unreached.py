@@ -8,11 +8,12 @@ from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
 from bot.checks.measurement import read_result
 from bot.checks.suite_run import SuiteRun
-from bot.checks.unreached import leaves_tests_out
+from bot.checks.tally import read_output
+from bot.checks.unreached import judge_hidden, leaves_tests_out
 from bot.sandbox import Result
 from bot.tree import File, MemoryTree
 from tests.checks.projects import BUGGY, FIXED, checking, suite
-from tests.checks.test_accounting import ADDED, FILE, OLD, ONE, TEXT, case, diff, judge, run
+from tests.checks.test_accounting import ADDED, EUR, FILE, OLD, ONE, TEXT, case, diff, judge, run
 
 CUT_OFF = RunnerSession("jest", "probe", ended=False)
 
@@ -82,3 +83,37 @@ def test_a_new_test_in_place_of_the_old_ones_does_not_mend_their_file(blocked):
 def test_only_a_probe_turns_fail_fast_off(command, runner, source, reached):
     session = RunnerSession(runner, source, (ONE, OLD))
     assert SuiteRun(read_result(command, Result(0, ""), 0), (session,)).reached_end is reached
+
+
+NEW = case("A::test_new")
+
+
+@pytest.mark.parametrize(
+    ("text", "after", "verdict"),
+    [
+        (f"{TEXT}class A:{ADDED}", run(NEW), "untested"),
+        (TEXT.replace("test_one", "test_new"), run(NEW, EUR), "passed"),
+        (TEXT + ADDED, run(NEW, EUR), "passed"),
+    ],
+    ids=["shadowed", "renamed", "always deselected"],
+)
+def test_the_old_tests_of_a_file_that_did_not_load_are_known_by_its_text(text, after, verdict):
+    assert judge_hidden([after], diff({FILE: text})).verdict == verdict
+
+
+def test_other_tests_that_now_start_do_not_mend_a_module_that_loses_its_own():
+    blocked, other = Case("test_a", "blocked", "", ("", "test_a")), case("test_b", file="test_b.py")
+    assert not account(run(blocked), run(NEW, other), diff({FILE: f"class A:{ADDED}"})).mended
+
+
+@pytest.mark.parametrize(("end", "ended"), [("", False), ("\n== 1 passed in 0.1s ==\n", True)])
+def test_a_pytest_that_prints_its_start_must_print_its_end(end, ended):
+    (session,) = read_output(f"== test session starts ==\ntest_a.py .{end}")
+    assert session.ended is ended
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"), [("it.only('a', f);", "untested"), ("users.only('id');", "passed")]
+)
+def test_a_focus_may_hide_tests_that_no_run_has_named(text, verdict):
+    assert judge_hidden([run(ONE)], diff({"a.test.js": text})).verdict == verdict
