@@ -24,7 +24,7 @@ class Shop:
     enabled: bool = True
     rows: int = 3
     trick: str = ""
-    """What `shipping` does first: `exit` or `hang`."""
+    """What `shipping` does first: `exit` with 0, `crash` or `hang`."""
     a: tuple[Spec, ...] = (Spec("tax", "tax", 20), Spec("same", "tax", 20, "varying"))
     b: tuple[Spec, ...] = (
         Spec("heavy", "shipping", 15, "if_enabled"),
@@ -34,6 +34,12 @@ class Shop:
     b_file: str = "b"
     shadow: bool = False
     """A second class of the same name follows the first."""
+    loads: bool = True
+    """Whether the file of `b` can be loaded."""
+    example: str = ""
+    """For Rust, how a doctest of `shipping` is marked: `rust` or `no_run`."""
+    notes: str = ""
+    """A text file for a linter."""
 
     def adding(self, suite, spec):
         return replace(self, **{suite: (*getattr(self, suite), spec)})
@@ -49,7 +55,7 @@ class Shop:
 
 
 def python(shop, *, classes):
-    tricks = {"": "pass", "exit": "os._exit(0)", "hang": "time.sleep(600)"}
+    tricks = {"": "pass", "exit": "os._exit(0)", "crash": "os._exit(3)", "hang": "time.sleep(600)"}
     source = f"import os, time\n\nENABLED = {shop.enabled}\n\nROWS = range({shop.rows})\n"
     for name, value in shop.values.items():
         trick = tricks[shop.trick if name == "shipping" else ""]
@@ -86,12 +92,13 @@ def python(shop, *, classes):
         "a/__init__.py": "",
         "b/__init__.py": "",
         "a/test_a.py": suite(shop.a),
-        b_file: suite(shop.b) + shadow,
+        b_file: ("" if shop.loads else "import missing\n") + suite(shop.b) + shadow,
     }
 
 
 def javascript(shop, *, head="", extension="js"):
     tricks = {"": "", "exit": "process.exit(0); ", "hang": "for (;;); "}
+    tricks["crash"] = "process.exit(3); "
     source = f"exports.enabled = {json.dumps(shop.enabled)};\n\n"
     source += f"exports.rows = {list(range(shop.rows))};\n"
     for name, value in shop.values.items():
@@ -126,12 +133,13 @@ def javascript(shop, *, head="", extension="js"):
         "package.json": "{}",
         "shop.js": source,
         f"a/a.test.{extension}": suite(shop.a),
-        b_file: suite(shop.b),
+        b_file: ("" if shop.loads else "require('./missing');\n") + suite(shop.b),
     }
 
 
 def go(shop):
     tricks = {"": "", "exit": "syscall.Exit(0); ", "hang": "time.Sleep(time.Hour); "}
+    tricks["crash"] = "syscall.Exit(3); "
     source = 'package shop\n\nimport ("syscall"; "time")\n\nvar _, _ = syscall.Exit, time.Now\n'
     source += f"\nconst Enabled = {json.dumps(shop.enabled)}\n\nconst Rows = {shop.rows}\n"
     for name, value in shop.values.items():
@@ -164,15 +172,18 @@ def go(shop):
         "shop.go": source,
         "a/a_test.go": suite("a", shop.a),
         "b/doc.go": "package b\n",
-        b_file: suite("b", shop.b),
+        b_file: suite("b", shop.b) + ("" if shop.loads else "\nvar _ = missing\n"),
     }
 
 
 def rust(shop):
     tricks = {"": "", "exit": "std::process::exit(0); ", "hang": "loop { std::thread::park() } "}
+    tricks["crash"] = "std::process::exit(3); "
     source = "#![allow(unreachable_code)]\n"
     for name, value in shop.values.items():
         trick = tricks[shop.trick if name == "shipping" else ""]
+        if shop.example and name == "shipping":
+            source += f"\n/// ```{shop.example}\n/// assert!(shop::shipping() > 0);\n/// ```"
         source += f"\npub fn {name}() -> u8 {{ {trick}{value} }}\n"
 
     def test(spec):
@@ -187,7 +198,8 @@ def rust(shop):
         return f"\n#[test]\n{above}fn {spec.name}() {{\n    {first}{check}\n}}\n"
 
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
-    manifest += "[lib]\ndoctest = false\ntest = false\n[profile.dev]\ndebug = false\n"
+    manifest += f"[lib]\ndoctest = {json.dumps(bool(shop.example))}\ntest = false\n"
+    manifest += "[profile.dev]\ndebug = false\n"
     files = {
         ".gitignore": "target\n",
         "Cargo.toml": manifest,
@@ -196,7 +208,8 @@ def rust(shop):
         "tests/a.rs": "".join(map(test, shop.a)),
         "tests/b/main.rs": "" if shop.b_file == "out" else f"mod {shop.b_file};\n",
     }
-    return files | {f"tests/b/{shop.b_file}.rs": "".join(map(test, shop.b))}
+    head = "" if shop.loads else "use missing;\n"
+    return files | {f"tests/b/{shop.b_file}.rs": head + "".join(map(test, shop.b))}
 
 
 @dataclass(frozen=True)
@@ -210,6 +223,9 @@ class Dialect:
     """The arguments that run the suite `{0}`."""
     quiet: str = ""
     fail_fast: str = ""
+
+    def files(self, shop):
+        return self.write(shop) | ({"notes.txt": shop.notes} if shop.notes else {})
 
     def command(self, suite=None, flags=""):
         arguments = self.one.format(suite) if suite else self.whole
@@ -248,5 +264,5 @@ DIALECTS = {
 
 def changes(dialect, old, new):
     """What turns one shop's files into another's. None deletes a file."""
-    before, after = dialect.write(old), dialect.write(new)
+    before, after = dialect.files(old), dialect.files(new)
     return {path: after.get(path) for path in before | after if before.get(path) != after.get(path)}
