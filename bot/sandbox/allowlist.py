@@ -10,6 +10,9 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+from bot.config import SandboxConfig
+from bot.sandbox.listeners import LOOPBACK
+
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Resolver = Callable[[str], list[str]]
 
@@ -37,9 +40,10 @@ def is_public(address: str) -> bool:
 
 
 class AllowlistProxy:
-    def __init__(self, hosts: Sequence[str], env: Mapping[str, str], resolve: Resolver) -> None:
+    def __init__(self, config: SandboxConfig, env: Mapping[str, str], resolve: Resolver) -> None:
         """`env` is the job's, which may name a proxy that all traffic must go on through."""
-        self._listed = [urlsplit(f"//{host}") for host in hosts]
+        self._listed = [urlsplit(f"//{host}") for host in config.hosts or ()]
+        self._services = config.ports
         self._env, self._resolve = env, resolve
         self.refusals: list[str] = []
 
@@ -79,11 +83,13 @@ class AllowlistProxy:
         if not HOST_NAME.fullmatch(host) or not (is_tunnel or url.scheme == "http"):
             raise ValueError(target)
         authority = _authority(host, port)
-        if not self.lists(host, port):
+        # Where one port of localhost is listed, clients send the services' ports here too.
+        is_service = host in ("localhost", *LOOPBACK.values()) and port in self._services
+        if not (is_service or self.lists(host, port)):
             name = authority if self.lists(host) else host
             raise HostRefused(f"gpte refused a connection to {name}: it is not in `sandbox.hosts`.")
 
-        if onward := self._onward_proxy(url.scheme, host):
+        if not is_service and (onward := self._onward_proxy(url.scheme, host)):
             connection = await _tunnel(onward, authority)
         else:
             connection = await connect(await self._checked_addresses(host, port), port)

@@ -32,7 +32,7 @@ class Relay:
         self.ports = set(config.ports)
         """Where it listens in the sandbox. Without any, there is nothing to attach."""
         if network and config.hosts is not None:
-            self._proxy = AllowlistProxy(config.hosts, env, allowlist.look_up)
+            self._proxy = AllowlistProxy(config, env, allowlist.look_up)
             self.ports.add(self._proxy_port)
         self.open_network = network and not self._proxy
         """Whether the command is to reach any host, and directly."""

@@ -135,6 +135,14 @@ def test_an_ordinary_client_finds_the_proxy(job, serve):
     assert server.heard[0].startswith("GET /simple ")
 
 
+def test_a_service_is_reached_though_another_port_of_localhost_is_listed(job, serve):
+    service, registry, other = serve(), serve(), serve()
+    job.open(ports=[service.port], hosts=[f"localhost:{registry.port}"])
+    heads = [f"GET http://localhost:{server.port}/" for server in (service, registry, other)]
+    job.run("; ".join(map(by_proxy, heads)), network=True)
+    assert [len(server.heard) for server in (service, registry, other)] == [1, 1, 0]
+
+
 def test_an_empty_list_allows_no_host(job):
     job.open(hosts=[])
     assert "403 Forbidden" in job.run(by_proxy("CONNECT any.test:443"), network=True).output
