@@ -53,6 +53,11 @@ INSTALLED_BY = {
     "pubspec.*": "dart flutter",
     "*.csproj": "dotnet nuget",
     "package.json bun.* *.patch": "bun",
+    "deno.*": "deno",
+    "flake.lock": "nix",
+    "Podfile.lock": "pod",
+    "Chart.lock": "helm",
+    "requirements*.lock": "rye pip uv",
     "*.txt *.in *.pip pyproject.toml setup.* Pipfile* uv.* poetry.* pdm.* environment.*": (
         "pip pip3 pip-sync uv poetry mamba " + " ".join(OWN_ENVIRONMENTS)
     ),
@@ -62,6 +67,10 @@ INSTALLING_VERBS = {"install", "i", "ci", "update"}
 """Bun's and Composer's other commands use what is there, and do not mind that it is old."""
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
 LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
+FORGET_BYTECODE = (
+    "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
+)
+"""uv leaves a lone module's, which Python runs if the new source has the same size and second."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +114,8 @@ class Installer:
                 needs_verb = programs.split()[0] in ("bun", "composer")
                 has_verb = bool(words & INSTALLING_VERBS) or not needs_verb
                 return has_verb and not words.isdisjoint(programs.split())
-        return bool(setup)
+        # Most other tools give their own name to their files, as in `pixi.lock`.
+        return any(words & {name, name.partition(".")[0]} for name in names)
 
     def update(self, tree: Tree, change: DependencyChange) -> Measured | None:
         """Makes what is installed match the tree. None if that takes no command."""
@@ -122,6 +132,8 @@ class Installer:
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
         if not commands:
             return None
+        for python in self._pythons(tree, packages) if packages.manager in PYTHON_MANAGERS else ():
+            self.probe(shlex.join([python, "-c", FORGET_BYTECODE]), packages.folder)
         return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
 
     def versions(self, tree: Tree, change: DependencyChange) -> dict[str, str]:

@@ -13,6 +13,7 @@ from packaging.specifiers import SpecifierSet
 
 from bot.checks.installer import OWN_ENVIRONMENTS
 from bot.checks.measurement import Measured
+from bot.checks.node_versions import stale_package
 from bot.checks.python_versions import Allowed, allowed_versions, mismatch
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import Installation, TreeRunner
@@ -36,7 +37,7 @@ WITHHELD = (
 )
 TOOLCHAIN_PINS = (
     ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
-    ".tool-versions",
+    ".tool-versions", "rust-toolchain", "rust-toolchain.toml", ".sdkmanrc",
 )  # fmt: skip
 MAX_SHOWN = 200
 
@@ -132,23 +133,36 @@ def _install(
     ours = {change.packages for change in changes} | installation.moved
     lacking = [change for change in installation.lacking if change.packages in ours]
     if not lacking:
-        return Prepared(tree, shown, versions=_versions(runner, origin, tree))
+        return _installed(runner, origin, tree, shown)
     judgement = _not_installed(runner, origin, installation, lacking)
     # Tests on the old versions still say something. Without a new package they can only fail.
     ready = judgement.verdict == "untested" and not any(change.added for change in changes)
+    ready = ready and not _bundler_refuses(runner, tree, lacking)
     if ready:
         runner.set_up(tree)
     return Prepared(tree, shown, ready, judgement)
 
 
-def _versions(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Allowed:
+def _bundler_refuses(
+    runner: TreeRunner, tree: GitTree, lacking: Sequence[DependencyChange]
+) -> bool:
+    """It starts nothing on other gems than those listed, which would look like failing tests."""
+    words = words_reached(tree, runner.folder, runner.config.test or "")
+    paths = " ".join(path for change in lacking for path in change.paths)
+    return bool(words & {"bundle", "rails"}) and ("Gemfile" in paths or ".gemspec" in paths)
+
+
+def _installed(runner: TreeRunner, origin: GitTree, tree: GitTree, shown: Check | None) -> Prepared:
+    """No install failed. Node's packages can be seen now, and Python's when the tests run."""
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
     allowed: dict[str, list[SpecifierSet]] = defaultdict(list)
     for change in changes:
+        if reason := stale_package(runner.directory, origin, tree, change):
+            return Prepared(tree, shown, judgement=Judgement("untested", reason))
         resolved = runner.versions_from_pip(tree, change)
         for name, specifiers in allowed_versions(origin, tree, change, resolved).items():
             allowed[name] += specifiers
-    return dict(allowed)
+    return Prepared(tree, shown, versions=dict(allowed))
 
 
 def _to_lock(

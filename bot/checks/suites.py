@@ -8,8 +8,9 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
+from bot.checks import node_versions, python_versions
 from bot.checks.checker import Checker
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
@@ -27,6 +28,8 @@ from bot.workspace import GitTree, Workspace
 DEFAULT = ""
 """The name of the suite that the top-level commands make."""
 NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
+SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_versions.LOCKS)
+"""The files with which what is installed gets compared, whichever tool installs it."""
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
@@ -47,25 +50,14 @@ class Suites:
         *,
         before: GitTree,
         origin: GitTree | None = None,
-        scaffolded: GitTree | None = None,
-        chosen_by: Literal["config", "detection", "model"] = "config",
-        progress: Callable[[str], None] = lambda text: None,
+        **others: Any,
     ) -> None:
         """The arguments are a Checker's."""
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
         self._kept_commands: dict[str, File] = {}
-        checker = partial(
-            Checker,
-            workspace,
-            sandbox,
-            task=task,
-            before=before,
-            origin=origin,
-            scaffolded=scaffolded,
-            chosen_by=chosen_by,
-            progress=progress,
-        )
+        others |= {"task": task, "before": before, "origin": origin}
+        checker: Callable[..., Checker] = partial(Checker, workspace, sandbox, **others)
         self._checkers: dict[str, Checker] = {}
         if not config.suites or config.generate or config.format or config.lint or config.test:
             self._checkers[DEFAULT] = checker(config, needs_test=not config.suites)
@@ -123,6 +115,8 @@ class Suites:
         else:  # With suites, this is a draft that was too broken to check, and only gets flags.
             evidence = next(iter(self._checkers.values())).prove(tree, evidence)
         flags = (*evidence.flags, *self._dependency_flags(tree), *self._dropped_flags(tree))
+        if evidence.verdict == "passed":
+            flags += tuple(self._unseen_version_flags(tree))
         return evidence.model_copy(update={"flags": flags})
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
@@ -199,6 +193,14 @@ class Suites:
             has_lock = packages.manager != "go" and lock_command(tree, packages)
             if has_lock and change.added | change.removed and not change.lock_differs:
                 yield f"the lock file did not follow {layout.names(change.paths)}"
+
+    def _unseen_version_flags(self, tree: GitTree) -> Iterator[str]:
+        changed = self._workspace.changed(self._origin, tree)
+        for change in dependency_changes(self._origin, tree, changed):
+            if change.packages.manager == "other" and change.needs_install:
+                unseen = [path for path in change.paths if posixpath.basename(path) not in SEEN]
+                if unseen:
+                    yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
 
     def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
         by_command: dict[str, list[str]] = {}

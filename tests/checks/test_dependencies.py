@@ -136,6 +136,7 @@ def test_what_no_earlier_step_installed_is_installed_and_nothing_else(repo, with
     [
         ("Gemfile", "gem 'pad', '1'", "gem 'pad', '2'", {}),
         ("Gemfile", "gem 'pad', '1'", "gem 'pad', '2'", {"setup": "echo yarn install"}),
+        ("pixi.toml", "dependencies.pad = '1'", "dependencies.pad = '2'", {"setup": "echo npm ci"}),
         ("requirements.txt", "pad==1.0", "pad==2.0", {"sandbox": "none"}),
         ("requirements.txt", "pad==1.0", "pad==2.0", {"test": f"{UNITTEST} # by tox"}),
     ],
@@ -147,6 +148,12 @@ def test_a_bump_that_gpte_cannot_install_is_never_passed(
         evidence = subject.check({manifest: new})
     assert (evidence.verdict, evidence.after.status) == ("untested", "passed")
     assert f"`{manifest}` changed and were not installed. Set `setup`" in evidence.reason
+
+
+def test_bundlers_refusal_of_gems_that_were_not_installed_is_not_the_changes_fault(repo):
+    with checking(repo, {"Gemfile": "gem 'pad', '1'"}, test="grep 1 Gemfile # bundle") as subject:
+        evidence = subject.check({"Gemfile": "gem 'pad', '2'"})
+    assert (evidence.verdict, evidence.after) == ("untested", None)
 
 
 def test_a_manifests_other_settings_install_nothing(repo, with_pad):
@@ -176,6 +183,15 @@ def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock
     assert (evidence.verdict, again.verdict) == ("passed", "passed"), again
     assert "pad-2.0" in lock
     assert back.read("uv.lock") == subject.before.read("uv.lock")
+
+
+def test_the_old_versions_bytecode_does_not_outlive_it(repo, with_pad, uv_project):
+    """Python takes it for current if the new source has the same size and second."""
+    words = "-m compileall --invalidation-mode unchecked-hash .venv/lib/*/site-packages/pad.py"
+    shell(f".venv/bin/python {words}", repo.path, with_pad)
+    with checking(repo, expects("1.0"), env=with_pad, test=f".venv/bin/{UNITTEST}") as subject:
+        evidence = subject.check({"pyproject.toml": uv_project.replace("==1.0", "==2.0")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
 
 
 def test_tests_that_bypass_uv_get_the_new_version_too(repo, with_pad, uv_project):
@@ -262,6 +278,15 @@ def test_a_setup_that_runs_bun_counts_only_if_it_installs(repo, setup, verdict):
     with checking(repo, files, setup=f"echo {setup}", test="true") as subject:
         bump = {"package.json": package_json(catalog={"pad": "2"})}
         assert subject.check(bump).verdict == verdict
+
+
+def test_a_setup_that_leaves_the_old_package_in_node_modules_never_passes(repo):
+    repo.write(IGNORED | {"node_modules/pad/package.json": package_json(version="1.0.0")})
+    files = {"bun.lock": "", "package.json": package_json(dependencies={"pad": "^1.0.0"})}
+    with checking(repo, files, setup="echo bun install", test="true") as subject:
+        evidence = subject.check({"package.json": package_json(dependencies={"pad": "^2.0.0"})})
+    assert (evidence.verdict, evidence.after.status) == ("untested", "passed")
+    assert "held `pad 1.0.0`, which `package.json` no longer allows" in evidence.reason
 
 
 @pytest.mark.parametrize("path", ["lib", ".nvmrc"])

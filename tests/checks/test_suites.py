@@ -177,3 +177,10 @@ def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo):
     parts = {"lib": {"path": "lib", "test": "true"}, "web": {"path": "web", "test": "node check"}}
     _, evidence = proven(repo, {}, wants("2.0.0"), suites=parts)
     assert [part.verdict for part in evidence.suites] == ["passed", "failing"]
+
+
+def test_versions_that_only_setup_vouches_for_are_flagged(repo):
+    keys = {"setup": "echo bundle install", "test": "true"}
+    _, evidence = proven(repo, {"Gemfile": "gem 'pad', '1'"}, {"Gemfile": "gem 'pad', '2'"}, **keys)
+    assert evidence.verdict == "passed"
+    assert "gpte cannot see which versions the tests had (`Gemfile`)" in evidence.flags
