@@ -200,7 +200,7 @@ class Installer:
         texts = [item.text for item in declared if not item.text.startswith(('"', "{"))]
         editable = ["-e", "."] if own else []
         arguments = [*editable, *_file_arguments(files, packages), "--", *sorted(texts), *runner]
-        return self.install(self._pip(python, self.folder, arguments), self.folder)
+        return self.install(self._pip(tree, python, self.folder, arguments), self.folder)
 
     def _pip_update(self, tree: Tree, change: DependencyChange) -> list[str]:
         packages = change.packages
@@ -225,12 +225,14 @@ class Installer:
         commands = []
         for python in self._pythons(tree, packages):
             if arguments:
-                commands.append(self._pip(python, packages.folder, arguments))
+                commands.append(self._pip(tree, python, packages.folder, arguments))
             if ranges:
-                commands.append(self._pip(python, packages.folder, ["--upgrade", "--", *ranges]))
+                commands.append(
+                    self._pip(tree, python, packages.folder, ["--upgrade", "--", *ranges])
+                )
             if addresses:
                 again = ["--force-reinstall", "--no-deps", "--", *addresses]
-                commands.append(self._pip(python, packages.folder, again))
+                commands.append(self._pip(tree, python, packages.folder, again))
         return commands
 
     def _python_sync(self, tree: Tree, change: DependencyChange) -> list[str]:
@@ -247,9 +249,9 @@ class Installer:
         # The tests use whichever Python is on PATH, and that may not be the tool's.
         python = self._pythons(tree, packages)[-1]
         if packages.manager == "poetry":
-            return [command, self._pip(python, packages.folder, ["-e", "."])]
+            return [command, self._pip(tree, python, packages.folder, ["-e", "."])]
         export = ["uv", "export", "--quiet", "--no-hashes", "--no-emit-workspace"]
-        pip = self._pip(python, packages.folder, ["-r", "/dev/stdin"])
+        pip = self._pip(tree, python, packages.folder, ["-r", "/dev/stdin"])
         return [command, f"{shlex.join(export + uv_flags(tree, packages, sections))} | {pip}"]
 
     def _in_use(self, tree: Tree, packages: Packages) -> set[str]:
@@ -275,9 +277,10 @@ class Installer:
         on_path = re.search(r"(?<![\w/.-])python[\d.]*(?= )", self.test)
         return [*own, on_path[0] if on_path else "python3"]
 
-    def _pip(self, python: str, folder: str, arguments: list[str]) -> str:
+    def _pip(self, tree: Tree, python: str, folder: str, arguments: list[str]) -> str:
         """An environment that uv made has no pip."""
         if not self.probe(shlex.join([python, "-c", "import pip"]), folder).green:
+            self.fetch_tool(tree, Packages("uv", folder))
             return shlex.join(["uv", "pip", "install", "--python", python, *arguments])
         # A distribution's Python is read-only here, so pip falls back to the sandbox's home.
         words = [python, "-m", "pip", "install", *arguments]
