@@ -38,16 +38,20 @@ class ScratchRepository:
             self._git("update-index", "--assume-unchanged", "-z", "--stdin", names=paths)
 
     def commit(self, tree: GitTree, untracked: Iterable[str]) -> None:
-        """Gives the copy a `.git` in which this tree is committed, and `untracked` are ignored."""
-        parents = ["-p", self._head] if self._head else []
-        head = self._git("commit-tree", "-m", "Snapshot", *parents, tree.id).decode().strip()
-        revisions = f"{head}\n^{self._head}\n" if self._head else f"{head}\n"
+        """Gives the copy a `.git` in which this tree is committed, and `untracked` are ignored.
+
+        It has no history. The trees that were laid before are no past of the project's, and some
+        are spoilt on purpose.
+        """
+        head = self._git("commit-tree", "-m", "Snapshot", tree.id).decode().strip()
+        revisions = f"{head}\n^{self._head}^{{tree}}\n" if self._head else f"{head}\n"
         pack = str(self._folder / "objects/pack/pack")
         self._git("pack-objects", "-q", "--revs", "--window=0", pack, stdin=revisions.encode())
         updates = f"update refs/heads/main {head}\n"
         if self._tag:
             updates += f"update refs/tags/{self._tag} {head}\n"
-        self._git("update-ref", "--stdin", stdin=os.fsencode(updates))
+        no_log = ("-c", "core.logAllRefUpdates=false")
+        self._git(*no_log, "update-ref", "--stdin", stdin=os.fsencode(updates))
         self._head = head
         # The checkout may ignore these through files that the copy lacks.
         literal = (re.sub(r"[*?\[\\]", r"\\\g<0>", path) for path in untracked)

@@ -69,6 +69,17 @@ def test_the_copy_is_a_clean_repository_without_the_checkouts_credentials(repo, 
     assert files(scratch.directory)["run.bat"] == b"a\r\n"
 
 
+def test_the_trees_that_were_laid_before_are_not_the_copys_history(repo, lay):
+    repo.commit({"a": "1", "b": "same"})
+    workspace = Workspace.find(repo.path)
+    scratch, tree = lay(workspace)
+    scratch.lay(workspace.change(tree, {"a": File(b"spoilt")}))
+    scratch.lay(tree)
+    copy = Repo(scratch.directory)
+    copy.git("fsck")
+    assert copy.git("rev-list", "--count", "--all", "--reflog") == "1"
+
+
 @pytest.mark.parametrize("state", ["commit-less", "adopted", "shallow", "linked"])
 def test_any_kind_of_workspace_can_be_copied(repo, tmp_path, lay, state):
     content = {"a b": "1", os.fsdecode(b"caf\xe9"): "2"}
