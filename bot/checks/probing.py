@@ -101,7 +101,8 @@ def read_probes(copy: Path) -> tuple[list[RunnerSession], str]:
         found = read_go(text) if kind == "go" else read_cargo(text)
         if not _FINISHED.search(text):
             withheld += text
-            found.append(RunnerSession(kind, "probe", ended=False))
+            if all(session.ended for session in found):
+                found.append(RunnerSession(kind, "probe", ended=False))
         labelled += [("", replace(session, source="probe")) for session in found]
     # tox may run its environments side by side, and namesakes are told apart by their order.
     return [session for _, session in sorted(labelled, key=lambda pair: pair[0])], withheld

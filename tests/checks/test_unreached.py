@@ -7,6 +7,7 @@ import pytest
 from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
 from bot.checks.measurement import read_result
+from bot.checks.probing import FOLDER, read_probes
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tally import read_output
 from bot.checks.unreached import judge_hidden, leaves_tests_out
@@ -117,3 +118,11 @@ def test_a_pytest_that_prints_its_start_must_print_its_end(end, ended):
 )
 def test_a_focus_may_hide_tests_that_no_run_has_named(text, verdict):
     assert judge_hidden([run(ONE)], diff({"a.test.js": text})).verdict == verdict
+
+
+@pytest.mark.parametrize("printed", ["   Compiling shop\n", "running 2 tests\ntest a ... ok\n"])
+def test_a_cargo_that_hangs_is_one_runner_that_did_not_end(tmp_path, printed):
+    reports = tmp_path / FOLDER / "reports"
+    reports.mkdir(parents=True)
+    (reports / "cargo.1").write_text(printed)
+    assert [session.ended for session in read_probes(tmp_path)[0]] == [False]
