@@ -23,10 +23,12 @@ _RANGE = re.compile(
 )
 _DECLARATION = re.compile(
     r"""(?:(?:export|default|pub|public|private|static|abstract|async|class|def|function|func|fn
-    |method|interface|type|struct|enum|trait|module|const|let|var)\ +)*
+    |method|interface|type|struct|enum|trait|module|const|let|var|macro_rules!)\ +)*
     (?P<name>[^\s(]+?) \ *(?:\(.*|[:{])?""",
     re.VERBOSE,
 )
+_RECEIVER = re.compile(r"(?<!\w)\((?:\w+ )?\*?(?P<type>\w+)\)(?:\.| (?=\w+(?:\(|$)))")
+"""Of a Go method, as in `(*Command).Find` or `func (c *Command) Find(`."""
 _BASIC = re.compile(r"(?P<text>[+?{}()])|\\(?P<operator>[+?{}])|\\.")
 _GREP_OPTIONS = "iFEPwnrRHIe:A:B:C:", ["include=", "skip="]
 
@@ -130,8 +132,9 @@ def _parse(line: str) -> Lookup | None:
 
 def _defined_name(text: str) -> str:
     """It may be written as it is declared, as in `class Cart(Base):`."""
-    found = _DECLARATION.fullmatch(text)
-    return found["name"] if found else text
+    method = _RECEIVER.sub(r"\g<type>.", text)
+    found = _DECLARATION.fullmatch(method)
+    return found["name"].rstrip("!?") if found else text
 
 
 def _from_basic(found: re.Match[str]) -> str:

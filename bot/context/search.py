@@ -89,7 +89,7 @@ def is_under(path: str, glob: str) -> bool:
 
 def defined(scope: Scope, names: Sequence[str]) -> dict[str, list[Place]]:
     """A name may be qualified by its class or its module, as in `Cart.total`."""
-    parts = {name: re.split(r"\.|::|#", name) for name in names}
+    parts = {name: re.split(r"\.prototype\.|\.|::|#", name) for name in names}
     found: dict[str, list[Place]] = {name: [] for name in parts}
     paths = [path for path in scope.paths() if is_code(path)] if names else []
     for path, data, _ in _texts(scope, paths, set()):

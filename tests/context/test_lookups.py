@@ -206,6 +206,7 @@ DEFINING = {
     "shop/cart.py": "class Cart:\n    @cache\n    def total(self):\n        return 1\n\n\n"
     "def total():\n    return 2\n",
     "bill.go": "package a\n\nfunc (b *Bill) total() int {\n\treturn 3\n}\n",
+    "macros.rs": "macro_rules! bail {\n    () => {};\n}\nfn main() {}\n",
     "private/a.py": "def total():\n    pass\n",
 }
 
@@ -216,6 +217,11 @@ DEFINING = {
         ("total", [(3, 5), (2, 4), (7, 8)]),
         ("Cart.total()", [(2, 4)]),
         ("Bill.total", [(3, 5)]),
+        ("(*Bill).total", [(3, 5)]),
+        ("func (b *Bill) total() int {", [(3, 5)]),
+        ("Cart.prototype.total", [(2, 4)]),
+        ("def total(self):", [(3, 5), (2, 4), (7, 8)]),
+        ("bail!", [(1, 3)]),
         ("shop.cart.Cart", [(1, 4)]),
         ("class Cart", [(1, 4)]),
         ("export default class Cart(Base):", [(1, 4)]),
