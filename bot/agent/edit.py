@@ -20,6 +20,7 @@ from bot.text.outbound import code
 CONTINUATIONS = 4
 POINTED_TOKENS = 4_000
 """For the lines that a failure's output points to."""
+UNANSWERED = "None of its commands or look-ups was run. Send them again, after the last edit."
 
 
 def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
@@ -85,8 +86,9 @@ def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[D
         if not reply.cut_off:
             break
         before = draft.tree.id
+        turn = join(job.tools.prompts["continue"], UNANSWERED if reply.wants_more else "")
         try:
-            reply = chat.say(join(job.tools.prompts["continue"], rejections(draft)), draft)
+            reply = chat.say(join(turn, rejections(draft)), draft)
         except EmptyReply:
             if not draft.edited:
                 raise
@@ -131,12 +133,19 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
     comes_first = not words.summary
     # A model may describe its edits, and then run one last command.
-    of_edits = reply.has_edits or (comes_first and draft.edited and not taken_back)
+    undescribed = comes_first or _has_outgrown_its_summary(job, draft)
+    of_edits = reply.has_edits or (undescribed and draft.edited and not taken_back)
     is_titled = reply.title and not reply.blames_environment
     thinks_aloud = reply.wants_more and not (is_titled and of_edits)
     if (describes_all or comes_first) and not (thinks_aloud or reply.only_asks):
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
+
+
+def _has_outgrown_its_summary(job: Job, draft: Draft) -> bool:
+    """Whether the files have changed since the summary was written."""
+    same = (earlier for earlier in job.drafts if earlier.words.summary == draft.words.summary)
+    return next(same, draft).tree.id != draft.tree.id
 
 
 def _is_taken_back(job: Job, draft: Draft) -> bool:

@@ -29,6 +29,7 @@ MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
 NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
+MEANS_RUN = re.compile(r"(?i)(?:\w+[ :]+)?run(?:[-_ :]+(?:both|keep))?")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -85,6 +86,12 @@ class Response:
         """In a block that is not run, as its tag is `bash` or the like."""
         last = self.edits.blocks[-1].language if self.edits.blocks else ""
         return bool(SCRIPT_TAG.fullmatch(last)) and self.summary.endswith("```")
+
+    @property
+    def mistagged(self) -> tuple[str, ...]:
+        """The tags that ask for a run in a form that is not run, such as `bash run both`."""
+        tags = (block.info for block in self.edits.blocks if block.language != "run")
+        return tuple(dict.fromkeys(tag for tag in tags if MEANS_RUN.fullmatch(tag)))
 
     def block(self, language: str) -> str | None:
         """The text of the last whole block with this tag."""

@@ -30,6 +30,10 @@ MISSES_CHANGE = (
     "source by its path."
 )
 FAILS_ALIKE = "The script failed on both sides, so it may have stopped before it met the change."
+EARLIER_COMMITS = (
+    "The base also lacks gpte's earlier commits on this branch. What they changed shows as a "
+    "difference, and if your edits undo it, it shows as none."
+)
 UNSEEN = (
     "[The outputs differ only where it does not show, as in colour codes, line ends or invisible "
     "characters. Quoted values would show it.]"
@@ -87,6 +91,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
             output = join(output, "There is no change yet, so both sides are the same files.")
     if before and command.install_failed:
         output = join(output, INSTALL_FAILED)
+    if before and job.task.mode != "review" and job.before.id != job.base.id:
+        output = join(output, EARLIER_COMMITS)
     heading = f"Command {len(job.run.commands)}: {ending}"
     return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
 

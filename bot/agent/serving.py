@@ -1,6 +1,7 @@
 """Answers what a reply asks for: look-ups and commands."""
 
 from contextlib import suppress
+from dataclasses import replace
 from posixpath import basename
 
 from bot.agent.chat import Chat
@@ -23,6 +24,7 @@ RESEND = (
     "Send each rejected hunk again, corrected. If you do the rest another way, or no longer want "
     f"them, give your final reply this line of its own: {WITHDRAWAL}"
 )
+MISTAGGED = "Not run: the block tagged `{}`. A tag must be `run`, `run both` or `run keep`."
 
 
 class Unfinished(ModelError):
@@ -47,8 +49,10 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
         results = [rejections(draft), RESEND if draft.rejected else "", refusals(draft.missing)]
     commands_before = len(job.run.commands)
     for script in scripts:
-        draft, report = _run(job, chat, draft, script, tokens * CHARACTERS_PER_TOKEN)
+        draft, report = _run(job, chat, draft, reply, script, tokens * CHARACTERS_PER_TOKEN)
         results.append(tagged("output", report))
+    if chat.may_run:
+        results += [MISTAGGED.format(tag) for tag in reply.mistagged]
     if len(reply.scripts) > MAX_SCRIPTS:
         results.append(f"Only the first {MAX_SCRIPTS} blocks were run.")
     if scripts and len(job.run.commands) == commands_before:
@@ -62,7 +66,8 @@ def _reminder(job: Job, chat: Chat, draft: Draft, reply: Response) -> str:
     """Why a reply that asks for nothing may not be meant as the last."""
     if reply.has_edits and chat.unsent_rules(draft):
         return job.tools.prompts["late-rules"]
-    if chat.may_run and draft.edited and reply.ends_with_script and not (reply.title or reply.asks):
+    may_be_probe = reply.ends_with_script and not (reply.title or reply.asks)
+    if chat.may_run and draft.edited and (may_be_probe or reply.mistagged):
         return chat.unsent("not-run")
     return ""
 
@@ -73,7 +78,7 @@ def _after_the_last_turn(job: Job, chat: Chat, draft: Draft, reply: Response) ->
     for script in reply.scripts[:MAX_SCRIPTS]:
         if script.kind == "keep" and chat.edits:  # It is an edit.
             before = draft.tree.id
-            draft, _ = _run(job, chat, draft, script, MAX_OUTPUT)
+            draft, _ = _run(job, chat, draft, reply, script, MAX_OUTPUT)
             fell_short |= draft.tree.id == before or job.run.commands[-1].exit_code != 0
     if draft.edited or chat.overdue:
         if fell_short:
@@ -131,7 +136,9 @@ def _look_up(job: Job, chat: Chat, draft: Draft, reply: Response, tokens: int) -
     return chat.show(found) or "There is no room for the results."
 
 
-def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple[Draft, str]:
+def _run(
+    job: Job, chat: Chat, draft: Draft, reply: Response, script: Script, room: int
+) -> tuple[Draft, str]:
     consent = job.tools.consent
     if not (chat.may_run and job.shell and consent and consent(script.text)):
         return draft, "Not run: you cannot run commands here. Use a `lookup` block, or diffs."
@@ -151,8 +158,11 @@ def _run(job: Job, chat: Chat, draft: Draft, script: Script, room: int) -> tuple
     changes = job.shell.written(draft.tree)
     if loss := _loss(draft.tree, changes, failed=ran.command.exit_code != 0):
         return draft, join(ran.report, f"Nothing was kept: {loss}")
-    draft, kept = take_written(job, draft, changes, job.shell.new_files())
-    return job.keep(draft), join(ran.report, kept)
+    # A script that came with hunks was written before they were rejected, so it answers none.
+    standing = draft.rejected if reply.has_edits else []
+    rest = replace(draft, missing=tuple(v for v in draft.missing if v not in standing))
+    draft, kept = take_written(job, rest, changes, job.shell.new_files())
+    return job.keep(replace(draft, missing=(*standing, *draft.missing))), join(ran.report, kept)
 
 
 def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:

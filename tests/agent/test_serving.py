@@ -56,7 +56,63 @@ def test_a_probe_with_the_wrong_tag_is_asked_for_again_and_is_not_the_summary(ta
     assert "your script was not run" in model.heard(1)
     assert (len(run.commands), run.summary) == (1, "Totals are rounded once.")
     assert len(play(FIX + probe, probe, shell=True)[1].requests) == 2
-    assert len(play(f"{DONE}\n\n{FIX}{probe}", shell=True)[1].requests) == 1
+    titled = play(f"{DONE}\n\n{FIX}{probe}", DONE, shell=True)[1]
+    assert len(titled.requests) == (1 if tag == "bash" else 2)
+
+
+@pytest.mark.parametrize(
+    ("tag", "named"),
+    [("bash run both", True), ("sh run", True), ("run-keep", True), ("bash", False), ("", False)],
+)
+def test_a_wrong_tag_beside_a_right_one_is_named(tag, named):
+    blocks = f"```{tag}\ncat cart.py\n```\n" + run_block("count 1")
+    run, model = play(FIX + blocks, DONE, shell=True)
+
+    assert len(run.commands) == 1
+    assert ("Not run: the block tagged" in model.heard(1)) == named
+
+
+def test_a_wrong_tag_in_a_reply_with_a_title_is_asked_about():
+    wrong = f"{DONE}\n\n{FIX}```bash run keep\nwrite table.txt new\n```"
+    run, model = play(wrong, run_block("write table.txt new", "keep"), DONE, shell=True)
+
+    assert "your script was not run" in model.heard(1)
+    assert b"table.txt" in run.patch
+
+
+@pytest.mark.parametrize("script", [run_block("write table.txt new", "keep"), ""])
+def test_the_commands_of_a_reply_that_was_cut_off_are_asked_for_again(script):
+    _, model = play(bot.Reply(f"{FIX}{script}\nAnd then", stop="length"), DONE, shell=True)
+
+    assert ("Send them again" in model.heard(1)) == bool(script)
+
+
+def test_a_script_answers_no_hunk_of_its_own_reply():
+    edit = change("sums.py", "a = 1", "a = 2")
+    first = FIX + edit + run_block("mv old.py sums.py", "keep")
+    keys = {"extra": {"old.py": "a = 1\n"}, "shell": True, "attempts": 1}
+
+    run, _ = play(first, DONE, **keys)
+    assert (run.outcome, [hunk.path for hunk in run.missing]) == ("partial", ["sums.py"])
+
+    run, _ = play(first, f"{DONE}\n\n{edit}", **keys)
+    assert (run.outcome, b"+a = 2" in run.patch) == ("passed", True)
+
+
+@pytest.mark.parametrize(("kind", "title"), [("keep", "Test it too"), ("", "Round once")])
+def test_a_description_above_a_last_command_replaces_only_an_outdated_one(kind, title):
+    first, second = f"{DONE}\n\n{FIX}" + run_block("count 1"), run_block("write t.txt a", kind)
+    last = "# Test it too\n\nWith a test.\n\n" + run_block("count 3")
+    run, _ = play(first, second, last, "All is well.", shell=True)
+
+    assert (run.title, run.diagnosis) == (title, "All is well.")
+
+
+@pytest.mark.parametrize("earlier", [{"notes.txt": "A note.\n"}, {}])
+def test_the_model_is_told_when_a_comparison_spans_earlier_commits(earlier):
+    _, model = play(FIX + run_block("cat cart.py", "both"), DONE, earlier=earlier, shell=True)
+
+    assert ("earlier commits" in model.heard(1)) == bool(earlier)
 
 
 def test_a_hunk_that_was_rejected_is_named_with_the_commands_output():
