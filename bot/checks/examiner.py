@@ -13,7 +13,7 @@ from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import mark_of, passes_in, passing, reconcile
 from bot.checks.review_flags import adds_a_skip
-from bot.checks.stale_build import NONSENSE, build_near, judge_build, sources
+from bot.checks.stale_build import NONSENSE, build_near, extension_sources, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import Finding, undo_each
@@ -28,6 +28,7 @@ from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge
 from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
 from bot.run import Hunks
+from bot.text.outbound import code
 from bot.workspace import GitTree, Workspace
 
 SLOWER = 10
@@ -225,8 +226,16 @@ class Examiner:
         self._runner.make_ready(tree)
         self._runner.lay(tree)  # This clears away what the tests built for themselves.
         build = build_near(self._runner.directory, tree, paths)
-        if not build or self.prove(tree).proven:
-            return Judgement()
+        found = []
+        if build and not self.prove(tree).proven:
+            found.append(self._spoil(tree, paths, code(build)))
+        # A test that proves the change may do so through its other files alone.
+        if compiled := extension_sources(tree, paths):
+            module = f"the module that {code(min(compiled.values()))} compiles"
+            found.append(self._spoil(tree, list(compiled), module))
+        return combine([Judgement(), *found])
+
+    def _spoil(self, tree: GitTree, paths: Sequence[str], build: str) -> Judgement:
         self._progress(f"Seeing whether the tests read the source or {build}")
         spoilt = self._workspace.change(tree, dict.fromkeys(paths, NONSENSE))
         return judge_build(build, self._whole_runs[tree.id], self._picked(spoilt, None))

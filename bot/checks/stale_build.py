@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.checks.suite_run import SuiteRun
 from bot.checks.verdict import Judgement
-from bot.project.file_kinds import kind_of
+from bot.project.file_kinds import kind_of, suffix_of
 from bot.project.manifests import manifest_in, text_of
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
@@ -17,6 +17,14 @@ from bot.tree import File
 from bot.workspace import GitTree, Workspace
 
 BUILD_FOLDERS = ("dist", "build", "lib", "out", "bin")
+COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "pyx", "pxd", "rs")
+COMPILING = {
+    "setup.py": r"ext_modules|rust_extensions|skbuild",
+    "pyproject.toml": r"maturin|mesonpy|scikit.build|setuptools.rust|ext-modules",
+    "binding.gyp": r"sources",
+    "package.json": r"@napi-rs/cli|cmake-js",
+}
+"""What a manifest says if installing the project compiles an extension module."""
 NONSENSE = File(b")( No language can load this.\n")
 
 
@@ -34,6 +42,18 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
     return next(chain(_installed_copies(copy, tree, above), _vendored_copies(tree, paths)), None)
+
+
+def extension_sources(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
+    """Those that an install compiles for Python or Node, each with the manifest that says so."""
+    return {
+        path: manifest
+        for path in paths
+        if suffix_of(path) in COMPILED
+        for folder in upwards(posixpath.dirname(path))
+        for name, sign in COMPILING.items()
+        if re.search(sign, text_of(tree, manifest := posixpath.join(folder, name)))
+    }
 
 
 def _vendored_copies(tree: GitTree, paths: Sequence[str]) -> Iterator[str]:
@@ -64,12 +84,15 @@ def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> It
 
 
 def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
-    """`spoilt` ran with nonsense in place of each source file that the change edits."""
+    """`spoilt` ran with nonsense in place of each source file that the change edits.
+
+    `build` is a phrase for what the tests may use instead.
+    """
     results = {(run.check.status, run.check.passed, run.check.failed) for run in (after, spoilt)}
     if len(results) > 1:
         return Judgement()
     return Judgement(
         "untested",
         f"{code(after.check.command)} never reads the source that this change edits. It may use "
-        f"{code(build)}, which was built before the change. If so, make it again in `test`.",
+        f"{build}, which was built before the change. If so, make it again in `test`.",
     )

@@ -187,6 +187,24 @@ def test_tests_that_use_a_build_from_before_the_change_say_nothing_of_it(repo, f
     assert ("`dist`, which was built before" in evidence.reason) == (verdict == "untested")
 
 
+@pytest.mark.parametrize(
+    ("builds", "first", "verdict"),
+    [
+        ("ext_modules", "true", "untested"),
+        ("ext_modules", "grep -q int fast.c", "passed"),
+        ("py_modules", "true", "passed"),
+    ],
+)
+def test_an_extension_that_was_compiled_before_the_change_is_not_tested(
+    repo, builds, first, verdict
+):
+    files = CART | {"setup.py": f"setup({builds}=[])", "fast.c": "int a;\n"}
+    with checking(repo, files, test=f"{first} && python -m unittest") as subject:
+        evidence = subject.check(NEW_TEST | {"cart.py": FIXED, "fast.c": "int b;\n"})
+    assert evidence.verdict == verdict
+    assert ("the module that `setup.py` compiles" in evidence.reason) == (verdict == "untested")
+
+
 def test_a_line_that_moves_is_one_change(repo):
     old = "def total(prices):\n    extra = 1\n    list(prices)\n    return sum(prices) + extra\n"
     new = old.replace("    extra = 1\n", "").replace("    return", "    extra = 1\n    return")
