@@ -14,8 +14,10 @@ from bot.checks import node_versions, python_versions
 from bot.checks.checker import Checker
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
-from bot.project.dependency_changes import dependency_changes
+from bot.project.dependency_changes import DependencyChange, dependency_changes
+from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import is_boilerplate, is_code
+from bot.project.manifest_formats import EXTRA
 from bot.project.package_managers import lock_command
 from bot.project.reach import folders_affected
 from bot.report import layout
@@ -191,8 +193,14 @@ class Suites:
                 names = layout.names(sorted(change.removed))
                 yield f"dependencies were removed, and the tests could still import them ({names})"
             has_lock = packages.manager != "go" and lock_command(tree, packages)
-            if has_lock and change.added | change.removed and not change.lock_differs:
+            # A header may hold no command that gpte can run, such as `make requirements`.
+            compiled = [f"{path[:-3]}.txt" for path in change.paths if path.endswith(".in")]
+            is_behind = any(tree.entry(path) and path not in changed for path in compiled)
+            is_behind = is_behind or bool(has_lock and not change.lock_differs)
+            if is_behind and change.added | change.removed:
                 yield f"the lock file did not follow {layout.names(change.paths)}"
+            if optional := _only_in_extras(change):
+                yield f"CI may not install what only an extra lists ({layout.names(optional)})"
 
     def _unseen_version_flags(self, tree: GitTree) -> Iterator[str]:
         changed = self._workspace.changed(self._origin, tree)
@@ -221,6 +229,16 @@ def suite_settings(config: Settings, suite: SuiteConfig) -> Settings:
         root = posixpath.relpath(".", suite.path)
         commands["setup"] = f"cd {shlex.quote(root)} && {config.setup}"
     return config.model_copy(update=commands)
+
+
+def _only_in_extras(change: DependencyChange) -> list[str]:
+    """New packages that gpte installs for the tests, and that a plain install leaves out."""
+    usual = {
+        item.name
+        for item in change.wanted
+        if not item.section.startswith(EXTRA) or item.section in TEST_SECTIONS
+    }
+    return sorted(change.added - usual)
 
 
 def _labelled(part: Evidence, text: str) -> str:

@@ -5,7 +5,7 @@ from bot.config import Config
 from bot.project.reach import folders_affected, loads_code_of
 from bot.report import description
 from bot.run import Run, Task
-from bot.sandbox import choose_sandbox
+from bot.sandbox import NoSandbox, choose_sandbox
 from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
 from tests.checks.projects import BUGGY, CART, FIXED, UNITTEST, host_env, suite
@@ -184,3 +184,22 @@ def test_versions_that_only_setup_vouches_for_are_flagged(repo):
     _, evidence = proven(repo, {"Gemfile": "gem 'pad', '1'"}, {"Gemfile": "gem 'pad', '2'"}, **keys)
     assert evidence.verdict == "passed"
     assert "gpte cannot see which versions the tests had (`Gemfile`)" in evidence.flags
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "flag"),
+    [
+        ("pyproject.toml", "project.optional-dependencies.yaml = ['pad']", "CI may not install"),
+        ("pyproject.toml", "project.optional-dependencies = {a = ['pad'], test = ['pad']}", ""),
+        ("pyproject.toml", "project.dependencies = ['pad']", ""),
+        ("requirements.in", "pad", "the lock file did not follow"),
+        ("requirements-docs.in", "pad", ""),
+    ],
+)
+def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"requirements.txt": "# make requirements\n"}))
+    tree = workspace.change(before, {path: File(text.encode())})
+    with Suites(workspace, NoSandbox("", ""), Config(), Task(prompt=""), before=before) as suites:
+        _, *others = suites.prove(*suites.check(tree)).flags
+    assert [other[: len(flag)] for other in others] == ([flag] if flag else [])
