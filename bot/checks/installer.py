@@ -130,6 +130,8 @@ class Installer:
         vendored = packages.path("vendor/modules.txt")
         if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
+        if packages.manager in PYTHON_MANAGERS:
+            commands += self._reinstall(tree, change)
         if not commands:
             return None
         for python in self._pythons(tree, packages) if packages.manager in PYTHON_MANAGERS else ():
@@ -234,6 +236,15 @@ class Installer:
                 again = ["--force-reinstall", "--no-deps", "--", *addresses]
                 commands.append(self._pip(tree, python, packages.folder, again))
         return commands
+
+    def _reinstall(self, tree: Tree, change: DependencyChange) -> list[str]:
+        top = change.packages.folder
+        folders = (posixpath.relpath(folder or ".", top or ".") for folder in change.to_reinstall)
+        return [
+            self._pip(tree, python, top, ["--no-deps", "-e", f"./{folder}"])
+            for folder in folders
+            for python in self._pythons(tree, change.packages)
+        ]
 
     def _python_sync(self, tree: Tree, change: DependencyChange) -> list[str]:
         packages = change.packages
@@ -340,5 +351,5 @@ def _is_source(path: str, changed: list[str]) -> bool:
 
 
 def _is_range(item: Requirement, change: DependencyChange) -> bool:
-    compiled = any(_is_source(path, list(change.paths)) for path in change.paths)
+    compiled = {".in", ".txt"} <= {posixpath.splitext(path)[1] for path in change.paths}
     return not (compiled or item.name in change.added or re.search("==|[@/]", item.text))

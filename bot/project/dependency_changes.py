@@ -34,11 +34,13 @@ class DependencyChange:
     lock_differs: bool
     overridden: frozenset[str]
     """The packages whose npm override is new or different."""
+    to_reinstall: tuple[str, ...]
+    """The folders of the Python projects whose entry points differ."""
 
     @property
     def needs_install(self) -> bool:
         """False where only the project's own name or version changed."""
-        return self.asks_otherwise or self.lock_differs
+        return self.asks_otherwise or self.lock_differs or bool(self.to_reinstall)
 
 
 def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[DependencyChange]:
@@ -82,6 +84,11 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         or not all(before.installs_like(after) for before, after in pairs),
         lock_differs=any(map(is_lock_file, paths)),
         overridden=frozenset(item.name for a, b in pairs for item in b.overrides - a.overrides),
+        to_reinstall=tuple(
+            posixpath.dirname(path)
+            for path, (before, after) in zip(paths, pairs, strict=True)
+            if before.entry_points != after.entry_points and old.entry(path) and new.entry(path)
+        ),
     )
 
 

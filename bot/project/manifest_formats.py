@@ -36,6 +36,8 @@ class Manifest:
     """What a lock file records of the project itself, such as its version."""
     overrides: frozenset[Requirement] = frozenset()
     """npm's, which are part of the steering."""
+    entry_points: str = ""
+    """A Python project's commands and plugins, which only installing it again can change."""
 
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)
@@ -78,7 +80,8 @@ def _pyproject(text: str) -> Manifest:
     steering = _only(uv, "sources index workspace override-dependencies constraint-dependencies")
     steering += _only(poetry, "source")
     identity = _only(project, "name version requires-python") + _only(poetry, "dependencies extras")
-    return Manifest(packages, steering, identity)
+    entries = _only(project, "scripts gui-scripts entry-points") + _only(poetry, "scripts plugins")
+    return Manifest(packages, steering, identity, entry_points=entries)
 
 
 def requirements_txt(text: str) -> Manifest:
@@ -111,7 +114,9 @@ def _setup_py(text: str) -> Manifest:
             found += _python(value, sections[node.arg])
             for name, items in table(value).items():
                 found += _python(items, f"{EXTRA}{name}")
-    return Manifest(frozenset(found))
+    given = (n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "entry_points")
+    entries = "".join(ast.unparse(assigned.get(ast.unparse(value), value)) for value in given)
+    return Manifest(frozenset(found), entry_points=entries)
 
 
 def _setup_cfg(text: str) -> Manifest:
@@ -121,7 +126,8 @@ def _setup_cfg(text: str) -> Manifest:
     if file.has_section("options.extras_require"):
         for name, lines in file.items("options.extras_require"):
             found += _python(lines.split("\n"), EXTRA + name)
-    return Manifest(frozenset(found))
+    entries = _only({name: dict(file[name]) for name in file.sections()}, "options.entry_points")
+    return Manifest(frozenset(found), entry_points=entries)
 
 
 def _package_json(text: str) -> Manifest:

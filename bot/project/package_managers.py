@@ -6,6 +6,7 @@ The commands say all that they need, because with `CI=true` several tools refuse
 import posixpath
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -39,6 +40,8 @@ LOCKS: dict[str, Manager] = {
     "Cargo.lock": "cargo",
 }
 PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
+COMPILED_BY = re.compile(r"(?m)^# +((?:pip-compile|uv pip compile)\b[\w =./,:@-]*)\r?$")
+INCLUDED = re.compile(r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
 OWN_TOOLS = "~/.local/share/gpte"
 """Where a missing uv or Poetry is put, in the sandbox's home folder."""
 
@@ -295,18 +298,32 @@ def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
     return bool(tree.entry(packages.path(".yarnrc.yml")))
 
 
-def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) -> Iterator[str]:
+def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) -> list[str]:
     """pip-tools and uv write at the top of a compiled file the command that makes it again."""
     sources = {posixpath.basename(path) for path in changed if not path.endswith(".txt")}
     if not sources:
-        return
+        return []
+    commands: dict[str, str] = {}
+    made_from: dict[str, set[str]] = defaultdict(set)
     for path in sorted(filter(is_requirements_file, tree.paths())):
-        top = text_of(tree, path)[:2000]
-        found = re.search(r"(?m)^# +((?:pip-compile|uv pip compile)\b[\w =./,:@-]*)\r?$", top)
-        if found and packages_of(tree, path) == packages:
-            named = {posixpath.basename(word) for word in found[1].split()}
-            if sources & (named | {posixpath.basename(path).removesuffix(".txt") + ".in"}):
-                yield found[1]
+        if packages_of(tree, path) != packages:
+            continue
+        name, text = posixpath.basename(path), text_of(tree, path)
+        named = INCLUDED.findall(text)
+        if found := COMPILED_BY.search(text[:2000]):
+            commands[found[1]] = name
+            named += [*found[1].split(), f"{name.removesuffix('.txt')}.in"]
+        made_from[name].update(map(posixpath.basename, named))
+
+    def reached(name: str) -> set[str]:
+        names = {name}
+        while more := set().union(*(made_from[one] for one in names)) - names:
+            names |= more
+        return names
+
+    due = [command for command, name in commands.items() if sources & reached(name)]
+    # A file that includes another compiled one reaches all that it does, and so comes after it.
+    return sorted(due, key=lambda command: len(reached(commands[command])))
 
 
 def _section_flags(sections: Collection[str], *, extra: str, group: str) -> list[str]:

@@ -97,6 +97,37 @@ def test_a_compiled_requirements_file_is_made_again_by_the_command_in_its_header
     assert lock_command(files, Packages("pip"), ["requirements.txt"]) is None
 
 
+@pytest.mark.parametrize(
+    ("edited", "compiled"),
+    [("testing.in", ["all"]), ("base.in", ["base", "all"]), ("docs.in", ["docs"]), ("x.in", [])],
+)
+def test_a_compiled_file_follows_the_files_that_its_source_includes(edited, compiled):
+    command = "pip-compile requirements/{}.in".format
+    files = {f"{name}.txt": f"#    {command(name)}\n" for name in ("all", "base", "docs")}
+    files |= {"all.in": "-r ./testing.in\n", "testing.in": "-c base.txt\n-r all.in\npad\n"}
+    project = tree({f"requirements/{name}": text for name, text in files.items()})
+    found = lock_command(project, Packages("pip"), [f"requirements/{edited}"])
+    assert found == (" && ".join(map(command, compiled)) or None)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        ("a/pyproject.toml", "project.scripts.cart = 'cart:{}'", ["a"]),
+        ("pyproject.toml", "project.entry-points.pytest11.cart = '{}'", [""]),
+        ("pyproject.toml", "tool.poetry.scripts.cart = 'cart:{}'", [""]),
+        ("setup.py", "E = dict(console_scripts=['cart = {}'])\nsetup(entry_points=E)", [""]),
+        ("setup.cfg", "[options.entry_points]\nconsole_scripts = cart = {}", [""]),
+        ("pyproject.toml", "project.scripts.cart = 'cart:main'\nproject.version = '{}'", []),
+        ("pyproject.toml", "tool.hatch.envs.default.scripts.test = '{}'", []),
+    ],
+)
+def test_a_project_is_installed_again_if_its_entry_points_change(path, text, expected):
+    found = changes({path: text.format("old")}, {path: text.format("new")})
+    due = [change for change in found if change.needs_install]
+    assert [list(change.to_reinstall) for change in due] == [[folder] for folder in expected]
+
+
 def test_only_a_lock_of_a_known_tool_can_be_made_again():
     files = tree({"web/pnpm-lock.yaml": "", "Gemfile.lock": ""})
     assert [can_relock(files, path) for path in files.paths()] == [True, False]
