@@ -284,6 +284,7 @@ class _Application:
     def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
         if self.files.current(hunk.path) is None:
             self.files.check_listed(hunk.path)
+            self.files.check_not_many(hunk.path)
             raise Harmless("There is no such file to delete.")
         whole_files.check_deletion(self._document(hunk.path), hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bot.edits.hunks import Hunk
+from bot.edits.target_files import normal
 from bot.run import HunkKind
 
 Exists = Callable[[str], bool]
@@ -53,6 +54,7 @@ _GIT_LINE = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|index"
     r"|(?:dis)?similarity index|Binary files|GIT binary patch) ?(.*)"
 )
+_MODE_LINE = re.compile(r"((?:old|new|new file|deleted file) mode) (\d{6})\s*$")
 _BINARY_FILES = re.compile(r"Binary files (.{1,999}) and (.{1,999}) differ$")
 _BACKUP = re.compile(r"[._](?:orig|original|old|bak|new|fixed|modified|updated)\b|~$")
 
@@ -92,11 +94,15 @@ def path_in_info(info: str, exists: Exists) -> str | None:
 
 def path_in_sentence(line: str, exists: Exists) -> str | None:
     """The path, if the sentence names exactly one."""
+    names = paths_in_sentence(line, exists)
+    return names.pop() if len(names) == 1 else None
+
+
+def paths_in_sentence(line: str, exists: Exists) -> set[str]:
     text = line[:MAX_LABEL]
     quoted = {code or bold for code, bold in _QUOTED.findall(text)}
     words = {word.strip("`*,:;()").rstrip(".") for word in text.split()}
-    names = {name for name in quoted if _is_path(name, exists)} or set(filter(exists, words))
-    return names.pop() if len(names) == 1 else None
+    return {name for name in quoted if _is_path(name, exists)} or set(filter(exists, words))
 
 
 def path_in_title(prose: Sequence[str], exists: Exists) -> str | None:
@@ -168,6 +174,10 @@ def starts_file(lines: Sequence[str], at: int, exists: Exists) -> bool:
     line = lines[at]
     if line.startswith("diff --git ") or ENVELOPE.match(line) or _BINARY_FILES.match(line):
         return True
+    if line.startswith("rename from ") or _MODE_LINE.match(line):  # `diff --git` is left out.
+        facts, end = _git_facts(lines, at)
+        renames = "rename to" in facts and exists(header_path(facts.get("rename from", "")))
+        return renames or is_name_pair(lines, end, exists)
     if not line.startswith(("--- ", "+++ ")):
         return False
     ahead = [following[:3] for following in lines[at + 1 : at + 3]]
@@ -184,14 +194,12 @@ def read_header(lines: Sequence[str], at: int, exists: Exists) -> tuple[Hunk, in
     if binary := _BINARY_FILES.match(lines[at]):
         old, new = without_prefixes(binary[1], binary[2], exists)
         return Hunk(old if new == NO_FILE else new, mode=BINARY), at + 1
-    facts: dict[str, str] = {}
     old = new = ""
     if lines[at].startswith("diff --git "):
         old, new = _git_names(lines[at].removeprefix("diff --git ").strip())
         at += 1
-        while at < len(lines) and (fact := _GIT_LINE.match(lines[at])):
-            facts[fact[1]] = fact[2].strip()
-            at += 1
+    facts, at = _git_facts(lines, at)
+    alone = _meaning(*without_prefixes(old, new, exists), facts, exists, named=False)
     names_start = at
     if at < len(lines) and lines[at].startswith("--- "):
         old = header_path(lines[at][4:])
@@ -200,7 +208,34 @@ def read_header(lines: Sequence[str], at: int, exists: Exists) -> tuple[Hunk, in
         new = header_path(lines[at][4:])
         at += 1
     old, new = without_prefixes(old or new, new or old, exists)
-    return _meaning(old, new, facts, exists, named=at > names_start), at
+    if at == names_start or _ends_before(alone, old, new):
+        return alone, names_start
+    while at < len(lines) and (mode := _MODE_LINE.match(lines[at])):
+        if starts_file(lines, at, exists):
+            break
+        facts[mode[1]] = mode[2]
+        at += 1
+    return _meaning(old, new, facts, exists, named=True), at
+
+
+def _git_facts(lines: Sequence[str], at: int) -> tuple[dict[str, str], int]:
+    """What git's header lines from here on say, and the index after them."""
+    facts: dict[str, str] = {}
+    while at < len(lines) and (fact := _GIT_LINE.match(lines[at])) and fact[1] not in facts:
+        facts[fact[1]] = fact[2].strip()
+        at += 1
+    return facts, at
+
+
+def _ends_before(header: Hunk, old: str, new: str) -> bool:
+    """Whether git's header is a change by itself, and the names below it start the next one."""
+    if not header.path or (header.kind == "edit" and not header.mode):
+        return False
+    if header.source and NO_FILE in (old, new):
+        return True
+    if header.kind == "create" and old == NO_FILE:  # One line may give only the end of the path.
+        return not (f"/{new}".endswith(f"/{header.path}") or header.path.endswith(f"/{new}"))
+    return {normal(header.path), header.source}.isdisjoint(map(normal, (old, new)))
 
 
 def _meaning(old: str, new: str, facts: dict[str, str], exists: Exists, *, named: bool) -> Hunk:

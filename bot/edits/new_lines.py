@@ -69,7 +69,7 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
     """The added lines, indented as the file would have them."""
     old = [(line, row) for line, row in steps if line.op != "+"]
     removed = [(line, row) for line, row in old if line.op == "-"]
-    added = hunk.texts("+")
+    added = [line.text for line, _ in steps if line.op == "+"]
     if not match.exact:
         added = reindent(
             document,
@@ -179,9 +179,17 @@ def _inner_gap(
 
 
 def _fill(gap: Sequence[HunkLine], blanks: range) -> list[PlacedLine]:
-    """Pair the gap's blank lines with the file's, as far as those go."""
+    """Pair the gap's blank lines with the file's, as far as those go.
+
+    Where the file has too few, those that stand between added lines have lost their `+`.
+    """
     steps, row = [], blanks.start
-    for line in gap:
+    adding = [at for at, line in enumerate(gap) if line.op == "+"]
+    between = range(adding[0], adding[-1]) if adding else ()
+    spare = max(0, len(gap) - len(adding) - len(blanks))
+    unmarked = set([at for at in between if gap[at].op == " "][:spare])
+    for at, shown in enumerate(gap):
+        line = shown._replace(op="+") if at in unmarked else shown
         if line.op == "+" or row in blanks:
             steps.append((line, row))
             row += line.op != "+"

@@ -26,6 +26,7 @@ from bot.edits.file_names import (
     path_in_sentence,
     path_in_title,
     path_line,
+    paths_in_sentence,
     read_header,
     starts_file,
 )
@@ -364,5 +365,7 @@ class _Scanner:
             while self.prose.pop() != line:
                 pass
         path = path or path_in_sentence(line, self.exists)
-        self.path = path or path_in_title(self._above(), self.exists) or self.path
+        path = path or path_in_title(self._above(), self.exists)
+        if path or sum(map(self.exists, paths_in_sentence(line, self.exists))) > 1:
+            self.path = path or ""  # Of several files, the last edit's need not be the one.
         self.prose += ["", "", ""]  # What stood above this edit does not label the next.

@@ -86,7 +86,9 @@ def _unanswered(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> lis
 
 
 def _is_gone(verdict: Verdict, tree: Tree) -> bool:
-    """Whether a file that a command was to move or delete has gone, by whatever edit."""
+    """Whether what a command, a folder or a pattern was to remove has gone, by whatever edit."""
+    if verdict.reason == target_files.MANY_FILES:
+        return not target_files.covers(verdict.path, tree.paths())
     removes = verdict.reason == COMMAND and verdict.kind != "edit"
     return removes and not tree.entry(verdict.source or verdict.path)
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from bot.edits.hunks import Refused, Rejected
@@ -13,6 +14,7 @@ MAX_NAME, MAX_PATH = 255, 1024
 MAX_FILE_BYTES, MAX_FILE_LINES = 50_000_000, 1_000_000
 UNLISTED = "An untracked or ignored file has this path and must stay as it is. Use another name."
 MISSING = "The file does not exist."
+MANY_FILES = "A diff deletes one file, not a folder or a pattern. Name each file."
 
 
 def normal(path: str) -> str:
@@ -60,6 +62,13 @@ def completions(path: str, known: Iterable[str]) -> list[str]:
     """The files whose paths end so. Accents may be composed in one and not in the other."""
     ending = "/" + unicodedata.normalize("NFC", path)
     return sorted(k for k in known if unicodedata.normalize("NFC", "/" + k).endswith(ending))
+
+
+def covers(path: str, known: Iterable[str]) -> bool:
+    """Whether the path, as a folder or a pattern, stands for any of these files."""
+    if "*" in path:
+        return any(fnmatchcase(name, path) for name in known)
+    return any(name.startswith(path + "/") for name in known)
 
 
 def only(candidates: list[str]) -> str:
@@ -122,6 +131,11 @@ class Overlay:
 
     def completions(self, path: str) -> list[str]:
         return completions(path, {*self._paths, *self._files})
+
+    def check_not_many(self, path: str) -> None:
+        left = (name for name in self._paths if self._files.get(name, True))
+        if ("*" in path or path in self._folders) and covers(path, left):
+            raise Rejected(MANY_FILES)
 
     def check_listed(self, path: str) -> None:
         if not self.knows(path) and self._unlisted(path):
