@@ -26,18 +26,23 @@ class SecretShape:
 
 # Unquoted, and with so few capitals and digits, it is a variable's name.
 _IDENTIFIER = r"(?<![\"'])(?:[a-z]*+[A-Z]\d{0,2}+){2,9}+[a-z]*+(?![\w/+])"
+# An assignment, with or without a type; a call's next argument; a tag; or Kubernetes' `value:`.
+_NAME_TO_VALUE = r"(?:: ?[\w\[\]]{1,20} ?)?=>?|:[=-]?|,(?: ?default=)?|>|\s{1,40}value:| "
 _AWS_SECRET = (
-    r"(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key)[\"'\] \t]{0,40}(?:=>?|:)[\"' \t]{0,40}"
+    r"(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key)"
+    rf"[\\\"'\] \t]{{0,40}}(?:{_NAME_TO_VALUE})[\\\"' \t]{{0,40}}+"
     rf"(?!{_IDENTIFIER})[A-Za-z0-9/+]{{40}}(?![\w/+])"
 )
 _AWS_SESSION = r"(?:IQoJb3JpZ2lu|FwoGZXIvYXdz)[A-Za-z0-9/+]{100,}=*"
-# A key's body may be split by quotes and `\n`, as in source code or JSON.
-_KEY_GAP = r"[\s\"',+-]|\\[rn]"
+# A key's body may be split by quotes and `\n`, as in source code or JSON. Each level of
+# quoting doubles the backslashes, and some JSON has `\/` for a slash.
+_KEY_GAP = r"[\s\"',+-]|\\{1,8}[rn]|&#(?:1[03]|x[ADad]);"
+_KEY_LETTER = r"(?:[A-Za-z0-9+/=]|\\{1,8}/)"
 _KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = _KEY_BEGINS + (
     rf"(?:{_KEY_GAP}|(?:Proc-Type|DEK-Info|Version|Comment): .{{0,80}}){{0,40}}+"
-    r"[A-Za-z0-9+/]{40}[A-Za-z0-9+/=]*+"
-    rf"(?:(?:{_KEY_GAP}){{1,40}}+[A-Za-z0-9+/=]{{16,}}+)*+"
+    rf"(?!=){_KEY_LETTER}{{40,}}+"
+    rf"(?:(?:{_KEY_GAP}){{1,40}}+{_KEY_LETTER}{{16,}}+)*+"
     r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?"
 )
 # A log or a comment puts its own text before each line, such as pytest's `E` or the time.

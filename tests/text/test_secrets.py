@@ -121,6 +121,15 @@ def test_a_value_with_punctuation_is_masked_as_programs_print_it(value, show):
         'AWS_SECRET_ACCESS_KEY       = "{}"',
         'os.environ["AWS_SECRET_ACCESS_KEY"] = "{}"',
         "aws-secret-access-key: {}",
+        'aws_secret_access_key: str = "{}"',
+        'os.environ.get("AWS_SECRET_ACCESS_KEY", "{}")',
+        'env("AWS_SECRET_ACCESS_KEY", default="{}")',
+        'secretAccessKey := "{}"',
+        "aws configure set aws_secret_access_key {}",
+        "${{AWS_SECRET_ACCESS_KEY:-{}}}",
+        "- name: AWS_SECRET_ACCESS_KEY\n  value: {}",
+        "<SecretAccessKey>{}</SecretAccessKey>",
+        r"\"SecretAccessKey\": \"{}\"",
         "SessionToken: IQoJb3JpZ2lu{0}{0}{0}",
         "glrt-{}",
         "sk-None-{}",
@@ -140,3 +149,31 @@ def test_a_name_as_long_as_a_secret_key_is_none_unless_it_is_quoted(name):
     code = f"const secretAccessKey = {name};"
     assert Redactor(())(code) == code
     assert name not in Redactor(())(f'secretAccessKey = "{name}"')
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "connect(secret_access_key, session_token_of_the_assumed_role_for_s3)",
+        "sign(secretAccessKey, defaultS3StorageCredentialsSecretKeyText)",
+        "Set AWS_SECRET_ACCESS_KEY https://docs.aws.amazon.com/cli/latest/userguide/envvars",
+        'setenv("AWS_SECRET_ACCESS_KEY", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY")',
+    ],
+)
+def test_what_merely_follows_the_name_of_a_secret_key_is_none(code):
+    assert Redactor(())(code) == code
+
+
+@pytest.mark.parametrize(
+    "show",
+    [
+        lambda key: repr(json.dumps(key)),
+        lambda key: json.dumps(json.dumps(json.dumps(key))),
+        lambda key: json.dumps(key).replace("/", "\\/"),
+        lambda key: key.replace("\n", "&#10;"),
+    ],
+)
+def test_a_private_key_is_masked_however_it_is_escaped(show):
+    line = f"{NOISE[:10]}/{NOISE[10:63]}\n"
+    key = "-----BEGIN PRIVATE " + f"KEY-----\n{line * 3}-----END PRIVATE KEY-----"
+    assert NOISE[20:40] not in Redactor(())(show(key))
