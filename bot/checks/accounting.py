@@ -62,7 +62,9 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     removed = rehoused + [case for case in _without(gone, rehoused) if diff.removes(case)]
     moved, unmatched, fresh = _pair(removed, fresh, _name_in_any_place)
     # The diff only moves these, so they should have been seen in their new place.
-    astray = [case for case in unmatched if diff.moves(case)]
+    ran = {case.function: case.title for case in after.cases if case.status != "skipped"}
+    namesakes = Counter((file, title) for (file, _), title in ran.items())
+    astray = [case for case in unmatched if diff.moves(case, namesakes[case.file, case.title])]
 
     pairs += shifted + varied + moved
     failed_before = {new.key for old, new in pairs if old.fails}
@@ -150,7 +152,7 @@ def _rehoused(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests) ->
 
 def _name_in_any_place(case: Case) -> Hashable:
     """Its own name and its parameters."""
-    return (case.title, case.name.rpartition(case.title)[2]) if case.title else case.key
+    return (case.title, case.variant) if case.title else case.key
 
 
 def _is_mended(

@@ -50,6 +50,11 @@ class Case:
         return self.titles[-1] if self.titles else ""
 
     @property
+    def variant(self) -> str:
+        """What follows the title in its name, such as its parameters. A title may be empty."""
+        return self.name.rpartition(self.title)[2] if self.title else ""
+
+    @property
     def function(self) -> tuple[str, tuple[str, ...]]:
         """What all the cases of one parametrised test share."""
         return self.file, self.titles

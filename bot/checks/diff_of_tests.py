@@ -26,14 +26,27 @@ class DiffOfTests:
     def touches(self, path: str) -> bool:
         return path in self._files
 
+    def rewrites(self, path: str) -> bool:
+        """Whether it alters lines of this test file, and adds nothing that could hide a test."""
+        own = self._files.get(path)
+        if not own or not is_test(path) or own.deleted or own.only_adds:
+            return False
+        return not (own.may_hide_tests or own.may_hide_rows)
+
     def is_file(self, path: str) -> bool:
         return path in self._files or self._tree.entry(path) is not None
 
     def is_generated(self, case: Case) -> bool:
         """Whether its title is put together as it runs, and so stands nowhere in its file."""
+        if case.titles and not case.title:
+            return True
         if file := self._files.get(case.file):
             return case.title not in file.old + file.new
         return bool(self._tree.entry(case.file)) and case.title not in self._text(case.file)
+
+    def spells_out(self, path: str, title: str) -> bool:
+        """Whether a changed file writes the title out, where a table would fill it in."""
+        return title in self._files[path].written_titles
 
     def is_numbered(self, case: Case) -> bool:
         """Whether it is a row in a changed file that pytest names by its place, as in `[row2]`."""
@@ -57,7 +70,7 @@ class DiffOfTests:
         if any(file.redeclares(title) for file in files for title in case.titles):
             return False  # A second class or function of the same name hides the first.
         written_out = any(file.names_before[case.title] for file in files)
-        variant = case.name.rpartition(case.title)[2]
+        variant = case.variant
         left_alone = not own and self.is_file(case.file) and not self.is_generated(case)
         if (written_out or left_alone) and not variant:
             return False
@@ -78,7 +91,7 @@ class DiffOfTests:
 
     def drops_row(self, case: Case) -> bool:
         """Whether one of a subtest's values goes from the tests or their data."""
-        return self._drops(case, set(re.findall(r"\w+", case.name.rpartition(case.title)[2])))
+        return self._drops(case, set(re.findall(r"\w+", case.variant)))
 
     def _drops(self, case: Case, values: set[str]) -> bool:
         tables = [f for f in self._files.values() if f.path == case.file or f.holds_tests]
@@ -102,13 +115,21 @@ class DiffOfTests:
         shrunk = [file for file in self._files.values() if file.loses_lines and file.holds_tests]
         return any(file.path == case.file or not file.tests_before for file in shrunk)
 
-    def moves(self, case: Case) -> bool:
-        """Whether the test's name leaves one place only to be written in another."""
+    def moves(self, case: Case, running: int) -> bool:
+        """Whether the test's name leaves one place only to be written in another.
+
+        `running` tests of its file have that name. Classes or groups may share one written test.
+        """
         files = self._files.values()
         before = sum(file.names_before[case.title] for file in files)
         after = sum(file.names_after[case.title] for file in files)
-        whole = case.name.endswith(case.title) or any(f.undeclares(case.title) for f in files)
-        return whole and 0 < before <= after
+        if not 0 < before <= after:
+            return False
+        if any(file.undeclares(case.title) for file in files):
+            return True
+        own = self._files.get(case.file)
+        is_idle = not own or running < own.names_after[case.title]
+        return is_idle and case.name.endswith(case.title)
 
     def writes(self, case: Case, is_new: bool) -> bool:
         """Whether the change adds or edits this test. `is_new`: no earlier run had its name."""

@@ -9,8 +9,10 @@ from bot.project.definitions import definitions
 from bot.project.paths import is_test
 
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){1,400})\1""")
+_FIRST_ARGUMENT = re.compile(rf"\(\s*{_QUOTED.pattern}\s*,")
 _BLANK = re.compile(r"%\w?|\$(?:\{.*?\}|[\w.]*)")
 _FOCUS = re.compile(r"\b(?:it|test|describe|context|suite|specify)(?:\.\w+)?\.only\b")
+_CONSTANT = re.compile(r"(?m)^(?:var )?(\w+) *(?::[^=\n]+)?=(?!=)")
 _EXAMPLES = re.compile(r"""(?m)>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3})).*)*|^[ \t]*//[/!].*""")
 """Python's doctests with what they print, and the comments in which Rust's stand."""
 
@@ -21,6 +23,7 @@ class EditedFile:
     def __init__(self, change: FileChange) -> None:
         self.path, self.deleted = change.path, change.new is None
         self.old, self.new = change.old or "", change.new or ""
+        self.only_adds = not change.removed
         self._old_tests = split_tests(self.path, self.old)[1]
         self._new_tests = split_tests(self.path, self.new)[1]
         self.holds_tests = is_test(self.path) or self._old_tests != self._new_tests
@@ -52,6 +55,12 @@ class EditedFile:
         return self.adds_a_focus or any(map(self.redeclares, self._test_names))
 
     @cached_property
+    def may_hide_rows(self) -> bool:
+        """Whether a name at the top of the file, such as a table's, is given a second value."""
+        old, new = (Counter(_CONSTANT.findall(text)) for text in (self.old, self.new))
+        return any(name in old for name in new - old)
+
+    @cached_property
     def adds_a_focus(self) -> bool:
         return len(_FOCUS.findall(self.new)) > len(_FOCUS.findall(self.old))
 
@@ -80,6 +89,12 @@ class EditedFile:
     @cached_property
     def names_after(self) -> Counter[str]:
         return self.defined_after | _groups(self.path, self.new)
+
+    @cached_property
+    def written_titles(self) -> set[str]:
+        """Definitions, and strings that stand first in a call, before the change or after it."""
+        strings = (found[2] for found in _FIRST_ARGUMENT.finditer(self.old + self.new))
+        return {*self.defined_before, *self.defined_after, *map(_unescaped, strings)}
 
     @cached_property
     def _words_dropped(self) -> Counter[str]:
@@ -121,7 +136,11 @@ def _groups(path: str, text: str) -> Counter[str]:
         return Counter(re.findall(r"\bmod (\w+) *\{", text))
     if path.endswith((".py", ".go")):  # Their tests are named by definitions alone.
         return Counter()
-    return Counter(re.sub(r"\\(.)", r"\1", found[2]) for found in _QUOTED.finditer(text))
+    return Counter(_unescaped(found[2]) for found in _QUOTED.finditer(text))
+
+
+def _unescaped(string: str) -> str:
+    return re.sub(r"\\(.)", r"\1", string)
 
 
 def template_words(path: str, text: str, words: set[str]) -> set[str]:

@@ -15,6 +15,7 @@ from bot.checks.reruns import mark_of, passes_in, passing, reconcile
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, build_near, extension_sources, judge_build, sources
 from bot.checks.suite_run import SuiteRun, run_suite
+from bot.checks.tables import edited_rows, without_rows
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.undoing import Finding, undo_each
 from bot.checks.unreached import (
@@ -83,7 +84,7 @@ class Examiner:
             self._progress(f"Running {self._command}")
             self._whole_runs[tree.id] = self._measure_change(tree, diff)
         after = self._whole_runs[tree.id]
-        found = account(self.baseline, after, diff)
+        found = self._account(self.baseline, tree, diff)
         judgement = judge_tests(
             self.baseline,
             after,
@@ -184,6 +185,18 @@ class Examiner:
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
         return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
 
+    def _account(self, before: SuiteRun | None, tree: GitTree, diff: DiffOfTests) -> Account:
+        after = self._whole_runs[tree.id]
+        found = account(before, after, diff)
+        if not before or not (rows := edited_rows(found, before, after, diff)):
+            return found
+        self._progress("Running the edited tables of tests as they were")
+        self._runner.make_ready(tree)
+        files = frozenset(row.file for row in rows)
+        subject = self._workspace.take(tree, self._before, sorted(files))
+        only = Selection(files=files) if after.can_select else None
+        return without_rows(found, rows, self._picked(subject, only))
+
     def _try_unreached(self, tree: GitTree, found: Account, diff: DiffOfTests) -> Judgement:
         """A base that hangs or crashes halfway does not say which tests it has, or skips."""
         if not self.is_base_partial:
@@ -193,8 +206,8 @@ class Examiner:
         if subject := stand_in(self._workspace, self._before, tree, diff, self._command):
             self._progress("Running the old tests with the change")
             self._runner.make_ready(tree)
-            old_tests = self._picked(subject, None)
-            judgement = combine([judgement, judge_stand_in(old_tests, after, diff)])
+            since = self._account(self._picked(subject, None), tree, diff)
+            judgement = combine([judgement, judge_stand_in(since)])
         skipped = [case for case in found.unreached if case.status == "skipped"]
         if judgement.verdict != "passed" or not skipped or not base:
             return judgement

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.checks.accounting import account
+from bot.checks.accounting import Account
 from bot.checks.cases import Case
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.review_flags import settings_of_tests
@@ -36,9 +36,8 @@ def stand_in(
     return None if subject.id == before.id else subject
 
 
-def judge_stand_in(old_tests: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Judgement:
-    """What runs in `old_tests` must run in `after`, unless the diff openly removes it."""
-    found = account(old_tests, after, diff)
+def judge_stand_in(found: Account) -> Judgement:
+    """What runs in the stand-in must run with the change, unless the diff openly removes it."""
     lost = labels(case for case in found.lost if case.status != "blocked" and not case.part)
     if not (number := len(lost) or found.counted.missing):
         return Judgement()

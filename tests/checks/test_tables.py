@@ -1,0 +1,109 @@
+"""Rows that an edit takes from a table of tests."""
+
+import pytest
+
+from bot.checks.accounting import account
+from bot.checks.change import FileChange
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.tables import edited_rows, without_rows
+from bot.tree import File, MemoryTree
+from tests.checks.projects import checking
+from tests.checks.test_accounting import FILE, case, run
+
+JS = "a.test.js"
+TABLES = """\
+var GOOD = ['a', 'b'];
+var BAD = ['c'];
+GOOD.forEach((v) => it('takes ' + v, f));
+BAD.forEach((v) => it('refuses ' + v, f));
+"""
+MOVED = TABLES.replace(", 'b'", "").replace("'c'", "'c', 'b'")
+BEFORE = run(*(case(title, file=JS) for title in ("takes a", "takes b", "refuses c")))
+
+
+def examine(text, titles):
+    removed = tuple(set(TABLES.split("\n")) - set(text.split("\n")))
+    tree = MemoryTree({JS: File(text.encode())})
+    diff = DiffOfTests([FileChange(JS, TABLES, text, (), removed)], tree)
+    after = run(*(case(title, file=JS) for title in titles))
+    found = account(BEFORE, after, diff)
+    return found, edited_rows(found, BEFORE, after, diff)
+
+
+@pytest.mark.parametrize(
+    ("text", "titles", "rows"),
+    [
+        (MOVED, ["takes a", "refuses c", "refuses b"], ["takes b"]),
+        (
+            TABLES.replace("takes", "takes in"),
+            ["takes in a", "takes in b", "refuses c"],
+            ["takes a", "takes b"],
+        ),
+        (TABLES.replace("GOOD.", "it('all', () => GOOD."), ["all", "refuses c"], []),
+        (MOVED + "var GOOD = [];\n", ["refuses c", "refuses b"], []),
+        (MOVED.replace("it('ref", "it.only('ref"), ["refuses c", "refuses b"], []),
+        (TABLES + "it('more', f);\n", ["takes a", "refuses c", "more"], []),
+    ],
+    ids=["moved", "reworded", "nested", "shadowed", "focused", "only adds"],
+)
+def test_a_row_may_have_gone_openly_if_its_table_still_runs(text, titles, rows):
+    assert [row.title for row in examine(text, titles)[1]] == rows
+
+
+def test_a_row_stays_lost_if_its_old_file_does_not_bring_it_back():
+    found, rows = examine(MOVED, ["takes a", "refuses c", "refuses b"])
+    assert without_rows(found, rows, run(case("takes a", file=JS))).lost == tuple(rows)
+
+
+def test_a_row_that_moves_to_another_table_is_named_as_removed(repo):
+    tests = (
+        "import unittest\nGOOD, BAD = {}\nclass T(unittest.TestCase): pass\n"
+        "for v in GOOD: setattr(T, 'test_good_' + v, lambda self: None)\n"
+        "for v in BAD: setattr(T, 'test_bad_' + v, lambda self: None)\n"
+    )
+    with checking(repo, {"test_a.py": tests.format("['x', 'y'], []")}) as subject:
+        moved = subject.check({"test_a.py": tests.format("['x'], ['y']")})
+    assert (moved.verdict, moved.removed) == ("passed", ("test_a.T.test_good_y",))
+
+
+def test_a_row_may_have_an_empty_title():
+    empty, other = (case(f"paths::{title}", file=JS) for title in ("", "/a"))
+    old, new = (f"[{rows}].forEach((v) => it(v.trim(), f));" for rows in ("' ', '/a'", "'/a'"))
+    tree = MemoryTree({JS: File(new.encode())})
+    diff = DiffOfTests([FileChange(JS, old, new, (new,), (old,))], tree)
+    assert account(run(empty, other), run(other), diff).lost == (empty,)
+
+
+def test_a_row_that_is_skipped_under_a_new_name_stays_lost():
+    tree = MemoryTree({JS: File(MOVED.encode())})
+    diff = DiffOfTests([FileChange(JS, TABLES, MOVED, (), ("var",))], tree)
+    after = run(BEFORE.cases[0], BEFORE.cases[2], case("refuses b", "skipped", JS))
+    assert edited_rows(account(BEFORE, after, diff), BEFORE, after, diff) == []
+
+
+@pytest.mark.parametrize(
+    ("left", "is_row"),
+    [(["on a::works"], True), (["on a::works", "on b::more"], False), ([], False)],
+)
+def test_a_row_may_be_a_whole_group(left, is_row):
+    old = "['a', 'b'].forEach((v) => describe('on ' + v, () => { it('works', f); }));"
+    new = old.replace(", 'b'", "")
+    tree = MemoryTree({JS: File(new.encode())})
+    diff = DiffOfTests([FileChange(JS, old, new, (new,), (old,))], tree)
+    row = case("on b::works", file=JS)
+    before, after = run(case("on a::works", file=JS), row), run(*(case(n, file=JS) for n in left))
+    rows = edited_rows(account(before, after, diff), before, after, diff)
+    assert rows == [row] * is_row
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_class_that_shares_its_tests_with_another_goes_openly(is_shared):
+    mixin = "class M:\n    def test_x(self): pass\nclass A(M): pass\n"
+    own_copy = "class B:\n    def test_x(self): pass\n"
+    old = mixin + ("class B(M): pass\n" if is_shared else own_copy)
+    new = mixin + ("" if is_shared else own_copy.replace("B", "Uncollected"))
+    tree = MemoryTree({FILE: File(new.encode())})
+    diff = DiffOfTests([FileChange(FILE, old, new, (), ())], tree)
+    stays, goes = case("A::test_x"), case("B::test_x")
+    found = account(run(stays, goes), run(stays), diff)
+    assert (found.removed, found.lost) == (((goes,), ()) if is_shared else ((), (goes,)))
