@@ -25,8 +25,9 @@ _CODE_WORD = re.compile(
 _FRAME_START = re.compile(r"""\s*(File ["']?|at .*|--> )|\s*/?""")
 _DOTTED = re.compile(r"\b\w++(?:(?:\.|::)\w++)+", re.ASCII)
 _TOPICS: dict[FileKind, str] = {
-    "docs": r"do[ck]s?|do[ck]ument(a\w+)?|readme|changelog|guide|tutorial|typos?|文档|ドキュメント"
-    r"|문서|документаци\w+",
+    # "Document" counts as a verb. As a noun, it is most often what the program works on.
+    "docs": r"do[ck]s?|do[ck]umenta\w+|(^|(?<=: )|please |should )document|readme|changelog|guide"
+    r"|tutorial|typos?|文档|ドキュメント|문서|документаци\w+",
     "test": r"(add|write|more|missing|flaky|failing|fix|unit)( \w+)? tests?|coverage|测试|テスト",
     "config": r"ci|workflows?|docker\w*|dependenc\w+|bump|upgrade|pin|[ck]onfig\w*|ya?ml|toml",
     "data": r"translations?|locale|fixtures?|notebook|svg|csv",

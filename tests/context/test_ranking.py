@@ -67,6 +67,8 @@ def test_the_right_file_is_first_and_brings_its_neighbour_and_test(language):
     [
         ("A discount is applied twice", "shop/basket.py"),
         ("The docs should say how to install on Linux", "docs/install.md"),
+        ("Document that a discount is applied once", "docs/discounts.md"),
+        ("A discount is applied to a long document", "shop/basket.py"),
         ("Run CI on a newer Ubuntu", ".github/workflows/ci.yml"),
         ("Raise max_connections to 20", "config/app.toml"),
         ("It crashes\nAll I get is: no route to the relay", "shop/mail.py"),
