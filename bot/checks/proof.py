@@ -92,5 +92,8 @@ def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: Di
     more_pass = after.unnamed.passed > before.unnamed.passed
     if more_pass and any(case.status == "blocked" for case in new):
         return Proof(alone.check, True)
+    # tape names no failure. Between two green runs, only the changed tests can have added one.
+    if more_pass and alone.unnamed.failed and before.check.status == after.check.status == "passed":
+        return Proof(alone.check, True)
     as_many = alone.unnamed.passed == after.unnamed.passed
     return Proof(alone.check, False if more_pass and as_many else None)

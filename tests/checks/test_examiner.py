@@ -76,6 +76,20 @@ def test_a_test_that_needs_the_one_before_it_proves_nothing(repo):
     assert (evidence.verdict, evidence.proven, evidence.hunks) == ("passed", None, None)
 
 
+@pytest.mark.parametrize(("expected", "proven"), [("new", True), ("", False)])
+def test_a_failure_that_tape_only_counts_is_proof(repo, expected, proven):
+    tape = """passed=0 failed=0
+    for t in tests/*; do
+      if grep -q "$(cat $t)" value.c; then passed=$((passed+1)); else failed=$((failed+1)); fi
+    done
+    printf '# tests %s\\n# pass  %s\\n# fail  %s\\n' $((passed+failed)) $passed $failed
+    exit $failed"""
+    files = {"tape.sh": tape, "value.c": "old\n", "tests/old": "old"}
+    with checking(repo, files, test="sh tape.sh") as subject:
+        evidence = subject.prove({"value.c": "old new\n", "tests/new": expected})
+    assert (evidence.verdict, evidence.proven) == ("passed", proven)
+
+
 def test_a_test_of_a_new_module_proves_it_but_one_that_never_runs_does_not(repo):
     module = {"tax.py": "RATE = 20\n"}
     with checking(repo, CART) as subject:
