@@ -67,7 +67,8 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     astray = [case for case in unmatched if diff.moves(case, namesakes[case.file, case.title])]
 
     pairs += shifted + varied + moved
-    failed_before = {new.key for old, new in pairs if old.fails}
+    replaced = {new.key for old, new in varied if old.fails and diff.replaces_row(old, new)}
+    failed_before = {new.key for old, new in pairs if old.fails} - replaced
     skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
     fresh_keys = {case.key for case in fresh}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]

@@ -93,6 +93,11 @@ class DiffOfTests:
         """Whether one of a subtest's values goes from the tests or their data."""
         return self._drops(case, set(re.findall(r"\w+", case.variant)))
 
+    def replaces_row(self, old: Case, new: Case) -> bool:
+        """Whether their names differ by a value that goes from the tests, and so not by chance."""
+        was, now = (set(re.findall(r"\w+", case.name)) for case in (old, new))
+        return self._drops(old, was - now)
+
     def _drops(self, case: Case, values: set[str]) -> bool:
         tables = [f for f in self._files.values() if f.path == case.file or f.holds_tests]
         return any(file.drops(value) for file in tables for value in values)

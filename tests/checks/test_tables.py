@@ -8,7 +8,8 @@ from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.tables import edited_rows, without_rows
 from bot.tree import File, MemoryTree
 from tests.checks.projects import checking
-from tests.checks.test_accounting import FILE, case, run
+from tests.checks.test_accounting import ADDED, EUR, FILE, TEXT, case, run
+from tests.checks.test_accounting import diff as diff_of
 
 JS = "a.test.js"
 TABLES = """\
@@ -107,3 +108,12 @@ def test_a_class_that_shares_its_tests_with_another_goes_openly(is_shared):
     stays, goes = case("A::test_x"), case("B::test_x")
     found = account(run(stays, goes), run(stays), diff)
     assert (found.removed, found.lost) == (((goes,), ()) if is_shared else ((), (goes,)))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_old"), [(TEXT.replace("usd", "gbp"), False), (TEXT + ADDED, True)]
+)
+def test_a_failing_row_excuses_one_whose_name_varies_but_not_one_put_in_its_place(text, is_old):
+    old, new = (case(f"A::test_two[{value}]", "failed") for value in ("usd", "gbp"))
+    found = account(run(EUR, old), run(EUR, new), diff_of({FILE: text}))
+    assert (found.still_failing, found.broken) == (((new,), ()) if is_old else ((), (new,)))
