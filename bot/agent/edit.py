@@ -35,6 +35,8 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
         reminder = job.tools.prompts["no-edits" if reply.has_code else "unclear"]
         again = _without_withdrawn(job, draft.unchecked(), reply, draft.rejected)
         attempt, reply = _exchange(job, chat, again, reminder)
+    if reply.mistagged and chat.may_run:
+        job.note(f"The model's last script was not run, as its tag is {code(reply.mistagged[0])}.")
     if wrong and not attempt.edited:
         attempt = replace(attempt, words=replace(attempt.words, stands_by=draft.syntax_errors))
     # A question, or what is said in place of edits, is posted even if it is not the summary.

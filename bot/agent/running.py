@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.agent.job import Job
+from bot.agent.placing import some
 from bot.agent.prompts import join
 from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
@@ -34,6 +35,7 @@ EARLIER_COMMITS = (
     "The base also lacks gpte's earlier commits on this branch. What they changed shows as a "
     "difference, and if your edits undo it, it shows as none."
 )
+DROPPED = "What this script did to these files is undone, and is not in the change: {}"
 UNSEEN = (
     "[The outputs differ only where it does not show, as in colour codes, line ends or invisible "
     "characters. Quoted values would show it.]"
@@ -57,6 +59,7 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
     if script.kind == "both":
         before, warning = _run(job, shell, script, _base(job))
     after, own_warning = _run(job, shell, script, tree)
+    dropped = [] if script.kind == "keep" else shell.touched()
 
     if before:
         same = _alike(before, after)
@@ -93,6 +96,8 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         output = join(output, INSTALL_FAILED)
     if before and job.task.mode != "review" and job.before.id != job.base.id:
         output = join(output, EARLIER_COMMITS)
+    if dropped:
+        output = join(output, DROPPED.format(some(dropped)))
     heading = f"Command {len(job.run.commands)}: {ending}"
     return Ran(command, join(own_warning or warning, f"{heading}\n{output}".rstrip()))
 

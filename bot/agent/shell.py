@@ -82,6 +82,10 @@ class Shell:
             changes[path] = File(data, modes[path])
         return changes
 
+    def touched(self) -> list[str]:
+        """The paths that the last command wrote or deleted. Ignored files are left out."""
+        return self._open().touched()
+
     def new_files(self) -> list[str]:
         """Those that the last command wrote, even if they are ignored."""
         return self._open().new_files()

@@ -92,6 +92,11 @@ class ScratchRunner:
         litter = [path for path in paths if LITTER(path) and not tree.entry(path)]
         return self.workspace.take(changed, tree, litter)
 
+    def touched(self) -> list[str]:
+        """What the last command wrote or deleted, unless that is ignored or litter."""
+        written, gone = self._scratch.touched()
+        return sorted(path for path in written | gone if not LITTER(path))
+
     def new_files(self) -> list[str]:
         """Those that the last command wrote, even if they are ignored, but no litter."""
         return [path for path in self._scratch.new_files() if not LITTER(path)]

@@ -134,14 +134,19 @@ class Scratch:
 
         A `.rej` file counts even if it is ignored: it holds a change that has yet to be made.
         """
+        written, gone = self.touched()
+        self._offered |= written - self._tracked.keys()
+        return self._repository.record(tree, written, gone)
+
+    def touched(self) -> tuple[set[str], set[str]]:
+        """The paths that the last command wrote, except ignored ones, and those that it deleted."""
         written = {path for path, _ in self._written(also_in=OFTEN_COMMITTED)}
         gone = self._tracked.keys() - dict(self._walk()).keys()
         gone -= {path for path, row in self._tracked.items() if row.startswith(SUBMODULE)}
         new = {path for path in written - self._tracked.keys() if not path.endswith(".rej")}
         if new:
             written -= new - self._repository.unignored()
-        self._offered |= written - self._tracked.keys()
-        return self._repository.record(tree, written, gone)
+        return written, gone
 
     def new_files(self) -> list[str]:
         """Those that the last command wrote outside dependency folders, ignored or not."""

@@ -160,6 +160,9 @@ class ScriptedShell:
     def written(self, tree):
         return {path: file for path, file in self.changes.items() if not path.startswith("build/")}
 
+    def touched(self):
+        return sorted(self.written(None))
+
     def new_files(self):
         return [path for path, file in self.changes.items() if file]
 

@@ -32,6 +32,30 @@ def test_edits_are_applied_before_the_command_and_the_last_words_are_the_summary
     assert [(c.script, c.role, c.tree) for c in run.commands] == [("cat cart.py", "edit", run.tree)]
 
 
+@pytest.mark.parametrize(
+    ("script", "kind", "told"),
+    [
+        ("write README.md x", "", True),
+        ("rm README.md", "both", True),
+        ("write README.md x", "--keep", True),
+        ("write README.md x", "keep", False),
+        ("write build/a.txt x\ncat README.md", "", False),
+    ],
+)
+def test_the_model_is_told_which_writes_are_dropped(script, kind, told):
+    _, model = play(FIX + run_block(script, kind), DONE, shell=True)
+
+    assert ("is not in the change: README.md" in model.heard(1)) == told
+    assert ("is undone" in model.heard(1)) == told
+
+
+def test_a_mistagged_script_in_the_last_turn_is_named():
+    last = f"{DONE}\n```bash run keep\nwrite a.txt x\n```"
+    run, _ = play(costing(FIX + run_block("count 1"), 0.44), last, shell=True, budget=0.5)
+
+    assert run.notes == ["The model's last script was not run, as its tag is `bash run keep`."]
+
+
 def test_words_beside_a_command_do_not_take_the_place_of_the_answer():
     looking = "# Looking into it\n\nFirst the code.\n\n" + run_block("cat cart.py")
     run, _ = play(looking, "The code already does this.", shell=True)

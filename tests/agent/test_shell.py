@@ -44,6 +44,8 @@ sed -i 's/Adds up/Totals/' README.md
 
     assert "-0.2\n+0.21" in model.heard(1)
     assert "installed\ninterfaces: lo end" in model.heard(1)
+    assert model.heard(1).count("is undone") == 1
+    assert "is not in the change: test_cart.py\n" in model.heard(1)
     assert (run.outcome, run.evidence.after.passed) == ("passed", 3)
     assert b"+Totals a cart." in run.patch
     assert (run.commands[-1].kind, run.commands[-1].tree) == ("both", run.tree)
