@@ -69,6 +69,7 @@ SHAPES = (
     SecretShape("Anthropic key", "sk-ant-", r"sk-ant-[\w-]{24,}"),
     SecretShape("OpenAI key", "sk-", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{40,})"),
     SecretShape("OpenAI key", "sk-None-", r"sk-None-[\w-]{32,}"),
+    SecretShape("OpenRouter key", "sk-or-v1-", r"sk-or-v1-[A-Za-z0-9]{32,}"),
     SecretShape("Slack token", "xox", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
     SecretShape("Slack token", "xapp-", r"xapp-\d[A-Za-z0-9-]{20,}"),
     SecretShape("Slack webhook", "slack", r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{20,}"),

@@ -133,6 +133,7 @@ def test_a_value_with_punctuation_is_masked_as_programs_print_it(value, show):
         "SessionToken: IQoJb3JpZ2lu{0}{0}{0}",
         "glrt-{}",
         "sk-None-{}",
+        "sk-or-v1-{}",
         "whsec_{}",
     ],
 )
