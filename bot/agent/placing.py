@@ -41,6 +41,7 @@ def take_edits(
         seen=whole | created,
         refuse=_refusal(job, draft),
         unlisted=partial(workspace.is_unlisted, job.base),
+        existed=lambda path: job.base.entry(path) is not None,
     )
     sources = {verdict.path: verdict.source for verdict in applied.verdicts if verdict.source}
     applied = replace(applied, changes=masked.unmasked(applied.changes, sources))

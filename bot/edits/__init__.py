@@ -2,6 +2,7 @@
 
 from bot.edits.apply_edits import Applied, apply
 from bot.edits.blocks import REQUESTS
+from bot.edits.half_moves import without_half_moves
 from bot.edits.parsed_reply import FencedBlock, ParsedReply
 from bot.edits.parser import MAX_HUNKS, MAX_REPLY, parse
 from bot.edits.resent_hunks import given_up, unsettled
@@ -25,4 +26,5 @@ __all__ = [
     "parse",
     "syntax_errors",
     "unsettled",
+    "without_half_moves",
 ]

@@ -51,17 +51,19 @@ def apply(
     refuse: Callable[[str], str | None] = lambda path: None,
     unlisted: Callable[[str], bool] = lambda path: False,
     personal: Callable[[str], bool] = lambda path: False,
+    existed: Callable[[str], bool] = lambda path: False,
 ) -> Applied:
     """`seen` holds the files that the model saw in full, or is None if that is unknown.
 
     `refuse` gives the reason, if any, why a path must be left alone. `unlisted` says whether
     something that the tree does not list, such as an ignored file, is on disk at a path.
     `personal` says whether a file may hold a person's own values, which only a diff may change.
+    `existed` says whether a path had a file before the replies that came earlier.
     """
     if reply.exceeds:
         reason = f"The reply has more than {reply.exceeds}. Split it up."
         return Applied({}, (Verdict(path="", status="refused", reason=reason),), final=False)
-    application = _Application(Overlay(tree, unlisted), seen, refuse, personal)
+    application = _Application(Overlay(tree, unlisted, existed), seen, refuse, personal)
     verdicts = application.take(reply.hunks)
     return Applied(application.files.changes(), verdicts, reply.final)
 
@@ -283,9 +285,8 @@ class _Application:
 
     def _delete(self, hunk: Hunk, later: Sequence[Hunk]) -> None:
         if self.files.current(hunk.path) is None:
-            self.files.check_listed(hunk.path)
-            self.files.check_not_many(hunk.path)
-            raise Harmless("There is no such file to delete.")
+            self.files.check_is_deleted(hunk.path)
+            raise Harmless("It is already deleted.")
         whole_files.check_deletion(self._document(hunk.path), hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
         if any(

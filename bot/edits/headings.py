@@ -5,11 +5,14 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
 
-from bot.edits.document import Document, indent_of, is_comment, is_data_file, is_prose_file
+from bot.edits.document import Document, fold, indent_of, is_comment, is_data_file, is_prose_file
+from bot.edits.hunks import Hunk
 from bot.project.definitions import definitions, name_defined
 
 MAX_LINE = 300
 MAX_NAMESAKES = 500
+MAX_ANCHOR = 4
+"""A longer hunk that changes nothing shows code for its own sake."""
 SHORTENED = 40
 """Git cuts a heading at 80 bytes, so one this long may be only the start of its line."""
 
@@ -55,6 +58,15 @@ def title(key: str, path: str) -> str | None:
     if name and (receiver := _RECEIVER.match(key)):
         return f"{receiver[1]}.{name}"
     return name
+
+
+def anchor(hunk: Hunk) -> tuple[str, ...]:
+    """The headings for the next hunk, if this one only shows the start of a block."""
+    shown = [text for text in hunk.old if text.strip()]
+    if hunk.texts("+") or hunk.texts("-") or not 0 < len(shown) <= MAX_ANCHOR:
+        return ()
+    outermost = fold(min(reversed(shown), key=lambda text: len(indent_of(text))))
+    return (*hunk.headings, outermost) if title(outermost, hunk.path) else ()
 
 
 class Heading:

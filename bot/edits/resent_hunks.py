@@ -113,6 +113,8 @@ def _by_trait(hunks: Sequence[_Sent]) -> dict[tuple[str, str], list[int]]:
     for n, sent in enumerate(hunks):
         found["path", sent.verdict.path].append(n)
         found["name", sent.verdict.source or _name(sent)].append(n)
+        if sent.verdict.kind == "delete":
+            found["kind", "delete"].append(n)
         for key in sent.added + sent.removed + sent.context:
             found["line", key].append(n)
     return found
@@ -152,6 +154,8 @@ def _supersedes(new: _Sent, old: _Sent, tree: Tree) -> bool:
 def _kinship(old: _Sent, new: _Sent, tree: Tree) -> float:
     """How surely the new hunk is another try at the old one, or 0."""
     same_file = _same_file(old.verdict, new.verdict, tree)
+    if old.verdict.reason == target_files.NOTHING_TO_DELETE:
+        return fuzz.ratio(old.verdict.path, new.verdict.path) if new.verdict.kind == "delete" else 0
     if not old.added and not old.removed:
         same_act = (old.verdict.kind, old.verdict.source) == (new.verdict.kind, new.verdict.source)
         moved = old.verdict.kind in ("rename", "copy")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from bot.edits.hunks import Refused, Rejected
+from bot.edits.hunks import Doubtful, Refused, Rejected
 from bot.tree import SUBMODULE, SYMLINK, Changes, File, Tree
 
 MAX_NAME, MAX_PATH = 255, 1024
@@ -14,6 +14,7 @@ MAX_NAME, MAX_PATH = 255, 1024
 MAX_FILE_BYTES, MAX_FILE_LINES = 50_000_000, 1_000_000
 UNLISTED = "An untracked or ignored file has this path and must stay as it is. Use another name."
 MISSING = "The file does not exist."
+NOTHING_TO_DELETE = "There is no such file to delete. If another is meant, correct the path."
 MANY_FILES = "A diff deletes one file, not a folder or a pattern. Name each file."
 
 
@@ -85,9 +86,14 @@ def _is_git_folder(name: str) -> bool:
 
 
 class Overlay:
-    def __init__(self, tree: Tree, unlisted: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        unlisted: Callable[[str], bool],
+        existed: Callable[[str], bool] = lambda path: False,
+    ) -> None:
         self.tree = tree
-        self._unlisted = unlisted
+        self._unlisted, self._existed = unlisted, existed
         self._originals: dict[str, File | None] = {}
         self._files: dict[str, File | None] = {}
         self._new_folders: set[str] = set()
@@ -132,10 +138,14 @@ class Overlay:
     def completions(self, path: str) -> list[str]:
         return completions(path, {*self._paths, *self._files})
 
-    def check_not_many(self, path: str) -> None:
-        left = (name for name in self._paths if self._files.get(name, True))
-        if ("*" in path or path in self._folders) and covers(path, left):
+    def check_is_deleted(self, path: str) -> None:
+        """For a path that has no file. If it never had one, it may be misspelt."""
+        self.check_listed(path)
+        is_many = ("*" in path or path in self._folders) and covers(path, self._paths)
+        if is_many and covers(path, (name for name in self._paths if self._files.get(name, True))):
             raise Rejected(MANY_FILES)
+        if not (is_many or self.knows(path) or self._existed(path)):
+            raise Doubtful(NOTHING_TO_DELETE)
 
     def check_listed(self, path: str) -> None:
         if not self.knows(path) and self._unlisted(path):

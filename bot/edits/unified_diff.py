@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from bot.edits.blocks import SEARCH, Fence, fence_in
 from bot.edits.document import is_prose_file
 from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, path_line, starts_file
+from bot.edits.headings import anchor
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
@@ -57,7 +58,7 @@ class DiffReader:
             hunk, at = self._hunk(replace(template, span=span, headings=headings), start)
             if hunk.lines or hunk.fault:
                 hunks.append(hunk)
-                headings = ()
+                headings = anchor(hunk)
             first = False
         return self._assemble(header, hunks, at), at
 

@@ -1,10 +1,11 @@
 """Applies a reply to a folder, with no model and no checks."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from bot.config.loading import config_in_folder
-from bot.edits import apply, parse
+from bot.edits import apply, parse, without_half_moves
 from bot.errors import ConfigError
 from bot.project.paths import is_secret, matcher
 from bot.run import Verdict
@@ -27,12 +28,16 @@ def apply_reply(
     if not folder.root.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
     protected = _protection(folder.root.resolve())
-    applied = apply(
+    attempt = partial(
+        apply,
         folder,
-        parse(reply, folder),
         refuse=lambda path: protected(path) or refuse(path),
         personal=lambda path: is_secret(path) or _is_ignored(folder.root, path),
     )
+    parsed = parse(reply, folder)
+    applied = attempt(parsed)
+    if (careful := without_half_moves(folder, parsed, applied)) is not parsed:
+        applied = attempt(careful)
     if not check:
         folder.write(applied.changes)
     return list(applied.verdicts)

@@ -125,3 +125,42 @@ def test_a_setting_as_a_heading_may_be_gits_or_the_new_line_or_a_remark(heading)
     text = '[a]\nname = "one"\n\n[b]\nsize = {}\n'
     reply = diff(f"@@ ... @@ {heading}\n-size = 1\n+size = 3\n", path="a.toml")
     assert run(reply, {"a.toml": text.format(1)}).files == {"a.toml": text.format(3)}
+
+
+ANCHORED = """\
+import re
+
+
+class Literal:
+    def __hash__(self):
+        return hash(self.value)
+
+
+class Variable:
+    def __hash__(self):
+        return hash(self.{})
+"""
+REHASH = "-        return hash(self.value)\n+        return 0\n"
+
+
+@pytest.mark.parametrize(
+    "anchor", [" class Variable:\n", " class Variable:\n     def __hash__(self):\n"]
+)
+def test_a_hunk_that_only_opens_a_block_is_the_heading_of_the_next(anchor):
+    twins = run(diff(anchor, REHASH), {"cart.py": ANCHORED.format("value")})
+    assert twins.files == {"cart.py": ANCHORED.replace("hash(self.{})", "0")}
+    missing = run(diff(anchor, REHASH), {"cart.py": ANCHORED.format("name")})
+    assert (missing.files, missing.statuses) == ({}, ["harmless", "rejected"])
+
+
+@pytest.mark.parametrize(
+    ("idle", "hunk"),
+    [
+        (" import re\n", REHASH),
+        (" class Variable:\n", " class Literal:\n+    size = 0\n"),
+        ("         return hash(self.name)\n", REHASH),
+    ],
+)
+def test_other_hunks_that_change_nothing_do_not_bind(idle, hunk):
+    outcome = run(diff(idle, hunk), {"cart.py": ANCHORED.format("name")})
+    assert outcome.statuses == ["harmless", "placed"]
