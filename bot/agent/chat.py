@@ -44,6 +44,8 @@ class Chat:
         self.must_finish = False
         """Whether the next turn says that it is the last, whatever money is left."""
         self.told_to_finish = False
+        self.out_of_money = False
+        """Whether it was the budget or the token ceiling that made the latest turn the last."""
         self.overdue = False
         """Whether the model has once asked for more after its last turn."""
         self.errand = ""
@@ -162,7 +164,8 @@ class Chat:
         replies = (USUAL_REPLY, min(SHORT_REPLY + thought, USUAL_REPLY))
         # A review needs no reserve of its own: these two are priced far above their usual cost.
         short = not meter.affords(self._model, tokens, replies)
-        self.told_to_finish = short or self.must_finish or self.spent_its_tokens()
+        self.out_of_money = short or self.spent_its_tokens()
+        self.told_to_finish = self.out_of_money or self.must_finish
         left = meter.left(self._model)
         return join(
             "" if left is None else tagged(MONEY_TAG, dollars(left)),

@@ -18,7 +18,7 @@ from bot.agent.opening import edit_prompts
 from bot.agent.running import compare_again, with_commands
 from bot.agent.serving import Unfinished, hear
 from bot.config import Role, RoleConfig
-from bot.errors import Cancelled, ConfigError, EmptyReply, ModelError
+from bot.errors import Cancelled, ConfigError, EmptyReply, ModelError, OverBudget
 from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
@@ -106,6 +106,12 @@ def _change(job: Job) -> None:
         chat.harder = last_chance and not config.roles.get("repair", RoleConfig()).effort
         draft = _checked(job, _repair(job, chat, draft) if number else edit(job, chat, draft))
         attempts.append(draft)
+        if number == 0 and chat.out_of_money and _is_untouched(job, draft):
+            # As `unchanged`, the request would count as done, and a plan's step would be ticked.
+            raise OverBudget(
+                "The model had to finish before it had made a change.",
+                "If one is needed, go on with a new budget.",
+            )
         if draft.halt or not draft.needs_repair:
             break
         if number > 0 and (reason := setback(attempts)):
@@ -113,6 +119,11 @@ def _change(job: Job) -> None:
             break
     if not task.lite and (job.tools.steps or "review" in config.roles):
         _review(job, chat, draft)
+
+
+def _is_untouched(job: Job, draft: Draft) -> bool:
+    """The model changed nothing, and nothing else says that work remains."""
+    return draft.tree.id == job.first.id and not (draft.halt or draft.missing or draft.needs_repair)
 
 
 def _repair(job: Job, chat: Chat, draft: Draft) -> Draft:

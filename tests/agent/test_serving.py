@@ -470,6 +470,22 @@ def test_a_model_that_asks_past_its_last_turn_still_delivers_its_edits():
     assert "may be unfinished" in run.notes[-1]
 
 
+@pytest.mark.parametrize(
+    ("spent", "last", "outcome"),
+    [
+        (0.44, "I made no edits, as I have not seen the function.", "over-budget"),
+        (0.44, "# Questions\n\n1. Round up?", "asked"),
+        (0.44, FIX, "passed"),
+        (0.01, "The code already does this.", "unchanged"),
+    ],
+)
+def test_a_request_that_the_money_left_undone_is_not_finished(spent, last, outcome):
+    run, _ = play(costing("```lookup\nsearch total\n```", spent), last, budget=0.5)
+
+    assert run.outcome == outcome
+    assert run.summary and run.summary[-12:] in last
+
+
 def test_a_model_that_asks_for_the_same_again_and_again_is_stopped():
     run, model = play(*["```lookup\nread cart.py\n```"] * 9)
 
