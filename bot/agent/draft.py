@@ -1,7 +1,7 @@
 """One attempt at the change, and how attempts compare."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.checks import badness
@@ -24,6 +24,8 @@ class Words:
     """Of the whole pull request, where the change is one commit of it."""
     stands_by: tuple[str, ...] = ()
     """Syntax errors that the model was shown, and left as they were."""
+    unfinished: str = ""
+    """The note for a model that gave no final reply. It stands until the model gives one freely."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Draft:
     def repeats(self, other: "Draft") -> bool:
         same_hunks = [v.hunk for v in self.missing] == [v.hunk for v in other.missing]
         return self.same_change(other) and same_hunks
+
+    def left_unfinished(self, why: str) -> "Draft":
+        note = f"{why}, so the change may be unfinished."
+        return replace(self, words=replace(self.words, unfinished=note))
 
     def unchecked(self) -> "Draft":
         """The starting point of the next attempt."""

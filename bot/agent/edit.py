@@ -20,6 +20,8 @@ from bot.text.outbound import code
 CONTINUATIONS = 4
 POINTED_TOKENS = 4_000
 """For the lines that a failure's output points to."""
+BROKEN_OFF = " […]"
+"""Ends a summary whose reply was cut off in its prose."""
 UNANSWERED = "None of its commands or look-ups was run. Send them again, after the last edit."
 
 
@@ -58,6 +60,10 @@ def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Res
         if turn and (following := _next_reply(job, chat, draft, turn)):
             reply = following
             continue
+        if turn:
+            draft = draft.left_unfinished("The model's last reply was empty")
+        elif draft.edited and not (reply.wants_more or reply.cut_off or chat.out_of_money):
+            draft = replace(draft, words=replace(draft.words, unfinished=""))
         if not draft.words.summary and not draft.halt and reply.wants_more:
             draft = replace(draft, words=replace(draft.words, summary=reply.summary))
         return draft, reply
@@ -75,7 +81,6 @@ def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | Non
         with suppress(EmptyReply):
             return chat.say(turn, draft)
     chat.must_finish = False
-    job.note("The model's last reply was empty, so the change may be unfinished.")
     return None
 
 
@@ -133,13 +138,16 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
         words = replace(words, title="", summary="")
     # Later words replace the first only if they have a heading, and so describe the whole change.
     describes_all = reply.title and summary and draft.edited and not (continued or reply.asks)
-    comes_first = not words.summary
+    was_broken_off = continued and words.summary.endswith(BROKEN_OFF)
+    comes_first = not words.summary or (was_broken_off and reply.title and summary)
     # A model may describe its edits, and then run one last command.
     undescribed = comes_first or _has_outgrown_its_summary(job, draft)
     of_edits = reply.has_edits or (undescribed and draft.edited and not taken_back)
     is_titled = reply.title and not reply.blames_environment
     thinks_aloud = reply.wants_more and not (is_titled and of_edits)
     if (describes_all or comes_first) and not (thinks_aloud or reply.only_asks):
+        if reply.cut_off and summary and reply.text.endswith(summary.rpartition("\n")[2]):
+            summary += BROKEN_OFF
         words = replace(words, title=reply.title or words.title, summary=summary)
     return replace(draft, words=words)
 

@@ -202,6 +202,8 @@ def _finish(job: Job) -> None:
     with recorded(run):
         if not run.cancelled:
             compare_again(job, job.tools.workspace.tree(run.tree))
+    if draft.words.unfinished:
+        job.note(draft.words.unfinished)
     if draft.syntax_errors and not draft.broken:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
     latest = job.drafts[-1]

@@ -125,8 +125,7 @@ def _stop(job: Job, chat: Chat, draft: Draft) -> tuple[Draft, str]:
             "The model kept asking for more, and did not finish.",
             "Name the files that matter in the request, or raise `files.tokens`.",
         )
-    job.note("The model had more to look at when it was stopped, so the change may be unfinished.")
-    return draft, ""
+    return draft.left_unfinished("The model had more to look at when it was stopped"), ""
 
 
 def _look_up(job: Job, chat: Chat, draft: Draft, reply: Response, tokens: int) -> str:

@@ -7,7 +7,7 @@ from bot.agent.running import MAX_OUTPUT
 from bot.errors import ContextOverflow, OverBudget
 from bot.report.comparison import comparison
 from tests.agent.scripted import play
-from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
+from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, REPAIR, WRONG_FIX, change
 
 LAST_TURN = "This is your last turn"
 DONE = "# Round once\n\nTotals are rounded once."
@@ -20,6 +20,28 @@ def run_block(script, kind=""):
 
 def costing(text, dollars):
     return bot.Reply(text, bot.Usage(output=int(dollars * 100_000)))
+
+
+@pytest.mark.parametrize(("repair", "noted"), [(REPAIR, False), ("", True), ("I cannot.", True)])
+def test_a_repair_that_ends_the_work_lifts_the_note_that_it_is_unfinished(repair, noted):
+    run, _ = play(WRONG_FIX + run_block("count 1"), "", "", repair, shell=True)
+
+    assert any("may be unfinished" in note for note in run.notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "summary"),
+    [
+        (f"{NEW_TEST}# Round\n\nEach price was", DONE, "Totals are rounded once."),
+        (f"{NEW_TEST}# Round\n\nEach price was", "", "Each price was […]"),
+        (f"# Round\n\nIt is whole.\n{NEW_TEST}", "# More edits\n\nThe rest.", "It is whole."),
+    ],
+)
+def test_a_summary_that_was_cut_off_is_replaced_or_marked(first, rest, summary):
+    cut = bot.Reply(first, bot.Usage(), stop="length")
+    run, _ = play(cut, f"{rest}\n{change('cart.py', BUGGY, FIXED)}")
+
+    assert (run.outcome, run.summary) == ("passed", summary)
 
 
 def test_edits_are_applied_before_the_command_and_the_last_words_are_the_summary():
