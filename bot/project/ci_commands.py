@@ -92,6 +92,8 @@ def _programs_purpose(command: str) -> Purpose:
         return "lint" if "gofmt" in command or "--check" in command else "unknown"
     if words[:1] == ["node"] and "--test" in command.split():
         return "test"
+    if words[:1] in (["pnpm"], ["yarn"]) and words[1:2] in (["jest"], ["mocha"], ["vitest"]):
+        return "test"  # They run a package's program where no script has its name.
     if words == ["yarn"]:
         return "install"
     for purpose, programs in PROGRAMS.items():
