@@ -256,7 +256,8 @@ def _results(evidence: Evidence, lacking: str, generate: str | None) -> Iterator
             yield Diagnosis(name, "problem", detail, lacking or "Raise `timeout`.", output)
         elif check.status == "failed":
             detail = f"{subject} fails already: {lines[-1][:200]}"
-            remedy = REFUSED if "`sandbox.hosts`" in output else lacking or REMEDIES[name]
+            remedy = f"{lacking} If it still fails: {REMEDIES[name]}" if lacking else REMEDIES[name]
+            remedy = REFUSED if "`sandbox.hosts`" in output else remedy
             yield Diagnosis(name, "problem", detail, remedy, output)
         elif check.exit_code in (126, 127):
             yield Diagnosis(name, "problem", f"{subject} cannot start.", NOT_FOUND, output)

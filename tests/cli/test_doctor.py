@@ -67,6 +67,7 @@ def test_every_problem_is_shown_with_its_remedy_and_the_exit_code_is_1(repo):
         ("test: no-such-runner", "test", "problem", "install what the command needs"),
         ("test: echo broken; exit 1", "test", "problem", "fails already: broken"),
         ("test: exit 1\nsandbox: {env: DB_URL}", "test", "problem", "Set DB_URL here"),
+        ("test: exit 1\nsandbox: {env: PYTHON}", "test", "problem", "still fails: Set `test`"),
         ("setup: echo no; exit 1\ntest: make", "setup", "problem", "registry's login"),
         ("format: no-such-tool\ntest: make", "format", "problem", "cannot start"),
         ("generate: exit 1\ntest: make", "generate", "problem", "without the network"),
