@@ -18,7 +18,7 @@ from bot.project.command_words import ecosystems_named, paths_named, words_reach
 from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files
 from bot.project.manifest_formats import BUILD, Requirement, python_name
-from bot.project.manifests import holds_requirements, manifest_in, own_name, text_of
+from bot.project.manifests import holds_requirements, manifest_in, own_name, own_version, text_of
 from bot.project.package_managers import (
     LOCKS,
     Packages,
@@ -137,6 +137,20 @@ class Installer:
         for python in self._pythons(tree, packages) if packages.manager in PYTHON_MANAGERS else ():
             self.probe(shlex.join([python, "-c", FORGET_BYTECODE]), packages.folder)
         return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
+
+    def renumber(self, tree: Tree, held: Iterable[Tree]) -> Measured | None:
+        """Installs a Python project again if `importlib.metadata` may give it another version."""
+        path = self._here("pyproject.toml")
+        name, version = own_name(tree, path), own_version(tree, path)
+        is_current = all(own_version(old, path) == version for old in held)
+        if is_current or not name or not self._reaches_python:
+            return None
+        commands = [
+            self._pip(tree, python, self.folder, ["--no-deps", "-e", "."])
+            for python in self._pythons(tree, Packages("pip", self.folder))
+            if self.probe(shlex.join([python, "-c", HAS_PACKAGES, name]), self.folder).green
+        ]
+        return self.install(" && ".join(commands), self.folder) if commands else None
 
     def versions(self, tree: Tree, change: DependencyChange) -> dict[str, str]:
         """The packages of the Python into which gpte installs this change."""

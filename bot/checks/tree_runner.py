@@ -186,6 +186,8 @@ class TreeRunner(ScratchRunner):
                 self._moved.add(change.packages)
                 if not self.has_setup:
                     shown = result
+        if result := self._installer.renumber(tree, self._holds):
+            shown = shown if shown and result.green else result
         return Installation(failure or shown, lacking=tuple(lacking), moved=frozenset(self._moved))
 
     def _install_in(self, command: str, folder: str) -> Measured:

@@ -89,6 +89,12 @@ def own_name(tree: Tree, path: str) -> str | None:
     return next((place["name"] for place in places if isinstance(place.get("name"), str)), None)
 
 
+def own_version(tree: Tree, path: str) -> object:
+    """The version that a `pyproject.toml` gives its project. None if it is computed."""
+    data = parse(path, text_of(tree, path))
+    return table(data, "project").get("version") or table(data, "tool", "poetry").get("version")
+
+
 def dependencies(path: str, text: str) -> set[str]:
     return {requirement.name for requirement in read_manifest(path, text).requirements}
 

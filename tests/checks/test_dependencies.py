@@ -156,6 +156,22 @@ def test_bundlers_refusal_of_gems_that_were_not_installed_is_not_the_changes_fau
     assert (evidence.verdict, evidence.after) == ("untested", None)
 
 
+BACKEND = """import shutil
+def build_editable(folder, *others, **keys):
+    version = __import__("tomllib").load(open("pyproject.toml", "rb"))["project"]["version"]
+    return shutil.copy(f"{}/pad-{version}-py3-none-any.whl", folder).rpartition("/")[2]
+"""
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("pad", "failing"), ("not-installed", "passed")])
+def test_a_project_is_installed_again_for_its_new_version(repo, with_pad, tmp_path, name, verdict):
+    build = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    old, new = (f'{build}[project]\nname = "{name}"\nversion = "{n}"\n' for n in ("1.0", "2.0"))
+    files = {"pyproject.toml": old, "backend.py": BACKEND.replace("{}", f"{tmp_path}/wheels")}
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        assert subject.check({"pyproject.toml": new}).verdict == verdict
+
+
 def test_a_manifests_other_settings_install_nothing(repo, with_pad):
     files = {"pyproject.toml": PYPROJECT.format('"pad"')} | expects("1.0")
     with checking(repo, files, env=with_pad) as subject:
