@@ -58,6 +58,8 @@ class Suites:
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
         self._kept_commands: dict[str, File] = {}
+        self._undone: set[str] = set()
+        """The files that an attempt edited, and that the commands put back as they were."""
         others |= {"task": task, "before": before, "origin": origin}
         checker: Callable[..., Checker] = partial(Checker, workspace, sandbox, **others)
         self._checkers: dict[str, Checker] = {}
@@ -93,8 +95,13 @@ class Suites:
         """The tree as the suites' commands left it, and what they say of that tree."""
         if self._kept_commands:
             tree = self._workspace.change(tree, self._kept_commands)
-        if not self._config.suites:
-            return self._checkers[DEFAULT].check(tree, mends)
+        check = self._check_each if self._config.suites else self._checkers[DEFAULT].check
+        settled, evidence = check(tree, mends)
+        edited = set(self._workspace.changed(self._before, tree))
+        self._undone |= edited.difference(self._workspace.changed(self._before, settled))
+        return settled, evidence
+
+    def _check_each(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, Evidence]:
         tree, names, settled = self._settle(tree, mends)
         parts = []
         for name in names:
@@ -211,6 +218,11 @@ class Suites:
                     yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
 
     def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
+        if undone := self._undone.difference(self._workspace.changed(self._before, tree)):
+            yield (
+                "`generate`, `format` or locking undid an edit, so it is not in this change "
+                f"({layout.names(sorted(undone))})"
+            )
         by_command: dict[str, list[str]] = {}
         for checker in self._checkers.values():
             for path, command in checker.dropped(tree).items():

@@ -69,6 +69,16 @@ def test_a_suite_without_a_setup_runs_the_top_level_one_at_the_root(repo):
     assert evidence.verdict == "passed"
 
 
+@pytest.mark.parametrize(
+    ("change", "undone"),
+    [({"made.txt": "b"}, True), ({"made.txt": "b", "in.txt": "c"}, False)],
+)
+def test_an_edit_that_the_generator_undoes_is_named(repo, change, undone):
+    files = {"in.txt": "a", "made.txt": "a"}
+    _, evidence = proven(repo, files, change | {"other.txt": ""}, generate="cp in.txt made.txt")
+    assert ["not in this change (`made.txt`)" in flag for flag in evidence.flags] == [True] * undone
+
+
 def test_what_a_command_changed_and_gpte_dropped_is_named_with_the_remedy(repo):
     commands = {"format": "echo >migration.py", "test": "echo >>old.snap; touch a.log .coverage"}
     files = {"old.snap": "", ".gitignore": "*.log\n"}
