@@ -66,7 +66,7 @@ def anchor(hunk: Hunk) -> tuple[str, ...]:
     if hunk.texts("+") or hunk.texts("-") or not 0 < len(shown) <= MAX_ANCHOR:
         return ()
     outermost = fold(min(reversed(shown), key=lambda text: len(indent_of(text))))
-    return (*hunk.headings, outermost) if title(outermost, hunk.path) else ()
+    return (*hunk.headings, outermost) if title(outermost, hunk.path) else hunk.headings
 
 
 class Heading:

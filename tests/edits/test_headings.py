@@ -164,3 +164,8 @@ def test_a_hunk_that_only_opens_a_block_is_the_heading_of_the_next(anchor):
 def test_other_hunks_that_change_nothing_do_not_bind(idle, hunk):
     outcome = run(diff(idle, hunk), {"cart.py": ANCHORED.format("name")})
     assert outcome.statuses == ["harmless", "placed"]
+
+
+def test_a_heading_outlasts_a_hunk_that_changes_nothing():
+    idle = "@@ ... @@ class Variable\n         return hash(self.name)\n"
+    assert not run(diff(idle, REHASH), {"cart.py": ANCHORED.format("name")}).files
