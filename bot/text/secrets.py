@@ -53,6 +53,12 @@ _PREFIXED_KEY = _KEY_BEGINS + (
     rf"(?:{_KEY_LINE}[A-Za-z0-9+/=]{{40,}}+)*+"
     r"(?:(?:.{0,200}+\n){1,3}?.{0,120}?-----END [A-Z ]{0,30}-----)?"
 )
+# A kubeconfig or a Kubernetes secret holds the whole file in Base64. After `-----BEGIN`, the words
+# ` PRIVATE KEY` stand at one of three offsets.
+_ENCODED_KEY = (
+    r"LS0tLS1CRUdJT[A-Za-z0-9]{0,28}?(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)"
+    r"[A-Za-z0-9+/]{80,}+=*"
+)
 # The key that starts so is the public one of Azure's emulator.
 _AZURE_KEY = r"AccountKey=(?!Eby8vdM02x)[A-Za-z0-9+/]{86}=="
 SHAPES = (
@@ -86,6 +92,7 @@ SHAPES = (
     SecretShape("SendGrid key", "SG.", r"SG\.[\w-]{22}\.[\w-]{43}"),
     SecretShape("private key", "PRIVATE KEY", _PRIVATE_KEY),
     SecretShape("private key", "PRIVATE KEY", _PREFIXED_KEY),
+    SecretShape("private key", "LS0tLS1CRUdJT", _ENCODED_KEY),
 )
 _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
 """These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""

@@ -178,3 +178,21 @@ def test_a_private_key_is_masked_however_it_is_escaped(show):
     line = f"{NOISE[:10]}/{NOISE[10:63]}\n"
     key = "-----BEGIN PRIVATE " + f"KEY-----\n{line * 3}-----END PRIVATE KEY-----"
     assert NOISE[20:40] not in Redactor(())(show(key))
+
+
+def encoded(label, body=NOISE):
+    pem = f"-----BEGIN {label}-----\n{body}\n-----END {label}-----\n"
+    return base64.b64encode(pem.encode()).decode()
+
+
+@pytest.mark.parametrize("kind", ["", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED "])
+def test_a_private_key_is_found_in_base64(kind):
+    line = f"client-key-data: {encoded(f'{kind}PRIVATE KEY')}"
+    assert Redactor(())(line) == "client-key-data: [redacted]"
+
+
+@pytest.mark.parametrize(
+    "text", [encoded("CERTIFICATE"), encoded("PUBLIC KEY"), encoded("RSA PRIVATE KEY", "...")]
+)
+def test_certificates_and_sample_keys_in_base64_are_left_alone(text):
+    assert Redactor(())(text) == text
