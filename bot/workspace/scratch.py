@@ -65,6 +65,7 @@ class Scratch:
         """The dependency folders that came from the checkout."""
         self._left_out: dict[str, str] = {}
         self._large: dict[str, str] = {}
+        """For an LFS pointer's mode and object, the path of its contents in the checkout."""
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._laid_at = 0
 
@@ -93,12 +94,12 @@ class Scratch:
         }
         erase(*(self.directory / path for path in found.keys() - intact))
         self._repository.check_out(tree, self._tracked.keys() - intact)
-        large = {path for path, row in self._large.items() if self._tracked.get(path) == row}
-        for path in (loose | large) - intact:
-            source = self._workspace.root / path if path in large else self._extras[path]
+        large = {p: self._large[row] for p, row in self._tracked.items() if row in self._large}
+        for path in (loose | large.keys()) - intact:
+            source = self._workspace.root / large[path] if path in large else self._extras[path]
             if not _copy(source, self.directory / path):
                 wanted.discard(path)
-        self._repository.assume_unchanged(large)
+        self._repository.assume_unchanged(set(large))
         self._stamps = {path: self._stamps[path] for path in intact}
         self._stamps |= {p: _stamp(os.lstat(f"{self.directory}/{p}")) for p in wanted - intact}
         # `sandbox.paths` can show a file that was left out, which leaves an empty one in its place.
@@ -200,7 +201,7 @@ class Scratch:
         self.directory.mkdir(parents=True, exist_ok=True)
         if large := list(lfs.checked_out(workspace, self._base)):
             rows = self._list(self._base)
-            self._large = {path: rows[path] for path in large}
+            self._large = {rows[path]: path for path in filterfalse(self._hide, large)}
         found = find_untracked(workspace, self._base)
         self._left_out = found.left_out
         self._extras = {path: workspace.root / path for path in found.files if not self._hide(path)}
@@ -290,9 +291,9 @@ class Scratch:
         if _stamp(facts) == self._stamps[path]:
             return True
         # To git, a large file that was written again unchanged would differ from its pointer.
-        is_large = path in self._large and self._tracked.get(path) == self._large[path]
-        if is_large and stat.S_ISREG(facts.st_mode):
-            return filecmp.cmp(self._workspace.root / path, self.directory / path, shallow=False)
+        source = self._large.get(self._tracked.get(path, ""))
+        if source and stat.S_ISREG(facts.st_mode):
+            return filecmp.cmp(self._workspace.root / source, self.directory / path, shallow=False)
         return False
 
 

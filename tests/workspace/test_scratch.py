@@ -307,3 +307,18 @@ def test_a_file_cannot_leave_or_enter_lfs_with_its_blob_as_it_was(repo):
     assert not crossing("c.csv", pointer)
     assert not crossing("fixture.txt", pointer.replace("size 4", "size 5"))
     assert not crossing(".gitattributes", rule + "*.zip filter=lfs\n")
+
+
+def test_a_file_that_moves_within_lfs_is_tested_with_its_contents(repo, lay):
+    digest = hashlib.sha256(b"1,2\n").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 4\n"
+    repo.commit({".gitattributes": "*.csv filter=lfs\n", "a.csv": pointer})
+    repo.git("update-index", "--assume-unchanged", "a.csv")
+    repo.write({"a.csv": "1,2\n"})
+    workspace = Workspace.find(repo.path)
+    scratch, tree = lay(workspace)
+
+    scratch.lay(workspace.change(tree, {"a.csv": None, "data/b.csv": File(pointer.encode())}))
+
+    assert (scratch.directory / "data/b.csv").read_text() == "1,2\n"
+    assert not (scratch.directory / "a.csv").exists()
