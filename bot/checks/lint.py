@@ -23,6 +23,8 @@ _LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S|\S+\.\w+ \w+ +━+"
 _ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
 _ANNOTATION = re.compile(r"::(?:error|warning|notice) (?:.*?,)?file=([^,:]+)(.*?)::(.*)")
 """A command to GitHub Actions, as ruff's `--output-format github` prints."""
+_DIFF_OF = re.compile(r"(?:\+\+\+ (\S+)(?:\t.*)?|Diff in (\S+?)(?::\d+| at line \d+):)")
+"""What opens a file in a formatter's diff."""
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
 _WITHOUT_A_LINE = re.compile(
@@ -177,11 +179,13 @@ def _came_along(problem: str, old: Counter[str], renames: Collection[tuple[str, 
 def problems(output: str) -> list[str]:
     """One line for each. In an unknown layout, each line that is not a summary is one."""
     lines = _shortened(output)
-    located = list(_located(lines))
+    located, reformatted = list(_located(lines)), list(_reformatted(lines))
     files = [line for line in lines if _WITHOUT_A_LINE.match(line)]
     if located:
-        return located + files
-    return [line.strip() for line in lines if not _SUMMARY.search(line)]
+        return located + files + reformatted
+    if reformatted:
+        lines = [line for line in lines if line[0] not in " +-@" and not _DIFF_OF.fullmatch(line)]
+    return reformatted + [line.strip() for line in lines if not _SUMMARY.search(line)]
 
 
 def _located(lines: list[str]) -> Iterator[str]:
@@ -198,6 +202,16 @@ def _located(lines: list[str]) -> Iterator[str]:
             yield line
         elif not line.startswith(" "):
             heading = line
+
+
+def _reformatted(lines: list[str]) -> Iterator[str]:
+    """The lines that a formatter's diff takes out or puts in. Those around them are no problem."""
+    path = ""
+    for line in lines:
+        if found := _DIFF_OF.fullmatch(line):
+            path = found[1] or found[2]
+        elif path and line.startswith(("+", "-")) and not line.startswith("--- "):
+            yield f"{path}: {line}"
 
 
 def _without_numbers(problem: str) -> str:

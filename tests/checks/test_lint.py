@@ -33,6 +33,12 @@ from bot.workspace import Workspace
         ("a.py:1:1: E5 x\nyaml....Passed", "a.py:1:1: E5 x\nyaml....Failed", ["yaml....Failed"]),
         ("bad: a\n1 file, 0.2s", "bad: a\nbad: b\n2 files, 0.3s", ["bad: b"]),
         ("a.js:9:1 lint/x ━━━", "a.js:10:1 lint/x ━━\nb.js format ━━\nci ━━", ["b.js format ━━"]),
+        ("Diff in a.rs:1:\n one\n-f( )\n+f()", "Diff in a.rs:4:\n two\n-f( )\n+f()", []),
+        (
+            "--- a.py\t1\n+++ a.py\t1\n@@ -1 +1 @@\n-f( )\n one",
+            "--- a.py\t2\n+++ a.py\t2\n@@ -1 +1 @@\n-f( )\n two\n+\nerror: cannot format b.py",
+            ["a.py: +", "error: cannot format b.py"],
+        ),
     ],
 )
 def test_a_problem_that_only_moved_is_not_new(before, after, new):
