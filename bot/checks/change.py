@@ -14,7 +14,14 @@ from bot.workspace import GitTree, Workspace
 
 MAX_TEXT_BYTES = 2 << 20
 _MARKED_AS_TEST = re.compile(r"(?i)(@|#\[)[\w:]*test\b(?!\.)")
-_RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod \w+ *\{")
+_RUST_TESTS = re.compile(
+    r"""^(?:\#\[.*\]\n)*
+    (?: \#\[cfg\((?: test | all\((?:[^()\n]*,\ *)?test\b.* )\)\] | \#\[(?:\w+::)*test\b.*\] )
+    \s* (?:\#\[.*\]\s*)* (?:pub\S*\ )?
+    (?: mod\ (?:\w+_)?tests?; | use\ [^;]+; | (?:mod|impl|(?:async\ )?fn)\b[^{;]*\{ )""",
+    re.VERBOSE | re.MULTILINE,
+)
+"""An item that only a build for tests has, up to its block or its end."""
 _RUST_BRACES = re.compile(
     r"""[{}] | //[^\n]* | /\*.*?\*/ | \bb?r(\#*)".*?"\1 | "(?:\\.|[^"\\])*" | '\\?.' """,
     re.VERBOSE | re.DOTALL,
@@ -82,7 +89,7 @@ def split_tests(path: str, text: str) -> tuple[str, str]:
         return "", text
     code = tests = ""
     while path.endswith(".rs") and (found := _RUST_TESTS.search(text)):
-        end = _end_of_block(text, found.end())
+        end = _end_of_block(text, found.end()) if found[0].endswith("{") else found.end()
         code += text[: found.start()]
         tests += f"{text[found.start() : end]}\n"
         text = text[end:]

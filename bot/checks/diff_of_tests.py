@@ -36,6 +36,13 @@ class DiffOfTests:
     def is_file(self, path: str) -> bool:
         return path in self._files or self._tree.entry(path) is not None
 
+    def file_of(self, case: Case) -> str:
+        """Go names only the package. Then it is the changed file that defines the test, if any."""
+        if self.is_file(case.file):
+            return case.file
+        homes = (file.path for file in self._files.values() if case.title in file.functions_after)
+        return next(homes, case.file)
+
     def is_generated(self, case: Case) -> bool:
         """Whether its title is put together as it runs, and so stands nowhere in its file."""
         if case.titles and not case.title:
@@ -62,6 +69,8 @@ class DiffOfTests:
             return True
         if not case.titles:
             return not case.file and self._removes_place(re.findall(r"\w+", case.name))
+        if own and own.loses_a_doctest and case.title.startswith(f"{case.file} -"):
+            return True
         files = self._places(case)
         if any(file.undeclares(title) for file in files for title in case.titles):
             return True

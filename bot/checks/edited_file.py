@@ -15,6 +15,7 @@ _FOCUS = re.compile(r"\b(?:it|test|describe|context|suite|specify)(?:\.\w+)?\.on
 _CONSTANT = re.compile(r"(?m)^(?:var )?(\w+) *(?::[^=\n]+)?=(?!=)")
 _EXAMPLES = re.compile(r"""(?m)>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3})).*)*|^[ \t]*//[/!].*""")
 """Python's doctests with what they print, and the comments in which Rust's stand."""
+_DOC_FENCE = re.compile(r"(?m)^[ \t]*//[/!] *```")
 
 
 class EditedFile:
@@ -43,6 +44,11 @@ class EditedFile:
     @cached_property
     def edits_examples(self) -> bool:
         return _EXAMPLES.findall(self.old) != _EXAMPLES.findall(self.new)
+
+    @cached_property
+    def loses_a_doctest(self) -> bool:
+        """Whether its comments have fewer of Rust's examples."""
+        return len(_DOC_FENCE.findall(self.new)) < len(_DOC_FENCE.findall(self.old))
 
     @cached_property
     def is_rearranged(self) -> bool:
@@ -99,7 +105,7 @@ class EditedFile:
     @cached_property
     def _words_dropped(self) -> Counter[str]:
         old, new = f"{self.path} {self.old}", "" if self.deleted else f"{self.path} {self.new}"
-        return Counter(re.findall(r"[^\W_]+", old)) - Counter(re.findall(r"[^\W_]+", new))
+        return _words(old) - _words(new)
 
     def undeclares(self, title: str) -> bool:
         return self.names_after[title] < self.names_before[title]
@@ -128,7 +134,14 @@ class EditedFile:
     def drops(self, value: str) -> bool:
         # Go writes a subtest's spaces as underscores.
         words = re.findall(r"[^\W_]+", value)
-        return bool(words) and all(self._words_dropped[word] for word in words)
+        has_all = bool(words) and all(self._words_dropped[word] for word in words)
+        return has_all or value in self._words_dropped
+
+
+def _words(text: str) -> Counter[str]:
+    """Each name, and each of its parts between underscores."""
+    joined = (name for name in re.findall(r"\w+", text) if "_" in name.strip("_"))
+    return Counter(re.findall(r"[^\W_]+", text)) + Counter(joined)
 
 
 def _groups(path: str, text: str) -> Counter[str]:

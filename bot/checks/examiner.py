@@ -192,9 +192,9 @@ class Examiner:
             return found
         self._progress("Running the edited tables of tests as they were")
         self._runner.make_ready(tree)
-        files = frozenset(row.file for row in rows)
+        files = frozenset(map(diff.file_of, rows))
         subject = self._workspace.take(tree, self._before, sorted(files))
-        only = Selection(files=files) if after.can_select else None
+        only = replace(Selection.of(rows), files=files) if after.can_select else None
         return without_rows(found, rows, self._picked(subject, only))
 
     def _try_unreached(self, tree: GitTree, found: Account, diff: DiffOfTests) -> Judgement:

@@ -18,6 +18,7 @@ _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - should panic)? \.\.\. (.*)")
 _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
+_DOCTEST = re.compile(r"((\S+) - .*?) ?\(line (\d+)\).*")
 _CARGO_FAILED = re.compile(r"(?m)^failures:\n((?:    \S.*\n)+)\ntest result")
 
 
@@ -107,11 +108,12 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
         elif rest == "FAILED":
             statuses[name] = "failed"
         elif rest == "ok" or end:
-            statuses[name] = "passed"
+            # A doctest that is marked `no_run` is only compiled.
+            statuses[name] = "skipped" if name.endswith(" - compile") else "passed"
     quiet = not statuses
     statuses |= dict.fromkeys(sorted(failed), "failed")
     cases = []
-    for name, status in statuses.items():
+    for name, status in sorted(statuses.items(), key=lambda pair: _place(*pair)):
         case = replace(_cargo_case(program, name, status), part=quiet)
         if case.fails:
             said = output.partition(f"---- {name} stdout ----")[2].partition("\n---- ")[0]
@@ -121,10 +123,15 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
     return RunnerSession("cargo", "output", tuple(cases), unnamed, ended=bool(end))
 
 
+def _place(name: str, status: Status) -> tuple[bool, int]:
+    """The doctests of one item are told apart by their order, and are printed as they finish."""
+    doctest = _DOCTEST.fullmatch(name)
+    return (status == "skipped", int(doctest[3])) if doctest else (False, 0)
+
+
 def _cargo_case(program: str, name: str, status: Status) -> Case:
-    # A doctest's name holds its line, which any edit above it moves.
-    if doctest := re.fullmatch(r"((\S+) - .*?) ?\(line \d+\).*", name):
-        if status == "passed" and name.endswith(" - compile"):  # It is marked `no_run`.
-            status = "skipped"
-        return Case(doctest[1], status, doctest[2], (doctest[1],))
+    # A doctest's name holds its line and its type's parameters, which other edits change.
+    if doctest := _DOCTEST.fullmatch(name):
+        item = re.sub(r"<.*>", "", doctest[1])
+        return Case(item, status, doctest[2], (item,))
     return Case(f"{program}::{name}".removeprefix("::"), status, program, tuple(name.split("::")))

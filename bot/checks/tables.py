@@ -19,13 +19,15 @@ def edited_rows(found: Account, before: SuiteRun, after: SuiteRun, diff: DiffOfT
     earlier, later = ({case.key for case in run.cases} for run in (before, after))
     gone = [c for c in found.lost if c.status == "passed" and c.key in earlier and c.titles]
     # A row that comes back skipped under another name was not taken out, but turned off.
-    idle = {c.file for c in after.cases if c.status == "skipped" and c.key not in earlier}
+    idle = {diff.file_of(c) for c in after.cases if c.status == "skipped" and c.key not in earlier}
     rows = []
-    for file in sorted(filter(diff.rewrites, {case.file for case in gone} - idle)):
-        was = [case for case in gone if case.file == file and case.key not in later]
-        now = [case for case in after.cases if case.file == file and case.status != "skipped"]
+    for file in sorted(filter(diff.rewrites, set(map(diff.file_of, gone)) - idle)):
+        was = [case for case in gone if diff.file_of(case) == file and case.key not in later]
+        now = [c for c in after.cases if diff.file_of(c) == file and c.status != "skipped"]
         functions = {case.function for case in now}
         rows += [case for case in was if case.variant and case.function in functions]
+        if any(case.file != file for case in (*was, *now)):  # Its runner generates no titles.
+            continue
         was = [case for case in was if case.function not in functions]
         titled = [case for case in now if not diff.spells_out(file, case.title)]
         rows += _titled_rows(

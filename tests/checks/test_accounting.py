@@ -357,10 +357,45 @@ mod tests {
     )
 
 
+@pytest.mark.parametrize(
+    ("item", "is_for_tests"),
+    [
+        ("#[test]\n#[should_panic]\nfn a() { f() }", True),
+        ("#[tokio::test]\nasync fn a() -> Result<()> { f() }", True),
+        ('#[cfg(all(test, feature = "std"))]\nmod t { }', True),
+        ("#[cfg(test)]\nfn helper(n: u8) { }", True),
+        ("#[cfg(test)]\nuse a::{b, c};", True),
+        ("#[cfg(test)]\nmod tests;", True),
+        ("#[cfg(not(test))]\nfn a() { }", False),
+        ("#[cfg(any(test, unix))]\nmod a { }", False),
+    ],
+)
+def test_rust_tests_may_stand_outside_a_module(item, is_for_tests):
+    assert split_tests("lib.rs", f"{item}\nfn g() {{}}\n")[1] == f"{item}\n" * is_for_tests
+
+
+def doctests(*results):
+    lines = "".join(f"test a.rs - {result}\n" for result in results)
+    return run(*read_cargo(f"running 2 tests\n{lines}")[0].cases)
+
+
+def test_doctests_are_known_by_their_item_and_their_order():
+    before = doctests("S<T>::f (line 9) ... FAILED", "S<T>::f (line 1) ... ok")
+    after = doctests("S<T,U>::f (line 2) ... ok", "S<T,U>::f (line 10) ... FAILED")
+    assert [(c.name, c.status) for c in before.cases] == [(c.name, c.status) for c in after.cases]
+
+
+@pytest.mark.parametrize(("kept", "is_open"), [("", True), ("/// ```\n/// ```\n", False)])
+def test_a_doctest_goes_openly_with_its_example(kept, is_open):
+    change = FileChange("a.rs", "/// ```\n/// ```\nfn f() {}", kept + "fn f() { }", (), ())
+    edits = DiffOfTests([change], MemoryTree({"a.rs": File(change.new.encode())}))
+    assert edits.removes(doctests("f (line 1) ... ok").cases[0]) is is_open
+
+
 def test_a_doctest_that_is_only_compiled_has_not_passed():
     lines = "test a.rs - f (line 1) - compile ... ok\ntest a.rs - g (line 9) - compile fail ... ok"
     (session,) = read_cargo(f"running 2 tests\n{lines}\n")
-    assert [each.status for each in session.cases] == ["skipped", "passed"]
+    assert [each.name for each in session.cases if each.status == "passed"] == ["a.rs - g"]
 
 
 @pytest.mark.parametrize(("proven", "verdict"), [(False, "untested"), (True, "passed")])

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.checks.accounting import account
+from bot.checks.cases import Case
 from bot.checks.change import FileChange
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.tables import edited_rows, without_rows
@@ -65,6 +66,16 @@ def test_a_row_that_moves_to_another_table_is_named_as_removed(repo):
     with checking(repo, {"test_a.py": tests.format("['x', 'y'], []")}) as subject:
         moved = subject.check({"test_a.py": tests.format("['x'], ['y']")})
     assert (moved.verdict, moved.removed) == ("passed", ("test_a.T.test_good_y",))
+
+
+def test_a_row_of_a_go_table_is_found_in_the_file_of_its_test():
+    old = "package a\nvar rows = []int{1 << 1, 4}\nfunc TestA(t *testing.T) { each(t, rows) }\n"
+    new = old.replace("1 << 1, ", "")
+    tree = MemoryTree({"a_test.go": File(new.encode())})
+    diff = DiffOfTests([FileChange("a_test.go", old, new, (new,), (old,))], tree)
+    goes, stays = (Case(f"m/a.TestA/{n}", "passed", "m/a", ("TestA",)) for n in (2, 4))
+    before, after = run(goes, stays), run(stays)
+    assert edited_rows(account(before, after, diff), before, after, diff) == [goes]
 
 
 def test_a_row_may_have_an_empty_title():
