@@ -13,7 +13,14 @@ from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import mark_of, passes_in, passing, reconcile
 from bot.checks.review_flags import adds_a_skip
-from bot.checks.stale_build import NONSENSE, build_near, extension_sources, judge_build, sources
+from bot.checks.stale_build import (
+    NONSENSE,
+    build_near,
+    extension_sources,
+    judge_build,
+    packaged_with_extensions,
+    sources,
+)
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tables import edited_rows, without_rows
 from bot.checks.tree_runner import TreeRunner
@@ -242,6 +249,9 @@ class Examiner:
         found = []
         if build and not self.prove(tree).proven:
             found.append(self._spoil(tree, paths, code(build)))
+        elif (copied := packaged_with_extensions(tree, paths)) and not self.prove(tree).proven:
+            package = f"an installed copy of the package in {code(min(copied.values()))}"
+            found.append(self._spoil(tree, list(copied), package))
         # A test that proves the change may do so through its other files alone.
         if compiled := extension_sources(tree, paths):
             module = f"the module that {code(min(compiled.values()))} compiles"

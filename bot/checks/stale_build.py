@@ -46,10 +46,24 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
 
 def extension_sources(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
     """Those that an install compiles for Python or Node, each with the manifest that says so."""
+    return _in_compiled_projects(tree, [path for path in paths if suffix_of(path) in COMPILED])
+
+
+def packaged_with_extensions(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
+    """Python modules that `pip install .` copies, and for which the source cannot stand in."""
+    modules = [
+        path
+        for path in paths
+        if path.endswith(".py")
+        and tree.entry(posixpath.join(posixpath.dirname(path), "__init__.py"))
+    ]
+    return _in_compiled_projects(tree, modules)
+
+
+def _in_compiled_projects(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
     return {
         path: manifest
         for path in paths
-        if suffix_of(path) in COMPILED
         for folder in upwards(posixpath.dirname(path))
         for name, sign in COMPILING.items()
         if re.search(sign, text_of(tree, manifest := posixpath.join(folder, name)))

@@ -219,6 +219,22 @@ def test_an_extension_that_was_compiled_before_the_change_is_not_tested(
     assert ("the module that `setup.py` compiles" in evidence.reason) == (verdict == "untested")
 
 
+@pytest.mark.parametrize(
+    ("first", "path", "verdict"),
+    [
+        ("true", "src/fast/__init__.py", "untested"),
+        ("python src/fast/__init__.py", "src/fast/__init__.py", "passed"),
+        ("true", "release.py", "passed"),
+    ],
+)
+def test_python_code_that_was_installed_with_an_extension_is_not_tested(repo, first, path, verdict):
+    files = CART | {"pyproject.toml": "[tool.maturin]", path: "A = 1\n"}
+    with checking(repo, files, test=f"{first} && python -m unittest") as subject:
+        evidence = subject.check({path: "A = 2\n"})
+    assert evidence.verdict == verdict
+    assert ("an installed copy" in evidence.reason) == (verdict == "untested")
+
+
 def test_a_line_that_moves_is_one_change(repo):
     old = "def total(prices):\n    extra = 1\n    list(prices)\n    return sum(prices) + extra\n"
     new = old.replace("    extra = 1\n", "").replace("    return", "    extra = 1\n    return")
