@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
@@ -89,6 +90,13 @@ class _Search:
                 depth = indent
         return found
 
+    @cached_property
+    def above_changes(self) -> set[str]:
+        """The lines of code that a change follows, and may therefore continue or end."""
+        lines = [(line.op, self.document.key(line.text)) for line in self.hunk.lines]
+        code = [(op, key) for op, key in lines if key and not self._is_remark(key)]
+        return {key[:MAX_LINE] for (_, key), (next_op, _) in pairwise(code) if next_op != " "}
+
     def paths(self) -> list[tuple[int, ...]]:
         """Walks outwards from each place of the hunk's rarest lines."""
         old, positions = self.old, self.document.positions
@@ -150,6 +158,8 @@ class _Search:
         if self._is_remark(shown) and self._is_remark(real):
             same_numbers = re.findall(r"\d+", shown) == re.findall(r"\d+", real)
             return same_numbers and fuzz.ratio(shown.lower(), real.lower()) >= REWORDED
+        if shown in self.above_changes and _ends_statement(shown) != _ends_statement(real):
+            return False
         one, other = _code_tokens(shown), _code_tokens(real)
         if len(one) != len(other):
             return False
@@ -184,6 +194,10 @@ class _Search:
 def _code_tokens(key: str) -> list[str]:
     """Without what has no bearing on the meaning: a comment, the kind of quotes, a last `;`."""
     return _TOKEN.findall(_TRAILING_COMMENT.sub("", key).removesuffix(";").replace("'", '"'))
+
+
+def _ends_statement(key: str) -> bool:
+    return _TRAILING_COMMENT.sub("", key).endswith(";")
 
 
 def _same_title(shown: str | None, real: str | None) -> bool:

@@ -49,6 +49,15 @@ def test_a_typing_mistake_or_another_comment_is_a_slip(real, shown):
     assert landed(real, shown)
 
 
+@pytest.mark.parametrize(("real", "shown"), [(";", ""), ("", ";"), ("; # All.", "")])
+@pytest.mark.parametrize("between", ["", "+\n+# Only these.\n"])
+def test_a_semicolon_is_no_slip_directly_above_a_change(real, shown, between):
+    line = "value = select(everything)"
+    hunk = f" prepare_everything(order)\n {line}{shown}\n{between}+    .where(paid);\n log(order)\n"
+    assert run(diff(hunk), {"cart.py": AROUND.format(line + real)}).statuses == ["rejected"]
+    assert landed(line + real, line + shown)
+
+
 def test_invented_comments_around_a_unique_place_are_ignored():
     hunk = f"     # Add them up.\n{FIX}     # That is the total.\n"
     assert run(diff(hunk)).files == {"cart.py": FIXED}
