@@ -19,7 +19,10 @@ _DISMISSAL = re.compile(
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ALTERNATIVE = re.compile(r"(?i)\W*(?:alternatively|as an alternative|or,? if you)\b.*:\W*$")
+_ALTERNATIVE = re.compile(
+    r"(?i)\W*(?:alternatively|as an alternative|or,? if you"
+    r"|if you(?:['\u2019]d| would)? (?:rather|prefer))\b.*:\W*$"
+)
 _OTHER_OPTION = re.compile(r"(?i)(?:#+ |\*\*)(?:alternative\b|(?:option|approach) [B-D2-4]\b)")
 
 

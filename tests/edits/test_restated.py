@@ -144,7 +144,13 @@ def test_a_file_may_hold_the_marker_for_starting_over():
 
 
 @pytest.mark.parametrize(
-    "offer", ["Alternatively, if you prefer:", "### Option B: no log\n\nThis is quieter."]
+    "offer",
+    [
+        "Alternatively, if you prefer:",
+        "### Option B: no log\n\nThis is quieter.",
+        "If you'd rather have it quiet, use this:",
+        "If you prefer whole numbers:",
+    ],
 )
 @pytest.mark.parametrize("other", [DROP, "-    return round(amount)\n+    return int(amount)\n"])
 def test_an_alternative_is_not_applied_with_or_in_place_of_the_first_choice(offer, other):
