@@ -43,7 +43,11 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools) -> GitTree:
         run.notes.append("The code changed during the run, so the change was rebased.")
     _, held = hold_back(tools, onto, tree)
     if moved or held:
+        earlier = run.evidence
         verify(run, replace(start, draft=tree.id), tools)
+        is_untested = not run.evidence or run.evidence.verdict == "untested"
+        if earlier and earlier.verdict == "failing" and is_untested:
+            run.notes.append(f"The change was failing when it was last tested. {earlier.reason}")
         return recorded_tree(run, workspace)
     return tree
 

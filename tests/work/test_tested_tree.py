@@ -133,6 +133,25 @@ def test_a_rebase_without_checks_does_not_make_gptes_parser_the_judge(repo):
     again = deliver_again(run, Session(unchecked, RecordOnly(tools.workspace), Journal()))
 
     assert again.outcome == "untested"
+    assert "was failing" not in report.comment(again)
+
+
+def test_a_rebase_without_checks_does_not_hide_that_they_failed(repo):
+    class Red:
+        def run(self, command, directory, *, timeout, network):
+            return bot.Result(int((directory / "new.txt").exists()), "")
+
+    repo.commit({"db.txt": "last\n"})
+    run, tools = solved(repo, shop.create("new.txt", "x"), RecordOnly, Journal(), Red())
+    reason = run.evidence.reason
+    run.note_delivery(solved_as=run.outcome)
+    repo.write({"db.txt": "moved on\n"})
+
+    unchecked = replace(tools, sandbox=NO_CHECKS)
+    again = deliver_again(run, Session(unchecked, RecordOnly(tools.workspace), Journal()))
+
+    assert again.outcome == "untested"
+    assert f"The change was failing when it was last tested. {reason}" in again.notes
 
 
 def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
