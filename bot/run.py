@@ -249,6 +249,8 @@ class Evidence(Frozen):
     """Whether the changed tests fail without the rest; None if that was not measured."""
     edited: bool = False
     """Not all the tests that `proven` speaks of are new: the change edits an old one."""
+    only_some: bool = False
+    """The change has more new or changed tests than those in `proving`."""
     failures: tuple[str, ...] = ()
     """Failures that count against the change."""
     excused: tuple[str, ...] = ()

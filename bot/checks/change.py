@@ -7,6 +7,7 @@ from itertools import groupby
 
 from unidiff.patch import PatchSet
 
+from bot.checks import rust_source
 from bot.project.definitions import definitions, extent, split_lines
 from bot.project.paths import is_test
 from bot.tree import SUBMODULE
@@ -14,19 +15,6 @@ from bot.workspace import GitTree, Workspace
 
 MAX_TEXT_BYTES = 2 << 20
 _MARKED_AS_TEST = re.compile(r"(?i)(@|#\[)[\w:]*test\b(?!\.)")
-_RUST_TESTS = re.compile(
-    r"""^(?:\#\[.*\]\n)*
-    (?: \#\[cfg\((?: test | all\((?:[^()\n]*,\ *)?test\b.* )\)\] | \#\[(?:\w+::)*test\b.*\] )
-    \s* (?:\#\[.*\]\s*)* (?:pub\S*\ )?
-    (?: mod\ (?:\w+_)?tests?; | use\ [^;]+; | (?:mod|impl|(?:async\ )?fn)\b[^{;]*\{ )""",
-    re.VERBOSE | re.MULTILINE,
-)
-"""An item that only a build for tests has, up to its block or its end."""
-_RUST_BRACES = re.compile(
-    r"""[{}] | //[^\n]* | /\*.*?\*/ | \bb?r(\#*)".*?"\1 | "(?:\\.|[^"\\])*" | '\\?.' """,
-    re.VERBOSE | re.DOTALL,
-)
-"""Braces, and the comments and literals in which they mean nothing."""
 
 Hunk = tuple[range, range]
 """The lines that it takes from the old file and puts in the new, counted from 0."""
@@ -87,13 +75,10 @@ def split_tests(path: str, text: str) -> tuple[str, str]:
     """A file's code, and its tests. Rust keeps both in one file."""
     if is_test(path):
         return "", text
-    code = tests = ""
-    while path.endswith(".rs") and (found := _RUST_TESTS.search(text)):
-        end = _end_of_block(text, found.end()) if found[0].endswith("{") else found.end()
-        code += text[: found.start()]
-        tests += f"{text[found.start() : end]}\n"
-        text = text[end:]
-    return code + text, tests
+    if not path.endswith(".rs"):
+        return text, ""
+    code, tests = rust_source.split(text)
+    return code, "".join(tests)
 
 
 def functions(path: str, text: str) -> dict[str, Function]:
@@ -113,16 +98,6 @@ def functions(path: str, text: str) -> dict[str, Function]:
             body, tests = namesake.lines + body, namesake.is_test or tests
         found[name] = Function(name, body, tests)
     return found
-
-
-def _end_of_block(text: str, start: int) -> int:
-    """Just after the brace that closes the one before `start`."""
-    depth = 1
-    for token in _RUST_BRACES.finditer(text, start):
-        depth += (token[0] == "{") - (token[0] == "}")
-        if not depth:
-            return token.end()
-    return len(text)
 
 
 def _span(start: int, length: int) -> range:

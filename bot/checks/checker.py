@@ -139,7 +139,8 @@ class Checker:
         proof = self._examiner.prove(tree)
         hunks = self._examiner.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
         facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
-        return evidence.model_copy(update=facts | {"edited": proof.edited, "hunks": hunks})
+        facts |= {"edited": proof.edited, "only_some": proof.only_some}
+        return evidence.model_copy(update=facts | {"hunks": hunks})
 
     def dropped(self, tree: GitTree) -> dict[str, str]:
         """The files that a command changed and that were not kept, each with the command."""

@@ -147,7 +147,8 @@ class Examiner:
             return Proof()
         if subject.id == tree.id:  # The change is nothing but tests.
             return Proof(proven=False if own else None)
-        self._progress("Running the changed tests without the change")
+        if not any(tried == subject.id for tried, _ in self._picked_runs):
+            self._progress("Running the changed tests without the change")
         self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
         only = Selection.of(own) if after.can_select else None
         alone = self._picked(subject, only)

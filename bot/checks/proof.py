@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.checks import rust_source
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.suite_run import SuiteRun
+from bot.project.dependency_changes import dependency_changes
 from bot.project.paths import is_test
 from bot.run import Check
 from bot.tree import File
@@ -22,21 +24,47 @@ class Proof:
     proving: tuple[Case, ...] = ()
     edited: bool = False
     """Not all the tests that `proven` speaks of are new."""
+    only_some: bool = False
+    """The change has more tests of its own than those that prove it."""
 
 
 def tests_alone(
     workspace: Workspace, before: GitTree, after: GitTree, change: Sequence[FileChange]
 ) -> GitTree | None:
     """`before` with the changed tests. None if the change adds nothing to the tests."""
-    files = [edit for edit in change if is_test(edit.path)]
+    modules = tuple(
+        place
+        for edit in change
+        if edit.new and edit.path.endswith(".rs")
+        for module in rust_source.modules_for_tests(edit.path, edit.new)
+        for place in (f"{module}.rs", f"{module}/")
+    )
+    files = [edit for edit in change if is_test(edit.path) or edit.path.startswith(modules)]
     inline = {}
     for edit in change:
-        old, new = (split_tests(edit.path, text or "") for text in (edit.old, edit.new))
-        if not is_test(edit.path) and edit.old and new[1] and new[1] != old[1]:
-            inline[edit.path] = File(f"{old[0].rstrip()}\n\n{new[1]}".encode())
+        old, new = (split_tests(edit.path, text or "")[1] for text in (edit.old, edit.new))
+        if edit not in files and edit.old and edit.new and new and new != old:
+            inline[edit.path] = File(rust_source.with_tests_of(edit.old, edit.new).encode())
     if not inline and all(edit.new is None for edit in files):
         return None
-    return workspace.change(workspace.take(before, after, [edit.path for edit in files]), inline)
+    paths = [*(edit.path for edit in files), *_manifests_for_tests(before, after, change)]
+    return workspace.change(workspace.take(before, after, paths), inline)
+
+
+def _manifests_for_tests(
+    before: GitTree, after: GitTree, change: Sequence[FileChange]
+) -> list[str]:
+    """Go and Cargo find a package only by the manifest, and a new test may need one that is new."""
+    changed = [edit.path for edit in change]
+    if any(edit.old is None and edit.path.endswith(("go.mod", "Cargo.toml")) for edit in change):
+        return []  # They may point to a package that the old tree lacks.
+    paths: list[str] = []
+    for found in dependency_changes(before, after, changed):
+        # The old code may need a package that goes.
+        if found.packages.manager in ("go", "cargo") and found.added and not found.removed:
+            companions = (found.packages.path("vendor/"), found.packages.path("go.sum"))
+            paths += [*found.paths, *(path for path in changed if path.startswith(companions))]
+    return paths
 
 
 def prove(
@@ -71,7 +99,7 @@ def prove(
         return Proof(alone.check)
     proving = [test for test in own if fails_alone(test) and passes_alike(test)]
     if proving:
-        return Proof(alone.check, True, tuple(proving))
+        return Proof(alone.check, True, tuple(proving), only_some=len(proving) < len(own))
     # One test that takes the runner down says nothing of those that were still to come.
     if crashed and any(not seen[test.function] and passes_alike(test) for test in own):
         return Proof(alone.check, True)

@@ -87,6 +87,9 @@ def _proof(evidence: Evidence) -> str:
         )
     if not number:
         return ", and the changed tests fail without this change"
+    if any(part.only_some or part.proven is False for part in evidence.parts):
+        verb = "fails" if number == 1 else "fail"
+        return f", and {number:,} of the {kind} tests {verb} without this change"
     if number == 1:
         return f", and the {kind} test fails without this change"
     return f", and the {number:,} {kind} tests fail without this change"

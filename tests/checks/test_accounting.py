@@ -339,6 +339,7 @@ def test_a_test_that_a_crash_kept_from_running_is_not_named_as_proof():
         prove(run(OLD), run(*cases, ended=False), [ONE, EUR], lambda test: True)
         for cases in ([failed], [])
     )
+    assert seen.only_some
     assert (seen.proving, unseen.proven, unseen.proving) == ((ONE,), True, ())
 
 
@@ -366,6 +367,11 @@ mod tests {
         ("#[cfg(test)]\nfn helper(n: u8) { }", True),
         ("#[cfg(test)]\nuse a::{b, c};", True),
         ("#[cfg(test)]\nmod tests;", True),
+        ("#[cfg(test)]\nconst A: [S; 1] = [S { a: 1 }];", True),
+        ("#[cfg(test)]\nstatic A: u8 = S { a: 1 }.a;", True),
+        ("#[cfg(test)]\n#[derive(Debug)]\npub struct S(u8);", True),
+        ("#[cfg(test)]\n#[macro_use]\nmod tests;", False),
+        ("#[cfg(test)]\nmacro_rules! a { () => {} }", False),
         ("#[cfg(not(test))]\nfn a() { }", False),
         ("#[cfg(any(test, unix))]\nmod a { }", False),
     ],

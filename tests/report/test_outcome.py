@@ -63,6 +63,8 @@ def test_lost_tests_and_the_models_diagnosis_stand_above_the_details():
 def test_an_edited_test_is_not_called_new(edited, kind):
     proven = headline(a_run(proven=True, proving=("test_a",), edited=edited))
     assert f"the {kind} test fails without" in proven
+    some = headline(a_run(proven=True, proving=("test_a",), edited=edited, only_some=True))
+    assert f"1 of the {kind} tests fails without" in some
     assert f"the {kind} tests also pass" in headline(a_run(proven=False, edited=edited))
 
 

@@ -1,0 +1,43 @@
+"""What goes along with the changed tests, when they run without the rest of the change."""
+
+import pytest
+
+from bot.checks.change import file_changes
+from bot.checks.proof import tests_alone as alone
+from bot.workspace import Workspace
+
+GO = {"go.mod": "module m\n\nrequire a.io/old v1.0.0\n", "m.go": "package m\n"}
+GO_FIX = {"m.go": "package m // fixed\n", "m_test.go": "package m\n"}
+RUST = {"Cargo.toml": '[package]\nname = "m"\n', "src/lib.rs": "use a::b;\nfn f() { 1 }\n"}
+TEST = "#[test]\nfn t() {}\n"
+
+
+def take(repo, files, change):
+    workspace = Workspace.find(repo.path)
+    before, after = (workspace.tree(repo.commit(each)) for each in (files, change))
+    tree = alone(workspace, before, after, file_changes(workspace, before, after))
+    return {path: tree.read(path).decode() for path in workspace.changed(before, tree)}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "taken"),
+    [
+        (GO["go.mod"] + "require a.io/assert v1.0.0\n", {"m_test.go", "go.mod", "go.sum"}),
+        (GO["go.mod"].replace("old", "new"), {"m_test.go"}),
+        (GO["go.mod"].replace("v1.0", "v1.1"), {"m_test.go"}),
+    ],
+    ids=["added", "replaced", "upgraded"],
+)
+def test_go_tests_get_a_package_that_the_change_adds(repo, manifest, taken):
+    assert take(repo, GO, GO_FIX | {"go.mod": manifest, "go.sum": "\n"}).keys() == taken
+
+
+def test_rust_tests_get_their_helpers_and_their_crates(repo):
+    tests = "#[cfg(test)]\nmod samples;\n" + TEST
+    helpers = {
+        "Cargo.toml": RUST["Cargo.toml"] + '[dev-dependencies]\nrstest = "1"\n',
+        "src/samples.rs": "pub const A: u8 = 1;\n",
+    }
+    source = {"src/lib.rs": "#[cfg(test)]\nuse a::b;\nfn f() { 2 }\n" + tests, "src/more.rs": "\n"}
+    expected = helpers | {"src/lib.rs": f"{RUST['src/lib.rs']}\n{tests}"}
+    assert take(repo, RUST, helpers | source) == expected
