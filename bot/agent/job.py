@@ -39,6 +39,8 @@ class Start:
     """Changes that are made already, by a scaffolding tool or a revert."""
     recheck: bool = False
     """Check what is there before asking, so that the model is told what is red."""
+    is_step: bool = False
+    """Of a plan. Once it counts as finished, it is ticked and later steps build on it."""
 
 
 def _quiet(news: object) -> None:
@@ -92,6 +94,7 @@ class Job:
     first: GitTree
     """The files as they are before the model's first edit."""
     recheck: bool
+    is_step: bool
     scope: Scope
     meter: Meter
     checker: Suites
@@ -159,6 +162,7 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         origin=origin,
         first=first,
         recheck=start.recheck or run.task.mode == "fix",
+        is_step=start.is_step,
         scope=scope,
         meter=meter,
         checker=checker,

@@ -119,6 +119,20 @@ def _change(job: Job) -> None:
             break
     if not task.lite and (job.tools.steps or "review" in config.roles):
         _review(job, chat, draft)
+    if job.is_step and _may_lack_edits(job, chat):
+        stopped = OverBudget if chat.out_of_money else Unfinished
+        raise stopped(
+            "The model stopped before it had finished this step, so the step stays open.",
+            "Go on with the plan, or tick the step if it is done.",
+        )
+
+
+def _may_lack_edits(job: Job, chat: Chat) -> bool:
+    """The work was cut short, and its outcome would not say so."""
+    draft = _to_deliver(job)
+    if draft.missing or draft.needs_repair:
+        return False
+    return bool(draft.words.unfinished) or (chat.told_to_finish and _is_untouched(job, draft))
 
 
 def _is_untouched(job: Job, draft: Draft) -> bool:

@@ -132,7 +132,8 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
             "mode": "edit",
         }
         with_money_left = replace(session, tools=session.tools.after(runs))
-        run = solve(task.model_copy(update=request), with_money_left)
+        start = replace(session.destination.start(), is_step=True)
+        run = solve(task.model_copy(update=request), with_money_left, start)
         run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")
         runs.append(deliver(run, with_money_left, Marks(step=step.key)))
         if not run.done:

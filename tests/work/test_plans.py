@@ -20,11 +20,11 @@ def follow(repo, tmp_path):
     """Follows a plan. `after_step` is called with the plan's path after each delivery."""
     repo.commit(shop.FILES)
 
-    def follow(plan, names, after_step=lambda path: None, fork=None):
+    def follow(plan, names, after_step=lambda path: None, fork=None, first=()):
         path = tmp_path / "plan.md"
         path.write_text(plan)
         workspace = Workspace.find(repo.path)
-        model = ScriptedModel([shop.create(f"{name}.py", "x = 1") for name in names])
+        model = ScriptedModel([*first, *(shop.create(f"{name}.py", "x = 1") for name in names)])
         config = bot.Config(sandbox="none", prices=PRICES)
         tools = equip(workspace, config, workspace.tree("HEAD"), {}, model=model)
         branch = LocalBranch(workspace, "gpte/plan", fork=fork)
@@ -46,6 +46,29 @@ def test_a_persons_edits_between_steps_are_kept_and_obeyed(follow):
 
     assert steps == ["Add a", "Add c instead"]
     assert plan.startswith("My notes.") and plan.count("[x]") == 3
+
+
+LOOK = "```lookup\nread cart.py\n```"
+HALF = shop.create("half.py", "x = 1") + LOOK
+
+
+@pytest.mark.parametrize(
+    ("first", "outcomes"),
+    [
+        ([bot.Reply(HALF, bot.Usage(output=194_000)), LOOK], ["over-budget"]),
+        ([HALF, "", ""], ["error"]),
+        ([LOOK, LOOK, "I have not seen enough to edit."], ["error"]),
+        ([HALF, LOOK, "# Add a\n\nIt is whole."], ["untested", "untested"]),
+        ([LOOK, "It is there already."], ["unchanged", "untested"]),
+    ],
+)
+def test_a_step_that_was_cut_short_is_delivered_and_stays_open(follow, first, outcomes):
+    _, plan = follow("- [ ] Add a\n- [ ] Add b\n", "b", first=first)
+
+    runs = follow.journal.runs
+    assert [run.outcome for run in runs] == outcomes
+    assert plan.count("[x]") == (2 if len(outcomes) == 2 else 0)
+    assert bool(runs[0].delivery.commit) == (first[0] != LOOK)
 
 
 def test_two_steps_with_the_same_words_are_both_done(follow):
