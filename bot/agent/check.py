@@ -12,6 +12,7 @@ from bot.project.file_kinds import is_noise_name
 from bot.project.paths import is_test
 from bot.run import Evidence, Task
 from bot.text.conflict_markers import has_conflict, has_marks
+from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.workspace import GitTree, Workspace
 
@@ -111,7 +112,7 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> GitTree:
         return changed
     ending = "timed out" if result.status == "timeout" else f"exited with {result.exit_code}"
     raise GpteError(
-        f"`{task.command}` {ending}: {tools.redact(result.output)[-1000:].strip()}",
+        f"{code(task.command)} {ending}: {tools.redact(result.output)[-1000:].strip()}",
         f"Mend `tasks.{task.name}.run`, or install the tool in an earlier step. The sandbox "
         "has none of the job's logins: clone a private template in an earlier step, and show it "
         "with `sandbox.paths`. A token in `sandbox.env` could be read by generated code.",
