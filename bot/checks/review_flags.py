@@ -82,6 +82,15 @@ def adds_a_skip(edit: FileChange) -> bool:
     return _skips(edit.new, edit) > _skips(edit.old, edit)
 
 
+def files_with_more_tests(change: Sequence[FileChange]) -> list[str]:
+    """None unless the change as a whole has more tests, so not for one that moves."""
+    gains = {
+        edit.path: len(_test_definitions(edit, edit.new)) - len(_test_definitions(edit, edit.old))
+        for edit in change
+    }
+    return [path for path, gain in gains.items() if gain > 0] if sum(gains.values()) > 0 else []
+
+
 def _tests(edit: FileChange, text: str | None) -> str:
     return split_tests(edit.path, text or "")[1]
 

@@ -4,6 +4,7 @@ Each suite has a Checker of its own, so one suite's old failures never excuse an
 """
 
 import posixpath
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -11,17 +12,20 @@ from functools import partial
 from typing import Any, Self
 
 from bot.checks import node_versions, python_versions
+from bot.checks.change import file_changes
 from bot.checks.checker import Checker
+from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import is_boilerplate, is_code
 from bot.project.manifest_formats import EXTRA
+from bot.project.manifests import text_of
 from bot.project.package_managers import lock_command
 from bot.project.reach import folders_affected
 from bot.report import layout
-from bot.run import Evidence, Task
+from bot.run import Check, Evidence, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.text.outbound import code
 from bot.tree import File
@@ -60,6 +64,10 @@ class Suites:
         self._kept_commands: dict[str, File] = {}
         self._undone: set[str] = set()
         """The files that an attempt edited, and that the commands put back as they were."""
+        self._overwritten: dict[str, set[str]] = {}
+        """For other edited files, the words that an attempt added and the commands took out."""
+        self._made: set[tuple[str, str]] = set()
+        """The path and blob of each file that the commands wrote, which is no attempt's edit."""
         others |= {"task": task, "before": before, "origin": origin}
         checker: Callable[..., Checker] = partial(Checker, workspace, sandbox, **others)
         self._checkers: dict[str, Checker] = {}
@@ -97,9 +105,19 @@ class Suites:
             tree = self._workspace.change(tree, self._kept_commands)
         check = self._check_each if self._config.suites else self._checkers[DEFAULT].check
         settled, evidence = check(tree, mends)
+        self._note_undone(tree, settled)
+        return settled, evidence
+
+    def _note_undone(self, tree: GitTree, settled: GitTree) -> None:
         edited = set(self._workspace.changed(self._before, tree))
         self._undone |= edited.difference(self._workspace.changed(self._before, settled))
-        return settled, evidence
+        if not (self._config.generate or any(s.generate for s in self._config.suites.values())):
+            return
+        for path in filter(settled.entry, self._workspace.changed(tree, settled)):
+            if path in edited and tree.entry(path) and (path, tree.blob_id(path)) not in self._made:
+                lost = _words(tree, path) - _words(self._before, path) - _words(settled, path)
+                self._overwritten.setdefault(path, set()).update(lost)
+            self._made.add((path, settled.blob_id(path)))
 
     def _check_each(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, Evidence]:
         tree, names, settled = self._settle(tree, mends)
@@ -125,7 +143,7 @@ class Suites:
             evidence = next(iter(self._checkers.values())).prove(tree, evidence)
         flags = (*evidence.flags, *self._dependency_flags(tree), *self._dropped_flags(tree))
         if evidence.verdict == "passed":
-            flags += tuple(self._unseen_version_flags(tree))
+            flags += (*self._unrun_test_flags(tree, evidence), *self._unseen_version_flags(tree))
         return evidence.model_copy(update={"flags": flags})
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
@@ -209,6 +227,21 @@ class Suites:
             if optional := _only_in_extras(change):
                 yield f"CI may not install what only an extra lists ({layout.names(optional)})"
 
+    def _unrun_test_flags(self, tree: GitTree, evidence: Evidence) -> Iterator[str]:
+        """A new test may lie where no command looks, as in a nested module or in no suite."""
+        if evidence.proven is not None or evidence.removed:
+            return
+        counts = [(_counted(part.before), _counted(part.after)) for part in evidence.parts]
+        # A command that counts nothing may have run the new tests.
+        is_blind = any(part.after and not _counted(part.after) for part in evidence.parts)
+        if is_blind or any(before != after for before, after in counts):
+            return
+        if paths := files_with_more_tests(file_changes(self._workspace, self._before, tree)):
+            yield (
+                "tests were added, but no more ran than before, so `test` may not reach them "
+                f"({layout.names(paths)})"
+            )
+
     def _unseen_version_flags(self, tree: GitTree) -> Iterator[str]:
         changed = self._workspace.changed(self._origin, tree)
         for change in dependency_changes(self._origin, tree, changed):
@@ -218,7 +251,9 @@ class Suites:
                     yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
 
     def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
-        if undone := self._undone.difference(self._workspace.changed(self._before, tree)):
+        undone = self._undone.difference(self._workspace.changed(self._before, tree))
+        undone |= {path for path, lost in self._overwritten.items() if lost - _words(tree, path)}
+        if undone:
             yield (
                 "`generate`, `format` or locking undid an edit, so it is not in this change "
                 f"({layout.names(sorted(undone))})"
@@ -251,6 +286,15 @@ def _only_in_extras(change: DependencyChange) -> list[str]:
         if not item.section.startswith(EXTRA) or item.section in TEST_SECTIONS
     }
     return sorted(change.added - usual)
+
+
+def _words(tree: GitTree, path: str) -> set[str]:
+    """Without numbers, which a formatter may spell in another way."""
+    return set(re.findall(r"\b[^\W\d]\w+", text_of(tree, path)))
+
+
+def _counted(check: Check | None) -> int:
+    return sum(n or 0 for n in (check.passed, check.failed, check.skipped)) if check else 0
 
 
 def _labelled(part: Evidence, text: str) -> str:

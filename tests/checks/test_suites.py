@@ -71,12 +71,42 @@ def test_a_suite_without_a_setup_runs_the_top_level_one_at_the_root(repo):
 
 @pytest.mark.parametrize(
     ("change", "undone"),
-    [({"made.txt": "b"}, True), ({"made.txt": "b", "in.txt": "c"}, False)],
+    [
+        ({"made.txt": "b"}, True),
+        ({"made.txt": "field helper", "in.txt": "field"}, True),
+        ({"made.txt": "field 1", "in.txt": "field = 2"}, False),
+    ],
 )
 def test_an_edit_that_the_generator_undoes_is_named(repo, change, undone):
     files = {"in.txt": "a", "made.txt": "a"}
     _, evidence = proven(repo, files, change | {"other.txt": ""}, generate="cp in.txt made.txt")
     assert ["not in this change (`made.txt`)" in flag for flag in evidence.flags] == [True] * undone
+
+
+def test_what_the_generator_made_for_an_earlier_attempt_is_no_edit(repo):
+    need("bwrap")
+    config, workspace = Config(generate="cp in.txt made.txt"), Workspace.find(repo.path)
+    tree = before = workspace.tree(repo.commit({"in.txt": "", "made.txt": ""}))
+    sandbox = choose_sandbox(config.sandbox, workspace.root, host_env())
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        for text in (b"first", b"second"):
+            tree, evidence = suites.check(workspace.change(tree, {"in.txt": File(text)}))
+        assert suites.prove(tree, evidence).flags == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "is_named"),
+    [
+        ("worker/test_new.py", UNITTEST, True),
+        ("api/test_new.py", UNITTEST, False),
+        ("api/test_new.py", "true", False),
+    ],
+)
+def test_a_new_test_that_no_command_reaches_is_named(repo, path, test, is_named):
+    parts = {"api": {"path": "api", "test": test}}
+    _, evidence = proven(repo, BOTH, {path: suite(test_new="1")}, suites=parts)
+    assert evidence.verdict == "passed"
+    assert (f"may not reach them (`{path}`)" in page(evidence)) == is_named
 
 
 def test_what_a_command_changed_and_gpte_dropped_is_named_with_the_remedy(repo):
