@@ -19,10 +19,10 @@ from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
-from bot.project.file_kinds import is_boilerplate, is_code
+from bot.project.file_kinds import is_boilerplate, is_code, kind_of
 from bot.project.manifest_formats import EXTRA
 from bot.project.manifests import text_of
-from bot.project.package_managers import lock_command
+from bot.project.package_managers import lock_command, upwards
 from bot.project.reach import folders_affected
 from bot.report import layout
 from bot.run import Check, Evidence, Task
@@ -144,6 +144,7 @@ class Suites:
         flags = (*evidence.flags, *self._dependency_flags(tree), *self._dropped_flags(tree))
         if evidence.verdict == "passed":
             flags += (*self._unrun_test_flags(tree, evidence), *self._unseen_version_flags(tree))
+            flags += tuple(self._outside_flags(tree))
         return evidence.model_copy(update={"flags": flags})
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
@@ -240,6 +241,22 @@ class Suites:
             yield (
                 "tests were added, but no more ran than before, so `test` may not reach them "
                 f"({layout.names(paths)})"
+            )
+
+    def _outside_flags(self, tree: GitTree) -> Iterator[str]:
+        """A suite may import such code, so its passing still counts."""
+        if not self._config.suites or self._config.test:
+            return
+        tested = {suite.folder for suite in self._config.suites.values() if suite.test}
+        outside = [
+            path
+            for path in self._workspace.changed(self._before, tree)
+            if kind_of(path) == "source" and tested.isdisjoint(upwards(posixpath.dirname(path)))
+        ]
+        if outside:
+            yield (
+                "source changed outside every suite, so it may be untested "
+                f"({layout.names(outside)})"
             )
 
     def _unseen_version_flags(self, tree: GitTree) -> Iterator[str]:

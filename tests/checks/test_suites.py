@@ -109,6 +109,21 @@ def test_a_new_test_that_no_command_reaches_is_named(repo, path, test, is_named)
     assert (f"may not reach them (`{path}`)" in page(evidence)) == is_named
 
 
+@pytest.mark.parametrize(
+    ("keys", "is_named"),
+    [
+        ({"suites": {"api": {"path": "api", "test": "true"}}, "lint": "true"}, True),
+        ({"suites": {"api": {"path": "api", "test": "true"}}, "test": "true"}, False),
+        ({"suites": {"all": {"path": ".", "test": "true"}}}, False),
+    ],
+)
+def test_changed_source_that_lies_in_no_suite_is_named(repo, keys, is_named):
+    change = dict.fromkeys(("api/a.py", "api2/job.py", "docs/conf.py", "README.md"), "")
+    _, evidence = proven(repo, BOTH, change, **keys)
+    assert evidence.verdict == "passed"
+    assert ("so it may be untested (`api2/job.py`)" in page(evidence)) == is_named
+
+
 def test_what_a_command_changed_and_gpte_dropped_is_named_with_the_remedy(repo):
     commands = {"format": "echo >migration.py", "test": "echo >>old.snap; touch a.log .coverage"}
     files = {"old.snap": "", ".gitignore": "*.log\n"}
