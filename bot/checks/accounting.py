@@ -89,6 +89,14 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     )
 
 
+def surely_removed(found: Account, after: SuiteRun, diff: DiffOfTests) -> tuple[Case, ...]:
+    """A run that stops at a failure misses whole files, whose tests may well be there still."""
+    if after.reached_end or not after.failures:
+        return found.removed
+    reached = {case.file for case in after.cases if case.status != "blocked"}
+    return tuple(c for c in found.removed if c.file in reached or c.title in diff.removed_titles)
+
+
 def _pair(
     old: Sequence[Case], new: Sequence[Case], likeness: Callable[[Case], Hashable]
 ) -> tuple[Pairs, list[Case], list[Case]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.checks.accounting import Account, account
+from bot.checks.accounting import Account, account, surely_removed
 from bot.checks.cases import Case
 from bot.checks.change import file_changes
 from bot.checks.counting import with_old_tests
@@ -108,7 +108,8 @@ class Examiner:
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
-        return Examination(after, judgement, found)
+        shown = replace(found, removed=surely_removed(found, after, diff))
+        return Examination(after, judgement, shown)
 
     def prove(self, tree: GitTree) -> Proof:
         """For a tree that was examined whole."""

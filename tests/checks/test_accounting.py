@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.checks.accounting import account
+from bot.checks.accounting import account, surely_removed
 from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
@@ -396,6 +396,19 @@ def test_a_doctest_goes_openly_with_its_example(kept, is_open):
     change = FileChange("a.rs", "/// ```\n/// ```\nfn f() {}", kept + "fn f() { }", (), ())
     edits = DiffOfTests([change], MemoryTree({"a.rs": File(change.new.encode())}))
     assert edits.removes(doctests("f (line 1) ... ok").cases[0]) is is_open
+
+
+@pytest.mark.parametrize(
+    ("after", "named"),
+    [
+        (run(case("test_b", "failed", "test_b.py"), code=1), [ONE]),
+        (run(case("test_b", "failed", "test_b.py")), [ONE, EUR, USD]),
+        (run(OLD, EUR, code=1), [ONE, USD]),
+    ],
+)
+def test_a_file_that_a_failure_kept_from_running_loses_only_what_the_diff_names(after, named):
+    edits = diff({FILE: TEXT.replace("test_one", "helper").replace(', "usd"', "")})
+    assert list(surely_removed(account(run(ONE, EUR, USD), after, edits), after, edits)) == named
 
 
 def test_a_doctest_that_is_only_compiled_has_not_passed():
