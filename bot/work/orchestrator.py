@@ -16,7 +16,7 @@ from bot.work.destination import Destination, PlanStore
 from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
 from bot.work.signals import shielded
-from bot.work.tested_tree import tree_to_deliver
+from bot.work.tested_tree import has_unrun_commands, tree_to_deliver
 
 QUESTION_ROUNDS = 5
 
@@ -89,7 +89,8 @@ def deliver_again(run: Run, session: Session) -> Run:
     run.notes.append("This is the saved change of an earlier run. Its cost was paid then.")
     start = session.destination.start()
     session.destination.check_reachable()
-    tree = tree_to_deliver(run, start, session.tools)
+    recheck = has_unrun_commands(run, session.tools)
+    tree = tree_to_deliver(run, start, session.tools, recheck=recheck)
     # The base may be the same tree under another commit, or may have the change by now.
     workspace = session.tools.workspace
     run.base, run.tree = start.base, tree.id

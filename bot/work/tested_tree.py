@@ -25,7 +25,7 @@ def recorded_tree(run: Run, workspace: Workspace) -> GitTree:
     return tree
 
 
-def tree_to_deliver(run: Run, start: Start, tools: Tools) -> GitTree:
+def tree_to_deliver(run: Run, start: Start, tools: Tools, *, recheck: bool = False) -> GitTree:
     """The run's change on top of `start`. The run is brought up to date with what that took."""
     workspace = tools.workspace
     tree = recorded_tree(run, workspace)
@@ -42,7 +42,7 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools) -> GitTree:
             return tree  # An earlier try has delivered it.
         run.notes.append("The code changed during the run, so the change was rebased.")
     _, held = hold_back(tools, onto, tree)
-    if moved or held:
+    if moved or held or recheck:
         earlier = run.evidence
         verify(run, replace(start, draft=tree.id), tools)
         is_untested = not run.evidence or run.evidence.verdict == "untested"
@@ -50,6 +50,13 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools) -> GitTree:
             run.notes.append(f"The change was failing when it was last tested. {earlier.reason}")
         return recorded_tree(run, workspace)
     return tree
+
+
+def has_unrun_commands(run: Run, tools: Tools) -> bool:
+    """Whether the config or a flag now names a command that the run's evidence lacks."""
+    parts = run.evidence.parts if run.evidence else ()
+    checks = [check for part in parts for check in (part.setup, part.format, part.lint, part.after)]
+    return not {check.command for check in checks if check}.issuperset(tools.config.commands)
 
 
 def is_object_id(text: str) -> bool:

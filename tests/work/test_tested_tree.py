@@ -154,6 +154,19 @@ def test_a_rebase_without_checks_does_not_hide_that_they_failed(repo):
     assert f"The change was failing when it was last tested. {reason}" in again.notes
 
 
+@pytest.mark.parametrize(("test", "runs_again"), [("true", False), ("make check", True)])
+def test_a_saved_change_is_tested_with_a_command_that_it_has_not_met(repo, test, runs_again):
+    repo.commit({"db.txt": "last\n"})
+    reply = shop.change("db.txt", "last", "next")
+    run, tools = solved(repo, reply, RecordOnly, Journal(), Witness())
+    run.note_delivery(solved_as=run.outcome)
+
+    tools = replace(tools, config=tools.config.override(test=test), sandbox=Witness())
+    again = deliver_again(run, Session(tools, RecordOnly(tools.workspace), Journal()))
+
+    assert (again.evidence.after.command, bool(tools.sandbox.seen)) == (test, runs_again)
+
+
 def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
     repo.commit({"db.txt": "last\n"})
     reply = shop.change("db.txt", "last", "next")
