@@ -43,6 +43,9 @@ PASSWORD_SETTING = re.compile(
     re.IGNORECASE,
 )
 BUNDLER_LOGIN = re.compile(rb"BUNDLE_(?!BUILD__)\w+__\w+: ")
+TOKEN_CACHE = re.compile(r"(.*[-_./])?tokens?\.(json|pickle)")
+"""OAuth clients keep a login under this name. Design tokens have it too, so the content decides."""
+OAUTH_FIELD = re.compile(rb"(access|refresh)_?token|client_?secret", re.IGNORECASE)
 PIECE = 4 << 20
 OVERLAP = 1 << 16
 
@@ -96,6 +99,8 @@ class SecretFiles:
         if self._logins and path.resolve() in self._logins:
             return "holds a cloud login"
         if is_personal and _holds_login(_start(path)):
+            return "holds a login"
+        if TOKEN_CACHE.fullmatch(name) and OAUTH_FIELD.search(_start(path)):
             return "holds a login"
         try:
             return next(filter(None, map(self._reason_in, _pieces(path))), None)
