@@ -5,8 +5,8 @@ from itertools import groupby, islice, takewhile
 
 from rapidfuzz import fuzz
 
-from bot.edits.document import Document, Splice, weight
-from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange
+from bot.edits.document import Document, Splice, indent_of, weight
+from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import (
     Ambiguous,
     Match,
@@ -25,6 +25,10 @@ from bot.edits.slips import approximate, without_invented_comments
 
 DISTINCT = 20
 """Characters of code that are unlikely to stand somewhere by chance."""
+HALF_DELETED = (
+    "It removes a block's first or last line, and skips the lines inside. "
+    "Show every line that goes or moves."
+)
 
 
 @dataclass(frozen=True)
@@ -181,7 +185,7 @@ def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
         return False  # The hunk may be for that one, and misquote it.
     filled = [line for line in hunk.lines if document.key(line.text)]
     if filled and filled[0].op == filled[-1].op == " ":
-        return True
+        return not _still_beyond(document, hunk, found[0])
     added, removed = (document.keys_of(hunk.texts(op)) for op in "+-")
     if not added:
         return not _still_beside(document, found[0], removed, above=filled[0].op == "-")
@@ -189,6 +193,31 @@ def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
         return False
     alike = fuzz.ratio("\n".join(added)[:2000], "\n".join(removed)[:2000]) >= 50
     return alike or weight(document.keys_of(hunk.new)) >= DISTINCT
+
+
+def _still_beyond(document: Document, hunk: Hunk, context: Match) -> bool:
+    """Whether a deletion's two sides meet only because one is the edge of what it misquotes.
+
+    A function may end in the same `}` as the one before it, or start with the next one's decorator.
+    """
+    if not set(document.keys_of(hunk.texts("+"))) <= set(document.keys_of(hunk.old)):
+        return False
+    gone = set(document.keys_of(hunk.old)) - set(document.keys_of(hunk.new))
+    gone = {key for key in gone if any(map(str.isalnum, key))}
+    telling = {k for k in gone if len(k) > DISTINCT or len(document.positions.get(k, ())) == 1}
+    changed = [at for at, line in enumerate(hunk.lines) if line.op != " "] or [0]
+    sides = (
+        (hunk.lines[: changed[0]], document.keys[: context.start][::-1]),
+        (hunk.lines[changed[-1] + 1 :], document.keys[context.end :]),
+    )
+    for lines, beyond in sides:
+        places = loose_matches(document, [line.text for line in lines], range(len(document.lines)))
+        if len(list(islice(places, 2))) < 2:
+            continue
+        beside = islice(filter(None, beyond), len(hunk.texts("-")) + 1)
+        if gone.intersection(beside) or not telling.isdisjoint(beyond):
+            return True
+    return False
 
 
 def _still_beside(document: Document, context: Match, removed: list[str], *, above: bool) -> bool:
@@ -205,7 +234,7 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
     groups = groupby(hunk.lines, lambda line: line.op == " " and is_elision(line.text, hunk.path))
     parts = [Hunk(hunk.path, tuple(lines)) for skips, lines in groups if not skips]
     splices: list[Splice] = []
-    start, headings, already = 0, hunk.headings, False
+    start, headings, already, cut = 0, hunk.headings, False, False
     for part in parts:
         if not document.keys_of(part.old) and part.old == part.new:
             continue
@@ -216,6 +245,10 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
         except Harmless:
             already = True
             continue
+        skips_on = part.lines[-1] is not hunk.lines[-1]
+        if (skips_on and _opens_skipped(document, part, match)) or (cut and _closes_skipped(part)):
+            raise Rejected(HALF_DELETED)
+        cut = part.lines[-1].op == "-"
         splices += splices_for(document, part, match)
         start = match.end
         # A part that changes nothing only says where the next one lies.
@@ -223,3 +256,19 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
     if not splices:
         raise AlreadyApplied() if already else NoChange()
     return Placement(tuple(splices))
+
+
+def _opens_skipped(document: Document, part: Hunk, match: Match) -> bool:
+    """Whether the part ends by deleting the head of a block whose body it does not show."""
+    removed = list(takewhile(lambda line: line.op == "-", reversed(part.lines)))
+    size = len(document.keys_of([line.text for line in removed]))
+    end = document.filled_before(match.end)
+    rows = document.filled[end - size : end + 1]
+    depths = [len(indent_of(document.lines[row])) for row in rows]
+    is_replaced = bool(part.texts("+"))
+    return not is_replaced and 0 < size < len(depths) and min(depths[:-1]) < depths[-1]
+
+
+def _closes_skipped(part: Hunk) -> bool:
+    first = part.lines[0]
+    return first.op == "-" and first.text.lstrip().startswith(("}", ")", "]"))

@@ -194,6 +194,42 @@ def test_a_hunk_with_nothing_to_do_is_harmless(reply, file, word):
     assert word in outcome.reasons
 
 
+@pytest.mark.parametrize(
+    ("first", "block", "last", "hunk"),
+    [
+        (
+            "func a() {\n}\n",
+            "func b() {\n\tone()\n\ttwo()\n}\n",
+            "func c() {\n}\n",
+            " }\n-func b() {\n-\t...\n-}\n func c() {\n",
+        ),
+        (
+            "x = 1\n",
+            "@cache\ndef b():\n    return 2\n",
+            "@cache\ndef c():\n    pass\n@cache\ndef d():\n    pass\n",
+            " x = 1\n-@cache\n-def b():\n-    return 20\n @cache\n",
+        ),
+    ],
+)
+def test_a_misquoted_deletion_is_applied_only_once_its_block_is_gone(first, block, last, hunk):
+    assert run(diff(hunk), {"cart.py": first + block + last}).statuses == ["rejected"]
+    assert run(diff(hunk), {"cart.py": first + last}).statuses == ["harmless"]
+
+
+@pytest.mark.parametrize(
+    ("hunk", "status"),
+    [
+        ("-def tax(amount, rate):\n ...\n-    return owed\n", "rejected"),
+        ("-def total(prices):\n ...\n def tax(amount, rate):\n", "rejected"),
+        ("-import math\n ...\n-    owed = math.ceil(owed)\n", "placed"),
+        ("-def tax(amount, rate):\n+def tax(amount):\n ...\n-    log_payment(owed)\n", "placed"),
+        ("-    # Prices are in cents.\n ...\n-    log_payment(owed)\n", "placed"),
+    ],
+)
+def test_a_deletion_that_skips_a_body_does_not_leave_it_behind(hunk, status):
+    assert run(diff(hunk)).statuses == [status]
+
+
 def test_a_duplicate_lands_once():
     outcome = run(diff(" import math\n+import os\n") * 2)
     assert outcome.files["cart.py"].count("import os") == 1
