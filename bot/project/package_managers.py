@@ -71,7 +71,7 @@ def packages_of(tree: Tree, path: str) -> Packages:
     if name in ("go.mod", "go.work"):
         return Packages("go", folder)
     if name == "Cargo.toml":
-        return Packages("cargo", _nearest(tree, folder, ["Cargo.lock"], folder))
+        return Packages("cargo", _cargo_root(tree, folder))
     if name == "pom.xml":
         builds = [up for up in upwards(folder) if tree.entry(posixpath.join(up, name))]
         return Packages("maven", builds[-1] if builds else folder)
@@ -281,6 +281,18 @@ def _node_packages(tree: Tree, folder: str) -> Packages:
         return Packages("other", root)
     has_pnpm = tree.entry(posixpath.join(root, "pnpm-workspace.yaml"))
     return Packages("pnpm" if has_pnpm else "npm", root)
+
+
+def _cargo_root(tree: Tree, folder: str) -> str:
+    """Where Cargo keeps this crate's lock, which the project need not commit."""
+    for up in upwards(folder):
+        manifest = _data(tree, up, "Cargo.toml")
+        listed = _patterns(table(manifest, "workspace").get("exclude"))
+        left_out = {posixpath.normpath(posixpath.join(up, path)) for path in listed}
+        is_root = "workspace" in manifest and left_out.isdisjoint(upwards(folder))
+        if is_root or tree.entry(posixpath.join(up, "Cargo.lock")):
+            return up
+    return folder
 
 
 def _pinned_manager(tree: Tree, folder: str) -> tuple[str, str]:

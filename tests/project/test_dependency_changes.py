@@ -41,6 +41,13 @@ def changes(files, edits):
             [("npm", "a"), ("npm", "app")],
         ),
         ({"Cargo.lock": ""}, {"a/Cargo.toml": "dependencies.pad = '1'"}, [("cargo", "")]),
+        ({"Cargo.toml": "[workspace]"}, {"a/Cargo.toml": "dependencies.b = '1'"}, [("cargo", "")]),
+        ({"Cargo.toml": "[package]"}, {"a/Cargo.toml": "dependencies.b = '1'"}, [("cargo", "a")]),
+        (
+            {"Cargo.toml": "workspace.exclude = ['a/']"},
+            {"a/b/Cargo.toml": "dependencies.pad = '1'"},
+            [("cargo", "a/b")],
+        ),
         ({"go.mod": "module a"}, {"go.sum": "b"}, [("go", "")]),
         ({}, {"tests/fixtures/package.json": PAD}, []),
         ({"requirements.txt": "-r base.txt"}, {"base.txt": "pad==2"}, [("pip", "")]),
