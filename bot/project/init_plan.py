@@ -17,6 +17,7 @@ from bot.tree import Tree
 NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")
 """gpte would hide such a variable's value, say `postgres`, wherever it appears."""
 SYSTEM_INSTALLS = ("apt", "apt-get", "rustup", "corepack")
+UV_PYTHON = re.compile(r"""\buv run [^&;|]*?(?:--python|-p)[ =]["']?((?:pypy)?3\.\d[\w.]*)""")
 USUAL_PYTHON = "3.12"
 OLDEST_PYTHON = 10
 JAVA_VERSION = re.compile(
@@ -123,6 +124,10 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
     # Each job had an environment of its own. Here a later sync would empty an earlier one's.
     for index in [index for index, text in enumerate(commands) if "uv sync" in text][1:]:
         commands[index] = re.sub(r"uv sync(?!.*--inexact)", "uv sync --inexact", commands[index])
+    # With `--no-sync`, uv only warns if the environment has another Python than the one asked for.
+    if asked := UV_PYTHON.search(" && ".join(ci.texts("test", folder))):
+        sync = r"uv sync(?!.* (--python|-p)[ =])"
+        commands = [re.sub(sync, f"uv sync --python {asked[1]}", text) for text in commands]
     return commands
 
 

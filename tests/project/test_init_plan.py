@@ -178,6 +178,19 @@ def test_uv_installs_in_the_workflow_what_ci_installs_as_it_goes():
     assert plan.installs == {"": ["uv sync --locked", "uv sync --inexact --group qa"]}
 
 
+@pytest.mark.parametrize(
+    ("steps", "install"),
+    [
+        (["uv run --python=3.14 pytest"], "uv sync --python 3.14 --locked"),
+        (["uv sync -p 3.13", "uv run -p 3.13 pytest"], "uv sync -p 3.13"),
+        (["uv run --python 3.9 mypy", "uv run pytest -p xdist"], "uv sync --locked"),
+    ],
+)
+def test_uv_installs_for_the_python_that_the_tests_ask_for(steps, install):
+    plan = planned({"pyproject.toml": "", "uv.lock": ""} | ci(*steps))
+    assert plan.installs[""][-1] == install
+
+
 def test_projects_side_by_side_become_suites():
     files = {
         "backend/requirements.txt": "",
