@@ -251,6 +251,8 @@ class Evidence(Frozen):
     """Not all the tests that `proven` speaks of are new: the change edits an old one."""
     only_some: bool = False
     """The change has more new or changed tests than those in `proving`."""
+    unstarted: bool = False
+    """`proven` says only that the tests need the change to build or load. None was seen to fail."""
     failures: tuple[str, ...] = ()
     """Failures that count against the change."""
     excused: tuple[str, ...] = ()

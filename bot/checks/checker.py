@@ -140,6 +140,7 @@ class Checker:
         hunks = self._examiner.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
         facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
         facts |= {"edited": proof.edited, "only_some": proof.only_some}
+        facts["unstarted"] = proof.unstarted
         return evidence.model_copy(update=facts | {"hunks": hunks})
 
     def dropped(self, tree: GitTree) -> dict[str, str]:

@@ -11,7 +11,7 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
-from bot.checks.reruns import mark_of, passes_in, passing, reconcile
+from bot.checks.reruns import mark_of, passes_in, passing, reconcile, with_flakes_of
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import (
     NONSENSE,
@@ -68,6 +68,7 @@ class Examiner:
         self.baseline: SuiteRun | None = None
         self._whole_runs: dict[str, SuiteRun] = {}
         self._picked_runs: dict[tuple[str, Selection], SuiteRun] = {}
+        self._quick_runs: dict[str, SuiteRun] = {}
         self._last_failures: Sequence[Case] = ()
 
     def measure_before(self) -> None:
@@ -87,9 +88,11 @@ class Examiner:
         diff = self._diff(self._before, tree)
         if tree.id not in self._whole_runs:
             if not whole and (quick := self._quick(tree, diff)):
+                self._quick_runs[tree.id] = quick.after
                 return quick
             self._progress(f"Running {self._command}")
-            self._whole_runs[tree.id] = self._measure_change(tree, diff)
+            run = self._measure_change(tree, diff)
+            self._whole_runs[tree.id] = with_flakes_of(run, self._quick_runs.get(tree.id))
         after = self._whole_runs[tree.id]
         found = self._account(self.baseline, tree, diff)
         judgement = judge_tests(

@@ -26,6 +26,8 @@ class Proof:
     """Not all the tests that `proven` speaks of are new."""
     only_some: bool = False
     """The change has more tests of its own than those that prove it."""
+    unstarted: bool = False
+    """`proven` says only that the tests need the change to build or load. None was seen to fail."""
 
 
 def tests_alone(
@@ -90,9 +92,10 @@ def prove(
         twins = seen[test.function]
         if exact := [case for case in twins if case.key == test.key]:
             return exact[0].fails
-        if twins:
-            return any(case.fails and case.key not in old for case in twins)
-        # It did not get as far as running, as when it calls a function that the change adds.
+        return any(case.fails and case.key not in old for case in twins)
+
+    def cannot_start(test: Case) -> bool:
+        """Nothing says whether it calls a new function, or only lacks a helper."""
         return never_began or any(case.file in ("", test.file) for case in unloaded)
 
     if alone.check.status == "timeout":
@@ -100,8 +103,11 @@ def prove(
     proving = [test for test in own if fails_alone(test) and passes_alike(test)]
     if proving:
         return Proof(alone.check, True, tuple(proving), only_some=len(proving) < len(own))
+    unseen = [test for test in own if not seen[test.function] and passes_alike(test)]
+    if unstarted := sum(map(cannot_start, unseen)):
+        return Proof(alone.check, True, only_some=unstarted < len(own), unstarted=True)
     # One test that takes the runner down says nothing of those that were still to come.
-    if crashed and any(not seen[test.function] and passes_alike(test) for test in own):
+    if crashed and unseen:
         return Proof(alone.check, True)
     passed = {case.function for case in alone.cases if case.status == "passed"}
     all_pass = all(test.function in passed and not fails_alone(test) for test in own)
@@ -119,7 +125,7 @@ def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: Di
         return Proof(alone.check, True, proving)
     more_pass = after.unnamed.passed > before.unnamed.passed
     if more_pass and any(case.status == "blocked" for case in new):
-        return Proof(alone.check, True)
+        return Proof(alone.check, True, unstarted=True)
     # tape names no failure. Between two green runs, only the changed tests can have added one.
     if more_pass and alone.unnamed.failed and before.check.status == after.check.status == "passed":
         return Proof(alone.check, True)

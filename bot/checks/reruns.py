@@ -43,3 +43,10 @@ def reconcile(
     flaky = [case for case in flaky if case.key not in keys]
     unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
     return replace(again, flaky=tuple(flaky), unsteady=unsteady)
+
+
+def with_flakes_of(run: SuiteRun, short: SuiteRun | None) -> SuiteRun:
+    """The whole run stands, and names its passes that failed in a short run of its tree."""
+    passed = {case.key for case in passing(run.cases)}
+    flaky = [case for case in short.failures if case.key in passed] if short else []
+    return replace(run, flaky=(*run.flaky, *flaky))

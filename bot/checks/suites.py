@@ -204,6 +204,7 @@ class Suites:
             chosen_by=parts[0].chosen_by,
             quick=any(part.quick for part in parts),
             proven=any(proofs) if proofs else None,
+            unstarted=any(proofs) and all(part.unstarted for part in parts if part.proven),
             removed_count=sum(part.removed_count for part in parts),
             flags=tuple(dict.fromkeys(flag for part in parts for flag in part.flags)),
             suites=tuple(parts),

@@ -85,9 +85,15 @@ def _proof(evidence: Evidence) -> str:
             f", but the {kind} tests also pass without this change: if it is meant to fix a bug, "
             "**the bug was not reproduced**"
         )
+    if evidence.unstarted:
+        some = any(part.only_some or part.proven is False for part in evidence.parts)
+        return (
+            f". {'Some of the' if some else 'The'} {kind} tests do not build or load without this "
+            "change, so they were not tried on the old code"
+        )
     if not number:
         return ", and the changed tests fail without this change"
-    if any(part.only_some or part.proven is False for part in evidence.parts):
+    if any(part.only_some or part.unstarted or part.proven is False for part in evidence.parts):
         verb = "fails" if number == 1 else "fail"
         return f", and {number:,} of the {kind} tests {verb} without this change"
     if number == 1:

@@ -50,6 +50,13 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
 
 
+def test_a_test_that_fails_only_in_a_repairs_short_run_is_named_as_flaky(repo):
+    with checking(repo, counting(test_net="runs('net') in (1, 5)")) as subject:
+        subject.check({"cart.py": FIXED})
+        evidence = subject.prove({"cart.py": FIXED + "TAX = 1\n"})
+    assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
+
+
 def test_a_test_that_skips_itself_once_is_flaky_and_not_lost(repo):
     with checking(repo, counting(test_net="runs('net') != 2 or self.skipTest('')")) as subject:
         evidence = subject.check({"cart.py": FIXED})
@@ -90,12 +97,12 @@ def test_a_failure_that_tape_only_counts_is_proof(repo, expected, proven):
     assert (evidence.verdict, evidence.proven) == ("passed", proven)
 
 
-def test_a_test_of_a_new_module_proves_it_but_one_that_never_runs_does_not(repo):
+def test_a_test_of_a_new_module_needs_it_but_one_that_never_runs_does_not(repo):
     module = {"tax.py": "RATE = 20\n"}
     with checking(repo, CART) as subject:
         runs = subject.prove(module | {"test_tax.py": "import tax\n" + suite(test_tax="tax.RATE")})
         never = subject.prove(module | {"test_tax.py": "import tax\n" + suite(tax="tax.RATE")})
-    assert (runs.proving, never.proven) == (("test_tax.T.test_tax",), None)
+    assert (runs.proven, runs.unstarted, runs.proving, never.proven) == (True, True, (), None)
 
 
 def test_an_exit_on_import_is_fed_back_with_the_tests_that_it_took_away(repo):

@@ -22,6 +22,7 @@ def test_with_nothing_counted_the_first_line_does_not_say_that_tests_pass():
     ("facts", "said"),
     [
         ({"proven": False}, "the bug was not reproduced"),
+        ({"proven": True, "unstarted": True}, "pass**. The new tests do not build or load without"),
         ({"removed": ("test_a",), "removed_count": 1}, "removes or renames 1 test**: `test_a`"),
         (
             {"after": COUNTED.model_copy(update={"skipped": 4})},
