@@ -119,7 +119,8 @@ def _change(job: Job) -> None:
             break
     if not task.lite and (job.tools.steps or "review" in config.roles):
         _review(job, chat, draft)
-    if job.is_step and _may_lack_edits(job, chat):
+    job.run.cut_short = _may_lack_edits(job, chat)
+    if job.is_step and job.run.cut_short:
         stopped = OverBudget if chat.out_of_money else Unfinished
         raise stopped(
             "The model stopped before it had finished this step, so the step stays open.",

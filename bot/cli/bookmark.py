@@ -27,7 +27,7 @@ class Bookmark(Frozen):
     plan: str | None = None
     """The name of its plan's file in the store."""
     outcome: Outcome | None = None
-    """Of the last run; None if that was killed."""
+    """Of the last run; None if that was killed, or if its model was cut short."""
     undelivered: str | None = None
     """The name of the record whose change could not be delivered."""
     question: str = ""

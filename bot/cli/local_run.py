@@ -193,7 +193,7 @@ class LocalWork:
         if held := b"".join(change.patch for change in run.held):
             self._save("held_file", record.with_suffix(".held.patch"), held)
         facts: dict[str, Any] = {
-            "outcome": run.outcome,
+            "outcome": None if run.cut_short and run.outcome in FINISHED else run.outcome,
             "undelivered": record.name if run.undelivered and run.delivery.solved_as else None,
             "question": run.summary if run.outcome == "asked" else "",
             "branch": run.delivery.branch or self.bookmark.branch,

@@ -33,6 +33,8 @@ class LedgerEntry(BaseModel):
     """The merge commit that `undo` came to, if the comment asks whether to go past it."""
     unpushed: bool = False
     """Whether the run's change never reached the branch, whatever its tests said."""
+    cut_short: bool = False
+    """Whether the model was stopped, whatever the tests said."""
     done_by: str | None = None
     """In a reply that says "Done": a digest of the commit's message, which a rebase keeps."""
     remarks: tuple[str, ...] = ()
@@ -41,7 +43,8 @@ class LedgerEntry(BaseModel):
     @property
     def finished(self) -> bool:
         """A run that called no model, such as one that was declined, has finished nothing."""
-        return bool(self.runs) and self.outcome in FINISHED and not self.unpushed
+        lacking = self.unpushed or self.cut_short
+        return bool(self.runs) and self.outcome in FINISHED and not lacking
 
     @property
     def trigger(self) -> str:
@@ -105,6 +108,7 @@ class Status:
         for run in runs:
             self.entry.pull = run.delivery.pr_number or self.entry.pull
             self.entry.rival, self.entry.unpushed = run.marks.rival, run.undelivered
+            self.entry.cut_short = run.cut_short
             self.entry.merge = run.marks.undo if run.outcome == "asked" else None
         self.entry.runs = self._earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)

@@ -124,6 +124,17 @@ def test_a_further_request_after_a_finished_plan_can_be_answered(repo, plan):
     assert "Mend add" in last_prompt(repo) and "The plus sign" in last_prompt(repo)
 
 
+def test_continue_takes_up_a_run_whose_model_was_cut_short(repo):
+    repo.commit(PROJECT)
+    look = "```lookup\nread calc.py\n```"
+    half = manual("run", "Count", cwd=repo.path, replies=[STEPS[0] + look, look, look])
+    assert (half.data["outcome"], "may be unfinished" in str(half.data)) == ("untested", True)
+
+    manual("run", "--continue", cwd=repo.path, replies=[STEPS[1]])
+
+    assert subjects(repo) == SUBJECTS[1:]
+
+
 def test_a_branch_named_gpte_is_noticed_before_any_call(repo):
     repo.commit(PROJECT)
     repo.git("branch", "gpte")

@@ -65,9 +65,10 @@ def test_words_above_the_command_are_a_new_request(world, host):
     assert (request.trigger.command.preamble, request.finished) == ("Add a test too.", False)
 
 
-def test_a_change_that_passed_but_was_not_pushed_is_not_finished(world, host):
+@pytest.mark.parametrize("lack", [{"patch": b"x"}, {"cut_short": True}])
+def test_a_change_that_passed_but_was_not_pushed_or_whole_is_not_finished(world, host, lack):
     asked = world.github.comment(2, "/gpte add notes")
-    unpushed = PAID.model_copy(update={"patch": b"x"})
-    Status(host.link, 2, f"9000-{asked['id']}").show("Not pushed.", [unpushed], "passed")
+    run = PAID.model_copy(update=lack)
+    Status(host.link, 2, f"9000-{asked['id']}").show("Result.", [run], "passed")
 
     assert not last(world, host).finished
