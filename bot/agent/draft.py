@@ -25,7 +25,7 @@ class Words:
     stands_by: tuple[str, ...] = ()
     """Syntax errors that the model was shown, and left as they were."""
     unfinished: str = ""
-    """The note for a model that gave no final reply. It stands until the model gives one freely."""
+    """The note for a model that was stopped. It stands until it freely gives a final reply."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,10 @@ def test_a_mistagged_script_in_the_last_turn_is_named():
     last = f"{DONE}\n```bash run keep\nwrite a.txt x\n```"
     run, _ = play(costing(FIX + run_block("count 1"), 0.44), last, shell=True, budget=0.5)
 
-    assert run.notes == ["The model's last script was not run, as its tag is `bash run keep`."]
+    assert run.notes == [
+        "The model's last script was not run, as its tag is `bash run keep`.",
+        "The model was told to finish as the budget ran low, so the change may be unfinished.",
+    ]
 
 
 def test_words_beside_a_command_do_not_take_the_place_of_the_answer():

@@ -56,6 +56,7 @@ HALF = shop.create("half.py", "x = 1") + LOOK
     ("first", "outcomes"),
     [
         ([bot.Reply(HALF, bot.Usage(output=194_000)), LOOK], ["over-budget"]),
+        ([bot.Reply(HALF, bot.Usage(output=194_000)), "# Add a\n\nOnly half."], ["over-budget"]),
         ([HALF, "", ""], ["error"]),
         ([LOOK, LOOK, "I have not seen enough to edit."], ["error"]),
         ([HALF, LOOK, "# Add a\n\nIt is whole."], ["untested", "untested"]),
