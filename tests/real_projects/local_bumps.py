@@ -95,6 +95,24 @@ def test_a_crate_from_git(repo, env, source, arrives):
     assert arrives(wants(2), "cargo test --locked")
 
 
+def test_a_wider_range_in_a_cargo_workspace_that_commits_no_lock(repo, env, source, arrives):
+    def wants(versions):
+        return {"cart/Cargo.toml": CRATE.format("cart", 0) + f'tax = "{versions}"\n'}
+
+    need("cargo")
+    for number in (1, 2):
+        (crate := source / f"tax-{number}").joinpath("src").mkdir(parents=True)
+        (crate / "Cargo.toml").write_text(CRATE.format("tax", number))
+        (crate / "src/lib.rs").write_text(f"pub const RATE: u8 = {number};")
+        (crate / ".cargo-checksum.json").write_text('{"files": {}}')
+    registry = f'[source]\ncrates-io.replace-with = "local"\nlocal.directory = "{source}"\n'
+    test = '#[test]\nfn rate() { assert!(tax::RATE == 1, "ARRIVED"); }'
+    repo.write({"Cargo.toml": 'workspace.members = ["cart"]', ".cargo/config.toml": registry})
+    repo.write(wants("~1.1") | {"cart/src/lib.rs": test, ".gitignore": "target\nCargo.lock"})
+    shell("cargo fetch", repo.path, env)
+    assert arrives(wants("1.1"), "cargo test --lib")
+
+
 def test_a_python_package_from_git(repo, env, source, arrives):
     def wants(number):
         line = f'dependencies = ["tax @ git+{source.as_uri()}@v{number}"]\n'
