@@ -118,15 +118,25 @@ def _failing_rows(
 ) -> tuple[Pairs, list[Case]]:
     """A table that gains or loses rows is numbered afresh, so its failures go by their errors.
 
-    Also gives those that no longer show in a shorter table. They may be the rows that went.
+    So are namesakes, such as the tests of two crates that each have a `tests/it.rs`. Also gives
+    the failures that no longer show in a shorter table. They may be the rows that went.
     """
     growth = Counter(case.function for case in new)
     growth.subtract(case.function for case in old)
-    was, now = (
-        [c for c in cases if c.fails and c.error and growth[c.function] and diff.is_numbered(c)]
-        for cases in (old, new)
-    )
-    pairs, left, _ = _pair(was, now, lambda case: (case.function, case.error))
+    names_before, names_after = (Counter((c.file, c.name) for c in cases) for cases in (old, new))
+
+    def table(case: Case) -> Hashable:
+        """What the case has a number in, if that may have shifted."""
+        if not (case.fails and case.error and growth[case.function]):
+            return None
+        if diff.is_numbered(case):
+            return case.function
+        name = case.file, case.name
+        has_shifted = 0 < names_before[name] != names_after[name] > 0
+        return name if has_shifted and case.status == "failed" and not case.part else None
+
+    was, now = ([case for case in cases if table(case)] for cases in (old, new))
+    pairs, left, _ = _pair(was, now, lambda case: (table(case), case.error))
     return pairs, [case for case in left if growth[case.function] < 0]
 
 

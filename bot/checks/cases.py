@@ -34,7 +34,7 @@ class Case:
     nth: int = 1
     """Tells namesakes apart, as when tox runs a test twice."""
     error: str = ""
-    """What it failed with, if a probe said, without the addresses of objects."""
+    """What it failed with, or where, if that is known. Without addresses and line numbers."""
 
     @property
     def key(self) -> tuple[str, str, int]:

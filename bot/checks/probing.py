@@ -145,7 +145,7 @@ def _read_json(report: bytes) -> tuple[str, RunnerSession]:
             x.titles,
             x.part,
             is_unreachable(x.message),
-            error=re.sub(r" at 0x\w+", "", x.message),
+            error=re.sub(r" at 0x\w+|(?<=[jt]s|sx):\d+:\d+", "", x.message),
         )
         for x in lines
         if x.status

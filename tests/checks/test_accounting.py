@@ -459,3 +459,33 @@ def test_a_doctest_is_edited_by_its_examples_and_not_by_the_code_below(old, new,
 def test_a_base_without_tests_leaves_none_unreached():
     after = run(ONE, Case("test_b.py", "skipped", "test_b.py"))
     assert account(run(code=5), after, diff({})).unreached == ()
+
+
+def crates(letters):
+    """Each letter is a crate with a test `it::smoke`, which fails in a capital one."""
+    output = ""
+    for crate in letters:
+        result = "FAILED" if crate.isupper() else "ok"
+        output += (
+            f"  Running tests/it.rs (target/it-{'0' * 16})\nrunning 1 test\n"
+            f"test smoke ... {result}\n---- smoke stdout ----\n"
+            f"thread 'smoke' panicked at {crate}/tests/it.rs:{len(letters)}:5:\n"
+            f"test result: {result}. 0 passed; 0 failed; 0 ignored\n"
+        )
+    return run(*(case for session in read_cargo(output) for case in session.cases))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "broken", "still_failing", "mended"),
+    [
+        ("Ab", "B", 1, 0, 0),
+        ("Ab", "b", 0, 0, 0),
+        ("aB", "B", 0, 1, 0),
+        ("Bc", "aBc", 0, 1, 0),
+        ("Ab", "ab", 0, 0, 1),
+    ],
+)
+def test_an_old_failure_does_not_pass_to_a_namesake(old, new, broken, still_failing, mended):
+    found = account(crates(old), crates(new), diff({}))
+    seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
+    assert seen == [broken, still_failing, mended]
