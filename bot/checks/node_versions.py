@@ -12,7 +12,7 @@ from pathlib import Path
 from bot.project.dependency_changes import DependencyChange, is_own_manifest
 from bot.project.manifest_formats import table
 from bot.project.manifests import MAX_BYTES, manifest_in, parse
-from bot.project.package_managers import packages_of, upwards
+from bot.project.package_managers import NODE_SETTINGS, packages_of, upwards
 from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
@@ -40,7 +40,7 @@ def _outside_range(
     root: Path, tree: Tree, change: DependencyChange
 ) -> Iterator[tuple[str, str, str]]:
     top = change.packages
-    settings = ("package.json", "pnpm-workspace.yaml")
+    settings = ("package.json", *NODE_SETTINGS)
     overrides = "".join(manifest_in(tree, top.path(name)).steering for name in settings)
     for path in change.paths:
         if posixpath.basename(path) != "package.json" or packages_of(tree, path) != top:

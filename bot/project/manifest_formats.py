@@ -147,6 +147,11 @@ def _overrides(rules: dict[str, Any], parent: str = "") -> Iterator[Requirement]
             yield Requirement(name, _json(value), parent)
 
 
+def _yarnrc(text: str) -> Manifest:
+    settings = table(yaml.safe_load(text))
+    return Manifest(steering=_only(settings, "catalog catalogs packageExtensions"))
+
+
 def _cargo_toml(text: str) -> Manifest:
     data = tomllib.loads(text)
     found: frozenset[Requirement] = frozenset()
@@ -222,7 +227,8 @@ READERS: dict[str, Callable[[str], Manifest]] = {
     "environment.yml environment.yaml": _environment_yml,
     "package.json": _package_json,
     "deno.json deno.jsonc": _tables(json.loads, "imports"),
-    "uv.toml pnpm-workspace.yaml": _settings_only,
+    ".yarnrc.yml": _yarnrc,
+    "uv.toml pnpm-workspace.yaml .pnpmfile.cjs .pnpmfile.mjs": _settings_only,
     "Cargo.toml": _cargo_toml,
     "go.mod go.work": _go_mod,
     "pom.xml *.csproj": _project_xml,

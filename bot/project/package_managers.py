@@ -39,6 +39,13 @@ LOCKS: dict[str, Manager] = {
     "go.sum": "go",
     "Cargo.lock": "cargo",
 }
+NODE_SETTINGS: dict[str, Manager] = {
+    "pnpm-workspace.yaml": "pnpm",
+    ".pnpmfile.cjs": "pnpm",
+    ".pnpmfile.mjs": "pnpm",
+    ".yarnrc.yml": "yarn",
+}
+"""Files beside `package.json` that can choose versions, and the tool that reads each."""
 PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 COMPILED_BY = re.compile(r"(?m)^# +((?:pip-compile|uv pip compile)\b[\w =./,:@-]*)\r?$")
 INCLUDED = re.compile(r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
@@ -66,7 +73,7 @@ def packages_of(tree: Tree, path: str) -> Packages:
         return Packages("pip", _nearest(tree, folder, PYTHON_PROJECT, _beside_requirements(folder)))
     if name in (*PYTHON_PROJECT, "uv.toml"):
         return _python_packages(tree, folder)
-    if name in ("package.json", "pnpm-workspace.yaml"):
+    if name == "package.json" or name in NODE_SETTINGS:
         return _node_packages(tree, folder)
     if name in ("go.mod", "go.work"):
         return Packages("go", folder)
@@ -279,8 +286,10 @@ def _node_packages(tree: Tree, folder: str) -> Packages:
         return found[0]
     if any(tree.entry(posixpath.join(root, name)) for name in ("bun.lock", "bun.lockb")):
         return Packages("other", root)
-    has_pnpm = tree.entry(posixpath.join(root, "pnpm-workspace.yaml"))
-    return Packages("pnpm" if has_pnpm else "npm", root)
+    for name, manager in NODE_SETTINGS.items():
+        if tree.entry(posixpath.join(root, name)):
+            return Packages(manager, root)
+    return Packages("npm", root)
 
 
 def _cargo_root(tree: Tree, folder: str) -> str:
