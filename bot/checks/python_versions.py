@@ -84,7 +84,9 @@ def _is_pythons(tree: Tree, path: str) -> bool:
 
 
 def _specifier(text: str) -> SpecifierSet:
-    """Of a requirement in pip's, a Pipfile's or conda's spelling. Any other allows all versions."""
+    """In pip's, Poetry's, a Pipfile's or conda's spelling. Any other allows all versions."""
+    if poetrys := re.fullmatch(r'"([~^]?)(\d+(?:\.\d+)*)"', text):
+        return SpecifierSet(f"{'>=' if poetrys[1] else '=='}{poetrys[2]}")
     text = re.sub(r"^([\w.-]+)=(\d+(\.\d+)*)(=.*)?$", r"\1==\2.*", text.strip('"'))
     with suppress(ValueError):
         return Pep508(text).specifier

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.project.manifest_formats import Manifest, Requirement
@@ -104,16 +104,21 @@ def _declaring(tree: Tree) -> list[str]:
     return [path for path in tree.paths() if is_own_manifest(path) and not is_lock_file(path)]
 
 
-def _local_users(tree: Tree, path: str) -> Iterator[Packages]:
-    """Projects that depend on this manifest's folder by its path, and so lock what it asks for."""
-    target = posixpath.dirname(path)
+def _local_users(tree: Tree, path: str) -> set[Packages]:
+    """Projects that lock what this manifest asks for, since a chain of paths leads to it."""
+    users: dict[str, list[str]] = defaultdict(list)
     for other in _declaring(tree):
         folder = posixpath.dirname(other)
-        if folder != target:
-            named = _relative_paths(manifest_in(tree, other))
-            used = {posixpath.normpath(posixpath.join(folder, name)) for name in named}
-            if (target or ".") in used:
-                yield packages_of(tree, other)
+        for name in _relative_paths(manifest_in(tree, other)):
+            used = posixpath.normpath(posixpath.join(folder, name))
+            if used != (folder or "."):
+                users[used].append(other)
+    found, due = set(), [path]
+    while due:
+        reached = users.pop(posixpath.dirname(due.pop()) or ".", [])
+        found.update(packages_of(tree, other) for other in reached)
+        due += reached
+    return found
 
 
 def _relative_paths(manifest: Manifest) -> list[str]:

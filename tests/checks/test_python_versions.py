@@ -6,7 +6,8 @@ from bot.checks.python_versions import allowed_versions, installed_versions, mis
 from bot.project.dependency_changes import dependency_changes
 from bot.tree import File, MemoryTree
 
-POETRY = {"pyproject.toml": "[tool.poetry.dependencies]\npad = '*'\n"}
+POETRYS = "[tool.poetry.dependencies]\npad = '{}'\n"
+POETRY = {"pyproject.toml": POETRYS.format("*")}
 LOCK = "[[package]]\nname = 'Pad'\nversion = '{}'\n"
 OWN = LOCK + "source = {{editable = '.'}}\n"
 PIPFILE_LOCK = json.dumps({"default": {"pad": {"version": "==@"}}})
@@ -24,6 +25,9 @@ MARKED = "pad=={}; python_version < '3'\npad==1.0; python_version >= '3'\n"
         ("poetry.lock", LOCK.format("1.0"), LOCK.format("1.1"), False),
         ("poetry.lock", LOCK.format("0.9"), LOCK.format("1.0.0"), True),
         ("poetry.lock", OWN.format("1.0"), OWN.format("1.1"), True),
+        ("pyproject.toml", POETRYS.format("1.0"), POETRYS.format("1.1"), False),
+        ("pyproject.toml", POETRYS.format("^1.0"), POETRYS.format("^1.1"), False),
+        ("pyproject.toml", POETRYS.format("^0.9"), POETRYS.format("~1"), True),
         ("Pipfile", "[packages]\npad = '==1.0'", "[packages]\npad = '==2.0'", False),
         ("Pipfile.lock", PIPFILE_LOCK.replace("@", "1.0"), PIPFILE_LOCK.replace("@", "2"), False),
         ("environment.yml", "dependencies: [pad=1]", "dependencies: [pad=2.1]", False),

@@ -8,6 +8,7 @@ from tests.packages import package_json
 
 PAD = package_json(dependencies={"pad": "1"})
 PYTHON_PAD = "project.dependencies = ['pad']"
+USES = "tool.poetry.dependencies.own.path = '{}'"
 
 
 def tree(files):
@@ -39,6 +40,11 @@ def changes(files, edits):
             {"app/package.json": package_json(dependencies={"a": "file:../a"})},
             {"a/package.json": PAD},
             [("npm", "a"), ("npm", "app")],
+        ),
+        (
+            {"pyproject.toml": USES.format("a"), "a/pyproject.toml": USES.format("../b")},
+            {"b/pyproject.toml": USES.format("../a")},
+            [("poetry", ""), ("poetry", "a"), ("poetry", "b")],
         ),
         ({"package.json": PAD}, {".yarnrc.yml": "catalog: {pad: 2.0.0}"}, [("yarn", "")]),
         ({"package.json": PAD}, {".yarnrc.yml": "enableTelemetry: false"}, []),
