@@ -7,7 +7,7 @@ from bot.agent.prompts import OVERRIDES
 from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands
 from bot.edits import has_moved
-from bot.project.file_kinds import is_boilerplate
+from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
@@ -59,12 +59,20 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     if new := [change.path for change in held if not base.entry(change.path)]:
         # Half of a move would only delete the file.
         gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
-        reason = f"it would be deleted, and may have moved to {new[0]}, which is held back"
         arrived = [path for path in paths if not base.entry(path) and path not in new]
         kept, lost = ([_content(tree, path) for path in side if gone] for side in (arrived, new))
         unmoved = [path for path in sorted(gone) if not has_moved(_content(base, path), kept, lost)]
-        held += [Held(path=path, reason=reason) for path in unmoved]
+        for path in unmoved:
+            if target := next((one for one in new if _may_become(path, one)), None):
+                reason = f"it would be deleted, and may have moved to {target}, which is held back"
+                held.append(Held(path=path, reason=reason))
     return workspace.take(tree, base, [change.path for change in held]), held
+
+
+def _may_become(old: str, new: str) -> bool:
+    """A workflow can take the place of a script or of settings, but not of a page."""
+    is_workflow = new.startswith(WORKFLOWS) and suffix_of(new) in ("yml", "yaml")
+    return not (is_workflow and suffix_of(old) in ("md", "rst"))
 
 
 def _keeps_new_commands(config: Settings, base: GitTree, tree: GitTree, path: str) -> bool:

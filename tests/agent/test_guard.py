@@ -30,11 +30,13 @@ def test_a_workflow_is_offered_as_a_patch_unless_allowed():
 
 def test_a_held_file_holds_a_deletion_but_not_the_old_name_of_a_delivered_file():
     rename = "diff --git a/a.txt b/b.txt\nrename from a.txt\nrename to b.txt\n"
-    moves = f"```diff\n{rename}diff --git a/ci.yml b/ci.yml\ndeleted file mode 100644\n```\n"
+    page = "diff --git a/NEWS.md b/NEWS.md\ndeleted file mode 100644\n"
+    moves = f"```diff\n{rename}{page}diff --git a/ci.yml b/ci.yml\ndeleted file mode 100644\n```\n"
     reply = FIX + moves + create(".github/workflows/ci.yml", "on: push")
-    run, _ = play(reply, extra={"a.txt": "A note.\n", "ci.yml": "on: push\n"})
+    run, _ = play(reply, extra={"a.txt": "A note.\n", "ci.yml": "on: push\n", "NEWS.md": "Old.\n"})
 
     assert [file.path for file in run.held] == [".github/workflows/ci.yml", "ci.yml"]
+    assert b"-Old." in run.patch
 
 
 def test_a_credential_is_held_back_and_never_recorded(solve):
