@@ -113,7 +113,8 @@ def _local_users(tree: Tree, path: str) -> set[Packages]:
             used = posixpath.normpath(posixpath.join(folder, name))
             if used != (folder or "."):
                 users[used].append(other)
-    found, due = set(), [path]
+    found: set[Packages] = set()
+    due = [path]
     while due:
         reached = users.pop(posixpath.dirname(due.pop()) or ".", [])
         found.update(packages_of(tree, other) for other in reached)
