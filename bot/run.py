@@ -337,6 +337,7 @@ class Trailer(StrEnum):
     COMMENT = "Gpte-Comment"
     MISSING = "Gpte-Never-Landed"
     HELD = "Gpte-Held-Back"
+    CUT_SHORT = "Gpte-Cut-Short"
 
 
 class Marks(Frozen):

@@ -123,7 +123,7 @@ def _change(job: Job) -> None:
     if job.is_step and job.run.cut_short:
         stopped = OverBudget if chat.out_of_money else Unfinished
         raise stopped(
-            "The model stopped before it had finished this step, so the step stays open.",
+            "The model was stopped and may not have finished this step, so the step stays open.",
             "Go on with the plan, or tick the step if it is done.",
         )
 
@@ -218,6 +218,7 @@ def _finish(job: Job) -> None:
         if not run.cancelled:
             compare_again(job, job.tools.workspace.tree(run.tree))
     if draft.words.unfinished:
+        run.cut_short = True
         job.note(draft.words.unfinished)
     if draft.syntax_errors and not draft.broken:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")

@@ -134,10 +134,11 @@ def _recall_gaps(whole: Run, commit: Commit, tip: str, tools: Tools) -> None:
     """Tests that pass later do not supply what an earlier commit lacked."""
     missing, held = (paths_in(commit.trailer(key)) for key in (Trailer.MISSING, Trailer.HELD))
     outcome = "partial" if missing or held else commit.trailer(Trailer.OUTCOME)
-    if outcome not in UNFINISHED:
+    stopped = "may be unfinished" if commit.trailer(Trailer.CUT_SHORT) else ""
+    if not (gap := UNFINISHED.get(outcome or "", stopped)):
         return
     short, workspace = commit.id[:12], tools.workspace
-    note = f"Commit {short} {UNFINISHED[outcome]}. Check that later commits supply what it lacked."
+    note = f"Commit {short} {gap}. Check that later commits supply what it lacked."
     whole.notes = [*whole.notes, note]
     passed_over = {one.path for one in whole.missing} | {one.path for one in whole.held}
     passed_over |= set(workspace.changed(workspace.tree(commit.id), workspace.tree(tip)))

@@ -21,6 +21,8 @@ def commit_message(run: Run) -> str:
     for key, gaps in ((Trailer.MISSING, run.missing), (Trailer.HELD, run.held)):
         if paths := list(dict.fromkeys(gap.path or "?" for gap in gaps)):
             fields[key] = plain(", ".join(paths[:MAX_PATHS]))
+    if run.cut_short:
+        fields[Trailer.CUT_SHORT] = "true"
     if person := run.task.requester:
         who, address = (re.sub(r"[<>]", "", text) for text in (person.name, person.email))
         fields["Co-authored-by"] = f"{plain(who)} <{address}>"

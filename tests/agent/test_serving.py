@@ -26,7 +26,7 @@ def costing(text, dollars):
 def test_a_repair_that_ends_the_work_lifts_the_note_that_it_is_unfinished(repair, noted):
     run, _ = play(WRONG_FIX + run_block("count 1"), "", "", repair, shell=True)
 
-    assert any("may be unfinished" in note for note in run.notes) == noted
+    assert any("may be unfinished" in note for note in run.notes) == noted == run.cut_short
 
 
 @pytest.mark.parametrize(

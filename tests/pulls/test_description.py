@@ -143,10 +143,17 @@ def test_what_a_failing_commit_lacked_is_told_until_a_later_one_touches_the_file
     assert "was partial" in body and "`cart.py`" not in body
 
 
-@pytest.mark.parametrize("outcome", ["over-budget", "error"])
-def test_passing_tests_do_not_hide_that_a_commit_was_unfinished(world, outcome):
-    body = described_after(world, Run(task=Task(prompt="Go"), outcome=outcome), {"A": "1\n"})
-    assert "Check that later commits supply what it lacked." in body
+@pytest.mark.parametrize(
+    ("ending", "told"),
+    [
+        ({"outcome": "over-budget"}, "was over budget"),
+        ({"outcome": "error"}, "was cut short"),
+        ({"outcome": "passed", "cut_short": True}, "may be unfinished"),
+    ],
+)
+def test_passing_tests_do_not_hide_that_a_commit_was_unfinished(world, ending, told):
+    body = described_after(world, Run(task=Task(prompt="Go"), **ending), {"A": "1\n"})
+    assert f"{told}. Check that later commits supply what it lacked." in body
 
 
 @pytest.mark.parametrize(("words", "left"), [("Adds notes.", False), ("Adds my notes.", True)])
