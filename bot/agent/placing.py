@@ -13,6 +13,7 @@ from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response
 from bot.run import Shown, Verdict
 from bot.text.masked_tree import MaskedTree
+from bot.text.outbound import code
 from bot.text.secrets import MASK, Redactor
 from bot.tree import Changes
 
@@ -75,6 +76,8 @@ def take_written(
     lines = [f"Kept: {some(kept) or 'nothing'}", refusals(applied.verdicts)]
     if ignored:
         lines.append(f"Not kept, as git ignores them: {some(ignored)}")
+    if tracked := [code(path) for path in ignored if draft.tree.entry(path)]:
+        job.note(f"What a script wrote to {some(tracked)} is left out: tracked, but git-ignored.")
     return _after(job, draft, applied), "\n".join(filter(None, lines))
 
 

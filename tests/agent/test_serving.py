@@ -222,6 +222,14 @@ def test_run_keep_names_what_it_deleted_and_what_git_ignores():
     assert told in model.heard(1)
 
 
+def test_a_dropped_write_is_told_to_the_user_only_if_the_file_is_tracked():
+    script = run_block("write build/cart.js new\nwrite build/cart.map new", "keep")
+    run, _ = play(FIX + script, DONE, shell=True, extra={"build/cart.js": "old\n"})
+
+    note = "What a script wrote to `build/cart.js` is left out: tracked, but git-ignored."
+    assert (run.outcome, run.notes) == ("passed", [note])
+
+
 def test_a_refused_hunk_is_named_beside_the_output_that_lacks_it():
     _, model = play(FIX + run_block("cat cart.py"), DONE, shell=True, files={"protect": "cart.py"})
 
