@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from bot.edits.document import Document, Splice
-from bot.edits.headings import title
-from bot.edits.hunks import AlreadyApplied, Duplicate, Harmless, Hunk, NoChange, Rejected
+from bot.edits.headings import anchor, title
+from bot.edits.hunks import AlreadyApplied, Doubtful, Duplicate, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
-from bot.edits.placement import Placement, place, placement_at
+from bot.edits.placement import Placement, only_quotes, place, placement_at
 
 OVERLAP = "It overlaps another hunk that changes the same place. Send them as one."
 KEPT_LATER = "It removes a line that a later hunk keeps. Send them as one."
@@ -18,6 +18,10 @@ TOO_EARLY = "It may be meant for lines that an earlier hunk adds, and that one d
 DONE_ELSEWHERE = (
     "Other hunks of this file are already applied, and this one's result stands there too. "
     "If a second place is to change, send this hunk without those."
+)
+UNMARKED = (
+    "It changes nothing, but its lines are not as in the file. If it is meant as an edit, show "
+    "the old lines as they are now, and mark what is removed and added."
 )
 MAX_ROUNDS = 12
 
@@ -27,6 +31,7 @@ Landing = int | Rejected
 
 def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Landing]]:
     """All hunks are sought in the file as it was. Those not found are then sought in the result."""
+    original = document
     results: dict[int, Landing] = {
         n: Rejected(DONE_ELSEWHERE) for n in _sent_twice(document, hunks)
     }
@@ -68,10 +73,23 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
         if not waiting or (forgiving and not owners):
             break
         forgiving = not owners or rounds_left <= 2
+    idle = [n for n, result in results.items() if isinstance(result, NoChange)]
+    for n in idle:
+        quotes = any(only_quotes(version, hunks[n]) for version in (original, document))
+        if not quotes and not _heads_next(hunks, n):
+            results[n] = Doubtful(UNMARKED)
     for n, result in results.items():
         if isinstance(result, Rejected) and not isinstance(result, Harmless):
             result.closest = result.closest or closest(document, hunks[n])
     return document, [results[n] for n in range(len(hunks))]
+
+
+def _heads_next(hunks: Sequence[Hunk], n: int) -> bool:
+    """Whether the hunk only names the block that the next one lies in."""
+    named = anchor(hunks[n])
+    return len(named) > len(hunks[n].headings) and any(
+        later.headings[: len(named)] == named for later in hunks[n + 1 : n + 2]
+    )
 
 
 def _sent_twice(document: Document, hunks: Sequence[Hunk]) -> list[int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bot.edits.document import Document, Splice, indent_of, opening
 from bot.edits.hunks import Hunk, HunkLine, Rejected
 from bot.edits.matching import Match, NotFound, is_tidy
+from bot.edits.nesting import depth
 
 PlacedLine = tuple[HunkLine, int]
 """A line of the hunk and its place in the file. An added line goes before the line at its place."""
@@ -112,7 +113,7 @@ def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Seq
     texts = iter(added)
     lines = [(line, next(texts) if line.op == "+" else document.lines[row]) for line, row in steps]
     filled = [(line, real) for line, real in lines if line.text.strip()]
-    depths = [(line.op, _depth(line.text), _depth(real)) for line, real in filled]
+    depths = [(line.op, depth(line.text), depth(real)) for line, real in filled]
     for (op_above, shown_above, real_above), (op, shown, real) in pairwise(depths):
         # One column is only a lost or doubled marker.
         if op_above == " " or op != " " or abs(shown - real) <= 1:
@@ -122,10 +123,6 @@ def _renests_context(document: Document, steps: Sequence[PlacedLine], added: Seq
         if wraps or not alike:
             return True
     return False
-
-
-def _depth(text: str) -> int:
-    return len(indent_of(text).expandtabs(4))
 
 
 def _exact_steps(hunk: Hunk, match: Match) -> list[PlacedLine]:

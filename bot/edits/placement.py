@@ -16,9 +16,11 @@ from bot.edits.matching import (
     is_tidy,
     locate,
     loose_matches,
+    matches,
     stated,
     twin_elsewhere,
 )
+from bot.edits.nesting import check_edges, nests_alike
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
 from bot.edits.slips import approximate, without_invented_comments
@@ -67,8 +69,26 @@ def place(document: Document, hunk: Hunk, *, believed: bool, forgiving: bool) ->
 def placement_at(document: Document, hunk: Hunk, match: Match) -> Placement:
     at_end = match.end == len(document.lines)
     splices = splices_for(document, hunk, match)
+    if hunk.old and not document.is_blob(hunk.blob):
+        check_edges(document, match, splices)
     final_newline = hunk.final_newline if at_end else None
     return Placement(tuple(splices), final_newline, range(match.start, match.end))
+
+
+def only_quotes(document: Document, hunk: Hunk) -> bool:
+    """Whether a hunk that marks no change shows lines just as the file has them."""
+    everywhere = range(len(document.lines))
+    parts = _parts(_as_quoted(document, hunk) if document.legacy else hunk)
+    return all(
+        any(nests_alike(document, part, m) for m in matches(document, part.new, everywhere))
+        for part in parts
+        if document.keys_of(part.new)
+    )
+
+
+def _parts(hunk: Hunk) -> list[Hunk]:
+    groups = groupby(hunk.lines, lambda line: line.op == " " and is_elision(line.text, hunk.path))
+    return [Hunk(hunk.path, tuple(lines)) for skips, lines in groups if not skips]
 
 
 def _as_quoted(document: Document, hunk: Hunk) -> Hunk:
@@ -153,7 +173,8 @@ def _done_here(document: Document, hunk: Hunk, match: Match) -> bool:
         wide = range(max(0, match.start - 2 * size), match.end + 2 * size)
         first, last = _filled_ends(document, match)
         found = loose_matches(document, hunk.new, wide)
-        covering = covering or any(m.start <= first and last < m.end for m in found)
+        holding = (m for m in found if m.start <= first and last < m.end)
+        covering = covering or any(nests_alike(document, hunk, m) for m in holding)
     grows = size > len(hunk.old) if match.exact else size >= len(hunk.old)
     return covering and grows and not _repeats(document, hunk, match)
 
@@ -180,6 +201,8 @@ def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
     """Whether the file holds the hunk's result, and not by chance."""
     found = candidates(document, hunk, hunk.new, within)
     if len(found) != 1 or not document.keys_of(hunk.new):
+        return False
+    if not nests_alike(document, hunk, found[0]):
         return False
     if twin_elsewhere(document, hunk, found[0]):
         return False  # The hunk may be for that one, and misquote it.
@@ -231,11 +254,9 @@ def _still_beside(document: Document, context: Match, removed: list[str], *, abo
 
 def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
     """A hunk that skips lines with `...` is several in order, which land together or not at all."""
-    groups = groupby(hunk.lines, lambda line: line.op == " " and is_elision(line.text, hunk.path))
-    parts = [Hunk(hunk.path, tuple(lines)) for skips, lines in groups if not skips]
     splices: list[Splice] = []
     start, headings, already, cut = 0, hunk.headings, False, False
-    for part in parts:
+    for part in _parts(hunk):
         if not document.keys_of(part.old) and part.old == part.new:
             continue
         part = replace(part, headings=headings)
