@@ -43,6 +43,13 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
     awaited = _about_new_code(document, hunks)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         placed, failed = _place_each(document, waiting, believed=believed, forgiving=forgiving)
+        if forgiving and document is not original:
+            # The place that a hunk means may have changed since, and left only its look-alike.
+            late = {n: waiting[n] for n in placed}
+            for n, why in _place_each(original, late, believed=False, forgiving=True)[1].items():
+                if isinstance(why, Ambiguous):
+                    failed[n] = why
+                    del placed[n]
         for n in awaited.keys() & placed.keys():
             if not isinstance(results.get(awaited[n]), int | Harmless):
                 failed[n] = NotFound(TOO_EARLY)

@@ -75,3 +75,13 @@ def test_the_line_that_opens_the_changed_block_has_no_slips(opener):
         diff(f"{shown}+    close(now)\n"), {"cart.py": f"{opener.format('user')}\n{body}"}
     )
     assert outcome.statuses == ["rejected"]
+
+
+def test_a_hunk_with_a_slip_is_not_left_to_the_look_alike_by_an_earlier_hunk():
+    body = "    rows = fetch(query)\n    # Sort the rows.\n    rows.sort()\n    return rows\n"
+    text = f"def users():\n{body}\n\ndef teams():\n{body}"
+    first = " def users():\n-    rows = fetch(query)\n+    rows = list(CACHE.values())\n"
+    second = "     rows = fetch(query)\n     # Sort rows.\n-    rows.sort()\n+    rows.reverse()\n"
+    outcome = run(diff(first, second), {"cart.py": text})
+    assert outcome.statuses == ["placed", "rejected"]
+    assert outcome.files == {"cart.py": text.replace("fetch(query)", "list(CACHE.values())", 1)}
