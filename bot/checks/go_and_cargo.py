@@ -63,7 +63,7 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSessio
         elif is_unreachable(line):
             unreachable.add(speaker)
     # A test fails when one of its subtests does, and that failure is not one more.
-    parents = {name.rpartition("/")[0] for name, status in results if status == "failed"}
+    parents = _failed_parents(lines)
     cases = [
         Case(
             f"{package}.{name}",
@@ -83,6 +83,31 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSessio
     panicked = failed and any(line.startswith("panic: ") for line in lines)
     ended = not panicked and started <= {name for name, _ in results}
     return RunnerSession("go", "output", tuple(cases), ended=ended)
+
+
+def _failed_parents(lines: list[str]) -> set[str]:
+    """The names alone do not tell: the subtests `users` and `users/1` may stand side by side."""
+    parents = set()
+    last_at_depth: dict[int, str] = {}
+    failed_during: dict[str, list[str]] = {}
+    for line in lines:
+        if (found := _GO_SPEAKER.search(line)) and found[1] == "RUN":
+            failed_during[found[2]] = []
+        elif found := _GO_RESULT.search(line):
+            name, inner = found[2], failed_during.pop(found[2], [])
+            if found[1] != "FAIL":
+                continue
+            depth = (len(line) - len(line.lstrip(" "))) // 4 if "/" in name else 0
+            last_at_depth[depth] = name
+            if depth:
+                parents.add(last_at_depth.get(depth - 1, ""))
+                continue
+            # From Go 1.20, `-json` indents nothing, and gives each result as its test ends.
+            if any(other.startswith(f"{name}/") for other in inner):
+                parents.add(name)
+            for failures in failed_during.values():
+                failures.append(name)
+    return parents
 
 
 def read_cargo(output: str) -> list[RunnerSession]:

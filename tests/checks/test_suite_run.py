@@ -54,6 +54,26 @@ def test_counts_and_names_are_read_from_real_output(runner, counts, names):
 
 
 @pytest.mark.parametrize(
+    ("events", "failures"),
+    [
+        ("+T +T/a +T/a/1 -T >-T/a >-T/a/1", {"T/a", "T/a/1"}),
+        ("+T +T/a +T/a/1 -T >-T/a >>-T/a/1", {"T/a/1"}),
+        ("+T +T/a +T/a/1 +T/a/1/x -T >-T/a >-T/a/1 >>-T/a/1/x", {"T/a", "T/a/1/x"}),
+        ("+T +T/a -T/a +T/a/1 -T/a/1 -T", {"T/a", "T/a/1"}),
+        ("+T +T/a/1 -T/a/1 +T/a -T/a -T", {"T/a", "T/a/1"}),
+        ("+T +T/a +T/a/1 -T/a/1 -T/a -T", {"T/a/1"}),
+    ],
+)
+def test_a_slash_in_a_go_subtests_name_does_not_make_its_sibling_its_parent(events, failures):
+    """`+` starts a test, `-` fails it, and `>` indents, as `-json` no longer does."""
+    output = ""
+    for event in events.split():
+        line = event.replace("-", "--- FAIL: ").replace("+", "=== RUN   ").replace(">", "    ")
+        output += f"{line} (0.00s)\n" if "FAIL" in line else f"{line}\n"
+    assert set(read(f"{output}FAIL\tm\t0.1s\n").check.failures) == {f"m.{n}" for n in failures}
+
+
+@pytest.mark.parametrize(
     ("runner", "excused", "gone", "kept"),
     [
         ("jest", "totals", "a.test.js:2:49", "a.test.js:1:71"),
