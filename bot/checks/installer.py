@@ -24,10 +24,13 @@ from bot.project.package_managers import (
     Packages,
     install_command,
     installed_probe,
+    is_member,
     lock_files,
+    node_members,
     packages_of,
     tool_command,
     tool_probe,
+    upwards,
     uv_flags,
 )
 from bot.tree import Tree
@@ -319,13 +322,25 @@ def _clearing(tree: Tree, change: DependencyChange) -> list[str]:
     if manager != "go" and not lock_files(tree, change.packages):
         # An earlier install's own lock holds the old version, which a wider range still allows.
         stale += [name for name, owner in LOCKS.items() if owner == manager]
-        stale += ["node_modules/.pnpm/lock.yaml"] if manager == "pnpm" else []
+        stale += _pnpm_records(tree, change.packages) if manager == "pnpm" else []
         commands += ["npm update --no-save --no-audit --no-fund"] if manager == "npm" else []
     for patch in filter(None, map(PATCH.fullmatch, change.paths)):
         # patch-package cannot take an old patch back. Its files are named `@scope+name+1.0.0`.
         if found := re.match(r"(@[\w.-]+\+)?\w[\w.-]*(?=\+)", patch[2]):
             stale += [f"node_modules/{found[0].replace('+', '/')}", "node_modules/.yarn-integrity"]
     return [shlex.join(["rm", "-rf", *stale]), *commands] if stale else commands
+
+
+def _pnpm_records(tree: Tree, packages: Packages) -> list[str]:
+    """pnpm's uncommitted notes of what it chose, which a workspace can keep in each member."""
+    top, records = packages.folder, ["node_modules/.pnpm/lock.yaml"]
+    patterns = node_members(tree, top)
+    for folder, name in map(posixpath.split, tree.paths()):
+        is_ours = name == "package.json" and is_member(folder, top, patterns)
+        if is_ours and top in upwards(folder) and not lock_files(tree, Packages("pnpm", folder)):
+            inner = posixpath.relpath(folder or ".", top or ".")
+            records += [f"{inner}/pnpm-lock.yaml", f"{inner}/node_modules/.pnpm/lock.yaml"]
+    return records
 
 
 def _declared(tree: Tree, packages: Packages) -> list[Requirement]:

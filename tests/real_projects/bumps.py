@@ -60,6 +60,19 @@ def test_a_wider_range_without_a_committed_lock(changed, tool):
     assert changed(tool, wants("^6"), wants("^6 || ^7"), ignored="*lock*").blamed == ("test",)
 
 
+def test_a_wider_range_where_each_pnpm_member_has_an_uncommitted_lock(changed):
+    def member(version):
+        return {"a/package.json": package_json(name="a", dependencies={"is-number": version})}
+
+    old = {
+        "package.json": "{}",
+        "pnpm-workspace.yaml": "packages: [a]\nsharedWorkspaceLockfile: false",
+    }
+    is_old = IS_OLD.replace("is-number", "./a/node_modules/is-number")
+    evidence = changed("pnpm", old | member("^6"), member("^6 || ^7"), is_old, "*lock*")
+    assert evidence.blamed == ("test",)
+
+
 def test_an_override_in_an_npm_workspace(changed):
     member = {"a/package.json": package_json(name="a", dependencies={"is-odd": "3.0.1"})}
     old = {"package.json": package_json(workspaces=["a"])}
