@@ -19,6 +19,7 @@ from bot.sandbox import toolchains
 from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.package_caches import (
+    POETRY_ENVIRONMENTS,
     PackageCache,
     caches,
     copy_settings,
@@ -26,7 +27,7 @@ from bot.sandbox.package_caches import (
     virtual_environment,
 )
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.python_installs import installations, shadowed_sources
+from bot.sandbox.python_installs import environments_near, installations, shadowed_sources
 from bot.sandbox.relay import Relay
 from bot.sandbox.toolchains import within
 
@@ -89,7 +90,7 @@ class Bubblewrap(StatefulSandbox):
         ]
         called = set(toolchains.interpreters_in(command.text, self._env, self._checkout))
         tools = sorted(called.union(self._tools))
-        variables = self._variables(directory, state, tools, stand_ins, network)
+        variables = self._variables(command, state, tools, stand_ins)
         mounts += self._read_only(tools, mounts, stand_ins)
         secrets = [
             path.resolve() for cache in used for path in cache.secrets() if not path.is_symlink()
@@ -158,18 +159,18 @@ class Bubblewrap(StatefulSandbox):
         return relay.with_refusals(result)
 
     def _variables(
-        self,
-        directory: Path,
-        state: FolderState,
-        tools: list[Path],
-        stand_ins: list[Mount],
-        network: bool,
+        self, command: ShellCommand, state: FolderState, tools: list[Path], stand_ins: list[Mount]
     ) -> dict[str, str]:
+        directory, network = command.directory, command.network
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
         variables["UV_LINK_MODE"] = "copy"  # Or uv would install the mirror's links themselves.
         prefixes = [*tools, Path("/usr/local"), home_of(self._env) / ".local"]
         prefixes += [state.home / ".local", *(m.source for m in stand_ins if m.writable)]
-        prefixes += [config.parent for config in directory.glob("*/pyvenv.cfg")]
+        prefixes += environments_near(directory, command.text)
+        poetrys = home_of(self._env) / POETRY_ENVIRONMENTS
+        mirrors = [mount.source for mount in stand_ins if mount.target == poetrys]
+        for folder in [poetrys, *mirrors] if mirrors else [state.home / POETRY_ENVIRONMENTS]:
+            prefixes += folder.glob("*")
         if sources := shadowed_sources(prefixes, self._checkout):
             parts = [*map(str, dict.fromkeys(sources)), variables.get("PYTHONPATH")]
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, parts))

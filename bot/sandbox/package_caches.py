@@ -22,6 +22,7 @@ SMALL = 4096
 """Files up to this size are copied, because tools rewrite their locks and indexes in place."""
 MAX_UNPACKED_FILES = 40_000
 """Past this many, older packages are left out of a mirror, and are fetched again if wanted."""
+POETRY_ENVIRONMENTS = ".cache/pypoetry/virtualenvs"
 SETTINGS = {
     "/etc/pip.conf": ".pip/pip.conf",
     "~/.pip/pip.conf": ".pip/pip.conf",
@@ -74,9 +75,7 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
         PackageCache(home / ".local/bin", r".+"),
         PackageCache(shims, r".+"),  # pyenv's `pip` rewrites these.
         PackageCache(home / ".local/lib", user_packages),
-        PackageCache(
-            home / ".cache/pypoetry/virtualenvs", r".+/site-packages/.+", ("poetry.lock",)
-        ),
+        PackageCache(home / POETRY_ENVIRONMENTS, r".+/site-packages/.+", ("poetry.lock",)),
         PackageCache(uv, uv_packages, ("uv.lock",), unpacked=r"archive-v\d+/.+"),
         PackageCache(home / ".yarn/berry/cache", r"", ("yarn.lock",)),
         PackageCache(home / ".nuget/packages", r".+/.+", ("*.sln", "*.slnx", "*.csproj")),

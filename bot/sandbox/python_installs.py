@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,15 @@ class LocalInstall:
     @property
     def source(self) -> Path:
         return self.project / "src" if any(self.project.glob("src/**/*.py")) else self.project
+
+
+def environments_near(root: Path, command: str) -> list[Path]:
+    """The virtual environments at the root, and in any folder that the command names or enters."""
+    named = (Path(os.path.normpath(word)) for word in set(re.findall(r"[\w./-]+", command)))
+    inside = [path for path in named if not path.is_absolute() and ".." not in path.parts]
+    folders = {root, *(root / up for path in inside for up in (path, *path.parents))}
+    present = sorted(filter(os.path.isdir, folders))
+    return [config.parent for folder in present for config in folder.glob("*/pyvenv.cfg")]
 
 
 def installations(prefixes: Iterable[Path], checkout: Path) -> Iterator[LocalInstall]:

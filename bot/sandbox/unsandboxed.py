@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.sandbox.base import FolderState, Result, ShellCommand, StatefulSandbox
 from bot.sandbox.environment import for_host_tools, home_of
 from bot.sandbox.process import shell, supervise
-from bot.sandbox.python_installs import editable_sources, shadowed_sources
+from bot.sandbox.python_installs import editable_sources, environments_near, shadowed_sources
 from bot.sandbox.toolchains import toolchains
 
 MARK = "GPTE_COMMAND"
@@ -23,7 +23,7 @@ class Unsandboxed(StatefulSandbox):
         variables = for_host_tools(self._env, self._config.env, directory, network=network)
         # The copy cannot stand at the checkout's path, so Python is pointed to it.
         prefixes = [*toolchains(self._env, self._checkout), home_of(self._env) / ".local"]
-        prefixes += [config.parent for config in self._checkout.glob("*/pyvenv.cfg")]
+        prefixes += environments_near(self._checkout, command.text)
         prefixes.append(Path("/usr/local"))
         sources = editable_sources(prefixes, self._checkout)
         sources += shadowed_sources(prefixes, self._checkout)

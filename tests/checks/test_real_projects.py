@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from bot.checks import feedback
+from bot.config import Settings
+from bot.sandbox import choose_sandbox
 from tests.checks.projects import BUGGY, FIXED, checking, host_env
 from tests.programs import need
 
@@ -59,6 +61,19 @@ def test_an_installed_python_project_is_tested_on_the_changed_code(repo, kind, p
     assert (evidence.verdict, evidence.before.passed, evidence.after.passed) == ("passed", 2, 3)
     assert evidence.proving == ("tests/test_cart.py::test_total",)
     assert evidence.flags == ()
+
+
+@pytest.mark.parametrize("place", ["repo/apps/api/.venv", "home/.cache/pypoetry/virtualenvs/api"])
+def test_a_path_dependency_that_was_installed_as_a_copy_is_read_from_its_source(repo, place):
+    need("bwrap")
+    repo.write({"lib/cart.py": FIXED, "poetry.lock": "", "apps/api/main.py": ""})
+    venv = repo.path.parent / place
+    install(repo.path / "lib", venv, editable=False)
+    env = host_env(HOME=str(repo.path.parent / "home"))
+    sandbox = choose_sandbox(Settings().sandbox, repo.path, env)
+    command = "cd ./apps/api && echo $PYTHONPATH"
+    result = sandbox.run(command, repo.path, timeout=30, network=False)
+    assert result.output.strip().split(":")[0] == str(repo.path / "lib")
 
 
 @pytest.mark.parametrize("reporter", ["tap", "spec"])
