@@ -13,6 +13,8 @@ from bot.checks.suite_run import SuiteRun
 from bot.report.layout import count
 
 Pairs = list[tuple[Case, Case]]
+_GO_ROW = re.compile(r"(?:/.*#|/)\d+")
+"""A subtest that is named by its place, by Go or by its loop."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,11 @@ class Account:
 
 def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Account:
     earlier = before.cases if before else ()
-    shifted, cut = _failing_rows(earlier, after.cases, diff)
+    later = _without(after.cases, _returned_parents(earlier, after.cases))
+    shifted, cut = _failing_rows(earlier, later, diff)
     pairs, gone, fresh = _pair(
         _without(earlier, [*cut, *(old for old, _ in shifted)]),
-        _without(after.cases, [new for _, new in shifted]),
+        _without(later, [new for _, new in shifted]),
         lambda case: case.key,
     )
     gone = [case for case in gone if case.status != "skipped"]
@@ -131,6 +134,8 @@ def _failing_rows(
             return None
         if diff.is_numbered(case):
             return case.function
+        if _GO_ROW.fullmatch(case.variant):
+            return case.key  # Many rows may fail in the same words, so the number must fit too.
         name = case.file, case.name
         has_shifted = 0 < names_before[name] != names_after[name] > 0
         return name if has_shifted and case.status == "failed" and not case.part else None
@@ -143,6 +148,17 @@ def _failing_rows(
 def _without(cases: Sequence[Case], others: Sequence[Case]) -> list[Case]:
     keys = {case.key for case in others}
     return [case for case in cases if case.key not in keys]
+
+
+def _returned_parents(old: Sequence[Case], new: Sequence[Case]) -> list[Case]:
+    """A Go test is not listed while its subtest fails. Once back, it stands in for no other."""
+    above = {
+        (case.function, case.name[: slash.start()])
+        for case in old
+        if case.fails
+        for slash in re.finditer("/", case.name)
+    }
+    return [c for c in _without(new, old) if not c.fails and (c.function, c.name) in above]
 
 
 def _family(case: Case, diff: DiffOfTests) -> Hashable:

@@ -12,6 +12,7 @@ from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
 _GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t(\S+)(?:[\t ](.*))?")
 _GO_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _GO_SPEAKER = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
+_GO_LOG = re.compile(r" +\S+\.go:\d+: (.*\S)")
 _GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
@@ -53,6 +54,7 @@ def _without_json(output: str) -> Iterator[str]:
 def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSession:
     results: list[tuple[str, Status]] = []
     started, unreachable, speaker = set(), set(), ""
+    logged: dict[str, str] = {}
     for line in lines:
         if found := _GO_SPEAKER.search(line):
             speaker = found[2]
@@ -62,6 +64,8 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSessio
             results.append((speaker, _GO_STATUSES[found[1]]))
         elif is_unreachable(line):
             unreachable.add(speaker)
+        elif found := _GO_LOG.match(line):
+            logged[speaker] = re.sub(r"0x\w+", "", found[1])
     # A test fails when one of its subtests does, and that failure is not one more.
     parents = _failed_parents(lines)
     cases = [
@@ -72,6 +76,7 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSessio
             (name.partition("/")[0],),
             part=not started,
             unreachable=name in unreachable,
+            error=logged.get(name, "failed") if status == "failed" else "",
         )
         for name, status in results
         if name not in parents

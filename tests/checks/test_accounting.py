@@ -6,7 +6,7 @@ from bot.checks.accounting import account, surely_removed
 from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
-from bot.checks.go_and_cargo import read_cargo
+from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.checks.measurement import read_result
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
@@ -489,3 +489,42 @@ def test_an_old_failure_does_not_pass_to_a_namesake(old, new, broken, still_fail
     found = account(crates(old), crates(new), diff({}))
     seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
     assert seen == [broken, still_failing, mended]
+
+
+def go_rows(letters):
+    """Each letter is a subtest with no name, which fails in a capital one."""
+    output = ""
+    for number, row in enumerate(letters):
+        output += (
+            f"=== RUN   TestD/#0{number}\n    m_test.go:{len(letters)}: {row}\n"
+            f"    --- {'FAIL' if row.isupper() else 'PASS'}: TestD/#0{number} (0.00s)\n"
+        )
+    if letters.islower():
+        output += "=== RUN   TestD\n--- PASS: TestD (0.00s)\n"
+    return run(*read_go(f"{output}ok  \tm\t0.1s\n")[0].cases)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "broken", "still_failing", "mended"),
+    [
+        ("aBc", "aC", 1, 0, 0),
+        ("aBc", "ac", 0, 0, 0),
+        ("aBc", "aB", 0, 1, 0),
+        ("aB", "aBc", 0, 1, 0),
+        ("aB", "abc", 0, 0, 1),
+    ],
+)
+def test_an_old_failure_does_not_pass_to_the_next_go_row(old, new, broken, still_failing, mended):
+    found = account(go_rows(old), go_rows(new), diff({}))
+    seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
+    assert seen == [broken, still_failing, mended]
+
+
+@pytest.mark.parametrize(("rows", "lost"), [("ab", []), ("a", ["m.TestD/b"])])
+def test_the_parent_of_a_mended_go_subtest_makes_up_for_no_lost_one(rows, lost):
+    def go(name, status="passed"):
+        return Case(f"m.TestD{name}", status, "m", ("TestD",))
+
+    after = run(go(""), *(go(f"/{row}") for row in rows))
+    found = account(run(go("/a", "failed"), go("/b")), after, diff({}))
+    assert [case.name for case in found.lost] == lost
