@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from bot.project.command_words import MAKEFILES
 from bot.project.dependency_changes import is_own_manifest
+from bot.project.install_hooks import after_hooks
 from bot.project.manifest_formats import EXTRA, GROUP, table
 from bot.project.manifests import manifest_in, parse, text_of
 from bot.project.package_managers import (
@@ -105,12 +106,13 @@ def detect_parts(tree: Tree) -> list[Project]:
 def detected_commands(tree: Tree) -> dict[str, Any]:
     """Config keys for a project that names no test: the root's command, or else its parts'."""
     root = _first(tree, RECOGNISERS)
-    tested = [root] if root and root.test else [part for part in detect_parts(tree) if part.test]
-    if not tested:
+    parts = [root] if root and root.test else detect_parts(tree)
+    tests = {p.folder: after_hooks(tree, p.folder, p.test) for p in parts if p.test}
+    if not tests:
         return {}
-    if not tested[0].folder:
-        return {"test": tested[0].test}
-    return {"suites": {suite_name(p.folder): {"path": p.folder, "test": p.test} for p in tested}}
+    if "" in tests:
+        return {"test": tests[""]}
+    return {"suites": {suite_name(path): {"path": path, "test": tests[path]} for path in tests}}
 
 
 def suite_name(folder: str) -> str:

@@ -10,6 +10,7 @@ from bot.project.ci_commands import formatter_for, program_words
 from bot.project.ci_workflow import Ci, read_ci
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.detection import Project, detect_parts, suite_name
+from bot.project.install_hooks import after_hooks, hooks_for
 from bot.project.manifest_formats import table
 from bot.project.manifests import parse, text_of
 from bot.tree import Tree
@@ -48,12 +49,15 @@ def plan_init(tree: Tree) -> InitPlan:
     folders = sorted({*by_folder, *(command.folder for command in ci.commands)})
     hidden = {name: v for name, v in ci.variables.items() if NAMED_LIKE_A_SECRET.search(name)}
     variables = {name: value for name, value in ci.variables.items() if name not in hidden}
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in hidden.items()]
     config: dict[str, Any] = {}
     detected = {
         part.folder: part.test for part in parts if part.test and _is_missed(tree, ci, part)
     }
     for folder in folders:
-        commands = _commands(ci, folder, by_folder.get(folder), detected.get(folder), hidden)
+        commands = _commands(ci, folder, by_folder.get(folder), detected.get(folder))
+        commands |= _with_hooks(tree, ci, folder, commands)
+        commands = {key: " && ".join([*exports, text]) for key, text in commands.items()}
         if not folder:
             config |= commands
         elif "test" in commands:
@@ -81,9 +85,7 @@ def _is_missed(tree: Tree, ci: Ci, part: Project) -> bool:
     return words.isdisjoint({*part.folder.split("/"), "make", "-r", "--workspaces"})
 
 
-def _commands(
-    ci: Ci, folder: str, part: Project | None, detected: str | None, hidden: dict[str, str]
-) -> dict[str, str]:
+def _commands(ci: Ci, folder: str, part: Project | None, detected: str | None) -> dict[str, str]:
     lint = ci.texts("lint", folder)
     test = ci.texts("test", folder) + ([detected] if detected else [])
     found = {
@@ -92,10 +94,22 @@ def _commands(
         "lint": lint,
         "test": test,
     }
-    exports = [f"export {name}={shlex.quote(value)}" for name, value in hidden.items()]
-    return {
-        key: " && ".join([*exports, *map(_offline, texts)]) for key, texts in found.items() if texts
-    }
+    return {key: " && ".join(map(_offline, texts)) for key, texts in found.items() if texts}
+
+
+def _with_hooks(tree: Tree, ci: Ci, folder: str, commands: dict[str, str]) -> dict[str, str]:
+    """The checks, after what CI's install builds. Its other scripts are noted as left."""
+    if any("--ignore-scripts" in text for text in ci.texts("install", folder)):
+        return {}
+    checks = {key: commands[key] for key in ("lint", "test") if key in commands}
+    for hook in hooks_for(tree, folder, " ".join(checks.values())):
+        left = (
+            f"{hook.manifest}: `{hook.text[:80]}`, which an install runs "
+            "(if it builds something from your source, put it in `test`)."
+        )
+        if not hook.repeat and left not in ci.left:
+            ci.left.append(left)
+    return {key: after_hooks(tree, folder, text) for key, text in checks.items()}
 
 
 def _offline(command: str) -> str:
