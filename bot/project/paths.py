@@ -23,7 +23,7 @@ _TEST_NAME = re.compile(
 _SECRET = re.compile(
     r"""
     (^|/)(
-        \.env([-_.][^/]*)? | [^/]+\.env | \.envrc | \.dev\.vars | \.secrets?
+        \.env([-_.][^/]*)? | [^/]+\.env | \.envrc(\.[^/]+)? | \.dev\.vars | \.secrets?
         | env\.((\w+\.)?local | dev(elopment)? | staging | prod(uction)?)
         | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
         | \.dockercfg | \.s3cfg | \.boto | \.vault[-_](pass[^/]*|token) | kubeconfig
@@ -40,6 +40,13 @@ _SECRET = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SAMPLE = re.compile(r"[-_.](example|sample|template|tmpl|dist|schema)(\.\w+)?$", re.IGNORECASE)
+_MARK_OF_A_COPY = re.compile(
+    r"""~$ | (?<![^/])\#(?=[^/]+\#$) | \#$
+    | [-_.](bak|backup|old|orig|save|sw[op]|tmp)([-_.]?\d+){0,6}$
+    | (\ ?\(\d+\) | (\ -)?\ copy(\ \d+)?)(?=(\.\w+)?$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""What an editor, a browser, a file manager or a person adds to the name of a file's copy."""
 
 
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -63,6 +70,10 @@ def is_test(path: str) -> bool:
 
 
 def is_secret(path: str) -> bool:
-    """By name alone. Samples such as `.env.example`, and source code, are not secret."""
+    """By name alone, a copy's too. Samples like `.env.example`, and source code, are not secret."""
+    return _has_secret_name(path) or _has_secret_name(_MARK_OF_A_COPY.sub("", path))
+
+
+def _has_secret_name(path: str) -> bool:
     workflow = path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))
     return bool(_SECRET.search(path)) and not (workflow or _SAMPLE.search(path))

@@ -26,6 +26,18 @@ def test_secret_files_are_told_from_samples_and_code(path):
     assert is_secret(path) == (path in SECRETS.split())
 
 
+@pytest.mark.parametrize(
+    "copy",
+    ["{0}{1}~", "#{0}{1}#", "{0}{1}.bak", "{0}{1}.orig", "{0}{1}.backup-2026-01-31",
+     "{0} (1){1}", "{0} copy{1}", "{0} - Copy{1}"],
+)  # fmt: skip
+def test_a_copy_is_as_secret_as_its_original(copy):
+    for name in [(".env", ""), ("prod", ".env"), ("credentials", ".json"), (".envrc", ".local")]:
+        assert is_secret("api/" + copy.format(*name))
+    for name in [("secrets", ".py"), ("settings", ".json"), ("keys", ".js")]:
+        assert not is_secret("api/" + copy.format(*name))
+
+
 def test_patterns_follow_gitignore():
     matches = matcher(["src/", "*.md", "!src/old/*", "./setup.py"])
     files = ["src/a.py", "src/old/b.py", "docs/c.md", "setup.py", "lib/setup.py"]
