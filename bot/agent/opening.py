@@ -102,7 +102,8 @@ def facts(task: Task, config: Config, *, checked: bool, may_run: bool) -> str:
     for suite in config.suites.values():
         commands += _commands(suite, f" in {suite.path}")
     if checked and commands:
-        commands.append("After your final reply, gpte runs these and tells you of any new fault.")
+        then = " and tells you of any new fault" if config.attempts > 1 else ", with no repair"
+        commands.append(f"After your final reply, gpte runs these{then}.")
     return tagged("facts", "\n".join(lines + commands))
 
 

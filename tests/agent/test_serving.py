@@ -3,6 +3,7 @@
 import pytest
 
 import bot
+from bot.agent.opening import facts
 from bot.agent.running import MAX_OUTPUT
 from bot.errors import ContextOverflow, OverBudget
 from bot.report.comparison import comparison
@@ -620,3 +621,11 @@ def test_only_a_lite_run_says_that_no_call_follows(lite):
     _, model = play(FIX, task={"lite": lite})
 
     assert model.requests[0].last == lite
+
+
+@pytest.mark.parametrize(("attempts", "promised"), [(1, False), (2, True)])
+def test_the_model_is_promised_a_repair_only_if_it_gets_one(attempts, promised):
+    config = bot.Config.model_validate({"test": "test", "attempts": attempts})
+    told = facts(bot.Task(prompt="Fix"), config, checked=True, may_run=True)
+
+    assert ("tells you of any new fault" in told) == promised
