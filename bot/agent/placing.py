@@ -9,6 +9,7 @@ from bot import edits
 from bot.agent.draft import Draft
 from bot.agent.guard import protection
 from bot.agent.job import Job
+from bot.agent.line_ends import keep_line_ends
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response
 from bot.run import Shown, Verdict
@@ -71,9 +72,10 @@ def take_written(
             return "an untracked file is at this path"
         return refusal(path)
 
-    applied = edits.admit(draft.tree, changes, refuse=refuse)
+    wanted, of_line_ends = keep_line_ends(draft.tree, changes)
+    applied = edits.admit(draft.tree, wanted, refuse=refuse)
     kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
-    lines = [f"Kept: {some(kept) or 'nothing'}", refusals(applied.verdicts)]
+    lines = [f"Kept: {some(kept) or 'nothing'}", of_line_ends, refusals(applied.verdicts)]
     if ignored:
         lines.append(f"Not kept, as git ignores them: {some(ignored)}")
     if tracked := [code(path) for path in ignored if draft.tree.entry(path)]:
