@@ -117,6 +117,21 @@ def test_exit(): pytest.exit("done", 0)
     ]
 
 
+@pytest.mark.parametrize("command", ["pytest", "python -m unittest"])
+def test_each_failure_of_a_test_with_subtests_has_its_own_name(tmp_path, command):
+    text = """import unittest
+class T(unittest.TestCase):
+    def test_rows(self):
+        for n in (1, 0, 1):
+            with self.subTest():
+                assert n
+        assert 0
+"""
+    _, (session,) = probe(tmp_path, {"test_a.py": text}, command)
+    failures = [case.variant for case in session.cases if case.fails]
+    assert failures == [" (<subtest> 2)", ""]
+
+
 def test_reports_that_are_links_pipes_or_nonsense_are_not_believed(tmp_path):
     (tmp_path / "secret").write_text('{"name": "x", "status": "passed"}\n')
     command = f"cd {FOLDER}/reports; ln -s ../../../secret json.a; mkfifo json.b; echo [ >json.c"

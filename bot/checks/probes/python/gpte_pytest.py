@@ -92,6 +92,9 @@ class Probe:
         elif report.failed and earlier in ("passed", "skipped"):
             status = "blocked" if report.when == "setup" else "failed"
             self.running[name] = (status, message_of(report))
+        elif report.failed and earlier == "subtests" and not isinstance(report.longrepr, str):
+            # It fails outside its subtests too. A string only says that it contains failed ones.
+            self.report.add(name, "failed", file, titles, message_of(report), part=True)
         elif report.skipped:
             self.running[name] = ("skipped", "")
         elif report.when == "call":

@@ -51,6 +51,10 @@ class Report:
 
     def add(self, name, status, file, titles, message="", part=False):
         message = message[-MAX_MESSAGE:]
+        test, unlabelled, _ = name.partition(" (<subtest>)")
+        place = self._subtests.get((test, file, tuple(titles)))
+        if unlabelled and place:  # Or any of them could take the excuse of one that failed before.
+            name = f"{test} (<subtest> {place})"
         self._write(name=name, status=status, file=file, titles=titles, message=message, part=part)
 
     def count_subtest(self, name, file, titles):
