@@ -15,6 +15,7 @@ from bot.report.layout import count
 Pairs = list[tuple[Case, Case]]
 _GO_ROW = re.compile(r"(?:/.*#|/)\d+")
 """A subtest that is named by its place, by Go or by its loop."""
+_LAST_NUMBER = re.compile(r"(.*?)(?<!\d)(\d{1,9})(\D*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
     gone += cut
     rehoused = _rehoused(gone, fresh, diff)
-    removed = rehoused + [case for case in _without(gone, rehoused) if diff.removes(case)]
+    edited_out = {case.key for case in cut if diff.rewrites(diff.file_of(case))}
+    removed = rehoused + [
+        case for case in _without(gone, rehoused) if case.key in edited_out or diff.removes(case)
+    ]
     moved, unmatched, fresh = _pair(removed, fresh, _name_in_any_place)
     # The diff only moves these, so they should have been seen in their new place.
     ran = {case.function: case.title for case in after.cases if case.status != "skipped"}
@@ -127,9 +131,12 @@ def _failing_rows(
     growth = Counter(case.function for case in new)
     growth.subtract(case.function for case in old)
     names_before, names_after = (Counter((c.file, c.name) for c in cases) for cases in (old, new))
+    renumbered = _renumbered(old, new, diff) if any(case.fails for case in old) else set()
 
     def table(case: Case) -> Hashable:
         """What the case has a number in, if that may have shifted."""
+        if case.fails and case.key in renumbered:
+            return case.key
         if not (case.fails and case.error and growth[case.function]):
             return None
         if diff.is_numbered(case):
@@ -142,7 +149,35 @@ def _failing_rows(
 
     was, now = ([case for case in cases if table(case)] for cases in (old, new))
     pairs, left, _ = _pair(was, now, lambda case: (table(case), case.error))
-    return pairs, [case for case in left if growth[case.function] < 0]
+    return pairs, [case for case in left if growth[case.function] < 0 or case.key in renumbered]
+
+
+def _renumbered(old: Sequence[Case], new: Sequence[Case], diff: DiffOfTests) -> set[Hashable]:
+    """The keys in each table that counts its rows, as in `case 0` and `case 1`, and has fewer."""
+    was, now = _counted_tables(old), _counted_tables(new)
+    return {
+        case.key
+        for outline, rows in was.items()
+        if 0 < len(now.get(outline, ())) < len(rows)
+        for case in rows
+        if not diff.is_numbered(case) and (case.variant or diff.is_generated(case))
+    }
+
+
+def _counted_tables(cases: Sequence[Case]) -> dict[Hashable, list[Case]]:
+    """Cases whose names differ only in a number, which runs from 0 or 1 without a gap."""
+    tables: dict[Hashable, list[Case]] = defaultdict(list)
+    numbers: dict[Hashable, set[int]] = defaultdict(set)
+    for case in cases:
+        if not case.part and (found := _LAST_NUMBER.fullmatch(case.name)):
+            outline = case.file, found[1], found[3]
+            tables[outline].append(case)
+            numbers[outline].add(int(found[2]))
+    return {
+        outline: tables[outline]
+        for outline, seen in numbers.items()
+        if min(seen) <= 1 and max(seen) - min(seen) + 1 == len(seen)
+    }
 
 
 def _without(cases: Sequence[Case], others: Sequence[Case]) -> list[Case]:

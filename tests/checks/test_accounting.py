@@ -528,3 +528,34 @@ def test_the_parent_of_a_mended_go_subtest_makes_up_for_no_lost_one(rows, lost):
     after = run(go(""), *(go(f"/{row}") for row in rows))
     found = account(run(go("/a", "failed"), go("/b")), after, diff({}))
     assert [case.name for case in found.lost] == lost
+
+
+@pytest.mark.parametrize("name", ["case {}", "A::test_two[row-{}]"])
+@pytest.mark.parametrize(
+    ("old", "new", "broken", "still_failing", "mended"),
+    [
+        ("aBcd", "aCd", 1, 0, 0),
+        ("aBcd", "acd", 0, 0, 0),
+        ("aBcd", "aBc", 0, 1, 0),
+        ("aBcd", "abcd", 0, 0, 1),
+    ],
+)
+def test_a_counted_row_does_not_stand_in_for_one_that_went(
+    name, old, new, broken, still_failing, mended
+):
+    def rows(letters):
+        statuses = ["failed" if row.isupper() else "passed" for row in letters]
+        return run(*(case(name.format(n), s, error=letters[n]) for n, s in enumerate(statuses)))
+
+    found = account(rows(old), rows(new), diff({}))
+    seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
+    assert seen == [broken, still_failing, mended]
+
+
+def test_a_failing_counted_row_that_the_diff_takes_out_is_dropped():
+    before = run(case("case 0", "failed"), case("case 1"))
+    new = TEXT.replace('"eur", ', "")
+    change = [FileChange(FILE, TEXT, new, ('@rows("usd")',), ('@rows("eur", "usd")',))]
+    edit = DiffOfTests(change, MemoryTree({FILE: File(new.encode())}))
+    found = account(before, run(case("case 0")), edit)
+    assert ([row.title for row in found.dropped], found.lost, found.mended) == (["case 0"], (), ())
