@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.checks.measurement import Measured
-from bot.checks.python_versions import installed_versions
+from bot.checks.python_versions import installed_versions, is_met
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files
@@ -233,10 +233,11 @@ class Installer:
         if any(manifest_in(tree, path).steering for path in projects):
             arguments += ["-e", "."]
         wanted = [item for item in change.wanted if item.section != BUILD]
-        if projects:
-            declared = _declared(tree, packages)
-            texts = {item.text for item in declared if item.section == "" or item in wanted}
-            arguments += ["--", *sorted(texts)] if texts else []
+        declared = _declared(tree, packages) if projects else []
+        texts = {item.text for item in declared if item.section == "" or item in wanted}
+        if arguments or texts:
+            texts |= self._to_keep(tree, change)
+        arguments += ["--", *sorted(texts)] if texts else []
         # A range that the old version also fits would leave it in place, unlike a fresh install.
         ranges = sorted(item.text for item in wanted if _is_range(item, change))
         # pip keeps what it has if another commit or archive has the same version number.
@@ -253,6 +254,22 @@ class Installer:
                 again = ["--force-reinstall", "--no-deps", "--", *addresses]
                 commands.append(self._pip(tree, python, packages.folder, again))
         return commands
+
+    def _to_keep(self, tree: Tree, change: DependencyChange) -> set[str]:
+        """The tests' other requirements that are met. pip only warns if it breaks one unnamed."""
+        packages = change.packages
+        files = set(map(packages.path, requirement_files(tree, packages.folder)))
+        if {*files, *map(packages.path, PYTHON_FILES)}.isdisjoint(change.paths):
+            return set()  # Another environment's, such as the docs'.
+        if any("--hash" in text_of(tree, path) for path in files):
+            return set()  # pip would want a hash for each.
+        items = [item for item in _declared(tree, packages) if item.section in ("", *TEST_SECTIONS)]
+        for path in files.difference(change.paths):
+            items += manifest_in(tree, path).requirements
+        installed = self.versions(tree, change) if items else {}
+        # An extra may name the project itself, whose installed record has the old requirements.
+        own = python_name(own_name(tree, packages.path("pyproject.toml")) or "")
+        return {item.text for item in items if item.name != own and is_met(item.text, installed)}
 
     def _reinstall(self, tree: Tree, change: DependencyChange) -> list[str]:
         top = change.packages.folder

@@ -78,6 +78,16 @@ def mismatch(allowed: Allowed, pythons: Sequence[Mapping[str, str]]) -> str | No
     return None
 
 
+def is_met(requirement: str, installed: Mapping[str, str]) -> bool:
+    """False for one that names no package of a registry."""
+    try:
+        asked = Pep508(requirement)
+    except ValueError:
+        return False
+    version = installed.get(python_name(asked.name))
+    return bool(version and not asked.url and _fits(version, [asked.specifier]))
+
+
 def _is_pythons(tree: Tree, path: str) -> bool:
     name = posixpath.basename(path).replace(".yaml", ".yml")
     return name in MANIFESTS or holds_requirements(tree, path)

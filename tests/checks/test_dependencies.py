@@ -82,6 +82,21 @@ def test_tests_in_an_environment_that_the_install_missed_never_pass(
     assert reason in evidence.reason
 
 
+@pytest.mark.parametrize(
+    ("other", "verdict"), [("requirements-dev.txt", "failing"), ("docs/requirements.txt", "passed")]
+)
+def test_a_bump_is_resolved_with_the_tests_other_requirements(
+    repo, with_pad, tmp_path, other, verdict
+):
+    wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad<2"])
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    shutil.unpack_archive(tmp_path / "wheels/plugin-1.0-py3-none-any.whl", site, "zip")
+    files = {"requirements.txt": "pad==1.0\n", other: "plugin==1.0\n"}
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad==2.0\n"} | expects("2.0"))
+    assert evidence.verdict == verdict
+
+
 def test_a_requirements_file_with_any_name_is_installed(repo, with_pad):
     files = {"requirements.txt": "-r deps.txt\n", "deps.txt": "pad==1.0\n"} | expects("1.0")
     with checking(repo, files, env=with_pad) as subject:
