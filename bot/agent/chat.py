@@ -125,6 +125,14 @@ class Chat:
         free = [call.usage for call in self._job.run.calls if call.cost == 0 and not call.replayed]
         return sum(usage.input + usage.output for usage in free) > TOKEN_CEILING
 
+    def shortage(self) -> tuple[str, str]:
+        """For a chat that is `out_of_money`: what ran low, and how a person gets more."""
+        if self._job.meter.left(self._model) is None:
+            return "the token ceiling was near", "Give the model's price under `prices`."
+        if self.spent_its_tokens():
+            return "the token ceiling was passed", "Continue, or ask for a smaller change."
+        return "the budget ran low", "Raise `budget` in the config, or continue with a new one."
+
     @property
     def _model(self) -> str:
         return self._job.tools.model(self.role).name

@@ -74,8 +74,8 @@ class Draft:
         same_hunks = [v.hunk for v in self.missing] == [v.hunk for v in other.missing]
         return self.same_change(other) and same_hunks
 
-    def left_unfinished(self, why: str) -> "Draft":
-        note = f"{why}, so the change may be unfinished."
+    def left_unfinished(self, why: str, remedy: str = "") -> "Draft":
+        note = f"{why}, so the change may be unfinished. {remedy}".rstrip()
         return replace(self, words=replace(self.words, unfinished=note))
 
     def unchecked(self) -> "Draft":

@@ -65,7 +65,8 @@ def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Res
         elif draft.edited and not (reply.wants_more or reply.cut_off or chat.out_of_money):
             draft = replace(draft, words=replace(draft.words, unfinished=""))
         elif draft.edited and was_at_work and chat.out_of_money and not reply.wants_more:
-            draft = draft.left_unfinished("The model was told to finish as the budget ran low")
+            cause, remedy = chat.shortage()
+            draft = draft.left_unfinished(f"The model was told to finish as {cause}", remedy)
         if not draft.words.summary and not draft.halt and reply.wants_more:
             draft = replace(draft, words=replace(draft.words, summary=reply.summary))
         return draft, reply

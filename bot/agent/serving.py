@@ -120,6 +120,11 @@ def _final(job: Job, chat: Chat, draft: Draft, turn: str) -> Response:
 
 def _stop(job: Job, chat: Chat, draft: Draft) -> tuple[Draft, str]:
     has_work = chat.edits and (draft.edited or draft.tree.id != job.first.id)
+    if chat.out_of_money:
+        cause, remedy = chat.shortage()
+        if not has_work:
+            raise Unfinished(f"The model kept asking for more after {cause}.", remedy)
+        return draft.left_unfinished(f"The model had more to look at when {cause}", remedy), ""
     if not has_work:
         raise Unfinished(
             "The model kept asking for more, and did not finish.",

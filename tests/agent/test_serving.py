@@ -78,7 +78,8 @@ def test_a_mistagged_script_in_the_last_turn_is_named():
 
     assert run.notes == [
         "The model's last script was not run, as its tag is `bash run keep`.",
-        "The model was told to finish as the budget ran low, so the change may be unfinished.",
+        "The model was told to finish as the budget ran low, so the change may be unfinished. "
+        "Raise `budget` in the config, or continue with a new one.",
     ]
 
 
@@ -501,7 +502,27 @@ def test_a_model_that_asks_past_its_last_turn_still_delivers_its_edits():
     run, model = play(probing, run_block("count 2"), DONE, shell=True, budget=0.5)
 
     assert (run.outcome, len(model.requests)) == ("passed", 2)
-    assert "may be unfinished" in run.notes[-1]
+    assert "the budget ran low, so the change may be unfinished. Raise `budget`" in run.notes[-1]
+
+
+@pytest.mark.parametrize("edits", [FIX, ""], ids=["edits", "none"])
+@pytest.mark.parametrize(
+    ("prices", "tokens", "cause", "remedy"),
+    [
+        ({"input": 2, "output": 10}, 44_000, "the budget ran low", "Raise `budget`"),
+        (None, 493_000, "the token ceiling was near", "`prices`"),
+        ({"input": 0, "output": 0}, 501_000, "the token ceiling was passed", "smaller change"),
+    ],
+)
+def test_the_limit_that_stopped_the_model_is_named(edits, prices, tokens, cause, remedy):
+    first = bot.Reply(edits + run_block("count 1"), bot.Usage(output=tokens))
+    more = [run_block("count 2"), run_block("count 3")]
+    prices = {"test/scripted": prices} if prices else {}
+    run, _ = play(first, *more, shell=True, budget=0.5, prices=prices)
+    said = run.notes[-1] if edits else run.problem
+
+    assert cause in said
+    assert remedy in said
 
 
 @pytest.mark.parametrize(
