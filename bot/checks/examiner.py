@@ -34,6 +34,7 @@ from bot.checks.unreached import (
 )
 from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
 from bot.project.file_kinds import kind_of
+from bot.project.install_hooks import hooks_for
 from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.text.outbound import code
@@ -254,6 +255,8 @@ class Examiner:
         found = []
         if build and not self.prove(tree).proven:
             found.append(self._spoil(tree, paths, code(build)))
+        elif (hook := self._skipped_hook(tree)) and not self.prove(tree).proven:
+            found.append(self._spoil(tree, paths, f"what the install's {code(hook[:80])} made"))
         elif (copied := packaged_with_extensions(tree, paths)) and not self.prove(tree).proven:
             package = f"an installed copy of the package in {code(min(copied.values()))}"
             found.append(self._spoil(tree, list(copied), package))
@@ -262,6 +265,13 @@ class Examiner:
             module = f"the module that {code(min(compiled.values()))} compiles"
             found.append(self._spoil(tree, list(compiled), module))
         return combine([Judgement(), *found])
+
+    def _skipped_hook(self, tree: GitTree) -> str | None:
+        """A command of an install script that `test` lacks. Its output may lie anywhere."""
+        for hook in hooks_for(tree, self._runner.folder, self._command):
+            if not any(text and text in self._command for text in (hook.text, hook.repeat)):
+                return hook.text
+        return None
 
     def _spoil(self, tree: GitTree, paths: Sequence[str], build: str) -> Judgement:
         self._progress(f"Seeing whether the tests read the source or {build}")

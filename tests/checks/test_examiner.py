@@ -1,5 +1,6 @@
 """Which tests run on which tree, with a real runner in a real sandbox."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -206,6 +207,19 @@ def test_tests_that_use_a_build_from_before_the_change_say_nothing_of_it(repo, f
         evidence = subject.check({"cart.py": FIXED})
     assert evidence.verdict == verdict
     assert ("`dist`, which was built before" in evidence.reason) == (verdict == "untested")
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"), [("node made.js", "untested"), ("node made.js && node cart.js", "passed")]
+)
+def test_what_an_install_script_made_of_the_old_source_says_nothing_of_it(repo, test, verdict):
+    hook = "cp cart.js made.js"
+    manifest = json.dumps({"scripts": {"postinstall": hook}})
+    files = {"package.json": manifest, "cart.js": "1", ".gitignore": "made.js\n"}
+    with checking(repo, files, setup=hook, test=test) as subject:
+        evidence = subject.check({"cart.js": "2"})
+    assert evidence.verdict == verdict
+    assert (f"the install's `{hook}` made" in evidence.reason) == (verdict == "untested")
 
 
 @pytest.mark.parametrize(
