@@ -3,18 +3,21 @@
 The model cannot see line ends, so it would never notice that whole files were rewritten.
 """
 
+import re
 from collections import defaultdict, deque
 from dataclasses import replace
 
 from bot.tree import EXECUTABLE, REGULAR, Changes, File, Tree
 
 CRLF, LF = b"\r\n", b"\n"
+NAMES_LINE_ENDS = re.compile(r"\\r|(?i:dos2unix|unix2dos|crlf)")
 
 
-def keep_line_ends(tree: Tree, changes: Changes) -> tuple[Changes, str]:
+def keep_line_ends(tree: Tree, changes: Changes, script: str) -> tuple[Changes, str]:
     """The changes to keep, and what to tell the model.
 
-    A script that changes nothing else in the tree's files, such as `dos2unix`, is taken to mean it.
+    A script means it only if it names line ends and changes nothing else in the tree's files.
+    The second alone is also true of a codemod that matches nothing, or that has run before.
     """
     restored: dict[str, File | None] = {}
     unchanged: set[str] = set()
@@ -28,12 +31,13 @@ def keep_line_ends(tree: Tree, changes: Changes) -> tuple[Changes, str]:
                     unchanged.add(path)
     if not restored:
         return changes, ""
-    if all(path in unchanged for path in changes if tree.entry(path)):
+    only_converts = all(path in unchanged for path in changes if tree.entry(path))
+    if only_converts and NAMES_LINE_ENDS.search(script):
         return changes, "In the files that were there before, only the line ends changed."
     kept = {path: file for path, file in {**changes, **restored}.items() if path not in unchanged}
     return kept, (
         "The script also converted line ends (CRLF or LF), and those are put back. "
-        "If that was meant, convert them in a script that does nothing else."
+        "If that was meant, convert them in a script that names `\\r` and does nothing else."
     )
 
 

@@ -54,7 +54,7 @@ def take_edits(
 
 
 def take_written(
-    job: Job, draft: Draft, changes: Changes, new_files: Sequence[str]
+    job: Job, draft: Draft, script: str, changes: Changes, new_files: Sequence[str]
 ) -> tuple[Draft, str]:
     """The draft with a command's changes, and what to tell the model of them."""
     scope, refusal = job.scope.at(draft.tree), _refusal(job, draft)
@@ -72,7 +72,7 @@ def take_written(
             return "an untracked file is at this path"
         return refusal(path)
 
-    wanted, of_line_ends = keep_line_ends(draft.tree, changes)
+    wanted, of_line_ends = keep_line_ends(draft.tree, changes, script)
     applied = edits.admit(draft.tree, wanted, refuse=refuse)
     kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
     lines = [f"Kept: {some(kept) or 'nothing'}", of_line_ends, refusals(applied.verdicts)]

@@ -165,7 +165,7 @@ def _run(
     # A script that came with hunks was written before they were rejected, so it answers none.
     standing = draft.rejected if reply.has_edits else []
     rest = replace(draft, missing=tuple(v for v in draft.missing if v not in standing))
-    draft, kept = take_written(job, rest, changes, job.shell.new_files())
+    draft, kept = take_written(job, rest, script.text, changes, job.shell.new_files())
     return job.keep(replace(draft, missing=(*standing, *draft.missing))), join(ran.report, kept)
 
 

@@ -20,17 +20,31 @@ from tests.shop import FIX
     ],
 )
 def test_an_edited_file_keeps_its_line_ends(old, written, kept):
-    changes, _ = keep_line_ends(MemoryTree({"a": File(old)}), {"a": File(written)})
+    changes, _ = keep_line_ends(MemoryTree({"a": File(old)}), {"a": File(written)}, "codemod")
 
     assert changes == {"a": File(kept)}
 
 
-def test_a_script_that_only_converts_is_kept():
+@pytest.mark.parametrize("script", ["dos2unix a", r"sed -i 's/\r$//' a", "./fix --no-CRLF"])
+def test_a_script_that_only_converts_is_kept(script):
     changes = {"a": File(b"a\n"), ".gitattributes": File(b"* text\n")}
-    kept, told = keep_line_ends(MemoryTree({"a": File(b"a\r\n")}), changes)
+    kept, told = keep_line_ends(MemoryTree({"a": File(b"a\r\n")}), changes, script)
 
     assert kept == changes
     assert "only the line ends" in told
+
+
+def test_a_codemod_that_matches_nothing_converts_nothing():
+    run, model = play(
+        FIX + "```run keep\nwrite run.bat start\n```\n",
+        "# Round\n\nRounded.",
+        shell=True,
+        extra={"run.bat": "start\r\n"},
+    )
+
+    assert b"run.bat" not in run.patch
+    assert "Kept: nothing\n" in model.heard(1)
+    assert "put back" in model.heard(1)
 
 
 def test_a_file_that_a_codemod_only_passed_through_is_not_in_the_change():
