@@ -11,6 +11,7 @@ from itertools import groupby, takewhile
 
 from rapidfuzz import fuzz
 
+from bot.edits.abridged import abridgements
 from bot.edits.document import fold, is_comment, is_prose_file
 from bot.edits.hunks import HunkLine, Rejected
 from bot.edits.remarks import MAX_REMARK, Remark, as_remark, remarks_in
@@ -28,6 +29,12 @@ _BESIDE_CODE = re.compile(
 )
 _EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
 _ONLY_STRINGS = re.compile(r'"[^"]*"(?:: "[^"]*")?,?')
+_STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
+_FOLDED = re.compile(
+    r"\{ ?\.\.\. ?[,}]|, ?\.\.\. ?\}|\)(?: ?->[^:]+)?: \.\.\.$"
+    r"|[=:] ?\[(?:[^\[\]]*,)? ?\.\.\. ?[,\]]"
+)
+"""A body or a list that is folded into its first line. An index or a call may have a true `...`."""
 _HANDLER = re.compile(r"(?:\} ?)?catch\b.*\{")
 _ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val|local|my|mut) )*(\$?\w+) :?= (.*)")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
@@ -60,7 +67,9 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             continue
         gone = [key for line in run if line.op == "-" and (key := fold(line.text))]
         remarks = list(remarks_in(new, path))
-        lost = _lost(gone, [fold(line.text) for line in run if line.op == "+"], path)
+        added = [fold(line.text) for line in run if line.op == "+"]
+        yield from abridgements(gone, added, path)
+        lost = _lost(gone, added, path)
         lone = _with_no_code_under(new, remarks)
         if _is_explanation([remark for remark in remarks if remark]):
             lone = [False] * len(new)
@@ -79,7 +88,8 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             if key == "..." and path.endswith((".py", ".pyi")) and (stub or doctest or lost < 2):
                 continue
             if remark is None:
-                found = _hides_in_code(key, path, lost, gone)
+                folded = lost >= MUCH_LOST and not stub and _is_folded(key, path, gone)
+                found = folded or _hides_in_code(key, path, lost, gone)
             elif doctest and key.startswith("..."):
                 found = remark.certain
             else:
@@ -189,6 +199,14 @@ def _hides_in_code(key: str, path: str, lost: int, gone: Sequence[str]) -> bool:
         return lost >= MUCH_LOST - 1 and (remark.certain or "..." in key[:6])
     only_words = re.fullmatch(r"[-*> ]*[\w ]+[.]*", key) is not None
     return only_words and lost > 0 and Remark(key).certain
+
+
+def _is_folded(key: str, path: str, gone: Sequence[str]) -> bool:
+    """Whether it has an ellipsis for a block's content: `func f() { ... }`, `deps = [..., "x"]`."""
+    if len(key) > MAX_REMARK or is_prose_file(path) or path.endswith(".lua"):
+        return False  # In Lua, `{...}` is a table of the arguments.
+    code = _STRING.sub('""', key.replace('"...":', "...,"))
+    return bool(_FOLDED.search(code)) and not any(_FOLDED.search(old[:MAX_REMARK]) for old in gone)
 
 
 def _with_no_code_under(keys: Sequence[str], remarks: Sequence[Remark | None]) -> list[bool]:

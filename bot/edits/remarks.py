@@ -30,6 +30,7 @@ _FILLER = _vocabulary("""
     stays left kept keep exactly go goes below further what
 """)
 _VOCABULARY = _THINGS | _OTHERS | _KEPT | _FILLER
+_DOCUMENTATION = _vocabulary("comment doc docstring docblock documentation jsdoc javadoc")
 _UNCHANGED_ELSEWHERE = _vocabulary("""
     unverändert wie_bisher wie_zuvor wie_vorher wie_gehabt bestehender_code restlicher_code
     inchangé comme_avant reste_du code_existant sin_cambios sigue_igual como_antes resto_d
@@ -85,6 +86,12 @@ class Remark:
     @property
     def points_back(self) -> bool:
         return self.says_unchanged or not _EARLIER.isdisjoint(self.words)
+
+    @property
+    def only_points_back(self) -> bool:
+        """Whether it has nothing to say but that something is as it was."""
+        known = all(_is_in(word, _VOCABULARY | _DOCUMENTATION) for word in self.words)
+        return known and (self.points_back or not _STAYS.isdisjoint(self.words))
 
     @property
     def gives_a_reason(self) -> bool:

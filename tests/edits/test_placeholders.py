@@ -23,6 +23,10 @@ WORDINGS = [
     "run(() => { /* same as before */ })",
     "# ...",
     "...",
+    "func tax(amount int) int { ... }",
+    "def tax(amount: int) -> int: ...",
+    'rates = [..., "reduced"]',
+    '"rates": { "...": "...", "reduced": 5 },',
 ]
 
 
@@ -45,6 +49,9 @@ def test_a_new_file_may_not_point_at_code_that_it_lacks():
         "    # The caller works out tax now.\n",
         "    # Leave existing files unchanged.\n    if rate:\n        return 1\n    return 0\n",
         "    return grid[..., 0]\n",
+        "    rates: tuple[int, ...] = Field(...)\n",
+        '    return "{...}"\n',
+        "    return { ...rest }\n",
         "    # TODO: restore the following.\n" + BODY.replace("    ", "    # "),
         "    return {\n        ...rest,\n    }\n",
         '    """\n    >>> for x in y:\n    ...     pass\n    """\n',
@@ -119,3 +126,47 @@ def test_an_unknown_wording_does_not_replace_code_though_new_code_follows(old, c
     outcome = run(search(old, f"  // loput pysyy ennallaan\n{code}", "a.js"), {"a.js": old})
     assert (outcome.files, "placeholder" in outcome.reasons) == ({}, True)
     assert run(search(old, code, "a.js"), {"a.js": old}).files == {"a.js": code}
+
+
+DOCSTRING = '"""Work out the tax on an amount.\n\nThe rate is a fraction, not a percentage.\n"""\n'
+COMMENT = "// Work out the tax on an amount.\n// The rate is a fraction, not a percentage.\n"
+
+
+def with_new_documentation(old, new):
+    path = "tax.py" if old == DOCSTRING else "tax.js"
+    before = f"{old}rate = 1\n"
+    reply = f"{path}\n<<<<<<< SEARCH\n{before}=======\n{new}\nrate = 2\n>>>>>>> REPLACE\n"
+    return run(reply, {path: before})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DOCSTRING, '"""(docstring unchanged)"""'),
+        (DOCSTRING, '"""[existing docstring]"""'),
+        (DOCSTRING, '"""Work out the tax..."""'),
+        (DOCSTRING, '"""Work out the tax on an amount. (rest unchanged)"""'),
+        (DOCSTRING, 'r"""..."""'),
+        (COMMENT, "// ..."),
+        (COMMENT, "/** ... */"),
+        (COMMENT, "// (doc comment unchanged)"),
+        (COMMENT, "// Work out the tax on an amount.\n// ..."),
+    ],
+)
+def test_a_placeholder_never_replaces_documentation(old, new):
+    outcome = with_new_documentation(old, new)
+    assert not outcome.files
+    assert "placeholder" in outcome.reasons
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (DOCSTRING, '"""Work out the tax on an amount."""'),
+        (DOCSTRING, '"""Tax as a tuple[float, ...]."""'),
+        (COMMENT, "// Leaves the amount unchanged."),
+        (COMMENT, "// One of 1, 2, 3, ..."),
+    ],
+)
+def test_documentation_may_get_shorter(old, new):
+    assert with_new_documentation(old, new).statuses == ["placed"]
