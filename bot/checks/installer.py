@@ -33,6 +33,7 @@ from bot.project.package_managers import (
     upwards,
     uv_flags,
 )
+from bot.project.pip_files import PipFiles, pip_files
 from bot.tree import Tree
 
 Shell = Callable[[str, str], Measured]
@@ -225,6 +226,7 @@ class Installer:
         packages = change.packages
         present = [path for path in change.paths if tree.entry(path)]
         files = [path for path in present if holds_requirements(tree, path)]
+        usual = pip_files(tree, packages.folder)
         if any("constraints" in posixpath.basename(path) for path in files):
             files += map(packages.path, requirement_files(tree, packages.folder))
         projects = [path for path in present if path not in files]
@@ -235,8 +237,12 @@ class Installer:
         wanted = [item for item in change.wanted if item.section != BUILD]
         declared = _declared(tree, packages) if projects else []
         texts = {item.text for item in declared if item.section == "" or item in wanted}
-        if arguments or texts:
-            texts |= self._to_keep(tree, change)
+        known = {*usual.requirements, *map(packages.path, PYTHON_FILES)}
+        # Any other file is another environment's, such as the docs'.
+        if (arguments or texts) and not known.isdisjoint(change.paths):
+            texts |= self._to_keep(tree, change, usual)
+            for path in sorted(usual.constraints.difference(files)):
+                arguments += ["-c", posixpath.relpath(path, packages.folder or ".")]
         arguments += ["--", *sorted(texts)] if texts else []
         # A range that the old version also fits would leave it in place, unlike a fresh install.
         ranges = sorted(item.text for item in wanted if _is_range(item, change))
@@ -244,24 +250,22 @@ class Installer:
         addresses = sorted(item.text for item in wanted if "://" in item.text)
         commands = []
         for python in self._pythons(tree, packages):
-            if arguments:
-                commands.append(self._pip(tree, python, packages.folder, arguments))
+            resolve = [self._pip(tree, python, packages.folder, arguments)] if arguments else []
+            commands += resolve
             if ranges:
                 commands.append(
                     self._pip(tree, python, packages.folder, ["--upgrade", "--", *ranges])
                 )
+                commands += resolve  # The newest may be one that another requirement rules out.
             if addresses:
                 again = ["--force-reinstall", "--no-deps", "--", *addresses]
                 commands.append(self._pip(tree, python, packages.folder, again))
         return commands
 
-    def _to_keep(self, tree: Tree, change: DependencyChange) -> set[str]:
+    def _to_keep(self, tree: Tree, change: DependencyChange, usual: PipFiles) -> set[str]:
         """The tests' other requirements that are met. pip only warns if it breaks one unnamed."""
-        packages = change.packages
-        files = set(map(packages.path, requirement_files(tree, packages.folder)))
-        if {*files, *map(packages.path, PYTHON_FILES)}.isdisjoint(change.paths):
-            return set()  # Another environment's, such as the docs'.
-        if any("--hash" in text_of(tree, path) for path in files):
+        packages, files = change.packages, usual.requirements
+        if any("--hash" in text_of(tree, path) for path in files | usual.constraints):
             return set()  # pip would want a hash for each.
         items = [item for item in _declared(tree, packages) if item.section in ("", *TEST_SECTIONS)]
         for path in files.difference(change.paths):

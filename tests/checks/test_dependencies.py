@@ -97,6 +97,30 @@ def test_a_bump_is_resolved_with_the_tests_other_requirements(
     assert evidence.verdict == verdict
 
 
+def installing(arguments):
+    steps = f"[{{run: pip install {arguments}}}, {{run: python -m unittest}}]"
+    return {".github/workflows/ci.yml": f"on: pull_request\njobs:\n  test:\n    steps: {steps}\n"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [("-c pins.txt", "failing"), ("--requirement=pins.txt", "failing"), ("", "passed")],
+)
+def test_a_bump_is_resolved_with_the_files_that_ci_names(repo, with_pad, arguments, verdict):
+    files = {"requirements.txt": "pad==1.0\n", "pins.txt": "pad<2\n"} | expects("1.0")
+    files |= installing(f"-r requirements.txt {arguments}")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad==2.0\n"} | expects("2.0"))
+    assert evidence.verdict == verdict
+
+
+def test_a_wider_range_gets_no_version_that_another_requirement_rules_out(repo, with_pad):
+    files = {"requirements.txt": "pad==1.0\n", "requirements-dev.txt": "pad<2\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad>=1\n"} | expects("2.0"))
+    assert (evidence.setup.status, evidence.verdict) == ("passed", "failing")
+
+
 def test_a_requirements_file_with_any_name_is_installed(repo, with_pad):
     files = {"requirements.txt": "-r deps.txt\n", "deps.txt": "pad==1.0\n"} | expects("1.0")
     with checking(repo, files, env=with_pad) as subject:
