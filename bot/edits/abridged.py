@@ -21,7 +21,8 @@ def abridgements(gone: Sequence[str], added: Sequence[str], path: str) -> Iterat
     if len(old) - sum(len(remark.words) for _, remark in new) < MUCH_LOST:
         return
     for key, remark in new:
-        if len(key) <= MAX_REMARK and key not in gone and _points_at(remark, old):
+        was_there = "..." in key and any(line.startswith(key) for line in gone)
+        if len(key) <= MAX_REMARK and not (key in gone or was_there) and _points_at(remark, old):
             yield key
 
 

@@ -170,3 +170,8 @@ def test_a_placeholder_never_replaces_documentation(old, new):
 )
 def test_documentation_may_get_shorter(old, new):
     assert with_new_documentation(old, new).statuses == ["placed"]
+
+
+def test_an_ellipsis_that_the_old_comment_had_is_no_placeholder():
+    old = "// show('Loading...'), and then wait for the server to answer\n"
+    assert with_new_documentation(old, "// show('Loading...')").statuses == ["placed"]
