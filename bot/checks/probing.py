@@ -68,6 +68,7 @@ def install_probes(copy: Path, *, keep_going: bool, only: Selection | None) -> N
     )
     for path in (folder, *folder.iterdir()):  # gpte itself may be installed read-only.
         path.chmod(0o755)
+    (folder / "node").rename(folder / "node_modules")  # Coverage tools leave that folder out.
     (folder / "bin").mkdir()
     (folder / "reports").mkdir()
     (folder / "pythons").mkdir()

@@ -95,10 +95,10 @@ case $program in
     # A script may have set the variable afresh, as in `NODE_OPTIONS=--no-warnings jest`.
     case ${NODE_OPTIONS-} in
       *"$probes"*) ;;
-      *) export NODE_OPTIONS="${NODE_OPTIONS-} --require \"$probes/node/preload.cjs\"" ;;
+      *) export NODE_OPTIONS="${NODE_OPTIONS-} --require \"$probes/node_modules/preload.cjs\"" ;;
     esac
     for word; do
-      [ "$word" = --test ] && exec node "$probes/node/builtin.cjs" "$@"
+      [ "$word" = --test ] && exec node "$probes/node_modules/builtin.cjs" "$@"
     done
     ;;
   *)

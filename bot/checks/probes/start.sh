@@ -7,7 +7,7 @@
 #   only.json    run only these tests (`only.words` says the same for Go and Cargo)
 export GPTE_PROBES="$PWD/.git/gpte"
 export PYTHONPATH="$GPTE_PROBES/python${PYTHONPATH:+:$PYTHONPATH}"
-export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$GPTE_PROBES/node/preload.cjs\""
+export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$GPTE_PROBES/node_modules/preload.cjs\""
 for gpte_program in python python3 pytest node go cargo; do
   if command -v $gpte_program >/dev/null; then
     ln -s ../shim.sh "$GPTE_PROBES/bin/$gpte_program"

@@ -2,10 +2,12 @@
 const { spawnSync } = require("child_process");
 const { existsSync, rmSync, writeFileSync } = require("fs");
 const { join, resolve } = require("path");
+const { filesThatExited } = require("./builtin-exit.cjs");
 const { PROBES, begin, messageOf, only, titlePattern } = require("./report.cjs");
 
 const BLOCKED = ["hookFailed", "cancelledByParent"];
 const exitsWithZero = (parent) => join(PROBES, `zero.${parent}`);
+const standsForFile = (data) => data.nesting === 0 && resolve(data.name) === data.file;
 
 function statusOf(type, data, isFile) {
   if (data.skip !== undefined || data.todo !== undefined) return "skipped";
@@ -27,17 +29,29 @@ function missesThreshold({ thresholds = {}, totals }) {
 module.exports = async function* (events) {
   const report = begin("node");
   const titles = [];
+  const silent = new Set(); // Files that reported no test.
+  let pending = 0;
   let uncovered = false;
+  let complete = false;
+  // With `--test-force-exit`, Node exits after its last event and never ends the stream.
+  process.once("exit", () => {
+    const cutShort = filesThatExited().some((file) => pending > 0 || silent.has(file));
+    const keepGoing = report.end(complete && !cutShort);
+    if (keepGoing && !uncovered) writeFileSync(exitsWithZero(process.ppid), "");
+  });
   for await (const { type, data } of events) {
     if (type === "test:coverage") uncovered = !only && missesThreshold(data.summary);
+    if (type === "test:plan" && data.nesting === 0) complete = true;
     if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
+    if (type === "test:enqueue" && !standsForFile(data)) pending += 1;
     if (type !== "test:pass" && type !== "test:fail") continue;
-    const isFile = data.nesting === 0 && resolve(data.name) === data.file;
+    const isFile = standsForFile(data);
+    if (isFile) silent.add(data.file);
+    else pending -= 1;
     const status = statusOf(type, data, isFile);
     const path = isFile ? [] : [...titles.slice(0, data.nesting), data.name];
     if (status) report.add(status, data.file, path, messageOf(data.details.error));
   }
-  if (report.end(true) && !uncovered) writeFileSync(exitsWithZero(process.ppid), "");
 };
 
 function options(words) {
@@ -45,6 +59,7 @@ function options(words) {
   const all = [...words, ...(process.env.NODE_OPTIONS || "").split(" ")];
   const given = (pattern) => all.some((word) => pattern.test(word));
   const added = [`--test-reporter=${__filename}`, "--test-reporter-destination=stdout"];
+  added.push(`--require=${join(__dirname, "builtin-exit.cjs")}`);
   // Each reporter needs a destination, once there are two.
   if (!given(/^--test-reporter(=|$)/)) added.push("--test-reporter=spec");
   if (!given(/^--test-reporter-destination/)) added.push("--test-reporter-destination=stdout");
