@@ -18,7 +18,7 @@ UNDECORATES = (
     "definition. Include it in the hunk."
 )
 
-_CLOSERS = ("}", ")", "]")
+CLOSERS = ("}", ")", "]")
 _DECORATOR = re.compile(r"@[\w.]+(?:\(.*\))?|#\[.*\]|/// .*|\*/")
 """A line that belongs to the definition below it. In Go, any comment does."""
 
@@ -62,12 +62,12 @@ def _splits_block(document: Document, splice: Splice) -> bool:
         return False
     head = min(titled, key=lambda at: depth(added[at]))
     level = depth(added[head])
-    ending = [text for text in added[:head] if text.lstrip().startswith(_CLOSERS)]
+    ending = [text for text in added[:head] if text.lstrip().startswith(CLOSERS)]
     ending += [text for text in document.lines[splice.start : splice.end] if text.strip()]
     only_opens = head == len(added) - 1 and not added[head].lstrip().startswith("- ")
     if only_opens or any(depth(text) <= level for text in ending):
         return False  # It takes the place of the old block's head, or closes that block itself.
-    if depth(below) == level and below.lstrip().startswith(_CLOSERS):
+    if depth(below) == level and below.lstrip().startswith(CLOSERS):
         above = document.filled_before(splice.start)
         return above > 0 and depth(document.lines[document.filled[above - 1]]) > level
     return depth(below) > level

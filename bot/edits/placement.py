@@ -20,7 +20,7 @@ from bot.edits.matching import (
     stated,
     twin_elsewhere,
 )
-from bot.edits.nesting import check_edges, nests_alike
+from bot.edits.nesting import CLOSERS, check_edges, nests_alike
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
 from bot.edits.slips import approximate, without_invented_comments
@@ -292,4 +292,4 @@ def _opens_skipped(document: Document, part: Hunk, match: Match) -> bool:
 
 def _closes_skipped(part: Hunk) -> bool:
     first = part.lines[0]
-    return first.op == "-" and first.text.lstrip().startswith(("}", ")", "]"))
+    return first.op == "-" and first.text.lstrip().startswith(CLOSERS)

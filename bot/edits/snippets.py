@@ -55,17 +55,15 @@ def snippet_in(
             return None  # It runs the file, or is its output.
     if not path or is_terminal(fence, path):
         return None
-    lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
     ordered = bool(_ORDER.match(sentence)) and not _FOR_READER.search(sentence)
-    return Snippet(Hunk(path, lines, fault=fault), ordered, after_edits and ordered)
+    return Snippet(Hunk(path, _added(body), fault=fault), ordered, after_edits and ordered)
 
 
 def sequel(first: Snippet, between: Sequence[str], fence: Fence, body: list[str]) -> Snippet | None:
     """The second block of a pair, as in "replace this ... with this", is for the same file."""
     if len(" ".join(between).split()) > 4 or fence.language in ("text", *TERMINAL):
         return None
-    lines = tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
-    return Snippet(Hunk(first.hunk.path, lines, fault=UNDER_TITLE), False, False)
+    return Snippet(Hunk(first.hunk.path, _added(body), fault=UNDER_TITLE), False, False)
 
 
 def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:
@@ -84,6 +82,10 @@ def unmet(snippets: Sequence[Snippet], hunks: Sequence[Hunk]) -> list[Hunk]:
         doubtful = hunk.fault == NOT_AN_EDIT and not firm
         found.append(replace(hunk, fault=BESIDE_EDITS) if doubtful else hunk)
     return found
+
+
+def _added(body: list[str]) -> tuple[HunkLine, ...]:
+    return tuple(HunkLine("+", line.removesuffix("\r")) for line in body)
 
 
 def _worded(hunk: Hunk) -> set[str]:
