@@ -11,9 +11,9 @@ from functools import partial
 
 from packaging.specifiers import SpecifierSet
 
-from bot.checks.installer import OWN_ENVIRONMENTS
 from bot.checks.measurement import Measured
 from bot.checks.node_versions import stale_package
+from bot.checks.python_installer import OWN_ENVIRONMENTS
 from bot.checks.python_versions import Allowed, allowed_versions, mismatch
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import Installation, TreeRunner

@@ -86,7 +86,7 @@ class TreeRunner(ScratchRunner):
         """Empty unless gpte's own pip installed this change."""
         if change.packages.manager != "pip" or not self.can_install(change):
             return {}
-        return self._installer.versions(tree, change)
+        return self._installer.python.versions(tree, change)
 
     def dependency_changes(self, old: GitTree, new: GitTree) -> list[DependencyChange]:
         """Those that this runner's commands can meet."""
@@ -186,7 +186,7 @@ class TreeRunner(ScratchRunner):
                 self._moved.add(change.packages)
                 if not self.has_setup:
                     shown = result
-        if result := self._installer.renumber(tree, self._holds):
+        if result := self._installer.python.renumber(tree, self._holds):
             shown = shown if shown and result.green else result
         return Installation(failure or shown, lacking=tuple(lacking), moved=frozenset(self._moved))
 

@@ -63,6 +63,10 @@ class Packages:
     def path(self, name: str) -> str:
         return posixpath.join(self.folder, name)
 
+    def inner(self, path: str) -> str:
+        """A path from the project's root, as it is written in this folder."""
+        return posixpath.relpath(path or ".", self.folder or ".")
+
 
 def packages_of(tree: Tree, path: str) -> Packages:
     """`path` is a manifest or a lock file."""
@@ -137,7 +141,7 @@ def lock_command(
 
 def is_made_by_locking(tree: Tree, packages: Packages, path: str) -> bool:
     """Whether a change that the lock command makes to this path belongs in the commit."""
-    name = posixpath.relpath(path, packages.folder or ".")
+    name = packages.inner(path)
     if packages.manager == "go":
         is_workspace_sum = posixpath.basename(path) == "go.work.sum" and bool(tree.entry(path))
         return name in ("go.mod", "go.sum") or name.startswith("vendor/") or is_workspace_sum
