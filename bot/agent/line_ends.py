@@ -42,15 +42,17 @@ def keep_line_ends(tree: Tree, changes: Changes, script: str) -> tuple[Changes, 
 
 
 def _with_ends_of(old: bytes, new: bytes) -> bytes:
-    """If `new` has one kind of end throughout, its old lines get theirs, and new ones the usual."""
+    """Old lines get the ends that they had, and new ones the usual."""
     was, now = _counts(old), _counts(new)
-    if len(now) != 1 or was.keys() <= now.keys() or b"\0" in new:
+    converted = len(now) == 1 and not was.keys() <= now.keys()
+    mixed = was.keys() == {CRLF} and LF in now  # As by `echo >>`.
+    if not (converted or mixed) or b"\0" in new:
         return new
     ends: defaultdict[bytes, deque[bytes]] = defaultdict(deque)
     for line in old.split(LF)[:-1]:
         ends[line.removesuffix(b"\r")].append(CRLF if line.endswith(b"\r") else LF)
     usual = max(was, key=was.__getitem__)
-    *lines, last = new.split(next(iter(now)))
+    *lines, last = new.replace(CRLF, LF).split(LF)
     return b"".join(line + (ends[line].popleft() if ends[line] else usual) for line in lines) + last
 
 

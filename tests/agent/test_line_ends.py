@@ -16,6 +16,7 @@ from tests.shop import FIX
         (b"a\r\n\n\r\nb\r\n", b"a\n\n\nc\n", b"a\r\n\n\r\nc\r\n"),
         (b"a\r\nb\nc\n", b"b\nd\n", b"b\nd\n"),
         (b"a\nb\n", b"a\nb\r\n", b"a\nb\r\n"),
+        (b"a\r\n", b"a\r\nb\n", b"a\r\nb\r\n"),
         (b"a", b"a\r\n", b"a\r\n"),
     ],
 )
