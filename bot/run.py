@@ -390,7 +390,7 @@ class Run(BaseModel):
     """The cause and the next step, when something stopped the run."""
     cancelled: bool = False
     cut_short: bool = False
-    """The model was stopped, so edits may be lacking even if the tests pass."""
+    """The model was stopped or left part undone, so edits may be lacking even if the tests pass."""
     budget: float | None = None
     base: str | None = None
     """The commit that `patch` applies to; a tree's id for uncommitted work."""

@@ -26,6 +26,8 @@ class Words:
     """Syntax errors that the model was shown, and left as they were."""
     unfinished: str = ""
     """The note for a model that was stopped. It stands until it freely gives a final reply."""
+    undone: bool = False
+    """The summary, or the last final reply, says that part of the request is left undone."""
 
 
 @dataclass(frozen=True)

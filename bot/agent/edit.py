@@ -9,7 +9,7 @@ from bot.agent.job import Job
 from bot.agent.opening import is_new_project
 from bot.agent.placing import UNWRITTEN, rejections, some, take_edits
 from bot.agent.prompts import join, tagged
-from bot.agent.reply import Response
+from bot.agent.reply import Response, leaves_undone
 from bot.agent.serving import serve
 from bot.checks import feedback
 from bot.context import pointed_at
@@ -69,7 +69,8 @@ def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Res
             draft = draft.left_unfinished(f"The model was told to finish as {cause}", remedy)
         if not draft.words.summary and not draft.halt and reply.wants_more:
             draft = replace(draft, words=replace(draft.words, summary=reply.summary))
-        return draft, reply
+        undone = leaves_undone(draft.words.summary) or leaves_undone(reply.summary)
+        return replace(draft, words=replace(draft.words, undone=undone)), reply
 
 
 def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | None:

@@ -122,8 +122,10 @@ def _change(job: Job) -> None:
     job.run.cut_short = _may_lack_edits(job, chat)
     if job.is_step and job.run.cut_short:
         stopped = OverBudget if chat.out_of_money else Unfinished
+        undone = _to_deliver(job).words.undone
+        lack = "left part of this step undone" if undone else "may not have finished this step"
         raise stopped(
-            "The model was stopped and may not have finished this step, so the step stays open.",
+            f"The model {lack}, so the step stays open.",
             "Go on with the plan, or tick the step if it is done.",
         )
 
@@ -133,7 +135,9 @@ def _may_lack_edits(job: Job, chat: Chat) -> bool:
     draft = _to_deliver(job)
     if draft.missing or draft.needs_repair:
         return False
-    return bool(draft.words.unfinished) or (chat.told_to_finish and _is_untouched(job, draft))
+    if draft.words.unfinished or draft.words.undone:
+        return True
+    return chat.told_to_finish and _is_untouched(job, draft)
 
 
 def _is_untouched(job: Job, draft: Draft) -> bool:
@@ -220,6 +224,9 @@ def _finish(job: Job) -> None:
     if draft.words.unfinished:
         run.cut_short = True
         job.note(draft.words.unfinished)
+    if draft.words.undone:
+        run.cut_short = True
+        job.note("The model says that it left part of the request undone.")
     if draft.syntax_errors and not draft.broken:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
     latest = job.drafts[-1]

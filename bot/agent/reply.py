@@ -28,6 +28,7 @@ MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
 NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
+UNDONE = re.compile(r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)")
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 MEANS_RUN = re.compile(r"(?i)(?:\w+[ :]+)?run(?:[-_ :]+(?:both|keep))?")
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
@@ -171,6 +172,11 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         mends=_mends(parsed.prose),
         answers={int(thread): text.strip() for thread, text in ANSWER.findall(parsed.prose)},
     )
+
+
+def leaves_undone(prose: str) -> bool:
+    """Whether it says that part of the request is not done."""
+    return bool(UNDONE.search(prose))
 
 
 def _titled(prose: str) -> tuple[str, str]:

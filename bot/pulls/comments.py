@@ -34,7 +34,7 @@ class LedgerEntry(BaseModel):
     unpushed: bool = False
     """Whether the run's change never reached the branch, whatever its tests said."""
     cut_short: bool = False
-    """Whether the model was stopped, whatever the tests said."""
+    """Whether the model was stopped or left part undone, whatever the tests said."""
     done_by: str | None = None
     """In a reply that says "Done": a digest of the commit's message, which a rebase keeps."""
     remarks: tuple[str, ...] = ()

@@ -31,6 +31,23 @@ def test_a_repair_that_ends_the_work_lifts_the_note_that_it_is_unfinished(repair
 
 
 @pytest.mark.parametrize(
+    ("last", "undone"),
+    [
+        (f"{DONE}\n\nLeft undone: the docs.", True),
+        (f"{DONE}\n\n- **Left undone:** the docs.", True),
+        (f"{DONE}\n\n## Left undone\n\nThe docs.", True),
+        ("Left undone: the docs.", True),
+        (f"{DONE} Nothing is left undone: all is there.", False),
+    ],
+)
+def test_work_that_the_model_leaves_undone_is_noted_and_not_finished(last, undone):
+    run, _ = play(FIX + run_block("count 1"), last, shell=True)
+
+    assert run.outcome == "passed"
+    assert any("undone" in note for note in run.notes) == undone == run.cut_short
+
+
+@pytest.mark.parametrize(
     ("first", "rest", "summary"),
     [
         (f"{NEW_TEST}# Round\n\nEach price was", DONE, "Totals are rounded once."),

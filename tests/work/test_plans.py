@@ -58,6 +58,7 @@ HALF = shop.create("half.py", "x = 1") + LOOK
         ([bot.Reply(HALF, bot.Usage(output=194_000)), LOOK], ["over-budget"]),
         ([bot.Reply(HALF, bot.Usage(output=194_000)), "# Add a\n\nOnly half."], ["over-budget"]),
         ([HALF, "", ""], ["error"]),
+        ([HALF, "# Add half\n\nIt is a start.\n\nLeft undone: the rest of a."], ["error"]),
         ([LOOK, LOOK, "I have not seen enough to edit."], ["error"]),
         ([HALF, LOOK, "# Add a\n\nIt is whole."], ["untested", "untested"]),
         ([LOOK, "It is there already."], ["unchanged", "untested"]),
