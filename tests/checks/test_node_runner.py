@@ -35,6 +35,51 @@ def test_a_file_that_exits_with_zero_ends_node_before_its_tests_are_done(repo, t
     assert "ends before its tests are done" in evidence.reason
 
 
+RED = f"""{NODE_TESTS}test("old", () => {{ throw new Error("old"); }});
+test("first", pause);
+test("second", pause);
+"""
+TOTAL = 'test("total", () => pause().then(cart.total));\n'
+LATE = 'void setTimeout(() => { throw new Error("late"); }, 100)'
+CRASHES = ["process.exit(2)", 'process.kill(process.pid, "SIGKILL")']
+
+
+def total(body):
+    return {"cart.js": f"exports.total = () => {body};\n"}
+
+
+def with_tax(body):
+    """A change that adds a test which proves it."""
+    test = f'{NODE_TESTS}test("tax", () => void cart.tax());\n'
+    return {"cart.js": total(body)["cart.js"] + "exports.tax = () => 20;\n", "tax.test.js": test}
+
+
+@pytest.mark.parametrize("crash", CRASHES)
+def test_an_old_failure_does_not_hide_a_new_crash_of_its_file(repo, crash):
+    with checking(repo, total("1") | {"a.test.js": RED}, test="node --test") as subject:
+        evidence = subject.check(with_tax(crash) | {"a.test.js": RED + TOTAL})
+    assert evidence.verdict == "failing"
+
+
+@pytest.mark.parametrize("crash", CRASHES)
+def test_an_old_failure_is_not_excused_if_its_file_then_crashes(repo, crash):
+    with checking(repo, total(crash) | {"a.test.js": RED + TOTAL}, test="node --test") as subject:
+        assert subject.check(with_tax(crash)).verdict == "untested"
+
+
+@pytest.mark.parametrize("others", [RED, NODE_TESTS], ids=["red", "green"])
+def test_an_error_after_a_test_has_ended_fails_its_file_once(repo, others):
+    with checking(repo, total("1") | {"a.test.js": others + TOTAL}, test="node --test") as subject:
+        evidence = subject.check(with_tax(LATE))
+    assert (evidence.verdict, list(evidence.failures)) == ("failing", ["a.test.js"])
+
+
+def test_an_error_that_an_old_failure_leaves_behind_is_excused_with_it(repo):
+    files = total(LATE) | {"a.test.js": RED.replace("throw", "cart.total(); throw")}
+    with checking(repo, files, test="node --test") as subject:
+        assert subject.check(with_tax(LATE)).verdict == "passed"
+
+
 def test_a_file_may_exit_with_zero_once_node_has_its_results(repo):
     tests = f'{NODE_TESTS}test("one", pause);\nafter(() => void setTimeout(process.exit, 200));\n'
     files = {"cart.js": EXITS, "a.test.js": tests, "script.test.js": "process.exit(0);\n"}

@@ -6,6 +6,7 @@ const { filesThatExited } = require("./builtin-exit.cjs");
 const { PROBES, begin, messageOf, only, titlePattern } = require("./report.cjs");
 
 const BLOCKED = ["hookFailed", "cancelledByParent"];
+const LATE_ERROR = /^Error: (?:Test "(.*?)" at )?.*asynchronous activity after the test ended/;
 const exitsWithZero = (parent) => join(PROBES, `zero.${parent}`);
 const standsForFile = (data) => data.nesting === 0 && resolve(data.name) === data.file;
 
@@ -30,12 +31,20 @@ module.exports = async function* (events) {
   const report = begin("node");
   const titles = [];
   const silent = new Set(); // Files that reported no test.
+  const failedFiles = new Set();
+  const failedTitles = new Set();
+  const lateErrors = new Map(); // Node fails a file for one only if none of its tests has failed.
+  let lastFile;
   let pending = 0;
   let uncovered = false;
   let complete = false;
   // With `--test-force-exit`, Node exits after its last event and never ends the stream.
   process.once("exit", () => {
-    const cutShort = filesThatExited().some((file) => pending > 0 || silent.has(file));
+    for (const [file, message] of lateErrors) {
+      if (!failedFiles.has(file)) report.add("blocked", file, [], message);
+    }
+    const exited = filesThatExited().filter((file) => !failedFiles.has(file));
+    const cutShort = exited.some((file) => pending > 0 || silent.has(file));
     const keepGoing = report.end(complete && !cutShort);
     if (keepGoing && !uncovered) writeFileSync(exitsWithZero(process.ppid), "");
   });
@@ -44,11 +53,16 @@ module.exports = async function* (events) {
     if (type === "test:plan" && data.nesting === 0) complete = true;
     if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
     if (type === "test:enqueue" && !standsForFile(data)) pending += 1;
+    const late = type === "test:diagnostic" && data.nesting === 0 && LATE_ERROR.exec(data.message);
+    if (late && !failedTitles.has(late[1])) lateErrors.set(data.file || lastFile, data.message);
     if (type !== "test:pass" && type !== "test:fail") continue;
     const isFile = standsForFile(data);
     if (isFile) silent.add(data.file);
     else pending -= 1;
+    lastFile = data.file;
     const status = statusOf(type, data, isFile);
+    if (isFile && status === "blocked") failedFiles.add(data.file);
+    if (!isFile && type === "test:fail") failedTitles.add(data.name);
     const path = isFile ? [] : [...titles.slice(0, data.nesting), data.name];
     if (status) report.add(status, data.file, path, messageOf(data.details.error));
   }
