@@ -5,6 +5,7 @@ import pytest
 from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
 from bot.checks.suite_run import SuiteRun
+from tests.checks.projects import checking
 from tests.checks.test_accounting import ADDED, EUR, FILE, ONE, TEXT, USD, case, diff, run
 
 NEW = case("B::test_new", file="test_b.py")
@@ -63,3 +64,27 @@ def test_taking_out_the_subtest_that_fails_does_not_mend_it(failing, mended):
 
 def test_a_hook_that_fails_leaves_tests_untried():
     assert not run(ONE, BLOCKED[1]).tried_all
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"), [(0, 1, "failing"), (1, 1, "passed"), (1, 0, "passed")]
+)
+def test_an_old_failure_does_not_excuse_a_new_one_in_teardown(repo, before, after, verdict):
+    tests = """import cart, pytest
+
+@pytest.fixture(scope="module", autouse=True)
+def no_leaks():
+    yield
+    assert not cart.LEAKS
+
+def test_one(): pass
+def test_two(): pass
+def test_old(): assert False
+"""
+    files = {"cart.py": f"LEAKS = {before}\n", "test_cart.py": tests}
+    change = {
+        "cart.py": f"LEAKS = {after}\nTAX = 20\n",
+        "test_tax.py": "import cart\n\ndef test_tax(): assert cart.TAX\n",
+    }
+    with checking(repo, files, test="python -m pytest") as subject:
+        assert subject.check(change).verdict == verdict

@@ -92,6 +92,10 @@ class Probe:
         elif report.failed and earlier in ("passed", "skipped"):
             status = "blocked" if report.when == "setup" else "failed"
             self.running[name] = (status, message_of(report))
+        elif report.failed and earlier == "failed" and report.when == "teardown":
+            # It may be a whole module's, and must not share the excuse of the test that ran last.
+            message = message_of(report)
+            self.report.add(name + " (teardown)", "failed", file, titles, message, part=True)
         elif report.failed and earlier == "subtests" and not isinstance(report.longrepr, str):
             # It fails outside its subtests too. A string only says that it contains failed ones.
             self.report.add(name, "failed", file, titles, message_of(report), part=True)
