@@ -77,6 +77,11 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     replaced = {new.key for old, new in varied if old.fails and diff.replaces_row(old, new)}
     failed_before = {new.key for old, new in pairs if old.fails} - replaced
     skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
+    shadowed = [
+        replace(old, name=f"{old.name} (defined twice)")
+        for old, new in pairs
+        if "skipped" not in (old.status, new.status) and diff.shadows(old)
+    ]
     fresh_keys = {case.key for case in fresh}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
@@ -85,7 +90,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),
-        lost=(*skipped, *_without(gone, removed), *astray, *_without(fewer, thinned)),
+        lost=(*skipped, *shadowed, *_without(gone, removed), *astray, *_without(fewer, thinned)),
         removed=(*_without(removed, astray), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
         unreached=(*idle, *unseen) if not (before and before.tried_all) else (),

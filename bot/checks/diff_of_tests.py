@@ -98,6 +98,11 @@ class DiffOfTests:
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         return shrunk or self._drops(case, values)
 
+    def shadows(self, case: Case) -> bool:
+        """Whether a new test of its name runs in its place."""
+        own = self._files.get(case.file)
+        return bool(own and own.doubled.get(case.titles))
+
     def drops_row(self, case: Case) -> bool:
         """Whether one of a subtest's values goes from the tests or their data."""
         return self._drops(case, set(re.findall(r"\w+", case.variant)))
@@ -150,6 +155,8 @@ class DiffOfTests:
         if not case.titles:
             return False
         if own := self._files.get(case.file):
+            if case.titles in own.doubled and not self.shadows(case):
+                return False  # The old test hides its new namesake.
             files = [own]
         elif self._tree.entry(case.file):
             return False

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from bot.checks.change import FileChange, Function, functions, split_tests
+from bot.checks.shadowing import Titles, doubled
 from bot.project.definitions import definitions
 from bot.project.paths import is_test
 
@@ -121,6 +122,10 @@ class EditedFile:
 
     def redeclares(self, title: str) -> bool:
         return self.defined_after[title] > self.defined_before[title] > 0
+
+    @cached_property
+    def doubled(self) -> dict[Titles, bool]:
+        return doubled(self.old, self.new) if self.path.endswith(".py") else {}
 
     def is_edited(self, title: str) -> bool:
         """A namesake in a new class leaves the old test as it is."""

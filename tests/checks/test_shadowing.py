@@ -1,0 +1,31 @@
+"""A new Python test that has the name of an old one."""
+
+import pytest
+
+from tests.checks.projects import CART, FIXED, UNITTEST, checking
+
+OLD = CART["test_cart.py"]
+TWIN = "    def test_label(self):\n        assert total([1]) == 1\n"
+HEAD = "class T(unittest.TestCase):\n"
+
+
+@pytest.mark.parametrize("command", [UNITTEST, "python -m pytest"])
+@pytest.mark.parametrize("tests", [OLD + TWIN, OLD + HEAD + TWIN], ids=["method", "class"])
+def test_a_namesake_does_not_pass_for_the_test_that_it_hides(repo, command, tests):
+    with checking(repo, CART, test=command) as subject:
+        evidence = subject.check({"cart.py": FIXED.replace("'cart'", "0"), "test_cart.py": tests})
+    assert evidence.verdict == "failing"
+    assert evidence.lost[0].endswith("test_label (defined twice)")
+
+
+def test_a_new_test_that_the_old_one_hides_says_nothing_of_the_bug(repo):
+    with checking(repo, CART) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_cart.py": OLD.replace(HEAD, HEAD + TWIN)})
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
+def test_a_namesake_in_another_class_hides_nothing(repo):
+    tests = OLD + HEAD.replace("T(", "U(") + TWIN
+    with checking(repo, CART) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_cart.py": tests})
+    assert (evidence.verdict, evidence.proven) == ("passed", True)
