@@ -12,6 +12,8 @@ from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
 from bot.checks.stale_build import NONSENSE, sources
 from bot.errors import SandboxError
+from bot.project.file_kinds import kind_of
+from bot.project.paths import is_test
 from bot.report import INSTALL_FAILED, same_output, unclean_ending
 from bot.run import ModelCommand
 from bot.text.outbound import block
@@ -26,9 +28,9 @@ GAP = " […]"
 MAX_COMPARED_LINES = 5_000
 """Finding the differences in a longer output can take minutes."""
 MISSES_CHANGE = (
-    "This shows nothing: the output is also the same with nonsense in the changed source. If the "
-    "script uses a build or an installed copy of the project, build in the script, or load the "
-    "source by its path."
+    "This shows nothing about the changed source: the output is also the same with nonsense there. "
+    "If the script uses a build or an installed copy of the project, build in the script, or load "
+    "the source by its path."
 )
 FAILS_ALIKE = "The script failed on both sides, so it may have stopped before it met the change."
 EARLIER_COMMITS = (
@@ -158,11 +160,13 @@ def _alike(one: Printed, other: Printed) -> bool:
 
 def _misses_change(job: Job, shell: Shell, script: Script, tree: GitTree, after: Printed) -> bool:
     """`setup` does not run again for a change to source, so a script may meet only the old code."""
-    workspace = job.tools.workspace
-    edited = sources(workspace, _base(job), tree)
-    if not edited or after.exit_code != 0:
+    workspace, base = job.tools.workspace, _base(job)
+    if not sources(workspace, base, tree) or after.exit_code != 0:
         return False
-    spoilt = workspace.change(tree, dict.fromkeys(edited, NONSENSE))
+    # New files count too, or a script that loads only a moved module would seem to miss it.
+    written = [path for path in workspace.changed(base, tree) if tree.entry(path)]
+    code = [path for path in written if kind_of(path) == "source" and not is_test(path)]
+    spoilt = workspace.change(tree, dict.fromkeys(code, NONSENSE))
     return _alike(after, shell.run(script.text, spoilt))
 
 

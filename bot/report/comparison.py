@@ -33,10 +33,10 @@ def comparison(run: Run) -> str:
     elif command.output or codes != (0, 0):
         finding = "what differs"
     elif command.misses_change:
-        finding = "the script did not reach the change"
+        finding = "the script did not reach the changed source"
         parts.append(
-            "Its output is the same even with nonsense in the changed source, so it shows nothing. "
-            "It may use a build or an installed copy of the project."
+            "Its output is the same even with nonsense in the changed source, so it shows nothing "
+            "about that code. It may use a build or an installed copy of the project."
         )
     else:
         finding = "the output is the same"

@@ -390,8 +390,17 @@ def test_a_comparison_that_never_loads_the_change_is_not_called_the_same(script,
     run, model = play(FIX + run_block(script, "both"), DONE, shell=True)
 
     assert ("build in the script" in model.heard(1)) == misses
-    assert ("did not reach the change" in comparison(run)) == misses
+    assert ("did not reach the changed source" in comparison(run)) == misses
     assert ("Before and after: the output is the same" in comparison(run)) != misses
+
+
+def test_a_comparison_that_loads_a_moved_module_reaches_the_change(solve, repo):
+    repo.commit({"tool.py": "print(1)\n"})
+    move = "mkdir cart; mv cart.py cart/__init__.py; echo '# A package.' >> tool.py"
+    probe = run_block("python3 -c 'import cart; print(cart.total([1]))'", "both")
+    run, _ = solve(run_block(move, "keep") + probe, DONE)
+
+    assert "Before and after: the output is the same" in comparison(run)
 
 
 def test_a_comparison_on_the_old_dependencies_is_not_called_the_same():
