@@ -183,10 +183,14 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
     # A move loses nothing, and its script often ends in a grep for the old name, which fails.
     new = [file for path, file in changes.items() if file and path not in filled]
     moved = {line for file in new for line in file.data.splitlines()}
-    for path in sorted(path for path in filled if not changes[path]):
-        lines = set(tree.read(path).splitlines())
-        if len(lines - moved) > len(lines & moved):
-            return f"the script deleted {path}, and then failed. If that is meant, make it succeed."
+    for path in sorted(filled):
+        file = changes[path]
+        old, rest = tree.read(path), file.data if file else b""
+        lines = set(old.splitlines())
+        lost = (lines - moved).difference(rest.splitlines())
+        if 2 * len(rest) < len(old) and 2 * len(lost) > len(lines):
+            loss = f"deleted most of {path}" if file else f"deleted {path}"
+            return f"the script {loss}, and then failed. If that is meant, make it succeed."
     return ""
 
 

@@ -282,7 +282,9 @@ def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
         ("empty new.txt", True),
         ("empty __init__.py", True),
         ("empty api/__init__.py", False),
-        ("write README.md fixed\nload README.md", True),
+        ("write README.md fixed-by-the-linter\nload README.md", True),
+        ("write README.md header\nload README.md", False),
+        ("write README.md header", True),
     ],
 )
 def test_what_a_broken_generator_destroyed_is_not_kept(script, kept):
