@@ -59,6 +59,7 @@ def take_written(
     """The draft with a command's changes, and what to tell the model of them."""
     scope, refusal = job.scope.at(draft.tree), _refusal(job, draft)
     ignored = [path for path in new_files if path not in changes]
+    carried = _carried_along(job, draft, changes)
     arrived = {basename(path) for path in new_files if path in changes}
     lost = {basename(path): path for path in ignored if basename(path) not in arrived}
 
@@ -72,15 +73,44 @@ def take_written(
             return "an untracked file is at this path"
         return refusal(path)
 
-    wanted, of_line_ends = keep_line_ends(draft.tree, changes, script)
+    own = {path: file for path, file in changes.items() if path not in carried}
+    wanted, of_line_ends = keep_line_ends(draft.tree, own, script)
     applied = edits.admit(draft.tree, wanted, refuse=refuse)
     kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
     lines = [f"Kept: {some(kept) or 'nothing'}", of_line_ends, refusals(applied.verdicts)]
     if ignored:
         lines.append(f"Not kept, as git ignores them: {some(ignored)}")
+    if carried:
+        paths = some([code(path) for path in carried])
+        lines.append(f"Not kept, as git did not track them before the move: {paths}")
+        job.note(f"A script's move leaves out what git did not track at the old place: {paths}.")
     if tracked := [code(path) for path in ignored if draft.tree.entry(path)]:
         job.note(f"What a script wrote to {some(tracked)} is left out: tracked, but git-ignored.")
     return _after(job, draft, applied), "\n".join(filter(None, lines))
+
+
+def _carried_along(job: Job, draft: Draft, changes: Changes) -> list[str]:
+    """New files that were a moved folder's ignored ones. Git may not ignore their new paths."""
+    new = [path for path, file in changes.items() if file and not draft.tree.entry(path)]
+    gone = [path for path, file in changes.items() if not file]
+    moves = {_move(old, path) for old in gone for path in new if basename(old) == basename(path)}
+
+    def is_untracked(path: str) -> bool:
+        return not draft.tree.entry(path) and job.tools.workspace.is_unlisted(job.base, path)
+
+    return [
+        path
+        for path in new
+        if any(is_untracked(old + path[len(to) :]) for old, to in moves if path.startswith(to))
+    ]
+
+
+def _move(old: str, new: str) -> tuple[str, str]:
+    """The folders in which two paths differ, each empty or ending in a slash."""
+    before, after = old.split("/"), new.split("/")
+    while before and after and before[-1] == after[-1]:
+        del before[-1], after[-1]
+    return "/".join([*before, ""]), "/".join([*after, ""])
 
 
 def rejections(draft: Draft) -> str:

@@ -51,6 +51,19 @@ sed -i 's/Adds up/Totals/' README.md
     assert (run.commands[-1].kind, run.commands[-1].tree) == ("both", run.tree)
 
 
+def test_a_folders_move_commits_none_of_its_ignored_files(solve, repo):
+    repo.commit({"conf/app/base.ini": "shared\n", ".gitignore": "/conf/local.ini\n__pycache__/\n"})
+    (repo.path / "conf/local.ini").write_text("canary\n")
+    run, model = solve("```run keep\ngit mv conf settings; echo new > settings/new.ini\n```", DONE)
+
+    assert run.outcome == "passed"
+    assert b"settings/app/base.ini" in run.patch
+    assert b"settings/new.ini" in run.patch
+    assert b"canary" not in run.patch
+    assert "before the move: `settings/local.ini`" in model.heard(1)
+    assert any("settings/local.ini" in note for note in run.notes)
+
+
 class Leaky:
     isolates = False
 
