@@ -24,6 +24,7 @@ RESEND = (
     "Send each rejected hunk again, corrected. If you do the rest another way, or no longer want "
     f"them, give your final reply this line of its own: {WITHDRAWAL}"
 )
+NOT_APPLIED = "Your diffs were not applied. To try an edit in a review, make it in the script."
 MISTAGGED = "Not run: the block tagged `{}`. A tag must be `run`, `run both` or `run keep`."
 
 
@@ -47,6 +48,8 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
     results = []
     if reply.has_edits and chat.edits:
         results = [rejections(draft), RESEND if draft.rejected else "", refusals(draft.missing)]
+    elif reply.has_edits and scripts and chat.may_run:
+        results = [NOT_APPLIED]
     commands_before = len(job.run.commands)
     for script in scripts:
         draft, report = _run(job, chat, draft, reply, script, tokens * CHARACTERS_PER_TOKEN)

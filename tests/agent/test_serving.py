@@ -454,6 +454,13 @@ def test_a_cut_output_names_the_first_line_that_is_missing():
     assert len(model.heard(1)) < MAX_OUTPUT + 500
 
 
+def test_a_reviewer_is_told_that_its_commands_ran_without_its_diff():
+    trial = change("cart.py", FIXED, BUGGY) + run_block("cat cart.py")
+    _, model = play(FIX, trial, "No objections.", shell=True, roles=REVIEW)
+
+    assert "Your diffs were not applied" in model.heard(2)
+
+
 def test_a_reviewers_objection_carries_the_command_that_shows_it():
     probe = run_block("cat cart.py", "both") + run_block("write a.txt mine", "keep")
     objection = "- It rounds differently. [command 1]"
