@@ -53,6 +53,12 @@ _PREFIXED_KEY = _KEY_BEGINS + (
     rf"(?:{_KEY_LINE}[A-Za-z0-9+/=]{{40,}}+)*+"
     r"(?:(?:.{0,200}+\n){1,3}?.{0,120}?-----END [A-Z ]{0,30}-----)?"
 )
+_KEY_ENDS = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+# From that line upwards: a short last line, then full ones, each with whatever a log adds to it.
+_BODY_BACKWARDS = re.compile(
+    r"(?s)(?:(?!-----).){1,450}?(?=[A-Fa-f0-9+/]{0,40}+[G-Zg-z])[A-Za-z0-9+/]{60,}+"
+    r"(?:(?:(?!-----).){1,130}?[A-Za-z0-9+/]{40,}+)*+"
+)
 # A kubeconfig or a Kubernetes secret holds the whole file in Base64. After `-----BEGIN`, the words
 # ` PRIVATE KEY` stand at one of three offsets.
 _ENCODED_KEY = (
@@ -110,6 +116,15 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             inside_word = follows_a_letter and not _ESCAPE.search(before)
             if not inside_word and not _is_placeholder(found[0]):
                 yield shape.kind, found
+
+
+def _key_tails(text: str) -> Iterator[tuple[int, int]]:
+    """Where private keys stand whose first line was cut off, as it is in the tail of a log."""
+    position = 0
+    for banner in _KEY_ENDS.finditer(text):
+        if body := _BODY_BACKWARDS.match(text[position : banner.start()][::-1]):
+            yield banner.start() - body.end(), banner.end()
+        position = banner.end()
 
 
 def _is_placeholder(text: str) -> bool:
@@ -181,11 +196,13 @@ class Redactor:
         return sorted(self._given.union(_fetched_forms), key=lambda form: (-len(form), form))
 
     def __call__(self, text: str) -> str:
-        return self._mask_shaped(self._mask_own(text))
+        text = self._mask_own(text)
+        text = self._mask(text, (found.span() for _, found in _shaped(text)))
+        return self._mask(text, _key_tails(text))
 
-    def _mask_shaped(self, text: str) -> str:
+    def _mask(self, text: str, spans: Iterable[tuple[int, int]]) -> str:
         kept, position = [], 0
-        for start, end in sorted(found.span() for _, found in _shaped(text)):
+        for start, end in sorted(spans):
             if start >= position:
                 kept += [text[position:start], MASK]
                 self.masked.add(text[start:end])

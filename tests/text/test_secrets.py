@@ -96,6 +96,25 @@ def test_a_private_key_is_masked_whatever_stands_before_its_lines(prefix, header
     assert Redactor([])(text) == f"{prefix}[redacted]\n{prefix}after\n"
 
 
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\\n", "\nE       ", "\nweb-1 | 10:00:01.5Z "])
+def test_a_private_key_is_masked_though_its_start_was_cut_off(gap):
+    lines = [NOISE[:64], NOISE[10:74], NOISE[20:84], NOISE[:10] + "==", "-----END PRIVATE KEY-----"]
+    text = f"[9,000 characters left out]\n{gap.join(lines)}\nafter"
+    assert Redactor([])(text) == "[9,000 characters left out]\n[redacted]\nafter"
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        f'SUM = "{hashlib.sha256(b"canary").hexdigest()}"',
+        f"{NOISE[:64]}\n-----END CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----\n...",
+    ],
+)
+def test_other_text_above_a_keys_last_line_is_no_key(above):
+    text = f"{above}\n-----END PRIVATE KEY-----\n"
+    assert Redactor([])(text) == text
+
+
 def test_a_checksum_below_a_keys_banner_is_no_key():
     banner = SHAPED["private key"].splitlines()[0]
     text = f'BANNER = "{banner}"\nSUM = "{hashlib.sha256(b"canary").hexdigest()}"\n'
