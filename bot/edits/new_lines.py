@@ -72,6 +72,8 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
     removed = [(line, row) for line, row in old if line.op == "-"]
     added = [line.text for line, _ in steps if line.op == "+"]
     if not match.exact:
+        if _starts_mid_line(hunk, _indents(document, old)):
+            raise Rejected(UNCLEAR)
         added = reindent(
             document,
             added,
@@ -84,6 +86,20 @@ def _indented(document: Document, hunk: Hunk, match: Match, steps: list[PlacedLi
     if only_reindents or by_a_program or not _spaces_meet_tabs(document, steps):
         return added
     return with_tabs(document, added)
+
+
+def _starts_mid_line(hunk: Hunk, old: Pairs) -> bool:
+    """Whether only the first line may lack its indentation, as in a replacement of plain text.
+
+    One old line cannot tell that from a hunk that is moved to the margin as a whole.
+    """
+    new = [text for text in hunk.new if text.strip()]
+    if len(old) != 1 or len(new) < 2:
+        return False
+    shown, real = map(depth, old[0])
+    if shown or real <= 1 or depth(new[0]) or not all(map(depth, new[1:])):
+        return False
+    return depth(new[1]) > real or not new[0].rstrip().endswith((":", "{", "(", "["))
 
 
 def _spaces_meet_tabs(document: Document, steps: Sequence[PlacedLine]) -> bool:

@@ -345,3 +345,23 @@ def test_the_recipe_of_a_new_rule_gets_a_tab():
         diff("+test: all\n+    ./a.out\n+\n clean:\n", path="Makefile"), {"Makefile": file}
     )
     assert outcome.files == {"Makefile": file.replace("clean:", "test: all\n\t./a.out\n\nclean:")}
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "amount = sum(prices)\n    log(amount)\n",
+        "if prices:\n        amount = sum(prices)\n",
+    ],
+)
+def test_lines_are_not_indented_twice_if_only_the_first_lacks_its_indentation(new):
+    outcome = run(search("amount = sum(prices)\n", new))
+    assert (outcome.statuses, outcome.files) == (["rejected"], {})
+
+
+@pytest.mark.parametrize(
+    "new", [("amount = sum(prices)", "log(amount)"), ("if prices:", "    amount = sum(prices)")]
+)
+def test_a_hunk_that_stands_at_the_margin_as_a_whole_is_indented(new):
+    outcome = run(search("amount = sum(prices)\n", "\n".join(new) + "\n"))
+    assert outcome.files == {"cart.py": CART.replace("amount = sum(prices)", "\n    ".join(new))}
