@@ -33,6 +33,7 @@ _LEAD = re.compile(
 )
 _REMARK = re.compile(r"(?i) \((?:new|updated?|modified|full|complete|created?)[\w ]*\)")
 _QUOTED = re.compile(r"`([^`]+)`|\*\*([^*`]+)\*\*")
+_LINE_NUMBER = re.compile(r"(?<=\w)(?::|#L)\d+(?:[-:]L?\d+)?")
 # "### Step 2: Update `cart.py`"
 _TITLE = re.compile(
     r"(?i)(?:#{2,6} |\*\*)(?:(?:step )?\d+[.):] )?(?:add|create|new|updated?|rewrite)[\w ]{0,30}:? "
@@ -99,13 +100,24 @@ def path_in_sentence(line: str, exists: Exists) -> str | None:
 
 
 def paths_in_sentence(line: str, exists: Exists) -> set[str]:
-    text = line[:MAX_LABEL]
+    text = _LINE_NUMBER.sub("", line[:MAX_LABEL])
     quoted = {code or bold for code, bold in _QUOTED.findall(text)}
     words = {word.strip("`*,:;()").rstrip(".") for word in text.split()}
     return {name for name in quoted if _is_path(name, exists)} or set(filter(exists, words))
 
 
-def path_in_title(prose: Sequence[str], exists: Exists) -> str | None:
+def likely_path(line: str, exists: Exists) -> str | None:
+    """The one word that looks like a path, though it is not quoted and may have no file yet."""
+    words = re.findall(r"[\w.@/-]*\w\.\w+", re.sub(r"\w+://\S+", "", line[:MAX_LABEL]))
+    names = {word for word in words if _is_path(word, exists)}
+    return names.pop() if len(names) == 1 else None
+
+
+def path_in_title(
+    prose: Sequence[str],
+    exists: Exists,
+    path_in: Callable[[str, Exists], str | None] = path_in_sentence,
+) -> str | None:
     """The path that the last title of this prose names, if no code block stands below that."""
     for line in reversed(prose):
         if line.lstrip().startswith(("```", "~~~")):
@@ -113,7 +125,7 @@ def path_in_title(prose: Sequence[str], exists: Exists) -> str | None:
         if path := path_line(line, exists):
             return path
         if _TITLE_START.match(line):
-            return path_in_sentence(line, exists)
+            return path_in(line, exists)
     return None
 
 

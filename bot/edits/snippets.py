@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bot.edits.block_kinds import TERMINAL, is_terminal
 from bot.edits.blocks import Fence
-from bot.edits.file_names import Exists, path_in_sentence, path_in_title, path_line
+from bot.edits.file_names import Exists, likely_path, path_in_sentence, path_in_title, path_line
 from bot.edits.hunks import Hunk, HunkLine
 from bot.edits.placeholders import is_elision
 
@@ -49,8 +49,10 @@ def snippet_in(
         path, fault = named, UNDER_TITLE if _FOR_READER.search(sentence) else NOT_AN_EDIT
     if not path and fence.language not in ("text", *TERMINAL):
         introduces = fence.language or sentence.rstrip("*_ ").endswith((":", "\uff1a"))
-        path = path_in_sentence(sentence, exists) if introduces else None
-        path, fault = path or path_in_title(above, exists), UNDER_TITLE
+        fault = UNDER_TITLE
+        for path_in in (path_in_sentence, likely_path):
+            path = path or (path_in(sentence, exists) if introduces else None)
+            path = path or path_in_title(above, exists, path_in)
         if path and not fence.language and any(basename(path) in line for line in body):
             return None  # It runs the file, or is its output.
     if not path or is_terminal(fence, path):

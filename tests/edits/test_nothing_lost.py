@@ -128,3 +128,27 @@ def test_a_refused_file_holds_only_the_deletions_that_may_have_moved_to_it():
     changes = moved | {"cart.py": None, "old.py": None}
     applied = admit(tree, changes, refuse={"no.py": "No."}.get)
     assert set(applied.changes) == {"cart.py", "shop.py"}
+
+
+@pytest.mark.parametrize(
+    ("label", "path"),
+    [
+        ("Create shop/tax.py:", "shop/tax.py"),
+        ("tax.py (continued)", "tax.py"),
+        ("### shop/tax.py (helper)\n\nIt holds the rate.", "shop/tax.py"),
+        ("=== tax.py ===", "tax.py"),
+        ('<file path="shop/tax.py">', "shop/tax.py"),
+        ("`cart.py:20`", "cart.py"),
+        ("Add this at cart.py:20-22:", "cart.py"),
+    ],
+)
+def test_code_under_a_new_files_bare_name_or_a_line_number_is_asked_about(label, path):
+    outcome = run(f"{diff(FIX)}\n{label}\n```python\nRATE = 0.2\n```\n")
+    assert outcome.statuses == ["placed", "rejected"]
+    assert outcome.applied.verdicts[1].path == path
+
+
+def test_a_path_with_a_line_number_names_the_file_of_the_edit_below():
+    second = search("    old()\n", "    new()\n", "Likewise at `b.py:3`:")
+    outcome = run(diff("+import os\n def f():\n", path="a.py") + second, {"a.py": OLD, "b.py": OLD})
+    assert outcome.files == {"a.py": f"import os\n{OLD}", "b.py": OLD.replace("old", "new")}
