@@ -102,6 +102,9 @@ SHAPES = (
 )
 _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
 """These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""
+_CUT = re.compile(r"[][]?…")  # Forwards or backwards, alone or in brackets.
+SHORTEST_HALF = 6
+"""Fewer characters of a value say little, and stand in ordinary text by chance."""
 _WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
@@ -125,6 +128,14 @@ def _key_tails(text: str) -> Iterator[tuple[int, int]]:
         if body := _BODY_BACKWARDS.match(text[position : banner.start()][::-1]):
             yield banner.start() - body.end(), banner.end()
         position = banner.end()
+
+
+def _starts_at_cuts(value: str, text: str) -> Iterator[tuple[int, int]]:
+    for found in re.finditer(re.escape(value[:SHORTEST_HALF]), text):
+        start = found.start()
+        cut = _CUT.search(text, found.end(), start + len(value) + 1)
+        if cut and value.startswith(text[start : cut.start()]):
+            yield start, cut.start()
 
 
 def _is_placeholder(text: str) -> bool:
@@ -198,7 +209,15 @@ class Redactor:
     def __call__(self, text: str) -> str:
         text = self._mask_own(text)
         text = self._mask(text, (found.span() for _, found in _shaped(text)))
-        return self._mask(text, _key_tails(text))
+        text = self._mask(text, _key_tails(text))
+        return self._mask(text, self._halves(text))
+
+    def _halves(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where the start or the end of one of the job's values stands at the mark of a cut."""
+        for form in self._forms if "…" in text else ():
+            yield from _starts_at_cuts(form, text)
+            for start, end in _starts_at_cuts(form[::-1], text[::-1]):
+                yield len(text) - end, len(text) - start
 
     def _mask(self, text: str, spans: Iterable[tuple[int, int]]) -> str:
         kept, position = [], 0

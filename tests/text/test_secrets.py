@@ -43,6 +43,14 @@ def test_a_value_is_found_inside_longer_base64(prefix):
     assert Redactor([CANARY]).found_in(base64.encodebytes(b"." * 45 + data))
 
 
+def test_what_a_cut_leaves_of_a_value_is_masked():
+    redact = Redactor([CANARY])
+
+    assert redact(f"a={CANARY[:-1]}[…] b={CANARY[:6]}…") == "a=[redacted][…] b=[redacted]…"
+    assert redact(f"[…]{CANARY[1:]} c") == "[…][redacted] c"
+    assert redact("can… a canary, […] 41") == "can… a canary, […] 41"
+
+
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"
