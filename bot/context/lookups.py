@@ -30,7 +30,8 @@ _DECLARATION = re.compile(
 _RECEIVER = re.compile(r"(?<!\w)\((?:\w+ )?\*?(?P<type>\w+)\)(?:\.| (?=\w+(?:\(|$)))")
 """Of a Go method, as in `(*Command).Find` or `func (c *Command) Find(`."""
 _BASIC = re.compile(r"(?P<text>[+?{}()])|\\(?P<operator>[+?{}])|\\.")
-_GREP_OPTIONS = "iFEPwnrRHIe:A:B:C:", ["include=", "skip="]
+_GREP_OPTIONS = "iFEPwnrRHIhlse:A:B:C:", ["include=", "skip="]
+"""Some change nothing: an answer always has the paths, the numbers and the lines."""
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,7 @@ def test_a_long_folder_has_further_pages():
         ("-E 'Money(1)'", []),
         (r"'Money\(\)'", []),
         ("-iw mone", []),
+        ("-rl 'Money('", ["src/cart.py:3"]),
         ("-F a.b(", ["src/deep/a.py:1"]),
         ("'^[ai]' src/deep", ["src/deep/a.py:1"]),
         ("'^[ai]' src/**/*.py", ["src/cart.py:1", "src/deep/a.py:1"]),
