@@ -153,7 +153,7 @@ def _fate(verdict: Verdict) -> str:
     if verdict.status == "harmless":
         return "not needed"
     if verdict.status == "placed" and verdict.attempt > 1:
-        return "placed on retry"
+        return "placed in a later reply"
     return verdict.status
 
 

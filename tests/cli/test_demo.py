@@ -11,7 +11,7 @@ def test_without_a_key_or_a_sandbox_it_replays_a_rejected_hunk_and_a_repair(tmp_
     done = gpte("demo", cwd=tmp_path, env=path_without_bubblewrap(tmp_path / "bin"))
     assert done.returncode == 0, done.stderr
     assert "**Tests pass**, and the new test fails without this change." in done.stdout
-    assert "3 calls (3 replayed)" in done.stdout and "placed on retry" in done.stdout
+    assert "3 calls (3 replayed)" in done.stdout and "a later reply" in done.stdout
     assert "replays bundled, model-written replies" in done.stdout
     # The README quotes it. Token counts and the command vary with the machine's paths.
     quoted = re.findall(r"(?m)^> (.+)", (ROOT / "README.md").read_text())

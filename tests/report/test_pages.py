@@ -87,9 +87,9 @@ def test_excused_failures_and_the_commands_chooser_are_named():
     assert "apart from 1 failure" in page and "`test_old`" in page and "detected" in page
 
 
-def test_hunks_placed_on_retry_are_counted_apart():
+def test_hunks_of_later_replies_are_counted_apart():
     verdicts = [Verdict(path="a", status="placed", attempt=attempt) for attempt in (1, 1, 2)]
-    assert "Hunks (2 placed, 1 placed on retry)" in description(a_run(verdicts=verdicts))
+    assert "Hunks (2 placed, 1 placed in a later reply)" in description(a_run(verdicts=verdicts))
 
 
 def test_an_unasked_repair_has_no_comment_to_repeat():
