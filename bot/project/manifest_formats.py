@@ -17,6 +17,13 @@ from defusedxml.ElementTree import fromstring
 PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
 EXTRA, GROUP, BUILD = "extra:", "group:", "build"
 """How `Requirement.section` starts in a Python project. The main section is the empty string."""
+UV_STEERING = (
+    "sources index index-url extra-index-url find-links workspace override-dependencies "
+    "constraint-dependencies build-constraint-dependencies exclude-dependencies "
+    "dependency-metadata resolution prerelease fork-strategy exclude-newer exclude-newer-package "
+    "environments required-environments conflicts"
+)
+"""The settings that choose versions, or without which `uv sync --locked` refuses the lock."""
 
 
 @dataclass(frozen=True, order=True)
@@ -69,19 +76,30 @@ def _pyproject(text: str) -> Manifest:
     ]
     for name, items in table(project, "optional-dependencies").items():
         found += _python(items, EXTRA + name)
-    for name, items in table(data, "dependency-groups").items():
-        found += _python(items, GROUP + name)
+    groups = table(data, "dependency-groups")
+    for name in groups:
+        found += _python(list(_with_included(groups, name)), GROUP + name)
     for name, items in table(data, "tool", "pdm", "dev-dependencies").items():
         found += _python(items, GROUP + name)
     for name, group in table(poetry, "group").items():
         found += _keyed(table(group, "dependencies"), GROUP + name, python_name)
     # Poetry lists the interpreter among the packages.
     packages = frozenset(item for item in found if item.name != "python")
-    steering = _only(uv, "sources index workspace override-dependencies constraint-dependencies")
-    steering += _only(poetry, "source")
+    steering = _only(uv, UV_STEERING) + _only(poetry, "source")
     identity = _only(project, "name version requires-python") + _only(poetry, "dependencies extras")
     entries = _only(project, "scripts gui-scripts entry-points") + _only(poetry, "scripts plugins")
     return Manifest(packages, steering, identity, entry_points=entries)
+
+
+def _with_included(groups: dict[str, Any], name: str) -> Iterator[str]:
+    """A group's requirements, and those of each group that it includes."""
+    by_name = {python_name(key): items for key, items in groups.items()}
+    due = [name]
+    while due:
+        items = by_name.pop(python_name(due.pop()), None)
+        yield from _texts(items)
+        tables = map(table, items if isinstance(items, list) else ())
+        due += [str(one["include-group"]) for one in tables if "include-group" in one]
 
 
 def requirements_txt(text: str) -> Manifest:
@@ -242,15 +260,16 @@ READERS: dict[str, Callable[[str], Manifest]] = {
 
 
 def _python(items: Any, section: str = "") -> Iterator[Requirement]:
-    for text in _texts(items):
+    """setuptools also takes one text, with a requirement on each line."""
+    for text in _texts(items.split("\n") if isinstance(items, str) else items):
         yield Requirement(python_name(text), text, section)
 
 
 def _texts(items: Any, nested: str = "") -> list[str]:
     """The texts in a list, and those that a table in it lists under the key `nested`."""
     found = []
-    for item in items if isinstance(items, list | tuple) else ():
-        if isinstance(item, str) and item.strip():
+    for item in items if isinstance(items, list | tuple | set) else ():
+        if isinstance(item, str) and item.strip()[:1] not in ("", "#"):
             found.append(item.strip())
         elif nested:
             found += _texts(table(item).get(nested))

@@ -211,6 +211,32 @@ def test_a_project_is_installed_again_for_its_new_version(repo, with_pad, tmp_pa
         assert subject.check({"pyproject.toml": new}).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        "install_requires='pad==1.0'",
+        "install_requires={'pad==1.0'}",
+        "extras_require={'test': '# A note\\npad==1.0'}",
+    ],
+)
+def test_setup_py_need_not_give_its_requirements_as_a_list(repo, with_pad, given):
+    old = f"setup({given})\n"
+    with checking(repo, {"setup.py": old} | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"setup.py": old.replace("1.0", "2.0")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
+@pytest.mark.parametrize(
+    "edit", [("dev = []", 'dev = [{include-group = "x"}]'), ("uv]", 'uv]\nresolution = "lowest"')]
+)
+def test_uvs_lock_follows_an_included_group_and_the_resolvers_settings(repo, with_pad, edit):
+    old = PYPROJECT.format("") + '[dependency-groups]\ndev = []\nx = ["pad>=1"]\n[tool.uv]\n'
+    repo.write(IGNORED | {"pyproject.toml": old})
+    shell(f"uv sync --python {sys.executable}", repo.path, with_pad)
+    with checking(repo, {}, env=with_pad, test="uv lock --check") as subject:
+        assert subject.check({"pyproject.toml": old.replace(*edit)}).after.status == "passed"
+
+
 def test_a_manifests_other_settings_install_nothing(repo, with_pad):
     files = {"pyproject.toml": PYPROJECT.format('"pad"')} | expects("1.0")
     with checking(repo, files, env=with_pad) as subject:
