@@ -119,7 +119,10 @@ class Installer:
         vendored = packages.path("vendor/modules.txt")
         if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
-        return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
+        result = self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
+        if result.green:
+            self.python.prune(tree, change)
+        return result
 
     def fetch_tool(self, tree: Tree, packages: Packages) -> Measured | None:
         command = tool_command(tree, packages)

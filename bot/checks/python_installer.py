@@ -34,6 +34,21 @@ FORGET_BYTECODE = (
     "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
 )
 """uv leaves a lone module's, which Python runs if the new source has the same size and second."""
+LIST_UNNEEDED = r"""
+import importlib.metadata as m, re, sys
+name = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\w.-]*", text or "")[0]).lower()
+installed = {name(one.metadata["Name"]): one for one in m.distributions()}
+unneeded = installed.keys() & sys.argv[1:]
+due = [one for key, one in installed.items() if key not in unneeded]
+due = [one for one in due if "dir_info" not in (one.read_text("direct_url.json") or "")]
+while due:
+    needed = unneeded & {name(text) for text in due.pop().requires or () if "extra ==" not in text}
+    unneeded -= needed
+    due += map(installed.get, needed)
+for key in sorted(unneeded):
+    print("unneeded", key, sys.executable)
+"""
+"""Those of its arguments that no other package needs. The project's own record may be old."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,21 @@ class PythonInstaller:
     def forget_bytecode(self, tree: Tree, packages: Packages) -> None:
         for python in self._pythons(tree, packages):
             self.probe(shlex.join([python, "-c", FORGET_BYTECODE]), packages.folder)
+
+    def prune(self, tree: Tree, change: DependencyChange) -> None:
+        """Uninstalls what the lock has dropped. The tests report whatever this leaves."""
+        words = words_reached(tree, self.folder, self.test)
+        if not (dropped := change.unlocked - words):  # An earlier step may bring the test runner.
+            return
+        folder = change.packages.folder
+        pythons = [[python] for python in self._pythons(tree, change.packages)]
+        if "poetry" in words:
+            pythons = [["poetry", "run", "python"]]
+        for python in pythons:
+            asked = shlex.join([*python, "-c", LIST_UNNEEDED, *sorted(dropped)])
+            if found := re.findall(r"(?m)^unneeded (\S+) (.+)$", self.probe(asked, folder).output):
+                names = [name for name, _ in found]
+                self.install(self._pip(tree, found[0][1], folder, names, "uninstall"), folder)
 
     def renumber(self, tree: Tree, held: Iterable[Tree]) -> Measured | None:
         """Installs a Python project again if `importlib.metadata` may give it another version."""
@@ -206,13 +236,15 @@ class PythonInstaller:
         on_path = re.search(r"(?<![\w/.-])python[\d.]*(?= )", self.test)
         return [*own, on_path[0] if on_path else "python3"]
 
-    def _pip(self, tree: Tree, python: str, folder: str, arguments: list[str]) -> str:
+    def _pip(
+        self, tree: Tree, python: str, folder: str, arguments: list[str], verb: str = "install"
+    ) -> str:
         """An environment that uv made has no pip."""
         if not self.probe(shlex.join([python, "-c", "import pip"]), folder).green:
             self.fetch_tool(tree, Packages("uv", folder))
-            return shlex.join(["uv", "pip", "install", "--python", python, *arguments])
+            return shlex.join(["uv", "pip", verb, "--python", python, *arguments])
         # A distribution's Python is read-only here, so pip falls back to the sandbox's home.
-        words = [python, "-m", "pip", "install", *arguments]
+        words = [python, "-m", "pip", verb, *(["--yes"] if verb == "uninstall" else []), *arguments]
         return f"PIP_BREAK_SYSTEM_PACKAGES=1 {shlex.join(words)}"
 
 

@@ -8,7 +8,7 @@ what it has, and that is compared with the change.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from packaging.requirements import Requirement as Pep508
@@ -16,15 +16,18 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion
 
 from bot.project.dependency_changes import DependencyChange
-from bot.project.manifest_formats import BUILD, python_name, table
-from bot.project.manifests import holds_requirements, manifest_in, parse, text_of
+from bot.project.manifest_formats import BUILD, python_name
+from bot.project.manifests import holds_requirements, manifest_in
+from bot.project.python_locks import LOCKS, locked_versions
 from bot.text.outbound import code
 from bot.tree import Tree
 
 Allowed = Mapping[str, Sequence[SpecifierSet]]
-"""For each package that a change moves, the specifiers of which its version must fit one."""
+"""For each package that a change moves, the specifiers of which its version must fit one.
 
-LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
+One that must be gone has none.
+"""
+
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml")
 RECORD = re.compile(r"([\w.]+)-(\d[\w.!+]*?)(-py[\d.]+)?\.(dist|egg)-info")
 REMEDY = "Set `setup` to the command that installs into the environment that the tests use."
@@ -56,11 +59,11 @@ def allowed_versions(
         if _fits(resolved[name], allowed[name]) or any(item.name == name for item in marked):
             allowed[name] = [_specifier(f"=={resolved[name]}")]
     for path in (path for path in change.paths if posixpath.basename(path) in LOCKS):
-        was = _locked(old, path)
-        for name, versions in _locked(new, path).items():
+        was = locked_versions(old, path)
+        for name, versions in locked_versions(new, path).items():
             if name in allowed or versions != was.get(name):
                 allowed[name] = [_specifier(f"=={version}") for version in sorted(versions)]
-    return dict(allowed)
+    return dict(allowed) | {name: [] for name in change.unlocked}
 
 
 def mismatch(allowed: Allowed, pythons: Sequence[Mapping[str, str]]) -> str | None:
@@ -74,6 +77,10 @@ def mismatch(allowed: Allowed, pythons: Sequence[Mapping[str, str]]) -> str | No
         if name in allowed and not _fits(version, allowed[name]):
             wanted = " or ".join(code(f"{name}{one}"[:200]) for one in allowed[name])
             had = code(f"{name} {version}"[:200])
+            if not wanted:
+                return (
+                    f"The tests ran with {had}, which this change takes out of the lock. {REMEDY}"
+                )
             return f"The tests ran with {had}, and this change asks for {wanted}. {REMEDY}"
     return None
 
@@ -110,24 +117,3 @@ def _fits(version: str, specifiers: Sequence[SpecifierSet]) -> bool:
         return any(specifier.contains(version, prereleases=True) for specifier in specifiers)
     except InvalidVersion:
         return False
-
-
-def _locked(tree: Tree, path: str) -> dict[str, set[str]]:
-    versions = defaultdict(set)
-    for name, version in _lock_entries(path, text_of(tree, path)):
-        if isinstance(name, str) and isinstance(version, str):
-            versions[python_name(name)].add(version.removeprefix("=="))
-    return versions
-
-
-def _lock_entries(path: str, text: str) -> Iterator[tuple[object, object]]:
-    """Without the project's own packages, whose code is the tree's whatever their record says."""
-    if path.endswith("Pipfile.lock"):
-        for section in parse(".json", text).values():
-            yield from ((name, table(one).get("version")) for name, one in table(section).items())
-        return
-    packages = parse(path, text).get("package")
-    for package in map(table, packages if isinstance(packages, list) else ()):
-        source = table(package, "source")
-        if not ({"editable", "virtual", "directory"} & {*source, str(source.get("type"))}):
-            yield package.get("name"), package.get("version")

@@ -17,12 +17,13 @@ from bot.checks.checker import Checker
 from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, with_commands
+from bot.project import python_locks
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import is_boilerplate, is_code, kind_of
 from bot.project.manifest_formats import EXTRA
 from bot.project.manifests import text_of
-from bot.project.package_managers import lock_command, upwards
+from bot.project.package_managers import lock_command, lock_files, upwards
 from bot.project.reach import folders_affected
 from bot.report import layout
 from bot.run import Check, Evidence, Task
@@ -34,7 +35,7 @@ from bot.workspace import GitTree, Workspace
 DEFAULT = ""
 """The name of the suite that the top-level commands make."""
 NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
-SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_versions.LOCKS)
+SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_locks.LOCKS)
 """The files with which what is installed gets compared, whichever tool installs it."""
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
@@ -216,7 +217,12 @@ class Suites:
         changed = self._workspace.changed(self._before, tree)
         for change in dependency_changes(self._before, tree, changed):
             packages = change.packages
-            if packages.manager == "pip" and change.removed:
+            # pip has no lock file of its own.
+            if (
+                packages.manager in ("pip", "poetry")
+                and change.removed
+                and not lock_files(tree, packages)
+            ):
                 names = layout.names(sorted(change.removed))
                 yield f"dependencies were removed, and the tests could still import them ({names})"
             has_lock = packages.manager != "go" and lock_command(tree, packages)

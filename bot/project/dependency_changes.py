@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bot.project.manifest_formats import Manifest, Requirement
 from bot.project.manifests import holds_requirements, is_lock_file, is_manifest, manifest_in
 from bot.project.package_managers import Packages, packages_of
+from bot.project.python_locks import no_longer_locked
 from bot.tree import Tree
 
 NOT_OURS = re.compile(
@@ -32,6 +33,11 @@ class DependencyChange:
     asks_otherwise: bool
     """The manifests ask for other packages or versions."""
     lock_differs: bool
+    unlocked: frozenset[str]
+    """The packages that a Python lock no longer has, such as one that only an old version needed.
+
+    Never pip, which comes with an environment.
+    """
     overridden: frozenset[str]
     """The packages whose npm override is new or different."""
     to_reinstall: tuple[str, ...]
@@ -83,6 +89,8 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         asks_otherwise=any(map(PATCH.fullmatch, paths))
         or not all(before.installs_like(after) for before, after in pairs),
         lock_differs=any(map(is_lock_file, paths)),
+        unlocked=frozenset(name for path in paths for name in no_longer_locked(old, new, path))
+        - {"pip"},
         overridden=frozenset(item.name for a, b in pairs for item in b.overrides - a.overrides),
         to_reinstall=tuple(
             posixpath.dirname(path)

@@ -281,6 +281,27 @@ def test_tests_that_bypass_uv_get_the_new_version_too(repo, with_pad, uv_project
     assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
 
 
+@pytest.mark.parametrize(
+    ("python", "by_hand", "verdict"),
+    [(".venv/bin/", "", "failing"), ("", "", "failing"), (".venv/bin/", "tool", "untested")],
+)
+def test_a_package_that_only_the_old_version_needed_is_gone(
+    repo, with_pad, tmp_path, python, by_hand, verdict
+):
+    wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==1.0"])
+    wheel(tmp_path / "wheels", "plugin", "2.0")
+    wheel(tmp_path / "wheels", "tool", "1.0", requires=["pad"])
+    old = PYPROJECT.format('"plugin==1.0"')
+    repo.write(IGNORED | {"pyproject.toml": old})
+    install = f"uv sync --python {sys.executable} && uv pip install -p .venv plugin {by_hand}"
+    shell(install, repo.path, with_pad)
+    with checking(repo, expects("1.0"), env=with_pad, test=python + UNITTEST) as subject:
+        evidence = subject.check({"pyproject.toml": old.replace("==1.0", "==2.0")})
+        assert subject.check({"a.py": ""}).verdict == "passed"
+    assert evidence.verdict == verdict
+    assert ("`pad 1.0`, which this change takes out" in evidence.reason) == bool(by_hand)
+
+
 def test_npm_ci_as_setup_meets_a_lock_that_has_followed(repo, env):
     need("npm")
     test = "require('node:test')('pad', () => require('pad'));\n"
