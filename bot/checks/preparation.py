@@ -11,13 +11,14 @@ from functools import partial
 
 from packaging.specifiers import SpecifierSet
 
+from bot.checks.leftovers import judge_leftovers
 from bot.checks.measurement import Measured
 from bot.checks.node_versions import stale_package
 from bot.checks.python_installer import OWN_ENVIRONMENTS
 from bot.checks.python_versions import Allowed, allowed_versions, mismatch
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import Installation, TreeRunner
-from bot.checks.verdict import Judgement
+from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.manifests import is_manifest
@@ -66,7 +67,11 @@ def prepare(
         prepared = _generate(runner, prepared, origin, install)
     runner.watch(prepared.tree)
     if prepared.judgement.verdict == "passed":
-        return replace(prepared, judgement=_judge_checkout(runner, origin, prepared.tree))
+        found = (
+            _judge_checkout(runner, origin, prepared.tree),
+            judge_leftovers(runner, prepared.tree),
+        )
+        return replace(prepared, judgement=combine(found))
     return prepared
 
 

@@ -30,6 +30,15 @@ OWN_ENVIRONMENTS = {"tox", "nox", "hatch", "pipenv", "pdm", "pixi", "conda", "mi
 """Runners that keep their packages where gpte's installs do not reach."""
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
 LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
+LIST_COPIED = r"""
+import importlib.metadata as m, json, re
+for one in m.distributions():
+    origin = json.loads(one.read_text("direct_url.json") or "{}")
+    if "dir_info" in origin and not origin["dir_info"].get("editable"):
+        for file in one.files or ():
+            if re.fullmatch(r"\w+(/__init__)?\.py", str(file)):
+                print("copied", file)
+"""
 FORGET_BYTECODE = (
     "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
 )
@@ -131,6 +140,12 @@ class PythonInstaller:
         python = self._pythons(tree, change.packages)[-1]
         listed = self.probe(shlex.join([python, "-c", LIST_PACKAGES]), change.packages.folder)
         return installed_versions(listed.output.split() if listed.green else [])
+
+    def copied_modules(self, tree: Tree) -> list[str]:
+        """The first file of each top-level module that was installed as a copy of a folder."""
+        pythons = self._pythons(tree, Packages("pip", self.folder))
+        listed = (self.probe(shlex.join([one, "-c", LIST_COPIED]), self.folder) for one in pythons)
+        return [file for one in listed for file in re.findall(r"(?m)^copied (\S+)$", one.output)]
 
     def _pip_update(self, tree: Tree, change: DependencyChange) -> list[str]:
         packages = change.packages

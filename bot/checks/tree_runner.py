@@ -88,6 +88,9 @@ class TreeRunner(ScratchRunner):
             return {}
         return self._installer.python.versions(tree, change)
 
+    def copied_modules(self, tree: GitTree) -> list[str]:
+        return self._installer.python.copied_modules(tree)
+
     def dependency_changes(self, old: GitTree, new: GitTree) -> list[DependencyChange]:
         """Those that this runner's commands can meet."""
         if (old.id, new.id) not in self._changes:

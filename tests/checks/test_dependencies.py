@@ -422,3 +422,42 @@ def test_a_vendored_copy_of_a_local_go_module_may_be_stale(repo, copy, stale):
     files = {"vendor/modules.txt": "# x.test/tax v1.0.0 => ./tax\n", "tax/a.go": "new"}
     tree = Workspace.find(repo.path).tree(repo.commit(files | {"vendor/x.test/tax/a.go": copy}))
     assert build_near(repo.path, tree, ["tax/a.go"]) == stale
+
+
+@pytest.mark.parametrize(
+    ("path", "verdict"),
+    [("index.js", "untested"), ("a.test.js", "untested"), ("", "passed")],
+)
+def test_a_deleted_script_that_is_still_imported_does_not_pass_on_its_old_build(
+    repo, path, verdict
+):
+    need("node")
+    files = {
+        "src/index.js": "require('./old');",
+        "a.test.js": "require('./dist'); require('./dist/old.js');",
+    }
+    repo.write({".gitignore": "dist/\n", "src/old.js": "", "dist/old.js": ""})
+    change = {
+        name: text.replace("old", "new")
+        for name, text in files.items()
+        if name.rpartition("/")[2] != path
+    }
+    with checking(repo, files, test="cp src/* dist && node a.test.js") as subject:
+        evidence = subject.check(change | {"src/old.js": None, "src/new.js": ""})
+    assert (evidence.verdict, evidence.after.status) == (verdict, "passed")
+    assert ("could find it in `dist/old.js`" in evidence.reason) == bool(path)
+
+
+@pytest.mark.parametrize(("imported", "verdict"), [("pad", "untested"), ("padding", "passed")])
+def test_a_deleted_module_that_is_still_imported_does_not_pass_on_its_installed_copy(
+    repo, with_pad, tmp_path, imported, verdict
+):
+    (record,) = tmp_path.glob("venv/lib/*/site-packages/pad-*-info")
+    (record / "direct_url.json").write_text(f'{{"url": "{repo.path.as_uri()}", "dir_info": {{}}}}')
+    source = "VERSION = '1.0'\n"
+    test = expects("1.0")["test_pad.py"].replace("pad", imported)
+    with checking(repo, {"src/pad.py": source} | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check(
+            {"src/pad.py": None, "src/padding.py": source, "test_pad.py": test}
+        )
+    assert (evidence.verdict, evidence.after.status) == (verdict, "passed")
