@@ -1,5 +1,6 @@
 """Keeps the dependencies in a scratch copy in step with the tree that commands run on."""
 
+import posixpath
 from dataclasses import dataclass
 
 from bot.checks.installer import Installer
@@ -13,6 +14,9 @@ from bot.project.package_managers import Packages, is_made_by_locking, lock_comm
 from bot.project.reach import loads_code_of
 from bot.sandbox import isolates
 from bot.workspace import GitTree
+
+READ_BY = {"pre-commit": ".pre-commit-config.yaml", "tox": "tox.ini", "nox": "noxfile.py"}
+"""Where each of these tools lists what it installs into environments of its own."""
 
 
 @dataclass(frozen=True)
@@ -201,8 +205,8 @@ class TreeRunner(ScratchRunner):
         """The manifests, and any file that `setup` names, such as its own script."""
         setup = self.config.setup or ""
         named = paths_named(self.folder, setup) | paths_named("", setup)
-        if "pre-commit" in words_reached(tree, self.folder, setup):
-            named.add(".pre-commit-config.yaml")
+        for tool in words_reached(tree, self.folder, setup) & READ_BY.keys():
+            named.update(posixpath.join(up, READ_BY[tool]) for up in upwards(self.folder))
         named.update(p for c in self.dependency_changes(self.trusted[0], tree) for p in c.paths)
         paths = (path for path in tree.paths() if path in named or is_manifest(path))
         return {path: tree.blob_id(path) for path in paths}

@@ -410,11 +410,14 @@ def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_nev
     assert f"moves `{path}` to another version" in evidence.reason
 
 
-def test_a_setup_that_installs_pre_commits_hooks_runs_again_for_new_ones(repo):
-    hooks = ".pre-commit-config.yaml"
-    keys = {"setup": "cp .pre-commit-config.y* ~/pre-commit", "test": f"cmp {hooks} ~/pre-commit"}
-    with checking(repo, {hooks: "old"}, **keys) as subject:
-        assert subject.check({hooks: "new"}).after.status == "passed"
+@pytest.mark.parametrize(
+    ("tool", "path"),
+    [("pre-commit", ".pre-commit-config.yaml"), ("tox", "tox.ini"), ("nox", "noxfile.py")],
+)
+def test_a_setup_that_makes_a_tools_environments_runs_again_for_new_ones(repo, tool, path):
+    keys = {"setup": f"echo {tool} && cp {path[:-1]}* ~/made", "test": f"cmp {path} ~/made"}
+    with checking(repo, {path: "old"}, **keys) as subject:
+        assert subject.check({path: "new"}).after.status == "passed"
 
 
 @pytest.mark.parametrize(("copy", "stale"), [(b"old", "vendor/x.test/tax"), (b"new", None)])
