@@ -24,6 +24,7 @@ from bot.sandbox.package_caches import (
     caches,
     copy_settings,
     mirror,
+    poetry_environments,
     virtual_environment,
 )
 from bot.sandbox.process import shell, supervise
@@ -81,6 +82,9 @@ class Bubblewrap(StatefulSandbox):
         used = [cache for cache in found if not within(cache.folder, [self._checkout])]
         stand_ins = [mount for cache in used for mount in _mirrored(cache, state)]
         stand_ins += self._active_venv(command, state)
+        if any(cache.folder.match(POETRY_ENVIRONMENTS) for cache in used):
+            for venv in poetry_environments(self._env, directory, self._checkout):
+                stand_ins += _copied(venv, state, is_needed=_may_replace_packages(command))
         mounts = [
             Mount(tmp, Path("/tmp"), writable=True),
             Mount(state.home, home_of(self._env), writable=True),
@@ -177,23 +181,14 @@ class Bubblewrap(StatefulSandbox):
         return variables
 
     def _active_venv(self, command: ShellCommand, state: FolderState) -> list[Mount]:
-        """A stand-in for a virtual environment outside the checkout, which commands may change.
-
-        A mirror is quick to make and takes new packages. Replacing a package needs a real copy,
-        which can take many seconds, so one is made only for a command that may do that.
-        """
+        """A stand-in for a virtual environment outside the checkout, which commands may change."""
         python = shutil.which("python3", path=self._env.get("PATH", ""))
         venv = Path(os.path.normpath(python or "/")).parent.parent
         if venv not in self._tools or not (venv / "pyvenv.cfg").exists():
             return []
-        own = state.folder / "venv"
-        if not own.exists():
-            holds_a_build = any(not one.editable for one in installations([venv], self._checkout))
-            if not holds_a_build and not _may_replace_packages(command):
-                return _mirrored(virtual_environment(venv), state)
-            supervise(copy_words(venv, own), {}, timeout=600, stop=state.stop)
-            erase(*toolchains.secrets_in([own]))
-        return [Mount(own, venv, writable=True)]
+        holds_a_build = any(not one.editable for one in installations([venv], self._checkout))
+        copy = _copied(venv, state, is_needed=holds_a_build or _may_replace_packages(command))
+        return copy or _mirrored(virtual_environment(venv), state)
 
     def _read_only(
         self, tools: list[Path], own: list[Mount], stand_ins: list[Mount]
@@ -243,8 +238,25 @@ def _pipe() -> tuple[BinaryIO, BinaryIO]:
     return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
 
 
+def _copied(venv: Path, state: FolderState, *, is_needed: bool) -> list[Mount]:
+    """A virtual environment's own copy, from the first command that needs one.
+
+    A mirror is quick to make and takes new packages. Replacing a package needs a real copy, which
+    can take many seconds.
+    """
+    own = state.folder / f"venv-{_name_for(venv)}"
+    if is_needed and not own.exists():
+        supervise(copy_words(venv, own), {}, timeout=600, stop=state.stop)
+        erase(*toolchains.secrets_in([own]))
+    return [Mount(own, venv, writable=True)] if is_needed or own.exists() else []
+
+
+def _name_for(folder: Path) -> str:
+    return hashlib.sha256(bytes(folder)).hexdigest()[:12]
+
+
 def _mirrored(cache: PackageCache, state: FolderState) -> list[Mount]:
-    name = hashlib.sha256(bytes(cache.folder)).hexdigest()[:12]
+    name = _name_for(cache.folder)
     own = state.folder / name
     if not own.exists():
         mirror(cache, own, VIEWS / name, state.stop)

@@ -4,6 +4,8 @@ Overlay mounts would do this, but the bubblewrap of Ubuntu 24.04 has none. So a 
 real folders down to each package, which is a link into a read-only view of the host's cache.
 """
 
+import base64
+import hashlib
 import os
 import re
 import shutil
@@ -104,6 +106,14 @@ def caches(env: Mapping[str, str], project: Path) -> Iterator[PackageCache]:
     for cache in known:
         if os.access(cache.folder, os.R_OK) and cache.is_needed_by(project):
             yield cache
+
+
+def poetry_environments(env: Mapping[str, str], project: Path, checkout: Path) -> Iterator[Path]:
+    """Those in Poetry's cache that are this checkout's. It names each by a hash of its folder."""
+    for lock in sorted([*project.glob("poetry.lock"), *project.glob("*/poetry.lock")]):
+        folder = checkout.resolve() / lock.parent.relative_to(project)
+        digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(folder)).digest())[:8].decode()
+        yield from sorted((home_of(env) / POETRY_ENVIRONMENTS).glob(f"*-{digest}-py*"))
 
 
 def virtual_environment(folder: Path) -> PackageCache:

@@ -1,5 +1,7 @@
 """Lock files and installs follow a change to a manifest, with the real tools."""
 
+import base64
+import hashlib
 import shutil
 import sys
 import venv
@@ -300,6 +302,16 @@ def test_a_package_that_only_the_old_version_needed_is_gone(
         assert subject.check({"a.py": ""}).verdict == "passed"
     assert evidence.verdict == verdict
     assert ("`pad 1.0`, which this change takes out" in evidence.reason) == bool(by_hand)
+
+
+def test_an_install_can_replace_a_package_in_poetrys_own_environment(repo, env, tmp_path):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(repo.path.resolve())).digest())[:8]
+    place = tmp_path / f"home/.cache/pypoetry/virtualenvs/cart-{digest.decode()}-py3"
+    record = environment_with_pad(place, tmp_path / "wheels") / "pad-1.0.dist-info/METADATA"
+    keys = {"setup": f"rm -f {record} # poetry", "test": f"test ! -e {record}"}
+    with checking(repo, {"poetry.lock": ""}, env=env, **keys) as subject:
+        assert subject.check({"a.py": ""}).verdict == "passed"
+    assert record.exists()
 
 
 def test_npm_ci_as_setup_meets_a_lock_that_has_followed(repo, env):
