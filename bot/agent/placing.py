@@ -16,7 +16,7 @@ from bot.run import Shown, Verdict
 from bot.text.masked_tree import MaskedTree
 from bot.text.outbound import code
 from bot.text.secrets import MASK, Redactor
-from bot.tree import Changes
+from bot.tree import Changes, Tree
 
 MAX_QUOTED = 4000
 """Characters of a rejected hunk. The model has the whole of it, earlier in the conversation."""
@@ -60,11 +60,11 @@ def take_written(
     scope, refusal = job.scope.at(draft.tree), _refusal(job, draft)
     ignored = [path for path in new_files if path not in changes]
     carried = _carried_along(job, draft, changes)
-    arrived = {basename(path) for path in new_files if path in changes}
-    lost = {basename(path): path for path in ignored if basename(path) not in arrived}
+    lost = {basename(path): path for path in ignored}
 
     def refuse(path: str) -> str | None:
-        if not changes[path] and (target := lost.get(basename(path))):
+        target = None if changes[path] else lost.get(basename(path))
+        if target and not _has_arrived(draft.tree, changes, path):
             return f"It may have moved to `{target}`, which git ignores."
         # A file that the command's copy lacked would be replaced unseen.
         if draft.tree.entry(path):
@@ -87,6 +87,15 @@ def take_written(
     if tracked := [code(path) for path in ignored if draft.tree.entry(path)]:
         job.note(f"What a script wrote to {some(tracked)} is left out: tracked, but git-ignored.")
     return _after(job, draft, applied), "\n".join(filter(None, lines))
+
+
+def _has_arrived(tree: Tree, changes: Changes, path: str) -> bool:
+    """Whether a deleted file is in a new one of its name, and each deleted namesake can be too."""
+    namesakes = {p: file for p, file in changes.items() if basename(p) == basename(path)}
+    new = [file.data for p, file in namesakes.items() if file and not tree.entry(p)]
+    gone = [p for p, file in namesakes.items() if not file]
+    old = tree.read(path) if tree.entry(path) else b""
+    return len(new) >= len(gone) and edits.has_moved(old, new, ())
 
 
 def _carried_along(job: Job, draft: Draft, changes: Changes) -> list[str]:

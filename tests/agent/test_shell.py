@@ -64,6 +64,25 @@ def test_a_folders_move_commits_none_of_its_ignored_files(solve, repo):
     assert any("settings/local.ini" in note for note in run.notes)
 
 
+@pytest.mark.parametrize(
+    ("script", "lost"),
+    [
+        ("mv api/index.md build/; mv faq/index.md guide/", True),
+        ("mv api/index.md build/; echo New > guide/index.md", True),
+        ("mv api/index.md guide/; cp guide/index.md build/", False),
+    ],
+)
+def test_a_namesake_does_not_stand_in_for_a_file_moved_to_an_ignored_path(
+    solve, repo, script, lost
+):
+    pages = {f"{name}/index.md": f"Title\nMenu\n{name}\n" for name in ("api", "faq")}
+    repo.commit(pages | {".gitignore": "build/\n__pycache__/\n"})
+    run, _ = solve(f"```run keep\nmkdir build guide; {script}\n```", DONE)
+
+    assert run.outcome == ("partial" if lost else "passed")
+    assert ("api/index.md" in [verdict.path for verdict in run.missing]) == lost
+
+
 class Leaky:
     isolates = False
 
