@@ -61,6 +61,8 @@ class Response:
     all_clear: bool
     withdraws: bool
     """It gives up the rejected hunks of earlier replies."""
+    preamble: str
+    """The prose above the first item, without headings. It may be a review's main finding."""
     items: tuple[str, ...]
     commands: dict[str, str]
     """A new project's `setup` and `test`."""
@@ -118,7 +120,9 @@ class Response:
         """A review that neither approves nor lists anything is one objection, never an approval."""
         if self.approves:
             return ()
-        return self.items or (self.text,)
+        if not self.items:
+            return (self.text,)
+        return (join(self.preamble, self.items[0]), *self.items[1:])
 
     def unclear_as(self, prompt: str) -> bool:
         """Whether it lacks every form that the prompt of this name allows."""
@@ -152,7 +156,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
     lines = prose.split("\n")
     whole = [block for block in parsed.blocks if block.closed or not cut_off]
     title, summary = _titled(prose)
-    items = _items(prose)
+    preamble, items = _items(prose)
     verdict = _verdict(lines, items)
     return Response(
         text=reply.text.strip(),
@@ -167,6 +171,7 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
         approves=verdict == APPROVAL,
         all_clear=verdict == ALL_CLEAR,
         withdraws=kept != said,
+        preamble=preamble,
         items=items,
         commands={name.lower(): command for name, command in COMMAND.findall(prose)},
         mends=_mends(parsed.prose),
@@ -224,9 +229,10 @@ def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tupl
     return tuple(parse_lookup_block(text) or parse_lookup_block(as_searches))
 
 
-def _items(prose: str) -> tuple[str, ...]:
-    """The items of its lists, each with the lines and the code below it."""
+def _items(prose: str) -> tuple[str, tuple[str, ...]]:
+    """The preamble, and the items of its lists, each with the lines and the code below it."""
     code = fenced_lines(prose) if "```" in prose else set()
+    preamble: list[str] = []
     items: list[str] = []
     indent = 0
     for number, line in enumerate(prose.split("\n")):
@@ -236,7 +242,9 @@ def _items(prose: str) -> tuple[str, ...]:
             indent = len(bullet[1])
         elif items:
             items[-1] += f"\n{line}"
-    return tuple(item.strip() for item in items)
+        elif number in code or not line.startswith("#"):
+            preamble.append(line)
+    return "\n".join(preamble).strip(), tuple(item.strip() for item in items)
 
 
 def _verdict(lines: list[str], items: tuple[str, ...]) -> str:

@@ -70,9 +70,18 @@ def test_a_review_that_says_both_or_neither_is_unclear_and_approves_nothing(text
 
 
 def test_each_item_of_a_review_is_one_objection_with_its_further_lines():
-    review = read("Two things.\n\n- Negative\n  totals.\n- No test.")
+    review = read("## Objections\n\n- Negative\n  totals.\n- No test.")
 
     assert review.objections == ("Negative\n  totals.", "No test.")
+
+
+def test_what_a_review_says_above_its_list_stays_with_the_first_item():
+    review = read(
+        "# Review\n\nTotals can be negative. [command 2]\n\nMinor:\n- A typo.\n- No test."
+    )
+
+    first = "Totals can be negative. [command 2]\n\nMinor:\n\nA typo."
+    assert review.objections == (first, "No test.")
 
 
 def test_a_look_up_with_no_known_verb_is_not_a_final_reply():
