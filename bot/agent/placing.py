@@ -16,7 +16,7 @@ from bot.run import Shown, Verdict
 from bot.text.masked_tree import MaskedTree
 from bot.text.outbound import code
 from bot.text.secrets import MASK, Redactor
-from bot.tree import Changes, Tree
+from bot.tree import EXECUTABLE, REGULAR, Changes, Tree
 
 MAX_QUOTED = 4000
 """Characters of a rejected hunk. The model has the whole of it, earlier in the conversation."""
@@ -74,7 +74,7 @@ def take_written(
         return refusal(path)
 
     own = {path: file for path, file in changes.items() if path not in carried}
-    wanted, of_line_ends = keep_line_ends(draft.tree, own, script)
+    wanted, of_line_ends = keep_line_ends(draft.tree, _with_modes(draft.tree, own, script), script)
     applied = edits.admit(draft.tree, wanted, refuse=refuse)
     kept = [path if file else f"{path} (deleted)" for path, file in applied.changes.items()]
     lines = [f"Kept: {some(kept) or 'nothing'}", of_line_ends, refusals(applied.verdicts)]
@@ -87,6 +87,23 @@ def take_written(
     if tracked := [code(path) for path in ignored if draft.tree.entry(path)]:
         job.note(f"What a script wrote to {some(tracked)} is left out: tracked, but git-ignored.")
     return _after(job, draft, applied), "\n".join(filter(None, lines))
+
+
+def _with_modes(tree: Tree, changes: Changes, script: str) -> Changes:
+    """`sed … a > t && mv t a` takes away the executable bit, and the model never sees that."""
+    if "chmod" in script:
+        return changes
+    kept = dict(changes)
+    for path, file in changes.items():
+        if (
+            file
+            and (entry := tree.entry(path))
+            and (entry.mode, file.mode) == (EXECUTABLE, REGULAR)
+        ):
+            kept[path] = replace(file, mode=EXECUTABLE)
+            if file.data == tree.read(path):
+                del kept[path]
+    return kept
 
 
 def _has_arrived(tree: Tree, changes: Changes, path: str) -> bool:

@@ -83,6 +83,23 @@ def test_a_namesake_does_not_stand_in_for_a_file_moved_to_an_ignored_path(
     assert ("api/index.md" in [verdict.path for verdict in run.missing]) == lost
 
 
+@pytest.mark.parametrize(
+    ("script", "patched", "mode_changes"),
+    [
+        ("sed s/old/new/ start > t && mv t start", True, False),
+        ("sed s/absent/new/ start > t && mv t start", False, False),
+        ("chmod -x start", True, True),
+    ],
+)
+def test_a_rewritten_program_stays_executable(solve, repo, script, patched, mode_changes):
+    repo.write({"start": "#!/bin/sh\necho old\n"})
+    (repo.path / "start").chmod(0o755)
+    repo.commit({})
+    run, _ = solve(f"```run keep\n{script}\n```", DONE)
+
+    assert (bool(run.patch), b"new mode 100644" in run.patch) == (patched, mode_changes)
+
+
 class Leaky:
     isolates = False
 
