@@ -32,6 +32,8 @@ SETTINGS = (
     "maintenance.auto=false",
 )
 TIMEOUT = 900
+ON_THE_NETWORK = ("fetch", "ls-remote", "push")
+"""Ctrl-C can end these. It must not reach the others, which save and deliver cancelled work."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class GitCommand:
             istream=stdin,
             as_process=True,
             env={"GIT_TERMINAL_PROMPT": "0", **(env or {})},
+            start_new_session=words[0] not in ON_THE_NETWORK,
         )
         with handle.proc as process:
             try:

@@ -1,5 +1,9 @@
 """`--write` keeps all that is on disk, also where git's view of a file differs from it."""
 
+import os
+import shlex
+import sys
+
 import pytest
 
 from bot.errors import GitError
@@ -101,3 +105,13 @@ def test_a_merge_driver_drops_neither_side(repo, driver):
     repo.write({"a": b"zero\n" + LINES})
     workspace.write(base, workspace.change(base, {"a": EDITED}))
     assert (repo.path / "a").read_bytes() == b"zero\n" + EDITED.data
+
+
+def test_ctrl_c_does_not_reach_the_git_that_writes(repo, tmp_path):
+    """A terminal signals its whole process group, also while cancelled work is being delivered."""
+    repo.commit({"a": LINES, ".gitattributes": "a filter=spy\n"})
+    groups = tmp_path / "groups"
+    spy = shlex.join([sys.executable, "-c", "import os; print(os.getpgrp())"])
+    repo.git("config", "filter.spy.smudge", f"{spy} >> {shlex.quote(str(groups))}; cat")
+    write(repo, {"a": EDITED, "b/a": EDITED})
+    assert groups.read_text() and str(os.getpgrp()) not in groups.read_text().split()
