@@ -21,6 +21,7 @@ from bot.edits.hunks import (
     Refused,
     Rejected,
 )
+from bot.edits.matching import NotFound
 from bot.edits.parsed_reply import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
 from bot.edits.snippets import BESIDE_EDITS, ONLY_IF_MEANT, UNDER_TITLE
@@ -33,6 +34,7 @@ from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tre
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 QUOTE = "It only quotes the file."
 PERSONAL = "The file is ignored by git or named like a secret, so it is not replaced. Send a diff."
+IN_LFS = "The file is in Git LFS, and gpte has only its pointer to edit."
 
 
 @dataclass(frozen=True)
@@ -249,6 +251,8 @@ class _Application:
         if numbers := self.queued.pop(path, None):
             file = self.files.text(path)
             document, results = patch(self._document(path), [self.hunks[n] for n in numbers])
+            if file.data.startswith(b"version https://git-lfs"):
+                results = [Refused(IN_LFS) if isinstance(r, NotFound) else r for r in results]
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):
                 self.files.put(path, File(document.encode(), file.mode))

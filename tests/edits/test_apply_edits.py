@@ -247,3 +247,9 @@ def test_a_new_file_may_have_the_name_of_one_in_another_folder():
     assert run(create("cart.py", "x = 1"), files).files == {"cart.py": "x = 1\n"}
     assert run(whole("x = 1\n"), files, seen=set()).files == {"cart.py": "x = 1\n"}
     assert run(whole("# Shop\n", "README.md"), files).files == {"README.md": "# Shop\n"}
+
+
+def test_a_hunk_for_the_contents_behind_an_lfs_pointer_is_refused_for_that():
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 400\n"
+    outcome = run(diff(FIX), {"cart.py": pointer})
+    assert outcome.statuses == ["refused"] and "Git LFS" in outcome.applied.verdicts[0].reason
