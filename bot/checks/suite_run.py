@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -196,10 +196,16 @@ def labels(cases: Iterable[Case]) -> tuple[str, ...]:
     return tuple(case.label for case in islice(cases, MAX_NAMES))
 
 
-def _repeats(report: RunnerSession, titles: Collection[str]) -> bool:
-    """Whether a probe has reported these tests. Each writer of XML joins names in its own way."""
+def _repeats(report: RunnerSession, titles: set[str]) -> bool:
+    """Whether a probe has reported these tests."""
     sample = [case for case in report.cases[:20] if not case.fails] or report.cases[:1]
-    return all(any(title in case.name for title in titles) for case in sample)
+    return not any(titles.isdisjoint(_possible_titles(case)) for case in sample)
+
+
+def _possible_titles(case: Case) -> set[str]:
+    """Writers of XML join groups in many ways. Only parameters or a subtest follow the title."""
+    endings = {case.name[gap.end() :] for gap in re.finditer(r"^|[ .:]", case.name)}
+    return {*endings, case.title, case.title.partition("/")[0], case.title.rpartition(".")[2]}
 
 
 def _size(session: RunnerSession) -> int:

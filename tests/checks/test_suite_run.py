@@ -250,3 +250,28 @@ def test_one_go_package_without_tests_does_not_speak_for_the_others():
 def test_a_missing_file_is_no_missing_server(error, unreachable):
     report = f"<testsuite><testcase><failure>{error}</failure></testcase></testsuite>"
     assert read("", reports=[report]).cases[0].unreachable is unreachable
+
+
+def beside_a_probe(title, group, name):
+    probed = RunnerSession("jest", "probe", (Case(title, "passed", titles=(title,)),))
+    report = f"<testsuite><testcase classname='{group}' name='{name}'/></testsuite>"
+    return gather(read_result("run", Result(0, ""), 0), [probed], "", [report.encode()])
+
+
+@pytest.mark.parametrize("title", ["", ".", "a", "test", "shop"])
+def test_a_short_title_does_not_make_a_repeat_of_the_report_of_another_runner(title):
+    assert beside_a_probe(title, "shop.CartTest", "testTotal").check.passed == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "group", "name"),
+    [
+        ("test_a", "tests.test_cart.Cart", "test_a[1.5-x]"),
+        ("adds (twice)", "cart adds (twice)", "cart adds (twice)"),
+        ("adds up", "a.test.js", "cart > adds up"),
+        ("TestA", "example.com/m", "TestA/x_y"),
+        ("adds", "m", "tests::adds"),
+    ],
+)
+def test_a_report_of_what_a_probe_saw_is_not_counted_again(title, group, name):
+    assert beside_a_probe(title, group, name).check.passed == 1
