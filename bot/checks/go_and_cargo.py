@@ -22,6 +22,7 @@ _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\
 _DOCTEST = re.compile(r"((\S+) - .*?) ?\(line (\d+)\).*")
 _PANIC_PLACE = re.compile(r"panicked at (?:'.*', )?(\S+\.rs):\d")
 _CARGO_FAILED = re.compile(r"(?m)^failures:\n((?:    \S.*\n)+)\ntest result")
+_CARGO_PROGRAM_FAILED = "error: test failed, to rerun pass"
 
 
 def read_go(output: str) -> list[RunnerSession]:
@@ -116,14 +117,22 @@ def _failed_parents(lines: list[str]) -> set[str]:
 
 
 def read_cargo(output: str) -> list[RunnerSession]:
-    """One session for each test program."""
+    """One session for each test program, and one for those that fail and name no test.
+
+    Such a program has a harness of its own, or crashes outside its tests.
+    """
     before, *runs = _CARGO_START.split(output)
     sessions, program = [], ""
+    silent = before.count(_CARGO_PROGRAM_FAILED)
     for run in runs:
         if headings := _CARGO_PROGRAM.findall(before):
             program = "".join(headings[-1])
-        sessions.append(_cargo_program(program, run))
+        sessions.append(session := _cargo_program(program, run))
+        explained = session.fails or not session.ended
+        silent += max(run.count(_CARGO_PROGRAM_FAILED) - explained, 0)
         before = run
+    if silent:
+        sessions.append(RunnerSession("cargo", "output", unnamed=Counts(failed=silent)))
     return sessions
 
 

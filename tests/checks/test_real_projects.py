@@ -120,3 +120,21 @@ def test_a_rust_project_is_rebuilt_for_each_tree_and_its_inline_tests_are_tried_
     assert (evidence.excused, evidence.proving) == (("m::tests::old",), ("m::tests::three",))
     assert built
     assert built == {path: path.stat().st_mtime_ns for path in built}
+
+
+def test_an_old_failure_does_not_hide_a_rust_test_with_a_harness_of_its_own(repo):
+    files = {
+        ".gitignore": "target\nCargo.lock\n",
+        "Cargo.toml": '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n'
+        '[[test]]\nname = "own"\nharness = false\n',
+        "src/lib.rs": "pub const N: u8 = 1;\n",
+        "tests/old.rs": "#[test]\nfn old() { panic!() }\n#[test]\nfn fine() {}\n",
+        "tests/own.rs": "fn main() { assert_eq!(m::N, 1) }\n",
+    }
+    change = {
+        "src/lib.rs": "pub const N: u8 = 2;\n",
+        "tests/new.rs": "#[test]\nfn two() { assert_eq!(m::N, 2) }\n",
+    }
+    # By its full path, it meets no probe.
+    with checking(repo, files, test=f"{need('cargo')} test --no-fail-fast") as subject:
+        assert subject.check(change).verdict == "failing"
