@@ -121,6 +121,11 @@ class Examiner:
         found = account(self.baseline, after, diff)
         own = passing(found.own)
         proof = self._prove(tree, diff, own or passing(found.fed))
+        if proof.proven is False and own and (fed := passing(found.fed)):
+            # A new example may show the bug, although the tests that were written beside it do not.
+            by_data = self._prove(tree, diff, fed)
+            if by_data.proven:
+                return replace(by_data, edited=True, only_some=True)
         if proof.proven is False and after.can_select and not found.mended:
             # A table outside any test may be what changed, and then an old test shows the bug.
             near = [case for case in passing(after.cases) if diff.is_near(case)]

@@ -5,6 +5,7 @@ import pytest
 from bot.checks.change import file_changes
 from bot.checks.proof import tests_alone as alone
 from bot.workspace import Workspace
+from tests.checks.projects import BUGGY, FIXED, checking, suite
 
 GO = {"go.mod": "module m\n\nrequire a.io/old v1.0.0\n", "m.go": "package m\n"}
 GO_FIX = {"m.go": "package m // fixed\n", "m_test.go": "package m\n"}
@@ -41,3 +42,28 @@ def test_rust_tests_get_their_helpers_and_their_crates(repo):
     source = {"src/lib.rs": "#[cfg(test)]\nuse a::b;\nfn f() { 2 }\n" + tests, "src/more.rs": "\n"}
     expected = helpers | {"src/lib.rs": f"{RUST['src/lib.rs']}\n{tests}"}
     assert take(repo, RUST, helpers | source) == expected
+
+
+EXAMPLES = """\
+import os, pytest, cart
+
+@pytest.mark.parametrize("name", sorted(os.listdir("tests/examples")))
+def test_example(name):
+    assert eval(open(f"tests/examples/{name}").read())
+"""
+
+
+@pytest.mark.parametrize(
+    ("example", "proving"),
+    [("cart.total([]) == 0", ("tests/test_all.py::test_example[b.txt]",)), ("2", ())],
+)
+def test_a_new_example_is_tried_beside_a_new_test_that_shows_no_bug(repo, example, proving):
+    files = {"cart.py": BUGGY, "tests/test_all.py": EXAMPLES, "tests/examples/a.txt": "1"}
+    change = {
+        "cart.py": FIXED,
+        "tests/examples/b.txt": example,
+        "tests/test_label.py": suite(test_label="label() == 'cart'"),
+    }
+    with checking(repo, files, test="python -m pytest") as subject:
+        evidence = subject.prove(change)
+    assert (evidence.proven, evidence.proving) == (bool(proving), proving)
