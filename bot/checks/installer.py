@@ -8,6 +8,7 @@ import os
 import posixpath
 import re
 import shlex
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -105,8 +106,11 @@ class Installer:
         # Most other tools give their own name to their files, as in `pixi.lock`.
         return any(words & {name, name.partition(".")[0]} for name in names)
 
-    def update(self, tree: Tree, change: DependencyChange) -> Measured | None:
-        """Makes what is installed match the tree. None if that takes no command."""
+    def update(self, tree: Tree, change: DependencyChange, brought: Set[str]) -> Measured | None:
+        """Makes what is installed match the tree. None if that takes no command.
+
+        The old versions had `brought` these Python packages with them.
+        """
         packages = change.packages
         self.fetch_tool(tree, packages)
         if packages.manager in PYTHON_MANAGERS:
@@ -119,9 +123,14 @@ class Installer:
         vendored = packages.path("vendor/modules.txt")
         if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
-        result = self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
-        if result.green:
-            self.python.prune(tree, change)
+        command = " && ".join([*_clearing(tree, change), *commands])
+        result = self.install(command, packages.folder)
+        if (
+            result.green
+            and self.python.prune(tree, packages, change.unlocked | brought)
+            and brought
+        ):
+            return self.install(command, packages.folder)  # An extra may need one of them still.
         return result
 
     def fetch_tool(self, tree: Tree, packages: Packages) -> Measured | None:

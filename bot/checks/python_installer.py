@@ -3,10 +3,11 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.checks import python_scripts
 from bot.checks.measurement import Measured
 from bot.checks.python_versions import installed_versions, is_met
 from bot.project.command_words import words_reached
@@ -28,36 +29,7 @@ Shell = Callable[[str, str], Measured]
 PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 OWN_ENVIRONMENTS = {"tox", "nox", "hatch", "pipenv", "pdm", "pixi", "conda", "micromamba"}
 """Runners that keep their packages where gpte's installs do not reach."""
-HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
-LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
-LIST_COPIED = r"""
-import importlib.metadata as m, json, re
-for one in m.distributions():
-    origin = json.loads(one.read_text("direct_url.json") or "{}")
-    if "dir_info" in origin and not origin["dir_info"].get("editable"):
-        for file in one.files or ():
-            if re.fullmatch(r"\w+(/__init__)?\.py", str(file)):
-                print("copied", file)
-"""
-FORGET_BYTECODE = (
-    "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
-)
-"""uv leaves a lone module's, which Python runs if the new source has the same size and second."""
-LIST_UNNEEDED = r"""
-import importlib.metadata as m, re, sys
-name = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\w.-]*", text or "")[0]).lower()
-installed = {name(one.metadata["Name"]): one for one in m.distributions()}
-unneeded = installed.keys() & sys.argv[1:]
-due = [one for key, one in installed.items() if key not in unneeded]
-due = [one for one in due if "dir_info" not in (one.read_text("direct_url.json") or "")]
-while due:
-    needed = unneeded & {name(text) for text in due.pop().requires or () if "extra ==" not in text}
-    unneeded -= needed
-    due += map(installed.get, needed)
-for key in sorted(unneeded):
-    print("unneeded", key, sys.executable)
-"""
-"""Those of its arguments that no other package needs. The project's own record may be old."""
+COMES_WITH_PYTHON = {"pip", "setuptools", "wheel"}
 
 
 @dataclass(frozen=True)
@@ -90,12 +62,14 @@ class PythonInstaller:
         own = _name_to_install(tree, packages) if "PYTHONPATH" not in self.test else None
         names.update(runner, [own] if own else [])
         python = self._pythons(tree, packages)[-1]
-        asked = shlex.join([python, "-c", HAS_PACKAGES, *sorted(names)])
+        asked = shlex.join([python, "-c", python_scripts.HAS_PACKAGES, *sorted(names)])
         if not names or self.probe(asked, self.folder).green:
             return None
         texts = [item.text for item in declared if not item.text.startswith(('"', "{"))]
         editable = ["-e", "."] if own else []
         arguments = [*editable, *_file_arguments(files, packages), "--", *sorted(texts), *runner]
+        if arguments == ["--"]:  # They are all in Poetry's spelling, which pip cannot read.
+            return None
         return self.install(self._pip(tree, python, self.folder, arguments), self.folder)
 
     def update_commands(self, tree: Tree, change: DependencyChange) -> list[str]:
@@ -104,22 +78,43 @@ class PythonInstaller:
 
     def forget_bytecode(self, tree: Tree, packages: Packages) -> None:
         for python in self._pythons(tree, packages):
-            self.probe(shlex.join([python, "-c", FORGET_BYTECODE]), packages.folder)
+            self.probe(shlex.join([python, "-c", python_scripts.FORGET_BYTECODE]), packages.folder)
 
-    def prune(self, tree: Tree, change: DependencyChange) -> None:
-        """Uninstalls what the lock has dropped. The tests report whatever this leaves."""
+    def brought_in(self, tree: Tree, change: DependencyChange) -> set[str]:
+        """What other packages need now, and the tree does not ask for. A lock file knows that."""
+        packages = change.packages
+        if packages.manager != "pip" or not self.reaches_tests:
+            return set()
+        needed: set[str] = set()
+        for python in self._pythons(tree, packages):
+            asked = shlex.join([python, "-c", python_scripts.LIST_NEEDED])
+            needed.update(
+                re.findall(r"(?m)^needed (\S+)$", self.probe(asked, packages.folder).output)
+            )
+        files = pip_files(tree, packages.folder).requirements | set(
+            filter(tree.entry, change.paths)
+        )
+        listed = [item for path in files for item in manifest_in(tree, path).requirements]
+        return (
+            needed - {item.name for item in listed + _declared(tree, packages)} - COMES_WITH_PYTHON
+        )
+
+    def prune(self, tree: Tree, packages: Packages, names: Set[str]) -> bool:
+        """Uninstalls those that no other package needs, and says whether there were any."""
         words = words_reached(tree, self.folder, self.test)
-        if not (dropped := change.unlocked - words):  # An earlier step may bring the test runner.
-            return
-        folder = change.packages.folder
-        pythons = [[python] for python in self._pythons(tree, change.packages)]
+        if not (dropped := names - words):  # An earlier step may bring the test runner.
+            return False
+        folder, pruned = packages.folder, False
+        pythons = [[python] for python in self._pythons(tree, packages)]
         if "poetry" in words:
             pythons = [["poetry", "run", "python"]]
         for python in pythons:
-            asked = shlex.join([*python, "-c", LIST_UNNEEDED, *sorted(dropped)])
+            asked = shlex.join([*python, "-c", python_scripts.LIST_UNNEEDED, *sorted(dropped)])
             if found := re.findall(r"(?m)^unneeded (\S+) (.+)$", self.probe(asked, folder).output):
-                names = [name for name, _ in found]
-                self.install(self._pip(tree, found[0][1], folder, names, "uninstall"), folder)
+                unneeded = [name for name, _ in found]
+                self.install(self._pip(tree, found[0][1], folder, unneeded, "uninstall"), folder)
+                pruned = True
+        return pruned
 
     def renumber(self, tree: Tree, held: Iterable[Tree]) -> Measured | None:
         """Installs a Python project again if `importlib.metadata` may give it another version."""
@@ -131,20 +126,27 @@ class PythonInstaller:
         commands = [
             self._pip(tree, python, self.folder, ["--no-deps", "-e", "."])
             for python in self._pythons(tree, Packages("pip", self.folder))
-            if self.probe(shlex.join([python, "-c", HAS_PACKAGES, name]), self.folder).green
+            if self.probe(
+                shlex.join([python, "-c", python_scripts.HAS_PACKAGES, name]), self.folder
+            ).green
         ]
         return self.install(" && ".join(commands), self.folder) if commands else None
 
     def versions(self, tree: Tree, change: DependencyChange) -> dict[str, str]:
         """The packages of the Python into which gpte installs this change."""
         python = self._pythons(tree, change.packages)[-1]
-        listed = self.probe(shlex.join([python, "-c", LIST_PACKAGES]), change.packages.folder)
+        listed = self.probe(
+            shlex.join([python, "-c", python_scripts.LIST_PACKAGES]), change.packages.folder
+        )
         return installed_versions(listed.output.split() if listed.green else [])
 
     def copied_modules(self, tree: Tree) -> list[str]:
         """The first file of each top-level module that was installed as a copy of a folder."""
         pythons = self._pythons(tree, Packages("pip", self.folder))
-        listed = (self.probe(shlex.join([one, "-c", LIST_COPIED]), self.folder) for one in pythons)
+        listed = (
+            self.probe(shlex.join([one, "-c", python_scripts.LIST_COPIED]), self.folder)
+            for one in pythons
+        )
         return [file for one in listed for file in re.findall(r"(?m)^copied (\S+)$", one.output)]
 
     def _pip_update(self, tree: Tree, change: DependencyChange) -> list[str]:

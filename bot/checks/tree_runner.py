@@ -157,6 +157,9 @@ class TreeRunner(ScratchRunner):
         """The config's `setup` or else a detected one, then whatever the manifests changed."""
         config = self.config
         self.lay(tree)
+        found = (c for held in self._holds for c in self.dependency_changes(held, tree))
+        # Asked before `setup` replaces the old versions.
+        changes = {c: self._installer.python.brought_in(tree, c) for c in found if c.needs_install}
         result = None
         if config.setup:
             result = self._install_in(config.setup, self.folder)
@@ -170,22 +173,23 @@ class TreeRunner(ScratchRunner):
         elif config.setup and self._by_model:  # A new project has no older versions to replace.
             installation = Installation(result)
         else:
-            installation = self._update(tree, result)
+            installation = self._update(tree, changes, result)
         complete = installation.ready and not installation.lacking
         self._holds = [tree] if complete else [*self._holds, tree]
         if installation.result:
             self._scratch.keep()
         return installation
 
-    def _update(self, tree: GitTree, shown: Measured | None) -> Installation:
+    def _update(
+        self, tree: GitTree, changes: dict[DependencyChange, set[str]], shown: Measured | None
+    ) -> Installation:
         """Even after `setup`, which may not cover the manifest that changed."""
-        changes = [c for held in self._holds for c in self.dependency_changes(held, tree)]
         lacking, failure = [], None
-        for change in dict.fromkeys(c for c in changes if c.needs_install):
+        for change, brought in changes.items():
             if not self.can_install(change):
                 if not self._installer.is_covered(tree, change, self.config.setup or ""):
                     lacking.append(change)
-            elif result := self._installer.update(tree, change):
+            elif result := self._installer.update(tree, change, brought):
                 if not result.green:
                     lacking.append(change)
                     failure = failure or result

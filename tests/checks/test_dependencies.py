@@ -99,6 +99,31 @@ def test_a_bump_is_resolved_with_the_tests_other_requirements(
     assert evidence.verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("also", "setup", "verdict"),
+    [
+        ("", None, "failing"),
+        ("", "uv pip install -r requirements.txt", "failing"),
+        ("pad", None, "passed"),
+        ("tool[padded]", None, "passed"),
+    ],
+)
+def test_pip_keeps_no_package_that_only_the_old_version_needed(
+    repo, with_pad, tmp_path, also, setup, verdict
+):
+    wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==1.0"])
+    wheel(tmp_path / "wheels", "plugin", "2.0")
+    extra = 'pad==1.0; extra == "padded"\nProvides-Extra: padded'
+    wheel(tmp_path / "wheels", "tool", "1.0", requires=[extra])
+    shell("uv pip install -p venv plugin==1.0 tool", tmp_path, with_pad)
+    files = {"requirements.txt": "plugin==1.0\n", "requirements-dev.txt": also} | expects("1.0")
+    with checking(repo, files, env=with_pad, setup=setup) as subject:
+        evidence = subject.check({"requirements.txt": "plugin==2.0\n"})
+        assert subject.check({"a.py": ""}).verdict == "passed"
+    assert evidence.verdict == verdict
+    assert evidence.blamed == (("test",) if verdict == "failing" else ())
+
+
 def installing(arguments):
     steps = f"[{{run: pip install {arguments}}}, {{run: python -m unittest}}]"
     return {".github/workflows/ci.yml": f"on: pull_request\njobs:\n  test:\n    steps: {steps}\n"}

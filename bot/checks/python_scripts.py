@@ -1,0 +1,43 @@
+"""Small programs that a project's own Python runs, to say what is installed in it."""
+
+HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
+LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
+LIST_COPIED = r"""
+import importlib.metadata as m, json, re
+for one in m.distributions():
+    origin = json.loads(one.read_text("direct_url.json") or "{}")
+    if "dir_info" in origin and not origin["dir_info"].get("editable"):
+        for file in one.files or ():
+            if re.fullmatch(r"\w+(/__init__)?\.py", str(file)):
+                print("copied", file)
+"""
+FORGET_BYTECODE = (
+    "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
+)
+"""uv leaves a lone module's, which Python runs if the new source has the same size and second."""
+
+# The record of a package that was installed from a folder, such as the project's, may be old.
+_NEEDS = r"""
+import importlib.metadata as m, re, sys
+name = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\w.-]*", text or "")[0]).lower()
+needs = {
+    name(one.metadata["Name"]): {name(t) for t in one.requires or () if "extra ==" not in t}
+    for one in m.distributions()
+    if "dir_info" not in (one.read_text("direct_url.json") or "")
+}
+"""
+LIST_NEEDED = f"""{_NEEDS}
+for key in sorted(set().union(*needs.values())):
+    print("needed", key)
+"""
+LIST_UNNEEDED = f"""{_NEEDS}
+unneeded = needs.keys() & sys.argv[1:]
+due = list(needs.keys() - unneeded)
+while due:
+    needed = unneeded & needs[due.pop()]
+    unneeded -= needed
+    due += needed
+for key in sorted(unneeded):
+    print("unneeded", key, sys.executable)
+"""
+"""Those of its arguments that no other package needs."""
