@@ -13,7 +13,7 @@ from bot.agent.reply import Response, leaves_undone
 from bot.agent.serving import serve
 from bot.checks import feedback
 from bot.context import pointed_at
-from bot.errors import EmptyReply
+from bot.errors import Cancelled, EmptyReply
 from bot.run import Verdict
 from bot.text.outbound import code
 
@@ -90,9 +90,7 @@ def _next_reply(job: Job, chat: Chat, draft: Draft, turn: str) -> Response | Non
 
 def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, Response]:
     """Takes one reply, and asks for the rest of it if it was cut off."""
-    earlier = draft.rejected
-    draft = _without_withdrawn(job, take_edits(job, draft, reply, chat.shown), reply, earlier)
-    draft = job.keep(_described(job, draft, reply))
+    draft = _taken(job, chat, draft, reply)
     for _ in range(0 if job.task.lite else CONTINUATIONS):
         if not reply.cut_off:
             break
@@ -104,11 +102,30 @@ def _whole_reply(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[D
             if not draft.edited:
                 raise
             break  # The draft says that the rest is missing, so a repair asks for it.
-        draft = take_edits(job, draft, reply, chat.shown, continued=True)
-        draft = job.keep(_described(job, draft, reply, continued=True))
+        draft = _taken(job, chat, draft, reply, continued=True)
         if draft.tree.id == before:
             break
     return draft, reply
+
+
+def _taken(
+    job: Job, chat: Chat, draft: Draft, reply: Response, *, continued: bool = False
+) -> Draft:
+    """Keeps the reply's edits and words. It is paid for, so a signal takes effect only then."""
+
+    def take() -> Draft:
+        edited = take_edits(job, draft, reply, chat.shown, continued=continued)
+        if not continued:
+            edited = _without_withdrawn(job, edited, reply, draft.rejected)
+        return job.keep(_described(job, edited, reply, continued=continued))
+
+    recorded = len(job.run.verdicts)
+    try:
+        return take()
+    except Cancelled:
+        del job.run.verdicts[recorded:]
+        take()  # Only the first signal raises.
+        raise
 
 
 def _without_withdrawn(job: Job, draft: Draft, reply: Response, earlier: list[Verdict]) -> Draft:

@@ -3,9 +3,9 @@
 import pytest
 
 import bot
-from bot.errors import ContextOverflow, ModelError
+from bot.errors import Cancelled, ContextOverflow, ModelError
 from bot.run import ReviewThread
-from tests.agent.scripted import play
+from tests.agent.scripted import MemoryWorkspace, play
 from tests.shop import (
     BUGGY,
     FIX,
@@ -24,6 +24,22 @@ ROLES = {"review": {"max_tokens": 900}}
 DOCUMENT = change("README.md", "Adds up a cart.", "Adds up a cart, rounding once.")
 QUESTIONS = "# Questions\n\n1. Which currency is meant?"
 SNIPPET = "Use this:\n\n```python\nround(sum(prices), 2)\n```\n"
+
+
+def test_a_signal_while_a_reply_is_placed_loses_none_of_it(monkeypatch):
+    whole, _ = play(FIX)
+    store, signals = MemoryWorkspace.change, [Cancelled()]
+
+    def interrupted(workspace, tree, changes):
+        if changes and signals:
+            raise signals.pop()
+        return store(workspace, tree, changes)
+
+    monkeypatch.setattr(MemoryWorkspace, "change", interrupted)
+    run, _ = play(FIX)
+
+    assert run.cancelled
+    assert (run.patch, run.title, run.verdicts) == (whole.patch, whole.title, whole.verdicts)
 
 
 def test_a_rejected_hunk_is_asked_for_again_with_the_real_lines():
