@@ -15,6 +15,7 @@ _TYPE_WORDS = rb"""defmodule class struct enum interface trait type module recor
 # Each pattern starts at the line end before its line: a literal start is searched for much faster.
 _BY_KEYWORD = re.compile(
     rb"""\n(?P<indent>[ \t]*+)(?:
+        (?:@\w++\ )*+
         (?=[a-z\#][\w*!()]++[ <])  # Only for speed: most lines start with no bare word.
         (?:(?:%b)\ )* (?: (?P<function>%b)\ (?:\([^)\n]*\)\ |self\.)?     # A Go or Ruby receiver.
                       | impl(?:<.{0,200}?>)?\ (?:.{0,200}\ for\ )?&?     # Rust names the type last.
@@ -30,7 +31,7 @@ _BY_KEYWORD = re.compile(
 _BY_SIGNATURE = re.compile(
     rb"""\n(?P<indent>[ \t]*+)
     (?!(?:if|for|while|switch|catch|else|return|new|do|match|func|await|using|lock|foreach|synchronized|with)\b)
-    (?:[\w<>\[\],.:*&?]++\ ){0,6} [*&\#\[]* (?:\w+::)*  # Modifiers, the type and the class.
+    (?:@\w++\ )*+ (?:[\w<>\[\],.:*&?]++\ ){0,6} [*&\#\[]* (?:\w+::)*  # Modifiers, type and class.
     (?!(?:function|async)\b) (?P<name>[A-Za-z_]\w++) \]? (?:<[^()\n]{1,200}>)? \ ?
     \( (?: [^;(){}]{1,400}+ | \([^()]{0,200}+\) | \{[^{}]{0,200}+\} ){0,20}+ \)  # Its parameters.
     [^;(){}=\n]{0,80}+ \s{0,20}\{""",

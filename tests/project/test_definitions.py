@@ -23,6 +23,8 @@ SAMPLES = [
     ("a.js", "total", "function", "  this.total = async (n) => {\n    a();\n  };"),
     ("a.py", "total", "function", "def total():\n    return add(1,\n2)"),
     ("a.rb", "total", "function", "def self.total\n  1\nrescue\n  2\nend"),
+    ("A.java", "total", "function", "@Test void total() {\n    run();\n}"),
+    ("A.kt", "total", "function", "@Test fun total() {\n    run()\n}"),
     ("A.java", "total", "function", "@Test\npublic void total() throws E {\n    run();\n}"),
 ]
 
