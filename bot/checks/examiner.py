@@ -13,14 +13,7 @@ from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import mark_of, passes_in, passing, reconcile, with_flakes_of
 from bot.checks.review_flags import adds_a_skip
-from bot.checks.stale_build import (
-    NONSENSE,
-    build_near,
-    extension_sources,
-    judge_build,
-    packaged_with_extensions,
-    sources,
-)
+from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tables import edited_rows, without_rows
 from bot.checks.tree_runner import TreeRunner
@@ -34,10 +27,8 @@ from bot.checks.unreached import (
 )
 from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
 from bot.project.file_kinds import kind_of
-from bot.project.install_hooks import hooks_for
 from bot.project.package_managers import upwards
 from bot.run import Hunks
-from bot.text.outbound import code
 from bot.workspace import GitTree, Workspace
 
 SLOWER = 10
@@ -256,27 +247,8 @@ class Examiner:
             return Judgement()
         self._runner.make_ready(tree)
         self._runner.lay(tree)  # This clears away what the tests built for themselves.
-        build = build_near(self._runner.directory, tree, paths)
-        found = []
-        if build and not self.prove(tree).proven:
-            found.append(self._spoil(tree, paths, code(build)))
-        elif (hook := self._skipped_hook(tree)) and not self.prove(tree).proven:
-            found.append(self._spoil(tree, paths, f"what the install's {code(hook[:80])} made"))
-        elif (copied := packaged_with_extensions(tree, paths)) and not self.prove(tree).proven:
-            package = f"an installed copy of the package in {code(min(copied.values()))}"
-            found.append(self._spoil(tree, list(copied), package))
-        # A test that proves the change may do so through its other files alone.
-        if compiled := extension_sources(tree, paths):
-            module = f"the module that {code(min(compiled.values()))} compiles"
-            found.append(self._spoil(tree, list(compiled), module))
-        return combine([Judgement(), *found])
-
-    def _skipped_hook(self, tree: GitTree) -> str | None:
-        """A command of an install script that `test` lacks. Its output may lie anywhere."""
-        for hook in hooks_for(tree, self._runner.folder, self._command):
-            if not any(text and text in self._command for text in (hook.text, hook.repeat)):
-                return hook.text
-        return None
+        found = possibly_stale(self._runner, tree, paths, lambda: bool(self.prove(tree).proven))
+        return combine([Judgement(), *(self._spoil(tree, *suspect) for suspect in found)])
 
     def _spoil(self, tree: GitTree, paths: Sequence[str], build: str) -> Judgement:
         self._progress(f"Seeing whether the tests read the source or {build}")

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from bot.checks.stale_build import BUILD_FOLDERS
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement
+from bot.project.command_words import words_reached
 from bot.project.manifests import text_of
 from bot.project.package_managers import upwards
 from bot.text.outbound import code
 from bot.workspace import GitTree
 
 SCRIPT = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
+RESOURCE = re.compile(r"(.*/)?src/(main|test)/resources/(.+)")
 QUOTED_PATH = re.compile(r"""["']([\w@.-]+/[\w@./-]+)["']""")
 
 
@@ -28,7 +30,24 @@ def judge_leftovers(runner: TreeRunner, tree: GitTree) -> Judgement:
             f"{code(user)} still refers to {code(path)}, which is gone. The tests could find it in "
             f"{copy}, which was made before the change.",
         )
+    for path, copy in _resources(runner, tree, gone):
+        return Judgement(
+            "untested",
+            f"{code(path)} is gone, and the tests could find it in {code(copy)}, which was made "
+            "before the change. Put Maven's `clean` in `test`.",
+        )
     return Judgement()
+
+
+def _resources(runner: TreeRunner, tree: GitTree, gone: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Maven drops the classes of deleted source, but never its copy of a resource."""
+    if "clean" in words_reached(tree, runner.folder, runner.config.test or ""):
+        return
+    for found in filter(None, map(RESOURCE.fullmatch, gone)):
+        module, kind, name = found.groups("")
+        copy = f"{module}target/{'test-' * (kind == 'test')}classes/{name}"
+        if (runner.directory / copy).is_file():
+            yield found[0], copy
 
 
 def _built(

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 from bot.checks.suite_run import SuiteRun
+from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement
 from bot.project.file_kinds import kind_of, suffix_of
+from bot.project.install_hooks import hooks_for
 from bot.project.manifests import manifest_in, text_of
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
@@ -34,6 +36,34 @@ def sources(workspace: Workspace, before: GitTree, after: GitTree) -> list[str]:
     return [path for path in edited if kind_of(path) == "source" and not is_test(path)]
 
 
+def possibly_stale(
+    runner: TreeRunner, tree: GitTree, paths: Sequence[str], is_proven: Callable[[], bool]
+) -> Iterator[tuple[Sequence[str], str]]:
+    """Edited files, with a phrase for what the tests may use in their place. The tree is laid."""
+    if build := build_near(runner.directory, tree, paths):
+        found = paths, code(build)
+    elif hook := _skipped_hook(runner, tree):
+        found = paths, f"what the install's {code(hook[:80])} made"
+    elif copied := _packaged_with_extensions(tree, paths):
+        found = list(copied), f"an installed copy of the package in {code(min(copied.values()))}"
+    else:
+        found = [], ""
+    if found[0] and not is_proven():
+        yield found
+    # A test that proves the change may do so through its other files alone.
+    if compiled := _extension_sources(tree, paths):
+        yield list(compiled), f"the module that {code(min(compiled.values()))} compiles"
+
+
+def _skipped_hook(runner: TreeRunner, tree: GitTree) -> str | None:
+    """A command of an install script that `test` lacks. Its output may lie anywhere."""
+    test = runner.config.test or ""
+    for hook in hooks_for(tree, runner.folder, test):
+        if not any(text and text in test for text in (hook.text, hook.repeat)):
+            return hook.text
+    return None
+
+
 def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
     """A build folder that the copy has and the tree lacks, beside these files or above them."""
     above = {folder for path in paths for folder in upwards(path)}
@@ -41,15 +71,20 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
     for folder in folders:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
-    return next(chain(_installed_copies(copy, tree, above), _vendored_copies(tree, paths)), None)
+    copies = chain(
+        _installed_copies(copy, tree, above),
+        _vendored_copies(tree, paths),
+        _copies_in_environments(copy, paths),
+    )
+    return next(copies, None)
 
 
-def extension_sources(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
+def _extension_sources(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
     """Those that an install compiles for Python or Node, each with the manifest that says so."""
     return _in_compiled_projects(tree, [path for path in paths if suffix_of(path) in COMPILED])
 
 
-def packaged_with_extensions(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
+def _packaged_with_extensions(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
     """Python modules that `pip install .` copies, and for which the source cannot stand in."""
     modules = [
         path
@@ -80,6 +115,17 @@ def _vendored_copies(tree: GitTree, paths: Sequence[str]) -> Iterator[str]:
                 twin = posixpath.join(vendor, module, posixpath.relpath(path, source))
                 if tree.entry(twin) and tree.blob_id(twin) != tree.blob_id(path):
                     yield posixpath.join(vendor, module)
+
+
+def _copies_in_environments(copy: Path, paths: Sequence[str]) -> Iterator[str]:
+    """tox and nox install the project into environments of their own, and may not do so again."""
+    for path in (path for path in paths if path.endswith(".py")):
+        folders = list(upwards(posixpath.dirname(path)))
+        names = [posixpath.relpath(path, folder or ".") for folder in folders]
+        for folder in folders:
+            for site in sorted((copy / folder).glob(".[tn]ox/*/lib/*/site-packages")):
+                if any((site / name).is_file() for name in names):
+                    yield str(site.parents[2].relative_to(copy))
 
 
 def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from tests.packages import package_json, shell, tarball, wheel
 from tests.programs import need
 
 PYPROJECT = '[project]\nname = "cart"\nversion = "1"\ndependencies = [{}]\n'
+SITE = ".tox/py/lib/python3/site-packages"
 IGNORED = {".gitignore": ".venv/\nnode_modules/\n"}
 
 
@@ -455,6 +456,31 @@ def test_a_setup_that_makes_a_tools_environments_runs_again_for_new_ones(repo, t
     keys = {"setup": f"echo {tool} && cp {path[:-1]}* ~/made", "test": f"cmp {path} ~/made"}
     with checking(repo, {path: "old"}, **keys) as subject:
         assert subject.check({path: "new"}).after.status == "passed"
+
+
+@pytest.mark.parametrize(("reads", "verdict"), [(SITE, "untested"), ("src", "passed")])
+def test_a_copy_in_an_environment_of_tox_may_be_stale(repo, reads, verdict):
+    files = {".gitignore": ".tox/\n", "src/pad.py": "VERSION = '1.0'\n"} | expects("1.0")
+    keys = {
+        "setup": f"mkdir -p {SITE} && cp src/* {SITE}",
+        "test": f"PYTHONPATH={reads} {UNITTEST}",
+    }
+    with checking(repo, files, **keys) as subject:
+        evidence = subject.check({"src/pad.py": "VERSION = '1.' + '0'\n"})
+    assert evidence.verdict == verdict
+    assert ("`.tox/py`" in evidence.reason) == (verdict == "untested")
+
+
+@pytest.mark.parametrize(("goal", "verdict"), [("test", "untested"), ("clean", "passed")])
+def test_a_resource_that_maven_has_copied_outlives_its_deletion(repo, goal, verdict):
+    path = "src/main/resources/rates.txt"
+    files = {".gitignore": "target/\n", "pom.xml": "<project/>", path: "7"}
+    keys = {
+        "setup": "mkdir -p target/classes && cp src/*/*/* target/classes",
+        "test": f"echo {goal}",
+    }
+    with checking(repo, files, **keys) as subject:
+        assert subject.check({path: None}).verdict == verdict
 
 
 @pytest.mark.parametrize(("copy", "stale"), [(b"old", "vendor/x.test/tax"), (b"new", None)])
