@@ -10,7 +10,7 @@ from bot.agent.draft import Draft
 from bot.agent.job import Job
 from bot.agent.opening import MIN_TOKENS, changes_so_far, compose, facts, system_prompt
 from bot.agent.prompts import join, tagged
-from bot.agent.reply import Response, Script, read_reply
+from bot.agent.reply import Response, read_reply
 from bot.config import Role, RoleConfig
 from bot.context import View
 from bot.errors import ContextOverflow
@@ -46,6 +46,8 @@ class Chat:
         self.told_to_finish = False
         self.out_of_money = False
         """Whether it was the budget or the token ceiling that made the latest turn the last."""
+        self.stopped_at_work = False
+        """Whether it has been `out_of_money` ever since a reply that asked for more."""
         self.overdue = False
         """Whether the model has once asked for more after its last turn."""
         self.errand = ""
@@ -60,8 +62,7 @@ class Chat:
         self._shed = 0
         """The number of the latest message whose output is gone."""
         self._asked: set[Hashable] = set()
-        self._scripts: tuple[Script, ...] = ()
-        """Those of the latest reply."""
+        self._latest: Response | None = None
         self._tokens = job.tools.config.files.tokens
 
     @property
@@ -158,7 +159,7 @@ class Chat:
         self._messages += [turn, Message("assistant", reply.text, raw=reply.raw)]
         self.must_finish = False
         response = read_reply(reply, draft.tree, threads=self.edits and bool(job.task.threads))
-        self._scripts = response.scripts
+        self._latest = response
         return response
 
     def _ending(self, text: str) -> str:
@@ -173,6 +174,8 @@ class Chat:
         # A review needs no reserve of its own: these two are priced far above their usual cost.
         short = not meter.affords(self._model, tokens, replies)
         self.out_of_money = short or self.spent_its_tokens()
+        at_work = bool(self._latest and self._latest.wants_more)
+        self.stopped_at_work = self.out_of_money and (at_work or self.stopped_at_work)
         self.told_to_finish = self.out_of_money or self.must_finish
         left = meter.left(self._model)
         return join(
@@ -237,11 +240,11 @@ class Chat:
 
     def _recap(self, text: str) -> str:
         """What the turn needs of the conversation, if that is to start again."""
-        if not self._messages:
+        if not (self._messages and self._latest):
             return ""
         if self.errand and self.errand in text:
             return RESTARTED
-        scripts = (tagged("your-script", script.text) for script in self._scripts)
+        scripts = (tagged("your-script", script.text) for script in self._latest.scripts)
         return join(RESTARTED, self.errand, *scripts)
 
     def _shortened(self, text: str) -> str:

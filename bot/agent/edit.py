@@ -53,18 +53,18 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
 
 def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
     """Takes each reply's edits and answers what it asks for, until a reply is final."""
-    reply, was_at_work = chat.say(turn, draft), False
+    reply = chat.say(turn, draft)
     while True:
         draft, reply = _whole_reply(job, chat, draft, reply)
         draft, turn = serve(job, chat, draft, reply)
         if turn and (following := _next_reply(job, chat, draft, turn)):
-            reply, was_at_work = following, reply.wants_more
+            reply = following
             continue
         if turn:
             draft = draft.left_unfinished("The model's last reply was empty")
         elif draft.edited and not (reply.wants_more or reply.cut_off or chat.out_of_money):
             draft = replace(draft, words=replace(draft.words, unfinished=""))
-        elif draft.edited and was_at_work and chat.out_of_money and not reply.wants_more:
+        elif draft.edited and chat.stopped_at_work and not reply.wants_more:
             cause, remedy = chat.shortage()
             draft = draft.left_unfinished(f"The model was told to finish as {cause}", remedy)
         if not draft.words.summary and not draft.halt and reply.wants_more:

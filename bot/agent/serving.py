@@ -109,6 +109,9 @@ def hear(job: Job, role: Role, prompt: str, draft: Draft) -> Response:
                 reply = again
     if reply.cut_off:
         job.note(f"The model's reply ({prompt}) was cut off, so its end is missing.")
+    if chat.out_of_money:  # An approval is not posted, so nor is what it says it could not check.
+        told = f"The model was told to finish as {chat.shortage()[0]}"
+        job.note(f"{told}, so its reply ({prompt}) may be incomplete.")
     return reply
 
 

@@ -9,7 +9,7 @@ from bot.agent.reply import WITHDRAWAL
 from bot.errors import ContextOverflow, ModelError, OverBudget
 from bot.report.pages import overview
 from tests.agent.scripted import play
-from tests.agent.test_serving import DONE, LAST_TURN, REVIEW, run_block
+from tests.agent.test_serving import DONE, LAST_TURN, REVIEW, costing, run_block
 from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
 
 FULL = ContextOverflow("Too long.", "Send less.")
@@ -172,6 +172,24 @@ def test_after_a_restart_results_come_with_their_scripts():
 
     assert len(model.requests[2].messages) == 1
     assert "<your-script>\ncount 2\n</your-script>" in model.heard(2)
+
+
+def test_work_that_the_money_stops_is_noted_even_if_the_last_reply_is_asked_for_again():
+    unclear = "Use this:\n```python\nround(total)\n```"
+    run, model = play(costing(run_block("count 1"), 0.44), unclear, FIX, shell=True, budget=0.5)
+
+    assert (run.outcome, len(model.requests), run.cut_short) == ("passed", 3, True)
+    assert "the change may be unfinished" in overview(run)
+
+
+@pytest.mark.parametrize(("spent", "noted"), [(0.44, True), (0.01, False)])
+def test_an_approval_that_the_money_forces_is_noted(spent, noted):
+    approval = "I could not check the callers.\n\nNo objections."
+    look = costing(run_block("count 1"), spent)
+    run, _ = play(FIX, look, approval, shell=True, roles=REVIEW, budget=0.5)
+
+    assert (run.outcome, run.objections) == ("passed", [])
+    assert ("its reply (review) may be incomplete" in overview(run)) == noted
 
 
 @pytest.mark.parametrize(("thought", "last"), [(0, False), (3000, True)])
