@@ -9,6 +9,7 @@ from dataclasses import replace
 from bot.agent.draft import Draft
 from bot.agent.job import Job
 from bot.agent.opening import MIN_TOKENS, changes_so_far, compose, facts, system_prompt
+from bot.agent.placing import some
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, read_reply
 from bot.config import Role, RoleConfig
@@ -30,6 +31,7 @@ RESTARTED = (
     "[The conversation starts again here, to fit your window. The files have all your edits so "
     "far, which may have mended some of what follows.]"
 )
+NO_DIFF = "[The change also has edits to these files, whose diffs are not shown: {}]"
 SHORT_REPLY = 1_000
 """Tokens of a reply that has no edits."""
 
@@ -77,7 +79,7 @@ class Chat:
                 return self._send(text, draft)
             except ContextOverflow:
                 if not self._make_room(text):
-                    text = self._shortened(join(self._recap(text), text))
+                    text = self._shortened(join(self._recap(text, draft), text))
                     self._start_smaller()
         return self._send(text, draft)
 
@@ -210,9 +212,9 @@ class Chat:
         share = tokens // 2 if reviewing else tokens // 4
         diffs, left_out = changes_so_far(self._job, draft.tree, share)
         if reviewing and left_out:
-            total = len(diffs) + left_out
+            total = len(diffs) + len(left_out)
             self._job.note(f"The reviewer saw the diff of {len(diffs)} of {total} files.")
-        return "".join(diffs)
+        return "".join(diffs) + (NO_DIFF.format(some(left_out)) if left_out else "")
 
     def _used(self) -> int:
         return estimate(self._system) + sum(message.tokens for message in self._messages)
@@ -238,14 +240,17 @@ class Chat:
         self._asked.clear()
         return True
 
-    def _recap(self, text: str) -> str:
+    def _recap(self, text: str, draft: Draft) -> str:
         """What the turn needs of the conversation, if that is to start again."""
         if not (self._messages and self._latest):
             return ""
+        # The next summary replaces these words, so it must know what they left undone.
+        said = dict.fromkeys([draft.words.summary if self.edits else "", self._latest.summary])
+        start = join(RESTARTED, tagged("your-words", join(*said)))
         if self.errand and self.errand in text:
-            return RESTARTED
+            return start
         scripts = (tagged("your-script", script.text) for script in self._latest.scripts)
-        return join(RESTARTED, self.errand, *scripts)
+        return join(start, self.errand, *scripts)
 
     def _shortened(self, text: str) -> str:
         """Results that were sized before the window was known may fill it on their own."""

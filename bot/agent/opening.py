@@ -154,20 +154,22 @@ def compose(
     return Opening(text, files, tokens)
 
 
-def changes_so_far(job: Job, tree: GitTree, tokens: int) -> tuple[list[str], int]:
-    """The diffs from the base branch of as many files as fit, and how many were left out."""
+def changes_so_far(job: Job, tree: GitTree, tokens: int) -> tuple[list[str], list[str]]:
+    """The diffs from the base branch of as many files as fit, and the names of the others."""
     workspace, scope = job.tools.workspace, job.scope.at(tree)
     visible = [path for path in workspace.changed(job.origin, tree) if not scope.hidden(path)]
     if not visible:
-        return [], 0
+        return [], []
     patch = workspace.diff(job.origin, workspace.take(job.origin, tree, visible))
     diffs = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))[1:]
-    kept = []
+    kept, left_out = [], []
     for diff in diffs:
         if "\nGIT binary patch\n" not in diff and estimate(diff) <= tokens:
             kept.append(job.tools.redact(diff))
             tokens -= estimate(diff)
-    return kept, len(diffs) - len(kept)
+        else:
+            left_out.append(diff.partition("\n")[0].rpartition(" b/")[2])
+    return kept, left_out
 
 
 def _thread(thread: ReviewThread) -> str:

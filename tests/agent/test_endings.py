@@ -174,6 +174,25 @@ def test_after_a_restart_results_come_with_their_scripts():
     assert "<your-script>\ncount 2\n</your-script>" in model.heard(2)
 
 
+@pytest.mark.parametrize("looks", [[], [run_block("count 1")]], ids=len)
+def test_after_a_restart_the_model_knows_what_it_left_undone(looks):
+    first = f"{DONE}\n\nLeft undone: the docs.\n\n{NEW_TEST}"
+    _, model = play(first, *looks, FULL, FULL, FIX, shell=True)
+
+    (turn,) = model.requests[-1].messages
+    assert turn.text.count("Left undone: the docs.") == 1
+
+
+@pytest.mark.parametrize("then", [[run_block("count 1"), FULL, FULL, DONE], [DONE]], ids=len)
+def test_a_file_whose_diff_does_not_fit_is_named_after_a_restart_and_to_a_reviewer(then):
+    large = create("table.txt").replace("+new\n", "+a row of the table\n" * 9000)
+    roles = REVIEW if len(then) == 1 else {}
+    _, model = play(FIX + large + then[0], *then[1:], "No objections.", shell=True, roles=roles)
+
+    named = model.requests[-1].messages[0].text.partition("whose diffs are not shown: ")[2]
+    assert "table.txt" in named.partition("]")[0]
+
+
 def test_work_that_the_money_stops_is_noted_even_if_the_last_reply_is_asked_for_again():
     unclear = "Use this:\n```python\nround(total)\n```"
     run, model = play(costing(run_block("count 1"), 0.44), unclear, FIX, shell=True, budget=0.5)
