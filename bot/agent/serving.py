@@ -42,7 +42,8 @@ def serve(job: Job, chat: Chat, draft: Draft, reply: Response) -> tuple[Draft, s
     if chat.told_to_finish:
         return _after_the_last_turn(job, chat, draft, reply)
     unplaced = tuple(verdict.hunk for verdict in draft.missing)
-    chat.must_finish = chat.repeats((draft.tree.id, unplaced, reply.lookups, reply.scripts))
+    request = (chat.errand, draft.tree.id, unplaced, reply.lookups, reply.scripts)
+    chat.must_finish = chat.repeats(request)
     scripts = reply.scripts[:MAX_SCRIPTS]
     tokens = chat.space() // (len(scripts) + bool(reply.lookups))
     results = []

@@ -29,7 +29,7 @@ def headline(run: Run) -> str:
             return f"**Partial:** {_lacking(run)}."
         case "over-budget":
             limit = "" if run.budget is None else f" of {dollars(run.budget)}"
-            return f"**Over budget:** the budget{limit} allowed no further call. {_so_far(run)}"
+            return f"**Over budget:** the budget{limit} was spent, or nearly. {_so_far(run)}"
         case "error":
             return f"**{'Cancelled' if run.cancelled else 'Error'}.** {_so_far(run)}"
         case "answered":

@@ -263,6 +263,14 @@ def test_a_probe_that_comes_with_another_try_at_a_hunk_is_no_repeat():
     assert LAST_TURN not in model.heard(2)
 
 
+def test_a_repair_may_run_a_script_of_the_first_attempt_again():
+    script = run_block("count 1")
+    run, model = play(WRONG_FIX + script, DONE, script, REPAIR, shell=True)
+
+    assert LAST_TURN not in model.heard(3)
+    assert run.outcome == "passed"
+
+
 def test_a_timeout_is_named_and_nothing_of_that_command_is_kept():
     script = run_block("write a.txt half\nhang", "keep")
     run, model = play(script, "It hangs.", shell=True, timeout=7)
