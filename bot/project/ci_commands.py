@@ -41,6 +41,8 @@ NO_REAL_CHECK = re.compile(
     r"|snapshot-update|update-?[sS]napshots?)( |$)|\b(jest|vitest|test)\b.* -u( |$)| -bench[ =]"
 )
 """Flags with which a tool only lists, compiles or times the tests, or rewrites what they expect."""
+INSTALLS_OWN_PROGRAM = re.compile(r"\bgo install(( -\S+)*$|.* \.)|\bcargo install.* --path\b")
+"""It compiles the project's source, so each change needs it again."""
 SHELL_BLOCK = re.compile(
     r"(?m)(^|;)\s*(if|for|while|case|until|function|pushd|set \+e|exit)\b|<<|\(\) *\{|\{\s*$"
 )
@@ -80,6 +82,8 @@ def purpose_of(command: str) -> Purpose:
     purpose = _programs_purpose(command)
     if purpose in ("test", "lint") and NO_REAL_CHECK.search(command):
         return "unknown"
+    if purpose == "install" and INSTALLS_OWN_PROGRAM.search(command):
+        return "build"
     mends = {"--fix", "--write"} & set(command.split())
     return "format" if purpose == "lint" and mends else purpose
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bot.project.ci_commands import formatter_for, program_words
+from bot.project.ci_commands import INSTALLS_OWN_PROGRAM, formatter_for, program_words
 from bot.project.ci_workflow import Ci, read_ci
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.detection import Project, detect_parts, suite_name
@@ -19,6 +19,8 @@ NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")
 """gpte would hide such a variable's value, say `postgres`, wherever it appears."""
 SYSTEM_INSTALLS = ("apt", "apt-get", "rustup", "corepack")
 UV_PYTHON = re.compile(r"""\buv run [^&;|]*?(?:--python|-p)[ =]["']?((?:pypy)?3\.\d[\w.]*)""")
+OWN_PROGRAMS = 'd=$(mktemp -d) && export GOBIN=$d/bin CARGO_INSTALL_ROOT=$d PATH="$d/bin:$PATH"'
+"""In the sandbox, the folders that Go and Cargo install to are read-only."""
 USUAL_PYTHON = "3.12"
 OLDEST_PYTHON = 10
 JAVA_VERSION = re.compile(
@@ -113,7 +115,9 @@ def _with_hooks(tree: Tree, ci: Ci, folder: str, commands: dict[str, str]) -> di
 
 
 def _offline(command: str) -> str:
-    """The same command, where it neither installs nor updates anything."""
+    """The same command, where it changes nothing that is installed."""
+    if INSTALLS_OWN_PROGRAM.search(command):
+        return f"{OWN_PROGRAMS} && {command}"
     return re.sub(r"\buv run(?!.*--no-sync)", "uv run --no-sync", command)
 
 

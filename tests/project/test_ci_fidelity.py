@@ -115,3 +115,19 @@ def test_one_jobs_sync_does_not_remove_anothers_packages():
 def test_one_languages_tests_do_not_stand_for_anothers(step, test):
     files = {"pyproject.toml": "", "package.json": package_json(scripts={"test": "vitest"})}
     assert plan_for([step, "tox"], **files).config["test"] == test
+
+
+@pytest.mark.parametrize(
+    ("install", "is_own"),
+    [
+        ("go install", True),
+        ("go install -v ./...", True),
+        ("cargo install --locked --path .", True),
+        ("go install example.test/tool@latest", False),
+        ("cargo install tool", False),
+    ],
+)
+def test_installing_the_projects_own_program_is_repeated_for_each_change(install, is_own):
+    plan = plan_for([install, "pytest -x"])
+    assert plan.config["test"].endswith(f'/bin:$PATH" && {install} && pytest -x') == is_own
+    assert (install in plan.installs[""]) != is_own
