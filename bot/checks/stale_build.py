@@ -1,5 +1,6 @@
 """Finds tests that use a build made before the change, and so pass whatever the change does."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -19,6 +20,8 @@ from bot.tree import File
 from bot.workspace import GitTree, Workspace
 
 BUILD_FOLDERS = ("dist", "build", "lib", "out", "bin")
+PROGRAM_FOLDERS = {"go": ("",), "rs": ("target/release", "target/debug")}
+"""Where the compiler of each kind of source puts a program, unless it is told otherwise."""
 COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "pyx", "pxd", "rs")
 COMPILING = {
     "setup.py": r"ext_modules|rust_extensions|skbuild",
@@ -65,7 +68,7 @@ def _skipped_hook(runner: TreeRunner, tree: GitTree) -> str | None:
 
 
 def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
-    """A build folder that the copy has and the tree lacks, beside these files or above them."""
+    """A build that the copy has and the tree lacks, beside these files or above them."""
     above = {folder for path in paths for folder in upwards(path)}
     folders = (posixpath.join(folder, name) for folder in sorted(above) for name in BUILD_FOLDERS)
     for folder in folders:
@@ -75,6 +78,7 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
         _installed_copies(copy, tree, above),
         _vendored_copies(tree, paths),
         _copies_in_environments(copy, paths),
+        _programs(copy, tree, paths),
     )
     return next(copies, None)
 
@@ -103,6 +107,20 @@ def _in_compiled_projects(tree: GitTree, paths: Sequence[str]) -> dict[str, str]
         for name, sign in COMPILING.items()
         if re.search(sign, text_of(tree, manifest := posixpath.join(folder, name)))
     }
+
+
+def _programs(copy: Path, tree: GitTree, paths: Sequence[str]) -> Iterator[str]:
+    folders = {
+        posixpath.join(up, name)
+        for path in paths
+        for name in PROGRAM_FOLDERS.get(suffix_of(path), ())
+        for up in upwards(posixpath.dirname(path))
+    }
+    for folder in sorted(folders):
+        for file in sorted((copy / folder).glob("*")):
+            path = posixpath.join(folder, file.name)
+            if not tree.entry(path) and os.access(file, os.X_OK) and file.is_file():
+                yield path
 
 
 def _vendored_copies(tree: GitTree, paths: Sequence[str]) -> Iterator[str]:
