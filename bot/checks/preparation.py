@@ -7,7 +7,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from packaging.specifiers import SpecifierSet
 
@@ -126,9 +126,12 @@ def _install(
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
     for change in _to_lock(runner, tree, before, origin):
         locked, result = runner.lock(tree, change)
-        if result and not result.green and change.needs_install:
-            judgement = _judge(runner, "lock", result, partial(_locks, runner, origin, change))
-            return Prepared(tree, result.check, ready=False, judgement=judgement)
+        if result and not result.green:
+            locks_origin = cache(partial(_locks, runner, origin, change))
+            # A package's own name or version needs no install, but another may ask for the old one.
+            if change.needs_install or locks_origin():
+                judgement = _judge(runner, "lock", result, locks_origin)
+                return Prepared(tree, result.check, ready=False, judgement=judgement)
         tree = locked
     installation = runner.set_up(tree)
     shown = installation.result.check if installation.result else None

@@ -527,3 +527,33 @@ def test_a_deleted_module_that_is_still_imported_does_not_pass_on_its_installed_
             {"src/pad.py": None, "src/padding.py": source, "test_pad.py": test}
         )
     assert (evidence.verdict, evidence.after.status) == (verdict, "passed")
+
+
+@pytest.mark.parametrize(
+    ("source", "program"), [("cmd/a/main.go", "tool"), ("src/main.rs", "target/release/tool")]
+)
+@pytest.mark.parametrize("rebuilds", [False, True])
+def test_a_program_that_setup_compiled_may_be_stale(repo, source, program, rebuilds):
+    build = f"install -D {source} {program}"
+    test = f"{build} && sh {program}" if rebuilds else f"sh {program}"
+    files = {source: "true 1\n", ".gitignore": "tool\n"}
+    with checking(repo, files, setup=build, test=test) as subject:
+        evidence = subject.check({source: "true 2\n"})
+    assert evidence.verdict == ("passed" if rebuilds else "untested")
+    assert (f"`{program}`, which was built before" in evidence.reason) != rebuilds
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("1.1.0", "passed"), ("2.0.0", "untested")])
+def test_a_members_new_version_must_still_lock(repo, env, version, verdict):
+    need("npm")
+    files = {
+        "package.json": package_json(workspaces=["pad", "app"]),
+        ".npmrc": "offline=true\n",
+        "pad/package.json": package_json(name="pad", version="1.0.0"),
+        "app/package.json": package_json(name="app", dependencies={"pad": "^1.0.0"}),
+    }
+    repo.write(IGNORED | files)
+    shell("npm install --no-audit", repo.path, env)
+    with checking(repo, {}, env=env, test="true") as subject:
+        evidence = subject.check({"pad/package.json": package_json(name="pad", version=version)})
+    assert evidence.verdict == verdict
