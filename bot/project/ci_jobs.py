@@ -9,7 +9,14 @@ from typing import Any
 
 import yaml
 
-from bot.project.ci_commands import Purpose, is_simple, program_words, purpose_of, simple_commands
+from bot.project.ci_commands import (
+    KEEPS_DATABASE,
+    Purpose,
+    is_simple,
+    program_words,
+    purpose_of,
+    simple_commands,
+)
 from bot.project.manifest_formats import table
 from bot.project.manifests import UNREADABLE, text_of
 from bot.tree import Tree
@@ -99,7 +106,7 @@ class CiJob:
         for given in simple_commands(script):
             # One row's packages will do for an install. Its share must not stand for a whole check.
             purpose = purpose_of(self.filled(given))
-            text = self.filled(given, any_row=purpose == "install")
+            text = self.filled(KEEPS_DATABASE.sub("", given), any_row=purpose == "install")
             program, *arguments = program_words(text) or [""]
             program = program if is_simple(text) else ""
             if program in ("apt", "apt-get") and "container" in self.keys and "sudo" not in text:

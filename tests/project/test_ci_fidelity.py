@@ -31,6 +31,10 @@ def test_a_check_is_found_wherever_it_stands_in_its_line(script, test):
     assert (plan.config["test"], plan.ci.left, plan.detected) == (test or script, [], [])
 
 
+def test_the_test_database_is_not_kept_from_run_to_run():
+    assert plan_for(["pytest --reuse-db -x"]).config["test"] == "pytest -x"
+
+
 def test_what_follows_a_check_in_its_line_is_not_taken_with_it():
     plan = plan_for(['pytest -m "not slow" && twine upload dist/*'])
     assert plan.config["test"] == 'pytest -m "not slow"'
