@@ -22,7 +22,7 @@ from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import is_boilerplate, is_code, kind_of
 from bot.project.manifest_formats import EXTRA
-from bot.project.manifests import text_of
+from bot.project.manifests import is_manifest, text_of
 from bot.project.package_managers import lock_command, lock_files, upwards
 from bot.project.reach import folders_affected
 from bot.report import layout
@@ -69,6 +69,8 @@ class Suites:
         """For other edited files, the words that an attempt added and the commands took out."""
         self._made: set[tuple[str, str]] = set()
         """The path and blob of each file that the commands wrote, which is no attempt's edit."""
+        self._settled: dict[str, GitTree] = {}
+        """For the id of each tree that was checked, the attempt that the commands made it from."""
         others |= {"task": task, "before": before, "origin": origin}
         checker: Callable[..., Checker] = partial(Checker, workspace, sandbox, **others)
         self._checkers: dict[str, Checker] = {}
@@ -104,15 +106,37 @@ class Suites:
         """The tree as the suites' commands left it, and what they say of that tree."""
         if self._kept_commands:
             tree = self._workspace.change(tree, self._kept_commands)
+        tree = self._without_old_output(tree)
         check = self._check_each if self._config.suites else self._checkers[DEFAULT].check
         settled, evidence = check(tree, mends)
+        self._settled.setdefault(settled.id, tree)
         self._note_undone(tree, settled)
         return settled, evidence
+
+    @property
+    def _generates(self) -> bool:
+        return any(one.generate for one in (self._config, *self._config.suites.values()))
+
+    def _without_old_output(self, tree: GitTree) -> GitTree:
+        """What was generated for the last attempt is made afresh, so that no migrations pile up.
+
+        It stays if the model has since written in one of its folders, and so may build on it.
+        """
+        if not (self._generates and self._settled) or tree.id in self._settled:
+            return tree
+        workspace, (last, attempt) = self._workspace, [*self._settled.items()][-1]
+        settled, edited = workspace.tree(last), workspace.changed(self._before, attempt)
+        made = workspace.changed(attempt, settled)
+        made = [path for path in made if path not in edited and not is_manifest(path)]
+        since = set(map(posixpath.dirname, workspace.changed(settled, tree)))
+        if since.isdisjoint(map(posixpath.dirname, made)):
+            return workspace.take(tree, attempt, made)
+        return tree
 
     def _note_undone(self, tree: GitTree, settled: GitTree) -> None:
         edited = set(self._workspace.changed(self._before, tree))
         self._undone |= edited.difference(self._workspace.changed(self._before, settled))
-        if not (self._config.generate or any(s.generate for s in self._config.suites.values())):
+        if not self._generates:
             return
         for path in filter(settled.entry, self._workspace.changed(tree, settled)):
             if path in edited and tree.entry(path) and (path, tree.blob_id(path)) not in self._made:

@@ -95,6 +95,21 @@ def test_what_the_generator_made_for_an_earlier_attempt_is_no_edit(repo):
 
 
 @pytest.mark.parametrize(
+    ("also", "steps"), [({}, ["right"]), ({"steps/own": File(b"")}, ["own", "right", "wrong"])]
+)
+def test_a_repair_drops_the_last_attempts_migration_unless_it_builds_on_it(repo, also, steps):
+    need("bwrap")
+    config = Config(generate="mkdir -p steps; touch steps/$(cat model)")
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"model": "old", "steps/old": ""}))
+    sandbox = choose_sandbox(config.sandbox, workspace.root, host_env())
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        tree, _ = suites.check(workspace.change(before, {"model": File(b"wrong")}))
+        tree, _ = suites.check(workspace.change(tree, {"model": File(b"right")} | also))
+    assert workspace.changed(before, tree) == ["model", *(f"steps/{step}" for step in steps)]
+
+
+@pytest.mark.parametrize(
     ("path", "test", "is_named"),
     [
         ("worker/test_new.py", UNITTEST, True),
