@@ -138,3 +138,13 @@ def test_an_old_failure_does_not_hide_a_rust_test_with_a_harness_of_its_own(repo
     # By its full path, it meets no probe.
     with checking(repo, files, test=f"{need('cargo')} test --no-fail-fast") as subject:
         assert subject.check(change).verdict == "failing"
+
+
+def test_gos_cache_gives_no_result_of_the_base_for_a_program_that_a_test_starts(repo):
+    need("go")
+    program = 'package main\nimport "os"\nfunc main() { os.Exit(0) }\n'
+    body = 'if exec.Command("go", "run", "../cmd").Run() != nil { t.Fail() }'
+    test = f'package e\nimport ("os/exec"; "testing")\nfunc TestA(t *testing.T) {{ {body} }}\n'
+    files = {"go.mod": "module x.test/a\ngo 1.19\n", "cmd/main.go": program, "e/a_test.go": test}
+    with checking(repo, files, test="go test -vet=off ./e") as subject:
+        assert subject.check({"cmd/main.go": program.replace("0", "1")}).verdict == "failing"

@@ -45,7 +45,8 @@ go_test() {
   if [ -f "$probes/only.words" ]; then
     set -- -run "^($(tr ' ' '|' <"$probes/only.words"))\$" "$@"
   fi
-  record test -v "$@"
+  # The cache does not know what a test's subprocess reads, and would give the base's result.
+  record test -v -count=1 "$@"
   grep -avE "$hide" "$log"
   finish grep -aqE '^FAIL|"Action":"fail"' "$log"
 }
