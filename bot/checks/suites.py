@@ -115,7 +115,8 @@ class Suites:
 
     @property
     def _generates(self) -> bool:
-        return any(one.generate for one in (self._config, *self._config.suites.values()))
+        config = self._config
+        return bool(config.generate) or any(suite.generate for suite in config.suites.values())
 
     def _without_old_output(self, tree: GitTree) -> GitTree:
         """What was generated for the last attempt is made afresh, so that no migrations pile up.
