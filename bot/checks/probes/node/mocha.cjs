@@ -2,6 +2,8 @@
 const { EventEmitter } = require("events");
 const { begin, fromRoot, keepsGoing, messageOf, only } = require("./report.cjs");
 
+const UNCAUGHT = "Uncaught error outside test suite";
+
 function prepare(suite) {
   if (keepsGoing) suite.bail(false);
   if (only) {
@@ -13,6 +15,15 @@ function prepare(suite) {
   suite.suites.forEach(prepare);
 }
 
+// With `--parallel`, workers load the files, and get their options afresh.
+function prepareWorkers(runner) {
+  const create = runner._createFileRunner;
+  runner._createFileRunner = (pool, options) => {
+    const run = create.call(runner, pool, keepsGoing ? { ...options, bail: false } : options);
+    return (file) => (!only || fromRoot(file) in only ? run(file) : undefined);
+  };
+}
+
 function listen(runner) {
   const report = begin("mocha");
   const add = (status, test, error) => {
@@ -20,12 +31,17 @@ function listen(runner) {
     report.add(status, file, test.titlePath(), messageOf(error));
   };
   prepare(runner.suite);
+  if (runner._createFileRunner) prepareWorkers(runner);
   runner.on("pass", (test) => add("passed", test));
   runner.on("pending", (test) => add("skipped", test));
-  runner.on("fail", (test, error) => add(test.type === "hook" ? "blocked" : "failed", test, error));
+  runner.on("fail", (test, error) => {
+    // A worker's file that does not load comes as a test of this title.
+    if (test.file && test.title === UNCAUGHT) report.add("blocked", test.file, [], messageOf(error));
+    else add(test.type === "hook" ? "blocked" : "failed", test, error);
+  });
   // Ahead of the listener that makes an exit code of the number of failures.
   runner.prependOnceListener("end", () => {
-    const bailed = runner.failures > 0 && runner.suite.bail();
+    const bailed = runner._state === "BAILED" || (runner.failures > 0 && runner.suite.bail());
     if (report.end(!bailed && !runner._abort)) runner.failures = 0;
   });
 }
