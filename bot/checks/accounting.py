@@ -80,7 +80,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     shadowed = [
         replace(old, name=f"{old.name} (defined twice)")
         for old, new in pairs
-        if "skipped" not in (old.status, new.status) and diff.shadows(old)
+        if "skipped" not in (old.status, new.status) and (diff.shadows(old) or diff.overrides(old))
     ]
     fresh_keys = {case.key for case in fresh}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]

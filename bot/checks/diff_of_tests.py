@@ -1,7 +1,7 @@
 """What a diff openly does to tests: which it writes, removes and moves."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -103,6 +103,16 @@ class DiffOfTests:
         own = self._files.get(case.file)
         return bool(own and own.doubled.get(case.titles))
 
+    def overrides(self, old: Case) -> bool:
+        """Whether a new method runs in the place of a test that its class inherited."""
+        own, title = self._files.get(old.file), old.title
+        if not own or old.titles not in own.new_methods:
+            return False
+        if title in re.findall(r"\w+", own.old) and not own.defined_before[title]:
+            return False  # The file made the test in another way, as by an assignment.
+        files = self._files.values()
+        return sum(file.defined_after[title] - file.defined_before[title] for file in files) > 0
+
     def drops_row(self, case: Case) -> bool:
         """Whether one of a subtest's values goes from the tests or their data."""
         return self._drops(case, set(re.findall(r"\w+", case.variant)))
@@ -154,6 +164,8 @@ class DiffOfTests:
         """Whether the change adds or edits this test. `is_new`: no earlier run had its name."""
         if not case.titles:
             return False
+        if self._shares(case, is_new):
+            return True
         if own := self._files.get(case.file):
             if case.titles in own.doubled and not self.shadows(case):
                 return False  # The old test hides its new namesake.
@@ -170,6 +182,14 @@ class DiffOfTests:
             if is_new and is_a_row and (function or (file is own and file.holds_tests)):
                 return True
         return False
+
+    def _shares(self, case: Case, is_new: bool) -> bool:
+        """Whether it is written in another file than it runs in, as in a mixin, and changes."""
+        homes = [file for file in self._new_tests.get(case.title, ()) if file.path != case.file]
+        if not homes or not self._tree.entry(case.file) or not self.is_generated(case):
+            return False
+        names = (name for file in homes for name in (PurePosixPath(file.path).stem, *file.classes))
+        return is_new or any(name in self._text(case.file) for name in names)
 
     def introduces(self, title: str) -> bool:
         """Whether it adds a test of this title, which none of the changed files had in any form."""
@@ -190,7 +210,7 @@ class DiffOfTests:
     def was_written(self, case: Case) -> bool:
         """Whether one of the change's own tests stood in its file before."""
         own = self._files.get(case.file)
-        files = [own] if own else self._files.values()
+        files = [own] if own and not self._shares(case, is_new=False) else self._files.values()
         return any(file.is_edited(case.title) for file in files)
 
     @cached_property
@@ -217,7 +237,7 @@ class DiffOfTests:
     def changes_data(self) -> bool:
         """Whether a file among the tests changes that defines none, such as a list of examples."""
         files = [file for file in self._files.values() if is_test(file.path) and not file.deleted]
-        return any(not file.functions_after for file in files)
+        return any(not any(f.is_test for f in file.functions_after.values()) for file in files)
 
     @cached_property
     def rearranges(self) -> bool:
@@ -264,10 +284,7 @@ class DiffOfTests:
         """The changed test files, and the changed tests for runners that select by name alone."""
         files = [file for file in self._files.values() if file.holds_tests and not file.deleted]
         tests = frozenset(
-            (file.path, name)
-            for file in files
-            for name, function in file.functions_after.items()
-            if function.is_test and function not in self._old_functions
+            (file.path, name) for name, homes in self._new_tests.items() for file in homes
         )
         return Selection(tests, frozenset(file.path for file in files))
 
@@ -291,6 +308,16 @@ class DiffOfTests:
     @cached_property
     def _old_functions(self) -> set[Function]:
         return {found for file in self._files.values() for found in file.functions_before.values()}
+
+    @cached_property
+    def _new_tests(self) -> dict[str, list[EditedFile]]:
+        """The files that add or edit a test of each title."""
+        homes = defaultdict(list)
+        for file in self._files.values():
+            for name, function in file.functions_after.items():
+                if function.is_test and function not in self._old_functions:
+                    homes[name].append(file)
+        return homes
 
     def _titles(self, *, new: bool) -> Counter[str]:
         titles: Counter[str] = Counter()

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from bot.checks.change import FileChange, Function, functions, split_tests
-from bot.checks.shadowing import Titles, doubled
+from bot.checks.shadowing import Titles, doubled, new_methods
 from bot.project.definitions import definitions
 from bot.project.paths import is_test
 
@@ -126,6 +126,14 @@ class EditedFile:
     @cached_property
     def doubled(self) -> dict[Titles, bool]:
         return doubled(self.old, self.new) if self.path.endswith(".py") else {}
+
+    @cached_property
+    def new_methods(self) -> set[Titles]:
+        return new_methods(self.old, self.new) if self.path.endswith(".py") else set()
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {d.name for d in definitions(self.path, self.new.encode()) if d.defines == "type"}
 
     def is_edited(self, title: str) -> bool:
         """A namesake in a new class leaves the old test as it is."""

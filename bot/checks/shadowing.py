@@ -18,6 +18,16 @@ def doubled(old: str, new: str) -> dict[Titles, bool]:
     }
 
 
+def new_methods(old: str, new: str) -> set[Titles]:
+    """Each would take the place of an inherited one. Not those that call it, as with `super`."""
+    was = _versions(old)
+    return {
+        titles
+        for titles, versions in _versions(new).items()
+        if titles[1:] and titles not in was and f"attr={titles[-1]!r}" not in versions[-1]
+    }
+
+
 def _versions(text: str) -> dict[Titles, list[str]]:
     versions = defaultdict(list)
     try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment, String
+from pygments.token import Comment, Punctuation, String
 from pygments.util import ClassNotFound
 
 from bot.checks.change import FileChange, Hunk, split_tests
@@ -117,10 +117,15 @@ def _code(path: str, file: File | None) -> list[str]:
         tokens = get_lexer_for_filename(path).get_tokens(text)
     except ClassNotFound:
         return text.split()
-    kept = ""
+    kept, depth = "", 0
+    is_python = path.endswith((".py", ".pyi", ".pyx"))
     for kind, value in tokens:
         is_directive = kind in Comment.Preproc or kind in Comment.PreprocFile
-        if kind in String.Doc or (kind in Comment and not is_directive):
+        if is_python and kind in Punctuation:
+            depth += sum(map(value.count, "([{")) - sum(map(value.count, ")]}"))
+        # The lexer takes any long string that opens a line for a docstring, even an argument.
+        is_doc = kind in String.Doc and not (is_python and (depth or _continues(kept)))
+        if is_doc or (kind in Comment and not is_directive):
             kept += "\n" * value.endswith("\n")
         elif kind in String:
             kept += repr(value)[1:-1].replace(" ", "\\s")
@@ -129,3 +134,8 @@ def _code(path: str, file: File | None) -> list[str]:
     if path.endswith(_LAYOUT_MATTERS):
         return [line.rstrip() for line in kept.split("\n") if line.strip()]
     return kept.split()
+
+
+def _continues(code: str) -> bool:
+    """Whether a backslash joins its last line to the one before."""
+    return code.rpartition("\n")[0].endswith("\\")

@@ -67,3 +67,47 @@ def test_a_new_example_is_tried_beside_a_new_test_that_shows_no_bug(repo, exampl
     with checking(repo, files, test="python -m pytest") as subject:
         evidence = subject.prove(change)
     assert (evidence.proven, evidence.proving) == (bool(proving), proving)
+
+
+MIXIN = "from cart import *\n\nclass Shared:\n    def test_label(self):\n        assert label()\n"
+HEIR = (
+    "import unittest\nfrom tests import Shared\n\nclass T(Shared, unittest.TestCase):\n    pass\n"
+)
+SHOWS = "        assert total([1]) == 1\n"
+ROWS = "def rows():\n    yield 'a', 1\n"
+TABLE = """import pytest
+from cart import *
+from tests.rows import rows
+
+@pytest.mark.parametrize("name, ok", list(rows()))
+def test_row(name, ok):
+    assert name == "a" or total([1]) == ok
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"tests/__init__.py": f"{MIXIN}\n    def test_total(self):\n{SHOWS}"},
+        {"tests/__init__.py": MIXIN + SHOWS},
+        {"tests/rows.py": ROWS + "    yield 'b', 1\n"},
+    ],
+    ids=["new in a mixin", "edited in a mixin", "a helper's row"],
+)
+def test_a_test_that_is_written_in_another_file_shows_the_bug(repo, change):
+    tests = {"__init__": MIXIN, "test_heir": HEIR, "rows": ROWS, "test_table": TABLE}
+    files = {"cart.py": BUGGY} | {f"tests/{name}.py": text for name, text in tests.items()}
+    guard = {"tests/test_guard.py": suite(test_guard="label()")}
+    with checking(repo, files, test="python -m pytest") as subject:
+        evidence = subject.prove({"cart.py": FIXED} | guard | change)
+    assert (evidence.verdict, evidence.proven) == ("passed", True)
+    assert (evidence.hunks.held, evidence.hunks.loose) == (1, ())
+
+
+@pytest.mark.parametrize("line", ['QUERY = str(\n    """a"""\n)\n', 'QUERY = \\\n    """a"""\n'])
+def test_a_long_string_that_opens_a_line_is_no_docstring(repo, line):
+    head = f'"""a"""\n{line}\n\n'
+    change = {"cart.py": head.replace('"a"', '"b"') + FIXED}
+    with checking(repo, {"cart.py": head + BUGGY, "test_old.py": suite(test_a="1")}) as subject:
+        evidence = subject.prove(change | {"test_cart.py": suite(test_total="total([1]) == 1")})
+    assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("cart.py:3",))

@@ -29,3 +29,23 @@ def test_a_namesake_in_another_class_hides_nothing(repo):
     with checking(repo, CART) as subject:
         evidence = subject.prove({"cart.py": FIXED, "test_cart.py": tests})
     assert (evidence.verdict, evidence.proven) == ("passed", True)
+
+
+MIXIN = "from cart import *\n\nclass Labelled:\n    def test_label(self):\n        assert label()\n"
+HEIR = "import unittest\nfrom tests import *\n\nclass T(Labelled, unittest.TestCase):\n    n = 1\n"
+INHERITS = {"cart.py": CART["cart.py"], "tests/__init__.py": MIXIN, "tests/test_cart.py": HEIR}
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ({"cart.py": FIXED.replace("'cart'", "0")}, "failing"),
+        ({"tests/test_cart.py": HEIR + TWIN + "        super().test_label()\n"}, "passed"),
+        ({"tests/__init__.py": "from cart import *\n\nclass Labelled:\n    pass\n"}, "passed"),
+    ],
+    ids=["hidden", "extended", "moved"],
+)
+def test_a_new_method_does_not_pass_for_the_inherited_test(repo, change, verdict):
+    with checking(repo, INHERITS) as subject:
+        evidence = subject.check({"cart.py": FIXED, "tests/test_cart.py": HEIR + TWIN} | change)
+    assert evidence.verdict == verdict
