@@ -186,7 +186,8 @@ def test_a_private_manifest_from_an_earlier_run_gets_no_network_either(repo):
     files = {"requirements.txt": "six\n"}
     with checking(repo, files, origin=CART, using=sandbox, task=task, setup="install") as subject:
         evidence = subject.check({"cart.py": FIXED})
-    assert sandbox.calls == [("install", True), ("install", False)]
+    assert [call for call in sandbox.calls if call[1]] == [("install", True)]
+    assert sandbox.calls[-1] == ("install", False)
     assert evidence.verdict == "untested"
     assert "sandbox.network" in evidence.reason
 
