@@ -69,6 +69,35 @@ def anchor(hunk: Hunk) -> tuple[str, ...]:
     return (*hunk.headings, outermost) if title(outermost, hunk.path) else hunk.headings
 
 
+def opens_block(document: Document, row: int) -> bool:
+    if title(document.keys[row], document.path):
+        return True
+    return not is_prose_file(document.path) and document.keys[row].endswith(("{", ":"))
+
+
+def block_end(document: Document, own: int) -> int:
+    """The first row that is past the block which `own` opens."""
+    ends, lines = document.block_ends, document.lines
+    if own not in ends:
+        rows = range(own + 1, len(lines))
+        ends[own] = next((row for row in rows if ends_block(document, own, lines[row])), rows.stop)
+    return ends[own]
+
+
+def ends_block(document: Document, own: int, text: str) -> bool:
+    """Whether such a line would be past the block which the row `own` opens."""
+    head = document.keys[own]
+    if _SECTION.fullmatch(head):
+        return _SECTION.fullmatch(document.key(text)) is not None
+    if is_prose_file(document.path) and (rank := _MARKDOWN_TITLE.match(head)):
+        other = _MARKDOWN_TITLE.match(document.key(text))
+        return other is not None and len(other[1]) <= len(rank[1])
+    if len(indent_of(text)) > len(indent_of(document.lines[own])):
+        return False
+    key = document.key(text)
+    return key[:1] not in ("", ")", "]", ">", "{") and not is_comment(key, document.path)
+
+
 class Heading:
     """The text after a hunk's `@@`, looked up in the file."""
 
@@ -82,18 +111,22 @@ class Heading:
     def binds(self) -> bool:
         """Whether it names a block of code. Models also write remarks and stray lines there."""
         if self.rows:
-            return any(self._opens_block(row) for row in self.rows)
+            return any(opens_block(self.document, row) for row in self.rows)
         return self.title is not None or self.text.endswith(" {")
 
     @property
     def block(self) -> range | None:
         """Its lines, if it stands only once."""
-        return range(self.rows[0], self._end(self.rows[0])) if len(self.rows) == 1 else None
+        return (
+            range(self.rows[0], block_end(self.document, self.rows[0]))
+            if len(self.rows) == 1
+            else None
+        )
 
     def holds(self, row: int) -> bool:
         """Whether the row is the heading's own, or in the block that it opens."""
         above = bisect_left(self.rows, row + 1)
-        return above > 0 and row < self._end(self.rows[above - 1])
+        return above > 0 and row < block_end(self.document, self.rows[above - 1])
 
     def precedes(self, row: int) -> bool:
         """Whether it is the last of its rank above the row, which is how git picks a heading."""
@@ -101,39 +134,16 @@ class Heading:
         if not above:
             return False
         start, lines = self.rows[above - 1], self.document.lines
-        between: Iterable[int] = range(self._end(start), row)
+        between: Iterable[int] = range(block_end(self.document, start), row)
         if _GIT_HEADING.match(lines[start]):
             between = (other for other in between if _GIT_HEADING.match(lines[other]))
         return not any(self.is_rival(start, other) for other in between)
 
     def is_rival(self, own: int, row: int) -> bool:
         """Whether the row opens a block that is not inside the one at `own`."""
-        return self._ends_block(own, row) and self._opens_block(row)
-
-    def _end(self, own: int) -> int:
-        ends = self.document.block_ends
-        if own not in ends:
-            rows = range(own + 1, len(self.document.lines))
-            ends[own] = next((row for row in rows if self._ends_block(own, row)), rows.stop)
-        return ends[own]
-
-    def _ends_block(self, own: int, row: int) -> bool:
-        document = self.document
-        head, key = document.keys[own], document.keys[row]
-        if _SECTION.fullmatch(head):
-            return _SECTION.fullmatch(key) is not None
-        if is_prose_file(document.path) and (rank := _MARKDOWN_TITLE.match(head)):
-            other = _MARKDOWN_TITLE.match(key)
-            return other is not None and len(other[1]) <= len(rank[1])
-        if len(indent_of(document.lines[row])) > len(indent_of(document.lines[own])):
-            return False
-        return key[:1] not in ("", ")", "]", ">", "{") and not is_comment(key, document.path)
-
-    def _opens_block(self, row: int) -> bool:
-        document = self.document
-        if title(document.keys[row], document.path):
-            return True
-        return not is_prose_file(document.path) and document.keys[row].endswith(("{", ":"))
+        return ends_block(self.document, own, self.document.lines[row]) and opens_block(
+            self.document, row
+        )
 
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""

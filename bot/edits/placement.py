@@ -1,13 +1,17 @@
 """Decides what one hunk does to a file: where it lands, or that it is already there."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby, islice, takewhile
+from functools import partial
+from itertools import dropwhile, groupby, islice, takewhile
 
 from rapidfuzz import fuzz
 
 from bot.edits.document import Document, Splice, indent_of, weight
+from bot.edits.headings import block_end, ends_block, headings_of, opens_block
 from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import (
+    MAX_HEADINGS,
+    MAX_LINE,
     Ambiguous,
     Match,
     NotFound,
@@ -27,9 +31,16 @@ from bot.edits.slips import approximate, without_invented_comments
 
 DISTINCT = 20
 """Characters of code that are unlikely to stand somewhere by chance."""
+AMPLE_CONTEXT = 3
+LOOK_ALIKE = 75
+"""In percent. Less than for a near twin, since a reply may also misquote it."""
 HALF_DELETED = (
     "It removes a block's first or last line, and skips the lines inside. "
     "Show every line that goes or moves."
+)
+NOT_IN_BLOCK = (
+    "The lines after `...` are not in the rest of `{}`. Copy them exactly or, if they are in "
+    "another block, give them a hunk of their own."
 )
 
 
@@ -256,13 +267,14 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
     """A hunk that skips lines with `...` is several in order, which land together or not at all."""
     splices: list[Splice] = []
     start, headings, already, cut = 0, hunk.headings, False, False
+    heads: list[int] = []
     for part in _parts(hunk):
         if not document.keys_of(part.old) and part.old == part.new:
             continue
         part = replace(part, headings=headings)
-        within = range(start, len(document.lines))
+        heads = [row for row in heads if _stays_in(document, row, part, start)]
         try:
-            match = _find(document, part, within, believed=False, forgiving=forgiving)
+            match = _find_part(document, part, start, heads, forgiving)
         except Harmless:
             already = True
             continue
@@ -270,13 +282,58 @@ def _place_parts(document: Document, hunk: Hunk, forgiving: bool) -> Placement:
         if (skips_on and _opens_skipped(document, part, match)) or (cut and _closes_skipped(part)):
             raise Rejected(HALF_DELETED)
         cut = part.lines[-1].op == "-"
-        splices += splices_for(document, part, match)
+        splices += placement_at(document, part, match).splices
         start = match.end
+        heads += _named_blocks(document, part, match)
         # A part that changes nothing only says where the next one lies.
         headings = tuple(document.keys_of(part.old)[-1:]) if part.old == part.new else ()
     if not splices:
         raise AlreadyApplied() if already else NoChange()
     return Placement(tuple(splices))
+
+
+def _find_part(
+    document: Document, part: Hunk, start: int, heads: list[int], forgiving: bool
+) -> Match:
+    """The part's place after `start`. It begins in the blocks that the rows `heads` open.
+
+    It may lie beyond one only if it has ample context, and that block has nothing like it.
+    """
+    find = partial(_find, document, part, believed=False, forgiving=forgiving)
+    keys, filled = document.keys_of(part.old), document.filled
+    is_ample = len(document.keys_of(part.texts(" "))) >= AMPLE_CONTEXT
+    for head in sorted(set(heads), reverse=True):
+        end = block_end(document, head)
+        rest = "\n".join(filter(None, document.keys[start:end]))
+        if is_ample and not _resembles_some_of("\n".join(keys), rest):
+            continue
+        past = document.filled_before(end) + max(0, len(keys) - 1)
+        try:
+            return find(range(start, filled[past] if past < len(filled) else len(document.lines)))
+        except NotFound:
+            reason = NOT_IN_BLOCK.format(document.keys[head][:100])
+            raise NotFound(reason, document.quote(head, min(end, head + 60))) from None
+    return find(range(start, len(document.lines)))
+
+
+def _resembles_some_of(shown: str, rest: str) -> bool:
+    shown = shown[:MAX_LINE]
+    compare = fuzz.ratio if len(rest) < len(shown) else fuzz.partial_ratio
+    return compare(shown, rest, score_cutoff=LOOK_ALIKE) > 0
+
+
+def _named_blocks(document: Document, part: Hunk, match: Match) -> list[int]:
+    """The first rows of the blocks that the part shows, or that its headings name."""
+    headings = headings_of(document, part.headings[:MAX_HEADINGS])
+    rows = [*match.rows, *(row for heading in headings for row in heading.rows if row < match.end)]
+    return [row for row in rows if opens_block(document, row)]
+
+
+def _stays_in(document: Document, head: int, part: Hunk, start: int) -> bool:
+    """Whether a block goes on at `start`, and the part does not show that it has left it."""
+    lines = list(dropwhile(lambda line: line.op == " ", reversed(part.lines))) or part.lines
+    leaves = any(ends_block(document, head, line.text) for line in lines if line.op != "+")
+    return any(document.keys[start : block_end(document, head)]) and not leaves
 
 
 def _opens_skipped(document: Document, part: Hunk, match: Match) -> bool:

@@ -169,3 +169,55 @@ def test_other_hunks_that_change_nothing_do_not_bind(idle, hunk):
 def test_a_heading_outlasts_a_hunk_that_changes_nothing():
     idle = "@@ ... @@ class Variable\n         return hash(self.name)\n"
     assert not run(diff(idle, REHASH), {"cart.py": ANCHORED.format("name")}).files
+
+
+@pytest.mark.parametrize(("path", "twin", "meant"), TWINS)
+@pytest.mark.parametrize(
+    "start",
+    [
+        "@@ ... @@\n {}\n     first()\n",
+        "@@ ... @@\n {}\n-    first()\n+    begin()\n",
+        "@@ ... @@ {}\n-    first()\n+    begin()\n",
+    ],
+)
+class TestASkip:
+    CHANGE = "-    return value\n+    return round(value)\n"
+
+    def outcome(self, path, twin, meant, start, own, other, shown=""):
+        text = f"{meant}\n    first()\n    more()\n    {own}\n\n{twin}\n    {other}\n"
+        return run(
+            diff(f"{start.format(meant)} ...\n{shown}{self.CHANGE}", path=path), {path: text}
+        )
+
+    @pytest.mark.parametrize("other", ["return value", "return round(value)"])
+    def test_does_not_reach_a_twin(self, path, twin, meant, start, other):
+        outcome = self.outcome(path, twin, meant, start, "return -value", other)
+        assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+    def test_stays_in_its_block(self, path, twin, meant, start):
+        outcome = self.outcome(path, twin, meant, start, "return value", "return value")
+        assert outcome.files[path].endswith(f"round(value)\n\n{twin}\n    return value\n")
+
+    def test_reaches_a_block_that_the_hunk_shows(self, path, twin, meant, start):
+        outcome = self.outcome(path, twin, meant, start, "pass", "return value", f" {twin}\n")
+        assert outcome.files[path].endswith(f"{twin}\n    return round(value)\n")
+
+
+@pytest.mark.parametrize(
+    "edge",
+    ["+def new():\n+    pass\n+\n def old():\n", "     one()\n+\n+def new():\n+    pass\n"],
+)
+def test_a_skip_does_not_let_a_new_function_take_another_ones_lines(edge):
+    files = {"a.py": "import os\n\nX = 1\n\n@cache\ndef old():\n    one()\n    two()\n"}
+    outcome = run(diff(f"@@ ... @@\n import os\n ...\n{edge}", path="a.py"), files)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+@pytest.mark.parametrize(("own", "status"), [("c(total + 1)", "rejected"), (None, "placed")])
+def test_ample_context_after_a_skip_may_leave_a_block_that_has_nothing_like_it(own, status):
+    body = "    a(items)\n    b(prices)\n    {}\n    d(rest)\n"
+    first = body.format(own) if own else "    pass\n"
+    files = {"a.py": f"def one():\n    old()\n{first}\ndef two():\n{body.format('c(total)')}"}
+    start = "@@ ... @@\n def one():\n-    old()\n+    new()\n ...\n"
+    rest = "     a(items)\n     b(prices)\n-    c(total)\n+    c(0)\n     d(rest)\n"
+    assert run(diff(start + rest, path="a.py"), files).statuses == [status]
