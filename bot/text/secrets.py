@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -105,6 +106,7 @@ _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d
 _CUT = re.compile(r"[][]?…")  # Forwards or backwards, alone or in brackets.
 SHORTEST_HALF = 6
 """Fewer characters of a value say little, and stand in ordinary text by chance."""
+_ENTITIES = {"&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"]}
 _WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
@@ -184,6 +186,32 @@ def _forms(value: str) -> Iterator[str]:
             yield encode(bytes(offset) + data).decode()[edge : (offset + len(data)) * 4 // 3]
 
 
+@cache
+def _longest_word(form: str) -> str:
+    """The longest stretch that no escaping changes."""
+    return max(re.split(r"[^A-Za-z0-9]", form), key=len)
+
+
+def _any_escape(mark: str) -> str:
+    number, encoded = ord(mark), mark.encode(errors="replace")
+    plain = r"\\{1,8}+" if mark == "\\" else rf"\\{{0,8}}+{re.escape(mark)}"
+    in_url = "".join(f"%{byte:02x}" for byte in encoded)
+    escapes = [rf"\\{{1,8}}+[ux]0{{0,6}}{number:x}", f"&#0{{0,3}}{number};", in_url]
+    escapes += [f"&#x0{{0,3}}{number:x};", *_ENTITIES.get(mark, ())]
+    return f"(?:(?i:{'|'.join(escapes)})|{plain})"
+
+
+def _spellings(form: str, text: str) -> set[str]:
+    """The form as it stands in the text, with any of its marks escaped.
+
+    Each encoder picks its own: Go's JSON has `\\u0026` for `&`, and PHP's has `\\/` for `/`.
+    """
+    if _longest_word(form) not in text:
+        return set()
+    pattern = re.sub(r"[^A-Za-z0-9]", lambda mark: _any_escape(mark[0]), form)
+    return {*re.findall(pattern, text), *([form] if form in text else ())}
+
+
 _fetched_forms: list[str] = []
 
 
@@ -240,15 +268,17 @@ class Redactor:
         """The job's own values, as they are written in this text."""
         found = []
         for form in self._forms:
-            if form in text:
-                found.append(form)
-                text = text.replace(form, MASK)
+            for written in sorted(_spellings(form, text), key=lambda one: (-len(one), one)):
+                found.append(written)
+                text = text.replace(written, MASK)
         return found
 
-    def _found(self, data: bytes) -> set[bytes]:
+    def _found(self, data: bytes) -> set[str]:
         joined = data.translate(None, b"\r\n")
-        forms = (form.encode(errors="replace") for form in self._forms)
-        return {form for form in forms if form.translate(None, b"\r\n") in joined}
+        forms = (form.replace("\r", "").replace("\n", "") for form in self._forms)
+        likely = [form for form in forms if _longest_word(form).encode() in joined]
+        text = joined.decode(errors="surrogateescape") if likely else ""
+        return {written for form in likely for written in _spellings(form, text)}
 
     def _mask_own(self, text: str) -> str:
         for form in self.values_in(text):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -133,4 +134,6 @@ def _pieces(path: Path) -> Iterator[bytes]:
             yield carried + piece
             if piece.count(0) > len(piece) // 3:
                 yield (carried + piece).replace(b"\0", b"")  # ASCII text that was saved as UTF-16.
+            if piece.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+                yield piece.decode("utf-16", errors="replace").encode()
             carried = piece[-OVERLAP:]

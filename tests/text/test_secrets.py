@@ -223,3 +223,22 @@ def test_a_private_key_is_found_in_base64(kind):
 )
 def test_certificates_and_sample_keys_in_base64_are_left_alone(text):
     assert Redactor(())(text) == text
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        r"made/up+k3y\u0026it's=",  # Go's and Rails' JSON
+        r"made\/up+k3y&it's=",  # PHP's
+        r"made/up+k3y\u0026it\u0027s\u003d",  # Gson's
+        r"made/up\u002Bk3y\u0026it\u0027s=",  # .NET's
+        r"made\\/up+k3y\\u0026it's=",  # JSON in a string
+        "made/up+k3y&amp;it&#39;s=",  # Jinja's HTML
+        "made%2Fup%2Bk3y%26it's%3D",  # JavaScript's encodeURIComponent
+    ],
+)
+def test_a_value_is_found_whichever_of_its_marks_are_escaped(written):
+    redactor = Redactor(["made/up+k3y&it's="])
+    assert redactor(f'{{"key": "{written}"}}') == '{"key": "[redacted]"}'
+    assert redactor.found_in(written.encode())
+    assert not redactor.found_in(written.replace("k3y", "k4y").encode())

@@ -325,3 +325,9 @@ def test_a_file_that_moves_within_lfs_is_tested_with_its_contents(repo, lay):
 
     assert (scratch.directory / "data/b.csv").read_text() == "1,2\n"
     assert not (scratch.directory / "a.csv").exists()
+
+
+def test_a_value_beyond_ascii_is_found_in_a_utf_16_file(tmp_path):
+    (tmp_path / "log.txt").write_text("login: made-üp-välue-1", encoding="utf-16")
+    files = secret_files.SecretFiles(tmp_path, Redactor(["made-üp-välue-1"]), {})
+    assert files.reason("log.txt") == "holds one of this job's secrets"
