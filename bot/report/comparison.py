@@ -8,6 +8,10 @@ MAX_SHOWN = 3000
 INSTALL_FAILED = (
     "The dependencies could not be installed for this script, so it may have run with the old ones."
 )
+MISSES_CHANGE = (
+    "Its output is the same even with nonsense in the changed source, so it shows nothing about "
+    "that code. It may use a build or an installed copy of the project."
+)
 
 
 def comparison(run: Run) -> str:
@@ -34,10 +38,6 @@ def comparison(run: Run) -> str:
         finding = "what differs"
     elif command.misses_change:
         finding = "the script did not reach the changed source"
-        parts.append(
-            "Its output is the same even with nonsense in the changed source, so it shows nothing "
-            "about that code. It may use a build or an installed copy of the project."
-        )
     else:
         finding = "the output is the same"
         parts.append("A build that the script does not make is the old one on both sides.")
@@ -46,9 +46,10 @@ def comparison(run: Run) -> str:
 
 def same_output(command: ModelCommand) -> str:
     """A script may fail alike on both sides and still exit with 0, as behind `| tail`."""
-    if not command.same_ending:
-        return "Its output is the same on both sides."
-    return join("Its output is the same on both sides, and ends with:", block(command.same_ending))
+    same = "Its output is the same on both sides"
+    ending = command.same_ending
+    said = join(f"{same}, and ends with:", block(ending)) if ending else f"{same}."
+    return join(said, MISSES_CHANGE if command.misses_change else "")
 
 
 def unclean_ending(command: ModelCommand) -> str:

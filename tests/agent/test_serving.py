@@ -392,7 +392,8 @@ def test_an_objection_shows_the_output_that_is_the_same_on_both_sides():
     review = run_block("count 2", "both"), "- Still wrong. [command 1]"
     run, _ = play(FIX, *review, "It is right.", shell=True, roles=REVIEW)
 
-    assert run.objections[0].endswith("ends with:\n\n```\nline 1\nline 2\n```")
+    assert "ends with:\n\n```\nline 1\nline 2\n```" in run.objections[0]
+    assert "even with nonsense in the changed source" in run.objections[0]
 
 
 @pytest.mark.parametrize(("script", "misses"), [("count 3", True), ("load cart.py", False)])
