@@ -146,7 +146,7 @@ def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Printed
     redact, warning = job.tools.redact, ""
     if (failure := shell.set_up(tree)) is not None:
         warning = f"Installing the dependencies failed in this copy:\n{redact(failure)[-SAMPLE:]}"
-    return _printed(job, shell.run(script.text, tree)), warning
+    return _printed(job, shell.run(script.text, tree, keeps=script.kind == "keep")), warning
 
 
 def _printed(job: Job, result: Printed) -> Printed:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from bot.agent.strays import Listing, list_copy, strays
 from bot.checks.tree_runner import TreeRunner
 from bot.config import Settings
 from bot.context import Scope
@@ -54,6 +55,7 @@ class Shell:
         offline = config.sandbox.model_copy(update={"network": False})
         self._config = config.model_copy(update={"sandbox": offline, "setup": _setup(config)})
         self._runner: TreeRunner | None = None
+        self._listing: Listing = {}
         self._visible = lru_cache(4)(self._without_hidden)
 
     def set_up(self, tree: GitTree) -> str | None:
@@ -63,10 +65,14 @@ class Shell:
             return installation.result.check.output
         return "gpte has no way to install those that changed." if installation.lacking else None
 
-    def run(self, script: str, tree: GitTree) -> Printed:
-        """On the tree as it is: what an earlier command wrote in it is gone."""
+    def run(self, script: str, tree: GitTree, *, keeps: bool = False) -> Printed:
+        """On the tree as it is: what an earlier command wrote in it is gone.
+
+        `written` may follow only if it `keeps`.
+        """
         runner = self._open()
         runner.lay(self._visible(tree))
+        self._listing = list_copy(runner.directory) if keeps else {}
         digest = hashlib.sha256()
         measured = runner.run(script, prelude=AS_AT_A_PROMPT, listen=digest.update)
         check = measured.check
@@ -74,13 +80,14 @@ class Shell:
 
     def written(self, tree: GitTree) -> Changes:
         """What the last command, which ran on this tree, changed. Ignored files are left out."""
-        laid = self._visible(tree)
-        after = self._open().changed(laid)
+        runner, laid = self._open(), self._visible(tree)
+        after = runner.changed(laid)
         changes: dict[str, File | None] = dict.fromkeys(self._workspace.changed(laid, after))
         modes = {path: entry.mode for path in changes if (entry := after.entry(path))}
         for path, data in zip(modes, after.read_many(list(modes)), strict=True):
             changes[path] = File(data, modes[path])
-        return changes
+        moved = strays(runner.directory, self._listing, laid, changes, runner.new_files())
+        return {**changes, **moved}
 
     def touched(self) -> list[str]:
         """The paths that the last command wrote or deleted. Ignored files are left out."""

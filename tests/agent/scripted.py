@@ -134,7 +134,7 @@ class ScriptedShell:
     def set_up(self, tree):
         return "No network." if tree.entry("requirements.txt") else None
 
-    def run(self, script, tree):
+    def run(self, script, tree, keeps=False):
         self.changes, output, exit_code = {}, "", 0
         for verb, *words in map(str.split, script.splitlines()):
             if verb == "cat":

@@ -65,6 +65,36 @@ def test_a_folders_move_commits_none_of_its_ignored_files(solve, repo):
 
 
 @pytest.mark.parametrize(
+    "script",
+    [
+        "git mv static assets",
+        "mkdir assets; for name in $(ls -A static); do mv static/$name assets; done",
+        "cp -r static assets; rm -r static",
+    ],
+)
+def test_a_move_keeps_tracked_files_that_look_like_dependencies_or_litter(solve, repo, script):
+    names = ["vendor/index.js", "node_modules/a/index.js", "a.egg-info/PKG-INFO", ".coverage.ini"]
+    ignored = "__pycache__/\n**/node_modules/installed/\n"
+    repo.commit({f"static/{name}": f"This is {name}\n" for name in names} | {".gitignore": ignored})
+    setup = (
+        "mkdir -p static/node_modules/installed; echo 1 > static/node_modules/installed/index.js"
+    )
+    run, _ = solve(f"```run keep\n{script}\n```", DONE, setup=setup)
+
+    assert run.outcome == "passed"
+    placed = {verdict.path for verdict in run.verdicts if verdict.kind == "create"}
+    assert placed == {f"assets/{name}" for name in names}
+
+
+def test_a_file_is_deleted_although_a_dependency_folder_has_its_twin(solve, repo):
+    repo.commit({"lib/pad.js": "pad\n", ".gitignore": "node_modules/\n__pycache__/\n"})
+    setup = "mkdir -p node_modules/pad; echo pad > node_modules/pad/pad.js"
+    run, _ = solve("```run keep\nrm lib/pad.js\n```", DONE, setup=setup)
+
+    assert (run.outcome, [verdict.kind for verdict in run.verdicts]) == ("passed", ["delete"])
+
+
+@pytest.mark.parametrize(
     ("script", "lost"),
     [
         ("mv api/index.md build/; mv faq/index.md guide/", True),
