@@ -45,8 +45,11 @@ _DROP = re.compile(
 )
 
 
-def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
-    """`commands` are the configured checks, whose own scripts count as configuration."""
+def flags(change: Sequence[FileChange], commands: str, moved: Collection[str]) -> tuple[str, ...]:
+    """`commands` are the configured checks, whose own scripts count as configuration.
+
+    `moved` are the old paths of renamed files.
+    """
     existing = [
         edit for edit in change if _tests(edit, edit.old) and not _TEST_CONFIG.match(edit.path)
     ]
@@ -60,8 +63,10 @@ def flags(change: Sequence[FileChange], commands: str) -> tuple[str, ...]:
         for name in dependencies(edit.path, edit.new or "")
         - dependencies(edit.path, edit.old or "")
     }
+    gone = [edit.path for edit in change if edit.new is None and edit.path not in moved]
     found = {
         "existing tests were deleted": deleted,
+        "files were deleted": [path for path in gone if path not in deleted],
         "an existing test was changed": changed,
         "tests were skipped": skipped,
         "test configuration was changed": settings_of_tests(change, commands),

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.checks.change import file_changes
+from bot.checks.change import file_changes, renames
 from bot.checks.review_flags import flags
 from bot.project.manifests import dependencies
 from bot.tree import SYMLINK, File
@@ -22,6 +22,7 @@ BASE = {
     "tests/logo.png": b"\0\1",
 }
 CHANGED, DELETED = "an existing test was changed", "existing tests were deleted"
+BIG_IS_GONE = ["files were deleted (`big.py`)", "a large deletion of 150 lines (`big.py`)"]
 SKIPPED, CONFIG = "tests were skipped", "test configuration was changed"
 
 
@@ -33,9 +34,8 @@ def flag(tmp_path_factory):
 
     def flag(files):
         changes = {p: File(t.encode()) if isinstance(t, str) else t for p, t in files.items()}
-        return flags(
-            file_changes(workspace, before, workspace.change(before, changes)), "sh ./ci.sh"
-        )
+        trees = workspace, before, workspace.change(before, changes)
+        return flags(file_changes(*trees), "sh ./ci.sh", dict(renames(*trees)))
 
     return flag
 
@@ -72,11 +72,11 @@ def test_weakening_is_flagged_and_adding_is_not(flag, path, old, new, expected):
     [
         ({"test_a.py": None, "test_moved.py": PYTHON}, []),
         ({"test_a.py": None, "old_a.py": PYTHON}, [f"{DELETED} (`test_a.py`)"]),
-        ({"big.py": None}, ["a large deletion of 150 lines (`big.py`)"]),
+        ({"big.py": None}, BIG_IS_GONE),
         ({"big.py": None, "moved.py": BASE["big.py"]}, []),
         ({"tests/logo.png": File(b"\0\2")}, [f"{CHANGED} (`tests/logo.png`)"]),
         ({"ci.sh": File(b"big.py", SYMLINK), 'a "b"\t.py': "-- \r\x0c\n"}, [f"{CONFIG} (`ci.sh`)"]),
-        ({"x b/y b/é.py": "1\n", "big.py": None}, ["a large deletion of 150 lines (`big.py`)"]),
+        ({"x b/y b/é.py": "1\n", "big.py": None}, BIG_IS_GONE),
         ({"requirements.txt": "Evil==1\n"}, ["dependencies were added (`evil`)"]),
         (
             {".github/workflows/`@a`.yml": ""},
