@@ -23,7 +23,7 @@ from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import is_boilerplate, is_code, kind_of
 from bot.project.manifest_formats import EXTRA
 from bot.project.manifests import is_manifest, text_of
-from bot.project.package_managers import lock_command, lock_files, upwards
+from bot.project.package_managers import is_made_by_locking, lock_command, lock_files, upwards
 from bot.project.reach import folders_affected
 from bot.report import layout
 from bot.run import Check, Evidence, Task
@@ -127,8 +127,17 @@ class Suites:
             return tree
         workspace, (last, attempt) = self._workspace, [*self._settled.items()][-1]
         settled, edited = workspace.tree(last), workspace.changed(self._before, attempt)
-        made = workspace.changed(attempt, settled)
-        made = [path for path in made if path not in edited and not is_manifest(path)]
+        changes = dependency_changes(
+            self._origin, settled, workspace.changed(self._origin, settled)
+        )
+        made = [
+            path
+            for path in workspace.changed(attempt, settled)
+            if path not in edited
+            and not is_manifest(path)
+            # Locking does not run again for the same manifests.
+            and not any(is_made_by_locking(settled, change.packages, path) for change in changes)
+        ]
         since = set(map(posixpath.dirname, workspace.changed(settled, tree)))
         if since.isdisjoint(map(posixpath.dirname, made)):
             return workspace.take(tree, attempt, made)

@@ -109,6 +109,27 @@ def test_a_repair_drops_the_last_attempts_migration_unless_it_builds_on_it(repo,
     assert workspace.changed(before, tree) == ["model", *(f"steps/{step}" for step in steps)]
 
 
+def test_a_repair_keeps_the_installs_that_yarn_commits(repo):
+    need("bwrap")
+    yarn = "#!/bin/sh\ncp package.json .pnp.cjs; cp package.json yarn.lock\n"
+    tools = repo.path.parent / "tools/bin"
+    tools.mkdir(parents=True)
+    (tools / "yarn").write_text(yarn)
+    (tools / "yarn").chmod(0o755)
+    env = host_env()
+    env["PATH"] = f"{tools}:{env['PATH']}"
+    old, new = (package_json(dependencies={"pad": version}) for version in ("1.0.0", "2.0.0"))
+    config, workspace = Config(generate="true"), Workspace.find(repo.path)
+    files = dict.fromkeys(("package.json", "yarn.lock", ".pnp.cjs"), old)
+    before = workspace.tree(repo.commit(files))
+    sandbox = choose_sandbox(config.sandbox, workspace.root, env)
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        tree, _ = suites.check(workspace.change(before, {"package.json": File(new.encode())}))
+        assert tree.read(".pnp.cjs").decode() == new
+        tree, _ = suites.check(workspace.change(tree, {"src/a.js": File(b"")}))
+    assert tree.read(".pnp.cjs").decode() == new
+
+
 @pytest.mark.parametrize(
     ("path", "test", "is_named"),
     [
