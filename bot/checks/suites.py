@@ -184,10 +184,12 @@ class Suites:
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
         """One suite's generator may write another's files, so they go round until none does."""
+        # A test that the model means to mend may be in any suite.
+        names = list(self._checkers) if mends else []
         for _ in range(len(self._checkers) + 1):
             start = tree
-            # A test that the model means to mend may be in any suite.
-            names = list(self._checkers) if mends else self._affected(tree)
+            reached = {*names, *self._affected(tree)}
+            names = [name for name in self._checkers if name in reached]
             for name in names:
                 tree = self._checkers[name].settle(tree)
             if tree.id == start.id and not set(filter(self._unseen_by, self._checkers)) - {*names}:

@@ -233,8 +233,13 @@ def _commands(workspace: Workspace, config: Config, env: Env, say: Say) -> Itera
         _, evidence = suites.check(tree)
     lacking = _lacking(workspace.root, config, env)
     for part in evidence.parts:
-        generate = config.suites.get(part.suite, config).generate
-        yield from _results(part, lacking, generate)
+        commands = config.suites.get(part.suite, config)
+        results = list(_results(part, lacking, commands.generate))
+        yield from results
+        is_explained = any(result.status == "problem" for result in results)
+        if part.verdict == "untested" and part.suite and not is_explained:
+            detail = f"Changes in `{part.suite}` can end as untested."
+            yield Diagnosis("suite", "problem" if commands.test else "warning", detail, part.reason)
 
 
 def _results(evidence: Evidence, lacking: str, generate: str | None) -> Iterator[Diagnosis]:

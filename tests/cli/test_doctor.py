@@ -78,6 +78,14 @@ def test_every_problem_is_shown_with_its_remedy_and_the_exit_code_is_1(repo):
             "add that to `sandbox.hosts`",
         ),
         ("suites: {web: {path: www, test: make}}", "suite", "problem", "`suites.web.path`"),
+        ("suites: {web: {lint: make}}", "suite", "warning", "No test command"),
+        (
+            "suites:\n  a: {generate: date +%N > a, test: make}\n"
+            "  b: {generate: date +%N > a, test: make}",
+            "suite",
+            "problem",
+            "keep changing each other's files",
+        ),
     ],
 )
 def test_a_fault_is_found_and_named(repo, sandboxed, config, name, status, said):
@@ -88,6 +96,12 @@ def test_a_fault_is_found_and_named(repo, sandboxed, config, name, status, said)
     assert found.status == status
     assert said in f"{found.detail} {found.remedy}"
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_every_suite_is_tried_though_a_generator_changes_only_one(repo, sandboxed):
+    config = "suites: {a: {path: a, generate: touch new, test: make}, b: {path: b, test: exit 1}}"
+    repo.commit({".github/gpte.yml": config, "a/Makefile": "test:\n\ttrue\n", "b/file": ""})
+    assert "In `b`, `exit 1` fails" in findings(repo.path)["test"].detail
 
 
 def test_a_failed_commands_output_is_shown(repo, sandboxed):
