@@ -18,10 +18,18 @@ FORGET_BYTECODE = (
 
 # The record of a package that was installed from a folder, such as the project's, may be old.
 _NEEDS = r"""
-import importlib.metadata as m, re, sys
+import importlib, importlib.metadata as m, re, sys
 name = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\w.-]*", text or "")[0]).lower()
+def applies(text):
+    for home in ("packaging", "pip._vendor.packaging"):
+        try:
+            marker = importlib.import_module(home + ".requirements").Requirement(text).marker
+            return not marker or marker.evaluate({"extra": ""})
+        except Exception:
+            pass
+    return "extra ==" not in text
 needs = {
-    name(one.metadata["Name"]): {name(t) for t in one.requires or () if "extra ==" not in t}
+    name(one.metadata["Name"]): {name(t) for t in one.requires or () if ";" not in t or applies(t)}
     for one in m.distributions()
     if "dir_info" not in (one.read_text("direct_url.json") or "")
 }

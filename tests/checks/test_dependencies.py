@@ -125,6 +125,21 @@ def test_pip_keeps_no_package_that_only_the_old_version_needed(
     assert evidence.blamed == (("test",) if verdict == "failing" else ())
 
 
+@pytest.mark.parametrize(("sign", "verdict"), [("<", "failing"), (">", "passed")])
+def test_pip_keeps_no_package_that_is_needed_only_on_another_python(
+    repo, with_pad, tmp_path, sign, verdict
+):
+    wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==1.0"])
+    wheel(tmp_path / "wheels", "plugin", "2.0", requires=[f'pad; python_version {sign} "3"'])
+    shell("uv pip install -p venv plugin==1.0", tmp_path, with_pad)
+    shell(
+        f"cp -a {sys.prefix}/lib/*/site-packages/pip venv/lib/*/site-packages", tmp_path, with_pad
+    )
+    files = {"requirements.txt": "plugin==1.0\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        assert subject.check({"requirements.txt": "plugin==2.0\n"}).verdict == verdict
+
+
 def installing(arguments):
     steps = f"[{{run: pip install {arguments}}}, {{run: python -m unittest}}]"
     return {".github/workflows/ci.yml": f"on: pull_request\njobs:\n  test:\n    steps: {steps}\n"}
