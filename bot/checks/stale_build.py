@@ -43,19 +43,30 @@ def possibly_stale(
     runner: TreeRunner, tree: GitTree, paths: Sequence[str], is_proven: Callable[[], bool]
 ) -> Iterator[tuple[Sequence[str], str]]:
     """Edited files, with a phrase for what the tests may use in their place. The tree is laid."""
-    if build := build_near(runner.directory, tree, paths):
-        found = paths, code(build)
-    elif hook := _skipped_hook(runner, tree):
-        found = paths, f"what the install's {code(hook[:80])} made"
-    elif copied := _packaged_with_extensions(tree, paths):
-        found = list(copied), f"an installed copy of the package in {code(min(copied.values()))}"
-    else:
-        found = [], ""
-    if found[0] and not is_proven():
-        yield found
-    # A test that proves the change may do so through its other files alone.
-    if compiled := _extension_sources(tree, paths):
+    compiled = _extension_sources(tree, paths)
+    for group, build in _builds(runner, tree, [path for path in paths if path not in compiled]):
+        # A test that proves the change may do so through its other files alone.
+        is_apart = suffix_of(group[0]) in PROGRAM_FOLDERS and len(group) < len(paths)
+        if is_apart or not is_proven():
+            yield group, build
+    if compiled:
         yield list(compiled), f"the module that {code(min(compiled.values()))} compiles"
+
+
+def _builds(
+    runner: TreeRunner, tree: GitTree, paths: Sequence[str]
+) -> Iterator[tuple[Sequence[str], str]]:
+    """Each build with only its own sources, since nonsense in any other file would hide it."""
+    groups: dict[tuple[str, bool], list[str]] = {}
+    for path in paths:
+        if build := build_near(runner.directory, tree, [path]):
+            groups.setdefault((build, suffix_of(path) in PROGRAM_FOLDERS), []).append(path)
+    if groups:
+        yield from ((group, code(build)) for (build, _), group in groups.items())
+    elif paths and (hook := _skipped_hook(runner, tree)):
+        yield paths, f"what the install's {code(hook[:80])} made"
+    elif copied := _packaged_with_extensions(tree, paths):
+        yield list(copied), f"an installed copy of the package in {code(min(copied.values()))}"
 
 
 def _skipped_hook(runner: TreeRunner, tree: GitTree) -> str | None:
@@ -68,9 +79,9 @@ def _skipped_hook(runner: TreeRunner, tree: GitTree) -> str | None:
 
 
 def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
-    """A build that the copy has and the tree lacks, beside these files or above them."""
-    above = {folder for path in paths for folder in upwards(path)}
-    folders = (posixpath.join(folder, name) for folder in sorted(above) for name in BUILD_FOLDERS)
+    """The nearest build that the copy has and the tree lacks, beside these files or above them."""
+    above = sorted({folder for path in paths for folder in upwards(path)}, reverse=True)
+    folders = (posixpath.join(folder, name) for folder in above for name in BUILD_FOLDERS)
     for folder in folders:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
@@ -162,7 +173,7 @@ def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> It
 
 
 def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
-    """`spoilt` ran with nonsense in place of each source file that the change edits.
+    """`spoilt` ran with nonsense in place of the edited files that a build is made from.
 
     `build` is a phrase for what the tests may use instead.
     """
@@ -171,6 +182,6 @@ def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
         return Judgement()
     return Judgement(
         "untested",
-        f"{code(after.check.command)} never reads the source that this change edits. It may use "
-        f"{build}, which was built before the change. If so, make it again in `test`.",
+        f"{code(after.check.command)} does not read all the source that this change edits. It may "
+        f"use {build}, which was built before the change. If so, make it again in `test`.",
     )

@@ -558,6 +558,26 @@ def test_a_program_that_setup_compiled_may_be_stale(repo, source, program, rebui
     assert (f"`{program}`, which was built before" in evidence.reason) != rebuilds
 
 
+@pytest.mark.parametrize(
+    ("source", "build", "proven"),
+    [
+        ("main.go", "tool", False),
+        ("main.go", "bin/tool", True),
+        ("web/src/a.js", "web/dist/a.js", False),
+    ],
+)
+def test_an_edit_that_the_tests_read_does_not_hide_a_stale_build(repo, source, build, proven):
+    files = {source: "true 1\n", ".gitignore": "tool\ndist\n", "pad.py": "VERSION = '1.0'\n"}
+    edit = {"pad.py": "VERSION = '1.' + '0'\n"}
+    if proven:
+        edit = {"pad.py": "VERSION = '2.0'\n"} | expects("2.0")
+    # A `setup` that named the file would run again.
+    keys = {"setup": f"install -D {source[:-1]}? {build}", "test": f"sh {build} && {UNITTEST}"}
+    with checking(repo, files | expects("1.0"), **keys) as subject:
+        evidence = subject.check(edit | {source: "false\n"})
+    assert (evidence.verdict, "which was built before" in evidence.reason) == ("untested", True)
+
+
 @pytest.mark.parametrize(("version", "verdict"), [("1.1.0", "passed"), ("2.0.0", "untested")])
 def test_a_members_new_version_must_still_lock(repo, env, version, verdict):
     need("npm")
