@@ -13,7 +13,7 @@ from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import mark_of, passes_in, passing, reconcile, with_flakes_of
 from bot.checks.review_flags import adds_a_skip
-from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources
+from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tables import edited_rows, without_rows
 from bot.checks.tree_runner import TreeRunner
@@ -241,8 +241,7 @@ class Examiner:
 
     def _try_build(self, tree: GitTree) -> Judgement:
         """`setup` does not run again for a change to source, so what it built may be stale."""
-        edited = sources(self._workspace, self._before, tree)
-        paths = [path for path in edited if self._runner.folder in upwards(path)]
+        paths = within_reach(self._runner, tree, sources(self._workspace, self._before, tree))
         if not paths:
             return Judgement()
         self._runner.make_ready(tree)

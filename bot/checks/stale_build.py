@@ -15,6 +15,7 @@ from bot.project.install_hooks import hooks_for
 from bot.project.manifests import manifest_in, text_of
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
+from bot.project.reach import depends_on, loads_code_of
 from bot.text.outbound import code
 from bot.tree import File
 from bot.workspace import GitTree, Workspace
@@ -37,6 +38,15 @@ def sources(workspace: Workspace, before: GitTree, after: GitTree) -> list[str]:
     """The source files that the change edits."""
     edited = [p for p in workspace.changed(before, after) if before.entry(p) and after.entry(p)]
     return [path for path in edited if kind_of(path) == "source" and not is_test(path)]
+
+
+def within_reach(runner: TreeRunner, tree: GitTree, paths: Sequence[str]) -> list[str]:
+    """Those in the runner's own folder, or in a suite whose code it uses."""
+    own = runner.folder
+    others = {suite.folder for suite in runner.config.suites.values()} - {"", own}
+    edited = others.intersection(folder for path in paths for folder in upwards(path))
+    used = {one for one in edited if loads_code_of(tree, own, one) or depends_on(tree, own, one)}
+    return [path for path in paths if used.union([own]).intersection(upwards(path))]
 
 
 def possibly_stale(

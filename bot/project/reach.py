@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.project.file_kinds import is_noise_name
-from bot.project.manifests import is_manifest, own_name
+from bot.project.manifests import is_manifest, manifest_in, own_name
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
 from bot.tree import SUBMODULE, Tree
@@ -53,9 +53,22 @@ def loads_code_of(tree: Tree, folder: str, other: str) -> bool:
     return _any_holds(tree, own, by_path) or _any_holds(tree, python, by_import)
 
 
+def depends_on(tree: Tree, folder: str, other: str) -> bool:
+    """Whether a manifest of one part lists a package of another."""
+    manifests = (
+        path for path in tree.paths() if path.startswith(f"{folder}/") and is_manifest(path)
+    )
+    listed = {item.name for path in manifests for item in manifest_in(tree, path).requirements}
+    return not listed.isdisjoint(_packages_in(tree, other))
+
+
 def _names_of(tree: Tree, folder: str) -> Iterator[str]:
     """The folder's own name, and those of the packages in it."""
     yield posixpath.basename(folder)
+    yield from _packages_in(tree, folder)
+
+
+def _packages_in(tree: Tree, folder: str) -> Iterator[str]:
     inside = (path for path in tree.paths() if path.startswith(f"{folder}/") and is_manifest(path))
     yield from filter(None, (own_name(tree, path) for path in inside))
 

@@ -83,6 +83,26 @@ def test_an_edit_that_the_generator_undoes_is_named(repo, change, undone):
     assert ["not in this change (`made.txt`)" in flag for flag in evidence.flags] == [True] * undone
 
 
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        ({"web/run.sh": "cat ../api/dist/a.js"}, "untested"),
+        ({"web/package.json": package_json(dependencies={"@shop/core": "*"})}, "untested"),
+        ({"web/run.sh": "grep x ../api/src/a.js"}, "passed"),
+        ({}, "passed"),
+    ],
+)
+def test_a_suite_is_not_passed_on_anothers_old_build(repo, files, verdict):
+    api = {"api/package.json": package_json(name="@shop/core"), "api/src/a.js": "x = 1\n"}
+    files = api | {".gitignore": "dist/\n", "web/run.sh": "echo api"} | files
+    parts = {"api": {"path": "api", "test": "grep x src/a.js"}}
+    parts["web"] = {"path": "web", "test": "bash run.sh"}
+    setup = "mkdir -p api/dist && cp api/src/* api/dist"
+    _, evidence = proven(repo, files, {"api/src/a.js": "x = 2\n"}, suites=parts, setup=setup)
+    assert (evidence.verdict, evidence.left_out) == (verdict, ())
+    assert ("`api/dist`" in evidence.reason) == (verdict == "untested")
+
+
 def test_what_the_generator_made_for_an_earlier_attempt_is_no_edit(repo):
     need("bwrap")
     config, workspace = Config(generate="cp in.txt made.txt"), Workspace.find(repo.path)
