@@ -313,16 +313,28 @@ class Examiner:
             return None
         self._progress("Running the failed and the changed tests")
         failed, changed = Selection.of(self._last_failures), diff.selection
-        run = self._picked(
-            tree, Selection(failed.tests | changed.tests, failed.files | changed.files)
-        )
+        only = Selection(failed.tests | changed.tests, failed.files | changed.files)
+        run = self._picked(tree, only)
         last = {case.key for case in self._last_failures}
         if not any(case.key in last for case in run.failures):
             return None
         old = {case.key for case in self.baseline.failures} - last if self.baseline else set()
         failures = [case for case in run.failures if case.key not in old]
+        if self._need_other_tests(failures, only, tree):
+            return None
         excused = tuple(case.label for case in run.failures if case.key in old)
         return Examination(run, replace(blame(failures), excused=excused), Account(), quick=True)
+
+    def _need_other_tests(self, failures: Sequence[Case], only: Selection, tree: GitTree) -> bool:
+        """Whether one that passes on the base fails there too, once it is picked out like this."""
+        passed = {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+        suspects = passed.intersection(case.key for case in failures)
+        if not suspects:
+            return False
+        self._runner.make_ready(self._before)
+        control = self._picked(self._before, only)
+        self._runner.make_ready(tree)
+        return any(case.key in suspects for case in control.failures)
 
     def _old_failures(
         self, tree: GitTree, after: SuiteRun, found: Account, mends: Sequence[str]

@@ -52,10 +52,21 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
 
 
 def test_a_test_that_fails_only_in_a_repairs_short_run_is_named_as_flaky(repo):
-    with checking(repo, counting(test_net="runs('net') in (1, 5)")) as subject:
+    with checking(repo, counting(test_net="runs('net') in (1, 5, 6)")) as subject:
         subject.check({"cart.py": FIXED})
         evidence = subject.prove({"cart.py": FIXED + "TAX = 1\n"})
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
+
+
+def test_a_repair_is_not_blamed_for_a_test_that_needs_the_one_before_it(repo):
+    ordered = suite(
+        test_a="not setattr(unittest, 'ready', 1)", test_b="unittest.ready and total([]) < 2"
+    )
+    with checking(repo, CART | {"test_order.py": ordered}) as subject:
+        first = subject.check({"cart.py": BUGGY.replace("+ 1", "+ 2")})
+        repaired = subject.check({"cart.py": FIXED})
+    assert first.failures == ("test_order.T.test_b",)
+    assert (repaired.verdict, repaired.flaky) == ("passed", ())
 
 
 def test_a_test_that_skips_itself_once_is_flaky_and_not_lost(repo):
