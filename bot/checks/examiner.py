@@ -11,7 +11,7 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
-from bot.checks.reruns import mark_of, passes_in, passing, reconcile, with_flakes_of
+from bot.checks.reruns import mark_of, may_be_flaky, passes_in, passing, reconcile, with_flakes_of
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
 from bot.checks.suite_run import SuiteRun, run_suite
@@ -259,7 +259,7 @@ class Examiner:
         if tree.id not in self._whole_runs:
             run = run_suite(self._runner, self._command, tree, keep_going=True)
             # A flaky test must not pass for an old failure, which would excuse breaking it.
-            suspects = [case for case in run.failures if case.status == "failed"]
+            suspects = [case for case in run.failures if case.titles]
             if suspects and run.can_select and run.exit_code is not None:
                 run = self._without_flakes(tree, run, suspects, keep_going=True)
             self._whole_runs[tree.id] = run
@@ -267,7 +267,8 @@ class Examiner:
 
     def _measure_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
         base = self.baseline
-        keep_going = bool(base and base.failures)
+        # Attempts are compared by their failures, so none may stop at its first.
+        keep_going = bool(base and (base.failures or base.can_select))
         run = run_suite(self._runner, self._command, tree, keep_going=keep_going)
         if not base or run.check.status not in ("passed", "failed"):
             return run
@@ -302,8 +303,8 @@ class Examiner:
         """
         self._progress("Running the failed tests again")
         if suspects and run.can_select:
-            passes = passes_in(self._picked(tree, Selection.of(suspects)))
-            if not any(mark_of(case, passes) for case in suspects):
+            alone = self._picked(tree, Selection.of(suspects))
+            if not may_be_flaky(suspects, alone):
                 return run
         again = run_suite(self._runner, self._command, tree, keep_going=keep_going)
         return reconcile(run, again, suspects, own)

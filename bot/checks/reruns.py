@@ -23,6 +23,13 @@ def mark_of(test: Case, passes: set[Hashable]) -> Hashable:
     return next((mark for mark in (test.function, test.key) if mark in passes), None)
 
 
+def may_be_flaky(suspects: Sequence[Case], alone: SuiteRun) -> bool:
+    """Whether one passes when they run `alone`, or is a hook, which cannot be picked out."""
+    passes, seen = passes_in(alone), {case.key for case in alone.cases}
+    hooks = [case for case in suspects if case.status == "blocked" and case.key not in seen]
+    return bool(hooks) or any(mark_of(case, passes) for case in suspects)
+
+
 def reconcile(
     run: SuiteRun, again: SuiteRun, suspects: Sequence[Case], own: Sequence[Case]
 ) -> SuiteRun:

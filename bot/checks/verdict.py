@@ -108,7 +108,8 @@ def judge_old_tests(before: SuiteRun, old_tests: SuiteRun) -> Judgement:
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
     what = f"The {step} command, {code(check.command)}, timed out after {check.seconds:,.0f} s"
     if base and base.status == "timeout":
-        return Judgement("untested", f"{what}, as it does without this change. Raise `timeout`.")
+        reason = f"{what}, as it does without this change. Raise `timeout`, or mend what hangs."
+        return Judgement("untested", reason)
     if base and base.seconds >= NEARLY * check.seconds:
         reason = f"{what}, and takes {base.seconds:,.0f} s without this change. Raise `timeout`."
         return Judgement("untested", reason)
@@ -187,6 +188,14 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{count(len(unreachable), 'test')}, such as {name(unreachable[0].label)}, cannot "
             "reach a server or a browser, with this change or without. Give the tests what they "
             "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
+        )
+    cut_off = {
+        case.key for session in after.sessions if not session.ended for case in session.cases
+    }
+    if died := [case for case in old if not case.titles and case.key in cut_off]:
+        return (
+            f"{name(died[0].label)} crashes or runs out of time, with this change or without. Mend "
+            "that, or see in its output what it needs."
         )
     if blocked := [case for case in old if case.status == "blocked"]:
         return (

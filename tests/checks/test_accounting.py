@@ -184,9 +184,10 @@ def test_a_file_that_loads_again_is_mended_and_not_lost():
         (run(ONE, EUR, OLD, code=1), True, "untested", "may stop"),
         (run(ONE, case("A::test_db", "failed", unreachable=True)), True, "untested", "ports"),
         (run(ONE, Case("test_b.py", "blocked")), True, "untested", "cannot start"),
+        (run(ONE, Case("m/sub", "blocked"), ended=False), True, "untested", "runs out of time"),
         (run(ONE, OLD, case("A::test_older", "failed")), True, "untested", "Most tests"),
         (run(ONE, ended=False), True, "untested", "ends before"),
-        (run(ONE, code=None), True, "untested", "Raise `timeout`"),
+        (run(ONE, code=None), True, "untested", "Raise `timeout`, or mend what hangs"),
     ],
 )
 def test_what_the_base_has_too_is_excused_only_if_all_was_tried(both, proven, verdict, reason):

@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
-from bot.checks import feedback, undoing
+from bot.checks import badness, feedback, undoing
 from bot.run import Hunks
 from bot.sandbox import Result
 from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
+from tests.programs import need
 
 NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
 # The sandbox's home folder outlasts each run, so this gives the number of the present one.
@@ -43,6 +44,33 @@ def test_the_last_word_on_a_failing_repair_is_a_whole_run(repo):
         subject.check(NEW_TEST)
         evidence = subject.prove(NEW_TEST | {"cart.py": BUGGY.replace("'cart'", "'bag'")})
     assert (evidence.quick, len(evidence.failures)) == (False, 2)
+
+
+@pytest.mark.parametrize("command", ["{0} -f", "{0} test_a && {0} test_b"])
+def test_a_repair_that_gets_past_the_first_failure_is_not_the_worse_attempt(repo, command):
+    tests = {
+        "test_a.py": suite(test_a="total([]) < 3"),
+        "test_b.py": suite(test_b="total([]) < 2", test_c="total([]) < 2"),
+    }
+    with checking(repo, CART | tests, test=command.format("python -m unittest")) as subject:
+        first = subject.check({"cart.py": BUGGY.replace("+ 1", "+ 3")})
+        second = subject.check({"cart.py": BUGGY.replace("+ 1", "+ 2")})
+    assert badness(second) < badness(first)
+
+
+@pytest.mark.parametrize("failing_run", [1, 2], ids=["before", "after"])
+def test_a_hook_that_fails_once_is_flaky_and_neither_mended_nor_broken(repo, failing_run):
+    need("mocha")
+    hook = f"before(() => assert.notEqual(runs(), {failing_run})); it('net', () => {{}});"
+    files = {
+        "test/a.js": "const fs = require('fs'), assert = require('assert');\n"
+        "const seen = process.env.HOME + '/runs';\n"
+        "const runs = () => (fs.appendFileSync(seen, 'x'), fs.statSync(seen).size);\n"
+        f"describe('a', () => {{ {hook} }});\n"
+    }
+    with checking(repo, files, test="mocha") as subject:
+        evidence = subject.check({"cart.js": ""})
+    assert (evidence.verdict, evidence.mended, len(evidence.flaky)) == ("passed", (), 1)
 
 
 def test_a_test_that_fails_once_is_named_as_flaky(repo):
