@@ -103,9 +103,13 @@ SHAPES = (
 )
 _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
 """These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""
-_CUT = re.compile(r"[][]?…")  # Forwards or backwards, alone or in brackets.
+# The marks of gpte, pytest and unittest, forwards or backwards.
+_CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
+_LONGEST_CUT = 17
 SHORTEST_HALF = 6
 """Fewer characters of a value say little, and stand in ordinary text by chance."""
+LONGEST_PREFIX = 13
+"""Many keys share such a start, and documents show it with three dots: `sk-ant-api03-...`."""
 _ENTITIES = {"&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"]}
 _WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
@@ -135,8 +139,11 @@ def _key_tails(text: str) -> Iterator[tuple[int, int]]:
 def _starts_at_cuts(value: str, text: str) -> Iterator[tuple[int, int]]:
     for found in re.finditer(re.escape(value[:SHORTEST_HALF]), text):
         start = found.start()
-        cut = _CUT.search(text, found.end(), start + len(value) + 1)
-        if cut and value.startswith(text[start : cut.start()]):
+        cut = _CUT.search(text, found.end(), start + len(value) + _LONGEST_CUT)
+        if not cut or not value.startswith(text[start : cut.start()]):
+            continue
+        end_follows = value[-SHORTEST_HALF:] in text[cut.end() : cut.end() + len(value)]
+        if cut[0] != "..." or end_follows or cut.start() - start > LONGEST_PREFIX:
             yield start, cut.start()
 
 
@@ -177,6 +184,7 @@ def _forms(value: str) -> Iterator[str]:
     yield from (value, json.dumps(value)[1:-1], data.hex(), data.hex().upper())
     # As a string literal in either kind of quotes, which is how test runners print a value.
     yield from (value.replace("\\", "\\\\").replace(mark, f"\\{mark}") for mark in "'\"")
+    yield repr(data)[2:-1]
     yield from (html.escape(value), html.escape(value, quote=False))
     yield from (quote(data), quote(data, safe=""), quote_plus(data))
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
@@ -242,9 +250,10 @@ class Redactor:
 
     def _halves(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the start or the end of one of the job's values stands at the mark of a cut."""
-        for form in self._forms if "…" in text else ():
+        backwards = text[::-1]
+        for form in self._forms if any(map(text.__contains__, ("…", "...", " chars]"))) else ():
             yield from _starts_at_cuts(form, text)
-            for start, end in _starts_at_cuts(form[::-1], text[::-1]):
+            for start, end in _starts_at_cuts(form[::-1], backwards):
                 yield len(text) - end, len(text) - start
 
     def _mask(self, text: str, spans: Iterable[tuple[int, int]]) -> str:

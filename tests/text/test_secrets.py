@@ -51,6 +51,17 @@ def test_what_a_cut_leaves_of_a_value_is_masked():
     assert redact("can… a canary, […] 41") == "can… a canary, […] 41"
 
 
+def test_what_a_test_runner_leaves_of_a_value_is_masked():
+    key = "sk-ant-api03-Cfe6z8Vc1PDX43jB8Vdz326B2i1pkjtDzuLYie5dR"
+    redact = Redactor([key, "grün-und-blau"])
+
+    assert redact(f"'{key[:-3]}[25 chars]' '[9 chars]{key[9:]}'").count("[redacted]") == 2
+    assert redact(f"'{key[:12]}...{key[-13:]}'") == "'[redacted]...[redacted]'"
+    assert redact(f"'{key[:30]}...'") == "'[redacted]...'"
+    assert redact(repr("grün-und-blau".encode())) == "b'[redacted]'"
+    assert redact("KEY=sk-ant-api03-...") == "KEY=sk-ant-api03-..."
+
+
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"
