@@ -15,6 +15,10 @@ NO_FILE = "/dev/null"
 ANY_KIND = "*"
 """Above what is surely an edit, a name need not be of a known kind."""
 MAX_LABEL = 400
+TWO_NAMES = (
+    "Its header names two files, `{0}` and `{1}`. To rename, put `rename from {0}` and "
+    "`rename to {1}` above it. To create a file, use `--- /dev/null`. Otherwise give one name."
+)
 _KNOWN_NAMES = """
     makefile dockerfile containerfile gemfile rakefile procfile justfile jenkinsfile license licence
     readme codeowners
@@ -104,6 +108,17 @@ def paths_in_sentence(line: str, exists: Exists) -> set[str]:
     quoted = {code or bold for code, bold in _QUOTED.findall(text)}
     words = {word.strip("`*,:;()").rstrip(".") for word in text.split()}
     return {name for name in quoted if _is_path(name, exists)} or set(filter(exists, words))
+
+
+def names_another(line: str, path: str, exists: Exists) -> bool:
+    """Whether the line mentions a file besides this one, by its path or only by its name."""
+    words = re.findall(r"[\w.@/-]++(?!\()", re.sub(r"://\S+", "", line))
+    names = {word.rstrip(".") for word in words if len(word) <= MAX_LABEL}
+    return any(
+        not f"/{normal(path)}".endswith(f"/{normal(name)}")
+        for name in names
+        if exists(name) or (re.search(r"\w\.\w", name) and _is_path(name, exists))
+    )
 
 
 def likely_path(line: str, exists: Exists) -> str | None:
@@ -227,7 +242,12 @@ def read_header(lines: Sequence[str], at: int, exists: Exists) -> tuple[Hunk, in
             break
         facts[mode[1]] = mode[2]
         at += 1
-    return _meaning(old, new, facts, exists, named=True), at
+    header = _meaning(old, new, facts, exists, named=True)
+    is_declared = alone.source or not facts.keys().isdisjoint(("rename from", "copy from"))
+    has_hunk = "".join(lines[at : at + 1]).startswith(("@@", " ", "+", "-"))
+    if header.source and not is_declared and has_hunk and not starts_file(lines, at, exists):
+        return Hunk(new, fault=TWO_NAMES.format(old, new)), at
+    return header, at
 
 
 def _git_facts(lines: Sequence[str], at: int) -> tuple[dict[str, str], int]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from bot.edits.document import Document, fold, indent_of, is_comment, is_data_file, is_prose_file
 from bot.edits.hunks import Hunk
 from bot.project.definitions import definitions, name_defined
+from bot.project.file_kinds import is_code
 
 MAX_LINE = 300
 MAX_NAMESAKES = 500
@@ -58,6 +59,12 @@ def title(key: str, path: str) -> str | None:
     if name and (receiver := _RECEIVER.match(key)):
         return f"{receiver[1]}.{name}"
     return name
+
+
+def is_section(text: str, path: str) -> bool:
+    """Whether the line opens a section of a file such as TOML or INI. In code, it is a list."""
+    is_flat = not indent_of(text) and not is_code(path)
+    return is_flat and _SECTION.fullmatch(fold(text[:MAX_LINE])) is not None
 
 
 def anchor(hunk: Hunk) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bot.edits.document import Document, Splice, indent_of, is_comment, is_prose_file
-from bot.edits.headings import title
+from bot.edits.headings import is_section, title
 from bot.edits.hunks import Hunk, Rejected
 from bot.edits.matching import Match
 
@@ -61,6 +61,10 @@ def _splits_block(document: Document, splice: Splice) -> bool:
     if below is None or not titled or added[-1].rstrip().endswith((":", "{", '"""')):
         return False
     head = min(titled, key=lambda at: depth(added[at]))
+    if any(is_section(text, document.path) for text in added[:-1]):
+        # No indentation ends a section: all below it is its own, up to the next one.
+        others = (below, added[-1], *document.lines[splice.start : splice.end])
+        return not any(is_section(text, document.path) for text in others)
     level = depth(added[head])
     ending = [text for text in added[:head] if text.lstrip().startswith(CLOSERS)]
     ending += [text for text in document.lines[splice.start : splice.end] if text.strip()]

@@ -22,11 +22,11 @@ from bot.edits.document import is_prose_file, printable
 from bot.edits.file_names import (
     ANY_KIND,
     Exists,
+    names_another,
     path_in_info,
     path_in_sentence,
     path_in_title,
     path_line,
-    paths_in_sentence,
     read_header,
     starts_file,
 )
@@ -97,6 +97,8 @@ class _Scanner:
         self.passage = self.diff_fences = 0
         self.prose_read = 0
         """How much of `prose` stood above the last edit."""
+        self.labels_read = 0
+        """How much of `prose` has been searched for an edit's path."""
         self.dismissed = 0
         """How many hunks stood above the last words that dismiss a diff."""
         self.in_envelope = self.in_alternative = False
@@ -147,7 +149,7 @@ class _Scanner:
     def _start_over(self) -> None:
         self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
         self.blocks, self.prose_read, self.dismissed, self.fence = [], 0, 0, None
-        self.skipped, self.unread = [], []
+        self.skipped, self.unread, self.labels_read = [], [], 0
 
     def _number_passage(self, first: int) -> None:
         if above := self._above():
@@ -222,6 +224,8 @@ class _Scanner:
             self.path = path
         else:
             self.skipped.append(line)
+            if names_another(line, self.path, self.exists):
+                self.path = ""
         return at + 1
 
     def _in_prose(self, at: int) -> int:
@@ -366,6 +370,8 @@ class _Scanner:
                 pass
         path = path or path_in_sentence(line, self.exists)
         path = path or path_in_title(self._above(), self.exists)
-        if path or sum(map(self.exists, paths_in_sentence(line, self.exists))) > 1:
-            self.path = path or ""  # Of several files, the last edit's need not be the one.
+        since = self.prose[self.labels_read :]
+        if path or any(names_another(text, self.path, self.exists) for text in since):
+            self.path = path or ""  # The reply may have moved on from the last edit's file.
         self.prose += ["", "", ""]  # What stood above this edit does not label the next.
+        self.labels_read = len(self.prose)

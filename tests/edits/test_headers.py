@@ -4,7 +4,18 @@ import pytest
 
 from bot.edits import unsettled
 from bot.tree import EXECUTABLE, File
-from tests.edits.replies import CART, FIX, FIXED, HEADER, applied_to, diff, run, search, tree_of
+from tests.edits.replies import (
+    CART,
+    FIX,
+    FIXED,
+    HEADER,
+    applied_to,
+    create,
+    diff,
+    run,
+    search,
+    tree_of,
+)
 
 FILES = {"cart.py": CART, "old.sh": "echo\n", "docs/a.md": "A\n", "docs/b.md": "B\n"}
 RENAME = "rename from old.sh\nrename to new.sh\n"
@@ -99,3 +110,38 @@ def test_an_empty_line_between_added_lines_is_kept(below):
     hunk = f' import re\n+HELP = """Usage\n\n+More"""\n{below} x = 1\n'
     outcome = run(diff(hunk), {"cart.py": f"import re\n{below}x = 1\n"})
     assert outcome.files == {"cart.py": f'import re\nHELP = """Usage\n\nMore"""\n{below}x = 1\n'}
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("And in b.md, the same:", "rejected"),
+        ("In [b.md](docs/b.md):", "rejected"),
+        ('<file path="docs/b.md">', "rejected"),
+        ("Next is `docs/b.md`.\n\nFirst the import:", "rejected"),
+        ("Further down in cart.py, as response.json() needs, e.g. for v1.2:", "placed"),
+    ],
+)
+def test_an_edit_does_not_take_the_last_path_once_another_file_is_mentioned(text, status):
+    later = search("import math\n", "import cmath\n", path=text)
+    assert run(diff(FIX) + later, FILES).statuses == ["placed", status]
+
+
+@pytest.mark.parametrize(
+    ("name", "hunk", "again"),
+    [
+        ("carts.py", f"@@ ... @@\n{FIX}", diff(FIX)),
+        ("tax.py", "@@ -0,0 +1 @@\n+RATE = 2\n", create("tax.py", "RATE = 2")),
+        (
+            "tax.py",
+            f"@@ ... @@\n{FIX}",
+            f"```diff\nrename from cart.py\nrename to tax.py\n@@ ... @@\n{FIX}```\n",
+        ),
+    ],
+)
+def test_two_names_above_a_hunk_do_not_move_the_file(name, hunk, again):
+    first = run(f"```diff\n--- a/cart.py\n+++ b/{name}\n{hunk}```\n")
+    assert (first.files, first.statuses) == ({}, ["rejected"])
+    second = run(again)
+    after = tree_of({p: t for p, t in ({"cart.py": CART} | second.files).items() if t})
+    assert unsettled(first.applied.verdicts, second.applied, after) == []

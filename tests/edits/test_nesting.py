@@ -83,3 +83,20 @@ def test_a_new_block_takes_no_lines_that_the_hunk_does_not_show(path, text, old,
     outcome = run(search(old, new, path), {path: text})
     assert outcome.statuses == ["placed" if lands else "rejected"]
     assert outcome.files == ({path: text.replace(old, new)} if lands else {})
+
+
+@pytest.mark.parametrize("path", ["pyproject.toml", "tox.ini", ".coveragerc"])
+@pytest.mark.parametrize(
+    ("hunk", "status"),
+    [
+        (" a = 1\n+\n+[new]\n+x = 1\n", "rejected"),
+        (" c = 3\n+\n+[new]\n+x = 1\n", "placed"),
+        (" b = 2\n+\n+[new]\n+x = 1\n", "placed"),
+        (" a = 1\n+\n+[new]\n+x = 1\n b = 2\n", "placed"),
+        (" a = 1\n+\n+[new]\n", "placed"),
+        ("-[one]\n+[new]\n+x = 1\n", "placed"),
+    ],
+)
+def test_a_new_section_takes_no_settings_that_the_hunk_does_not_show(path, hunk, status):
+    files = {path: "[one]\na = 1\nb = 2\n\n# The other.\n[two]\nc = 3\n"}
+    assert run(diff(hunk, path=path), files).statuses == [status]
