@@ -99,7 +99,8 @@ def setback(attempts: Sequence[Draft]) -> str | None:
     if latest.broken or not latest.evidence:
         return None
     tested = [draft.evidence for draft in earlier if draft.evidence and not draft.broken]
-    if any(badness(evidence) < badness(latest.evidence) for evidence in tested):
+    whole = [evidence for evidence in tested if not evidence.quick]
+    if any(badness(evidence) < badness(latest.evidence) for evidence in whole):
         return "The last repair made things worse, so gpte stopped and kept the best attempt."
     return None
 

@@ -212,6 +212,7 @@ def _finish(job: Job) -> None:
     with recorded(run):
         if not run.cancelled:
             _checked(job, job.drafts[-1], final=True)
+            _confirm_best(job)
     draft = _to_deliver(job)
     with recorded(run):
         if draft.evidence and not run.cancelled:
@@ -241,6 +242,16 @@ def _finish(job: Job) -> None:
     run.wants_merge = latest.halt == "merge"
     if not run.problem:
         run.outcome = "asked" if draft.halt == "questions" and not run.patch else _outcome(run)
+
+
+def _confirm_best(job: Job) -> None:
+    """A repair's short run shows only some of its faults, so no draft is chosen by one."""
+    while (short := _to_deliver(job).evidence) and short.quick:
+        whole = job.checker.prove(job.tools.workspace.tree(short.tree), short)
+        job.drafts[:] = [
+            replace(draft, evidence=whole) if draft.evidence is short else draft
+            for draft in job.drafts
+        ]
 
 
 def _to_deliver(job: Job) -> Draft:

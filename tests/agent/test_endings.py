@@ -8,9 +8,9 @@ import bot
 from bot.agent.reply import WITHDRAWAL
 from bot.errors import ContextOverflow, ModelError, OverBudget
 from bot.report.pages import overview
-from tests.agent.scripted import play
+from tests.agent.scripted import ScriptedChecks, play
 from tests.agent.test_serving import DONE, LAST_TURN, REVIEW, costing, run_block
-from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, change
+from tests.shop import BUGGY, FIX, FIXED, NEW_TEST, WRONG_FIX, change
 
 FULL = ContextOverflow("Too long.", "Send less.")
 OBJECTION = "It breaks refunds."
@@ -235,3 +235,22 @@ def test_the_model_is_told_that_setup_does_not_rebuild():
     _, model = play(FIX, shell=True, setup="make build")
 
     assert "not again for a change to source: make build" in model.heard(0)
+
+
+def test_no_attempt_is_chosen_by_a_short_run(monkeypatch):
+    check = ScriptedChecks.check
+
+    def short_for_a_repair(checks, tree, mends=()):
+        tree, evidence = check(checks, tree, mends)
+        return tree, evidence.model_copy(update={"quick": bool(tree.entry("repair.txt"))})
+
+    def whole(checks, tree, evidence):
+        more = {"lost": ("test_a", "test_b"), "quick": False}
+        return evidence.model_copy(update=more) if evidence.quick else evidence
+
+    monkeypatch.setattr(ScriptedChecks, "check", short_for_a_repair)
+    monkeypatch.setattr(ScriptedChecks, "prove", whole)
+    run, _ = play(WRONG_FIX, create("repair.txt"), attempts=2)
+
+    assert (run.outcome, run.evidence.lost) == ("failing", ())
+    assert b"repair.txt" not in run.patch
