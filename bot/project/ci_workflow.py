@@ -18,7 +18,7 @@ from bot.project.package_managers import upwards
 from bot.tree import Tree
 
 TOOLCHAIN_ACTION = re.compile(r"[\w.-]+/[\w.-]*(setup|toolchain|install)[\w.-]*@[\w./-]+")
-NEEDLESS_ACTION = re.compile(r"checkout|cache|artifact|codecov|coveralls|harden-runner")
+NEEDLESS_ACTION = re.compile(r"cache|upload.*artifact|codecov|coveralls|harden-runner")
 GPTES_VARIABLES = re.compile(r"(ANTHROPIC|OPENAI|AZURE|AWS|GOOGLE|CLOUD_ML|GITHUB|GH|INPUT)_|CI$")
 """In gpte's job these would steer gpte itself."""
 USUAL_PORTS = {
@@ -45,8 +45,7 @@ class Ci:
 
     @property
     def ports(self) -> list[int]:
-        pairs = (pair for service in self.services.values() for pair in service.get("ports", ()))
-        return sorted({int(pair.partition(":")[0]) for pair in pairs})
+        return sorted({port for service in self.services.values() for port in _ports(service)})
 
     def texts(self, purpose: Purpose, folder: str) -> list[str]:
         found = (c.text for c in self.commands if (c.purpose, c.folder) == (purpose, folder))
@@ -85,6 +84,9 @@ class _JobReader:
         self._ci.files.append(job.path)
         if job.has_rows:
             self._leave("the other rows of its matrix", "gpte runs one")
+        runners = map(job.filled, texts(job.keys.get("runs-on")))
+        if not all(runner.startswith(("ubuntu-", "${{")) for runner in runners):
+            self._leave("its runner", "if the tests need it, set the workflow's `runs-on`")
         if "container" in job.keys:
             self._leave("its container", "set `sandbox.image`, and reach services at localhost")
         for name, service in table(job.keys, "services").items():
@@ -102,11 +104,13 @@ class _JobReader:
             return "it uses a deployment environment"
         if "uses" in job.keys:
             return "it calls another workflow"
-        checkouts = (
+        checkouts = [
             table(step, "with") for step in job.steps if "checkout" in str(step.get("uses"))
-        )
-        if any("repository" in keys and "path" not in keys for keys in checkouts):
+        ]
+        if any("repository" in keys and not _subfolder(keys) for keys in checkouts):
             return "it works on another repository"
+        if checkouts and all(map(_subfolder, checkouts)):
+            return "it checks the project out into a folder, so its paths are not gpte's"
         checks = [pair for pair in job.commands if pair[1].purpose in CHECKS]
         obstacles = [self._obstacle(step, command) for step, command in checks]
         if None in obstacles:
@@ -220,14 +224,23 @@ class _JobReader:
                 self._leave(f"the action `{uses}`", "its version comes from an expression")
             elif first is None:
                 self._ci.toolchains[uses] = self._plain(kept, f"{name}'s")
-            elif more := self._job.resolved(kept.get("components")):  # Rust's, such as Clippy.
-                first["components"] = ", ".join(filter(None, (first.get("components"), more)))
+            else:
+                self._read_toolchain_again(name, first, kept)
         elif "checkout" in uses:
+            if folder := _subfolder(settings):
+                self._leave(f"the checkout into `{folder}`", "add that step to the workflow")
             for key in ("submodules", "lfs"):
                 if settings.get(key, "false") != "false":
                     self._leave(f"the checkout's `{key}`", "add it to gpte's checkout step")
         elif not NEEDLESS_ACTION.search(uses):
             self._leave(f"the action `{uses}`", "gpte runs only commands")
+
+    def _read_toolchain_again(self, name: str, first: dict[str, str], settings: Table) -> None:
+        for key, value in self._plain(settings, f"{name}'s").items():
+            if key == "components":  # Rust's, such as Clippy.
+                first[key] = ", ".join(filter(None, (first.get(key), value)))
+            elif first.get(key) != value:
+                self._leave(f"{name}'s `{key}: {value}`", "an earlier step sets it up otherwise")
 
     def _read_service(self, name: str, value: Any) -> None:
         given = {"image": value} if isinstance(value, str) else table(value)
@@ -245,8 +258,19 @@ class _JobReader:
             self._leave(f"the port of `{name}`", "add it to the service and to `sandbox.ports`")
         if options := self._job.resolved(given.get("options")):
             service["options"] = options.strip()
-        self._ci.services.setdefault(name, service)
-        return None
+        for key in sorted(given.keys() - {"image", "env", "ports", "options"}):
+            self._leave(f"the service `{name}`'s `{key}`", "add it to the workflow")
+        return self._add_service(name, service)
+
+    def _add_service(self, name: str, service: Table) -> None:
+        """Jobs have names and ports to themselves. In one job, a port used twice stops it."""
+        services = self._ci.services
+        if service in services.values():
+            return
+        if taken := _ports(service) & set(self._ci.ports):
+            self._leave(f"the service `{name}`", f"another one has port {min(taken)}")
+        else:
+            services[f"{self._job.name}-{name}" if name in services else name] = service
 
     def _read_variables(self, variables: dict[str, Any]) -> None:
         for name, value in self._variables(variables).items():
@@ -272,6 +296,16 @@ class _JobReader:
     def _leave(self, what: str, why: str) -> None:
         place = f"{posixpath.basename(self._job.path)}, job `{self._job.name}`"
         self._ci.left.append(f"{place}: {what} ({why}).")
+
+
+def _ports(service: Table) -> set[int]:
+    return {int(pair.partition(":")[0]) for pair in service.get("ports", ())}
+
+
+def _subfolder(checkout: Table) -> str:
+    """Empty if the step checks out into the workspace itself."""
+    path = re.sub(r"^\$\{\{ *github\.workspace *\}\}", ".", str(checkout.get("path", "")))
+    return "" if posixpath.normpath(path) == "." else path
 
 
 def _whole(job: CiJob) -> str:

@@ -135,3 +135,69 @@ def test_installing_the_projects_own_program_is_repeated_for_each_change(install
     plan = plan_for([install, "pytest -x"])
     assert plan.config["test"].endswith(f'/bin:$PATH" && {install} && pytest -x') == is_own
     assert (install in plan.installs[""]) != is_own
+
+
+CHECKOUT = "actions/checkout@v4"
+
+
+def checkout(**settings):
+    return {"uses": CHECKOUT, "with": settings}
+
+
+@pytest.mark.parametrize(
+    ("job", "named"),
+    [
+        ([checkout(), checkout(repository="a/b", path="fixtures"), "pytest -x"], "`fixtures`"),
+        ([{"uses": "actions/download-artifact@v4"}, "pytest -x"], "download-artifact"),
+        ({"runs-on": ["self-hosted", "gpu"], "steps": ["pytest -x"]}, "its runner"),
+        ({"services": {"db": {"image": "redis", "volumes": ["a:/b"]}}, "steps": ["pytest -x"]},
+         "`volumes`"),
+    ],
+)  # fmt: skip
+def test_what_the_tests_had_around_them_is_named(job, named):
+    plan = plan_for(job)
+    assert plan.config["test"] == "pytest -x"
+    (left,) = plan.ci.left
+    assert named in left
+
+
+@pytest.mark.parametrize(
+    ("path", "test"),
+    [("app", DETECTED), ("./", "pytest app"), ("${{ github.workspace }}", "pytest app")],
+)
+def test_commands_are_taken_only_where_the_project_is_the_workspace(path, test):
+    plan = plan_for([checkout(path=path), "pytest app"])
+    assert (plan.config["test"], bool(plan.ci.left)) == (test, test == DETECTED)
+
+
+def two_jobs(first, second):
+    jobs = {
+        name: keys | {"steps": [*keys.get("steps", ()), f"cd {name} && pytest"]}
+        for name, keys in (("a", first), ("b", second))
+    }
+    files = {"a/test_a.py": PYTEST, "b/test_b.py": PYTEST}
+    return planned(files | {".github/workflows/ci.yml": workflow(**jobs)})
+
+
+@pytest.mark.parametrize(
+    ("second", "images", "is_left"),
+    [
+        ({"db": "mysql"}, {"db": "postgres", "b-db": "mysql"}, False),
+        ({"pg": "postgres"}, {"db": "postgres"}, False),
+        ({"db": "postgres:12"}, {"db": "postgres"}, True),
+        ({"pg": "postgis/postgis"}, {"db": "postgres"}, True),
+    ],
+)
+def test_two_jobs_services_share_no_name_and_no_port(second, images, is_left):
+    ci = two_jobs({"services": {"db": "postgres"}}, {"services": second}).ci
+    assert {name: service["image"] for name, service in ci.services.items()} == images
+    assert ["port 5432" in left for left in ci.left] == [True] * is_left
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.12"])
+def test_a_second_version_of_a_toolchain_is_named(version):
+    def python(version):
+        return {"steps": [{"uses": "actions/setup-python@v5", "with": {"python-version": version}}]}
+
+    left = two_jobs(python("3.12"), python(version)).ci.left
+    assert ["python-version: 3.9" in text for text in left] == [True] * (version == "3.9")
