@@ -98,21 +98,28 @@ def _broken(draft: Draft, tree: GitTree, reason: str) -> Draft:
     return replace(draft, broken=True, evidence=evidence)
 
 
-def scaffold(task: Task, tree: GitTree, tools: Tools) -> GitTree:
-    """The tree after a refresh's scaffolding command. It is the run's first draft."""
+def scaffold(task: Task, tree: GitTree, tools: Tools) -> tuple[GitTree, str]:
+    """The tree after a refresh's command, which is the run's first draft, and any warning."""
     if not task.command:
-        return tree
+        return tree, ""
     workspace = tools.workspace
     with Checker(
         workspace, tools.sandbox, tools.config, task, before=tree, progress=tools.progress
     ) as checker:
         changed, result = checker.scaffold(task.command, tree)
+    if result.exit_code == 0:
+        return changed, ""
+    output = tools.redact(result.output)[-1000:].strip()
     # Some tools exit with 1 to say that they left conflicts, and those are the model's to resolve.
-    if result.exit_code == 0 or conflicts_in(workspace, tree, changed, changed):
-        return changed
+    if result.exit_code == 1 and conflicts_in(workspace, tree, changed, changed):
+        last_words = code(" ".join(output.split())[-300:]) if output else "nothing"
+        return changed, (
+            f"{code(task.command)} exited with 1, and left conflicts. If it failed for another "
+            f"reason, its work is not whole. It last printed {last_words}."
+        )
     ending = "timed out" if result.status == "timeout" else f"exited with {result.exit_code}"
     raise GpteError(
-        f"{code(task.command)} {ending}: {tools.redact(result.output)[-1000:].strip()}",
+        f"{code(task.command)} {ending}: {output}",
         f"Mend `tasks.{task.name}.run`, or install the tool in an earlier step. The sandbox "
         "has none of the job's logins: clone a private template in an earlier step, and show it "
         "with `sandbox.paths`. A token in `sandbox.env` could be read by generated code.",

@@ -37,6 +37,8 @@ class Start:
     """The base branch, if not `before`. Only failures that it has too are excused."""
     draft: str | None = None
     """Changes that are made already, by a scaffolding tool or a revert."""
+    warning: str = ""
+    """What a person should know of the draft."""
     recheck: bool = False
     """Check what is there before asking, so that the model is told what is red."""
     is_step: bool = False
@@ -144,6 +146,8 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         chosen_by=tools.chosen_by,
         progress=tools.progress,
     )
+    if start.warning:
+        _note(run, tools, start.warning)
     scope = Scope(first, config.files)
     meter = Meter(
         config.budget,

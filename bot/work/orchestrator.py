@@ -45,8 +45,8 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
         session.destination.check_reachable()
     start = start or session.destination.start()
     if task.command and not start.draft:
-        scaffolded = agent.scaffold(task, tools.workspace.tree(start.base), tools)
-        start = replace(start, draft=scaffolded.id)
+        scaffolded, warning = agent.scaffold(task, tools.workspace.tree(start.base), tools)
+        start = replace(start, draft=scaffolded.id, warning=warning)
 
     task, tools = session.destination.prepare(task, tools)
     run = journal.add(agent.solve(task, start, tools))

@@ -29,7 +29,7 @@ def task_named(config: Config, name: str, *, private: bool) -> Task:
 
 def refresh(task: Task, tools: Tools, destination: RefreshDestination, journal: Journal) -> Run:
     base = tools.workspace.tree(destination.base())
-    scaffolded = scaffold(task, base, tools)
+    scaffolded, warning = scaffold(task, base, tools)
     inputs = fingerprint(task, base, scaffolded, tools)
     if inputs == destination.last_fingerprint():
         unchanged = "The task's inputs have not changed since its last run."
@@ -37,7 +37,7 @@ def refresh(task: Task, tools: Tools, destination: RefreshDestination, journal: 
 
     start = destination.start()
     if tools.workspace.tree(start.base).id == base.id:  # Otherwise the command must run again.
-        start = replace(start, draft=scaffolded.id)
+        start = replace(start, draft=scaffolded.id, warning=warning)
     session = Session(tools, destination, journal)
     return deliver(solve(task, session, start), session, Marks(task=task.name, fingerprint=inputs))
 

@@ -119,6 +119,17 @@ def test_a_rej_file_is_never_published_as_a_success(world):
     assert "cart.py.rej" in world.pulls[0]["body"].split("Cost")[0]
 
 
+@pytest.mark.parametrize(("code", "outcome"), [(1, "passed"), (2, "error")])
+def test_conflicts_do_not_hide_that_the_command_failed(world, code, outcome):
+    crash = f"touch new cart.py.rej; echo migration $((40 + 2)) failed; exit {code}"
+    world.configure(tasks={"sync": {"run": crash}})
+    world.model.default = "```diff\n--- a/cart.py.rej\n+++ /dev/null\n```\n"
+
+    assert world.schedule().outcome == outcome
+    bodies = [pull["body"] for pull in world.pulls]
+    assert ["migration 42 failed" in body for body in bodies] == [True] * (code == 1)
+
+
 def test_the_model_resolves_what_copier_leaves_in_conflict(world, tmp_path):
     need("copier")
     template = Repo.create(tmp_path / "template")
