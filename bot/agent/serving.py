@@ -166,13 +166,16 @@ def _run(
         return draft, join(ran.report, "Nothing was kept: a review changes no file.")
     if ran.command.exit_code is None:
         return draft, join(ran.report, "Nothing was kept: a file may be half written.")
-    changes = job.shell.written(draft.tree)
+    changes, new_files = job.shell.written(draft.tree), job.shell.new_files()
+    if submodules := job.shell.lost_submodules(draft.tree):
+        # That is refused. The rest would leave `.gitmodules` wrong, and commit the moved files.
+        changes, new_files = dict.fromkeys(submodules), []
     if loss := _loss(draft.tree, changes, failed=ran.command.exit_code != 0):
         return draft, join(ran.report, f"Nothing was kept: {loss}")
     # A script that came with hunks was written before they were rejected, so it answers none.
     standing = draft.rejected if reply.has_edits else []
     rest = replace(draft, missing=tuple(v for v in draft.missing if v not in standing))
-    draft, kept = take_written(job, rest, script.text, changes, job.shell.new_files())
+    draft, kept = take_written(job, rest, script.text, changes, new_files)
     return job.keep(replace(draft, missing=(*standing, *draft.missing))), join(ran.report, kept)
 
 

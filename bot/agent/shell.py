@@ -5,6 +5,7 @@ neither its files nor its git objects hold a file that the model may not see.
 """
 
 import hashlib
+import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -88,6 +89,12 @@ class Shell:
             changes[path] = File(data, modes[path])
         moved = strays(runner.directory, self._listing, laid, changes, runner.new_files())
         return {**changes, **moved}
+
+    def lost_submodules(self, tree: GitTree) -> list[str]:
+        """Those that the last command, which ran on this tree, moved or removed."""
+        root, laid = self._open().directory, self._visible(tree)
+        submodules = [p for p in laid.paths() if (e := laid.entry(p)) and e.mode == SUBMODULE]
+        return [path for path in submodules if not os.path.lexists(root / path)]
 
     def touched(self) -> list[str]:
         """The paths that the last command wrote or deleted. Ignored files are left out."""

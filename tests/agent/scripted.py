@@ -160,6 +160,9 @@ class ScriptedShell:
     def written(self, tree):
         return {path: file for path, file in self.changes.items() if not path.startswith("build/")}
 
+    def lost_submodules(self, tree):
+        return []
+
     def touched(self):
         return sorted(self.written(None))
 

@@ -86,6 +86,41 @@ def test_a_move_keeps_tracked_files_that_look_like_dependencies_or_litter(solve,
     assert placed == {f"assets/{name}" for name in names}
 
 
+@pytest.fixture(params=["checked out", "not checked out"])
+def submodule(repo, request):
+    modules = '[submodule "lib"]\n\tpath = ext/lib\n\turl = ../lib\n'
+    repo.commit({".gitmodules": modules, "ext/README": "Other projects\n"})
+    (repo.path / "ext/lib").mkdir()
+    head = repo.git("rev-parse", "HEAD").strip()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{head},ext/lib")
+    repo.git("commit", "-qm", "Add a submodule")
+    if request.param == "checked out":
+        (repo.path / "ext/lib/theirs.txt").write_text("Another repository's file\n")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mv ext third_party; sed -i s,ext/,third_party/, .gitmodules",
+        "rm -r ext/lib; : > .gitmodules",
+    ],
+)
+def test_no_half_of_a_submodules_move_is_kept(solve, submodule, script):
+    run, model = solve(f"```run keep\n{script}\n```", DONE)
+
+    assert "Kept: nothing" in model.heard(1)
+    assert "git ignores" not in model.heard(1)
+    assert (run.outcome, run.patch) == ("partial", b"")
+    assert [verdict.reason for verdict in run.missing] == ["`ext/lib` is a submodule."]
+
+
+def test_a_submodule_that_an_earlier_script_removed_is_back(solve, submodule):
+    blocks = "```run\nrm -r ext\n```\n" + "```run keep\necho More >> ext/README\n```\n" * 2
+    run, _ = solve(blocks, DONE)
+
+    assert (run.outcome, run.patch.count(b"+More")) == ("passed", 2)
+
+
 def test_a_file_is_deleted_although_a_dependency_folder_has_its_twin(solve, repo):
     repo.commit({"lib/pad.js": "pad\n", ".gitignore": "node_modules/\n__pycache__/\n"})
     setup = "mkdir -p node_modules/pad; echo pad > node_modules/pad/pad.js"
