@@ -44,7 +44,8 @@ def line_matcher(grep: Grep) -> Matcher:
     if grep.literal:
         pattern = "".join(f"\\x{{{ord(character):x}}}" for character in pattern)
     if grep.whole_word:
-        pattern = rf"\b(?:{pattern})\b"
+        # No boundary stands before `$name`, or after `empty?`.
+        pattern = rf"(?:\b|^|\W)(?:{pattern})(?:\b|\W|$)"
     flags = "(?mi)" if grep.any_case else "(?m)"
     try:
         schema = core_schema.str_schema(pattern=flags + pattern, regex_engine="rust-regex")

@@ -152,6 +152,8 @@ def test_a_long_folder_has_further_pages():
         ("-E 'Money(1)'", []),
         (r"'Money\(\)'", []),
         ("-iw mone", []),
+        ("-Fw 'Money(1)'", ["src/cart.py:3"]),
+        ("-w '= Money'", ["src/cart.py:3"]),
         ("-rl 'Money('", ["src/cart.py:3"]),
         ("-F a.b(", ["src/deep/a.py:1"]),
         ("'^[ai]' src/deep", ["src/deep/a.py:1"]),
