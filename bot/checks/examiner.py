@@ -11,7 +11,15 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
-from bot.checks.reruns import mark_of, may_be_flaky, passes_in, passing, reconcile, with_flakes_of
+from bot.checks.reruns import (
+    fails_more,
+    mark_of,
+    may_be_flaky,
+    passes_in,
+    passing,
+    reconcile,
+    with_flakes_of,
+)
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
 from bot.checks.suite_run import SuiteRun, run_suite
@@ -111,7 +119,8 @@ class Examiner:
         after, diff = self._whole_runs[tree.id], self._diff(self._before, tree)
         found = account(self.baseline, after, diff)
         own = passing(found.own)
-        proof = self._prove(tree, diff, own or passing(found.fed))
+        tried = own or passing(found.fed)
+        proof = self._prove(tree, diff, tried)
         if proof.proven is False and own and (fed := passing(found.fed)):
             # A new example may show the bug, although the tests that were written beside it do not.
             by_data = self._prove(tree, diff, fed)
@@ -124,7 +133,9 @@ class Examiner:
             failed = further.alone.failures if further.alone else ()
             if proving := tuple(case for case in further.proving if case.label in failed):
                 return replace(further, proving=proving, edited=True)
-        if proof.proven is False and self._may_be_reproduced(tree, diff, found):
+        if proof.proven is False and (
+            self._may_be_reproduced(tree, diff, found) or self._fails_their_run(tree, proof, tried)
+        ):
             proof = replace(proof, proven=None)
         tests = proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
@@ -140,6 +151,14 @@ class Examiner:
             return True
         has_source = any(kind_of(file.path) == "source" for file in diff.change)
         return diff.alters_a_fixture if has_source else diff.edits_a_helper
+
+    def _fails_their_run(self, tree: GitTree, proof: Proof, tests: Sequence[Case]) -> bool:
+        """Whether these tests, though each passes without the change, need it for a green run."""
+        if not proof.alone or proof.alone.status != "failed":
+            return False
+        after = self._whole_runs[tree.id]
+        control = self._picked(tree, Selection.of(tests)) if after.can_select else after
+        return fails_more(proof.alone, control.check)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
         after, change = self._whole_runs[tree.id], diff.change
@@ -186,7 +205,7 @@ class Examiner:
                 return "untried" if left < patience else "held"
             missed = {expected[mark] for mark in expected.keys() - passes_in(run)}
             if not missed:
-                return "loose"
+                return "needed" if fails_more(run.check, control.check) else "loose"
             # Code that does not compile or load stops any test, whatever that test looks at.
             return "held" if any(case.function in missed for case in run.cases) else "needed"
 

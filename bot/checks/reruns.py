@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.checks.cases import Case
 from bot.checks.suite_run import SuiteRun
+from bot.run import Check
 
 
 def passing(cases: Sequence[Case]) -> list[Case]:
@@ -21,6 +22,12 @@ def passes_in(run: SuiteRun) -> set[Hashable]:
 def mark_of(test: Case, passes: set[Hashable]) -> Hashable:
     """What stands for it among `passes`, if anything. Its function first, as names may vary."""
     return next((mark for mark in (test.function, test.key) if mark in passes), None)
+
+
+def fails_more(check: Check, control: Check) -> bool:
+    """Tests may pass and still fail their run, as by a leak or by an error that nothing handles."""
+    turned_red = control.exit_code == 0 and check.exit_code != 0
+    return turned_red or (check.failed or 0) > (control.failed or 0)
 
 
 def may_be_flaky(suspects: Sequence[Case], alone: SuiteRun) -> bool:

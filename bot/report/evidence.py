@@ -81,7 +81,8 @@ def _hunks(hunks: Hunks) -> str:
         sentences.append(f"Not held: {names(hunks.loose, 15)}.")
     if hunks.needed:
         sentences.append(
-            f"Not judged, because the tests cannot start without them: {names(hunks.needed, 15)}."
+            "Not judged, because without them the tests cannot start, or the command fails outside "
+            f"those tests: {names(hunks.needed, 15)}."
         )
     if hunks.untried:
         untried = count(hunks.untried, "change")

@@ -4,8 +4,9 @@ import pytest
 
 from bot.checks.change import file_changes
 from bot.checks.proof import tests_alone as alone
+from bot.run import Hunks
 from bot.workspace import Workspace
-from tests.checks.projects import BUGGY, FIXED, checking, suite
+from tests.checks.projects import BUGGY, FIXED, UNITTEST, checking, suite
 
 GO = {"go.mod": "module m\n\nrequire a.io/old v1.0.0\n", "m.go": "package m\n"}
 GO_FIX = {"m.go": "package m // fixed\n", "m_test.go": "package m\n"}
@@ -111,3 +112,33 @@ def test_a_long_string_that_opens_a_line_is_no_docstring(repo, line):
     with checking(repo, {"cart.py": head + BUGGY, "test_old.py": suite(test_a="1")}) as subject:
         evidence = subject.prove(change | {"test_cart.py": suite(test_total="total([1]) == 1")})
     assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("cart.py:3",))
+
+
+LEAKY = "opened = []\n\n\ndef total(prices):\n    opened.append(1)\n    return sum(prices)\n"
+CLOSED = LEAKY.replace("    return", "    opened.pop()\n    return")
+
+
+@pytest.mark.parametrize(
+    ("ending", "command", "proven", "hunks"),
+    [
+        ("def tearDownModule():\n    assert not opened\n", "", None, "needed"),
+        (
+            "import atexit, os\natexit.register(lambda: opened and os._exit(1))\n",
+            "",
+            None,
+            "needed",
+        ),
+        # As with a threshold of coverage, which a few tests miss with the change too.
+        ("", " && test -e whole", False, "loose"),
+    ],
+    ids=["hook", "exit code", "either way"],
+)
+def test_tests_that_pass_in_a_failing_run_may_have_shown_the_bug(
+    repo, ending, command, proven, hunks
+):
+    files = {"cart.py": LEAKY, "test_cart.py": suite(test_old="open('whole', 'w')")}
+    change = {"cart.py": CLOSED, "test_new.py": suite(test_new="total([1]) == 1") + ending}
+    with checking(repo, files, test=UNITTEST + command) as subject:
+        evidence = subject.prove(change)
+    assert (evidence.verdict, evidence.proven) == ("passed", proven)
+    assert evidence.hunks == Hunks(**{hunks: ("cart.py:6",)})

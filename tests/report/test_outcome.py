@@ -50,7 +50,7 @@ def test_a_pass_says_so_if_the_base_did_not_get_to_every_test():
 def test_a_hunk_that_the_tests_only_need_to_start_is_not_said_to_be_held():
     page = description(a_run(hunks=Hunks(held=1, needed=("shop/tax.go:3",))))
     assert "Tests hold 1 of 1 change. Not judged" in page
-    assert "cannot start without them: `shop/tax.go:3`." in page
+    assert "fails outside those tests: `shop/tax.go:3`." in page
 
 
 def test_lost_tests_and_the_models_diagnosis_stand_above_the_details():
