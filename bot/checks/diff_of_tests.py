@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 
 from bot.checks.cases import Case
@@ -42,6 +43,14 @@ class DiffOfTests:
             return case.file
         homes = (file.path for file in self._files.values() if case.title in file.functions_after)
         return next(homes, case.file)
+
+    def mentions(self, path: str, title: str) -> bool:
+        """Whether a file whose path ends so has this title, before the change or after it."""
+        word = re.compile(rf"(?<!\w){re.escape(title.partition('(')[0])}(?!\w)")
+        ending = "/" + path.removeprefix("./")
+        paths = (p for p in chain(self._files, self._tree.paths()) if f"/{p}".endswith(ending))
+        texts = (f.old + f.new if (f := self._files.get(p)) else self._text(p) for p in paths)
+        return any(map(word.search, texts))
 
     def is_generated(self, case: Case) -> bool:
         """Whether its title is put together as it runs, and so stands nowhere in its file."""

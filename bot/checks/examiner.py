@@ -1,6 +1,5 @@
 """Decides which tests to run on which tree, so that the whole suite runs as seldom as it can."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ from bot.checks.cases import Case
 from bot.checks.change import file_changes
 from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.mending import is_named
 from bot.checks.probing import Selection
 from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import (
@@ -95,13 +95,17 @@ class Examiner:
             self._whole_runs[tree.id] = with_flakes_of(run, self._quick_runs.get(tree.id))
         after = self._whole_runs[tree.id]
         found = self._account(self.baseline, tree, diff)
+
+        def is_to_mend(case: Case) -> bool:
+            return strict or is_named(case, mends, diff)
+
         judgement = judge_tests(
             self.baseline,
             after,
             found,
-            [] if strict else self._old_failures(tree, after, found, mends),
+            [] if strict else self._old_failures(tree, after, found, is_to_mend),
             strict=strict,
-            is_to_mend=lambda case: strict or _is_named(case, mends),
+            is_to_mend=is_to_mend,
             is_proven=lambda: bool(self.prove(tree).proven),
         )
         if judgement.verdict == "passed":
@@ -357,12 +361,12 @@ class Examiner:
         return any(case.key in suspects for case in control.failures)
 
     def _old_failures(
-        self, tree: GitTree, after: SuiteRun, found: Account, mends: Sequence[str]
+        self, tree: GitTree, after: SuiteRun, found: Account, is_to_mend: Callable[[Case], bool]
     ) -> list[Case]:
         """The failures that the base branch has too, and that the change is not about."""
         own = {case.key for case in found.own}
         old = found.still_failing if self.baseline else after.failures
-        unrelated = [case for case in old if case.key not in own and not _is_named(case, mends)]
+        unrelated = [case for case in old if case.key not in own and not is_to_mend(case)]
         if not unrelated or self._origin.id == self._before.id:
             return unrelated if self.baseline else []
         if self._origin.id not in self._whole_runs:
@@ -385,10 +389,3 @@ class Examiner:
 
     def _diff(self, old: GitTree, new: GitTree) -> DiffOfTests:
         return DiffOfTests(file_changes(self._workspace, old, new), new)
-
-
-def _is_named(case: Case, mends: Sequence[str]) -> bool:
-    """A model may give a test's name, its file or both, joined as any runner would join them."""
-    words = set(re.findall(r"\w+", f"{case.file} {case.name}"))
-    claims = (set(re.findall(r"\w+", claim)) for claim in mends)
-    return any(claim and claim <= words for claim in claims)

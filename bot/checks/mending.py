@@ -1,4 +1,4 @@
-"""Says whether a failure that is no longer reported was mended, or only taken out of the run."""
+"""Says whether a failure is one to mend, and whether it was mended or only taken out of the run."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,25 @@ from bot.checks.diff_of_tests import DiffOfTests
 
 _ROOT_HOOK = re.compile(r'"(before|after) (all|each)" hook')
 """Mocha's hooks outside any group run around the tests of every file."""
+
+
+def is_named(case: Case, mends: Sequence[str], diff: DiffOfTests) -> bool:
+    """A model may give a test's name, its file or both, joined as any runner would join them.
+
+    Go, Cargo and JUnit XML report no file, so there a claim's file is one that has the test's name.
+    """
+
+    def is_meant(claim: str) -> bool:
+        files = [case.file]
+        if case.title and not diff.is_file(case.file):
+            paths = re.findall(r"[\w./-]+\.\w+", claim)
+            files += [path for path in paths if diff.mentions(path, case.title)]
+        # Go writes a subtest's spaces as underscores.
+        known = " ".join([*files, case.name, case.variant.replace("_", " ")])
+        words = set(re.findall(r"\w+", claim))
+        return bool(words) and words <= set(re.findall(r"\w+", known))
+
+    return any(map(is_meant, mends))
 
 
 def is_unblocked(

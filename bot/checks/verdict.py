@@ -150,9 +150,13 @@ def _against(
     excusable = {case.key for case in old}
     failures = [case for case in after.failures if case.key not in excusable]
     lost = _unexplained(account.lost, failures, after)
-    if failures or lost:
-        return blame(failures, lost)
     command = code(after.check.command)
+    if failures or lost:
+        blamed = blame(failures, lost)
+        if not failures and after.exit_code != 0 and before and before.exit_code == 0:
+            # As in `a && b`, where `a` misses its coverage. The lost tests may be only the result.
+            return replace(blamed, reason=f"{command} fails. {blamed.reason}")
+        return blamed
     fails_by_itself = after.exit_code != 0 and (after.can_select or not after.failures)
     was_whole = strict or not before or before.exit_code == 0
     unnamed_before = before.unnamed.failed if before and not strict else 0

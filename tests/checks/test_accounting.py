@@ -8,6 +8,7 @@ from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.checks.measurement import read_result
+from bot.checks.mending import is_named
 from bot.checks.proof import prove
 from bot.checks.suite_run import SuiteRun
 from bot.checks.unreached import judge_skips
@@ -560,3 +561,36 @@ def test_a_failing_counted_row_that_the_diff_takes_out_is_dropped():
     edit = DiffOfTests(change, MemoryTree({FILE: File(new.encode())}))
     found = account(before, run(case("case 0")), edit)
     assert ([row.title for row in found.dropped], found.lost, found.mended) == (["case 0"], (), ())
+
+
+@pytest.mark.parametrize(("code", "opening"), [(1, "`pytest` fails. 1 test"), (0, "1 test")])
+def test_lost_tests_do_not_hide_that_the_command_fails(code, opening):
+    assert judge(run(ONE, EUR), run(ONE, code=code)).reason.startswith(opening)
+
+
+GO_ROW = Case("a.io/m/tax.TestRate/no_cents", "failed", "a.io/m/tax", ("TestRate",))
+RUST_UNIT = Case("shop::tests::rate", "failed", "shop", ("tests", "rate"))
+JAVA = Case("shop.TaxTest.rate()", "failed", "", ("shop.TaxTest", "rate()"))
+HOMES = {
+    "tax/tax_test.go": "func TestRate(t *testing.T) {}\nfunc TestSum(t *testing.T) {}\n",
+    "tax/other_test.go": "func TestRates(t *testing.T) {}\n",
+    "src/lib.rs": "mod tests { fn rate() {} }\n",
+    "src/test/java/shop/TaxTest.java": "class TaxTest { void rate() {} }\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("failure", "claim", "is_meant"),
+    [
+        (GO_ROW, "tax/tax_test.go::TestRate", True),
+        (GO_ROW, "tax_test.go::TestRate/no cents", True),
+        (GO_ROW, "./tax/tax_test.go", True),
+        (GO_ROW, "tax/tax_test.go::TestSum", False),
+        (GO_ROW, "tax/other_test.go", False),
+        (RUST_UNIT, "src/lib.rs::tests::rate", True),
+        (JAVA, "src/test/java/shop/TaxTest.java::rate", True),
+    ],
+)
+def test_a_model_may_give_the_file_of_a_test_whose_runner_does_not(failure, claim, is_meant):
+    tree = MemoryTree({path: File(text.encode()) for path, text in HOMES.items()})
+    assert is_named(failure, [claim], DiffOfTests([], tree)) is is_meant
