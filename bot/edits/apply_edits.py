@@ -112,14 +112,18 @@ class _Application:
             return {}
         usable: dict[int, Hunk] = {}
         blocks: dict[str, set[int]] = defaultdict(set)
+        created: set[str] = set()
         for n, hunk in enumerate(self.hunks):
             with suppress(Rejected):
                 named = replace(hunk, path=self._allowed(hunk.path or self._restated_path(hunk)))
                 if named.path and not hunk.fault:
                     usable[n] = replace(named, path=self._resolved(named))
-                    if _could_create(hunk) and not self.files.knows(usable[n].path):
+                    path = usable[n].path
+                    if hunk.kind in restated.WHOLE:
+                        created.add(path)
+                    elif _could_create(hunk) and path not in created and not self.files.knows(path):
                         usable[n] = replace(usable[n], kind="create")
-                    blocks[usable[n].path].add(hunk.block)
+                    blocks[path].add(hunk.block)
         files: dict[str, Document | None] = {}
         for path in (path for path in blocks if len(blocks[path]) > 1):
             with suppress(Rejected):

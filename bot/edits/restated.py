@@ -84,7 +84,7 @@ def _restatements(
     for n in earlier:
         if hunks[last].kind in WHOLE and _replaces(document, hunks[last], hunks[n]):
             pairs.append((n, last))
-            if hunks[n].kind in WHOLE or _holds_result(hunks[last], hunks[n]):
+            if _holds_result(hunks[last], hunks[n]):
                 repeated.add(n)
         elif hunks[n].kind == "delete" and hunks[last].kind == "edit":
             pairs.append((n, last))
@@ -119,10 +119,13 @@ def _replaces(document: Document | None, later: Hunk, earlier: Hunk) -> bool:
     return changed and later.kind == "whole" and whole_files.is_complete(document, later)
 
 
-def _holds_result(whole: Hunk, edit: Hunk) -> bool:
+def _holds_result(whole: Hunk, earlier: Hunk) -> bool:
+    """A second text for a new file may be more of it, or be meant for another path."""
+    if earlier.kind in WHOLE:
+        return whole.kind == "whole" or whole_files.is_complete(_text_of(earlier), whole)
     text = _text_of(whole)
-    undone = len(edit.old) > len(edit.new) and text.holds(edit.old)
-    return edit.kind == "edit" and text.holds(edit.new) and not undone
+    undone = len(earlier.old) > len(earlier.new) and text.holds(earlier.old)
+    return earlier.kind == "edit" and text.holds(earlier.new) and not undone
 
 
 def _text_of(hunk: Hunk) -> Document:

@@ -6,6 +6,7 @@ The counts in an `@@` line are often wrong, so they alone never say where a hunk
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 from bot.edits.blocks import SEARCH, Fence, fence_in
 from bot.edits.document import is_prose_file
@@ -24,6 +25,8 @@ _HEADING = re.compile(r"[^-+.]|(?:- |\.)[A-Za-z]")
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
 
 MIXED_MARKS = "Every line of a new file must start with `+`."
+MARKED_END = "The line that should close the diff starts with `+`. Close it on a line of its own."
+_WORDS = re.compile(r"(?!\s).*\w")
 _BULLET = re.compile(r"[-+] (?!\* )\S|-{3,}\s*$")
 
 
@@ -106,6 +109,8 @@ class DiffReader:
             hunk = replace(hunk, fault=CUT_OFF)
         elif self.fence and end != counted and self._spills(limit):
             hunk = replace(hunk, fault=BROKEN_FENCE)
+        elif end != counted and self._adds_its_end(hunk):
+            hunk = replace(hunk, fault=MARKED_END)
         if end < len(lines) and lines[end].lower().startswith("*** end of file"):
             return replace(hunk, at_end=True), end + 1
         return hunk, end
@@ -171,6 +176,16 @@ class DiffReader:
         if limit < len(self.lines) or end == limit or self.cut_off is False:
             return False
         return bool(self.cut_off) or bool(self.lines[end].strip())
+
+    def _adds_its_end(self, hunk: Hunk) -> bool:
+        """Whether the last added line is the diff's own closing mark, and closes nothing else."""
+        if not hunk.lines or hunk.lines[-1].op != "+":
+            return False
+        last = hunk.lines[-1].text
+        if last == "*** End Patch":
+            return not any("*** Begin Patch" in text for text in hunk.new)
+        is_bare_fence = re.fullmatch(r"`{3,}", last) is not None
+        return self.unclosed and is_bare_fence and sum(map(bool, map(fence_in, hunk.new))) % 2 == 1
 
     def _goes_on(self, hunk: Hunk, start: int, end: int) -> bool:
         """Whether a new file seems to go on in lines without a `+`, so that its end is unknown."""
@@ -298,6 +313,15 @@ def _new_file(hunk: Hunk, lines: list[HunkLine]) -> Hunk:
         is_mark = plussed and line.op == " " and width % 2 == 0
         return line.text if is_mark else line.op + line.text
 
-    unclear = "-" in ops if plussed else "+" in ops
+    unclear = ("-" in ops or _ends_in_other_text(lines)) if plussed else "+" in ops
     added = tuple(HunkLine("+", text(line), line.crlf) for line in lines)
     return replace(hunk, lines=added, fault=hunk.fault or (MIXED_MARKS if unclear else ""))
+
+
+def _ends_in_other_text(lines: Sequence[HunkLine]) -> bool:
+    """Whether words at the margin follow a file that has all its marks: prose, or a header."""
+    rest = list(dropwhile(lambda line: line.op == "+" or not line.text.strip(), lines))
+    if not rest or any(line.op == "+" for line in rest):
+        return False
+    first = rest[0]
+    return first.text.startswith("--- ") or bool(first.op == "?" and _WORDS.match(first.text))

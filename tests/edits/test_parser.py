@@ -306,3 +306,35 @@ def test_a_diff_without_a_header_is_for_the_file_in_its_title():
     second = "### tax.py\n\nIt needs the import.\n\n```diff\n@@\n import math\n+import os\n```\n"
     outcome = run(diff(FIX) + second, {"cart.py": CART, "tax.py": "import math\n"})
     assert outcome.files == {"cart.py": FIXED, "tax.py": "import math\nimport os\n"}
+
+
+NEW_LIST = "```diff\n--- /dev/null\n+++ b/a.txt\n@@ ... @@\n+one\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"{NEW_LIST}\nAnd the cart:\n\n{HEADER}@@ ... @@\n{FIX}```\n",
+        f"{NEW_LIST} --- a/cart.py\n+++ b/cart.py\n@@ ... @@\n{FIX}```\n",
+        f"{NEW_LIST}\nThen run:\n\n```\nmake\n```\n",
+        f"{NEW_LIST}new mode 100755\n```\n",
+        f"{NEW_LIST}+```\n",
+        f"{NEW_LIST}+```\n\nAnd the cart:\n\n{diff(FIX)}",
+        "*** Begin Patch\n*** Add File: a.txt\n+one\n+*** End Patch\n",
+    ],
+)
+def test_the_replys_own_text_is_not_written_into_a_new_file(reply):
+    outcome = run(reply, cut_off=False)
+    assert "a.txt" not in outcome.files
+    assert outcome.statuses[0] == "rejected"
+
+
+def test_a_closing_fence_with_a_plus_is_not_added_to_a_file():
+    outcome = run(diff(FIX).removesuffix("```\n") + "+```\n\nThat is all.\n", cut_off=False)
+    assert not outcome.files
+    assert "should close the diff" in outcome.reasons
+
+
+def test_an_unclosed_diff_may_end_in_a_code_block_of_its_own():
+    outcome = run(f"{NEW_LIST}+```sh\n+make\n+```\n", cut_off=False)
+    assert outcome.files == {"a.txt": "one\n```sh\nmake\n```\n"}

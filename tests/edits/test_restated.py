@@ -162,3 +162,19 @@ def test_an_alternative_is_not_applied_with_or_in_place_of_the_first_choice(offe
 
 def test_an_alternative_to_no_edit_is_applied():
     assert run(f"Round later. Or not.\n\nAlternatively:\n{diff(FIX)}").files == {"cart.py": FIXED}
+
+
+FIRST_TEST = "def test_total():\n    assert total([1]) == 1\n"
+SECOND_TEST = "def test_tax():\n    assert tax(0, 1) == 0\n"
+
+
+def test_an_addition_to_a_file_that_the_reply_creates_does_not_replace_it():
+    more = diff("".join(f"+{line}\n" for line in SECOND_TEST.splitlines()), path="t.py")
+    outcome = run(create("t.py", FIRST_TEST) + "And one more:\n" + more)
+    assert outcome.files == {"t.py": FIRST_TEST}
+    assert outcome.statuses == ["placed", "rejected"]
+
+
+def test_a_new_file_that_a_second_text_does_not_repeat_is_asked_about():
+    outcome = run(create("t.py", FIRST_TEST) + "And for the tax:\n" + create("t.py", SECOND_TEST))
+    assert [v.cause for v in outcome.applied.verdicts if v.status == "rejected"] == ["withdrawn"]
