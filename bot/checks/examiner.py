@@ -141,7 +141,8 @@ class Examiner:
             self._may_be_reproduced(tree, diff, found) or self._fails_their_run(tree, proof, tried)
         ):
             proof = replace(proof, proven=None)
-        tests = proof.proving or own
+        # "2 of the new tests fail" speaks of those that do not, too.
+        tests = [*proof.proving, *own] if proof.only_some else proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
         return replace(proof, edited=edited or bool(found.fed and not own))
 

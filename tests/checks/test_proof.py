@@ -142,3 +142,11 @@ def test_tests_that_pass_in_a_failing_run_may_have_shown_the_bug(
         evidence = subject.prove(change)
     assert (evidence.verdict, evidence.proven) == ("passed", proven)
     assert evidence.hunks == Hunks(**{hunks: ("cart.py:6",)})
+
+
+def test_an_edited_test_that_proves_nothing_is_not_called_new(repo):
+    files = {"cart.py": BUGGY, "test_cart.py": suite(test_label="label()")}
+    tests = suite(test_label="label() == 'cart'", test_sum="total([]) == 0")
+    with checking(repo, files) as subject:
+        evidence = subject.prove({"cart.py": FIXED, "test_cart.py": tests})
+    assert (evidence.only_some, evidence.edited) == (True, True)
