@@ -115,7 +115,8 @@ class TreeRunner(ScratchRunner):
         if touches(self.folder) or not owners:
             return True
         others = (owner for owner in owners if owner and self.can_install(change))
-        return any(loads_code_of(tree, self.folder, other) for other in others)
+        checks = f"{self.config.lint or ''} {self.config.test or ''}"
+        return any(loads_code_of(tree, self.folder, other, checks) for other in others)
 
     def lock(self, tree: GitTree, change: DependencyChange) -> tuple[GitTree, Measured | None]:
         """The tree with its lock file made again by the project's own tool."""

@@ -41,6 +41,8 @@ class CiCommand:
     purpose: Purpose
     text: str
     folder: str = ""
+    is_borrowed: bool = False
+    """Another folder's build, which says nothing of what this folder's checks cover."""
 
 
 @dataclass(frozen=True)

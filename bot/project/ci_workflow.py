@@ -47,9 +47,9 @@ class Ci:
     def ports(self) -> list[int]:
         return sorted({port for service in self.services.values() for port in _ports(service)})
 
-    def texts(self, purpose: Purpose, folder: str) -> list[str]:
-        found = (c.text for c in self.commands if (c.purpose, c.folder) == (purpose, folder))
-        return list(dict.fromkeys(found))
+    def texts(self, purpose: Purpose, folder: str, *, borrowed: bool = True) -> list[str]:
+        found = (c for c in self.commands if (c.purpose, c.folder) == (purpose, folder))
+        return list(dict.fromkeys(c.text for c in found if borrowed or not c.is_borrowed))
 
 
 def read_ci(tree: Tree) -> Ci:
@@ -73,7 +73,7 @@ def _rank(job: CiJob) -> tuple[bool, ...]:
 class _JobReader:
     def __init__(self, ci: Ci, job: CiJob, folders: set[str]) -> None:
         self._ci, self._job, self._folders = ci, job, folders
-        self._earlier = list(ci.commands)
+        self._earlier = [command for command in ci.commands if not command.is_borrowed]
         """What the jobs before this one gave."""
 
     def read(self) -> None:
@@ -178,9 +178,8 @@ class _JobReader:
                 continue
             if command.purpose in ("test", "lint"):
                 # Each check starts from a clean copy, so each repeats the builds before it.
-                here = [build for build in builds if build.folder == command.folder]
-                self._ci.commands += [replace(build, purpose=command.purpose) for build in here]
-                unused = [build for build in unused if build not in here]
+                self._ci.commands += [_repeated(build, command) for build in builds]
+                unused = [build for build in unused if build.folder != command.folder]
             self._ci.commands.append(command)
         self._ci.commands += [replace(build, purpose="lint") for build in unused]
 
@@ -296,6 +295,14 @@ class _JobReader:
     def _leave(self, what: str, why: str) -> None:
         place = f"{posixpath.basename(self._job.path)}, job `{self._job.name}`"
         self._ci.left.append(f"{place}: {what} ({why}).")
+
+
+def _repeated(build: CiCommand, check: CiCommand) -> CiCommand:
+    """The build, as a part of this check."""
+    if build.folder == check.folder:
+        return replace(build, purpose=check.purpose)
+    place = shlex.quote(posixpath.relpath(build.folder or ".", check.folder or "."))
+    return replace(check, text=f"(cd {place} && {build.text})", is_borrowed=True)
 
 
 def _ports(service: Table) -> set[int]:

@@ -77,13 +77,13 @@ def plan_init(tree: Tree) -> InitPlan:
 
 def _is_missed(tree: Tree, ci: Ci, part: Project) -> bool:
     """Whether the commands taken from CI leave this part's tests out."""
-    if tests := ci.texts("test", part.folder):
+    if tests := ci.texts("test", part.folder, borrowed=False):
         # One language's tests must not stand for another's, which CI runs in a way of its own.
         named = ecosystems_named(words_reached(tree, part.folder, " ".join(tests)))
         is_plain = all(ecosystems_named(set(test.split())) for test in tests)
         return is_plain and part.kind not in (*named, "make")
     # CI may run this folder's tests from the root, as `pytest backend` does.
-    words = {word for text in ci.texts("test", "") for word in re.findall(r"[\w.-]+", text)}
+    words = set(re.findall(r"[\w.-]+", " ".join(ci.texts("test", "", borrowed=False))))
     return words.isdisjoint({*part.folder.split("/"), "make", "-r", "--workspaces"})
 
 
@@ -130,7 +130,8 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
     if any(re.search("pnpm/|poetry|corepack", text) for text in (*ci.toolchains, *own)):
         detected = [text for text in detected if not re.match("pipx |npm install --global", text)]
     # CI's `uv run --group lint ruff` installs that group as it goes.
-    checks = " ".join(ci.texts("lint", folder) + ci.texts("test", folder))
+    lint, test = ci.texts("lint", folder, borrowed=False), ci.texts("test", folder, borrowed=False)
+    checks = " ".join(lint + test)
     flags = dict.fromkeys(
         re.findall(r"--(?:extra|group)[ =][\w-]+|--all-(?:extras|groups)", checks)
     )

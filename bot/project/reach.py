@@ -43,10 +43,12 @@ def folders_affected(
     return affected
 
 
-def loads_code_of(tree: Tree, folder: str, other: str) -> bool:
+def loads_code_of(tree: Tree, folder: str, other: str, commands: str = "") -> bool:
     """Whether one part imports another, or names it by a relative path. In doubt, it does not."""
     name = re.escape(posixpath.basename(other))
     by_path = rf"\.\./([\w.-]+/)*{name}(?![\w.-])".encode()
+    if re.search(by_path, commands.encode()):
+        return True
     by_import = _import_of(_modules(tree, other) - _modules(tree, folder))
     own = [p for p in tree.paths() if p.startswith(f"{folder}/") and not p.endswith(PAGES)]
     python = [path for path in own if path.endswith(".py")]

@@ -274,7 +274,8 @@ def test_a_suite_is_not_passed_on_ignored_code_that_only_another_generated_again
     assert "In `web`: Another `generate` command makes `web/client.py`" in evidence.reason
 
 
-def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo):
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo, by_command):
     need("npm")
 
     def wants(version):
@@ -282,10 +283,12 @@ def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo):
 
     files = {f"lib/{version}.tgz": tarball("pad", version) for version in ("1.0.0", "2.0.0")}
     files |= {".gitignore": "node_modules\n", "lib/index.js": "module.exports = require('pad')"}
-    files["web/check.js"] = "require('assert')(require('../lib') == '1.0.0')"
+    check = "require('assert')(require('../lib') == '1.0.0')"
+    files["web/check.js"] = "" if by_command else check
+    test = f'node -e "{check}"' if by_command else "node check"
     repo.write(files | wants("1.0.0"))
     shell("npm install --offline --silent", repo.path / "lib", host_env())
-    parts = {"lib": {"path": "lib", "test": "true"}, "web": {"path": "web", "test": "node check"}}
+    parts = {"lib": {"path": "lib", "test": "true"}, "web": {"path": "web", "test": test}}
     _, evidence = proven(repo, {}, wants("2.0.0"), suites=parts)
     assert [part.verdict for part in evidence.suites] == ["passed", "failing"]
 

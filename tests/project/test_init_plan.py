@@ -160,6 +160,22 @@ def test_each_check_repeats_the_build_that_came_before_it():
     assert plan.installs == {"": ["npm install --global pnpm@10", "pnpm install"]}
 
 
+@pytest.mark.parametrize(("built", "place"), [(".", "../.."), ("apps/lib", "../lib")])
+def test_a_check_repeats_the_builds_of_other_folders(built, place):
+    files = {"apps/lib/package.json": "{}", "apps/web/package.json": "{}", "package.json": "{}"}
+    steps = ci(f"cd {built} && npm run build", "cd apps/web && npm run build && npm test")
+    test = planned(files | steps).config["suites"]["apps-web"]["test"]
+    assert test == f"(cd {place} && npm run build) && npm run build && npm test"
+
+
+def test_another_folders_build_does_not_stand_for_its_tests():
+    files = {"requirements.txt": "", "test_a.py": PYTEST}
+    files["web/package.json"] = package_json(scripts={"test": "jest"})
+    config = planned(files | ci("cd web && npm run build", "pytest")).config
+    assert config["test"] == "(cd web && npm run build) && pytest"
+    assert config["suites"] == {"web": {"path": "web", "lint": "npm run build", "test": "npm test"}}
+
+
 def test_without_ci_a_workspace_builds_the_members_that_others_import():
     files = {
         "package.json": "{}",
