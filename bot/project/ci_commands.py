@@ -35,7 +35,7 @@ SCRIPTS: dict[Purpose, str] = {
     "build": r"build",
     "install": r"install|deps",
 }
-CHECK_ONLY = re.compile(r"( --)? --(check|check-only|diff)\b(?!-)")
+CHECK_ONLY = re.compile(r"( --)? (--(check|check-only|diff|list-different)\b(?!-)|-c(?!\S))")
 NO_REAL_CHECK = re.compile(
     r" --(version|help|collect-only|co|list(Tests)?|no-run|codspeed|benchmark-only"
     r"|snapshot-update|update-?[sS]napshots?)( |$)|\b(jest|vitest|test)\b.* -u( |$)| -bench[ =]"

@@ -64,9 +64,10 @@ def plan_init(tree: Tree) -> InitPlan:
             config |= commands
         elif "test" in commands:
             config.setdefault("suites", {})[suite_name(folder)] = {"path": folder, **commands}
-        elif "lint" in commands:  # As a suite, it would make each change to it untested.
-            lint = f"(cd {shlex.quote(folder)} && {commands['lint']})"
-            config["lint"] = " && ".join(filter(None, (config.get("lint"), lint)))
+        else:  # As a suite, it would make each change to it untested.
+            for key in filter(commands.get, ("format", "lint")):
+                there = f"(cd {shlex.quote(folder)} && {commands[key]})"
+                config[key] = " && ".join(filter(None, (config.get(key), there)))
     sandbox = {"ports": ci.ports, "env": list(variables)}
     if any(sandbox.values()):
         config["sandbox"] = {key: value for key, value in sandbox.items() if value}

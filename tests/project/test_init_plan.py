@@ -176,6 +176,19 @@ def test_another_folders_build_does_not_stand_for_its_tests():
     assert config["suites"] == {"web": {"path": "web", "lint": "npm run build", "test": "npm test"}}
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("npm run format", {"format": "npm run format"}),
+        ("npx prettier -c .", {"format": "npx prettier --write .", "lint": "npx prettier -c ."}),
+    ],
+)
+def test_a_folder_without_tests_keeps_its_check_of_formatting(command, expected):
+    files = {"test_a.py": PYTEST, "web/package.json": "{}"}
+    config = planned(files | ci("pytest", f"cd web && {command}")).config
+    assert config == {"test": "pytest"} | {k: f"(cd web && {v})" for k, v in expected.items()}
+
+
 def test_without_ci_a_workspace_builds_the_members_that_others_import():
     files = {
         "package.json": "{}",
