@@ -39,7 +39,8 @@ def apply_reply(
     if (careful := without_half_moves(folder, parsed, applied)) is not parsed:
         applied = attempt(careful)
     if not check:
-        folder.write(applied.changes)
+        moved = [one for one in applied.verdicts if one.source and one.status == "placed"]
+        folder.write(applied.changes, {one.path: one.source for one in moved})
     return list(applied.verdicts)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -47,24 +47,32 @@ class Folder(Tree):
         file = self.root / path
         return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
 
-    def write(self, changes: Changes) -> None:
-        """Make all the changes, or none if one fails."""
+    def write(self, changes: Changes, sources: Mapping[str, str] | None = None) -> None:
+        """Make all the changes, or none if one fails.
+
+        `sources` gives the earlier path of each renamed or copied file, whose permissions it takes.
+        """
         with ExitStack() as undo:
             aside = []
-            drafts = {path: self._draft(path, file, undo) for path, file in changes.items() if file}
+            drafts = {
+                path: self._draft(file, (sources or {}).get(path, path), undo)
+                for path, file in changes.items()
+                if file
+            }
+            needed = {self.root, *(up for path in drafts for up in (self.root / path).parents)}
             for path in changes.keys() - drafts.keys():
                 target = self.root / path
                 aside.append(target.rename(spare_name(self.root)))
                 undo.callback(aside[-1].rename, target)
-                self._prune(target.parent, undo)
+                self._prune(target.parent, needed, undo)
             for path, draft in drafts.items():
                 self._swap_in(draft, self.root / path, undo)
             undo.pop_all()
         for file in aside:
             file.unlink()
 
-    def _draft(self, path: str, file: File, undo: ExitStack) -> Path:
-        """The new contents under a spare name, with the permissions of the file they replace."""
+    def _draft(self, file: File, path: str, undo: ExitStack) -> Path:
+        """The new contents under a spare name, with the permissions of the file at `path`."""
         draft, target = spare_name(self.root), self.root / path
         undo.callback(draft.unlink, missing_ok=True)
         if file.mode == SYMLINK:
@@ -108,9 +116,9 @@ class Folder(Tree):
             draft.replace(target)
             undo.callback(target.unlink)
 
-    def _prune(self, folder: Path, undo: ExitStack) -> None:
-        """Git keeps no empty folders."""
-        while folder != self.root and folder.is_dir() and not any(folder.iterdir()):
+    def _prune(self, folder: Path, needed: set[Path], undo: ExitStack) -> None:
+        """Git keeps no empty folders. One that is `needed` again stays, with its permissions."""
+        while folder not in needed and folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
             undo.callback(folder.mkdir)
             folder = folder.parent

@@ -29,8 +29,9 @@ def write_change(git: GitCommand, old: GitTree, new: GitTree) -> None:
         for parent in map(str, Path(path).parents):
             if disk.entry(parent) and parent not in deleted:
                 raise not_written(f"{parent} is not a folder of this project")
+    sources = _renames(git, old, new) if deleted else {}
     try:
-        disk.write({path: file for path, file in changes.items() if file or disk.entry(path)})
+        disk.write({p: file for p, file in changes.items() if file or disk.entry(p)}, sources)
     except OSError as error:
         raise not_written(str(error)) from error
 
@@ -40,6 +41,13 @@ def not_written(reason: str) -> GitError:
         f"The change could not be written ({reason}).",
         "Set your own version of that file aside, and run `gpte run --continue`.",
     )
+
+
+def _renames(git: GitCommand, old: GitTree, new: GitTree) -> dict[str, str]:
+    """The earlier path of each file that git takes as renamed."""
+    said = git("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old.id, new.id)
+    fields = os.fsdecode(said).split("\0")
+    return dict(zip(fields[2::3], fields[1::3], strict=True))
 
 
 def _on_disk_after(git: GitCommand, disk: Folder, path: str, row: str) -> File | None:

@@ -44,3 +44,14 @@ def test_a_sample_of_settings_does_not_replace_a_persons_own(repo, name, rules, 
     [verdict] = bot.apply_reply(file.parent, f"**{name}**\n```\n{sample}```\n")
 
     assert (verdict.status, file.read_text()) == (status, sample if status == "placed" else own)
+
+
+@pytest.mark.parametrize("how", ["rename", "copy"])
+def test_a_private_file_stays_private_under_its_new_name(repo, how):
+    repo.commit({"old.ini": "a = 1\n"})
+    (repo.path / "old.ini").chmod(0o600)
+    header = f"diff --git a/old.ini b/new.ini\n{how} from old.ini\n{how} to new.ini\n"
+
+    bot.apply_reply(repo.path, f"```diff\n{header}```\n")
+
+    assert (repo.path / "new.ini").stat().st_mode & 0o777 == 0o600

@@ -96,6 +96,15 @@ def test_links_modes_renames_and_files_outside_a_sparse_checkout_are_written(rep
     assert (repo.path / "dir").read_text() == "3\n"
 
 
+def test_a_renamed_file_and_its_folder_stay_private(repo):
+    repo.commit({"conf/old": LINES})
+    (repo.path / "conf").chmod(0o700)
+    (repo.path / "conf/old").chmod(0o600)
+    write(repo, {"conf/old": None, "conf/new": EDITED})
+    assert (repo.path / "conf/new").stat().st_mode & 0o777 == 0o600
+    assert (repo.path / "conf").stat().st_mode & 0o777 == 0o700
+
+
 @pytest.mark.parametrize("driver", ["true", "cp %B %A"])
 def test_a_merge_driver_drops_neither_side(repo, driver):
     repo.commit({"a": LINES, ".gitattributes": "a merge=one-side\n"})
