@@ -160,7 +160,8 @@ class Chat:
         )
         self._messages += [turn, Message("assistant", reply.text, raw=reply.raw)]
         self.must_finish = False
-        response = read_reply(reply, draft.tree, threads=self.edits and bool(job.task.threads))
+        threads = self.edits and bool(job.task.threads)
+        response = read_reply(reply, draft.tree, threads=threads, may_edit=self.edits)
         self._latest = response
         return response
 

@@ -31,6 +31,8 @@ ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 UNDONE = re.compile(r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)")
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 MEANS_RUN = re.compile(r"(?i)(?:\w+[ :]+)?run(?:[-_ :]+(?:both|keep))?")
+THINKING = re.compile(r"(?s)\s*<(think|thinking|reasoning)>.*?</\1>|(?:.*?\n)?</think>\n")
+"""At a reply's start. Some servers put the opening tag in the prompt."""
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -141,14 +143,18 @@ class Response:
         return False
 
 
-def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
+def read_reply(
+    reply: Reply, tree: Tree, *, threads: bool = False, may_edit: bool = True
+) -> Response:
     """The tree's files settle which words are file names.
 
     Unless review `threads` wait for answers, a line such as `Thread 1: takes the lock` is prose.
+    So is all that looks like an edit or its label, unless the model `may_edit`.
     """
     cut_off = reply.stop != "done"
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
-    prose = MENDS.sub("", parsed.prose)
+    prose = parsed.prose if may_edit or not parsed.hunks else _without_thinking(reply.text)
+    prose = MENDS.sub("", prose)
     prose = ANSWER.sub("", prose) if threads else prose
     said = prose.split("\n")
     kept = [line for line in said if _plain(line) != _plain(WITHDRAWAL)]
@@ -182,6 +188,12 @@ def read_reply(reply: Reply, tree: Tree, *, threads: bool = False) -> Response:
 def leaves_undone(prose: str) -> bool:
     """Whether it says that part of the request is not done."""
     return bool(UNDONE.search(prose))
+
+
+def _without_thinking(text: str) -> str:
+    text = text.replace("\r\n", "\n")
+    thinking = THINKING.match(text)
+    return text[thinking.end() :] if thinking else text
 
 
 def _titled(prose: str) -> tuple[str, str]:
@@ -234,8 +246,16 @@ def _items(prose: str) -> tuple[str, tuple[str, ...]]:
     code = fenced_lines(prose) if "```" in prose else set()
     preamble: list[str] = []
     items: list[str] = []
-    indent = 0
-    for number, line in enumerate(prose.split("\n")):
+    indent = margin = 0
+    lines = prose.split("\n")
+    for number, line in enumerate(lines):
+        if number in code:
+            is_first = number - 1 not in code
+            margin = len(line) - len(line.lstrip(" ")) if is_first else margin
+            line = line[:margin].lstrip(" ") + line[margin:]
+            # An item's first paragraph is posted as one line, so code must start another.
+            if is_first and number and lines[number - 1].strip():
+                line = f"\n{line}"
         bullet = None if number in code else ITEM.match(line)
         if bullet and (not items or len(bullet[1]) <= indent):
             items.append(line[bullet.end() :])

@@ -371,6 +371,18 @@ def test_a_cited_command_is_posted_with_how_it_failed(script, kind, ending):
     assert ending in run.objections[0]
 
 
+@pytest.mark.parametrize("thinking", ["", "<think>\n- Is it?\n</think>\n", "- Is it?\n</think>\n"])
+@pytest.mark.parametrize("margin", ["", "  ", "    "])
+@pytest.mark.parametrize("quote", ["```diff\n- 1\n+ 2\n```", "```python\nif a:\n    b()\n```"])
+def test_an_objection_that_looks_like_an_edit_is_kept_whole(thinking, margin, quote):
+    claim = "`cart.py` (an empty cart now fails):"
+    below = "".join(f"{margin}{line}\n" for line in quote.split("\n"))
+    review = f"{thinking}- {claim}\n{below}- No test."
+    run, _ = play(FIX, review, "It is right.", roles=REVIEW)
+
+    assert run.objections == [f"{claim}\n\n{quote}", "No test."]
+
+
 def test_run_both_returns_only_what_differs():
     run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
 
