@@ -30,6 +30,7 @@ _DECLARATION = re.compile(
 _RECEIVER = re.compile(r"(?<!\w)\((?:\w+ )?\*?(?P<type>\w+)\)(?:\.| (?=\w+(?:\(|$)))")
 """Of a Go method, as in `(*Command).Find` or `func (c *Command) Find(`."""
 _BASIC = re.compile(r"(?P<text>[+?{}()])|\\(?P<operator>[+?{}])|\\.")
+_GROUP = re.compile(r"\\\(([^()]*\\\|[^()]*)\\\)")
 _GREP_OPTIONS = "iFEPwnrRHIhlse:A:B:C:", ["include=", "skip="]
 """Some change nothing: an answer always has the paths, the numbers and the lines."""
 
@@ -90,7 +91,9 @@ def grep_of(lookup: Lookup, *, basic: bool = False) -> Grep:
         if basic:
             pattern = "|".join(_BASIC.sub(_from_basic, one) for one in patterns)
         # As plain grep writes "or", and a group of choices.
-        pattern = re.sub(r"\\\(([^()]*\\\|[^()]*)\\\)", r"(\1)", pattern).replace(r"\|", "|")
+        # Two bars are text, since an empty choice would match every line.
+        pieces = (_GROUP.sub(r"(\1)", piece) for piece in pattern.split(r"\|\|"))
+        pattern = r"\|\|".join(piece.replace(r"\|", "|") for piece in pieces)
     return Grep(
         pattern,
         literal="-F" in options,

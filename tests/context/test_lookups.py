@@ -150,6 +150,7 @@ def test_a_long_folder_has_further_pages():
         ("'Money('", ["src/cart.py:3"]),
         (r"'^\w\+ = M\w\{4\}'", ["src/cart.py:3"]),
         ("-E 'Money(1)'", []),
+        (r"'absent \|\| gone\|Money'", ["src/cart.py:3"]),
         (r"'Money\(\)'", []),
         ("-iw mone", []),
         ("-Fw 'Money(1)'", ["src/cart.py:3"]),
