@@ -42,7 +42,9 @@ UNSEEN = (
     "[The outputs differ only where it does not show, as in colour codes, line ends or invisible "
     "characters. Quoted values would show it.]"
 )
-CITATION = re.compile(r"(?i) *\[commands? (\d[\d, ]*(?:and \d+)?)\]")
+CITATION = re.compile(r"(?i) *[\[(](commands? #?\d(?:[-\u2013\d#, ]|and|commands?)*)[\])]")
+CITED = re.compile(r"(\d{1,9})(?: ?[-\u2013] ?#?(\d{1,9}))?")
+"""A number or a range in a citation."""
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,10 @@ def with_commands(job: Job, text: str, earlier: int = 0) -> str:
 
     So many commands are `earlier` than the review. It never saw them, so they show nothing.
     """
-    own = enumerate(job.run.commands[earlier:], earlier + 1)
-    numbers = {str(number): command for number, command in own}
-    named = re.findall(r"\d+", " ".join(CITATION.findall(text)))
-    cited = [numbers[number] for number in dict.fromkeys(named) if number in numbers]
+    own = dict(enumerate(job.run.commands[earlier:], earlier + 1))
+    spans = CITED.findall(" ".join(CITATION.findall(text)))
+    named = [n for first, last in spans for n in own if int(first) <= n <= int(last or first)]
+    cited = [own[number] for number in dict.fromkeys(named)]
     parts = [CITATION.sub("", text)]
     for command in cited:
         parts += ["Shown by:", block(command.script, "sh"), unclean_ending(command)]

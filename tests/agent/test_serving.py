@@ -383,6 +383,27 @@ def test_an_objection_that_looks_like_an_edit_is_kept_whole(thinking, margin, qu
     assert run.objections == [f"{claim}\n\n{quote}", "No test."]
 
 
+@pytest.mark.parametrize(
+    ("citation", "numbers"),
+    [
+        ("[Command #2]", [2]),
+        ("(command 2)", [2]),
+        ("[commands 1-3]", [1, 2, 3]),
+        ("[commands 3 and 1]", [3, 1]),
+        ("[command 1, command 3]", [1, 3]),
+        ("(command 4)", []),
+        ("(command 2 of the README)", []),
+    ],
+)
+def test_a_citation_is_read_in_its_usual_forms(citation, numbers):
+    scripts = "".join(run_block(f"count {number}") for number in (1, 2, 3))
+    run, _ = play(FIX, scripts, f"- Wrong. {citation}", "It is right.", shell=True, roles=REVIEW)
+
+    claim, *shown = run.objections[0].split("\n\nShown by:\n\n```sh\ncount ")
+    assert [int(script[0]) for script in shown] == numbers
+    assert claim == ("Wrong." if numbers else f"Wrong. {citation}")
+
+
 def test_run_both_returns_only_what_differs():
     run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
 
