@@ -95,8 +95,10 @@ class CiJob:
     def skips(self, step: Table) -> bool:
         """Whether the step is only for another row of the matrix than the one that is read."""
         condition = EXPRESSION.sub(r"\1", str(step.get("if", "")))
-        found = re.fullmatch(r"matrix\.([\w-]+) *== *'([^']*)'", condition)
-        return bool(found and _plainest(self._choices(found[1])) not in ("", found[2]))
+        found = re.fullmatch(r"matrix\.([\w-]+) *([=!])= *'([^']*)'", condition)
+        if not found or not (value := _plainest(self._choices(found[1]))):
+            return False
+        return (value == found[3]) != (found[2] == "=")
 
     def _commands(self, step: Table) -> Iterator[CiCommand]:
         script = step.get("run")

@@ -11,7 +11,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.project.ci_commands import Purpose, program_words
-from bot.project.ci_fidelity import CHECKS, ecosystems_of, tests_alike, variables_in, weakness
+from bot.project.ci_fidelity import (
+    CHECKS,
+    ecosystems_of,
+    spoils,
+    tests_alike,
+    variables_in,
+    weakness,
+)
 from bot.project.ci_jobs import CiCommand, CiJob, Table, find_jobs, port_pair, texts
 from bot.project.manifest_formats import table
 from bot.project.package_managers import upwards
@@ -40,6 +47,8 @@ class Ci:
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     commands: list[CiCommand] = field(default_factory=list)
+    builds: list[CiCommand] = field(default_factory=list)
+    """Those that come before a command which was left out, and which may be the tests."""
     left: list[str] = field(default_factory=list)
     """What could not be carried over, each with the reason."""
 
@@ -134,6 +143,8 @@ class _JobReader:
             return "it is for another platform"
         if self._repeats(command):
             return "gpte takes such a command from one job only"
+        if spoils(command, self._earlier):
+            return "it would change what another job's tests run with"
         return weakness(self._job, step, command)
 
     def _repeats(self, command: CiCommand) -> bool:
@@ -165,6 +176,8 @@ class _JobReader:
         for step, command in job.commands:
             if reason := self._obstacle(step, command):
                 self._leave(_short(command.text), reason)
+                if command.purpose in ("test", "unknown"):
+                    self._ci.builds += builds
                 continue
             if command.purpose == "install":
                 self._read_variables(table(step, "env"))
@@ -218,12 +231,15 @@ class _JobReader:
             kept = {key: value for key, value in settings.items() if "cache" not in key}
             name = uses.partition("@")[0]
             known = (one for one in self._ci.toolchains if one.startswith(f"{name}@"))
-            first = self._ci.toolchains.get(next(known, uses))
+            taken = next(known, uses)
+            first = self._ci.toolchains.get(taken)
             if self._job.resolved(kept.get("toolchain", "")) is None:  # It fails without one.
                 self._leave(f"the action `{uses}`", "its version comes from an expression")
             elif first is None:
                 self._ci.toolchains[uses] = self._plain(kept, f"{name}'s")
             else:
+                if taken != uses and name.endswith("/rust-toolchain"):  # Its ref is Rust's version.
+                    self._leave(f"the action `{uses}`", "an earlier step sets it up otherwise")
                 self._read_toolchain_again(name, first, kept)
         elif "checkout" in uses:
             if folder := _subfolder(settings):

@@ -90,7 +90,10 @@ def _is_missed(tree: Tree, ci: Ci, part: Project) -> bool:
 
 def _commands(ci: Ci, folder: str, part: Project | None, detected: str | None) -> dict[str, str]:
     lint = ci.texts("lint", folder)
-    test = ci.texts("test", folder) + ([detected] if detected else [])
+    test = ci.texts("test", folder)
+    if detected:
+        builds = [build.text for build in ci.builds if build.folder == folder]
+        test = [*dict.fromkeys(test + builds), detected]
     found = {
         "generate": [part.generate] if part and part.generate else [],
         "format": ci.texts("format", folder) or list(filter(None, map(formatter_for, lint))),

@@ -91,6 +91,8 @@ def test_a_workflow_that_is_not_read_is_named():
     [
         (["pytest", "pip install 'six<1'", "pytest old"], "pytest", False),
         (["make test", "uv pip uninstall six", "make test"], "make test", False),
+        (["pytest", "pip install 'six<1'", "./old.sh"], "pytest", False),
+        (["pytest", "npm ci", "./browser.sh"], "pytest", True),
         (["pytest", "pip install mypy", "mypy ."], "pytest", True),
         (["pytest", "npm ci", "npm test"], "pytest && npm test", True),
         (["make test", "npm ci", "npm test"], "make test && npm test", True),
@@ -99,6 +101,65 @@ def test_a_workflow_that_is_not_read_is_named():
 def test_the_first_run_never_gets_the_packages_of_a_second(steps, test, is_installed):
     plan = plan_for(steps)
     assert (plan.config["test"], steps[1] in plan.installs[""]) == (test, is_installed)
+
+
+def test_the_first_run_never_gets_the_toolchain_of_a_second():
+    steps = ["cargo test", "rustup default nightly", "cargo test --all-features"]
+    plan = planned({".github/workflows/ci.yml": workflow(test=steps)})
+    assert (plan.config, plan.installs) == ({"test": "cargo test"}, {"": []})
+
+
+def test_a_later_runs_packages_are_left_out_in_any_folder():
+    plan = plan_for(["pnpm test", "cd b && pnpm i react@16 && ./old.sh"], **{"b/x": ""})
+    assert "react@16" not in str(plan.installs)
+    assert "react@16" in plan.ci.left[0]
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_installed"),
+    [
+        ("github.event_name == 'schedule'", False),
+        ("matrix.python != '3.12'", False),
+        ("${{ matrix.oldest }}", False),
+        ("matrix.python != '3.9'", True),
+        ("${{ matrix.python == '3.12' }}", True),
+        ("runner.os == 'Linux'", True),
+        ("steps.cache.outputs.cache-hit != 'true'", True),
+    ],
+)
+def test_versions_that_ci_picks_only_sometimes_are_not_installed(condition, is_installed):
+    steps = [{"run": "pip install 'six<1'", "if": condition}, "pytest"]
+    plan = plan_for({"strategy": {"matrix": {"python": ["3.9", "3.12"]}}, "steps": steps})
+    assert ("six" in str(plan.installs), "six" in str(plan.ci.left)) == (
+        is_installed,
+        not is_installed,
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "word"),
+    [
+        (["cargo test"], ["rustup default nightly", "cargo clippy"], "nightly"),
+        (["npm ci", "npm test"], ["npm ci --omit=dev", "npm run build"], "--omit"),
+        (
+            [{"uses": "dtolnay/rust-toolchain@stable"}, "cargo test"],
+            [{"uses": "dtolnay/rust-toolchain@nightly"}, "cargo clippy"],
+            "nightly",
+        ),
+    ],
+)
+def test_a_second_job_does_not_change_what_the_tests_run_with(first, second, word):
+    plan = planned({".github/workflows/ci.yml": workflow(a=first, b=second)})
+    assert word not in str((plan.installs, plan.toolchains))
+    assert [word in left for left in plan.ci.left] == [True]
+
+
+@pytest.mark.parametrize(
+    ("steps", "test"),
+    [(["make build", "tox"], f"make build && {DETECTED}"), (["tox", "make build"], DETECTED)],
+)
+def test_a_detected_command_gets_the_build_that_cis_tests_had(steps, test):
+    assert plan_for(steps).config["test"] == test
 
 
 def test_two_runs_with_different_variables_stay_two():
