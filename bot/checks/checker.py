@@ -20,6 +20,7 @@ from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.config import Settings
 from bot.errors import Cancelled, SandboxError
+from bot.report.layout import names
 from bot.run import Check, Evidence, Step, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.workspace import GitTree, Workspace
@@ -142,6 +143,10 @@ class Checker:
         facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
         facts |= {"edited": proof.edited, "only_some": proof.only_some}
         facts["unstarted"] = proof.unstarted
+        if proof.skipped:
+            skipped = names(labels(proof.skipped), 3)
+            flag = f"new or edited tests were skipped, so they show nothing ({skipped})"
+            facts["flags"] = (*evidence.flags, flag)
         return evidence.model_copy(update=facts | {"hunks": hunks})
 
     def dropped(self, tree: GitTree) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function
-from bot.checks.edited_file import EditedFile, template_words
+from bot.checks.edited_file import EditedFile, fixed_parts, template_words
 from bot.checks.probing import Selection
 from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
@@ -199,6 +199,20 @@ class DiffOfTests:
             return False
         names = (name for file in homes for name in (PurePosixPath(file.path).stem, *file.classes))
         return is_new or any(name in self._text(case.file) for name in names)
+
+    def writes_other_tests(self, cases: Sequence[Case]) -> bool:
+        """Whether it adds or edits a test that is none of these."""
+
+        def is_among(title: str, path: str) -> bool:
+            parts = fixed_parts(title)
+            named = (case for case in cases if all(part in case.name for part in parts))
+            return any(
+                case.file == path or not self.is_file(case.file) or self.is_generated(case)
+                for case in named
+            )
+
+        written = self._new_tests.items()
+        return not all(is_among(title, file.path) for title, homes in written for file in homes)
 
     def introduces(self, title: str) -> bool:
         """Whether it adds a test of this title, which none of the changed files had in any form."""

@@ -169,6 +169,11 @@ def _unescaped(string: str) -> str:
     return re.sub(r"\\(.)", r"\1", string)
 
 
+def fixed_parts(title: str) -> list[str]:
+    """What stands around a title's escapes and blanks, as in `adds %s`."""
+    return re.split(rf"\\.?|{_BLANK.pattern}", title)
+
+
 def template_words(path: str, text: str, words: set[str]) -> set[str]:
     """Those of a title's `words` that every row shares, as in `adds %s`."""
     templates = (_BLANK.sub(" ", title) for title in _groups(path, text) if _BLANK.search(title))

@@ -10,7 +10,7 @@ from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.mending import is_named
 from bot.checks.probing import Selection
-from bot.checks.proof import Proof, prove, prove_by_counts, tests_alone
+from bot.checks.proof import Proof, leaves_own_untried, prove, prove_by_counts, tests_alone
 from bot.checks.reruns import (
     fails_more,
     mark_of,
@@ -141,10 +141,12 @@ class Examiner:
             self._may_be_reproduced(tree, diff, found) or self._fails_their_run(tree, proof, tried)
         ):
             proof = replace(proof, proven=None)
+        skipped = tuple(case for case in found.own if case.status == "skipped")
+        proof = replace(proof, only_some=proof.only_some or bool(proof.proven and skipped))
         # "2 of the new tests fail" speaks of those that do not, too.
-        tests = [*proof.proving, *own] if proof.only_some else proof.proving or own
+        tests = [*proof.proving, *found.own] if proof.only_some else proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
-        return replace(proof, edited=edited or bool(found.fed and not own))
+        return replace(proof, edited=edited or bool(found.fed and not own), skipped=skipped)
 
     def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""
@@ -152,7 +154,8 @@ class Examiner:
             return True
         if self._runner.dependency_changes(self._before, tree):
             return True
-        if any(map(diff.may_edit_doctest, self._whole_runs[tree.id].cases)):
+        after = self._whole_runs[tree.id]
+        if any(map(diff.may_edit_doctest, after.cases)) or leaves_own_untried(after, found, diff):
             return True
         has_source = any(kind_of(file.path) == "source" for file in diff.change)
         return diff.alters_a_fixture if has_source else diff.edits_a_helper

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bot.checks import rust_source
+from bot.checks.accounting import Account
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
@@ -28,6 +29,8 @@ class Proof:
     """The change has more tests of its own than those that prove it."""
     unstarted: bool = False
     """`proven` says only that the tests need the change to build or load. None was seen to fail."""
+    skipped: tuple[Case, ...] = ()
+    """The change's own tests that were skipped with it."""
 
 
 def tests_alone(
@@ -112,6 +115,15 @@ def prove(
     passed = {case.function for case in alone.cases if case.status == "passed"}
     all_pass = all(test.function in passed and not fails_alone(test) for test in own)
     return Proof(alone.check, False if all_pass else None)
+
+
+def leaves_own_untried(after: SuiteRun, found: Account, diff: DiffOfTests) -> bool:
+    """Whether a new or edited test was skipped, or is one that the command does not pick."""
+    if any(case.status == "skipped" for case in found.own):
+        return True
+    if after.unnamed.passed:
+        return bool(after.unnamed.skipped) and diff.edits_a_test
+    return diff.writes_other_tests(after.cases)
 
 
 def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Proof:

@@ -2,11 +2,13 @@
 
 import pytest
 
+from bot.checks.cases import Case
 from bot.checks.change import file_changes
+from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.proof import tests_alone as alone
 from bot.run import Hunks
 from bot.workspace import Workspace
-from tests.checks.projects import BUGGY, FIXED, UNITTEST, checking, suite
+from tests.checks.projects import BUGGY, CART, FIXED, UNITTEST, checking, suite
 
 GO = {"go.mod": "module m\n\nrequire a.io/old v1.0.0\n", "m.go": "package m\n"}
 GO_FIX = {"m.go": "package m // fixed\n", "m_test.go": "package m\n"}
@@ -150,3 +152,51 @@ def test_an_edited_test_that_proves_nothing_is_not_called_new(repo):
     with checking(repo, files) as subject:
         evidence = subject.prove({"cart.py": FIXED, "test_cart.py": tests})
     assert (evidence.only_some, evidence.edited) == (True, True)
+
+
+SLOW = "import pytest\nfrom cart import *\n\n{}\ndef test_total():\n    assert total([1]) == 1\n"
+GUARD = {"test_guard.py": suite(test_guard="label()")}
+SKIP = "@pytest.mark.skipif(True, reason='needs a database')"
+
+
+@pytest.mark.parametrize(
+    ("path", "mark", "skipped"),
+    [
+        ("test_total.py", SKIP, True),
+        ("test_old.py", SKIP, True),
+        ("test_total.py", "@pytest.mark.slow", False),
+        ("manual/test_total.py", "", False),
+    ],
+    ids=["skipped", "edited and skipped", "deselected", "not collected"],
+)
+def test_a_test_that_never_ran_may_show_the_bug(repo, path, mark, skipped):
+    files = CART | {"test_old.py": SLOW.format(SKIP).replace(" == 1", "")}
+    command = "python -m pytest -m 'not slow' --ignore manual"
+    with checking(repo, files, test=command) as subject:
+        evidence = subject.prove({"cart.py": FIXED, path: SLOW.format(mark)} | GUARD)
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+    flag = f"new or edited tests were skipped, so they show nothing (`{path}::test_total`)"
+    assert (flag in evidence.flags) == skipped
+
+
+def test_a_skipped_new_test_is_not_among_those_that_fail_without_the_change(repo):
+    tests = {"test_a.py": SLOW.format(SKIP), "test_b.py": suite(test_sum="total([]) == 0")}
+    with checking(repo, CART, test="python -m pytest") as subject:
+        evidence = subject.prove({"cart.py": FIXED} | tests)
+    assert (evidence.proven, evidence.only_some) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "is_other"),
+    [
+        ("`takes ${x} too`", "takes a too", False),
+        ("'doesn\\'t throw'", "doesn't throw", False),
+        ("'takes %s too'", "takes a", True),
+    ],
+)
+def test_a_written_title_is_known_in_the_name_that_it_runs_under(repo, written, name, is_other):
+    workspace = Workspace.find(repo.path)
+    versions = ({"a.js": ""}, {"test/a.js": f"it({written}, () => {{}})\n"})
+    before, after = (workspace.tree(repo.commit(files)) for files in versions)
+    diff = DiffOfTests(file_changes(workspace, before, after), after)
+    assert diff.writes_other_tests([Case(name, "passed", "test/a.js", (name,))]) == is_other
