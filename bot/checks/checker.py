@@ -13,7 +13,7 @@ from bot.checks.change import file_changes, renames
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
-from bot.checks.preparation import Prepared, judge_versions, prepare
+from bot.checks.preparation import Prepared, blame_install, judge_versions, prepare
 from bot.checks.review_flags import flags
 from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
@@ -266,7 +266,10 @@ class Checker:
             "flaky": (self._config.test,) if found.after.unsteady else tuple(dict.fromkeys(flaky)),
         }
         prepared = self._settled[tree.id].prepared
-        return [found.judgement, judge_versions(self._open(), prepared, found.after)]
+        return [
+            blame_install(self._open(), prepared, found.after, found.judgement),
+            judge_versions(self._open(), prepared, found.after),
+        ]
 
     def _style(self, settled: _Settled, facts: dict[str, object]) -> list[Judgement]:
         """Puts what it measures in `facts`."""

@@ -85,6 +85,23 @@ def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Jud
     return Judgement("untested", reason) if reason else Judgement()
 
 
+def blame_install(
+    runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
+) -> Judgement:
+    """Tests still run after a detected install fails. If they get nowhere, it is the reason."""
+    install = prepared.setup
+    if not install or install.status == "passed" or prepared.judgement.verdict != "passed":
+        return judgement
+    if judgement.verdict != "untested" or run.check.passed:
+        return judgement
+    cause = _cause("install", install)
+    reason = _without_network(runner, cause) or (
+        f"{cause}, and no test was seen to pass. Install the dependencies in an earlier step or "
+        "in `setup`, or give any registry's settings through `sandbox.env`."
+    )
+    return replace(judgement, reason=reason)
+
+
 def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:
     """Submodules and toolchains are those that the workflow's steps got for its own checkout."""
 
@@ -231,13 +248,9 @@ def _judge(
     runner: TreeRunner, step: str, result: Measured, works_without: Callable[[], bool]
 ) -> Judgement:
     """`works_without` tries the same step on the base branch."""
-    check = result.check
-    how = "timed out" if check.status == "timeout" else "failed"
-    cause = f"The {step} command, {code(check.command[:MAX_SHOWN])}, {how}"
-    if step != "generate" and runner.task.offline:
-        return Judgement("untested", f"{cause} {OFFLINE}")
-    if step != "generate" and runner.withholds_network:
-        return Judgement("untested", f"{cause} {WITHHELD}")
+    cause = _cause(step, result.check)
+    if step != "generate" and (reason := _without_network(runner, cause)):
+        return Judgement("untested", reason)
     is_configured = step in ("setup", "generate")
     if (is_configured or not result.missing) and works_without():
         return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
@@ -248,6 +261,18 @@ def _judge(
         f"{cause}, so the changed dependencies were not installed. Install the tool in an earlier "
         "step, and give it any registry's settings through `sandbox.env`.",
     )
+
+
+def _cause(step: str, check: Check) -> str:
+    how = "timed out" if check.status == "timeout" else "failed"
+    return f"The {step} command, {code(check.command[:MAX_SHOWN])}, {how}"
+
+
+def _without_network(runner: TreeRunner, cause: str) -> str:
+    """Empty if installs have the network."""
+    if runner.task.offline:
+        return f"{cause} {OFFLINE}"
+    return f"{cause} {WITHHELD}" if runner.withholds_network else ""
 
 
 def _has_manifest(tree: GitTree) -> bool:

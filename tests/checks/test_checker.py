@@ -9,6 +9,7 @@ from bot.errors import SandboxError
 from bot.run import Task
 from bot.sandbox import NoSandbox, Result
 from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
+from tests.programs import need
 
 LABEL = {"test_label": "label() == 'cart'"}
 RED = CART | {"test_cart.py": suite(**LABEL, test_weather="False")}
@@ -241,3 +242,15 @@ def test_with_no_commands_nothing_is_copied(repo, tmp_path, monkeypatch):
     with checking(repo, CART, test=None, using=Recorder()) as subject:
         assert subject.prove({"cart.py": FIXED}).verdict == "untested"
         assert list(tmp_path.iterdir()) == [repo.path]
+
+
+def test_a_detected_install_that_fails_is_the_reason_only_if_no_test_passes(repo):
+    need("npm")
+    manifest = '{"scripts": {"test": "node --test"}, "dependencies": {"pad": "file:absent.tgz"}}'
+    files = {"package.json": manifest, "a.test.js": "require('pad')\n"}
+    with checking(repo, files, test="npm test") as subject:
+        evidence = subject.check({"a.js": "\n"})
+        other = subject.check({"b.test.js": "require('node:test')('b', () => {})\n"})
+    assert (evidence.verdict, other.verdict) == ("untested", "untested")
+    assert evidence.reason.startswith("The install command, `npm")
+    assert "install command" not in other.reason
