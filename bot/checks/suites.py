@@ -16,7 +16,7 @@ from bot.checks.change import file_changes
 from bot.checks.checker import Checker
 from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings, SuiteConfig
-from bot.config.loading import CONFIG_PATHS, with_commands
+from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
 from bot.project import python_locks
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
@@ -63,6 +63,7 @@ class Suites:
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
         self._kept_commands: dict[str, File] = {}
+        self._lacks_commands = not (config.test or config.suites or task.name or task.offline)
         self._undone: set[str] = set()
         """The files that an attempt edited, and that the commands put back as they were."""
         self._overwritten: dict[str, set[str]] = {}
@@ -96,14 +97,16 @@ class Suites:
     def use(self, *, setup: str | None, test: str) -> None:
         """Take the commands that the model proposed for a new project, and keep them in it."""
         self._checkers[DEFAULT].use(setup=setup, test=test)
+        self._lacks_commands = False
         if all(map(is_boilerplate, self._before.paths())):
-            path = next(filter(self._before.entry, CONFIG_PATHS), CONFIG_PATHS[0])
-            old = self._before.read(path) if self._before.entry(path) else b""
+            path, old = _config_file(self._before)
             new = with_commands(old, setup=setup, test=test)
             self._kept_commands = {path: File(new)} if new else {}
 
     def check(self, tree: GitTree, mends: Sequence[str] = ()) -> tuple[GitTree, Evidence]:
         """The tree as the suites' commands left it, and what they say of that tree."""
+        if self._lacks_commands:
+            self._use_kept_commands(tree)
         if self._kept_commands:
             tree = self._workspace.change(tree, self._kept_commands)
         tree = self._without_old_output(tree)
@@ -112,6 +115,13 @@ class Suites:
         self._settled.setdefault(settled.id, tree)
         self._note_undone(tree, settled)
         return settled, evidence
+
+    def _use_kept_commands(self, tree: GitTree) -> None:
+        """Until a new project is merged, only its branch has them. They are still a model's."""
+        if all(map(is_boilerplate, self._origin.paths())):
+            (_, old), (_, new) = _config_file(self._origin), _config_file(tree)
+            if differs_only_in_commands(old, new) and (kept := parse_config(new)).test:
+                self.use(setup=kept.setup, test=kept.test)
 
     @property
     def _generates(self) -> bool:
@@ -336,6 +346,11 @@ def suite_settings(config: Settings, suite: SuiteConfig) -> Settings:
         root = posixpath.relpath(".", suite.path)
         commands["setup"] = f"cd {shlex.quote(root)} && {config.setup}"
     return config.model_copy(update=commands)
+
+
+def _config_file(tree: GitTree) -> tuple[str, bytes]:
+    path = next(filter(tree.entry, CONFIG_PATHS), CONFIG_PATHS[0])
+    return path, tree.read(path) if tree.entry(path) else b""
 
 
 def _only_in_extras(change: DependencyChange) -> list[str]:

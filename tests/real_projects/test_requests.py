@@ -49,6 +49,18 @@ def test_a_new_project_keeps_its_commands_in_the_config(world):
     assert (new.startswith(old), new.endswith("\ntest: sh check.sh\n")) == (True, True)
 
 
+def test_a_follow_up_on_a_new_project_is_tested_with_its_commands(world):
+    world.push("main", dict.fromkeys(("cart.py", "test_cart.py")))
+    world.configure(test=None)
+    begin = "# Begin\n\nTest: `sh check.sh`\n\n" + create("check.sh", "test ! -e bad")
+    world.model.replies = [begin, "Add.\n\n" + create("good", "x")]
+    world.label()
+
+    assert world.say(2, "/gpte add a file").outcome == "passed"
+    world.model.replies = ["Add.\n\n" + create("bad", "x")] * 5
+    assert world.say(2, "/gpte add another").outcome == "failing"
+
+
 def test_a_private_template_is_read_from_an_earlier_steps_clone(world, tmp_path):
     need("copier")
     address = "https://templates.invalid/private.git"
