@@ -92,7 +92,9 @@ def _commands(ci: Ci, folder: str, part: Project | None, detected: str | None) -
     lint = ci.texts("lint", folder)
     test = ci.texts("test", folder)
     if detected:
+        own = detected.replace(" run ", " ").split(" && ")
         builds = [build.text for build in ci.builds if build.folder == folder]
+        builds = [text for text in builds if text.replace(" run ", " ") not in own]
         test = [*dict.fromkeys(test + builds), detected]
     found = {
         "generate": [part.generate] if part and part.generate else [],

@@ -162,6 +162,17 @@ def test_a_detected_command_gets_the_build_that_cis_tests_had(steps, test):
     assert plan_for(steps).config["test"] == test
 
 
+def test_a_detected_command_that_builds_does_not_build_twice():
+    files = {
+        "package.json": package_json(),
+        "pnpm-workspace.yaml": "packages: [a]",
+        "pnpm-lock.yaml": "",
+        "a/package.json": package_json(scripts={"build": "tsc", "test": "vitest"}),
+        ".github/workflows/ci.yml": workflow(test=["pnpm -r build", "./test.sh"]),
+    }
+    assert planned(files).config["test"].count("build") == 1
+
+
 def test_two_runs_with_different_variables_stay_two():
     steps = [{"run": "pytest", "env": env} for env in ({"TZ": "UTC"}, {"TZ": "UTC", "PURE": 1})]
     plan = plan_for(steps)
