@@ -16,6 +16,8 @@ _DISMISSAL = re.compile(
     rf"""\b{_DROP}
     \ (?:(?:the|my)\ (?:(?:above|previous|earlier|first|last)\ {_EDIT}|{_EDIT}\ above)\b
     | (?:that|those)\ {_EDIT}\b | the\ above\ ?[.,;:!—])
+    | \b(?:(?:that|those)\ {_EDIT}|{_EDIT}\ above)\b [^.,;:!?]{{0,40}}
+      \b(?:wrong|incorrect|mistake)\b
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )

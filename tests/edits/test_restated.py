@@ -91,6 +91,8 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "Scratch that: the import is enough.",
         "Please disregard my previous patch.",
         "Don't apply that diff.",
+        "That hunk targets the wrong method. Here is the corrected diff:",
+        "The diff above was a mistake.",
     ],
 )
 def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
