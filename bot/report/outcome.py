@@ -2,7 +2,7 @@
 
 from bot.report.cost import dollars
 from bot.report.layout import count, join, name, names, phrase, prose, rows
-from bot.run import Evidence, Held, Outcome, Run, Verdict
+from bot.run import FINISHED, Evidence, Held, Outcome, Run, Verdict
 
 _FIXED: dict[Outcome, str] = {
     "ignored": "**Ignored.** This event asks nothing of gpte.",
@@ -48,6 +48,8 @@ def _lacking(run: Run) -> str:
 
 
 def _so_far(run: Run) -> str:
+    if run.patch and run.delivery.solved_as in FINISHED:
+        return "The change was finished, and its delivery failed."
     return "This is the unfinished work so far." if run.patch else "This run changed nothing."
 
 

@@ -73,3 +73,13 @@ def test_old_lint_problems_are_not_counted_among_the_failing_tests():
     lint = Check(command="ruff check", status="failed")
     line = headline(a_run(lint=lint, excused=("lint: its earlier problems",)))
     assert line == "**Tests pass**. `ruff check` finds only problems that the base has too."
+
+
+@pytest.mark.parametrize(
+    ("solved_as", "said"), [("passed", "delivery failed"), ("error", "so far")]
+)
+def test_work_whose_delivery_failed_is_not_called_unfinished(solved_as, said):
+    run = Run(task=Task(prompt="Go."), outcome="error", patch=b"x")
+    run.note_delivery(solved_as=solved_as)
+
+    assert said in headline(run)
