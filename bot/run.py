@@ -398,7 +398,7 @@ class Run(BaseModel):
     patch: Patch = b""
     """Never redacted: it must give `tree` exactly."""
     secret_in_patch: bool = False
-    """A patch has lines of a file that holds one of the job's secrets, so no page may show it."""
+    """A patch has lines of a file that holds a secret, so no page may show it."""
     title: str = ""
     summary: str = ""
     """The model's prose: what changed, or its question, answer, plan or review."""

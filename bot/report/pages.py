@@ -192,7 +192,7 @@ def _patches(run: Run, room: int, *, main: bool) -> str:
         )
     if run.secret_in_patch and ((main and run.patch) or run.held):
         return (
-            "**No patch is shown,** because a changed file holds one of the job's secrets. "
+            "**No patch is shown,** because a changed file holds a secret. "
             "It is in the run record, which is the job's `run-file` output."
         )
     own = ""

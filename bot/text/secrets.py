@@ -314,7 +314,7 @@ def redact_run(run: Run, redactor: Redactor) -> Run:
     redacted: Run = redact(run)
     for one in (redacted, *redacted.others):
         patches = b"".join([one.patch, *(change.patch for change in one.held)])
-        one.secret_in_patch |= redactor.found_in(patches)
+        one.secret_in_patch |= redactor.found_in(patches) or holds_credential(patches)
     return redacted
 
 

@@ -253,3 +253,11 @@ def test_a_value_is_found_whichever_of_its_marks_are_escaped(written):
     assert redactor(f'{{"key": "{written}"}}') == '{"key": "[redacted]"}'
     assert redactor.found_in(written.encode())
     assert not redactor.found_in(written.replace("k3y", "k4y").encode())
+
+
+@pytest.mark.parametrize("credential", SHAPED.values())
+def test_a_patch_that_shows_a_known_kind_as_context_is_marked(credential):
+    lines = "".join(f" {line}\n" for line in credential.splitlines())
+    run = Run(task=Task(prompt=""), patch=f"{lines}-a\n+b\n".encode())
+
+    assert redact_run(run, Redactor(())).secret_in_patch
