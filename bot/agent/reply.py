@@ -28,7 +28,10 @@ MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
 NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
-UNDONE = re.compile(r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)")
+UNDONE = re.compile(
+    r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)"
+    r"(?![-*_(\s]*(?:none|nothing|n/a)[*_). ]*$)"  # A model may fill in every line of the form.
+)
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 MEANS_RUN = re.compile(r"(?i)(?:\w+[ :]+)?run(?:[-_ :]+(?:both|keep))?")
 THINKING = re.compile(r"(?s)\s*<(think|thinking|reasoning)>.*?</\1>|(?:.*?\n)?</think>\n")

@@ -38,6 +38,11 @@ def test_a_repair_that_ends_the_work_lifts_the_note_that_it_is_unfinished(repair
         (f"{DONE}\n\n## Left undone\n\nThe docs.", True),
         ("Left undone: the docs.", True),
         (f"{DONE} Nothing is left undone: all is there.", False),
+        (f"{DONE}\n\nLeft undone: nothing.", False),
+        (f"{DONE}\n\n- **Left undone:** N/A\n- The docs needed no change.", False),
+        (f"{DONE}\n\n## Left undone\n\nNone.", False),
+        (f"{DONE}\n\nLeft undone: none of the docs are updated.", True),
+        (f"{DONE}\n\nLeft undone: nothing, except the docs.", True),
     ],
 )
 def test_work_that_the_model_leaves_undone_is_noted_and_not_finished(last, undone):
