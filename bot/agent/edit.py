@@ -56,7 +56,10 @@ def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Res
     reply = chat.say(turn, draft)
     while True:
         draft, reply = _whole_reply(job, chat, draft, reply)
+        before = draft.tree.id
         draft, turn = serve(job, chat, draft, reply)
+        if draft.tree.id != before:  # Only now is it known that the words came with edits.
+            draft = job.keep(_described(job, draft, reply))
         if turn and (following := _next_reply(job, chat, draft, turn)):
             reply = following
             continue

@@ -196,6 +196,22 @@ def test_a_hunk_that_was_rejected_is_named_with_the_commands_output():
     assert (run.outcome, run.missing) == ("passed", [])
 
 
+@pytest.mark.parametrize("earlier", [[], [f"# Fix it\n\nA start.\n\n{FIX}{run_block('count 1')}"]])
+def test_the_words_that_come_with_a_run_keep_describe_the_change(earlier):
+    described = f"{DONE}\n\nLeft undone: the docs.\n\n{run_block('write a.txt new', 'keep')}"
+    run, _ = play(*earlier, described, "The script worked.", shell=True)
+
+    assert (run.title, run.diagnosis) == ("Round once", "The script worked.")
+    assert "Left undone: the docs." in run.summary
+    assert run.cut_short
+
+
+def test_the_words_of_a_run_keep_that_kept_nothing_describe_no_change():
+    run, _ = play(f"{DONE}\n\n{run_block('count 1', 'keep')}", "It was right already.", shell=True)
+
+    assert (run.outcome, run.summary) == ("unchanged", "It was right already.")
+
+
 def test_only_run_keep_makes_what_a_command_writes_part_of_the_change():
     blocks = run_block("write a.txt dropped") + run_block("write b.txt kept", "keep")
     run, model = play(blocks, DONE, shell=True)
