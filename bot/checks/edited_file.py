@@ -140,6 +140,17 @@ class EditedFile:
         old, new = self.functions_before.get(title), self.functions_after.get(title)
         return bool(old and new and old != new) and not self.redeclares(title)
 
+    def edits_maker_of(self, title: str) -> bool:
+        """Whether an old test is edited whose written title, such as `adds %s`, gives this one.
+
+        A change to the rows before the title edits none of the other rows.
+        """
+        fits = [f for f in self.functions_after.values() if f.is_test and _gives(f, title)]
+        best = max(fits, key=lambda test: len("".join(fixed_parts(test.name))), default=None)
+        if not best or not self.is_edited(best.name):
+            return False
+        return _after_title(best) != _after_title(self.functions_before[best.name])
+
     def shrinks(self, title: str) -> bool:
         old, new = self.functions_before.get(title), self.functions_after.get(title)
         return bool(old and new and Counter(old.lines) - Counter(new.lines))
@@ -149,6 +160,26 @@ class EditedFile:
         words = re.findall(r"[^\W_]+", value)
         has_all = bool(words) and all(self._words_dropped[word] for word in words)
         return has_all or value in self._words_dropped
+
+
+def _gives(test: Function, title: str) -> bool:
+    """Whether its title can become this one, by its blanks or by a `+` after it."""
+    first, *others = fixed_parts(test.name)
+    if re.match(r"""["'`]\s*\+""", _after_title(test)):
+        others.append("")
+    if not others or not title.startswith(first):
+        return False
+    rest = title.removeprefix(first)
+    for part in others[:-1]:
+        if part not in rest:
+            return False
+        rest = rest[rest.index(part) + len(part) :]
+    return rest.endswith(others[-1])
+
+
+def _after_title(test: Function) -> str:
+    text = "\n".join(test.lines)
+    return _unescaped(text).split(_unescaped(test.name), 1)[-1]
 
 
 def _words(text: str) -> Counter[str]:

@@ -44,10 +44,14 @@ _BY_ASSIGNMENT = re.compile(
     re.VERBOSE,
 )
 _BY_TITLE = re.compile(
-    rb"""\n(?P<indent>[ \t]*+) (?:it|test) (?:\.\w+)* (?:\(.{0,400}\))?  # As in `it.each(...)`.
-    [ (]\s* (?P<quote>["'`]) (?P<name>.{1,400}?) (?P=quote)""",
+    rb"""\n(?P<indent>[ \t]*+) (?:it|test|specify) (?:\.\w+)*
+    (?: \(.{0,400}\)                                                     # As in `it.each(...)`.
+      | (?<=\.each) .*+\n (?:(?P=indent)[ \t].*+\n|\r?\n){0,200}+ (?P=indent) \]?[ \w]*+[)`]
+    )?
+    [ (]\s* (?P<quote>["'`]) (?P<name>(?:\\.|[^\\\n]){1,400}?) (?P=quote)""",
     re.VERBOSE,
 )
+_ESCAPED_QUOTE = re.compile(r"""\\(["'`])""")
 _FUNCTION_VALUE = re.compile(rb"(?:async )?function\b|.{0,400}=>")
 _ALWAYS_A_KEYWORD = (".py", ".rb", ".go", ".rs")
 _NO_TITLED_TESTS = (".py", ".go", ".rs")
@@ -65,7 +69,7 @@ class Definition:
     name: str
     """For a test such as `it("adds up")`, its title."""
     line: int
-    """The one that holds the name, counted from 1."""
+    """The one that holds the name, or opens the table before a title. Counted from 1."""
     indent: int
     defines: Defines
 
@@ -93,6 +97,7 @@ def definitions(path: str, data: bytes) -> list[Definition]:
         line += text.count(b"\n", counted, offset)
         counted = offset
         name = (head["name"] or head["value"]).decode(errors="replace")
+        name = _ESCAPED_QUOTE.sub(r"\1", name) if "\\" in name else name
         found.append(Definition(name, line, len(head["indent"]), _what(head)))
     return found
 

@@ -200,3 +200,30 @@ def test_a_written_title_is_known_in_the_name_that_it_runs_under(repo, written, 
     before, after = (workspace.tree(repo.commit(files)) for files in versions)
     diff = DiffOfTests(file_changes(workspace, before, after), after)
     assert diff.writes_other_tests([Case(name, "passed", "test/a.js", (name,))]) == is_other
+
+
+@pytest.mark.parametrize(
+    ("head", "title", "is_edited"),
+    [
+        ("it('doesn\\'t throw'", "doesn't throw", True),
+        ("it(`takes ${x} too`", "takes a too", True),
+        ("it('takes ' + x", "takes a", True),
+        ("specify('takes'", "takes", True),
+        ("it.each([0])('takes %s'", "takes 0", True),
+        ("it.each([\n  0,\n])('takes %s'", "takes 0", True),
+        ("it('doesn\\'t throw'", "doesn't hang", False),
+        ("it('takes '", "takes a", False),
+        ("it.each([0])('takes %s'", "takes no 0", False),
+        ("it.each([\n  OLD,\n  0,\n])('takes %s', f)\nit('other'", "takes 0", False),
+    ],
+)
+def test_an_edited_test_is_known_however_its_title_is_written(repo, head, title, is_edited):
+    others = "it('doesn\\'t hang', f)\nit.each([0])('takes no %s', f)\n"
+    text = f"{head}, () => {{\n  check(OLD)\n}})\n{others}"
+    workspace = Workspace.find(repo.path)
+    versions = ({"test/a.js": text}, {"test/a.js": text.replace("OLD", "NEW")})
+    before, after = (workspace.tree(repo.commit(files)) for files in versions)
+    diff = DiffOfTests(file_changes(workspace, before, after), after)
+    case = Case(title, "failed", "test/a.js", (title,))
+    assert diff.writes(case, is_new=False) == is_edited
+    assert diff.was_written(case) == is_edited
