@@ -45,7 +45,7 @@ class DependencyChange:
 
     @property
     def needs_install(self) -> bool:
-        """False where only the project's own name or version changed."""
+        """False where only what a lock records of the project, such as its version, changed."""
         return self.asks_otherwise or self.lock_differs or bool(self.to_reinstall)
 
 

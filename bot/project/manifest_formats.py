@@ -17,13 +17,6 @@ from defusedxml.ElementTree import fromstring
 PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
 EXTRA, GROUP, BUILD = "extra:", "group:", "build"
 """How `Requirement.section` starts in a Python project. The main section is the empty string."""
-UV_STEERING = (
-    "sources index index-url extra-index-url find-links workspace override-dependencies "
-    "constraint-dependencies build-constraint-dependencies exclude-dependencies "
-    "dependency-metadata resolution prerelease fork-strategy exclude-newer exclude-newer-package "
-    "environments required-environments conflicts"
-)
-"""The settings that choose versions, or without which `uv sync --locked` refuses the lock."""
 
 
 @dataclass(frozen=True, order=True)
@@ -85,8 +78,14 @@ def _pyproject(text: str) -> Manifest:
         found += _keyed(table(group, "dependencies"), GROUP + name, python_name)
     # Poetry lists the interpreter among the packages.
     packages = frozenset(item for item in found if item.name != "python")
-    steering = _only(uv, UV_STEERING) + _only(poetry, "source")
-    identity = _only(project, "name version requires-python") + _only(poetry, "dependencies extras")
+    # Nearly all of uv's settings reach its lock or its install, and each release brings more.
+    steering = (_json(uv) if uv else "") + _only(poetry, "source")
+    # Poetry's lock has a hash of these tables as they are written, so even their order counts.
+    identity = (
+        _only(project, "name version requires-python dependencies optional-dependencies")
+        + _only(data, "dependency-groups")
+        + _only(poetry, "dependencies extras group")
+    )
     entries = _only(project, "scripts gui-scripts entry-points") + _only(poetry, "scripts plugins")
     return Manifest(packages, steering, identity, entry_points=entries)
 
@@ -153,7 +152,8 @@ def _package_json(text: str) -> Manifest:
     sections = "dependencies devDependencies optionalDependencies peerDependencies"
     steering = _only(data, "overrides resolutions pnpm workspaces catalog catalogs")
     overrides = frozenset(_overrides(table(data, "overrides")))
-    return Manifest(_sections(data, sections), steering, _only(data, "name version"), overrides)
+    identity = _only(data, "name version bin dependenciesMeta peerDependenciesMeta")
+    return Manifest(_sections(data, sections), steering, identity, overrides)
 
 
 def _overrides(rules: dict[str, Any], parent: str = "") -> Iterator[Requirement]:

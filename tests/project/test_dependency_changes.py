@@ -83,6 +83,9 @@ def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, e
         ("setup.py", "f(**{'install_requires': ['a']})", "f(**{'install_requires': ['b']})", True),
         ("setup.py", "r = []\nf(install_requires=r)", "r = []\nr+=a\nf(install_requires=r)", True),
         ("pyproject.toml", "", "tool.pdm.dev-dependencies.test = ['pad']", True),
+        ("pyproject.toml", "tool.uv.package = false", "tool.uv.package = true", True),
+        ("pyproject.toml", "", "tool.uv.default-groups = ['lint']", True),
+        ("pyproject.toml", "", "project.description = 'a'\ntool.poetry.readme = 'b'", None),
         ("go.mod", "require (\n\ta.io/b v1 // indirect\n)", "require a.io/b v1", None),
         ("go.mod", "require (\n\ta.io/b v1\n)", "require (\n\ta.io/b v2\n)", True),
     ],
@@ -90,6 +93,23 @@ def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, e
 def test_only_what_decides_the_versions_needs_an_install(path, old, new, installs):
     found = [change.needs_install for change in changes({path: old}, {path: new})]
     assert found == ([] if installs is None else [installs])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("pyproject.toml", "project.dependencies = [%s]", "'b', 'a'", "'a', 'b'"),
+        ("pyproject.toml", "dependency-groups.dev = [%s]", "'b', 'a'", "'a', 'b'"),
+        ("pyproject.toml", "project.optional-dependencies = {%s}", "", "old = []"),
+        ("pyproject.toml", "tool.poetry.group.docs.optional = %s", "false", "true"),
+        ("package.json", '{"bin": "%s"}', "a.js", "b.js"),
+        ("package.json", '{"peerDependenciesMeta": {"a": {"optional": %s}}}', "false", "true"),
+        ("package.json", '{"dependenciesMeta": {"a": {"built": %s}}}', "false", "true"),
+    ],
+)
+def test_what_only_a_lock_records_is_locked_again_and_not_installed(path, text, old, new):
+    (change,) = changes({path: text % old}, {path: text % new})
+    assert not change.needs_install
 
 
 @pytest.mark.parametrize(
