@@ -280,6 +280,9 @@ class Suites:
                 yield f"the lock file did not follow {layout.names(change.paths)}"
             if optional := _only_in_extras(change):
                 yield f"CI may not install what only an extra lists ({layout.names(optional)})"
+            if change.displaced:
+                names = layout.names(sorted(change.displaced))
+                yield f"CI may no longer install what the tests could still import ({names})"
 
     def _unrun_test_flags(self, tree: GitTree, evidence: Evidence) -> Iterator[str]:
         """A new test may lie where no command looks, as in a nested module or in no suite."""

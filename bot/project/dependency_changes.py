@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.project.manifest_formats import Manifest, Requirement
+from bot.project.manifest_formats import EXTRA, GROUP, Manifest, Requirement
 from bot.project.manifests import holds_requirements, is_lock_file, is_manifest, manifest_in
 from bot.project.package_managers import Packages, packages_of
 from bot.project.python_locks import no_longer_locked
@@ -42,6 +42,8 @@ class DependencyChange:
     """The packages whose npm override is new or different."""
     to_reinstall: tuple[str, ...]
     """The folders of the Python projects whose entry points differ."""
+    displaced: frozenset[str]
+    """The Python packages that are still listed, but that an install which got them now misses."""
 
     @property
     def needs_install(self) -> bool:
@@ -97,7 +99,24 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
             for path, (before, after) in zip(paths, pairs, strict=True)
             if before.entry_points != after.entry_points and old.entry(path) and new.entry(path)
         ),
+        displaced=frozenset(name for pair in pairs for name in _displaced(*pair)),
     )
+
+
+def _displaced(before: Manifest, after: Manifest) -> set[str]:
+    was, now = _ways_to_install(before), _ways_to_install(after)
+    return {name for name, ways in now.items() if "" not in ways and was[name] - ways}
+
+
+def _ways_to_install(manifest: Manifest) -> dict[str, set[str]]:
+    """The sections that list each package, where the default groups count as one more."""
+    ways = defaultdict(set)
+    for item in manifest.requirements:
+        if not item.section or item.section.startswith((EXTRA, GROUP)):
+            ways[item.name].add(item.section)
+        if item.section in manifest.by_default:
+            ways[item.name].add("default groups")
+    return ways
 
 
 def _is_alive(tree: Tree, packages: Packages, changed: list[str]) -> bool:

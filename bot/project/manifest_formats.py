@@ -38,6 +38,8 @@ class Manifest:
     """npm's, which are part of the steering."""
     entry_points: str = ""
     """A Python project's commands and plugins, which only installing it again can change."""
+    by_default: frozenset[str] = frozenset()
+    """The groups that uv or Poetry installs without being asked."""
 
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)
@@ -87,7 +89,16 @@ def _pyproject(text: str) -> Manifest:
         + _only(poetry, "dependencies extras group")
     )
     entries = _only(project, "scripts gui-scripts entry-points") + _only(poetry, "scripts plugins")
-    return Manifest(packages, steering, identity, entry_points=entries)
+    by_default = _default_groups(data) & {item.section for item in packages}
+    return Manifest(packages, steering, identity, entry_points=entries, by_default=by_default)
+
+
+def _default_groups(data: dict[str, Any]) -> frozenset[str]:
+    poetry = table(data, "tool", "poetry")
+    known = {"dev", *table(data, "dependency-groups"), *table(poetry, "group")}
+    chosen = table(data, "tool", "uv").get("default-groups", "all" if poetry else ["dev"])
+    names = known if chosen == "all" else _texts(chosen)
+    return frozenset(GROUP + n for n in names if not table(poetry, "group", n).get("optional"))
 
 
 def _with_included(groups: dict[str, Any], name: str) -> Iterator[str]:

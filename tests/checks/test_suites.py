@@ -293,6 +293,14 @@ def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo, 
     assert [part.verdict for part in evidence.suites] == ["passed", "failing"]
 
 
+def test_a_package_that_cis_install_may_now_miss_is_flagged(repo):
+    old = "dependency-groups.dev = ['pad']\n"
+    new = old + "tool.uv.default-groups = []"
+    keys = {"setup": "echo pip", "test": "echo tox"}
+    _, evidence = proven(repo, {"pyproject.toml": old}, {"pyproject.toml": new}, **keys)
+    assert "CI may no longer install what the tests could still import (`pad`)" in evidence.flags
+
+
 def test_versions_that_only_setup_vouches_for_are_flagged(repo):
     keys = {"setup": "echo bundle install", "test": "true"}
     _, evidence = proven(repo, {"Gemfile": "gem 'pad', '1'"}, {"Gemfile": "gem 'pad', '2'"}, **keys)

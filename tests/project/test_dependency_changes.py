@@ -181,3 +181,24 @@ def test_only_the_overrides_that_changed_are_locked_again():
     new = {"a": "1", "@b/c@2": {".": "3", "d": "4"}}
     (change,) = changes(old, {"package.json": package_json(overrides=new)})
     assert " -- @b/c d " in lock_command(tree(old), change.packages, (), change.overridden)
+
+
+GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_displaced"),
+    [
+        (GROUPS, GROUPS + "tool.uv.default-groups = ['lint']", True),
+        (GROUPS + "tool.uv.default-groups = 'all'", GROUPS + "tool.uv.default-groups = []", True),
+        (GROUPS, GROUPS + "tool.uv.default-groups = 'all'", False),
+        (GROUPS + "tool.poetry.name = 'a'", GROUPS + "tool.poetry.group.dev.optional = true", True),
+        (GROUPS, GROUPS.replace("dev", "test"), True),
+        ("project.dependencies = ['pad']", "project.optional-dependencies.a = ['pad']", True),
+        ("dependency-groups.dev = ['pad']", "project.dependencies = ['pad']", False),
+        ("dependency-groups.dev = ['pad']", "dependency-groups.dev = ['pad>1']", False),
+    ],
+)
+def test_a_package_is_displaced_if_an_install_that_got_it_now_misses_it(old, new, is_displaced):
+    (change,) = changes({"pyproject.toml": old}, {"pyproject.toml": new})
+    assert ("pad" in change.displaced) == is_displaced
