@@ -41,7 +41,7 @@ class DependencyChange:
     overridden: frozenset[str]
     """The packages whose npm override is new or different."""
     to_reinstall: tuple[str, ...]
-    """The folders of the Python projects whose entry points differ."""
+    """The folders of the Python projects whose entry points or build systems differ."""
     displaced: frozenset[str]
     """The Python packages that are still listed, but that an install which got them now misses."""
 

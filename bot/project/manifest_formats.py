@@ -37,7 +37,7 @@ class Manifest:
     overrides: frozenset[Requirement] = frozenset()
     """npm's, which are part of the steering."""
     entry_points: str = ""
-    """A Python project's commands and plugins, which only installing it again can change."""
+    """A Python project's commands, plugins and build system, which only a new install uses."""
     by_default: frozenset[str] = frozenset()
     """The groups that uv or Poetry installs without being asked."""
 
@@ -89,6 +89,8 @@ def _pyproject(text: str) -> Manifest:
         + _only(poetry, "dependencies extras group")
     )
     entries = _only(project, "scripts gui-scripts entry-points") + _only(poetry, "scripts plugins")
+    if uv.get("package", poetry.get("package-mode", True)):
+        entries += _only(data, "build-system")
     by_default = _default_groups(data) & {item.section for item in packages}
     return Manifest(packages, steering, identity, entry_points=entries, by_default=by_default)
 

@@ -255,6 +255,22 @@ def test_a_project_is_installed_again_for_its_new_version(repo, with_pad, tmp_pa
 
 
 @pytest.mark.parametrize(
+    ("edit", "verdict"),
+    [
+        (("[]", '["pad==9"]'), "failing"),
+        (('"backend"', '"gone"'), "failing"),
+        (("[]", '["pad==2.0"]'), "passed"),
+    ],
+)
+def test_a_project_is_built_with_its_new_build_system(repo, with_pad, tmp_path, edit, verdict):
+    build = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    old = f'{build}[project]\nname = "pad"\nversion = "1.0"\n'
+    files = {"pyproject.toml": old, "backend.py": BACKEND.replace("{}", f"{tmp_path}/wheels")}
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        assert subject.check({"pyproject.toml": old.replace(*edit)}).verdict == verdict
+
+
+@pytest.mark.parametrize(
     "given",
     [
         "install_requires='pad==1.0'",
