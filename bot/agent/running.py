@@ -78,7 +78,7 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
         script=script.text,
         kind=script.kind,
         role=role,
-        tree=tree.id,
+        tree=(_compared(job, shell, tree, dropped) if before else tree).id,
         exit_code=after.exit_code,
         base_exit_code=before.exit_code if before else None,
         seconds=after.seconds + (before.seconds if before else 0),
@@ -107,13 +107,18 @@ def run_script(job: Job, shell: Shell, script: Script, tree: GitTree, role: str,
 
 
 def compare_again(job: Job, tree: GitTree) -> None:
-    """The last comparison is posted, so it must be of the tree that is delivered."""
+    """Only a comparison of the delivered tree is posted, so the last script that gives one runs."""
+    shell, consent = job.shell, job.tools.consent
+    if not (shell and consent) or tree.id == job.base.id:
+        return
     compared = [command for command in job.run.commands if command.kind == "both"]
-    if job.shell and compared and compared[-1].tree != tree.id and tree.id != job.base.id:
-        script = Script("both", compared[-1].script)
-        if job.tools.consent and job.tools.consent(script.text):
-            with suppress(SandboxError):  # Then no comparison is posted.
-                run_script(job, job.shell, script, tree, "gpte", MAX_OUTPUT)
+    with suppress(SandboxError):  # Then no comparison is posted.
+        for command in reversed(compared):
+            if command.tree != tree.id and consent(command.script):
+                script = Script("both", command.script)
+                command = run_script(job, shell, script, tree, "gpte", MAX_OUTPUT).command
+            if command.tree == tree.id:
+                return
 
 
 def with_commands(job: Job, text: str, earlier: int = 0) -> str:
@@ -141,6 +146,13 @@ def with_commands(job: Job, text: str, earlier: int = 0) -> str:
 def _base(job: Job) -> GitTree:
     """A review that was asked for is of the whole branch."""
     return job.origin if job.task.mode == "review" else job.before
+
+
+def _compared(job: Job, shell: Shell, tree: GitTree, touched: list[str]) -> GitTree:
+    """A script that tries out an edit to the changed files shows that edit, and not the change."""
+    changed = set(job.tools.workspace.changed(_base(job), tree))
+    edited = [path for path in touched if path in changed and not is_test(path)]
+    return shell.as_left(tree, edited) if edited else tree
 
 
 def _run(job: Job, shell: Shell, script: Script, tree: GitTree) -> tuple[Printed, str]:

@@ -90,6 +90,10 @@ class Shell:
         moved = strays(runner.directory, self._listing, laid, changes, runner.new_files())
         return {**changes, **moved}
 
+    def as_left(self, tree: GitTree, paths: list[str]) -> GitTree:
+        """The tree, with these paths as the last command, which ran on it, left them."""
+        return self._workspace.take(tree, self._open().changed(self._visible(tree)), paths)
+
     def lost_submodules(self, tree: GitTree) -> list[str]:
         """Those that the last command, which ran on this tree, moved or removed."""
         root, laid = self._open().directory, self._visible(tree)

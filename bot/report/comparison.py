@@ -15,8 +15,8 @@ MISSES_CHANGE = (
 
 
 def comparison(run: Run) -> str:
-    compared = [command for command in run.commands if command.kind == "both"]
-    if not (run.patch and compared and compared[-1].tree == run.tree):
+    compared = [c for c in run.commands if c.kind == "both" and c.tree == run.tree]
+    if not (run.patch and compared):
         return ""
     command = compared[-1]
     codes = (command.base_exit_code, command.exit_code)

@@ -3,6 +3,7 @@
 import pytest
 
 import bot
+from bot.report.comparison import comparison
 from tests.agent.scripted import PRICES, ScriptedModel
 from tests.shop import FILES, FIX, REQUEST
 
@@ -196,3 +197,14 @@ def test_the_pull_request_shows_the_comparison_and_the_reviewers_command(world):
     body = world.pulls[0]["body"]
     assert "It changes old totals.\n\nShown by:\n\n```sh\npython3 -c" in body
     assert "```diff\n-0.2\n+0.21\n```" in body
+
+
+@pytest.mark.parametrize("edits_later", [False, True])
+def test_a_script_that_edits_the_change_is_not_posted_as_its_comparison(solve, edits_later):
+    probe = "python3 -c 'import cart; print(cart.total([.104, .104]))'"
+    trial = f"echo 'total = len' >> cart.py; {probe}"
+    later = "```run keep\necho more >> README.md\n```" if edits_later else ""
+    run, _ = solve(f"{FIX}\n```run both\n{probe}\n```\n```run both\n{trial}\n```\n{later}", DONE)
+
+    assert "Before and after: what differs" in comparison(run)
+    assert "-0.2\n+0.21" in comparison(run)
