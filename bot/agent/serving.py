@@ -20,6 +20,7 @@ MAX_SCRIPTS = 10
 MAX_SCRIPT_BYTES = 100_000
 """Linux takes no argument much longer."""
 CHARACTERS_PER_TOKEN = 3
+REPLACEMENT = "\ufffd".encode()
 RESEND = (
     "Send each rejected hunk again, corrected. If you do the rest another way, or no longer want "
     f"them, give your final reply this line of its own: {WITHDRAWAL}"
@@ -188,6 +189,11 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
     emptied = [path for path, file in changes.items() if path in filled and file and not file.data]
     if emptied := [path for path in emptied if not _only_marks_a_package(tree, path)]:
         return f"the script emptied {some(emptied)}. If that is meant, do it in a diff."
+    if garbled := _garbled(tree, changes):
+        return (
+            f"the script destroyed characters of {some(garbled)}, which it read as UTF-8. "
+            "Read and write such a file as bytes or as Latin-1, or leave it alone."
+        )
     if not failed:
         return ""
     # A move loses nothing, and its script often ends in a grep for the old name, which fails.
@@ -202,6 +208,29 @@ def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
             loss = f"deleted most of {path}" if file else f"deleted {path}"
             return f"the script {loss}, and then failed. If that is meant, make it succeed."
     return ""
+
+
+def _garbled(tree: Tree, changes: Changes) -> list[str]:
+    """Files in another encoding whose bytes were replaced or dropped, as by Node's `utf8`.
+
+    The model cannot see that, since it is shown such bytes as replaced either way.
+    """
+    old = {path: tree.read(path) for path in changes if (e := tree.entry(path)) and e.size}
+    new = {path: file.data for path, file in changes.items() if file}
+    moved = b"\n".join(data for path, data in new.items() if path not in old)
+    garbled = []
+    for path, data in old.items():
+        lines, now = set(data.splitlines()), new.get(path, moved)
+        foreign = [line for line in lines if _as_utf8(line) != line]
+        if foreign and b"\0" not in data and _as_utf8(now) == now:
+            stripped = {_as_utf8(line) for line in foreign if _as_utf8(line).strip()} - lines
+            if now.count(REPLACEMENT) > data.count(REPLACEMENT) or stripped & {*now.splitlines()}:
+                garbled.append(path)
+    return garbled
+
+
+def _as_utf8(data: bytes) -> bytes:
+    return data.decode(errors="ignore").encode()
 
 
 def _only_marks_a_package(tree: Tree, path: str) -> bool:

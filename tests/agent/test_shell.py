@@ -208,3 +208,27 @@ def test_a_script_that_edits_the_change_is_not_posted_as_its_comparison(solve, e
 
     assert "Before and after: what differs" in comparison(run)
     assert "-0.2\n+0.21" in comparison(run)
+
+
+@pytest.mark.parametrize(
+    ("codec", "target", "kept"),
+    [
+        ("'utf-8', 'replace'", "menu.txt", False),
+        ("'utf-8', 'ignore'", "menu.txt", False),
+        ("'utf-8', 'replace'", "moved.txt", False),
+        ("'latin-1'", "menu.txt", True),
+    ],
+)
+def test_a_codemod_that_garbles_another_encoding_is_not_kept(solve, repo, codec, target, kept):
+    (repo.path / "menu.txt").write_bytes(b"caf\xe9\nold\n")
+    repo.commit({"notes.txt": "plain\n"})
+    script = f"""python3 - <<'E'
+import os
+text = open('menu.txt', 'rb').read().decode({codec})
+os.remove('menu.txt')
+open('{target}', 'wb').write(text.replace('old', 'new').encode())
+E"""
+    run, model = solve(f"{FIX}\n```run keep\n{script}\n```", DONE)
+
+    assert (b"menu.txt" in run.patch) == kept
+    assert ("destroyed characters of menu.txt" in model.heard(1)) != kept
