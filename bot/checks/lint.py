@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from bot.checks.measurement import Measured, is_one_program
 from bot.checks.tally import MAX_LINE
@@ -19,18 +20,22 @@ _CRASH = re.compile(
     r"(?m)^Traceback \(most recent call last\)|^panic: |panicked at |^ +at .*:\d+:\d+\)?$"
     r"|errors prevented further checking|^An (unexpected )?error has occurred|INTERNAL ERROR"
 )
-_LOCATED = re.compile(r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S|\S+\.\w+ \w+ +━+")
-_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?) *(\S+:\d+)")
+_LOCATED = re.compile(
+    r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S| +\S+\.\w+:\d+:\d+[: ].*\S|\S+\.\w+ \w+ +━+"
+    r"|ERROR: \S+ Imports are .*"
+)
+_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?|Location:) *(\S+:\d+)")
 _ANNOTATION = re.compile(r"::(?:error|warning|notice) (?:.*?,)?file=([^,:]+)(.*?)::(.*)")
 """A command to GitHub Actions, as ruff's `--output-format github` prints."""
 _DIFF_OF = re.compile(r"(?:\+\+\+ (\S+)(?:\t.*)?|Diff in (\S+?)(?::\d+| at line \d+):)")
 """What opens a file in a formatter's diff."""
 _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
-_WITHOUT_A_LINE = re.compile(
-    r"(?i)would reformat|\[warn\] \S+$|.*\.{3}Failed$|\S+\.\w+: error|error: failed to "
-)
-"""A complaint of a whole file, or a failed hook of pre-commit."""
+_WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|\S+\.\w+: error|error: failed to ")
+"""A complaint of a whole file."""
+_HOOK = re.compile(r"(?m)^(.*\.{3}(?:Failed|Passed|(?:\([ \w]+\))?Skipped))$(?:\n- .*)*")
+"""What pre-commit prints before the output of each hook."""
+_REWRITTEN = "\n- files were modified by this hook\n"
 _TOTAL = re.compile(r"(?m)^(?:Found |✖ )?(\d{1,9}) (?:errors?|problems?|issues?)\b")
 _CUT = re.compile(r"(?m)^\[[\d,]+ bytes left out\]$|^Diagnostics not shown: ")
 """The sandbox keeps only the ends of a long output, and Biome shows only its first problems."""
@@ -79,8 +84,9 @@ def judge_style(
         if not names_files:
             return Judgement(
                 "untested",
-                f"{command} could not do its work, with this change or without. Install what it "
-                "needs in `setup`, or show it with `sandbox.paths`.",
+                f"{command} fails with this change and without, and gpte can read no list of "
+                "problems in its output. If it cannot run, give it what it needs with `setup` or "
+                "`sandbox.paths`. If it can, mend the old problems.",
             )
         if not strict:
             inside = [(_within(folder, was), _within(folder, now)) for was, now in renames]
@@ -94,6 +100,12 @@ def judge_style(
         if not found and _total(after.output) > _total(old.output) > 0:
             reason = f"{command} counts more problems than it does without this change."
             return Judgement("failing", reason, blamed=(step,))
+        if not found and _REWRITTEN in after.output:
+            return Judgement(
+                "untested",
+                f"{command} rewrites files without this change too, so old problems cannot be told "
+                "from new ones. Run it on the base branch, and commit what it changes.",
+            )
         if not found and not is_one_program(_behind_script(check.command, tree, folder)):
             return Judgement(
                 "untested",
@@ -177,7 +189,21 @@ def _came_along(problem: str, old: Counter[str], renames: Collection[tuple[str, 
 
 
 def problems(output: str) -> list[str]:
-    """One line for each. In an unknown layout, each line that is not a summary is one."""
+    """One line for each. Each hook of pre-commit is a tool with a layout of its own."""
+    start, *hooks = _HOOK.split(output)
+    if not hooks:
+        return _of_one_tool(output)
+    found = list(_located(_shortened(start)))
+    for heading, said in zip(hooks[::2], hooks[1::2], strict=True):
+        if heading.endswith("Failed"):
+            found += [heading[:MAX_LINE], *_of_one_tool(said)]
+        else:  # The command's next tool may follow the last hook.
+            found += _located(_shortened(said))
+    return found
+
+
+def _of_one_tool(output: str) -> list[str]:
+    """In an unknown layout, each line that is not a summary is a problem."""
     lines = _shortened(output)
     located, reformatted = list(_located(lines)), list(_reformatted(lines))
     files = [line for line in lines if _WITHOUT_A_LINE.match(line)]
@@ -190,7 +216,7 @@ def problems(output: str) -> list[str]:
 
 def _located(lines: list[str]) -> Iterator[str]:
     heading = ""
-    for line in lines:
+    for line, following in pairwise([*lines, ""]):
         if found := _ARROW.match(line):
             yield f"{found[1]}: {heading}"
         elif found := _UNDER_A_FILE.fullmatch(line):
@@ -199,7 +225,8 @@ def _located(lines: list[str]) -> Iterator[str]:
             number = re.search(r",line=(\d+)", found[2])
             yield f"{found[1]}:{number[1] if number else 1}: {found[3].partition('%0A')[0]}"
         elif _LOCATED.fullmatch(line):
-            yield line
+            goes_on = line.endswith(":") and following.startswith(" ")
+            yield f"{line.strip()} {following.strip()}" if goes_on else line.strip()
         elif not line.startswith(" "):
             heading = line
 

@@ -82,7 +82,7 @@ STOPPED = "a.py:2: error: EOF\nFound 1 error in 1 file (errors prevented further
         (Result(0, ""), CAPPED, "failing", "fails."),
         (Result(None, ""), OLD, "untested", "Raise `timeout`"),
         (Result(1, OLD), STOPPED, "failing", "in a new way"),
-        (Result(2, STOPPED), STOPPED, "untested", "with this change or without"),
+        (Result(2, STOPPED), STOPPED, "untested", "If it cannot run"),
     ],
 )
 def test_problems_are_compared_only_between_whole_reports(repo, before, after, verdict, words):
@@ -114,6 +114,50 @@ def test_a_new_problem_counts_in_any_layout(repo, before, after, verdict):
     tree = Workspace.find(repo.path).tree(repo.commit({"a.py": ""}))
     old, new = (read_result("linter", Result(1, output), 0) for output in (before, after))
     assert judge_style("lint", new, lambda: old, tree, strict=False).verdict == verdict
+
+
+def hook(name, said):
+    return f"{name}......Failed\n- hook id: {name}\n{said}\n"
+
+
+NO_DOC = "a.py:4 in public function `f`:\n        D103: Missing docstring\n"
+INDENTED = "standard: Use JavaScript Standard Style\n  /p/a.py:3:5: 'x' is unused. (unused)\n"
+UNSORTED = "ERROR: /p/a.py Imports are incorrectly sorted and/or formatted.\n"
+RISKY = ">> Issue: [B101] Use of assert.\n   Severity: Low\n   Location: a.py:1:0\n1\tassert x\n"
+FLAKE8 = hook("flake8", f"\n{OLD}")
+YAML = hook("yaml", "\nbad key in a.yml\n")
+REWROTE = hook("format", "- files were modified by this hook\n\n2 files reformatted\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (NO_DOC, NO_DOC.replace(":4", ":9"), "passed"),
+        (NO_DOC, NO_DOC.replace("D103: Missing docstring", "D400: No period"), "failing"),
+        (INDENTED, INDENTED, "passed"),
+        (INDENTED, INDENTED + "  /p/a.py:4:1: Expected '==='. (eqeqeq)\n", "failing"),
+        (UNSORTED, UNSORTED, "passed"),
+        (UNSORTED, UNSORTED + UNSORTED.replace("a.py", "b.py"), "failing"),
+        (RISKY, RISKY + "2\tif y:\n", "passed"),
+        (RISKY, RISKY + RISKY.replace(":1:", ":7:"), "failing"),
+        (FLAKE8 + YAML, FLAKE8 + "yaml......Passed\njs...(no files to check)Skipped\n", "passed"),
+        (FLAKE8 + YAML, FLAKE8 + YAML + "bad key in b.yml\n", "failing"),
+        (OLD, f"yaml......Passed\n{OLD}{NEW}", "failing"),
+        (FLAKE8 + REWROTE, FLAKE8 + REWROTE.replace("2", "3"), "untested"),
+    ],
+)
+def test_each_tool_is_read_in_its_own_layout(repo, before, after, verdict):
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": ""}))
+    old, new = (read_result("linter", Result(1, output), 0) for output in (before, after))
+    assert judge_style("lint", new, lambda: old, tree, strict=False).verdict == verdict
+
+
+def test_a_silent_linter_is_not_said_to_be_broken(repo):
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.go": ""}))
+    run = read_result('test -z "$(gofmt -l .)"', Result(1, ""), 0)
+    judgement = judge_style("lint", run, lambda: run, tree, strict=False)
+    assert judgement.verdict == "untested"
+    assert "mend the old problems" in judgement.reason
 
 
 def test_old_problems_go_with_a_file_that_is_renamed(repo):
