@@ -4,29 +4,21 @@ Each suite has a Checker of its own, so one suite's old failures never excuse an
 """
 
 import posixpath
-import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
-from bot.checks import node_versions, python_versions
-from bot.checks.change import file_changes
+from bot.checks import blind_spots
 from bot.checks.checker import Checker
-from bot.checks.review_flags import files_with_more_tests
+from bot.checks.rewrites import Rewrites
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
-from bot.project import python_locks
-from bot.project.dependency_changes import DependencyChange, dependency_changes
-from bot.project.detection import TEST_SECTIONS
-from bot.project.file_kinds import is_boilerplate, is_code, kind_of
-from bot.project.manifest_formats import EXTRA
-from bot.project.manifests import is_manifest, text_of
-from bot.project.package_managers import is_made_by_locking, lock_command, lock_files, upwards
+from bot.project.file_kinds import is_boilerplate, is_code
 from bot.project.reach import folders_affected
 from bot.report import layout
-from bot.run import Check, Evidence, Task
+from bot.run import Evidence, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.text.outbound import code
 from bot.tree import File
@@ -35,8 +27,6 @@ from bot.workspace import GitTree, Workspace
 DEFAULT = ""
 """The name of the suite that the top-level commands make."""
 NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
-SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_locks.LOCKS)
-"""The files with which what is installed gets compared, whichever tool installs it."""
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
@@ -64,14 +54,8 @@ class Suites:
         self._before, self._origin = before, origin or before
         self._kept_commands: dict[str, File] = {}
         self._lacks_commands = not (config.test or config.suites or task.name or task.offline)
-        self._undone: set[str] = set()
-        """The files that an attempt edited, and that the commands put back as they were."""
-        self._overwritten: dict[str, set[str]] = {}
-        """For other edited files, the words that an attempt added and the commands took out."""
-        self._made: set[tuple[str, str]] = set()
-        """The path and blob of each file that the commands wrote, which is no attempt's edit."""
-        self._settled: dict[str, GitTree] = {}
-        """For the id of each tree that was checked, the attempt that the commands made it from."""
+        generates = bool(config.generate) or any(one.generate for one in config.suites.values())
+        self._rewrites = Rewrites(workspace, before, self._origin, generates=generates)
         others |= {"task": task, "before": before, "origin": origin}
         checker: Callable[..., Checker] = partial(Checker, workspace, sandbox, **others)
         self._checkers: dict[str, Checker] = {}
@@ -109,11 +93,10 @@ class Suites:
             self._use_kept_commands(tree)
         if self._kept_commands:
             tree = self._workspace.change(tree, self._kept_commands)
-        tree = self._without_old_output(tree)
+        tree = self._rewrites.without_old_output(tree)
         check = self._check_each if self._config.suites else self._checkers[DEFAULT].check
         settled, evidence = check(tree, mends)
-        self._settled.setdefault(settled.id, tree)
-        self._note_undone(tree, settled)
+        self._rewrites.note(tree, settled)
         return settled, evidence
 
     def _use_kept_commands(self, tree: GitTree) -> None:
@@ -122,47 +105,6 @@ class Suites:
             (_, old), (_, new) = _config_file(self._origin), _config_file(tree)
             if differs_only_in_commands(old, new) and (kept := parse_config(new)).test:
                 self.use(setup=kept.setup, test=kept.test)
-
-    @property
-    def _generates(self) -> bool:
-        config = self._config
-        return bool(config.generate) or any(suite.generate for suite in config.suites.values())
-
-    def _without_old_output(self, tree: GitTree) -> GitTree:
-        """What was generated for the last attempt is made afresh, so that no migrations pile up.
-
-        It stays if the model has since written in one of its folders, and so may build on it.
-        """
-        if not (self._generates and self._settled) or tree.id in self._settled:
-            return tree
-        workspace, (last, attempt) = self._workspace, [*self._settled.items()][-1]
-        settled, edited = workspace.tree(last), workspace.changed(self._before, attempt)
-        changes = dependency_changes(
-            self._origin, settled, workspace.changed(self._origin, settled)
-        )
-        made = [
-            path
-            for path in workspace.changed(attempt, settled)
-            if path not in edited
-            and not is_manifest(path)
-            # Locking does not run again for the same manifests.
-            and not any(is_made_by_locking(settled, change.packages, path) for change in changes)
-        ]
-        since = set(map(posixpath.dirname, workspace.changed(settled, tree)))
-        if since.isdisjoint(map(posixpath.dirname, made)):
-            return workspace.take(tree, attempt, made)
-        return tree
-
-    def _note_undone(self, tree: GitTree, settled: GitTree) -> None:
-        edited = set(self._workspace.changed(self._before, tree))
-        self._undone |= edited.difference(self._workspace.changed(self._before, settled))
-        if not self._generates:
-            return
-        for path in filter(settled.entry, self._workspace.changed(tree, settled)):
-            if path in edited and tree.entry(path) and (path, tree.blob_id(path)) not in self._made:
-                lost = _words(tree, path) - _words(self._before, path) - _words(settled, path)
-                self._overwritten.setdefault(path, set()).update(lost)
-            self._made.add((path, settled.blob_id(path)))
 
     def _check_each(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, Evidence]:
         tree, names, settled = self._settle(tree, mends)
@@ -186,10 +128,18 @@ class Suites:
             evidence = self._together(parts)
         else:  # With suites, this is a draft that was too broken to check, and only gets flags.
             evidence = next(iter(self._checkers.values())).prove(tree, evidence)
-        flags = (*evidence.flags, *self._dependency_flags(tree), *self._dropped_flags(tree))
+        workspace, before = self._workspace, self._before
+        flags = (
+            *evidence.flags,
+            *blind_spots.dependency_flags(workspace, before, tree),
+            *self._dropped_flags(tree),
+        )
         if evidence.verdict == "passed":
-            flags += (*self._unrun_test_flags(tree, evidence), *self._unseen_version_flags(tree))
-            flags += tuple(self._outside_flags(tree))
+            flags += (
+                *blind_spots.unrun_test_flags(workspace, before, tree, evidence),
+                *blind_spots.unseen_version_flags(workspace, self._origin, tree),
+                *blind_spots.outside_flags(workspace, self._config, before, tree),
+            )
         return evidence.model_copy(update={"flags": flags})
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
@@ -259,74 +209,8 @@ class Suites:
             **lists,
         )
 
-    def _dependency_flags(self, tree: GitTree) -> Iterator[str]:
-        changed = self._workspace.changed(self._before, tree)
-        for change in dependency_changes(self._before, tree, changed):
-            packages = change.packages
-            # pip has no lock file of its own.
-            if (
-                packages.manager in ("pip", "poetry")
-                and change.removed
-                and not lock_files(tree, packages)
-            ):
-                names = layout.names(sorted(change.removed))
-                yield f"dependencies were removed, and the tests could still import them ({names})"
-            has_lock = packages.manager != "go" and lock_command(tree, packages)
-            # A header may hold no command that gpte can run, such as `make requirements`.
-            compiled = [f"{path[:-3]}.txt" for path in change.paths if path.endswith(".in")]
-            is_behind = any(tree.entry(path) and path not in changed for path in compiled)
-            is_behind = is_behind or bool(has_lock and not change.lock_differs)
-            if is_behind and change.added | change.removed:
-                yield f"the lock file did not follow {layout.names(change.paths)}"
-            if optional := _only_in_extras(change):
-                yield f"CI may not install what only an extra lists ({layout.names(optional)})"
-            if change.displaced:
-                names = layout.names(sorted(change.displaced))
-                yield f"CI may no longer install what the tests could still import ({names})"
-
-    def _unrun_test_flags(self, tree: GitTree, evidence: Evidence) -> Iterator[str]:
-        """A new test may lie where no command looks, as in a nested module or in no suite."""
-        if evidence.proven is not None or evidence.removed:
-            return
-        counts = [(_counted(part.before), _counted(part.after)) for part in evidence.parts]
-        # A command that counts nothing may have run the new tests.
-        is_blind = any(part.after and not _counted(part.after) for part in evidence.parts)
-        if is_blind or any(before != after for before, after in counts):
-            return
-        if paths := files_with_more_tests(file_changes(self._workspace, self._before, tree)):
-            yield (
-                "tests were added, but no more ran than before, so `test` may not reach them "
-                f"({layout.names(paths)})"
-            )
-
-    def _outside_flags(self, tree: GitTree) -> Iterator[str]:
-        """A suite may import such code, so its passing still counts."""
-        if not self._config.suites or self._config.test:
-            return
-        tested = {suite.folder for suite in self._config.suites.values() if suite.test}
-        outside = [
-            path
-            for path in self._workspace.changed(self._before, tree)
-            if kind_of(path) == "source" and tested.isdisjoint(upwards(posixpath.dirname(path)))
-        ]
-        if outside:
-            yield (
-                "source changed outside every suite, so it may be untested "
-                f"({layout.names(outside)})"
-            )
-
-    def _unseen_version_flags(self, tree: GitTree) -> Iterator[str]:
-        changed = self._workspace.changed(self._origin, tree)
-        for change in dependency_changes(self._origin, tree, changed):
-            if change.packages.manager == "other" and change.needs_install:
-                unseen = [path for path in change.paths if posixpath.basename(path) not in SEEN]
-                if unseen:
-                    yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
-
     def _dropped_flags(self, tree: GitTree) -> Iterator[str]:
-        undone = self._undone.difference(self._workspace.changed(self._before, tree))
-        undone |= {path for path, lost in self._overwritten.items() if lost - _words(tree, path)}
-        if undone:
+        if undone := self._rewrites.undone(tree):
             yield (
                 "`generate`, `format` or locking undid an edit, so it is not in this change "
                 f"({layout.names(sorted(undone))})"
@@ -354,25 +238,6 @@ def suite_settings(config: Settings, suite: SuiteConfig) -> Settings:
 def _config_file(tree: GitTree) -> tuple[str, bytes]:
     path = next(filter(tree.entry, CONFIG_PATHS), CONFIG_PATHS[0])
     return path, tree.read(path) if tree.entry(path) else b""
-
-
-def _only_in_extras(change: DependencyChange) -> list[str]:
-    """New packages that gpte installs for the tests, and that a plain install leaves out."""
-    usual = {
-        item.name
-        for item in change.wanted
-        if not item.section.startswith(EXTRA) or item.section in TEST_SECTIONS
-    }
-    return sorted(change.added - usual)
-
-
-def _words(tree: GitTree, path: str) -> set[str]:
-    """Without numbers, which a formatter may spell in another way."""
-    return set(re.findall(r"\b[^\W\d]\w+", text_of(tree, path)))
-
-
-def _counted(check: Check | None) -> int:
-    return sum(n or 0 for n in (check.passed, check.failed, check.skipped)) if check else 0
 
 
 def _labelled(part: Evidence, text: str) -> str:

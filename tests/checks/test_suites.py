@@ -301,6 +301,14 @@ def test_a_package_that_cis_install_may_now_miss_is_flagged(repo):
     assert "CI may no longer install what the tests could still import (`pad`)" in evidence.flags
 
 
+@pytest.mark.parametrize(("new", "flagged"), [("'>=3.99'", True), ("'>=3.9' # As before.", False)])
+def test_a_change_to_the_supported_pythons_is_flagged(repo, new, flagged):
+    old = "project.requires-python = '>=3.9'"
+    change = {"pyproject.toml": f"project.requires-python = {new}"}
+    _, evidence = proven(repo, {"pyproject.toml": old}, change, test="true")
+    assert any("`requires-python` changed" in flag for flag in evidence.flags) == flagged
+
+
 def test_versions_that_only_setup_vouches_for_are_flagged(repo):
     keys = {"setup": "echo bundle install", "test": "true"}
     _, evidence = proven(repo, {"Gemfile": "gem 'pad', '1'"}, {"Gemfile": "gem 'pad', '2'"}, **keys)

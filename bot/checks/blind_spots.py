@@ -1,0 +1,118 @@
+"""Flags for what the checks of a change may not have seen, and CI or a user will meet."""
+
+import posixpath
+from collections.abc import Iterator
+
+from bot.checks import node_versions, python_versions
+from bot.checks.change import file_changes
+from bot.checks.review_flags import files_with_more_tests
+from bot.config import Settings
+from bot.project import python_locks
+from bot.project.dependency_changes import DependencyChange, dependency_changes
+from bot.project.detection import TEST_SECTIONS
+from bot.project.file_kinds import kind_of
+from bot.project.manifest_formats import EXTRA, table
+from bot.project.manifests import parse, text_of
+from bot.project.package_managers import lock_command, lock_files, upwards
+from bot.report import layout
+from bot.run import Check, Evidence
+from bot.workspace import GitTree, Workspace
+
+SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_locks.LOCKS)
+"""The files with which what is installed gets compared, whichever tool installs it."""
+
+
+def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> Iterator[str]:
+    changed = workspace.changed(before, tree)
+    if moved := [path for path in changed if _changes_pythons(before, tree, path)]:
+        yield f"`requires-python` changed, and may leave out CI's Python ({layout.names(moved)})"
+    for change in dependency_changes(before, tree, changed):
+        packages = change.packages
+        # pip has no lock file of its own.
+        if (
+            packages.manager in ("pip", "poetry")
+            and change.removed
+            and not lock_files(tree, packages)
+        ):
+            names = layout.names(sorted(change.removed))
+            yield f"dependencies were removed, and the tests could still import them ({names})"
+        has_lock = packages.manager != "go" and lock_command(tree, packages)
+        # A header may hold no command that gpte can run, such as `make requirements`.
+        compiled = [f"{path[:-3]}.txt" for path in change.paths if path.endswith(".in")]
+        is_behind = any(tree.entry(path) and path not in changed for path in compiled)
+        is_behind = is_behind or bool(has_lock and not change.lock_differs)
+        if is_behind and change.added | change.removed:
+            yield f"the lock file did not follow {layout.names(change.paths)}"
+        if optional := _only_in_extras(change):
+            yield f"CI may not install what only an extra lists ({layout.names(optional)})"
+        if change.displaced:
+            names = layout.names(sorted(change.displaced))
+            yield f"CI may no longer install what the tests could still import ({names})"
+
+
+def unrun_test_flags(
+    workspace: Workspace, before: GitTree, tree: GitTree, evidence: Evidence
+) -> Iterator[str]:
+    """A new test may lie where no command looks, as in a nested module or in no suite."""
+    if evidence.proven is not None or evidence.removed:
+        return
+    counts = [(_counted(part.before), _counted(part.after)) for part in evidence.parts]
+    # A command that counts nothing may have run the new tests.
+    is_blind = any(part.after and not _counted(part.after) for part in evidence.parts)
+    if is_blind or any(before != after for before, after in counts):
+        return
+    if paths := files_with_more_tests(file_changes(workspace, before, tree)):
+        yield (
+            "tests were added, but no more ran than before, so `test` may not reach them "
+            f"({layout.names(paths)})"
+        )
+
+
+def outside_flags(
+    workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
+) -> Iterator[str]:
+    """A suite may import such code, so its passing still counts."""
+    if not config.suites or config.test:
+        return
+    tested = {suite.folder for suite in config.suites.values() if suite.test}
+    outside = [
+        path
+        for path in workspace.changed(before, tree)
+        if kind_of(path) == "source" and tested.isdisjoint(upwards(posixpath.dirname(path)))
+    ]
+    if outside:
+        yield (
+            f"source changed outside every suite, so it may be untested ({layout.names(outside)})"
+        )
+
+
+def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -> Iterator[str]:
+    changed = workspace.changed(origin, tree)
+    for change in dependency_changes(origin, tree, changed):
+        if change.packages.manager == "other" and change.needs_install:
+            unseen = [path for path in change.paths if posixpath.basename(path) not in SEEN]
+            if unseen:
+                yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
+
+
+def _only_in_extras(change: DependencyChange) -> list[str]:
+    """New packages that gpte installs for the tests, and that a plain install leaves out."""
+    usual = {
+        item.name
+        for item in change.wanted
+        if not item.section.startswith(EXTRA) or item.section in TEST_SECTIONS
+    }
+    return sorted(change.added - usual)
+
+
+def _counted(check: Check | None) -> int:
+    return sum(n or 0 for n in (check.passed, check.failed, check.skipped)) if check else 0
+
+
+def _changes_pythons(before: GitTree, tree: GitTree, path: str) -> bool:
+    if posixpath.basename(path) != "pyproject.toml" or not (
+        before.entry(path) and tree.entry(path)
+    ):
+        return False
+    old, new = (table(parse(path, text_of(one, path)), "project") for one in (before, tree))
+    return old.get("requires-python") != new.get("requires-python")
