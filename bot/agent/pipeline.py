@@ -85,7 +85,7 @@ def _talk(job: Job) -> tuple[Outcome, str] | None:
         raise ModelError("The model's plan has no checklist.", "Try again, or try another model.")
     if mode in ("clarify", "plan"):
         return "asked", reply.text
-    return "answered", with_commands(job, reply.text)
+    return "answered", with_commands(job, reply.text, numbered=True)
 
 
 def _change(job: Job) -> None:

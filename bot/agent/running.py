@@ -121,18 +121,20 @@ def compare_again(job: Job, tree: GitTree) -> None:
                 return
 
 
-def with_commands(job: Job, text: str, earlier: int = 0) -> str:
+def with_commands(job: Job, text: str, earlier: int = 0, *, numbered: bool = False) -> str:
     """A reviewer's words, followed by each command that they cite, as it really ran.
 
     So many commands are `earlier` than the review. It never saw them, so they show nothing.
+    A text of several claims is `numbered`: its citations stay, to say which command shows which.
     """
     own = dict(enumerate(job.run.commands[earlier:], earlier + 1))
     spans = CITED.findall(" ".join(CITATION.findall(text)))
     named = [n for first, last in spans for n in own if int(first) <= n <= int(last or first)]
-    cited = [own[number] for number in dict.fromkeys(named)]
-    parts = [CITATION.sub("", text)]
-    for command in cited:
-        parts += ["Shown by:", block(command.script, "sh"), unclean_ending(command)]
+    cited = {number: own[number] for number in named}
+    parts = [text if numbered else CITATION.sub("", text)]
+    for number, command in cited.items():
+        label = f"Command {number}:" if numbered else "Shown by:"
+        parts += [label, block(command.script, "sh"), unclean_ending(command)]
         if command.install_failed:
             parts.append(INSTALL_FAILED)
         if command.kind == "both":

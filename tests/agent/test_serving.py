@@ -425,6 +425,15 @@ def test_a_citation_is_read_in_its_usual_forms(citation, numbers):
     assert claim == ("Wrong." if numbers else f"Wrong. {citation}")
 
 
+def test_a_review_that_was_asked_for_says_which_command_shows_which_item():
+    review = "- Wrong. [command 2]\n- Slow. [command 1]\n- Untested."
+    probes = run_block("count 1") + run_block("count 2")
+    run, _ = play(probes, review, shell=True, task={"mode": "review"})
+
+    assert run.summary.startswith(f"{review}\n\nCommand 2:\n\n```sh\ncount 2")
+    assert "Command 1:\n\n```sh\ncount 1" in run.summary
+
+
 def test_run_both_returns_only_what_differs():
     run, model = play(FIX + run_block("cat cart.py\ncount 50", "both"), DONE, shell=True)
 
