@@ -36,6 +36,8 @@ class Draft:
     words: Words = field(default_factory=Words)
     missing: tuple[Verdict, ...] = ()
     objections: tuple[str, ...] = ()
+    script_failed: bool = False
+    """The model's latest edits are those of a `run keep` script that then failed."""
 
     # How the attempt went.
     edited: bool = False
@@ -82,7 +84,7 @@ class Draft:
 
     def unchecked(self) -> "Draft":
         """The starting point of the next attempt."""
-        return Draft(self.tree, self.words, self.missing, self.objections)
+        return Draft(self.tree, self.words, self.missing, self.objections, self.script_failed)
 
 
 def best(drafts: Sequence[Draft]) -> Draft:

@@ -228,6 +228,11 @@ def _finish(job: Job) -> None:
     if draft.words.undone:
         run.cut_short = True
         job.note("The model says that it left part of the request undone.")
+    if draft.script_failed and run.patch:
+        job.note(
+            "The script that made the model's last edits exited with an error, so it may have "
+            "stopped halfway."
+        )
     if draft.syntax_errors and not draft.broken:
         job.note(f"gpte's own parser cannot read {code('; '.join(draft.syntax_errors))}.")
     latest = job.drafts[-1]

@@ -183,4 +183,6 @@ def _after(job: Job, draft: Draft, applied: edits.Applied) -> Draft:
             "The model did not send it again, so it is left out."
         )
     missing = edits.unsettled(draft.missing, applied, tree)
+    if tree.id != draft.tree.id:
+        draft = replace(draft, script_failed=False)
     return replace(draft, tree=tree, missing=tuple(missing), edited=draft.edited or bool(verdicts))

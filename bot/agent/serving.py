@@ -177,6 +177,8 @@ def _run(
     standing = draft.rejected if reply.has_edits else []
     rest = replace(draft, missing=tuple(v for v in draft.missing if v not in standing))
     draft, kept = take_written(job, rest, script.text, changes, new_files)
+    if draft.tree.id != rest.tree.id:
+        draft = replace(draft, script_failed=ran.command.exit_code != 0)
     return job.keep(replace(draft, missing=(*standing, *draft.missing))), join(ran.report, kept)
 
 

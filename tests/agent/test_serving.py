@@ -698,6 +698,22 @@ def test_a_last_run_keep_that_falls_short_is_named(script, told):
     assert any("failed or changed nothing" in note for note in run.notes) == told
 
 
+@pytest.mark.parametrize(
+    ("following", "noted"),
+    [
+        ("", True),
+        (run_block("count 1", "keep"), True),
+        (run_block("write b.txt x", "keep"), False),
+        (FIX + run_block("count 1"), False),
+    ],
+)
+def test_a_kept_script_that_failed_is_noted_unless_edits_follow(following, noted):
+    failing = run_block("write a.txt x\nload a.txt", "keep")
+    run, _ = play(*filter(None, [failing, following, DONE]), shell=True)
+
+    assert any("stopped halfway" in note for note in run.notes) == noted
+
+
 def test_results_that_overflow_the_window_on_their_own_are_cut():
     full = ContextOverflow("Too long.", "Send less.")
     run, model = play(run_block("count 1500") * 3, full, full, FIX, shell=True)
