@@ -60,6 +60,12 @@ class Case:
         return self.file, self.titles
 
     @property
+    def answers_for(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Its function, and those that it fails. Node's test is not listed if a subtest fails."""
+        depths = range(1, len(self.titles)) if self.status == "failed" else ()
+        return [self.function, *((self.file, self.titles[:depth]) for depth in depths)]
+
+    @property
     def fails(self) -> bool:
         return self.status in ("failed", "blocked")
 

@@ -67,7 +67,7 @@ class Examiner:
         self._before, self._origin, self._progress = before, origin, progress
         self.baseline: SuiteRun | None = None
         self._whole_runs: dict[str, SuiteRun] = {}
-        self._picked_runs: dict[tuple[str, Selection], SuiteRun] = {}
+        self._picked_runs: dict[tuple[str, Selection, int], SuiteRun] = {}
         self._quick_runs: dict[str, SuiteRun] = {}
         self._last_failures: Sequence[Case] = ()
 
@@ -175,7 +175,7 @@ class Examiner:
             return Proof()
         if subject.id == tree.id:  # The change is nothing but tests.
             return Proof(proven=False if own else None)
-        if not any(tried == subject.id for tried, _ in self._picked_runs):
+        if not any(tried == subject.id for tried, *_ in self._picked_runs):
             self._progress("Running the changed tests without the change")
         self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
         only = Selection.of(own) if after.can_select else None
@@ -186,7 +186,19 @@ class Examiner:
         def passes_alike(test: Case) -> bool:
             return not only or mark_of(test, passes_in(self._picked(tree, only))) is not None
 
-        return prove(self.baseline, alone, own, passes_alike) if own else Proof(alone.check)
+        if not own:
+            return Proof(alone.check)
+        proof = prove(self.baseline, alone, own, passes_alike)
+        # A test that passed on the base, and that the diff does not write, may fail by chance.
+        passed = {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+        old = [c for c in proof.proving if c.key in passed and not diff.writes(c, is_new=False)]
+        if old and len(old) == len(proof.proving):
+            self._runner.make_ready(tree)
+            again = self._picked(subject, only, nth=2)
+            steady = prove(self.baseline, again, own, passes_alike)
+            if not set(steady.proving) & set(old):
+                return replace(steady, proven=None, proving=()) if steady.proven else steady
+        return proof
 
     def undo_hunks(self, tree: GitTree, seconds: float) -> Hunks | None:
         """None if the change has no tests of its own, or if the runner cannot pick them out."""
@@ -215,7 +227,8 @@ class Examiner:
             if not missed:
                 return "needed" if fails_more(run.check, control.check) else "loose"
             # Code that does not compile or load stops any test, whatever that test looks at.
-            return "held" if any(case.function in missed for case in run.cases) else "needed"
+            started = any(missed.intersection(case.answers_for) for case in run.cases)
+            return "held" if started else "needed"
 
         # A suite answers for its own folder. Another suite's tests may hold the rest.
         own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
@@ -382,9 +395,9 @@ class Examiner:
         return [case for case in unrelated if case.key in keys]
 
     def _picked(
-        self, tree: GitTree, only: Selection | None, timeout: float | None = None
+        self, tree: GitTree, only: Selection | None, timeout: float | None = None, nth: int = 1
     ) -> SuiteRun:
-        key = tree.id, only or Selection()
+        key = tree.id, only or Selection(), nth
         if key not in self._picked_runs:
             self._picked_runs[key] = run_suite(
                 self._runner, self._command, tree, keep_going=True, only=only, timeout=timeout

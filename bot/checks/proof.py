@@ -89,7 +89,8 @@ def prove(
     never_began = not crashed and alone.exit_code != 0 and bool(before and before.exit_code == 0)
     seen = defaultdict(list)
     for case in alone.cases:
-        seen[case.function].append(case)
+        for function in case.answers_for:
+            seen[function].append(case)
 
     def fails_alone(test: Case) -> bool:
         twins = seen[test.function]

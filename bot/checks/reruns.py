@@ -31,10 +31,9 @@ def fails_more(check: Check, control: Check) -> bool:
 
 
 def may_be_flaky(suspects: Sequence[Case], alone: SuiteRun) -> bool:
-    """Whether one passes when they run `alone`, or is a hook, which cannot be picked out."""
-    passes, seen = passes_in(alone), {case.key for case in alone.cases}
-    hooks = [case for case in suspects if case.status == "blocked" and case.key not in seen]
-    return bool(hooks) or any(mark_of(case, passes) for case in suspects)
+    """Whether one passes when they run `alone`, or cannot be picked out, as a hook or a subtest."""
+    passes, seen = passes_in(alone), {case.function for case in alone.cases}
+    return any(mark_of(case, passes) or case.function not in seen for case in suspects)
 
 
 def reconcile(

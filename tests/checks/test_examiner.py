@@ -79,6 +79,43 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
 
 
+def test_a_node_subtest_that_fails_once_is_named_as_flaky(repo):
+    need("node")
+    test = (
+        "const fs = require('fs'), seen = process.env.HOME + '/runs';\n"
+        "require('node:test')('shop', (t) => t.test('net', () => {\n"
+        "  fs.appendFileSync(seen, 'x');\n"
+        "  require('assert').notEqual(fs.statSync(seen).size, 2);\n"
+        "}));\n"
+    )
+    with checking(repo, {"a.test.js": test}, test="node --test") as subject:
+        evidence = subject.check({"cart.js": ""})
+    assert (evidence.verdict, evidence.flaky) == ("passed", ("a.test.js > shop > net",))
+
+
+def test_an_edited_node_subtest_is_proof_and_holds_its_hunk(repo):
+    need("node")
+    test = (
+        "const { test } = require('node:test'), assert = require('assert');\n"
+        "test('shop', async (t) => {\n"
+        "  await t.test('tax', () => {\n"
+        "    assert.equal(require('./cart'), 1);\n"
+        "  });\n"
+        "});\n"
+    )
+    files = {"a.test.js": test, "cart.js": "module.exports = 1;\n"}
+    with checking(repo, files, test="node --test") as subject:
+        evidence = subject.prove({path: text.replace("1", "2") for path, text in files.items()})
+    assert (evidence.proven, evidence.hunks) == (True, Hunks(held=1))
+
+
+def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
+    net = {"test_net": "runs('net') != 3"}
+    with checking(repo, counting(**net)) as subject:
+        evidence = subject.prove(counting(**net, test_new="label()") | {"cart.py": FIXED})
+    assert (evidence.verdict, evidence.proven) == ("passed", False)
+
+
 def test_a_test_that_fails_only_in_a_repairs_short_run_is_named_as_flaky(repo):
     with checking(repo, counting(test_net="runs('net') in (1, 5, 6)")) as subject:
         subject.check({"cart.py": FIXED})
