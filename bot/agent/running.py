@@ -10,9 +10,8 @@ from bot.agent.placing import some
 from bot.agent.prompts import join
 from bot.agent.reply import Script
 from bot.agent.shell import Printed, Shell
-from bot.checks.stale_build import NONSENSE, sources
+from bot.checks.stale_build import NONSENSE, is_source, sources
 from bot.errors import SandboxError
-from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
 from bot.report import INSTALL_FAILED, same_output, unclean_ending
 from bot.run import ModelCommand
@@ -181,8 +180,7 @@ def _misses_change(job: Job, shell: Shell, script: Script, tree: GitTree, after:
         return False
     # New files count too, or a script that loads only a moved module would seem to miss it.
     written = [path for path in workspace.changed(base, tree) if tree.entry(path)]
-    code = [path for path in written if kind_of(path) == "source" and not is_test(path)]
-    spoilt = workspace.change(tree, dict.fromkeys(code, NONSENSE))
+    spoilt = workspace.change(tree, dict.fromkeys(filter(is_source, written), NONSENSE))
     return _alike(after, shell.run(script.text, spoilt))
 
 

@@ -190,7 +190,7 @@ class Examiner:
             return Proof(alone.check)
         proof = prove(self.baseline, alone, own, passes_alike)
         # A test that passed on the base, and that the diff does not write, may fail by chance.
-        passed = {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+        passed = self._passed_before()
         old = [c for c in proof.proving if c.key in passed and not diff.writes(c, is_new=False)]
         if old and len(old) == len(proof.proving):
             self._runner.make_ready(tree)
@@ -366,9 +366,12 @@ class Examiner:
         excused = tuple(case.label for case in run.failures if case.key in old)
         return Examination(run, replace(blame(failures), excused=excused), Account(), quick=True)
 
+    def _passed_before(self) -> set[tuple[str, str, int]]:
+        return {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+
     def _need_other_tests(self, failures: Sequence[Case], only: Selection, tree: GitTree) -> bool:
         """Whether one that passes on the base fails there too, once it is picked out like this."""
-        passed = {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+        passed = self._passed_before()
         suspects = passed.intersection(case.key for case in failures)
         if not suspects:
             return False

@@ -37,7 +37,11 @@ NONSENSE = File(b")( No language can load this.\n")
 def sources(workspace: Workspace, before: GitTree, after: GitTree) -> list[str]:
     """The source files that the change edits."""
     edited = [p for p in workspace.changed(before, after) if before.entry(p) and after.entry(p)]
-    return [path for path in edited if kind_of(path) == "source" and not is_test(path)]
+    return list(filter(is_source, edited))
+
+
+def is_source(path: str) -> bool:
+    return kind_of(path) == "source" and not is_test(path)
 
 
 def within_reach(runner: TreeRunner, tree: GitTree, paths: Sequence[str]) -> list[str]:
