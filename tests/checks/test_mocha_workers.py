@@ -33,6 +33,17 @@ def test_an_old_failure_hides_no_later_test(repo, flag, setting, verdict):
     assert evidence.failures == (("test/c.js > cart > tax",) if flag else ())
 
 
+def test_a_suite_that_bails_cuts_off_no_other_file(repo):
+    """Mocha would drop the results of whichever files were still running."""
+    need("mocha")
+    waits = 'it("waits", (done) => setTimeout(done, cart.delay || 0)).timeout(60000);\n'
+    files = project("this.bail(true);") | {"test/b.js": HEAD + waits}
+    with checking(repo, files, test="mocha --parallel --jobs 2") as subject:
+        evidence = subject.check({"cart.js": CART + "exports.delay = 1500;\n"})
+    assert (evidence.verdict, evidence.failures) == ("untested", ())
+    assert (evidence.before.passed, evidence.after.passed) == (3, 3)
+
+
 def test_only_the_files_of_the_new_tests_run_for_the_proof(repo):
     need("mocha")
     with checking(repo, project(), test="mocha --parallel --jobs 2") as subject:

@@ -15,11 +15,27 @@ function prepare(suite) {
   suite.suites.forEach(prepare);
 }
 
+// A suite that sets `bail` for itself stops in its worker, out of our reach. Mocha would then also
+// drop whichever other files have not ended yet, and those differ from run to run.
+function keepWorkersGoing(pool, onBail) {
+  const run = pool.run.bind(pool);
+  pool.run = async (file, options) => {
+    const result = await run(file, { ...options, bail: false });
+    for (const { data } of result.events) {
+      if (!data || !data._bail) continue;
+      data._bail = false;
+      if (result.failureCount) onBail();
+    }
+    return result;
+  };
+}
+
 // With `--parallel`, workers load the files, and get their options afresh.
-function prepareWorkers(runner) {
+function prepareWorkers(runner, onBail) {
   const create = runner._createFileRunner;
   runner._createFileRunner = (pool, options) => {
-    const run = create.call(runner, pool, keepsGoing ? { ...options, bail: false } : options);
+    if (keepsGoing) keepWorkersGoing(pool, onBail);
+    const run = create.call(runner, pool, options);
     return (file) => (!only || fromRoot(file) in only ? run(file) : undefined);
   };
 }
@@ -31,7 +47,8 @@ function listen(runner) {
     report.add(status, file, test.titlePath(), messageOf(error));
   };
   prepare(runner.suite);
-  if (runner._createFileRunner) prepareWorkers(runner);
+  let workerBailed = false;
+  if (runner._createFileRunner) prepareWorkers(runner, () => (workerBailed = true));
   runner.on("pass", (test) => add("passed", test));
   runner.on("pending", (test) => add("skipped", test));
   runner.on("fail", (test, error) => {
@@ -42,7 +59,7 @@ function listen(runner) {
   // Ahead of the listener that makes an exit code of the number of failures.
   runner.prependOnceListener("end", () => {
     const bailed = runner._state === "BAILED" || (runner.failures > 0 && runner.suite.bail());
-    if (report.end(!bailed && !runner._abort)) runner.failures = 0;
+    if (report.end(!bailed && !workerBailed && !runner._abort)) runner.failures = 0;
   });
 }
 
