@@ -1,26 +1,23 @@
 """Answers what a reply asks for: look-ups and commands."""
 
 from contextlib import suppress
-from dataclasses import replace
-from posixpath import basename
 
 from bot.agent.chat import Chat
 from bot.agent.draft import Draft
 from bot.agent.job import Job
-from bot.agent.placing import refusals, rejections, some, take_written
+from bot.agent.keeping import keep
+from bot.agent.placing import refusals, rejections
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import WITHDRAWAL, Response, Script
 from bot.agent.running import MAX_OUTPUT, run_script
 from bot.config import Role
 from bot.context import look_up
 from bot.errors import EmptyReply, ModelError, OverBudget, SandboxError
-from bot.tree import Changes, Tree
 
 MAX_SCRIPTS = 10
 MAX_SCRIPT_BYTES = 100_000
 """Linux takes no argument much longer."""
 CHARACTERS_PER_TOKEN = 3
-REPLACEMENT = "\ufffd".encode()
 RESEND = (
     "Send each rejected hunk again, corrected. If you do the rest another way, or no longer want "
     f"them, give your final reply this line of its own: {WITHDRAWAL}"
@@ -165,77 +162,5 @@ def _run(
         return draft, ran.report
     if not chat.edits:
         return draft, join(ran.report, "Nothing was kept: a review changes no file.")
-    if ran.command.exit_code is None:
-        return draft, join(ran.report, "Nothing was kept: a file may be half written.")
-    changes, new_files = job.shell.written(draft.tree), job.shell.new_files()
-    if submodules := job.shell.lost_submodules(draft.tree):
-        # That is refused. The rest would leave `.gitmodules` wrong, and commit the moved files.
-        changes, new_files = dict.fromkeys(submodules), []
-    if loss := _loss(draft.tree, changes, failed=ran.command.exit_code != 0):
-        return draft, join(ran.report, f"Nothing was kept: {loss}")
-    # A script that came with hunks was written before they were rejected, so it answers none.
-    standing = draft.rejected if reply.has_edits else []
-    rest = replace(draft, missing=tuple(v for v in draft.missing if v not in standing))
-    draft, kept = take_written(job, rest, script.text, changes, new_files)
-    if draft.tree.id != rest.tree.id:
-        draft = replace(draft, script_failed=ran.command.exit_code != 0)
-    return job.keep(replace(draft, missing=(*standing, *draft.missing))), join(ran.report, kept)
-
-
-def _loss(tree: Tree, changes: Changes, *, failed: bool) -> str:
-    """What a generator that did not work has destroyed. With no history, nothing brings it back.
-
-    The exit code alone does not tell: a linter may fix and fail, and `gen > a; wc a` succeeds.
-    """
-    filled = {path for path in changes if (entry := tree.entry(path)) and entry.size}
-    emptied = [path for path, file in changes.items() if path in filled and file and not file.data]
-    if emptied := [path for path in emptied if not _only_marks_a_package(tree, path)]:
-        return f"the script emptied {some(emptied)}. If that is meant, do it in a diff."
-    if garbled := _garbled(tree, changes):
-        return (
-            f"the script destroyed characters of {some(garbled)}, which it read as UTF-8. "
-            "Read and write such a file as bytes or as Latin-1, or leave it alone."
-        )
-    if not failed:
-        return ""
-    # A move loses nothing, and its script often ends in a grep for the old name, which fails.
-    new = [file for path, file in changes.items() if file and path not in filled]
-    moved = {line for file in new for line in file.data.splitlines()}
-    for path in sorted(filled):
-        file = changes[path]
-        old, rest = tree.read(path), file.data if file else b""
-        lines = set(old.splitlines())
-        lost = (lines - moved).difference(rest.splitlines())
-        if 2 * len(rest) < len(old) and 2 * len(lost) > len(lines):
-            loss = f"deleted most of {path}" if file else f"deleted {path}"
-            return f"the script {loss}, and then failed. If that is meant, make it succeed."
-    return ""
-
-
-def _garbled(tree: Tree, changes: Changes) -> list[str]:
-    """Files in another encoding whose bytes were replaced or dropped, as by Node's `utf8`.
-
-    The model cannot see that, since it is shown such bytes as replaced either way.
-    """
-    old = {path: tree.read(path) for path in changes if (e := tree.entry(path)) and e.size}
-    new = {path: file.data for path, file in changes.items() if file}
-    moved = b"\n".join(data for path, data in new.items() if path not in old)
-    garbled = []
-    for path, data in old.items():
-        lines, now = set(data.splitlines()), new.get(path, moved)
-        foreign = [line for line in lines if _as_utf8(line) != line]
-        if foreign and b"\0" not in data and _as_utf8(now) == now:
-            stripped = {_as_utf8(line) for line in foreign if _as_utf8(line).strip()} - lines
-            if now.count(REPLACEMENT) > data.count(REPLACEMENT) or stripped & {*now.splitlines()}:
-                garbled.append(path)
-    return garbled
-
-
-def _as_utf8(data: bytes) -> bytes:
-    return data.decode(errors="ignore").encode()
-
-
-def _only_marks_a_package(tree: Tree, path: str) -> bool:
-    """A codemod that drops a header or an import leaves such a file empty, as it often is."""
-    code = [line for line in tree.read(path).splitlines() if line.strip()[:1] not in (b"", b"#")]
-    return basename(path) == "__init__.py" and len(code) <= 1
+    draft, kept = keep(job, job.shell, draft, script.text, ran.command, with_hunks=reply.has_edits)
+    return draft, join(ran.report, kept)
