@@ -12,7 +12,7 @@ from bot.config import Settings
 from bot.errors import Cancelled
 from bot.project.paths import matcher
 from bot.run import Task
-from bot.sandbox import Releasable, Sandbox, Streaming, isolates, limits_hosts
+from bot.sandbox import Releasable, Sandbox, Streaming, isolates, limits_hosts, tidying_home
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -131,9 +131,11 @@ class ScratchRunner:
         The shell gets `line`, if there is one, in place of the `command` that is reported.
         """
         network = self.config.sandbox.network
-        result = self._run(
-            line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
-        )
+        self._check_stop()  # Or a sandbox that was released would get a new home folder.
+        with tidying_home(self.sandbox, self.directory):
+            result = self._run(
+                line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
+            )
         self._note_dropped(self._laid, command)
         return replace(result, check=result.check.model_copy(update={"command": command}))
 

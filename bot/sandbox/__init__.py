@@ -13,6 +13,7 @@ from bot.sandbox.base import (
     Streaming,
     isolates,
     limits_hosts,
+    tidying_home,
 )
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
@@ -21,7 +22,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = [
     "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
-    "isolates", "limits_hosts",
+    "isolates", "limits_hosts", "tidying_home",
 ]  # fmt: skip
 
 

@@ -4,13 +4,14 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from bot.config import SandboxConfig
 from bot.disk import erase, temporary_folder
+from bot.sandbox.home import tidied
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,15 @@ class StatefulSandbox(ABC):
         listen: Callable[[bytes], None] | None = None,
     ) -> Result:
         directory = directory.resolve()
-        state = self._states.get(directory) or self._states.setdefault(directory, FolderState())
+        state = self.state_of(directory)
         with state.busy:
             if state.stop.is_set():
                 return Result(None, "")
             return self._run(ShellCommand(command, directory, timeout, network, listen), state)
+
+    def state_of(self, directory: Path) -> FolderState:
+        directory = directory.resolve()
+        return self._states.get(directory) or self._states.setdefault(directory, FolderState())
 
     def release(self, directory: Path) -> None:
         if state := self._states.pop(directory.resolve(), None):
@@ -137,3 +142,10 @@ class StatefulSandbox(ABC):
 
     @abstractmethod
     def _run(self, command: ShellCommand, state: FolderState) -> Result: ...
+
+
+def tidying_home(sandbox: Sandbox, directory: Path) -> AbstractContextManager[None]:
+    """Around a command whose traces the next must not find. A caller's own sandbox sees to that."""
+    if isinstance(sandbox, StatefulSandbox):
+        return tidied(sandbox.state_of(directory).home)
+    return nullcontext()

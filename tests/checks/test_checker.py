@@ -8,7 +8,7 @@ from bot.checks import badness, feedback
 from bot.errors import SandboxError
 from bot.run import Task
 from bot.sandbox import NoSandbox, Result
-from tests.checks.projects import BUGGY, CART, FIXED, checking, suite
+from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 from tests.programs import need
 
 LABEL = {"test_label": "label() == 'cart'"}
@@ -155,6 +155,28 @@ def test_what_setup_makes_lasts_and_what_a_test_makes_does_not(repo):
     with checking(repo, CART, **commands) as subject:
         evidence = subject.check({"cart.py": FIXED})
     assert (evidence.before.status, evidence.after.status) == ("passed", "passed")
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_what_a_test_makes_at_home_goes_unless_it_is_a_tools_cache(repo, tmp_path, network):
+    env = host_env(HOME=str(tmp_path / "home"))
+    commands = {
+        "setup": "mkdir -p ~/.config/tool",
+        "test": "set -e; ls ~/.config/tool; mkdir ~/.cart ~/.config/cart; mkdir -p ~/.cache/uv; "
+        "mkdir ~/.cache/cart; echo -n x >> ~/.cache/uv/runs; cat ~/.cache/uv/runs",
+    }
+    with checking(repo, CART, env=env, sandbox={"network": network}, **commands) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.verdict, evidence.after.output.strip()) == ("passed", "xx")
+
+
+def test_clearing_the_home_folder_follows_no_link(repo, tmp_path):
+    outside = tmp_path / "outside"
+    (outside / "share/notes").mkdir(parents=True)
+    env = host_env(HOME=str(tmp_path / "home"))
+    with checking(repo, CART, env=env, test=f"ln -s {outside} ~/.local") as subject:
+        assert subject.check({"cart.py": FIXED}).verdict == "passed"
+    assert (outside / "share/notes").is_dir()
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,11 @@ from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 from tests.programs import need
 
 NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
-# The sandbox's home folder outlasts each run, so this gives the number of the present one.
+# A tool's cache in the home folder outlasts each run, so this gives the number of the present one.
 COUNTER = """import pathlib
 def runs(name):
-    seen = pathlib.Path.home() / name
+    seen = pathlib.Path.home() / ".npm" / name
+    seen.parent.mkdir(exist_ok=True)
     seen.write_text((seen.read_text() if seen.exists() else "") + "x")
     return len(seen.read_text())
 """
@@ -64,7 +65,7 @@ def test_a_hook_that_fails_once_is_flaky_and_neither_mended_nor_broken(repo, fai
     hook = f"before(() => assert.notEqual(runs(), {failing_run})); it('net', () => {{}});"
     files = {
         "test/a.js": "const fs = require('fs'), assert = require('assert');\n"
-        "const seen = process.env.HOME + '/runs';\n"
+        "const seen = process.env.HOME + '/.ccache';\n"
         "const runs = () => (fs.appendFileSync(seen, 'x'), fs.statSync(seen).size);\n"
         f"describe('a', () => {{ {hook} }});\n"
     }
@@ -82,7 +83,7 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
 def test_a_node_subtest_that_fails_once_is_named_as_flaky(repo):
     need("node")
     test = (
-        "const fs = require('fs'), seen = process.env.HOME + '/runs';\n"
+        "const fs = require('fs'), seen = process.env.HOME + '/.ccache';\n"
         "require('node:test')('shop', (t) => t.test('net', () => {\n"
         "  fs.appendFileSync(seen, 'x');\n"
         "  require('assert').notEqual(fs.statSync(seen).size, 2);\n"
