@@ -23,10 +23,12 @@ from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import lock_command
+from bot.report import layout
 from bot.run import Check
 from bot.text.outbound import code
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree
+from bot.workspace.scratch import is_too_large
 
 OFFLINE = (
     "without the network, which a stranger's code never gets. "
@@ -35,6 +37,10 @@ OFFLINE = (
 WITHHELD = (
     "without the network, which a private repository's edited manifests do not get. List the "
     "package registry under `sandbox.hosts`, or set `sandbox.network`."
+)
+TOO_LARGE = (
+    "`generate` wrote more than GitHub's limit of 100 MiB to {}, so this change and its tests lack "
+    "that output. Make it smaller, or have git ignore it and make it in `test`."
 )
 TOOLCHAIN_PINS = (
     ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
@@ -131,9 +137,15 @@ def _generate(
         if prepared.judgement.verdict != "passed":
             failed = prepared.judgement
         return Prepared(prepared.tree, result.check, ready=False, judgement=failed)
+    too_large = [path for path in runner.touched() if is_too_large(runner.directory / path)]
     if runner.dependency_changes(prepared.tree, generated):
-        return install(generated)
-    return replace(prepared, tree=generated)
+        prepared = install(generated)
+    else:
+        prepared = replace(prepared, tree=generated)
+    if not too_large:
+        return prepared
+    lost = Judgement("untested", TOO_LARGE.format(layout.names(too_large)))
+    return replace(prepared, judgement=combine([prepared.judgement, lost]))
 
 
 def _install(

@@ -5,6 +5,7 @@ the copy, the copy's `.git` is only ever replaced, and no link in the copy is fo
 """
 
 import filecmp
+import math
 import os
 import re
 import shutil
@@ -136,12 +137,13 @@ class Scratch:
         A `.rej` file counts even if it is ignored: it holds a change that has yet to be made.
         """
         written, gone = self.touched()
+        written = {path for path in written if not is_too_large(self.directory / path)}
         self._offered |= written - self._tracked.keys()
         return self._repository.record(tree, written, gone)
 
     def touched(self) -> tuple[set[str], set[str]]:
         """The paths that the last command wrote, except ignored ones, and those that it deleted."""
-        written = {path for path, _ in self._written(also_in=OFTEN_COMMITTED)}
+        written = {path for path, _ in self._written(OFTEN_COMMITTED, limit=math.inf)}
         gone = self._tracked.keys() - dict(self._walk()).keys()
         gone -= {path for path, row in self._tracked.items() if row.startswith(SUBMODULE)}
         new = {path for path in written - self._tracked.keys() if not path.endswith(".rej")}
@@ -274,13 +276,15 @@ class Scratch:
         found = _scan(self.directory / folder, enter)
         return any(stat.S_ISDIR(facts.st_mode) and not p.endswith(".git") for p, facts in found)
 
-    def _written(self, also_in: tuple[str, ...] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    def _written(
+        self, also_in: tuple[str, ...] = (), limit: float = MAX_FILE_BYTES
+    ) -> Iterator[tuple[str, os.stat_result]]:
         for path, facts in self._walk(also_in=also_in):
             if stat.S_IFMT(facts.st_mode) not in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
                 erase(self.directory / path)  # Reading a pipe named `.gitignore` would hang git.
             elif stat.S_ISDIR(facts.st_mode) or ".git" in path.lower().split("/"):
                 continue
-            elif facts.st_size <= MAX_FILE_BYTES and not self._is_as_laid(path, facts):
+            elif facts.st_size <= limit and not self._is_as_laid(path, facts):
                 yield path, facts
 
     def _is_as_laid(self, path: str, facts: os.stat_result) -> bool:
@@ -294,6 +298,14 @@ class Scratch:
         source = self._large.get(self._tracked.get(path, ""))
         if source and stat.S_ISREG(facts.st_mode):
             return filecmp.cmp(self._workspace.root / source, self.directory / path, shallow=False)
+        return False
+
+
+def is_too_large(file: Path) -> bool:
+    """Whether no tree may take it. `Scratch.touched` names such a file, and `changed` omits it."""
+    try:
+        return file.lstat().st_size > MAX_FILE_BYTES
+    except OSError:
         return False
 
 

@@ -608,3 +608,14 @@ def test_a_members_new_version_must_still_lock(repo, env, version, verdict):
     with checking(repo, {}, env=env, test="true") as subject:
         evidence = subject.check({"pad/package.json": package_json(name="pad", version=version)})
     assert evidence.verdict == verdict
+
+
+def test_a_generated_file_that_github_would_refuse_is_named(repo):
+    generate = "if [ -f model ]; then truncate -s 101M new.bin old.bin a.log; fi"
+    files = {"old.bin": "", ".gitignore": "*.log\n"}
+    with checking(repo, files, generate=generate, test="true") as subject:
+        tree, evidence = subject.checker.check(subject.tree({"model": ""}))
+        assert tree.id == subject.tree({"model": ""}).id
+    assert evidence.verdict == "untested"
+    assert "`new.bin`, `old.bin`" in evidence.reason
+    assert "a.log" not in evidence.reason
