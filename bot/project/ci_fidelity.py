@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bot.project.ci_commands import program_words
 from bot.project.ci_jobs import EXPRESSION, CiCommand, CiJob, Table
 from bot.project.command_words import ecosystems_named
 from bot.project.manifest_formats import table
@@ -60,6 +61,24 @@ def spoils(command: CiCommand, earlier: Sequence[CiCommand]) -> bool:
         return False
     is_global = re.search(SWITCHES_RUST, command.text)
     return any(_serves(command, e) for e in earlier if is_global or e.folder == command.folder)
+
+
+def reaches_tests(job: CiJob, install: CiCommand, earlier: Sequence[CiCommand]) -> bool:
+    """Whether it picks versions that `earlier` tests did not have in CI, and would in gpte."""
+    if install in earlier or not any(_serves(install, one) for one in earlier):
+        return False
+    linters = {word for _, c in job.commands if c.purpose == "lint" for word in _program(c)}
+    words = (word for word in install.text.split() if _package(word) not in linters)
+    text = " ".join(words)
+    return bool(PICKS_VERSIONS.search(text) or re.search(r"pip.* (-[rc]|--requirement)", text))
+
+
+def _program(command: CiCommand) -> list[str]:
+    return program_words(command.text)[:1]
+
+
+def _package(word: str) -> str:
+    return re.split(r"[=<>~@]", word.strip("'\""))[0].rpartition("/")[2]
 
 
 def _serves(install: CiCommand, test: CiCommand) -> bool:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,8 @@ class CiJob:
     workflow: Table
     keys: Table
     steps: list[Table]
+    caller: Table = field(default_factory=dict)
+    """The keys of the job that calls this one's workflow."""
 
     @property
     def env(self) -> Table:
@@ -63,10 +65,16 @@ class CiJob:
         return [(step, command) for step in self.steps for command in self._commands(step)]
 
     @property
-    def has_rows(self) -> bool:
-        """Whether a matrix runs it more than once."""
-        lists = table(self.keys, "strategy", "matrix").values()
-        return any(isinstance(one, list) and len(one) > 1 for one in lists)
+    def rows(self) -> str:
+        """What its matrix varies, in words. Empty only if it is known to run once."""
+        varied = []
+        for keys in (self.caller, self.keys):
+            matrix = table(keys, "strategy").get("matrix", {})
+            for name, values in (table(matrix) or {"matrix": matrix or [""]}).items():
+                is_single = isinstance(values, list) and len(values) == 1
+                if not is_single or (name == "include" and len(matrix) > 1):
+                    varied.append(f"{name}: {', '.join(texts(values)) or '…'}")
+        return "; ".join(varied)
 
     def resolved(self, value: Any, *, any_row: bool = True) -> str | None:
         """None unless the value is a text whose expressions are all known."""
@@ -118,8 +126,8 @@ class CiJob:
             if program == "cd" and len(arguments) == 1:
                 folder = posixpath.join(folder, arguments[0])
             elif program in ("source", ".", "export"):
-                context, unused = f"{context}{text} && ", text
-            elif program not in NEEDLESS_PROGRAMS or ">" in text:
+                context, unused = f"{context}{text} && ", context + text
+            elif program not in NEEDLESS_PROGRAMS or re.search(r">|\$\(|`", text):
                 place = posixpath.normpath(folder)
                 yield CiCommand(purpose, context + text, "" if place == "." else place)
                 unused = ""
@@ -214,7 +222,8 @@ def _jobs(tree: Tree, path: str, workflow: Table, *, follow: bool) -> Iterator[C
             passed = table(keys, "with").items()
             given = {key: caller.filled(str(one), any_row=False) for key, one in passed}
             called = _with_inputs(called, _defaults(inputs) | given)
-            yield from _jobs(tree, called_path, called, follow=False)
+            for job in _jobs(tree, called_path, called, follow=False):
+                yield replace(job, caller=keys)
         else:
             steps = [one for step in _steps(keys) for one in _written_out(tree, step)]
             yield CiJob(path, name, workflow, keys, steps)
@@ -227,9 +236,14 @@ def _written_out(tree: Tree, step: Table) -> list[Table]:
     action = next(filter(None, (_load(tree, f"{folder}/{name}") for name in names)), {})
     inputs = _defaults(table(action, "inputs")) | table(step, "with")
     inner = _steps(_with_inputs(table(action, "runs"), inputs))
-    shared = {key: step[key] for key in ("if", "env", "continue-on-error") if key in step}
     # A job's default folder does not reach into an action.
-    return [{"working-directory": ""} | shared | one for one in inner] or [step]
+    return [{"working-directory": ""} | _inside(step, one) for one in inner] or [step]
+
+
+def _inside(outer: Table, step: Table) -> Table:
+    """A step, with the keys of the one that holds it."""
+    shared = {key: outer[key] for key in outer if key not in ("uses", "with", "parallel")}
+    return shared | step | {"env": table(outer, "env") | table(step, "env")}
 
 
 def _own_path(keys: Table) -> str:
@@ -244,7 +258,9 @@ def _steps(keys: Table) -> list[Table]:
         return list(map(table, value)) if isinstance(value, list) else []
 
     return [
-        one for step in tables(keys.get("steps")) for one in tables(step.get("parallel")) or [step]
+        one
+        for step in tables(keys.get("steps"))
+        for one in [_inside(step, inner) for inner in tables(step.get("parallel"))] or [step]
     ]
 
 

@@ -13,19 +13,25 @@ from typing import Any
 from bot.project.ci_commands import Purpose, program_words
 from bot.project.ci_fidelity import (
     CHECKS,
+    USUAL_CONDITION,
     ecosystems_of,
+    reaches_tests,
     spoils,
     tests_alike,
     variables_in,
     weakness,
 )
-from bot.project.ci_jobs import CiCommand, CiJob, Table, find_jobs, port_pair, texts
+from bot.project.ci_jobs import EXPRESSION, CiCommand, CiJob, Table, find_jobs, port_pair, texts
+from bot.project.ci_keys import CHECKOUT_KEYS, other_keys, unread_keys
 from bot.project.manifest_formats import table
 from bot.project.package_managers import upwards
 from bot.tree import Tree
 
 TOOLCHAIN_ACTION = re.compile(r"[\w.-]+/[\w.-]*(setup|toolchain|install)[\w.-]*@[\w./-]+")
-NEEDLESS_ACTION = re.compile(r"cache|upload.*artifact|codecov|coveralls|harden-runner")
+NEEDLESS_ACTION = re.compile(
+    r"(?i)(actions/(cache(/\w+)?|upload-[\w-]*artifact)|swatinem/rust-cache|codecov/[\w-]+"
+    r"|coverallsapp/github-action|step-security/harden-runner)@"
+)
 GPTES_VARIABLES = re.compile(r"(ANTHROPIC|OPENAI|AZURE|AWS|GOOGLE|CLOUD_ML|GITHUB|GH|INPUT)_|CI$")
 """In gpte's job these would steer gpte itself."""
 USUAL_PORTS = {
@@ -91,10 +97,12 @@ class _JobReader:
             self._leave(_whole(job), reason)
             return
         self._ci.files.append(job.path)
-        if job.has_rows:
-            self._leave("the other rows of its matrix", "gpte runs one")
+        if job.rows:
+            self._leave("the other rows of its matrix", f"gpte runs one of `{job.rows}`")
+        for key in unread_keys(job):
+            self._leave(key, "gpte does not read it")
         runners = map(job.filled, texts(job.keys.get("runs-on")))
-        if not all(runner.startswith(("ubuntu-", "${{")) for runner in runners):
+        if not all(runner.startswith("ubuntu-") for runner in runners):
             self._leave("its runner", "if the tests need it, set the workflow's `runs-on`")
         if "container" in job.keys:
             self._leave("its container", "set `sandbox.image`, and reach services at localhost")
@@ -102,7 +110,7 @@ class _JobReader:
             self._read_service(name, service)
         for step in job.steps:
             if isinstance(step.get("uses"), str) and not job.skips(step):
-                self._read_action(step["uses"], table(step, "with"))
+                self._read_action(step)
         self._read_commands()
 
     def _why_needless(self) -> str | None:
@@ -113,9 +121,7 @@ class _JobReader:
             return "it uses a deployment environment"
         if "uses" in job.keys:
             return "it calls another workflow"
-        checkouts = [
-            table(step, "with") for step in job.steps if "checkout" in str(step.get("uses"))
-        ]
+        checkouts = [table(step, "with") for step in job.steps if _is_checkout(step)]
         if any("repository" in keys and not _subfolder(keys) for keys in checkouts):
             return "it works on another repository"
         if checkouts and all(map(_subfolder, checkouts)):
@@ -171,6 +177,9 @@ class _JobReader:
             for step, command in job.commands
         )
         self._read_variables(job.env if tests else table(job.workflow, "env"))
+        if not tests and any(c.purpose not in ("lint", "build") for _, c in job.commands):
+            for name in table(job.keys, "env"):
+                self._leave(f"the variable `{name}`", "only this job's linters and builds get it")
         builds: list[CiCommand] = []
         unused: list[CiCommand] = []
         for step, command in job.commands:
@@ -181,6 +190,9 @@ class _JobReader:
                 continue
             if command.purpose == "install":
                 self._read_variables(table(step, "env"))
+                if reaches_tests(job, command, self._ci.commands):
+                    why = "gpte installs once, so the tests get these versions too"
+                    self._leave(f"keeping {_short(command.text)} from the tests", why)
             elif command.purpose == "test":
                 command = self._with_tests_variables(step, command)
             else:
@@ -212,13 +224,12 @@ class _JobReader:
         """A build's or a linter's variables, such as `NODE_ENV`, must not reach the tests."""
         # The shell expands `$NAME` before it sets a variable for one command.
         expanded = variables_in(command.text)
-        self._read_variables({name: variables[name] for name in variables if name in expanded})
+        shared = {n: v for n, v in variables.items() if n in expanded or not n.isidentifier()}
+        self._read_variables(shared)
         settings = [
             f"{name}={shlex.quote(value)} "
             for name, value in self._variables(variables).items()
-            if name.isidentifier()
-            and not GPTES_VARIABLES.match(name)
-            and self._ci.variables.get(name) != value
+            if name.isidentifier() and self._ci.variables.get(name) != value
         ]
         context = re.match(r"((source|\.|export) .*? && )*", command.text)
         start = context.end() if context else 0
@@ -226,8 +237,14 @@ class _JobReader:
             command, text=command.text[:start] + "".join(settings) + command.text[start:]
         )
 
-    def _read_action(self, uses: str, settings: dict[str, Any]) -> None:
+    def _read_action(self, step: Table) -> None:
+        uses, settings = step["uses"], table(step, "with")
         if TOOLCHAIN_ACTION.fullmatch(uses):
+            for name in table(step, "env"):
+                self._leave(f"the variable `{name}` of `{uses}`", "add it to that step")
+            condition = EXPRESSION.sub(r"\1", str(step.get("if", "")))
+            if condition and not USUAL_CONDITION.fullmatch(condition):
+                self._leave(f"the condition of `{uses}`", "gpte's workflow always runs it")
             kept = {key: value for key, value in settings.items() if "cache" not in key}
             name = uses.partition("@")[0]
             known = (one for one in self._ci.toolchains if one.startswith(f"{name}@"))
@@ -241,13 +258,15 @@ class _JobReader:
                 if taken != uses and name.endswith("/rust-toolchain"):  # Its ref is Rust's version.
                     self._leave(f"the action `{uses}`", "an earlier step sets it up otherwise")
                 self._read_toolchain_again(name, first, kept)
-        elif "checkout" in uses:
+        elif _is_checkout(step):
             if folder := _subfolder(settings):
                 self._leave(f"the checkout into `{folder}`", "add that step to the workflow")
-            for key in ("submodules", "lfs"):
-                if settings.get(key, "false") != "false":
-                    self._leave(f"the checkout's `{key}`", "add it to gpte's checkout step")
-        elif not NEEDLESS_ACTION.search(uses):
+            for key in other_keys(settings, CHECKOUT_KEYS):
+                if settings[key] != "false":
+                    can_add = key in ("submodules", "lfs")
+                    why = "add it to gpte's checkout step" if can_add else "checks get one commit"
+                    self._leave(f"the checkout's `{key}`", why)
+        elif not NEEDLESS_ACTION.match(uses):
             self._leave(f"the action `{uses}`", "gpte runs only commands")
 
     def _read_toolchain_again(self, name: str, first: dict[str, str], settings: Table) -> None:
@@ -269,11 +288,11 @@ class _JobReader:
         pairs = [port_pair(self._job.filled(port)) for port in texts(given.get("ports")) or [usual]]
         if any(pairs):
             service["ports"] = list(filter(None, pairs))
-        else:
+        if not all(pairs):
             self._leave(f"the port of `{name}`", "add it to the service and to `sandbox.ports`")
         if options := self._job.resolved(given.get("options")):
             service["options"] = options.strip()
-        for key in sorted(given.keys() - {"image", "env", "ports", "options"}):
+        for key in sorted(given.keys() - {"env", "ports", *service}):
             self._leave(f"the service `{name}`'s `{key}`", "add it to the workflow")
         return self._add_service(name, service)
 
@@ -289,13 +308,14 @@ class _JobReader:
 
     def _read_variables(self, variables: dict[str, Any]) -> None:
         for name, value in self._variables(variables).items():
-            if GPTES_VARIABLES.match(name):
-                self._leave(f"the variable `{name}`", "gpte reads or sets it itself")
-            elif self._ci.variables.setdefault(name, value) != value:
+            if self._ci.variables.setdefault(name, value) != value:
                 self._leave(f"this value of `{name}`", "an earlier step gives it another")
 
     def _variables(self, given: Table) -> dict[str, str]:
         plain = self._plain(given, "the variable", any_row=False)
+        for name in filter(GPTES_VARIABLES.match, list(plain)):
+            self._leave(f"the variable `{name}`", "gpte reads or sets it itself")
+            del plain[name]
         return {name: self._job.on_loopback(name, value) for name, value in plain.items()}
 
     def _plain(self, values: Table, whose: str, *, any_row: bool = True) -> dict[str, str]:
@@ -325,6 +345,10 @@ def _ports(service: Table) -> set[int]:
     return {int(pair.partition(":")[0]) for pair in service.get("ports", ())}
 
 
+def _is_checkout(step: Table) -> bool:
+    return str(step.get("uses")).startswith("actions/checkout@")
+
+
 def _subfolder(checkout: Table) -> str:
     """Empty if the step checks out into the workspace itself."""
     path = re.sub(r"^\$\{\{ *github\.workspace *\}\}", ".", str(checkout.get("path", "")))
@@ -337,7 +361,8 @@ def _whole(job: CiJob) -> str:
     work.sort(key=lambda command: (command.purpose not in CHECKS, "GITHUB_" in command.text))
     named = list(dict.fromkeys(_short(command.text) for command in work))
     more = ", …" if len(named) > MAX_NAMED else ""
-    return f"all of it, with {', '.join(named[:MAX_NAMED])}{more}" if named else "all of it"
+    whole = f"all of it, with {', '.join(named[:MAX_NAMED])}{more}" if named else "all of it"
+    return f"{whole}, for `{job.rows}`" if job.rows else whole
 
 
 def _linter(command: str) -> list[str]:

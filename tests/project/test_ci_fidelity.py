@@ -273,3 +273,65 @@ def test_a_second_version_of_a_toolchain_is_named(version):
 
     left = two_jobs(python("3.12"), python(version)).ci.left
     assert ["python-version: 3.9" in text for text in left] == [True] * (version == "3.9")
+
+
+def action(uses, **keys):
+    return [{"uses": uses, **keys}, "pytest -x"]
+
+
+@pytest.mark.parametrize(
+    ("job", "named"),
+    [
+        ({"snapshot": "image", "steps": ["pytest -x"]}, "`snapshot`"),
+        ([{"run": "pytest -x", "background": True}], "`background`"),
+        ([{"run": "pytest -x", "shell": "bash -el {0}"}], "`bash -el {0}`"),
+        ({"defaults": {"run": {"shell": "pwsh"}}, "steps": ["pytest -x"]}, "`pwsh`"),
+        (action("awalsh128/cache-apt-pkgs-action@v1"), "cache-apt-pkgs"),
+        (action("someone/checkout-data@v1"), "checkout-data"),
+        (action("actions/setup-python@v5", env={"MIRROR": "a"}), "`MIRROR`"),
+        (action("actions/setup-python@v5", **{"if": "github.ref == 'a'"}), "condition"),
+        ([checkout(**{"fetch-depth": 0}), "pytest -x"], "`fetch-depth`"),
+        (["echo $(./check.sh)", "pytest -x"], "check.sh"),
+        (["pytest -x", "source check.sh\nexport A=1"], "check.sh"),
+        (["pytest -x", {"run": "mypy .", "env": {"AWS_REGION": "a"}}], "`AWS_REGION`"),
+        ({"runs-on": "${{ vars.RUNNER }}", "steps": ["pytest -x"]}, "its runner"),
+        ({"strategy": {"matrix": "${{ fromJSON(a) }}"}, "steps": ["pytest -x"]}, "other rows"),
+        ({"strategy": {"matrix": {"py": [1], "include": [{"py": 2}]}}, "steps": ["pytest -x"]},
+         "other rows"),
+        ({"services": {"db": {"image": "redis", "options": "${{ a }}"}}, "steps": ["pytest -x"]},
+         "`options`"),
+        ({"services": {"db": {"image": "a", "ports": [1, "2/udp"]}}, "steps": ["pytest -x"]},
+         "port of `db`"),
+        ({"env": {"TZ": "UTC"}, "steps": ["mypy .", "tox"]}, "`TZ`"),
+        (["pytest -x", "pip install mypy==1 'six<1'", "mypy ."], "six<1"),
+    ],
+)  # fmt: skip
+def test_what_is_neither_carried_nor_known_to_be_harmless_is_named(job, named):
+    assert named in "\n".join(plan_for(job).ci.left)
+
+
+def test_a_linters_own_pin_is_harmless_and_another_jobs_pins_are_named():
+    assert plan_for(["pytest -x", "pip install mypy==1.0", "mypy ."]).ci.left == []
+    text = workflow(a=["pytest"], b=["pip install -r lint.txt", "mypy ."])
+    (left,) = planned({".github/workflows/ci.yml": text}).ci.left
+    assert "lint.txt" in left
+
+
+@pytest.mark.parametrize("script", ["${{ matrix.task }}", "make ${{ matrix.task }}", "tox"])
+def test_a_matrix_of_tasks_is_named_with_its_values(script):
+    plan = plan_for({"strategy": {"matrix": {"task": ["lint", "test"]}}, "steps": [script]})
+    assert plan.config == {"test": DETECTED}
+    assert all(word in plan.ci.left[0] for word in (script, "task: lint, test"))
+
+
+def test_the_matrix_of_a_job_that_calls_a_workflow_is_named():
+    job = SHARDS | {"uses": "./.github/workflows/called.yml"}
+    plan = plan_for(
+        job, **{".github/workflows/called.yml": workflow("workflow_call", a=["pytest"])}
+    )
+    assert "other rows" in plan.ci.left[0]
+
+
+def test_an_inner_step_keeps_the_variables_of_the_step_around_it():
+    step = {"env": {"A": 1}, "parallel": [{"run": "pytest", "env": {"B": 2}}]}
+    assert plan_for([step]).variables == {"A": "1", "B": "2"}
