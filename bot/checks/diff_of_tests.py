@@ -187,7 +187,7 @@ class DiffOfTests:
             function = file.functions_after.get(case.title)
             if function and function not in self._old_functions:
                 return True
-            if not function and file is own and file.edits_maker_of(case.title):
+            if not function and file is own and file.edits_maker_of(case.titles):
                 return True
             is_a_row = not function or not case.name.endswith(case.title)
             if is_new and is_a_row and (function or (file is own and file.holds_tests)):
@@ -236,7 +236,7 @@ class DiffOfTests:
         """Whether one of the change's own tests stood in its file before."""
         own = self._files.get(case.file)
         files = [own] if own and not self._shares(case, is_new=False) else self._files.values()
-        return any(f.is_edited(case.title) or f.edits_maker_of(case.title) for f in files)
+        return any(f.is_edited(case.title) or f.edits_maker_of(case.titles) for f in files)
 
     @cached_property
     def edits_a_test(self) -> bool:

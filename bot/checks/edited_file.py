@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from bot.checks.change import FileChange, Function, functions, split_tests
+from bot.checks.computed_titles import edited_groups, is_written
 from bot.checks.shadowing import Titles, doubled, new_methods
 from bot.project.definitions import definitions
 from bot.project.paths import is_test
@@ -140,16 +141,24 @@ class EditedFile:
         old, new = self.functions_before.get(title), self.functions_after.get(title)
         return bool(old and new and old != new) and not self.redeclares(title)
 
-    def edits_maker_of(self, title: str) -> bool:
-        """Whether an old test is edited whose written title, such as `adds %s`, gives this one.
+    def edits_maker_of(self, titles: Titles) -> bool:
+        """Whether an old test is edited whose title, such as `adds %s` or `name`, gives this one.
 
         A change to the rows before the title edits none of the other rows.
         """
+        *groups, title = titles or ("",)
         fits = [f for f in self.functions_after.values() if f.is_test and _gives(f, title)]
         best = max(fits, key=lambda test: len("".join(fixed_parts(test.name))), default=None)
-        if not best or not self.is_edited(best.name):
+        if not best:
+            near = any(edited.issubset(groups) for edited in self._edited_groups)
+            return near and not is_written(title, self.new)
+        if not self.is_edited(best.name):
             return False
         return _after_title(best) != _after_title(self.functions_before[best.name])
+
+    @cached_property
+    def _edited_groups(self) -> set[frozenset[str]]:
+        return edited_groups(self.path, self.old, self.new)
 
     def shrinks(self, title: str) -> bool:
         old, new = self.functions_before.get(title), self.functions_after.get(title)
