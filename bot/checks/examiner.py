@@ -300,7 +300,7 @@ class Examiner:
             run = run_suite(self._runner, self._command, tree, keep_going=True)
             # A flaky test must not pass for an old failure, which would excuse breaking it.
             suspects = [case for case in run.failures if case.titles]
-            if suspects and run.can_select and run.exit_code is not None:
+            if suspects and run.exit_code is not None:
                 run = self._without_flakes(tree, run, suspects, keep_going=True)
             self._whole_runs[tree.id] = run
         return self._whole_runs[tree.id]
