@@ -253,9 +253,8 @@ class Checker:
         examiner = self._examine_with(self._config.test)
         strict = self._task.mode == "fix" or self._chosen_by == "model"
         found = examiner.examine(tree, mends, strict=strict, whole=whole)
-        flaky = labels(
-            [*found.after.flaky, *(examiner.baseline.flaky if examiner.baseline else ())]
-        )
+        unsteady = (*found.after.flaky, *(examiner.baseline.flaky if examiner.baseline else ()))
+        flaky = labels(case for case in unsteady if case.label not in found.judgement.failures)
         facts |= {
             "after": found.after.check,
             "quick": found.quick,

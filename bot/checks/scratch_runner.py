@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
+from bot.checks.junit import MAX_REPORT_BYTES, read_junit
 from bot.checks.measurement import Measured, read_result
 from bot.config import Settings
 from bot.errors import Cancelled
@@ -191,8 +192,9 @@ class ScratchRunner:
                 self._dropped[tree.id].setdefault(path, command)
 
     def _altered(self, tree: GitTree) -> list[str]:
-        """The paths at which the copy differs from this tree, unless git ignores them."""
-        return self.workspace.changed(tree, self.changed(self._laid))
+        """The paths at which the copy differs from this tree, except reports and ignored files."""
+        copy = self.changed(self._laid)
+        return [path for path in self.workspace.changed(tree, copy) if not _is_report(copy, path)]
 
     def _run(
         self,
@@ -226,3 +228,8 @@ class ScratchRunner:
     def _check_stop(self) -> None:
         if self._stop.is_set():
             raise Cancelled
+
+
+def _is_report(tree: GitTree, path: str) -> bool:
+    entry = tree.entry(path) if path.endswith(".xml") else None
+    return bool(entry and entry.size <= MAX_REPORT_BYTES and read_junit(tree.read(path)))

@@ -172,7 +172,8 @@ def run_suite(
         measured = replace(measured, check=measured.check.model_copy(update={"output": output}))
     reports = islice(runner.reports(MAX_REPORT_BYTES), MAX_REPORTS)
     run = gather(measured, probed, transcript.text(), reports)
-    return replace(run, pythons=read_pythons(runner.directory))
+    sessions = tuple(_asked_for(session, only) for session in run.sessions)
+    return replace(run, sessions=sessions, pythons=read_pythons(runner.directory))
 
 
 def gather(
@@ -194,6 +195,19 @@ def gather(
 
 def labels(cases: Iterable[Case]) -> tuple[str, ...]:
     return tuple(case.label for case in islice(cases, MAX_NAMES))
+
+
+def _asked_for(session: RunnerSession, only: Selection | None) -> RunnerSession:
+    """Some runners report the tests that gpte filters out as skipped."""
+    if not only or session.source != "probe":
+        return session
+    titles = {title for _, title in only.tests}
+    cases = (
+        case
+        for case in session.cases
+        if case.status != "skipped" or case.file in only.files or titles.intersection(case.titles)
+    )
+    return replace(session, cases=tuple(cases))
 
 
 def _repeats(report: RunnerSession, titles: set[str]) -> bool:

@@ -414,3 +414,54 @@ def test_mending_a_crash_does_not_hide_a_skip_further_on(repo):
     with checking(repo, files) as subject:
         evidence = subject.check({"cart.py": BUGGY.replace("'cart'", "''")})
     assert (evidence.verdict, evidence.lost) == ("failing", ("test_a.T.test_b",))
+
+
+def test_a_flaky_failure_in_junit_xml_is_not_mended(repo):
+    script = """echo -n x >> ~/.ccache
+[ $(cat ~/.ccache) = x ] && net='<failure/>'
+echo "<testsuite><testcase name='old'><failure/></testcase><testcase name='net'>$net</testcase>
+<testcase name='a'/><testcase name='b'/></testsuite>" > out.xml
+"""
+    with checking(repo, {"run.sh": script}, test="bash run.sh") as subject:
+        tree, evidence = subject.checker.check(subject.tree({"cart.py": FIXED}))
+        assert subject.checker.dropped(tree) == {}
+    assert (evidence.verdict, evidence.mended, evidence.flaky) == ("untested", (), ("net",))
+
+
+def test_a_test_that_counts_against_the_change_is_not_also_named_as_flaky(repo):
+    with checking(repo, counting(test_net="runs('net') > 1 and total([])")) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.failures, evidence.flaky) == (("test_count.T.test_net",), ())
+
+
+BY_VARIABLE = """const { describe, it } = require("node:test"), assert = require("assert");
+describe("total", () => {
+  it("written", () => assert.fail());
+  for (const name of ["small"]) {
+    it(name, () => {
+      assert.equal(1, 2);
+    });
+  }
+});
+describe("tax", () => {
+  for (const name of ["low"]) {
+    it(name, () => assert.fail());
+  }
+});
+"""
+
+
+def test_an_edited_test_with_a_variable_for_a_title_is_not_excused(repo):
+    need("node")
+    with checking(repo, {"a.test.js": BY_VARIABLE}, test="node --test") as subject:
+        evidence = subject.check({"a.test.js": BY_VARIABLE.replace("1, 2", "1, 3")})
+    assert evidence.failures == ("a.test.js > total > small",)
+
+
+def test_tests_that_gpte_leaves_out_are_not_counted_as_skipped(repo):
+    need("vitest")
+    old = 'import { it } from "vitest";\nit("old", () => {});\n'
+    new = old + 'it("new", () => import("./cart.js").then((cart) => cart.tax()));\n'
+    with checking(repo, {"a.test.js": old, "cart.js": ""}, test="vitest run") as subject:
+        evidence = subject.prove({"a.test.js": new, "cart.js": "export const tax = () => 1;\n"})
+    assert (evidence.alone.failed, evidence.alone.skipped) == (1, 0)
