@@ -5,8 +5,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from secrets import token_hex
+
+_temporary: set[Path] = set()
+"""The folders from `temporary_folder` that are not erased yet."""
+_postponed = threading.Event()
 
 
 def spare_name(folder: Path) -> Path:
@@ -30,7 +35,19 @@ def temporary_folder(prefix: str) -> Path:
     places = (os.environ.get("RUNNER_TEMP"), os.environ.get("TMPDIR"), "/var/tmp")
     folders = (Path(place) for place in places if place)
     place = next((path for path in folders if path.is_dir() and os.access(path, os.W_OK)), None)
-    return Path(tempfile.mkdtemp(prefix=prefix, dir=place)).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=place)).resolve()
+    _temporary.add(folder)
+    return folder
+
+
+def postpone_erasing() -> None:
+    """`erase` leaves whole temporary folders to `erase_temporary_folders` from now on."""
+    _postponed.set()
+
+
+def erase_temporary_folders() -> None:
+    _postponed.clear()
+    erase(*_temporary)
 
 
 def copy_words(source: Path, target: Path) -> list[str]:
@@ -43,6 +60,8 @@ def copy_words(source: Path, target: Path) -> list[str]:
 def erase(*paths: Path) -> None:
     """Remove what a command left, however deep or locked it is, without following its links."""
     for path in paths:
+        if _postponed.is_set() and path in _temporary:
+            continue
         if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)
             continue
@@ -51,3 +70,4 @@ def erase(*paths: Path) -> None:
         except (OSError, RecursionError):
             for program in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
                 subprocess.run([*program, "--", path], capture_output=True)
+        _temporary.discard(path)

@@ -1,10 +1,16 @@
-"""Turns Ctrl-C, a closed terminal and a cancelled job into an orderly end, within ten seconds."""
+"""Turns Ctrl-C, a closed terminal and a cancelled job into an orderly end.
 
+GitHub kills a cancelled job after ten seconds, and erasing a copy of `node_modules` can take
+longer. So the sandbox's folders are erased last, once the work is delivered and reported.
+"""
+
+import atexit
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from bot.disk import erase_temporary_folders, postpone_erasing
 from bot.errors import Cancelled
 from bot.run import Run
 
@@ -41,4 +47,12 @@ def shielded(run: Run) -> Iterator[None]:
 def _cancel(number: int, frame: object) -> None:
     for name in SIGNALS:
         signal.signal(name, lambda *_: None)
+    postpone_erasing()
+    atexit.register(_clean_up)
     raise Cancelled
+
+
+def _clean_up() -> None:
+    with suppress(OSError):  # The terminal may be closed.
+        print(end="", flush=True)
+    erase_temporary_folders()
