@@ -8,16 +8,20 @@ _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
 _BESIDE_WORDS = re.compile(rf"(?<!`){_MARKER}", re.IGNORECASE)
 _EDIT = r"(?:diff|patch|hunk|edit)(?:e?s)?"
+_EARLIER = (
+    rf"(?:(?:the|my)\ (?:(?:above|previous|earlier|first|last)\ {_EDIT}|{_EDIT}\ above)"
+    rf"|(?:that|those)\ {_EDIT})\b"
+)
+# "That edit corrects the wrong label" stands by the edit.
+_MENDS = r"\b(?:fix|correct|mend|repair|resolve|stop|prevent|avoid|reject|catch|handle)e?s?\b"
+_IS_WRONG = rf"(?:(?!{_MENDS})[^.,;:!?]){{0,40}}\b(?:wrong|incorrect|mistake)\b"
 _DROP = r"(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))"
 # A bare "that" counts only in an order: "callers do not use that" is about the code.
 _URGING = r"actually|please|wait|so|no|oh|oops|sorry|just|let\ me|let.s|you\ can"
 _ORDER = rf"(?:^\s*|[^\w\s]\ ?|\b(?:{_URGING})\ )"
 _DISMISSAL = re.compile(
-    rf"""\b{_DROP}
-    \ (?:(?:the|my)\ (?:(?:above|previous|earlier|first|last)\ {_EDIT}|{_EDIT}\ above)\b
-    | (?:that|those)\ {_EDIT}\b | the\ above\ ?[.,;:!—])
-    | \b(?:(?:that|those)\ {_EDIT}|{_EDIT}\ above)\b [^.,;:!?]{{0,40}}
-      \b(?:wrong|incorrect|mistake)\b
+    rf"""\b{_DROP}\ (?:{_EARLIER} | the\ above\ ?[.,;:!—])
+    | \b{_EARLIER} {_IS_WRONG}
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )

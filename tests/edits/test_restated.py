@@ -93,6 +93,7 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "Don't apply that diff.",
         "That hunk targets the wrong method. Here is the corrected diff:",
         "The diff above was a mistake.",
+        "The previous diff was wrong.",
     ],
 )
 def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
@@ -108,6 +109,7 @@ def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
     [
         "Callers ignore that value, and we discard the first line.",
         "Ignore the above warning.",
+        "The diff above fixes the incorrect name.",
         "The parser now reads `<start-over>`.",
     ],
 )
