@@ -15,6 +15,7 @@ from bot.text import checklist
 from bot.work.destination import Destination, PlanStore
 from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
+from bot.work.secret_patches import mark_secret_patches
 from bot.work.signals import shielded
 from bot.work.tested_tree import has_unrun_commands, tree_to_deliver
 
@@ -40,7 +41,7 @@ def carry_out(task: Task, session: Session) -> Run:
 
 def solve(task: Task, session: Session, start: Start | None = None) -> Run:
     """One run, saved but not yet delivered."""
-    tools, journal = session.tools, session.journal
+    tools = session.tools
     if task.mode not in ("ask", "plan", "review"):
         session.destination.check_reachable()
     start = start or session.destination.start()
@@ -49,7 +50,7 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
         start = replace(start, draft=scaffolded.id, warning=warning)
 
     task, tools = session.destination.prepare(task, tools)
-    run = journal.add(agent.solve(task, start, tools))
+    run = _saved(agent.solve(task, start, tools), session)
     with recorded(run):
         for _ in range(QUESTION_ROUNDS):
             answer = session.answer(run.summary) if run.outcome == "asked" else ""
@@ -58,8 +59,15 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
             task = with_answer(task, run.summary, answer)
             again = agent.solve(task, start, tools.after([run]))
             again.calls, again.budget = run.calls + again.calls, run.budget
-            run = journal.add(again, replacing=run)
+            run = _saved(again, session, replacing=run)
     return run
+
+
+def _saved(run: Run, session: Session, replacing: Run | None = None) -> Run:
+    with shielded(run):
+        with recorded(run):
+            mark_secret_patches(run, session.tools)
+        return session.journal.add(run, replacing=replacing)
 
 
 def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:

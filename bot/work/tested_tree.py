@@ -8,6 +8,7 @@ from bot.agent.guard import hold_back
 from bot.errors import GitError
 from bot.run import Run
 from bot.text.outbound import code
+from bot.work.secret_patches import mark_secret_patches
 from bot.workspace import GitTree, Workspace
 
 
@@ -45,6 +46,7 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools, *, recheck: bool = Fal
     if moved or held or recheck:
         earlier = run.evidence
         verify(run, replace(start, draft=tree.id), tools)
+        mark_secret_patches(run, tools)
         is_untested = not run.evidence or run.evidence.verdict == "untested"
         if earlier and earlier.verdict == "failing" and is_untested:
             run.notes.append(f"The change was failing when it was last tested. {earlier.reason}")

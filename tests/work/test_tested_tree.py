@@ -177,3 +177,12 @@ def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
     again = deliver_again(run, Session(tools, RecordOnly(tools.workspace), Journal()))
 
     assert (again.outcome, again.patch) == ("failing", b"")
+
+
+def test_no_page_shows_a_patch_whose_heading_has_most_of_a_secret(tmp_path):
+    repo, journal = Repo.create(tmp_path / "repo"), Journal()
+    repo.commit({"db.txt": f"{'DB'.ljust(68, '=')}{PASSWORD}\n1\n2\n3\n4\nlast\n"})
+    run, _ = solved(repo, shop.change("db.txt", "last", "end"), ForAnotherJob, journal, Witness())
+
+    assert PASSWORD[:-1].encode() in run.patch and PASSWORD.encode() not in run.patch
+    assert "No patch is shown" in report.comment(journal.result)
