@@ -14,6 +14,7 @@ from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
 from bot.checks.preparation import Prepared, blame_install, judge_versions, prepare
+from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import flags
 from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
@@ -138,8 +139,8 @@ class Checker:
         evidence = evidence.model_copy(update={"flags": flags(change, commands, moved)})
         if evidence.verdict != "passed" or not evidence.after or not self._examiner:
             return evidence
-        proof = self._examiner.prove(tree)
-        hunks = self._examiner.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
+        proof = self._examiner.prover.prove(tree)
+        hunks = self._examiner.prover.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
         facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
         facts |= {"edited": proof.edited, "only_some": proof.only_some}
         facts["unstarted"] = proof.unstarted
@@ -187,9 +188,10 @@ class Checker:
 
     def _examine_with(self, command: str) -> Examiner:
         if not self._examiner:
-            self._examiner = Examiner(
-                self._workspace, self._open(), command, self._before, self._origin, self._progress
+            runs = RememberedRuns(
+                self._workspace, self._open(), command, self._before, self._progress
             )
+            self._examiner = Examiner(runs, self._origin)
         return self._examiner
 
     def _measure_before(self) -> None:

@@ -1,0 +1,147 @@
+"""Makes the runs that show whether a change's tests need it, and each of its hunks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.checks.accounting import Account, account
+from bot.checks.cases import Case
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.probing import Selection
+from bot.checks.proof import Proof, leaves_own_untried, prove, prove_by_counts, tests_alone
+from bot.checks.remembered_runs import RememberedRuns
+from bot.checks.reruns import (
+    fails_more,
+    mark_of,
+    passes_in,
+    passing,
+)
+from bot.checks.undoing import Finding, undo_each
+from bot.project.file_kinds import kind_of
+from bot.project.package_managers import upwards
+from bot.run import Hunks
+from bot.workspace import GitTree
+
+SLOWER = 10
+"""With a hunk undone, tests that take this many times as long, and 10 seconds, are hanging."""
+
+
+class Prover:
+    def __init__(self, runs: RememberedRuns) -> None:
+        self._runs, self._workspace, self._runner = runs, runs.workspace, runs.runner
+        self._before, self._progress = runs.before, runs.progress
+
+    def prove(self, tree: GitTree) -> Proof:
+        """For a tree that was examined whole."""
+        after, diff = self._runs.whole[tree.id], self._runs.diff(self._before, tree)
+        found = account(self._runs.baseline, after, diff)
+        own = passing(found.own)
+        tried = own or passing(found.fed)
+        proof = self._prove(tree, diff, tried)
+        if proof.proven is False and own and (fed := passing(found.fed)):
+            # A new example may show the bug, although the tests that were written beside it do not.
+            by_data = self._prove(tree, diff, fed)
+            if by_data.proven:
+                return replace(by_data, edited=True, only_some=True)
+        if proof.proven is False and after.can_select and not found.mended:
+            # A table outside any test may be what changed, and then an old test shows the bug.
+            near = [case for case in passing(after.cases) if diff.is_near(case)]
+            further = self._prove(tree, diff, near)
+            failed = further.alone.failures if further.alone else ()
+            if proving := tuple(case for case in further.proving if case.label in failed):
+                return replace(further, proving=proving, edited=True)
+        if proof.proven is False and (
+            self._may_be_reproduced(tree, diff, found) or self._fails_their_run(tree, proof, tried)
+        ):
+            proof = replace(proof, proven=None)
+        skipped = tuple(case for case in found.own if case.status == "skipped")
+        proof = replace(proof, only_some=proof.only_some or bool(proof.proven and skipped))
+        # "2 of the new tests fail" speaks of those that do not, too.
+        tests = [*proof.proving, *found.own] if proof.only_some else proof.proving or own
+        edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test
+        return replace(proof, edited=edited or bool(found.fed and not own), skipped=skipped)
+
+    def undo_hunks(self, tree: GitTree, seconds: float) -> Hunks | None:
+        """None if the change has no tests of its own, or if the runner cannot pick them out."""
+        after, diff = self._runs.whole[tree.id], self._runs.diff(self._before, tree)
+        found = account(self._runs.baseline, after, diff)
+        tests = passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
+        if not tests or not after.can_select:
+            return None
+        tests += passing([case for case in after.cases if diff.may_edit_doctest(case)])
+        self._progress("Undoing each hunk, to see whether the tests notice")
+        self._runner.make_ready(tree)
+        only = Selection.of(tests)
+        control = self._runs.picked(tree, only)
+        passes = passes_in(control)
+        expected = {mark: test.function for test in tests if (mark := mark_of(test, passes))}
+        if not expected:
+            return None
+        # The control finds its build in a cache. The whole run had to make one, as these will.
+        patience = max(10, SLOWER * control.check.seconds, 2 * after.check.seconds)
+
+        def try_tests(undone: GitTree, left: float) -> Finding:
+            run = self._runs.picked(undone, only, timeout=min(patience, left))
+            if run.exit_code is None:
+                return "untried" if left < patience else "held"
+            missed = {expected[mark] for mark in expected.keys() - passes_in(run)}
+            if not missed:
+                return "needed" if fails_more(run.check, control.check) else "loose"
+            # Code that does not compile or load stops any test, whatever that test looks at.
+            started = any(missed.intersection(case.answers_for) for case in run.cases)
+            return "held" if started else "needed"
+
+        # A suite answers for its own folder. Another suite's tests may hold the rest.
+        own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
+        return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
+
+    def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
+        """Whether another test may show the bug, or the fix ran along with the changed tests."""
+        if found.mended or (self._runs.baseline and not self._runs.baseline.tried_all):
+            return True
+        if self._runner.dependency_changes(self._before, tree):
+            return True
+        after = self._runs.whole[tree.id]
+        if any(map(diff.may_edit_doctest, after.cases)) or leaves_own_untried(after, found, diff):
+            return True
+        has_source = any(kind_of(file.path) == "source" for file in diff.change)
+        return diff.alters_a_fixture if has_source else diff.edits_a_helper
+
+    def _fails_their_run(self, tree: GitTree, proof: Proof, tests: Sequence[Case]) -> bool:
+        """Whether these tests, though each passes without the change, need it for a green run."""
+        if not proof.alone or proof.alone.status != "failed":
+            return False
+        after = self._runs.whole[tree.id]
+        control = self._runs.picked(tree, Selection.of(tests)) if after.can_select else after
+        return fails_more(proof.alone, control.check)
+
+    def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
+        after, change = self._runs.whole[tree.id], diff.change
+        subject = tests_alone(self._workspace, self._before, tree, change)
+        if not subject or not (own or after.unnamed.passed):
+            return Proof()
+        if subject.id == tree.id:  # The change is nothing but tests.
+            return Proof(proven=False if own else None)
+        if not self._runs.has_picked(subject):
+            self._progress("Running the changed tests without the change")
+        self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
+        only = Selection.of(own) if after.can_select else None
+        alone = self._runs.picked(subject, only)
+        if self._runs.baseline and not own:
+            return prove_by_counts(self._runs.baseline, alone, after, diff)
+
+        def passes_alike(test: Case) -> bool:
+            return not only or mark_of(test, passes_in(self._runs.picked(tree, only))) is not None
+
+        if not own:
+            return Proof(alone.check)
+        proof = prove(self._runs.baseline, alone, own, passes_alike)
+        # A test that passed on the base, and that the diff does not write, may fail by chance.
+        passed = self._runs.passed_before()
+        old = [c for c in proof.proving if c.key in passed and not diff.writes(c, is_new=False)]
+        if old and len(old) == len(proof.proving):
+            self._runner.make_ready(tree)
+            again = self._runs.picked(subject, only, nth=2)
+            steady = prove(self._runs.baseline, again, own, passes_alike)
+            if not set(steady.proving) & set(old):
+                return replace(steady, proven=None, proving=()) if steady.proven else steady
+        return proof

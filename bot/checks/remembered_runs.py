@@ -1,0 +1,110 @@
+"""Runs one test command on trees, clears the runs of flaky tests, and remembers each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bot.checks.accounting import account
+from bot.checks.cases import Case
+from bot.checks.change import file_changes
+from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.probing import Selection
+from bot.checks.reruns import may_be_flaky, passing, reconcile, with_flakes_of
+from bot.checks.suite_run import SuiteRun, run_suite
+from bot.checks.tree_runner import TreeRunner
+from bot.workspace import GitTree, Workspace
+
+
+@dataclass(eq=False)
+class RememberedRuns:
+    workspace: Workspace
+    runner: TreeRunner
+    command: str
+    before: GitTree
+    progress: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self.baseline: SuiteRun | None = None
+        self.whole: dict[str, SuiteRun] = {}
+        """For a tree's id, the run of all its tests that stands."""
+        self._picked_runs: dict[tuple[str, Selection, int], SuiteRun] = {}
+
+    def measure_before(self) -> None:
+        self.baseline = self.measure_base(self.before)
+
+    def measure_base(self, tree: GitTree) -> SuiteRun:
+        """It keeps going past failures, so that every suite of the command is measured."""
+        if tree.id not in self.whole:
+            run = run_suite(self.runner, self.command, tree, keep_going=True)
+            # A flaky test must not pass for an old failure, which would excuse breaking it.
+            suspects = [case for case in run.failures if case.titles]
+            if suspects and run.exit_code is not None:
+                run = self._without_flakes(tree, run, suspects, keep_going=True)
+            self.whole[tree.id] = run
+        return self.whole[tree.id]
+
+    def measure_change(self, tree: GitTree, diff: DiffOfTests, short: SuiteRun | None) -> None:
+        """`short` is a repair's short run of the same tree, if it had one."""
+        self.whole[tree.id] = with_flakes_of(self._run_change(tree, diff), short)
+
+    def has_picked(self, tree: GitTree) -> bool:
+        return any(tried == tree.id for tried, *_ in self._picked_runs)
+
+    def picked(
+        self, tree: GitTree, only: Selection | None, timeout: float | None = None, nth: int = 1
+    ) -> SuiteRun:
+        key = tree.id, only or Selection(), nth
+        if key not in self._picked_runs:
+            self._picked_runs[key] = run_suite(
+                self.runner, self.command, tree, keep_going=True, only=only, timeout=timeout
+            )
+        return self._picked_runs[key]
+
+    def passed_before(self) -> set[tuple[str, str, int]]:
+        return {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
+
+    def diff(self, old: GitTree, new: GitTree) -> DiffOfTests:
+        return DiffOfTests(file_changes(self.workspace, old, new), new)
+
+    def _run_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
+        base = self.baseline
+        # Attempts are compared by their failures, so none may stop at its first.
+        keep_going = bool(base and (base.failures or base.can_select))
+        run = run_suite(self.runner, self.command, tree, keep_going=keep_going)
+        if not base or run.check.status not in ("passed", "failed"):
+            return run
+        found = account(base, run, diff)
+        own, lost = ({case.key for case in cases} for cases in (found.own, found.lost))
+        # A project may mark a flaky test as expected to fail, and then it counts as skipped.
+        skipped = [case for case in run.cases if case.status == "skipped" and case.key in lost]
+        suspects = [
+            case for case in (*found.broken, *skipped) if case.titles and case.key not in own
+        ]
+        turned_red = (base.check.status, run.check.status) == ("passed", "failed")
+        unexplained = turned_red and not run.failures and not lost
+        if not suspects and not unexplained:
+            return run
+        # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
+        keep_going |= any(case.fails for case in suspects) and run.can_select
+        return self._without_flakes(tree, run, suspects, found.own, keep_going=keep_going)
+
+    def _without_flakes(
+        self,
+        tree: GitTree,
+        run: SuiteRun,
+        suspects: Sequence[Case],
+        own: Sequence[Case] = (),
+        *,
+        keep_going: bool,
+    ) -> SuiteRun:
+        """Runs the suspects again, and then the whole suite if one of them passes.
+
+        Passing by itself does not clear a test, since another test may be what breaks it. One of
+        the change's `own` tests is never cleared: it is the change's fault even if it is flaky.
+        """
+        self.progress("Running the failed tests again")
+        if suspects and run.can_select:
+            alone = self.picked(tree, Selection.of(suspects))
+            if not may_be_flaky(suspects, alone):
+                return run
+        again = run_suite(self.runner, self.command, tree, keep_going=keep_going)
+        return reconcile(run, again, suspects, own)
