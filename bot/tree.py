@@ -10,6 +10,9 @@ EXECUTABLE: Final = "100755"
 SYMLINK: Final = "120000"
 SUBMODULE: Final = "160000"
 
+LFS_POINTER: Final = b"version https://git-lfs"
+"""How the text begins that git holds in place of a file in Git LFS."""
+
 
 class Entry(NamedTuple):
     mode: str

@@ -29,7 +29,7 @@ from bot.edits.target_files import MISSING, Overlay
 from bot.edits.unread import COMMAND, SET_OFF
 from bot.project.file_kinds import is_code
 from bot.run import Verdict
-from bot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
+from bot.tree import EXECUTABLE, LFS_POINTER, REGULAR, SUBMODULE, SYMLINK, Changes, File, Tree
 
 TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 QUOTE = "It only quotes the file."
@@ -255,7 +255,7 @@ class _Application:
         if numbers := self.queued.pop(path, None):
             file = self.files.text(path)
             document, results = patch(self._document(path), [self.hunks[n] for n in numbers])
-            if file.data.startswith(b"version https://git-lfs"):
+            if file.data.startswith(LFS_POINTER):
                 results = [Refused(IN_LFS) if isinstance(r, NotFound) else r for r in results]
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):

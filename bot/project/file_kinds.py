@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from bot.project.paths import is_test
+from bot.tree import LFS_POINTER
 
 FileKind = Literal["source", "test", "docs", "config", "data"]
 
@@ -99,7 +100,7 @@ def is_noise(path: str, data: bytes) -> bool:
 
 
 def not_text(data: bytes) -> str | None:
-    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+    if data.startswith(LFS_POINTER):
         return "a Git LFS pointer"
     return "a binary file" if b"\0" in data[:8000] else None
 
