@@ -12,8 +12,9 @@ from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
 from bot.project.manifest_formats import EXTRA, table
-from bot.project.manifests import parse, text_of
+from bot.project.manifests import is_requirements_file, manifest_in, parse, text_of
 from bot.project.package_managers import lock_command, lock_files, upwards
+from bot.project.untried_edits import untried_edits
 from bot.report import layout
 from bot.run import Check, Evidence
 from bot.workspace import GitTree, Workspace
@@ -43,6 +44,8 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
         is_behind = is_behind or bool(has_lock and not change.lock_differs)
         if is_behind and change.added | change.removed:
             yield f"the lock file did not follow {layout.names(change.paths)}"
+        if exports := _stale_exports(before, tree, change):
+            yield f"an export still has the old lock's versions ({layout.names(exports)})"
         if optional := _only_in_extras(change):
             yield f"CI may not install what only an extra lists ({layout.names(optional)})"
         if change.displaced:
@@ -93,6 +96,32 @@ def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -
             unseen = [path for path in change.paths if posixpath.basename(path) not in SEEN]
             if unseen:
                 yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
+    if untried := list(untried_edits(origin, tree, changed)):
+        yield (
+            "gpte installed nothing for these edits, apart from running any `setup`, so a fresh "
+            f"install may differ ({layout.names(untried)})"
+        )
+
+
+def _stale_exports(before: GitTree, tree: GitTree, change: DependencyChange) -> list[str]:
+    """Poetry's have no header, so an export is known by pinning only what the old lock had."""
+    lock = next((p for p in change.paths if posixpath.basename(p) in python_locks.LOCKS), None)
+    if not lock:
+        return []
+    old, new = (python_locks.locked_versions(one, lock) for one in (before, tree))
+    pins = {f"{name}=={version}" for name, versions in old.items() for version in versions}
+
+    def is_export(path: str) -> bool:
+        listed = {
+            f"{item.name}=={item.text.partition('==')[2].partition(';')[0].strip()}"
+            for item in manifest_in(tree, path).requirements
+            if "/" not in item.text and item.text != "."
+        }
+        is_unchanged = before.entry(path) and before.blob_id(path) == tree.blob_id(path)
+        return bool(listed and is_unchanged) and listed <= pins
+
+    files = filter(is_requirements_file, tree.paths() if old != new else ())
+    return [path for path in files if change.packages.folder in upwards(path) and is_export(path)]
 
 
 def _only_in_extras(change: DependencyChange) -> list[str]:

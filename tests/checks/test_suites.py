@@ -333,3 +333,17 @@ def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
     with Suites(workspace, NoSandbox("", ""), Config(), Task(prompt=""), before=before) as suites:
         _, *others = suites.prove(*suites.check(tree)).flags
     assert [other[: len(flag)] for other in others] == ([flag] if flag else [])
+
+
+def test_a_passing_change_says_which_manifest_edits_were_not_tried(repo):
+    lock = "package = [{{name = 'pad', version = '{}'}}]".format
+    files = {"uv.lock": lock(1), "requirements.txt": "pad==1", "requirements-docs.txt": "ink==1"}
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files | {"pyproject.toml": ""}))
+    edits = {"uv.lock": File(lock(2).encode()), ".npmrc": File(b"a=1")}
+    tree = workspace.change(before, edits)
+    with Suites(workspace, NoSandbox("", ""), Config(), Task(prompt=""), before=before) as suites:
+        _, evidence = suites.check(tree)
+        flags = suites.prove(tree, evidence.model_copy(update={"verdict": "passed"})).flags
+    assert any("old lock" in flag and flag.endswith("(`requirements.txt`)") for flag in flags)
+    assert any("fresh install" in flag and "`.npmrc`" in flag for flag in flags)

@@ -3,6 +3,7 @@ import pytest
 from bot.project.dependency_changes import dependency_changes
 from bot.project.manifests import dependencies
 from bot.project.package_managers import Packages, can_relock, lock_command
+from bot.project.untried_edits import untried_edits
 from bot.tree import File, MemoryTree
 from tests.packages import package_json
 
@@ -202,3 +203,31 @@ GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
 def test_a_package_is_displaced_if_an_install_that_got_it_now_misses_it(old, new, is_displaced):
     (change,) = changes({"pyproject.toml": old}, {"pyproject.toml": new})
     assert ("pad" in change.displaced) == is_displaced
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "named"),
+    [
+        ("pyproject.toml", "", "tool.hatch.build.exclude = ['a']", "tool.hatch.build.exclude"),
+        ("pyproject.toml", "", f"{PYTHON_PAD}\ntool.new.key = 1", "tool.new.key"),
+        ("pyproject.toml", "", f"{PYTHON_PAD}\ntool.new.key = 1\ntool.uv.package = true", None),
+        ("pyproject.toml", "", "tool.ruff.fix = true\nproject.description = 'a'", None),
+        ("package.json", "{}", '{"scripts": {"postinstall": "a", "b": ""}}', "scripts.postinstall"),
+        ("package.json", "{}", '{"packageManager": "pnpm@9.0.0"}', "packageManager"),
+        ("package.json", "{}", '{"dependencies": {"pad": "1"}, "os": ["linux"]}', None),
+        ("setup.cfg", "[flake8]\na = 1", "[flake8]\na = 2\n[options]\nb = 1", "options.b"),
+        ("setup.py", "f(packages=['a'])", "f(packages=['b'])", ""),
+        ("setup.py", "f(\ninstall_requires=['a'])", "f(  # Why\ninstall_requires=['b'])", None),
+        ("requirements.txt", "a==1 --hash=b", "a==1 --hash=c", ""),
+        ("requirements.txt", "a\nb\n", "b  # why\r\na", None),
+        ("Gemfile", "source 'a'", "source 'b'", ""),
+        (".npmrc", "", "legacy-peer-deps=true", ""),
+        ("uv.lock", "version = 1", None, ""),
+        ("Cargo.toml", "", "profile.dev.debug = false", None),
+        ("tests/fixtures/package.json", "{}", '{"os": []}', None),
+    ],
+)
+def test_an_edit_that_starts_no_install_is_named_unless_it_is_harmless(path, old, new, named):
+    before, after = (tree({"go.mod": ""} | ({} if t is None else {path: t})) for t in (old, new))
+    expected = [] if named is None else [f"{path}: {named}" if named else path]
+    assert list(untried_edits(before, after, [path])) == expected
