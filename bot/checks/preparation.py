@@ -4,6 +4,7 @@ In order: lock files follow the manifests, dependencies are installed, and `gene
 """
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,12 +22,13 @@ from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.dependency_changes import DependencyChange
-from bot.project.manifests import is_manifest
-from bot.project.package_managers import lock_command
+from bot.project.manifests import is_manifest, text_of
+from bot.project.package_managers import lock_command, lock_files
 from bot.report import layout
 from bot.run import Check
+from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
-from bot.tree import SUBMODULE
+from bot.tree import SUBMODULE, File
 from bot.workspace import GitTree
 from bot.workspace.scratch import is_too_large
 
@@ -46,6 +48,12 @@ TOOLCHAIN_PINS = (
     ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
     ".tool-versions", "rust-toolchain", "rust-toolchain.toml", ".sdkmanrc",
 )  # fmt: skip
+NO_CONNECTION = re.compile(
+    r"(?i)Could(n't| not) (resolve (host|proxy)|connect to server)|failure in name resolution"
+    r"|\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH)\b|dial tcp|dns error|tcp connect error"
+    r"|Failed to establish a new connection"
+)
+"""How package managers say that they got no answer at all."""
 MAX_SHOWN = 200
 
 
@@ -153,6 +161,8 @@ def _install(
 ) -> Prepared:
     # Taken before locking, which also records changes that are no dependency's.
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
+    if not _has_manifest(origin):
+        tree = _with_first_lock(runner, tree, changes)
     for change in _to_lock(runner, tree, before, origin):
         locked, result = runner.lock(tree, change)
         if result and not result.green:
@@ -178,6 +188,22 @@ def _install(
     if ready:
         runner.set_up(tree)
     return Prepared(tree, shown, ready, judgement)
+
+
+def _with_first_lock(
+    runner: TreeRunner, tree: GitTree, changes: Sequence[DependencyChange]
+) -> GitTree:
+    """A new npm project's, since `npm ci` needs one. If locking fails, the install says why."""
+    words = words_reached(tree, runner.folder, f"{runner.config.setup} {runner.config.test}")
+    for change in changes if words.isdisjoint(("pnpm", "yarn", "bun", "deno")) else ():
+        packages = change.packages
+        settings = {".gitignore", packages.path(".gitignore"), packages.path(".npmrc")}
+        is_unwanted = any("package-lock" in text_of(tree, path) for path in settings)
+        if packages.manager == "npm" and not (is_unwanted or lock_files(tree, packages)):
+            empty = {packages.path("package-lock.json"): File(b'{\n  "lockfileVersion": 3\n}\n')}
+            locked, result = runner.lock(runner.workspace.change(tree, empty), change)
+            tree = locked if result and result.green else tree
+    return tree
 
 
 def _bundler_refuses(
@@ -264,6 +290,13 @@ def _judge(
     if step != "generate" and (reason := _without_network(runner, cause)):
         return Judgement("untested", reason)
     is_configured = step in ("setup", "generate")
+    # The base branch may work only because it has nothing to fetch.
+    if not is_configured and NO_CONNECTION.search(result.output):
+        return Judgement(
+            "untested",
+            f"{cause}. It could not reach a server, so the changed dependencies were not "
+            "installed. Check the address and the runner's network, and run again.",
+        )
     if (is_configured or not result.missing) and works_without():
         return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
     if is_configured:
@@ -277,6 +310,8 @@ def _judge(
 
 def _cause(step: str, check: Check) -> str:
     how = "timed out" if check.status == "timeout" else "failed"
+    if hosts := refused_hosts(check.output):
+        how += f" (`sandbox.hosts` refused {layout.names(hosts, 3)})"
     return f"The {step} command, {code(check.command[:MAX_SHOWN])}, {how}"
 
 

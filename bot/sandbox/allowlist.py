@@ -21,10 +21,17 @@ NOT_FORWARDED = ("host", "connection", "proxy-connection", "proxy-authorization"
 NAT64 = ip_network("64:ff9b::/96")
 CONNECT_SECONDS = 15
 MAX_REFUSALS = 10
+REFUSED = "gpte refused a connection to"
 
 
 class HostRefused(Exception):
     """Its text names the host, and says how to allow it."""
+
+
+def refused_hosts(output: str) -> list[str]:
+    """Those that a command's output names. The command could forge one, so only show them."""
+    found = re.findall(rf"(?m)^{REFUSED} ([\w.:\[\]-]{{1,260}}): it", output)
+    return list(dict.fromkeys(found))
 
 
 def look_up(host: str) -> list[str]:
@@ -87,7 +94,7 @@ class AllowlistProxy:
         is_service = host in ("localhost", *LOOPBACK.values()) and port in self._services
         if not (is_service or self.lists(host, port)):
             name = authority if self.lists(host) else host
-            raise HostRefused(f"gpte refused a connection to {name}: it is not in `sandbox.hosts`.")
+            raise HostRefused(f"{REFUSED} {name}: it is not in `sandbox.hosts`.")
 
         if not is_service and (onward := self._onward_proxy(url.scheme, host)):
             connection = await _tunnel(onward, authority)
@@ -115,7 +122,7 @@ class AllowlistProxy:
         allowed = [address for address in found if is_public(address) or self.lists(address, port)]
         if found and not allowed:
             raise HostRefused(
-                f"gpte refused a connection to {host}: its address, {found[0]}, is a local one. "
+                f"{REFUSED} {host}: its address, {found[0]}, is a local one. "
                 f"To allow it, add `{_authority(found[0], port)}` to `sandbox.hosts` too."
             )
         return allowed

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shutil
+import socket
 import sys
 import venv
 
@@ -619,3 +620,39 @@ def test_a_generated_file_that_github_would_refuse_is_named(repo):
     assert evidence.verdict == "untested"
     assert "`new.bin`, `old.bin`" in evidence.reason
     assert "a.log" not in evidence.reason
+
+
+def test_a_registry_that_is_out_of_reach_is_not_the_fault_of_a_first_dependency(repo):
+    need("cargo")
+    crate = "package = {name = 'cart', version = '1.0.0'}\n"
+    with socket.socket() as closed:  # It is bound and does not listen.
+        closed.bind(("127.0.0.1", 0))
+        index = f"sparse+http://127.0.0.1:{closed.getsockname()[1]}/"
+        settings = f"net.retry = 0\nhttp.proxy = ''\nregistries.own.index = '{index}'"
+        files = {"Cargo.toml": crate, "Cargo.lock": "", "src/lib.rs": ""}
+        with checking(repo, files | {".cargo/config.toml": settings}, test="true") as subject:
+            pad = "dependencies.pad = {version = '1', registry = 'own'}"
+            evidence = subject.check({"Cargo.toml": crate + pad})
+    assert evidence.verdict == "untested", evidence.setup.output
+    assert "could not reach" in evidence.reason
+
+
+def test_the_reason_names_a_host_that_a_failed_install_was_refused(repo):
+    fetch = "import urllib.request as r; r.urlopen('http://registry.invalid/')"
+    keys = {"setup": "python fetch.py", "test": "true", "sandbox": {"hosts": []}}
+    with checking(repo, {"fetch.py": fetch}, **keys) as subject:
+        reason = subject.check({"a": ""}).reason
+    assert "`registry.invalid`" in reason
+    assert "`sandbox.hosts`" in reason
+
+
+@pytest.mark.parametrize("ignored", ["", "package-lock.json"])
+def test_a_new_npm_project_gets_a_lock_unless_it_wants_none(repo, env, ignored):
+    need("npm")
+    manifest = package_json(dependencies={"pad": "file:pad"})
+    files = {".gitignore": f"node_modules/\n{ignored}"}
+    with checking(repo, files, env=env, test="node -v") as subject:
+        tree = subject.tree({"package.json": manifest, "pad/package.json": "{}"})
+        tree, _ = subject.checker.check(tree)
+    locks = [tree.read(path) for path in tree.paths() if path.endswith("package-lock.json")]
+    assert [b"node_modules/pad" in lock for lock in locks] == ([] if ignored else [True])
