@@ -245,6 +245,8 @@ def _node(tree: Tree) -> Project | None:
     # One member's tests import another's build, which must be of the changed code.
     if test and _members_need_a_build(tree, members):
         test = f"{_node_script(tree, tool, members, 'build')} && {test}"
+    if packages.manager == "other":  # npm can run Bun's scripts, but cannot read its lock.
+        return Project("node", test, "bun", ("npm install --global bun", "bun install"))
     return Project("node", test, tool, _node_install(tree, packages))
 
 

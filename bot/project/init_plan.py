@@ -133,7 +133,7 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
     detected = list(part.install) if part else []
     if detected and any(_installs_like(text, detected[-1]) for text in own):
         detected.pop()
-    if any(re.search("pnpm/|poetry|corepack", text) for text in (*ci.toolchains, *own)):
+    if any(re.search("pnpm/|setup-bun|poetry|corepack", text) for text in (*ci.toolchains, *own)):
         detected = [text for text in detected if not re.match("pipx |npm install --global", text)]
     # CI's `uv run --group lint ruff` installs that group as it goes.
     lint, test = ci.texts("lint", folder, borrowed=False), ci.texts("test", folder, borrowed=False)
@@ -162,8 +162,6 @@ def _installs_like(own: str, detected: str) -> bool:
     words = program_words(own)
     if tool == "pip":
         return "pip install" in own and bool(re.search(r""" -r | -e | ['"]?\.(\[|$| )""", own))
-    if tool == "npm" and words[:1] == ["bun"]:  # Detection knows no Bun, and falls back to npm.
-        return True
     verbs = {"sync", "ci", "install", "i", *rest[:1]}
     return words[0] == tool and (len(words) == 1 or (len(words) == 2 and words[1] in verbs))
 

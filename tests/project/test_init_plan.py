@@ -283,6 +283,12 @@ def test_a_member_of_a_bun_workspace_gets_a_command_that_exists():
     assert plan.config["suites"]["web"]["test"] == "npm test"
 
 
+def test_a_bun_workspace_is_installed_by_bun():
+    files = {"package.json": package_json(workspaces=["web"]), "bun.lock": ""}
+    plan = planned(files | {"web/package.json": package_json(scripts={"test": "vitest"})})
+    assert plan.installs == {"": ["npm install --global bun", "bun install"]}
+
+
 def test_a_toolchain_step_that_would_fail_without_its_version_is_left_out():
     step = {"uses": "dtolnay/rust-toolchain@master", "with": {"toolchain": "${{ needs.a.b }}"}}
     workflow = {"on": "push", "jobs": {"a": {"steps": [step, {"run": "cargo test"}]}}}
