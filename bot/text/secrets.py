@@ -106,6 +106,9 @@ _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d
 # The marks of gpte, pytest and unittest, forwards or backwards.
 _CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
 _LONGEST_CUT = 17
+_HEADING = re.compile(r"@@ [-+\d, ]{5,60} @@+ (.+)")
+_CUT_HEADING = 77
+"""Git cuts a hunk's heading at 80 bytes with no mark, and then drops spaces or half a letter."""
 SHORTEST_HALF = 6
 """Fewer characters of a value say little, and stand in ordinary text by chance."""
 LONGEST_PREFIX = 13
@@ -246,7 +249,14 @@ class Redactor:
         text = self._mask_own(text)
         text = self._mask(text, (found.span() for _, found in _shaped(text)))
         text = self._mask(text, _key_tails(text))
+        text = self._mask(text, self._in_cut_headings(text))
         return self._mask(text, self._halves(text))
+
+    def _in_cut_headings(self, text: str) -> Iterator[tuple[int, int]]:
+        for heading in _HEADING.finditer(text):
+            if len(heading[1].encode(errors="replace")) >= _CUT_HEADING:
+                for start, end in self._halves(f"{heading[1].rstrip()}…"):
+                    yield heading.start(1) + start, heading.start(1) + end
 
     def _halves(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the start or the end of one of the job's values stands at the mark of a cut."""

@@ -62,6 +62,14 @@ def test_what_a_test_runner_leaves_of_a_value_is_masked():
     assert redact("KEY=sk-ant-api03-...") == "KEY=sk-ant-api03-..."
 
 
+def test_what_git_leaves_of_a_value_in_a_heading_is_masked():
+    redact, start = Redactor([CANARY]), f"@@ -4,4 +4,4 @@ {'DB'.ljust(70, '=')}"
+    uncut = f"@@ -1 +1 @@ import {CANARY[:10]}"
+
+    assert redact(f"a\n{start}{CANARY[:10]}\n b\n") == f"a\n{start}[redacted]\n b\n"
+    assert redact(uncut) == uncut
+
+
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"
