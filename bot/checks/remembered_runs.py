@@ -1,7 +1,7 @@
 """Runs one test command on trees, clears the runs of flaky tests, and remembers each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.checks.accounting import account
 from bot.checks.cases import Case
@@ -44,7 +44,15 @@ class RememberedRuns:
 
     def measure_change(self, tree: GitTree, diff: DiffOfTests, short: SuiteRun | None) -> None:
         """`short` is a repair's short run of the same tree, if it had one."""
-        self.whole[tree.id] = with_flakes_of(self._run_change(tree, diff), short)
+        run = self._run_change(tree, diff)
+        # They may have passed thanks to a folder of settings that only the old code makes.
+        if not account(self.baseline, run, diff).broken and self.runner.clear_home_for(tree):
+            self.progress("Running the tests without what earlier ones left in the home folder")
+            again = self._run_change(tree, diff)
+            flaky = {case.key: case for case in (*run.flaky, *again.flaky)}
+            failing = {case.key for case in again.failures}
+            run = replace(again, flaky=tuple(c for key, c in flaky.items() if key not in failing))
+        self.whole[tree.id] = with_flakes_of(run, short)
 
     def has_picked(self, tree: GitTree) -> bool:
         return any(tried == tree.id for tried, *_ in self._picked_runs)

@@ -4,16 +4,18 @@ import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 
 from bot.checks.junit import MAX_REPORT_BYTES, read_junit
 from bot.checks.measurement import Measured, read_result
 from bot.config import Settings
+from bot.disk import erase
 from bot.errors import Cancelled
 from bot.project.paths import matcher
 from bot.run import Task
-from bot.sandbox import Releasable, Sandbox, Streaming, isolates, limits_hosts, tidying_home
+from bot.sandbox import Releasable, Sandbox, Streaming, home_entries, isolates, limits_hosts
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -49,6 +51,8 @@ class ScratchRunner:
         """Whether it has written what no tree holds, such as a client in `node_modules`."""
         self._generated_for: tuple[str, ...] = ()
         """The ids of the tree on which it last ran, and of the tree that it made."""
+        self._left_at_home: dict[Path, str] = {}
+        """What tests have put in the home folder, with the id of the tree that they ran on."""
         self._tainted = False
         """Whether a model's code or command has run in the copy."""
 
@@ -132,13 +136,26 @@ class ScratchRunner:
         The shell gets `line`, if there is one, in place of the `command` that is reported.
         """
         network = self.config.sandbox.network
-        self._check_stop()  # Or a sandbox that was released would get a new home folder.
-        with tidying_home(self.sandbox, self.directory):
-            result = self._run(
-                line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
-            )
+        result = self._run(
+            line or command, network=network, prelude=prelude, listen=listen, timeout=timeout
+        )
         self._note_dropped(self._laid, command)
         return replace(result, check=result.check.model_copy(update={"command": command}))
+
+    @contextmanager
+    def watching_home(self) -> Iterator[None]:
+        """Around a run of the tests."""
+        before = home_entries(self.sandbox, self.directory)
+        yield
+        left = home_entries(self.sandbox, self.directory) - before
+        self._left_at_home |= dict.fromkeys(left, self._laid.id)
+
+    def clear_home_for(self, tree: GitTree) -> bool:
+        """Erases what the tests of other trees left in the home folder. False if there is none."""
+        present = home_entries(self.sandbox, self.directory)
+        stale = [path for path in present if self._left_at_home.get(path, tree.id) != tree.id]
+        erase(*stale)
+        return bool(stale)
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""

@@ -159,13 +159,14 @@ def run_suite(
     runner.lay_for_checks(tree)
     install_probes(runner.directory, keep_going=keep_going, only=only)
     transcript = Transcript()
-    measured = runner.run(
-        command,
-        line=keeping_probes(command),
-        prelude=PRELUDE,
-        listen=transcript.listen,
-        timeout=timeout,
-    )
+    with runner.watching_home():
+        measured = runner.run(
+            command,
+            line=keeping_probes(command),
+            prelude=PRELUDE,
+            listen=transcript.listen,
+            timeout=timeout,
+        )
     probed, withheld = read_probes(runner.directory)
     if withheld:
         output = ends(measured.check.output + withheld, KEPT_OUTPUT)

@@ -11,9 +11,9 @@ from bot.sandbox.base import (
     Result,
     Sandbox,
     Streaming,
+    home_entries,
     isolates,
     limits_hosts,
-    tidying_home,
 )
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
@@ -22,7 +22,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = [
     "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
-    "isolates", "limits_hosts", "tidying_home",
+    "home_entries", "isolates", "limits_hosts",
 ]  # fmt: skip
 
 

@@ -4,14 +4,14 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from bot.config import SandboxConfig
 from bot.disk import erase, temporary_folder
-from bot.sandbox.home import tidied
+from bot.sandbox.home import entries
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ class FolderState:
         self.home = self.folder / "home"
         self.home.mkdir()
         (self.home / ".gitconfig").write_text("[user]\nname = gpte\nemail = gpte@localhost\n")
+        self.provided = entries(self.home)
+        """The paths in `home` that are the sandbox's own: settings, and what it mounts on."""
         self.stop = threading.Event()
         self.busy = threading.Lock()
         self.cleanup = ExitStack()
@@ -124,15 +126,18 @@ class StatefulSandbox(ABC):
         listen: Callable[[bytes], None] | None = None,
     ) -> Result:
         directory = directory.resolve()
-        state = self.state_of(directory)
+        state = self._states.get(directory) or self._states.setdefault(directory, FolderState())
         with state.busy:
             if state.stop.is_set():
                 return Result(None, "")
             return self._run(ShellCommand(command, directory, timeout, network, listen), state)
 
-    def state_of(self, directory: Path) -> FolderState:
-        directory = directory.resolve()
-        return self._states.get(directory) or self._states.setdefault(directory, FolderState())
+    def home_entries(self, directory: Path) -> set[Path]:
+        state = self._states.get(directory.resolve())
+        if not state:
+            return set()
+        own = {up for path in state.provided for up in (path, *path.parents)}
+        return entries(state.home) - own
 
     def release(self, directory: Path) -> None:
         if state := self._states.pop(directory.resolve(), None):
@@ -144,8 +149,6 @@ class StatefulSandbox(ABC):
     def _run(self, command: ShellCommand, state: FolderState) -> Result: ...
 
 
-def tidying_home(sandbox: Sandbox, directory: Path) -> AbstractContextManager[None]:
-    """Around a command whose traces the next must not find. A caller's own sandbox sees to that."""
-    if isinstance(sandbox, StatefulSandbox):
-        return tidied(sandbox.state_of(directory).home)
-    return nullcontext()
+def home_entries(sandbox: Sandbox, directory: Path) -> set[Path]:
+    """What commands have put in this folder's home. Of a caller's own sandbox, nothing is known."""
+    return sandbox.home_entries(directory) if isinstance(sandbox, StatefulSandbox) else set()

@@ -78,6 +78,7 @@ class Bubblewrap(StatefulSandbox):
         if not tmp.exists():
             tmp.mkdir()
             copy_settings(self._env, state.home)
+            state.provided |= set(state.home.rglob("*"))
         found = caches(self._env, directory)
         used = [cache for cache in found if not within(cache.folder, [self._checkout])]
         stand_ins = [mount for cache in used for mount in _mirrored(cache, state)]
@@ -100,6 +101,9 @@ class Bubblewrap(StatefulSandbox):
             path.resolve() for cache in used for path in cache.secrets() if not path.is_symlink()
         ]
         mounts += self._covers(mounts, state, [*self._secrets_in(called), *secrets])
+        home = home_of(self._env)
+        at_home = (mount.target for mount in mounts if mount.target.is_relative_to(home))
+        state.provided |= {state.home / target.relative_to(home) for target in at_home}
         options = [*ISOLATION, *_words(mounts), "--chdir", str(self._checkout)]
         kept = set(tmp.iterdir())
         result = self._start(options, command, variables, state.stop)

@@ -1,11 +1,9 @@
-"""Takes out of a sandbox's home folder what one check made there, so that no other meets it."""
+"""Lists what a project's code has put in a sandbox's home folder."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-from bot.disk import erase
 
 SHARED = (".cache", ".config", ".local", ".local/share", ".local/state")
 """Folders in which each program has an entry of its own, as it has in the home folder."""
@@ -20,31 +18,20 @@ TOOLS = re.compile(
     )(-(build|mod|store))?""",
     re.VERBOSE,
 )
-"""Where tools keep packages, builds and their own settings. These stay."""
+"""Where tools keep packages, builds and their own settings."""
 
 
-@contextmanager
-def tidied(home: Path) -> Iterator[None]:
-    """An entry goes whole or not at all, so an unknown tool never finds half of its cache."""
-    kept = set(_entries(home))
-    yield
-    for path in _entries(home):
-        if path not in kept and not TOOLS.fullmatch(path.name):
-            with suppress(OSError):
-                if _is_shared(path, home):
-                    path.rmdir()  # Only if it is empty by now.
-                else:
-                    erase(path)
+def entries(home: Path) -> set[Path]:
+    """One for each program that is not a known tool, so that none is left with half a cache."""
+    return {path for path in _entries(home, home) if not TOOLS.fullmatch(path.name)}
 
 
-def _entries(home: Path, folder: Path | None = None) -> Iterator[Path]:
-    """A shared folder comes after what it holds."""
+def _entries(home: Path, folder: Path) -> Iterator[Path]:
+    """A command has had the folder, so no link is followed."""
     with suppress(OSError):
-        for path in list((folder or home).iterdir()):
-            if _is_shared(path, home):
+        for path in list(folder.iterdir()):
+            is_shared = path.relative_to(home).as_posix() in SHARED
+            if is_shared and path.is_dir() and not path.is_symlink():
                 yield from _entries(home, path)
-            yield path
-
-
-def _is_shared(path: Path, home: Path) -> bool:
-    return path.relative_to(home).as_posix() in SHARED and not path.is_symlink() and path.is_dir()
+            else:
+                yield path

@@ -73,7 +73,7 @@ def python(shop, *, classes):
         elif spec.kind == "rows":
             first = "for row in shop.ROWS:\n            with self.subTest(row): pass"
         elif spec.kind == "flaky":
-            first = "with open(os.path.expanduser('~/.ccache'), 'a') as f: assert f.write('x') + f.tell() != 3"  # noqa: E501
+            first = "with open(os.path.expanduser('~/runs'), 'a') as f: assert f.write('x') + f.tell() != 3"  # noqa: E501
         elif spec.kind == "server":
             first = "socket.create_connection(('127.0.0.1', 1))"
         return (
@@ -124,7 +124,7 @@ def javascript(shop, *, head="", extension="js"):
         return (
             f"{head}const assert = require('assert'), fs = require('fs');\n"
             "const { once } = require('events'), shop = require('../shop.js');\n"
-            "const runs = `${process.env.HOME}/.ccache`;\n"
+            "const runs = `${process.env.HOME}/runs`;\n"
             f"describe('shop', () => {{\n{''.join(map(test, specs))}}});\n"
         )
 
@@ -153,7 +153,7 @@ def go(shop):
             "if_enabled": "if !shop.Enabled { t.Skip() }",
             "rows": f"for row := 0; row < shop.Rows; row++ {{ {row('row')} }}",
             "varying": row("time.Now().UnixNano()"),
-            "flaky": 'p := os.Getenv("HOME") + "/.ccache"; b, _ := os.ReadFile(p); '
+            "flaky": 'p := os.Getenv("HOME") + "/runs"; b, _ := os.ReadFile(p); '
             'os.WriteFile(p, append(b, 0), 0o600); if len(b) == 1 { t.Fatal("late") }',
             "server": 'if _, e := net.Dial("tcp", "127.0.0.1:1"); e != nil { t.Fatal(e) }',
         }.get(spec.kind, "")
@@ -189,7 +189,7 @@ def rust(shop):
     def test(spec):
         above = "#[ignore]\n" if spec.kind == "skipped" else ""
         first = {
-            "flaky": 'let p = std::env::var("HOME").unwrap() + "/.ccache"; '
+            "flaky": 'let p = std::env::var("HOME").unwrap() + "/runs"; '
             "let s = std::fs::read_to_string(&p).unwrap_or_default(); "
             'std::fs::write(p, s.clone() + "x").unwrap(); assert_ne!(s, "x");',
             "server": 'std::net::TcpStream::connect("127.0.0.1:1").unwrap();',

@@ -157,24 +157,32 @@ def test_what_setup_makes_lasts_and_what_a_test_makes_does_not(repo):
     assert (evidence.before.status, evidence.after.status) == ("passed", "passed")
 
 
-@pytest.mark.parametrize("network", [False, True])
-def test_what_a_test_makes_at_home_goes_unless_it_is_a_tools_cache(repo, tmp_path, network):
-    env = host_env(HOME=str(tmp_path / "home"))
+@pytest.mark.parametrize(
+    ("makes", "verdict"), [("mkdir -p ~/.config/cart", "passed"), ("", "failing")]
+)
+def test_a_change_does_not_pass_on_what_the_base_left_at_home(repo, tmp_path, makes, verdict):
+    files = {"install.sh": "mkdir -p ~/.config/cart/logs\n"}
     commands = {
         "setup": "mkdir -p ~/.config/tool",
-        "test": "set -e; ls ~/.config/tool; mkdir ~/.cart ~/.config/cart; mkdir -p ~/.cache/uv; "
-        "mkdir ~/.cache/cart; echo -n x >> ~/.cache/uv/runs; cat ~/.cache/uv/runs",
+        "test": "sh install.sh && ls ~/.config/tool ~/.config/cart",
     }
-    with checking(repo, CART, env=env, sandbox={"network": network}, **commands) as subject:
-        evidence = subject.check({"cart.py": FIXED})
-    assert (evidence.verdict, evidence.after.output.strip()) == ("passed", "xx")
+    with checking(repo, files, env=host_env(HOME=str(tmp_path / "home")), **commands) as subject:
+        assert subject.check({"install.sh": f"{makes}\n"}).verdict == verdict
+
+
+def test_a_tools_cache_at_home_stays_and_costs_no_run(repo, tmp_path):
+    """Nor do copied settings, or a checkout that lies in the home folder, as on GitHub."""
+    (tmp_path / ".yarnrc").write_text("")
+    test = "mkdir -p ~/.cache/uv; echo -n x >> ~/.cache/uv/runs; cat ~/.cache/uv/runs"
+    with checking(repo, CART, env=host_env(HOME=str(tmp_path)), test=test) as subject:
+        assert subject.check({"cart.py": FIXED}).after.output.strip() == "xx"
 
 
 def test_clearing_the_home_folder_follows_no_link(repo, tmp_path):
     outside = tmp_path / "outside"
     (outside / "share/notes").mkdir(parents=True)
     env = host_env(HOME=str(tmp_path / "home"))
-    with checking(repo, CART, env=env, test=f"ln -s {outside} ~/.local") as subject:
+    with checking(repo, CART, env=env, test=f"ln -sfn {outside} ~/.local") as subject:
         assert subject.check({"cart.py": FIXED}).verdict == "passed"
     assert (outside / "share/notes").is_dir()
 

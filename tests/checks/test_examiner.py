@@ -14,11 +14,10 @@ from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 from tests.programs import need
 
 NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
-# A tool's cache in the home folder outlasts each run, so this gives the number of the present one.
+# The sandbox's home folder outlasts each run, so this gives the number of the present one.
 COUNTER = """import pathlib
 def runs(name):
-    seen = pathlib.Path.home() / ".npm" / name
-    seen.parent.mkdir(exist_ok=True)
+    seen = pathlib.Path.home() / name
     seen.write_text((seen.read_text() if seen.exists() else "") + "x")
     return len(seen.read_text())
 """
@@ -65,7 +64,7 @@ def test_a_hook_that_fails_once_is_flaky_and_neither_mended_nor_broken(repo, fai
     hook = f"before(() => assert.notEqual(runs(), {failing_run})); it('net', () => {{}});"
     files = {
         "test/a.js": "const fs = require('fs'), assert = require('assert');\n"
-        "const seen = process.env.HOME + '/.ccache';\n"
+        "const seen = process.env.HOME + '/runs';\n"
         "const runs = () => (fs.appendFileSync(seen, 'x'), fs.statSync(seen).size);\n"
         f"describe('a', () => {{ {hook} }});\n"
     }
@@ -83,7 +82,7 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
 def test_a_node_subtest_that_fails_once_is_named_as_flaky(repo):
     need("node")
     test = (
-        "const fs = require('fs'), seen = process.env.HOME + '/.ccache';\n"
+        "const fs = require('fs'), seen = process.env.HOME + '/runs';\n"
         "require('node:test')('shop', (t) => t.test('net', () => {\n"
         "  fs.appendFileSync(seen, 'x');\n"
         "  require('assert').notEqual(fs.statSync(seen).size, 2);\n"
@@ -417,8 +416,8 @@ def test_mending_a_crash_does_not_hide_a_skip_further_on(repo):
 
 
 def test_a_flaky_failure_in_junit_xml_is_not_mended(repo):
-    script = """echo -n x >> ~/.ccache
-[ $(cat ~/.ccache) = x ] && net='<failure/>'
+    script = """echo -n x >> ~/runs
+[ $(cat ~/runs) = x ] && net='<failure/>'
 echo "<testsuite><testcase name='old'><failure/></testcase><testcase name='net'>$net</testcase>
 <testcase name='a'/><testcase name='b'/></testsuite>" > out.xml
 """
