@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.agent.draft import Draft
 from bot.agent.guard import hold_back
 from bot.agent.job import Job, Tools
+from bot.agent.shell import every_setup
 from bot.checks import Checker
 from bot.edits import syntax_errors
 from bot.errors import GpteError
@@ -103,10 +104,17 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> tuple[GitTree, str]:
     if not task.command:
         return tree, ""
     workspace = tools.workspace
+    config = tools.config.model_copy(update={"setup": every_setup(tools.config)})
     with Checker(
-        workspace, tools.sandbox, tools.config, task, before=tree, progress=tools.progress
+        workspace, tools.sandbox, config, task, before=tree, progress=tools.progress
     ) as checker:
         changed, result = checker.scaffold(task.command, tree)
+        if large := checker.too_large():
+            raise GpteError(
+                f"{code(task.command)} wrote more than GitHub's limit of 100 MiB to "
+                f"{', '.join(map(code, large[:5]))}.",
+                "Make it smaller, or have git ignore it.",
+            )
     if result.exit_code == 0:
         return changed, ""
     output = tools.redact(result.output)[-1000:].strip()

@@ -54,7 +54,7 @@ class Shell:
         self._workspace, self._sandbox, self._task = workspace, sandbox, task
         self._scope, self._trusted, self._progress = scope, trusted, progress
         offline = config.sandbox.model_copy(update={"network": False})
-        self._config = config.model_copy(update={"sandbox": offline, "setup": _setup(config)})
+        self._config = config.model_copy(update={"sandbox": offline, "setup": every_setup(config)})
         self._runner: TreeRunner | None = None
         self._listing: Listing = {}
         self._visible = lru_cache(4)(self._without_hidden)
@@ -159,7 +159,7 @@ class Shell:
         return links + [path for path, _ in self._scope.at(tree).read(paths)]
 
 
-def _setup(config: Settings) -> str | None:
+def every_setup(config: Settings) -> str | None:
     """A command may go anywhere, so this one copy gets every suite's dependencies."""
     parts = [(".", config.setup), *((suite.path, suite.setup) for suite in config.suites.values())]
     commands = [f"(cd {shlex.quote(f'./{path}')}\n{setup}\n)" for path, setup in parts if setup]

@@ -25,6 +25,7 @@ from bot.report.layout import names
 from bot.run import Check, Evidence, Step, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.workspace import GitTree, Workspace
+from bot.workspace.scratch import is_too_large
 
 PATIENCE = 2.0
 """Seconds to wait, on closing, for a baseline that the sandbox cannot end."""
@@ -112,6 +113,11 @@ class Checker:
         self._progress(f"Running {command}")
         changed, measured = self._open().scaffold(command, tree)
         return changed, measured.check
+
+    def too_large(self) -> list[str]:
+        """What the last command wrote, and no tree can take."""
+        runner = self._open()
+        return [path for path in runner.touched() if is_too_large(runner.directory / path)]
 
     def settle(self, tree: GitTree) -> GitTree:
         """The tree that `check` would test: prepared, and with `format`'s changes."""

@@ -143,6 +143,23 @@ def test_a_task_without_github_goes_to_a_local_branch(project):
     assert project.git("show", "gpte/task-stamp:version") == "2"
 
 
+def test_a_tasks_command_has_what_a_suites_setup_installs(project):
+    config = (
+        "sandbox: none\nsuites: {web: {path: web, setup: echo 2 > tool, test: 'true'}}\n"
+        "tasks: {stamp: {run: cp web/tool version}}"
+    )
+    project.commit({".github/gpte.yml": config, ".gitignore": "tool\n", "web/index.html": ""})
+    manual("run", "--task", "stamp", cwd=project.path)
+    assert project.git("show", "gpte/task-stamp:version") == "2"
+
+
+def test_a_tasks_file_that_github_would_refuse_is_named(project):
+    config = "sandbox: none\ntasks: {dump: {run: truncate -s 101M dump.bin}}"
+    project.commit({".github/gpte.yml": config})
+    done = gpte("run", "--task", "dump", "--model", "manual", cwd=project.path)
+    assert done.returncode and "100 MiB to `dump.bin`" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("words", "remedy"),
     [
