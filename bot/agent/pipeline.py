@@ -4,9 +4,10 @@ select ─ ask ─ apply ─ check ─ review ─ Run
           ▲──────┴───────┘
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from bot.agent.chat import Chat
 from bot.agent.check import check, stood_by
@@ -23,6 +24,8 @@ from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
 
+Result = TypeVar("Result")
+
 MAX_PROMPT = 200_000
 
 TALKS: dict[str, Role] = {"ask": "edit", "clarify": "clarify", "plan": "plan", "review": "review"}
@@ -36,7 +39,16 @@ def solve(task: Task, start: Start, tools: Tools) -> Run:
         tools.watch(run)
         _check_inputs(task, tools)
         work(open_job(run, start, tools))
-    return redact_run(run, tools.redact)
+    return _despite_a_signal(run, lambda: redact_run(run, tools.redact))
+
+
+def _despite_a_signal(run: Run, step: Callable[[], Result]) -> Result:
+    """For a step without which paid work is lost. Only the first signal raises."""
+    try:
+        return step()
+    except Cancelled:
+        run.cancelled = True
+        return step()
 
 
 def verify(run: Run, start: Start, tools: Tools) -> None:
@@ -218,7 +230,7 @@ def _finish(job: Job) -> None:
         if draft.evidence and not run.cancelled:
             tested = job.tools.workspace.tree(draft.evidence.tree)
             draft = replace(draft, evidence=job.checker.prove(tested, draft.evidence))
-    _record(job, draft)
+    _despite_a_signal(run, lambda: _record(job, draft))
     with recorded(run):
         if not run.cancelled:
             compare_again(job, job.tools.workspace.tree(run.tree))

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import bot
 from bot import report
-from bot.agent import Start
-from bot.errors import GitError
+from bot.agent import Start, pipeline
+from bot.errors import Cancelled, GitError
 from bot.pulls.branches import Branch
 from bot.pulls.connection import Connection, Host
 from bot.pulls.push import NO_CHECKS, push
@@ -186,3 +186,22 @@ def test_no_page_shows_a_patch_whose_heading_has_most_of_a_secret(tmp_path):
 
     assert PASSWORD[:-1].encode() in run.patch and PASSWORD.encode() not in run.patch
     assert "No patch is shown" in report.comment(journal.result)
+
+
+@pytest.mark.parametrize("step", ["hold_back", "redact_run"])
+def test_a_signal_while_the_result_is_recorded_loses_none_of_it(tmp_path, monkeypatch, step):
+    repo, real, signals = Repo.create(tmp_path / "repo"), getattr(pipeline, step), [Cancelled()]
+    repo.commit({"db.txt": "old\n"})
+
+    def interrupted(*given):
+        if signals:
+            raise signals.pop()
+        return real(*given)
+
+    monkeypatch.setattr(pipeline, step, interrupted)
+    try:
+        run, _ = solved(repo, shop.change("db.txt", "old", "new"), RecordOnly, Journal(), Witness())
+    except Cancelled:
+        pytest.fail("The run was lost.")
+
+    assert run.cancelled and b"+new" in run.patch
