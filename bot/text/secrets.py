@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from string import ascii_letters, digits
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -106,7 +107,7 @@ _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d
 # The marks of gpte, pytest and unittest, forwards or backwards.
 _CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
 _LONGEST_CUT = 17
-_HEADING = re.compile(r"@@ [-+\d, ]{5,60} @@+ (.+)")
+_HEADING = re.compile(r"@@ [-+\d, ]{5,60} @@+ (.{1,200})")
 _CUT_HEADING = 77
 """Git cuts a hunk's heading at 80 bytes with no mark, and then drops spaces or half a letter."""
 SHORTEST_HALF = 6
@@ -148,6 +149,17 @@ def _starts_at_cuts(value: str, text: str) -> Iterator[tuple[int, int]]:
         end_follows = value[-SHORTEST_HALF:] in text[cut.end() : cut.end() + len(value)]
         if cut[0] != "..." or end_follows or cut.start() - start > LONGEST_PREFIX:
             yield start, cut.start()
+
+
+def _cut_credential(line: str) -> Iterator[tuple[int, int]]:
+    """The line's last word, if more characters would make a known kind of credential of it."""
+    start = len(line.rstrip(f"{ascii_letters}{digits}_/+.-"))
+    if len(line) - start <= LONGEST_PREFIX:
+        return
+    longer = (line + ("A1B2C3" * 10)[:more] for more in range(60))
+    spans = (found.span() for text in longer for _, found in _shaped(text))
+    if any(first < len(line) - LONGEST_PREFIX and last > len(line) for first, last in spans):
+        yield start, len(line)
 
 
 def _is_placeholder(text: str) -> bool:
@@ -255,7 +267,8 @@ class Redactor:
     def _in_cut_headings(self, text: str) -> Iterator[tuple[int, int]]:
         for heading in _HEADING.finditer(text):
             if len(heading[1].encode(errors="replace")) >= _CUT_HEADING:
-                for start, end in self._halves(f"{heading[1].rstrip()}…"):
+                line = heading[1].rstrip()
+                for start, end in (*self._halves(f"{line}…"), *_cut_credential(line)):
                     yield heading.start(1) + start, heading.start(1) + end
 
     def _halves(self, text: str) -> Iterator[tuple[int, int]]:

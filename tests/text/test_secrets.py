@@ -70,6 +70,13 @@ def test_what_git_leaves_of_a_value_in_a_heading_is_masked():
     assert redact(uncut) == uncut
 
 
+def test_what_git_leaves_of_a_token_in_a_heading_is_masked():
+    redact, start = Redactor([]), f"@@ -4,4 +4,4 @@ {'URL'.ljust(55, '=')}"
+
+    assert redact(f"{start}ghp_aB3dE5fG7hJ9kL1mN2pQ4") == f"{start}[redacted]"
+    assert "[redacted]" not in redact(f"{start}hf_hub_download_with_retry")
+
+
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"
