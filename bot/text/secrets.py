@@ -108,6 +108,8 @@ _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d
 _CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
 _LONGEST_CUT = 17
 _HEADING = re.compile(r"@@ [-+\d, ]{5,60} @@+ (.{1,200})")
+_KEY_AS_HEADING = re.compile(r"(?=.*\d)(?=.*[G-Z])(?=.*[g-z])[A-Za-z0-9+/=]{24,76}")
+"""Git takes any line that starts with a letter for a heading, even one of a private key."""
 _CUT_HEADING = 77
 """Git cuts a hunk's heading at 80 bytes with no mark, and then drops spaces or half a letter."""
 SHORTEST_HALF = 6
@@ -261,12 +263,14 @@ class Redactor:
         text = self._mask_own(text)
         text = self._mask(text, (found.span() for _, found in _shaped(text)))
         text = self._mask(text, _key_tails(text))
-        text = self._mask(text, self._in_cut_headings(text))
+        text = self._mask(text, self._in_headings(text))
         return self._mask(text, self._halves(text))
 
-    def _in_cut_headings(self, text: str) -> Iterator[tuple[int, int]]:
+    def _in_headings(self, text: str) -> Iterator[tuple[int, int]]:
         for heading in _HEADING.finditer(text):
-            if len(heading[1].encode(errors="replace")) >= _CUT_HEADING:
+            if _KEY_AS_HEADING.fullmatch(heading[1].rstrip()):
+                yield heading.span(1)
+            elif len(heading[1].encode(errors="replace")) >= _CUT_HEADING:
                 line = heading[1].rstrip()
                 for start, end in (*self._halves(f"{line}…"), *_cut_credential(line)):
                     yield heading.start(1) + start, heading.start(1) + end

@@ -77,6 +77,12 @@ def test_what_git_leaves_of_a_token_in_a_heading_is_masked():
     assert "[redacted]" not in redact(f"{start}hf_hub_download_with_retry")
 
 
+def test_a_line_of_a_private_key_is_masked_as_a_heading():
+    line = "MC4CAQAwBQYDK2VwBCIEI" + "aZ3/" * 10 + "abc"
+
+    assert Redactor([])(f"@@ -9 +9 @@ {line}\n-a\n") == "@@ -9 +9 @@ [redacted]\n-a\n"
+
+
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"
