@@ -89,7 +89,9 @@ def quoted(comment: Comment) -> str:
     heading, hunk = comment.author.login, ""
     if isinstance(comment, ReviewComment) and comment.id == comment.thread:
         heading += f" on {place(comment)}"
-        hunk = tagged("lines", "\n".join(comment.diff_hunk.split("\n")[-MAX_HUNK_LINES:]))
+        # The hunk's heading may quote too little of a secret for it to be masked.
+        lines = [line for line in comment.diff_hunk.split("\n") if not line.startswith("@@")]
+        hunk = tagged("lines", "\n".join(lines[-MAX_HUNK_LINES:]))
     elif isinstance(comment, ReviewComment):
         heading += f", in the thread on {place(comment)}"
     return tagged("comment", join(f"{heading}:", hunk, visible(comment.body).strip()))

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from string import ascii_letters, digits
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -107,11 +106,6 @@ _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d
 # The marks of gpte, pytest and unittest, forwards or backwards.
 _CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
 _LONGEST_CUT = 17
-_HEADING = re.compile(r"@@ [-+\d, ]{5,60} @@+ (.{1,200})")
-_KEY_AS_HEADING = re.compile(r"(?=.*\d)(?=.*[G-Z])(?=.*[g-z])[A-Za-z0-9+/=]{24,76}")
-"""Git takes any line that starts with a letter for a heading, even one of a private key."""
-_CUT_HEADING = 77
-"""Git cuts a hunk's heading at 80 bytes with no mark, and then drops spaces or half a letter."""
 SHORTEST_HALF = 6
 """Fewer characters of a value say little, and stand in ordinary text by chance."""
 LONGEST_PREFIX = 13
@@ -151,17 +145,6 @@ def _starts_at_cuts(value: str, text: str) -> Iterator[tuple[int, int]]:
         end_follows = value[-SHORTEST_HALF:] in text[cut.end() : cut.end() + len(value)]
         if cut[0] != "..." or end_follows or cut.start() - start > LONGEST_PREFIX:
             yield start, cut.start()
-
-
-def _cut_credential(line: str) -> Iterator[tuple[int, int]]:
-    """The line's last word, if more characters would make a known kind of credential of it."""
-    start = len(line.rstrip(f"{ascii_letters}{digits}_/+.-"))
-    if len(line) - start <= LONGEST_PREFIX:
-        return
-    longer = (line + ("A1B2C3" * 10)[:more] for more in range(60))
-    spans = (found.span() for text in longer for _, found in _shaped(text))
-    if any(first < len(line) - LONGEST_PREFIX and last > len(line) for first, last in spans):
-        yield start, len(line)
 
 
 def _is_placeholder(text: str) -> bool:
@@ -263,17 +246,7 @@ class Redactor:
         text = self._mask_own(text)
         text = self._mask(text, (found.span() for _, found in _shaped(text)))
         text = self._mask(text, _key_tails(text))
-        text = self._mask(text, self._in_headings(text))
         return self._mask(text, self._halves(text))
-
-    def _in_headings(self, text: str) -> Iterator[tuple[int, int]]:
-        for heading in _HEADING.finditer(text):
-            if _KEY_AS_HEADING.fullmatch(heading[1].rstrip()):
-                yield heading.span(1)
-            elif len(heading[1].encode(errors="replace")) >= _CUT_HEADING:
-                line = heading[1].rstrip()
-                for start, end in (*self._halves(f"{line}…"), *_cut_credential(line)):
-                    yield heading.start(1) + start, heading.start(1) + end
 
     def _halves(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the start or the end of one of the job's values stands at the mark of a cut."""

@@ -9,7 +9,7 @@ from bot.tree import SUBMODULE
 def mark_secret_patches(run: Run, tools: Tools) -> None:
     """Judges the old files whole, since a patch may show too little of a secret to know it by.
 
-    Its context may be the end of a private key, and git cuts a hunk's heading at 80 characters.
+    Its context may be a few lines of a private key.
     """
     paths = [change.path for change in run.held if change.patch]
     if not (paths or run.patch):

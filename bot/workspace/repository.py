@@ -23,6 +23,8 @@ from bot.workspace.writing import not_written, write_change
 GPTE = Person(name="gpte", email="41898282+github-actions[bot]@users.noreply.github.com")
 NEVER_SNAPSHOT = (".env", ".env.*", ".gpte/", ".venv/", "__pycache__/", "node_modules/")
 UNTRACKED = "?"
+HUNK_HEADING = re.compile(rb"(?m)^(@@ \S+ \S+ @@) .*")
+"""After `@@`, git quotes 80 bytes of a line further up. Part of a secret cannot be masked there."""
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,7 @@ class Workspace:
 
     def diff(self, old: GitTree, new: GitTree, paths: Sequence[str] = ()) -> bytes:
         words = ("diff-tree", "-r", "-p", "-M", "--binary", old.id, new.id, "--", *paths)
-        return self.git(*words, env={"GIT_LITERAL_PATHSPECS": "1"})
+        return HUNK_HEADING.sub(rb"\1", self.git(*words, env={"GIT_LITERAL_PATHSPECS": "1"}))
 
     def apply(self, tree: GitTree, patch: bytes) -> GitTree:
         if not patch:

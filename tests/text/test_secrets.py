@@ -62,27 +62,6 @@ def test_what_a_test_runner_leaves_of_a_value_is_masked():
     assert redact("KEY=sk-ant-api03-...") == "KEY=sk-ant-api03-..."
 
 
-def test_what_git_leaves_of_a_value_in_a_heading_is_masked():
-    redact, start = Redactor([CANARY]), f"@@ -4,4 +4,4 @@ {'DB'.ljust(70, '=')}"
-    uncut = f"@@ -1 +1 @@ import {CANARY[:10]}"
-
-    assert redact(f"a\n{start}{CANARY[:10]}\n b\n") == f"a\n{start}[redacted]\n b\n"
-    assert redact(uncut) == uncut
-
-
-def test_what_git_leaves_of_a_token_in_a_heading_is_masked():
-    redact, start = Redactor([]), f"@@ -4,4 +4,4 @@ {'URL'.ljust(55, '=')}"
-
-    assert redact(f"{start}ghp_aB3dE5fG7hJ9kL1mN2pQ4") == f"{start}[redacted]"
-    assert "[redacted]" not in redact(f"{start}hf_hub_download_with_retry")
-
-
-def test_a_line_of_a_private_key_is_masked_as_a_heading():
-    line = "MC4CAQAwBQYDK2VwBCIEI" + "aZ3/" * 10 + "abc"
-
-    assert Redactor([])(f"@@ -9 +9 @@ {line}\n-a\n") == "@@ -9 +9 @@ [redacted]\n-a\n"
-
-
 def test_trivial_values_leave_ordinary_text_alone():
     redact = Redactor(["", "1", "true", "anything"])
     assert redact("anything is true of 1") == "anything is true of 1"

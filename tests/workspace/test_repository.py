@@ -18,6 +18,18 @@ def test_a_patch_carries_any_bytes_and_modes_to_the_same_tree(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+def test_a_patch_quotes_no_line_from_above_its_hunks(repo):
+    text = "PASSWORD = 'hunter2'\n" + " filler\n" * 9
+    workspace = Workspace.find(repo.path)
+    base = workspace.tree(repo.commit({"a": text}))
+    changed = workspace.change(base, {"a": File(f"{text}@@ -1 +1 @@ text\n".encode())})
+
+    patch = workspace.diff(base, changed)
+
+    assert b"hunter2" not in patch
+    assert workspace.apply(base, patch).id == changed.id
+
+
 def test_a_snapshot_has_uncommitted_work_but_no_env_file(repo):
     repo.commit({"a": "1\n", "b": "1\n"})
     repo.write({"a": "2\n", "b": None, "new": "3\n", ".env": "KEY=1\n"})
