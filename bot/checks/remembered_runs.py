@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bot.checks.accounting import account
 from bot.checks.cases import Case
@@ -34,6 +35,7 @@ class RememberedRuns:
     def measure_base(self, tree: GitTree) -> SuiteRun:
         """It keeps going past failures, so that every suite of the command is measured."""
         if tree.id not in self.whole:
+            self.runner.clear_home()
             run = run_suite(self.runner, self.command, tree, keep_going=True)
             # A flaky test must not pass for an old failure, which would excuse breaking it.
             suspects = [case for case in run.failures if case.titles]
@@ -44,10 +46,12 @@ class RememberedRuns:
 
     def measure_change(self, tree: GitTree, diff: DiffOfTests, short: SuiteRun | None) -> None:
         """`short` is a repair's short run of the same tree, if it had one."""
+        inherited = self.runner.left_at_home
         run = self._run_change(tree, diff)
-        # They may have passed thanks to a folder of settings that only the old code makes.
-        if not account(self.baseline, run, diff).broken and self.runner.clear_home_for(tree):
+        # A test may pass thanks to a folder that only the old code makes, or fail on an old file.
+        if inherited:
             self.progress("Running the tests without what earlier ones left in the home folder")
+            self.runner.clear_home()
             again = self._run_change(tree, diff)
             flaky = {case.key: case for case in (*run.flaky, *again.flaky)}
             failing = {case.key for case in again.failures}
@@ -58,10 +62,19 @@ class RememberedRuns:
         return any(tried == tree.id for tried, *_ in self._picked_runs)
 
     def picked(
-        self, tree: GitTree, only: Selection | None, timeout: float | None = None, nth: int = 1
+        self,
+        tree: GitTree,
+        only: Selection | None,
+        timeout: float | None = None,
+        nth: int = 1,
+        *,
+        clean: bool = False,
     ) -> SuiteRun:
+        """A `clean` run finds nothing in the home folder that earlier tests left."""
         key = tree.id, only or Selection(), nth
         if key not in self._picked_runs:
+            if clean:
+                self.runner.clear_home()
             self._picked_runs[key] = run_suite(
                 self.runner, self.command, tree, keep_going=True, only=only, timeout=timeout
             )
@@ -74,7 +87,7 @@ class RememberedRuns:
         return DiffOfTests(file_changes(self.workspace, old, new), new)
 
     def _run_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
-        base = self.baseline
+        base, inherited = self.baseline, self.runner.left_at_home
         # Attempts are compared by their failures, so none may stop at its first.
         keep_going = bool(base and (base.failures or base.can_select))
         run = run_suite(self.runner, self.command, tree, keep_going=keep_going)
@@ -93,7 +106,10 @@ class RememberedRuns:
             return run
         # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
         keep_going |= any(case.fails for case in suspects) and run.can_select
-        return self._without_flakes(tree, run, suspects, found.own, keep_going=keep_going)
+        # A test that passes only on what its first run left at home is broken, not flaky.
+        was_flaky = {case.key for case in base.flaky}
+        keep = None if suspects and all(case.key in was_flaky for case in suspects) else inherited
+        return self._without_flakes(tree, run, suspects, found.own, keep, keep_going=keep_going)
 
     def _without_flakes(
         self,
@@ -101,6 +117,7 @@ class RememberedRuns:
         run: SuiteRun,
         suspects: Sequence[Case],
         own: Sequence[Case] = (),
+        keep: frozenset[Path] | None = None,
         *,
         keep_going: bool,
     ) -> SuiteRun:
@@ -108,11 +125,14 @@ class RememberedRuns:
 
         Passing by itself does not clear a test, since another test may be what breaks it. One of
         the change's `own` tests is never cleared: it is the change's fault even if it is flaky.
+        With `keep`, the whole suite finds only that of what tests have left in the home folder.
         """
         self.progress("Running the failed tests again")
         if suspects and run.can_select:
             alone = self.picked(tree, Selection.of(suspects))
             if not may_be_flaky(suspects, alone):
                 return run
+        if keep is not None:
+            self.runner.clear_home(keep)
         again = run_suite(self.runner, self.command, tree, keep_going=keep_going)
         return reconcile(run, again, suspects, own)

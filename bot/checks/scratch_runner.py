@@ -51,8 +51,8 @@ class ScratchRunner:
         """Whether it has written what no tree holds, such as a client in `node_modules`."""
         self._generated_for: tuple[str, ...] = ()
         """The ids of the tree on which it last ran, and of the tree that it made."""
-        self._left_at_home: dict[Path, str] = {}
-        """What tests have put in the home folder, with the id of the tree that they ran on."""
+        self.left_at_home: frozenset[Path] = frozenset()
+        """What tests have put in the home folder, and is still there."""
         self._tainted = False
         """Whether a model's code or command has run in the copy."""
 
@@ -147,15 +147,14 @@ class ScratchRunner:
         """Around a run of the tests."""
         before = home_entries(self.sandbox, self.directory)
         yield
-        left = home_entries(self.sandbox, self.directory) - before
-        self._left_at_home |= dict.fromkeys(left, self._laid.id)
+        after = home_entries(self.sandbox, self.directory)
+        self.left_at_home = (self.left_at_home | (after - before)) & after
 
-    def clear_home_for(self, tree: GitTree) -> bool:
-        """Erases what the tests of other trees left in the home folder. False if there is none."""
-        present = home_entries(self.sandbox, self.directory)
-        stale = [path for path in present if self._left_at_home.get(path, tree.id) != tree.id]
-        erase(*stale)
-        return bool(stale)
+    def clear_home(self, keep: frozenset[Path] = frozenset()) -> None:
+        """Erases what tests have left in the home folder."""
+        # Listed afresh, since a later command may have put a link in the place of a folder.
+        erase(*home_entries(self.sandbox, self.directory) & (self.left_at_home - keep))
+        self.left_at_home &= keep
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""

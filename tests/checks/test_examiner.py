@@ -117,10 +117,52 @@ def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
 
 
 def test_a_test_that_fails_only_in_a_repairs_short_run_is_named_as_flaky(repo):
-    with checking(repo, counting(test_net="runs('net') in (1, 5, 6)")) as subject:
+    net = "runs('.hex') in (1, 5, 6)"  # What a tool keeps at home is never erased.
+    with checking(repo, counting(test_net=net)) as subject:
         subject.check({"cart.py": FIXED})
         evidence = subject.prove({"cart.py": FIXED + "TAX = 1\n"})
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
+
+
+SETTINGS = """import pathlib
+FOLDER = pathlib.Path.home() / "cart"
+
+def save():
+    FOLDER.mkdir(exist_ok=True)
+    return (FOLDER / "settings").write_text("x")
+
+def log():
+    return not FOLDER.mkdir(exist_ok=True)
+"""
+NO_FOLDER = SETTINGS.replace("    FOLDER.mkdir(exist_ok=True)\n", "")
+
+
+def test_a_test_that_passes_only_on_what_its_first_run_left_at_home_is_not_flaky(repo):
+    files = {"cart.py": SETTINGS, "test_cart.py": suite(test_a="save()", test_b="log()")}
+    with checking(repo, files) as subject:
+        evidence = subject.check({"cart.py": NO_FOLDER})
+    assert (evidence.failures, evidence.flaky) == (("test_cart.T.test_a",), ())
+
+
+def test_a_change_is_not_blamed_for_what_the_base_left_at_home(repo):
+    files = {"cart.py": SETTINGS, "test_cart.py": suite(test_a="not FOLDER.exists() and save()")}
+    with checking(repo, files) as subject:
+        evidence = subject.check({"cart.py": SETTINGS + "TAX = 1\n"})
+    assert (evidence.verdict, evidence.flaky) == ("passed", ())
+
+
+def test_what_the_change_left_at_home_hides_neither_its_proof_nor_its_hunk(repo):
+    with checking(repo, CART | {"cart.py": BUGGY + NO_FOLDER}) as subject:
+        change = {"cart.py": BUGGY + SETTINGS + "TAX = 1\n", "test_a.py": suite(test_a="save()")}
+        evidence = subject.prove(change)
+    assert (evidence.proven, evidence.hunks.held, len(evidence.hunks.loose)) == (True, 1, 1)
+
+
+def test_a_test_that_fails_on_what_it_left_at_home_holds_no_hunk(repo):
+    test = suite(test_a="not FOLDER.exists() and save()")
+    with checking(repo, CART | {"cart.py": BUGGY + NO_FOLDER}) as subject:
+        evidence = subject.prove({"cart.py": BUGGY + SETTINGS + "TAX = 1\n", "test_a.py": test})
+    assert (evidence.proven, evidence.hunks) == (True, None)
 
 
 def test_a_repair_is_not_blamed_for_a_test_that_needs_the_one_before_it(repo):
