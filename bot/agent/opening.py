@@ -155,14 +155,19 @@ def compose(
 
 
 def changes_so_far(job: Job, tree: GitTree, tokens: int) -> tuple[list[str], list[str]]:
-    """The diffs from the base branch of as many files as fit, and the names of the others."""
-    workspace, scope = job.tools.workspace, job.scope.at(tree)
-    visible = [path for path in workspace.changed(job.origin, tree) if not scope.hidden(path)]
+    """The diffs from the base branch of as many files as fit, and the names of the others.
+
+    A diff shows the old file too, so one that held a credential is only named.
+    """
+    workspace, old, new = job.tools.workspace, job.scope.at(job.origin), job.scope.at(tree)
+    changed = [path for path in workspace.changed(job.origin, tree) if not new.hidden(path)]
+    left_out = [path for path in changed if old.hidden(path)]
+    visible = [path for path in changed if path not in left_out]
     if not visible:
-        return [], []
+        return [], left_out
     patch = workspace.diff(job.origin, workspace.take(job.origin, tree, visible))
     diffs = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))[1:]
-    kept, left_out = [], []
+    kept = []
     for diff in diffs:
         if "\nGIT binary patch\n" not in diff and estimate(diff) <= tokens:
             kept.append(job.tools.redact(diff))

@@ -1,5 +1,6 @@
 """What must reach neither the model nor a commit, through a whole run with real git."""
 
+from tests.agent.scripted import play
 from tests.shop import FIX, change, create
 
 
@@ -73,3 +74,14 @@ def test_the_same_word_is_ordinary_text_where_nothing_was_masked(solve):
     run, _ = solve(FIX + create("logs.py", "HIDDEN = '[redacted]'"))
 
     assert (run.outcome, b"[redacted]" in run.patch) == ("passed", True)
+
+
+def test_the_diff_of_a_branch_does_not_show_a_file_that_held_a_credential():
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    old = f"TOKEN = '{token}'\nDB = 'app:no_known_shape@db'\n"
+
+    _, model = play(FIX, extra={"deploy.py": old}, earlier={"deploy.py": "import os\n"})
+
+    sent = "\n\n".join(model.requests[0].texts)
+    assert "no_known_shape" not in sent
+    assert "whose diffs are not shown: deploy.py" in sent.replace("`", "")
