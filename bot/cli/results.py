@@ -64,7 +64,9 @@ def show(results: Results, terminal: Terminal) -> int:
 
 
 def _tell(run: Run, terminal: Terminal) -> None:
-    if run.patch:
+    if run.patch and run.secret_in_patch:
+        terminal.plain("No diff is shown, because a changed file holds a secret.\n")
+    elif run.patch:
         terminal.diff(run.patch)
     if run.outcome == "error":
         if not (run.patch or run.calls):

@@ -200,3 +200,14 @@ def test_a_saved_change_that_conflicts_is_named_once_and_blocks_nothing(project)
 
     manual("run", "--continue", cwd=project.path, replies=[creating("one.py")])
     assert (project.path / "one.py").exists()
+
+
+def test_no_diff_is_printed_of_a_file_that_holds_a_secret(project):
+    halves = "Jsd8RZuL8ZLtA3xQ", "L3YraqAKY3cZY1Jq"
+    project.commit({"calc.py": "'''{}\n{}'''\n".format(*halves) + PROJECT["calc.py"]})
+    words, env = ("run", "Fix add", "--model", "manual"), {"DB_PASSWORD": "".join(halves)}
+
+    done = gpte(*words, cwd=project.path, stdin=f"{FIX}\n/end\n", env=env)
+
+    assert "No diff is shown" in done.stdout and halves[1] not in done.stdout
+    assert project.git("show", "gpte/fix-add:calc.py").endswith("a + b")
