@@ -173,7 +173,7 @@ def _stands_in(remark: Remark, path: str, lost: int, alone: bool) -> bool:
         return lost >= MUCH_LOST or not prose
     if "..." in remark.text[:10] or (remark.likely and alone):
         return True
-    if remark.likely and lost >= MUCH_LOST:
+    if remark.likely and (lost >= MUCH_LOST or remark.only_points_back):
         return remark.points_back
     if not alone or lost < MUCH_LOST or not remark.words:
         return False

@@ -39,6 +39,11 @@ def test_a_placeholder_never_replaces_code(words):
         assert "placeholder" in outcome.reasons
 
 
+def test_a_known_wording_does_not_replace_two_lines_above_new_code():
+    old, new = "  check(signal)\n  listen(signal)\n", "  // same as before\n  log(signal)\n"
+    assert "placeholder" in run(search(old, new, "a.js"), {"a.js": old}).reasons
+
+
 def test_a_new_file_may_not_point_at_code_that_it_lacks():
     assert run(create("b.py", "import os\n# ... existing code ...")).statuses == ["rejected"]
 
