@@ -1,6 +1,7 @@
 """Marks a run whose patches no page may show."""
 
 from bot.agent import Tools
+from bot.project.paths import is_secret
 from bot.run import Run
 from bot.text.secrets import holds_credential
 from bot.tree import SUBMODULE
@@ -17,5 +18,7 @@ def mark_secret_patches(run: Run, tools: Tools) -> None:
     workspace = tools.workspace
     base = workspace.tree(run.base)
     paths += workspace.changed(base, workspace.tree(run.tree))
-    files = (base.read(p) for p in paths if (entry := base.entry(p)) and entry.mode != SUBMODULE)
+    paths = [path for path in paths if (entry := base.entry(path)) and entry.mode != SUBMODULE]
+    run.secret_in_patch |= any(map(is_secret, paths))
+    files = map(base.read, paths)
     run.secret_in_patch |= any(tools.redact.found_in(old) or holds_credential(old) for old in files)

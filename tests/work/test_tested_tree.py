@@ -20,6 +20,7 @@ from bot.work.equip import equip
 from bot.work.journal import Journal, load_runs
 from bot.work.local_destinations import LocalBranch, RecordOnly
 from bot.work.orchestrator import Session, carry_out, deliver_again
+from bot.work.secret_patches import mark_secret_patches
 from bot.work.tested_tree import recorded_tree
 from bot.workspace import Remote, Workspace
 from tests import shop
@@ -205,3 +206,17 @@ def test_a_signal_while_the_result_is_recorded_loses_none_of_it(tmp_path, monkey
         pytest.fail("The run was lost.")
 
     assert run.cancelled and b"+new" in run.patch
+
+
+def test_no_page_shows_the_patch_that_deletes_a_file_named_like_a_secret(repo):
+    repo.commit({"prod.env": "DB=no_known_shape\n"})
+    workspace = Workspace.find(repo.path)
+    base = workspace.tree("HEAD")
+    tree = workspace.take(base, workspace.tree(None), ["prod.env"])
+    run = bot.Run(
+        task=bot.Task(prompt=""), base=base.id, tree=tree.id, patch=workspace.diff(base, tree)
+    )
+
+    mark_secret_patches(run, equip(workspace, bot.Config(), base, {}, sandbox=Witness()))
+
+    assert run.secret_in_patch
