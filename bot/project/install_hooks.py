@@ -20,12 +20,16 @@ from bot.project.package_managers import packages_of
 from bot.tree import Tree
 
 HOOKS = ("postinstall", "prepare")
-BUILDING_SCRIPT = re.compile(r"(npm|pnpm|yarn)( run)? (\S+:)?(build|compile|generate|codegen)\b")
+BUILDING_SCRIPT = re.compile(
+    r"(npm|pnpm|yarn|bun)( run)? (\S+:)?(build|compile|generate|codegen)\b"
+)
 BUILDING_PROGRAM = re.compile(
     r"(tsc|tsup|tsdown|tshy|unbuild|rollup|babel|graphql-codegen|prisma generate|svelte-kit sync"
     r"|nux[it] prepare|(vite|bob|turbo( run)?|lerna run) build)( |$)"
 )
 READS_NO_SOURCE = re.compile(r"husky|lefthook|simple-git-hooks|patch-package|git config|^echo ")
+USE_NODE_MODULES = {"bun", "bunx", "jest", "vitest", "mocha"}
+"""Programs that test what a Node install made, and name neither Node nor npm."""
 RUNNERS = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}
 
 
@@ -55,7 +59,8 @@ def after_hooks(tree: Tree, folder: str, command: str) -> str:
 
 def hooks_for(tree: Tree, folder: str, command: str) -> Iterator[Hook]:
     """Those of the workspace in which this check runs, unless it is another language's."""
-    if "node" not in ecosystems_named(words_reached(tree, folder, command)):
+    words = words_reached(tree, folder, command)
+    if "node" not in ecosystems_named(words) and words.isdisjoint(USE_NODE_MODULES):
         return
     packages = packages_of(tree, posixpath.join(folder, "package.json"))
     runner = RUNNERS.get(packages.manager, RUNNERS["npm"])

@@ -29,6 +29,12 @@ def test_checks_repeat_what_an_install_builds(script, before):
     assert detected_commands(tree) == {"test": f"{before}npm test"}
 
 
+@pytest.mark.parametrize(("tool", "test"), [("bun", "bun test"), ("npm", "jest")])
+def test_tests_that_name_no_node_also_repeat_the_build(tool, test):
+    plan = planned(project(prepare=f"{tool} run generate") | ci(f"{tool} install", test))
+    assert plan.config == {"test": f"{tool} run generate && {test}"}
+
+
 @pytest.mark.parametrize("script", ["node gen.js", "cd web && npm run build"])
 def test_an_unknown_hook_is_named(script):
     plan = planned(project(postinstall=script) | ci("npm ci", "npm test"))
