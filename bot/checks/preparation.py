@@ -161,7 +161,8 @@ def _install(
 ) -> Prepared:
     # Taken before locking, which also records changes that are no dependency's.
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
-    if not _has_manifest(origin):
+    is_follow_up = runner.task.pull or runner.task.earlier_summary  # Its lock may be deleted.
+    if not (_has_manifest(origin) or is_follow_up):
         tree = _with_first_lock(runner, tree, changes)
     for change in _to_lock(runner, tree, before, origin):
         locked, result = runner.lock(tree, change)

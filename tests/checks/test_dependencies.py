@@ -656,3 +656,15 @@ def test_a_new_npm_project_gets_a_lock_unless_it_wants_none(repo, env, ignored):
         tree, _ = subject.checker.check(tree)
     locks = [tree.read(path) for path in tree.paths() if path.endswith("package-lock.json")]
     assert [b"node_modules/pad" in lock for lock in locks] == ([] if ignored else [True])
+
+
+def test_a_follow_up_does_not_bring_back_a_new_projects_lock(repo, env):
+    need("npm")
+    files = {
+        "package.json": package_json(dependencies={"pad": "file:pad"}),
+        "pad/package.json": "{}",
+    }
+    task = Task(prompt="Remove the lock.", pull=8)
+    with checking(repo, {"README.md": ""}, task=task, env=env, test="node -v") as subject:
+        tree, _ = subject.checker.check(subject.tree(files))
+    assert not tree.entry("package-lock.json")
