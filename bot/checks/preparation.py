@@ -141,7 +141,9 @@ def _generate(
 ) -> Prepared:
     generated, result = runner.generate(prepared.tree)
     if not result.green:
-        failed = _judge(runner, "generate", result, lambda: _generates(runner, origin))
+        failed = _judge(
+            runner, "generate", result, lambda: _generates(runner, origin), fetches=False
+        )
         if prepared.judgement.verdict != "passed":
             failed = prepared.judgement
         return Prepared(prepared.tree, result.check, ready=False, judgement=failed)
@@ -258,7 +260,8 @@ def _setup_failed(
 
     if by_model:
         runner.forget_setup()  # Any file of the next attempt may be what mends it.
-    judgement = _judge(runner, "setup", result, is_the_changes_fault)
+    fetches = any(change.needs_install for change in runner.dependency_changes(origin, tree))
+    judgement = _judge(runner, "setup", result, is_the_changes_fault, fetches=fetches)
     return Prepared(tree, result.check, ready=False, judgement=judgement)
 
 
@@ -284,15 +287,29 @@ def _not_installed(
 
 
 def _judge(
-    runner: TreeRunner, step: str, result: Measured, works_without: Callable[[], bool]
+    runner: TreeRunner,
+    step: str,
+    result: Measured,
+    works_without: Callable[[], bool],
+    *,
+    fetches: bool = True,
 ) -> Judgement:
-    """`works_without` tries the same step on the base branch."""
+    """`works_without` tries the same step on the base branch.
+
+    With `fetches`, the step had changed dependencies to get.
+    """
     cause = _cause(step, result.check)
     if step != "generate" and (reason := _without_network(runner, cause)):
         return Judgement("untested", reason)
     is_configured = step in ("setup", "generate")
     # The base branch may work only because it has nothing to fetch.
-    if not is_configured and NO_CONNECTION.search(result.output):
+    if fetches and refused_hosts(result.output):
+        return Judgement(
+            "untested",
+            f"{cause}, so the changed dependencies were not installed. If they come from there, "
+            "list that host and run again.",
+        )
+    if fetches and NO_CONNECTION.search(result.output):
         return Judgement(
             "untested",
             f"{cause}. It could not reach a server, so the changed dependencies were not "

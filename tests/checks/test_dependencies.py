@@ -637,13 +637,14 @@ def test_a_registry_that_is_out_of_reach_is_not_the_fault_of_a_first_dependency(
     assert "could not reach" in evidence.reason
 
 
-def test_the_reason_names_a_host_that_a_failed_install_was_refused(repo):
+def test_a_refused_registry_is_named_and_is_not_the_fault_of_a_new_dependency(repo):
     fetch = "import urllib.request as r; r.urlopen('http://registry.invalid/')"
-    keys = {"setup": "python fetch.py", "test": "true", "sandbox": {"hosts": []}}
-    with checking(repo, {"fetch.py": fetch}, **keys) as subject:
-        reason = subject.check({"a": ""}).reason
-    assert "`registry.invalid`" in reason
-    assert "`sandbox.hosts`" in reason
+    setup = "test ! -s Gemfile || python fetch.py"
+    keys = {"setup": setup, "test": "true", "sandbox": {"hosts": []}}
+    with checking(repo, {"fetch.py": fetch, "Gemfile": ""}, **keys) as subject:
+        evidence = subject.check({"Gemfile": "gem 'pad'"})
+    assert evidence.verdict == "untested"
+    assert "`sandbox.hosts` refused `registry.invalid`" in evidence.reason
 
 
 @pytest.mark.parametrize("ignored", ["", "package-lock.json"])
