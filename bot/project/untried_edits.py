@@ -53,7 +53,7 @@ def untried_edits(old: Tree, new: Tree, changed: Sequence[str]) -> Iterator[str]
     for path in changed:
         name = posixpath.basename(path)
         counts = is_manifest(path) or name in INSTALL_SETTINGS or holds_requirements(new, path)
-        if not counts or NOT_OURS.search(path):
+        if not counts or NOT_OURS.search(path) or _is_a_module(new, path):
             continue
         if is_lock_file(path):
             yield from [] if new.entry(path) else [path]
@@ -69,6 +69,12 @@ def untried_edits(old: Tree, new: Tree, changed: Sequence[str]) -> Iterator[str]
                     yield f"{path}: {key}"
         elif _lines(old, path) != _lines(new, path):
             yield path
+
+
+def _is_a_module(tree: Tree, path: str) -> bool:
+    """A package's own `setup.py` is ordinary source."""
+    folder, name = posixpath.split(path)
+    return bool(name == "setup.py" and folder and tree.entry(f"{folder}/__init__.py"))
 
 
 def _installs_whole(tree: Tree, change: DependencyChange, path: str) -> bool:

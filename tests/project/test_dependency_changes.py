@@ -231,3 +231,9 @@ def test_an_edit_that_starts_no_install_is_named_unless_it_is_harmless(path, old
     before, after = (tree({"go.mod": ""} | ({} if t is None else {path: t})) for t in (old, new))
     expected = [] if named is None else [f"{path}: {named}" if named else path]
     assert list(untried_edits(before, after, [path])) == expected
+
+
+def test_a_packages_module_called_setup_is_no_untried_edit():
+    files = {"pyproject.toml": "", "shop/__init__.py": ""}
+    before, after = (tree(files | {"shop/setup.py": text}) for text in ("a = 1", "a = 2"))
+    assert not list(untried_edits(before, after, ["shop/setup.py"]))
