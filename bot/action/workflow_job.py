@@ -24,6 +24,11 @@ from bot.work.refresh import refresh, task_named
 from bot.work.signals import cancel_on_signals, shielded
 from bot.workspace import Workspace
 
+NO_COPY = (
+    "The change was neither delivered nor saved, and is not logged, as a changed file holds a "
+    "secret. Free some space in RUNNER_TEMP, and run the job again."
+)
+
 
 def run_job(trigger: Trigger, env: Env) -> int:
     journal = Journal(redactor(env), workflow_io.record_path(env, uuid4().hex[:8]))
@@ -153,7 +158,8 @@ def _report(env: Env, journal: Journal) -> int:
     workflow_io.set_outputs(env, outputs)
     workflow_io.add_summary(env, report.summary(run))
     if not journal.saved and run.undelivered:
-        workflow_io.log(journal.redact(run.patch.decode(errors="replace")))
+        patch = journal.redact(run.patch.decode(errors="replace"))
+        workflow_io.log(NO_COPY if run.secret_in_patch else patch)
     for one in (*run.others, run):
         if one.problem:
             workflow_io.log_error(one.problem)

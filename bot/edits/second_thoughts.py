@@ -20,8 +20,8 @@ _DROP = r"(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?
 _URGING = r"actually|please|wait|so|no|oh|oops|sorry|just|let\ me|let.s|you\ can"
 _ORDER = rf"(?:^\s*|[^\w\s]\ ?|\b(?:{_URGING})\ )"
 _DISMISSAL = re.compile(
-    rf"""\b{_DROP}\ (?:{_EARLIER} | the\ above\ ?[.,;:!—])
-    | \b{_EARLIER} {_IS_WRONG}
+    rf"""\b(?:{_DROP}|instead\ of)\ (?:{_EARLIER} | the\ above\ ?[.,;:!—])
+    | \b(?:{_EARLIER} | (?:wait|oops|sorry)\W+that\b) {_IS_WRONG}
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )

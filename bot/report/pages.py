@@ -16,6 +16,7 @@ from bot.text.outbound import block
 LIMIT = 59_000
 """GitHub takes 65,536 characters. The rest is for markers and for what a person adds."""
 MAX_URL = 8000
+IN_THE_RECORD = "gpte keeps it only in the run record, which is the job's `run-file` output."
 
 
 def description(run: Run) -> str:
@@ -188,13 +189,10 @@ def _patches(run: Run, room: int, *, main: bool) -> str:
     if main and run.patch and run.marks.merge:
         return (
             "**No patch is shown,** because a patch cannot record a merge, and this one may still "
-            "have conflict markers. It is in the run record, which is the job's `run-file` output."
+            f"have conflict markers. {IN_THE_RECORD}"
         )
     if run.secret_in_patch and ((main and run.patch) or run.held):
-        return (
-            "**No patch is shown,** because a changed file holds a secret. "
-            "It is in the run record, which is the job's `run-file` output."
-        )
+        return f"**No patch is shown,** because a changed file holds a secret. {IN_THE_RECORD}"
     own = ""
     if main and run.patch:
         own = _offer("The change", run.patch, "`patch`", room - 400)

@@ -14,7 +14,7 @@ import pytest
 from tests.servers import model
 from tests.servers.github import faults
 from tests.servers.github.server import GitHubServer
-from tests.shop import FIX, FIXED, NEW_TEST, WRONG, WRONG_FIX
+from tests.shop import CART, FIX, FIXED, NEW_TEST, WRONG, WRONG_FIX
 from tests.world import World
 
 EVERYTHING = bool(os.environ.get("ALL_FAULTS"))
@@ -153,3 +153,14 @@ def test_with_no_room_for_the_record_the_work_is_still_published(world):
 
     assert (result.outputs["run-file"], len(world.pulls)) == ("", 1)
     assert "could not be saved" in world.comments()[0]
+
+
+@pytest.mark.parametrize("setting", ["", "PASSWORD = 'x7-Kq92mVw'\n"])
+def test_a_change_with_no_other_copy_is_logged_unless_its_file_holds_a_secret(world, setting):
+    world.push("main", {"cart.py": f"{CART}{setting}RATE = 1\n"})
+    world.github.fail(faults.Status(403, "Forbidden"), "GIT push", forever=True)
+    world.model.replies = [FIX]
+    result = world.label(env={"RUNNER_TEMP": "/dev/null", "DB_PASSWORD": "x7-Kq92mVw"})
+
+    assert (f"+{FIXED}" in result.log) == (not setting)
+    assert ("neither delivered nor saved" in result.log) == bool(setting)

@@ -94,6 +94,8 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "That hunk targets the wrong method. Here is the corrected diff:",
         "The diff above was a mistake.",
         "The previous diff was wrong.",
+        "Instead of the above, do this:",
+        "Wait, that's the wrong class.",
     ],
 )
 def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):

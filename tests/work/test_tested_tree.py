@@ -180,12 +180,12 @@ def test_a_red_change_that_a_person_applied_is_not_taken_for_finished(repo):
     assert (again.outcome, again.patch) == ("failing", b"")
 
 
-def test_no_page_shows_a_patch_whose_heading_has_most_of_a_secret(tmp_path):
+def test_no_page_shows_the_patch_of_a_file_with_a_secret_further_up(tmp_path):
     repo, journal = Repo.create(tmp_path / "repo"), Journal()
     repo.commit({"db.txt": f"{'DB'.ljust(68, '=')}{PASSWORD}\n1\n2\n3\n4\nlast\n"})
     run, _ = solved(repo, shop.change("db.txt", "last", "end"), ForAnotherJob, journal, Witness())
 
-    assert PASSWORD[:-1].encode() in run.patch and PASSWORD.encode() not in run.patch
+    assert PASSWORD[:6].encode() not in run.patch
     assert "No patch is shown" in report.comment(journal.result)
 
 
