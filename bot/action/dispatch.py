@@ -258,9 +258,9 @@ class Dispatcher:
     def _task(self, trigger: Trigger) -> tuple[Task, list[str]]:
         """The task, and notes on attachments that were left out."""
         assert trigger.subject
-        link, command, commits = self.host.link, trigger.command, self.branch.commits
+        link, command = self.host.link, trigger.command
         task, notes = read_task(
-            link, self.config, trigger, trigger.subject, self.comments, self.issue, commits
+            link, self.config, trigger, trigger.subject, self.comments, self.issue, self.branch
         )
         facts: dict[str, object] = {
             "mode": command.verb,

@@ -21,7 +21,6 @@ from bot.text.inbound import visible
 
 MAX_AUTHORS = 100
 """Each costs a request, of the 1,000 that a repository has in an hour. The latest count."""
-MAX_HUNK_LINES = 30
 SPOKEN = ("asked", "answered", "planned")
 UNKNOWN_WRITERS = (
     "Only a token that may push can ask who the writers are, so their comments were left out."
@@ -89,9 +88,7 @@ def quoted(comment: Comment) -> str:
     heading, hunk = comment.author.login, ""
     if isinstance(comment, ReviewComment) and comment.id == comment.thread:
         heading += f" on {place(comment)}"
-        # The hunk's heading may quote too little of a secret for it to be masked.
-        lines = [line for line in comment.diff_hunk.split("\n") if not line.startswith("@@")]
-        hunk = tagged("lines", "\n".join(lines[-MAX_HUNK_LINES:]))
+        hunk = tagged("lines", comment.diff_hunk)
     elif isinstance(comment, ReviewComment):
         heading += f", in the thread on {place(comment)}"
     return tagged("comment", join(f"{heading}:", hunk, visible(comment.body).strip()))

@@ -9,13 +9,14 @@ from bot.config import Config
 from bot.forge.images import download
 from bot.forge.types import Comment, Issue, ReviewComment, User
 from bot.pulls.admissible import Reader, quoted
+from bot.pulls.branches import Branch
+from bot.pulls.commented_lines import CommentedLines
 from bot.pulls.connection import Connection
 from bot.pulls.references import References, issues_in, text_of
 from bot.pulls.threads import open_threads
 from bot.pulls.trigger import Trigger
 from bot.run import Image, Person, Task
 from bot.text.inbound import visible
-from bot.workspace import Commit
 
 PICTURE = re.compile(r"!\[|<img|/user-attachments/", re.IGNORECASE)
 
@@ -27,22 +28,26 @@ def read_task(
     subject: Issue,
     comments: Sequence[Comment],
     closes: int | None = None,
-    commits: Sequence[Commit] = (),
+    branch: Branch | None = None,
 ) -> tuple[Task, list[str]]:
     """The task, and notes on what was left out.
 
-    `closes` is the issue of gpte's own branch, and `commits` are the branch's.
+    `closes` is the issue of gpte's own branch. A pull request needs its `branch`.
     """
     reader, command, text = Reader(link, config, trigger), trigger.command, text_of(subject)
-    inline, reviews, closed = [], [], []
+    inline, remarks, reviews, closed = [], [], [], []
     if subject.is_pull:
-        inline = link.github.review_comments(subject.number)
+        assert branch
+        lines = CommentedLines(link.workspace, branch, config.files)
+        posted = link.github.review_comments(subject.number)
+        inline = [lines.screened(comment) for comment in posted]
+        remarks = [lines.screened(comment) for comment in _remarks(trigger, posted)]
         reviews = [review for review in link.github.reviews(subject.number) if review.body.strip()]
         closed = [closes] if closes else []
         closed += [number for number in issues_in(text, link, closing=True) if number != closes]
     talk = sorted([*comments, *reviews], key=lambda comment: comment.created_at)
     said = reader.admissible(talk, subject.author)
-    remarks = _remarks(trigger, inline)
+    commits = branch.commits if branch else ()
     threads = open_threads(reader, subject.author, inline, remarks, commits)
     references = References(reader)
     written = [command.preamble, command.text, *(visible(c.body) for c in threads.comments), text]

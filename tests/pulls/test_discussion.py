@@ -33,8 +33,8 @@ def ask(world, number, text, then=lambda: None):
     facts = {"actor": comment.author, "at": comment.updated_at, "comment": comment}
     trigger = Trigger("comment", number=number, command=parse_command(text), **facts)
     subject, comments = github.issue(number), github.comments(number)
-    commits = pull_branch(host, number).commits if subject.is_pull else ()
-    return read_task(host.link, host.config, trigger, subject, comments, commits=commits)
+    branch = pull_branch(host, number) if subject.is_pull else None
+    return read_task(host.link, host.config, trigger, subject, comments, branch=branch)
 
 
 def answer(world, task, answers, commit=None, outcome="passed"):
@@ -66,6 +66,27 @@ def test_a_command_sees_the_open_threads_the_reviews_and_the_closed_issue(world,
     assert "Mind the style." in task.background
     assert "It should round once" in task.background
     assert "did not read the review comments on `cart.py:4`" in notes[0]
+
+
+def test_a_thread_quotes_no_line_of_a_file_that_the_model_may_not_see(world):
+    token = "ghp_" + "aB3dE6gH9" * 4
+    world.configure(files={"exclude": ["private/"]})
+    world.push("main", {"mended.py": f"withheld\n{token}\n", "plain.py": "earlier\n"})
+    files = dict.fromkeys(["prod.env", "private/a.py", "mended.py"], "withheld\n")
+    files |= {"key.py": f"withheld\n{token}\n"}
+    files |= dict.fromkeys(["outdated.py", "moved.env.example", "plain.py"], "shown\n")
+    number = world.open_pull("work", files)
+    on = {path: world.github.inline(number, "Why?", path, 1) for path in files}
+    on["outdated.py"]["diff_hunk"] = f"@@ -0,0 +1,2 @@\n+{token}\n+withheld"
+    on["moved.env.example"]["diff_hunk"] = "@@ -1 +1 @@\n-withheld\n+shown"
+    on["plain.py"]["diff_hunk"] = "@@ -1 +1 @@ withheld\n-earlier\n+shown"
+
+    task, _ = ask(world, number, "/gpte address the review comments")
+
+    assert "withheld" not in task.model_dump_json()
+    texts = {thread.path: thread.text for thread in task.threads}
+    assert texts.keys() == files.keys() and all("Why?" in text for text in texts.values())
+    assert "-earlier\n+shown" in texts["plain.py"] and "+shown" in texts["moved.env.example"]
 
 
 def test_without_graphql_every_thread_counts_as_open(world, number):
@@ -206,7 +227,8 @@ def test_an_unasked_run_reads_no_comment_that_the_issue_got_after_its_pull_reque
     host = world.host()
     trigger = Trigger("commit", number=number, unasked="ci", opened_at=opened_at)
 
-    task, _ = read_task(host.link, host.config, trigger, host.link.github.issue(number), [])
+    subject, branch = host.link.github.issue(number), pull_branch(host, number)
+    task, _ = read_task(host.link, host.config, trigger, subject, [], branch=branch)
 
     assert "Whole cents." in task.background
     assert "leak" not in task.background
