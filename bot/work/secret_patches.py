@@ -18,7 +18,6 @@ def mark_secret_patches(run: Run, tools: Tools) -> None:
     workspace = tools.workspace
     base = workspace.tree(run.base)
     paths += workspace.changed(base, workspace.tree(run.tree))
-    paths = [path for path in paths if (entry := base.entry(path)) and entry.mode != SUBMODULE]
     run.secret_in_patch |= any(map(is_secret, paths))
-    files = map(base.read, paths)
+    files = (base.read(p) for p in paths if (entry := base.entry(p)) and entry.mode != SUBMODULE)
     run.secret_in_patch |= any(tools.redact.found_in(old) or holds_credential(old) for old in files)

@@ -208,11 +208,14 @@ def test_a_signal_while_the_result_is_recorded_loses_none_of_it(tmp_path, monkey
     assert run.cancelled and b"+new" in run.patch
 
 
-def test_no_page_shows_the_patch_that_deletes_a_file_named_like_a_secret(repo):
+@pytest.mark.parametrize("is_new", [False, True])
+def test_no_page_shows_the_patch_of_a_file_named_like_a_secret(repo, is_new):
     repo.commit({"prod.env": "DB=no_known_shape\n"})
     workspace = Workspace.find(repo.path)
     base = workspace.tree("HEAD")
     tree = workspace.take(base, workspace.tree(None), ["prod.env"])
+    if is_new:
+        base, tree = tree, base
     run = bot.Run(
         task=bot.Task(prompt=""), base=base.id, tree=tree.id, patch=workspace.diff(base, tree)
     )
