@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.agent import Start, Tools, verify
 from bot.agent.guard import hold_back
 from bot.errors import GitError
-from bot.run import Run
+from bot.run import Evidence, Run
 from bot.text.outbound import code
 from bot.work.secret_patches import mark_secret_patches
 from bot.workspace import GitTree, Workspace
@@ -39,8 +39,10 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools, *, recheck: bool = Fal
                 f"The code changed during the run, and now conflicts in {code(conflicts[0])}.",
                 "Apply the patch by hand with `git apply --3way`, or ask again.",
             )
-        if tree.id == onto.id:
-            return tree  # An earlier try has delivered it.
+        if tree.id == onto.id:  # An earlier try has delivered it, or a person has.
+            if tree.id != run.tree:
+                _withdraw_pass(run)
+            return tree
         run.notes.append("The code changed during the run, so the change was rebased.")
     _, held = hold_back(tools, onto, tree)
     if moved or held or recheck:
@@ -52,6 +54,14 @@ def tree_to_deliver(run: Run, start: Start, tools: Tools, *, recheck: bool = Fal
             run.notes.append(f"The change was failing when it was last tested. {earlier.reason}")
         return recorded_tree(run, workspace)
     return tree
+
+
+def _withdraw_pass(run: Run) -> None:
+    if run.evidence and run.evidence.verdict == "passed":
+        reason = "The branch already has this change, along with others that this run did not test."
+        run.evidence = Evidence(verdict="untested", reason=reason, tree=run.evidence.tree)
+    if run.outcome == "passed":
+        run.outcome = "untested"
 
 
 def has_unrun_commands(run: Run, tools: Tools) -> bool:

@@ -21,7 +21,7 @@ from bot.work.journal import Journal, load_runs
 from bot.work.local_destinations import LocalBranch, RecordOnly
 from bot.work.orchestrator import Session, carry_out, deliver_again
 from bot.work.secret_patches import mark_secret_patches
-from bot.work.tested_tree import recorded_tree
+from bot.work.tested_tree import recorded_tree, tree_to_deliver
 from bot.workspace import Remote, Workspace
 from tests import shop
 from tests.agent.scripted import PRICES, ScriptedModel
@@ -153,6 +153,17 @@ def test_a_rebase_without_checks_does_not_hide_that_they_failed(repo):
 
     assert again.outcome == "untested"
     assert f"The change was failing when it was last tested. {reason}" in again.notes
+
+
+@pytest.mark.parametrize(("others", "outcome"), [({}, "passed"), ({"more": "1\n"}, "untested")])
+def test_a_change_that_is_there_already_passes_only_as_the_tested_tree(repo, others, outcome):
+    repo.commit({"db.txt": "last\n"})
+    reply = shop.change("db.txt", "last", "next")
+    run, tools = solved(repo, reply, RecordOnly, Journal(), Witness())
+    tip = repo.commit({"db.txt": "next\n", **others})
+
+    assert tree_to_deliver(run, Start(tip), tools).id == tools.workspace.tree(tip).id
+    assert (run.outcome, run.evidence.verdict) == (outcome, outcome)
 
 
 @pytest.mark.parametrize(("test", "runs_again"), [("true", False), ("make check", True)])
