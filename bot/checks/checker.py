@@ -49,6 +49,7 @@ class Checker:
         *,
         before: GitTree,
         origin: GitTree | None = None,
+        base: GitTree | None = None,
         scaffolded: GitTree | None = None,
         chosen_by: Literal["config", "detection", "model"] = "config",
         progress: Callable[[str], None] = lambda text: None,
@@ -57,11 +58,12 @@ class Checker:
     ) -> None:
         """`origin` is the base branch, if `before` is not: only its failures are excused.
 
+        `base` is where this run starts, if earlier runs have added to `before`.
         `scaffolded` is what a task's `run` made. No model wrote its manifests.
         """
         self._workspace, self._sandbox, self._config, self._task = workspace, sandbox, config, task
         self._before, self._origin, self._scaffolded = before, origin or before, scaffolded
-        self._chosen_by, self._progress = chosen_by, progress
+        self._base, self._chosen_by, self._progress = base or before, chosen_by, progress
         self._runner: TreeRunner | None = None
         self._thread: threading.Thread | None = None
         self._started = False
@@ -222,7 +224,9 @@ class Checker:
                 runner.make_ready(known.tree)  # Another tree may have been set up since.
             return known
         by_model = self._chosen_by == "model"
-        prepared = prepare(runner, tree, self._before, self._origin, by_model=by_model)
+        prepared = prepare(
+            runner, tree, self._before, self._origin, base=self._base, by_model=by_model
+        )
         settled = _Settled(prepared.tree, prepared)
         touched = self._workspace.changed(self._before, prepared.tree)
         if prepared.ready and config.format:

@@ -72,10 +72,16 @@ class Prepared:
 
 
 def prepare(
-    runner: TreeRunner, tree: GitTree, before: GitTree, origin: GitTree, *, by_model: bool
+    runner: TreeRunner,
+    tree: GitTree,
+    before: GitTree,
+    origin: GitTree,
+    *,
+    base: GitTree,
+    by_model: bool,
 ) -> Prepared:
-    """`origin` is the base branch. With `by_model`, a model chose the commands."""
-    install = partial(_install, runner, before=before, origin=origin, by_model=by_model)
+    """The trees are a Checker's. With `by_model`, a model chose the commands."""
+    install = partial(_install, runner, before=before, origin=origin, base=base, by_model=by_model)
     prepared = install(tree)
     if prepared.ready and runner.generator:
         prepared = _generate(runner, prepared, origin, install)
@@ -159,13 +165,20 @@ def _generate(
 
 
 def _install(
-    runner: TreeRunner, tree: GitTree, before: GitTree, origin: GitTree, *, by_model: bool
+    runner: TreeRunner,
+    tree: GitTree,
+    before: GitTree,
+    origin: GitTree,
+    *,
+    base: GitTree,
+    by_model: bool,
 ) -> Prepared:
     # Taken before locking, which also records changes that are no dependency's.
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
-    is_follow_up = runner.task.pull or runner.task.earlier_summary  # Its lock may be deleted.
-    if not (_has_manifest(origin) or is_follow_up):
-        tree = _with_first_lock(runner, tree, changes)
+    if not _has_manifest(origin):
+        # An earlier run's package had its lock, and someone may have deleted it since.
+        new = [c for c in changes if not base.entry(c.packages.path("package.json"))]
+        tree = _with_first_lock(runner, tree, new)
     for change in _to_lock(runner, tree, before, origin):
         locked, result = runner.lock(tree, change)
         if result and not result.green:

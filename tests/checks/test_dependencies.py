@@ -9,8 +9,12 @@ import venv
 
 import pytest
 
+from bot.agent.job import Start, Tools, open_job
+from bot.agent.prompts import load_prompts
 from bot.checks.stale_build import build_near
-from bot.run import Task
+from bot.config import Config
+from bot.run import Run, Task
+from bot.sandbox import choose_sandbox
 from bot.workspace import Workspace
 from tests.checks.projects import UNITTEST, checking, host_env
 from tests.packages import package_json, shell, tarball, wheel
@@ -661,11 +665,16 @@ def test_a_new_npm_project_gets_a_lock_unless_it_wants_none(repo, env, ignored):
 
 def test_a_follow_up_does_not_bring_back_a_new_projects_lock(repo, env):
     need("npm")
+    need("bwrap")
     files = {
         "package.json": package_json(dependencies={"pad": "file:pad"}),
         "pad/package.json": "{}",
     }
-    task = Task(prompt="Remove the lock.", pull=8)
-    with checking(repo, {"README.md": ""}, task=task, env=env, test="node -v") as subject:
-        tree, _ = subject.checker.check(subject.tree(files))
+    fork, tip = repo.commit({"README.md": ""}), repo.commit(files)
+    workspace, config = Workspace.find(repo.path), Config(test="node -v")
+    sandbox = choose_sandbox(config.sandbox, workspace.root, env)
+    tools = Tools(workspace, config, None, sandbox, load_prompts(workspace.tree(fork)))
+    job = open_job(Run(task=Task(prompt="Go on.")), Start(tip, before=fork), tools)
+    with job.sandboxes():
+        tree, _ = job.checker.check(job.base)
     assert not tree.entry("package-lock.json")
