@@ -133,7 +133,7 @@ def program_words(command: str) -> list[str]:
     for previous, word in zip(["", *given], given, strict=False):
         is_flag = word.startswith("-") and word != "-m"
         if not (is_flag or previous in FLAGS_WITH_A_VALUE or re.match(r"\w+=", word)):
-            words.append(re.sub(r"^(\S*/bin/|\./)|(?<=python)[\d.]+$", "", word))
+            words.append(re.sub(r"^(\S*/\.?bin/|\./)|(?<=python)[\d.]+$", "", word))
     for launcher in LAUNCHERS:
         if _starts(words, launcher):
             del words[: len(launcher.split())]

@@ -261,6 +261,8 @@ def test_python_and_java_are_of_a_version_that_the_project_can_use(files, versio
         ("pnpm vitest run --coverage", "test", None),
         ("yarn jest --ci", "test", None),
         ("pnpm vitest run -u", "unknown", None),
+        ("node_modules/.bin/jest --ci", "test", None),
+        ("./node_modules/.bin/tsc", "lint", None),
         ("pnpm add vitest", "unknown", None),
         ("npm publish", "unknown", None),
         ("pytest || true", "unknown", None),
