@@ -4,6 +4,7 @@ The readers of manifests know what to install for. This works from the other end
 which no reader knows is named.
 """
 
+import ast
 import configparser
 import posixpath
 import re
@@ -26,15 +27,22 @@ from bot.tree import Tree
 INSTALL_SETTINGS = (".npmrc", ".yarnrc", "bunfig.toml", "pip.conf", "poetry.toml", "MANIFEST.in")
 READ_BY_EACH_RUN = ("go", "cargo", "maven", "gradle")
 LINTERS = "ruff|mypy|pytest|black|isort|coverage|pylint|pyright|ty|flake8|codespell|bandit|deptry"
+METADATA = (
+    "description|keywords|classifiers|(author|maintainer)(s|.email)?|(project.|download.)?urls?"
+    "|homepage|repository|documentation"
+)
+"""What only describes a Python package. A build can refuse a licence's form or a missing README."""
 ACCOUNTED_FOR = {
     "pyproject.toml": (
         # Installed for, or else flagged.
         r"project\.(dependencies|optional-dependencies|version|requires-python)|dependency-groups"
         # Harmless.
-        rf"|project\.(description|keywords|authors|maintainers|urls)|tool\.({LINTERS})"
-        r"|tool\.poetry\.(description|keywords|authors|maintainers|version)"
+        rf"|(project|tool\.poetry)\.({METADATA})|tool\.({LINTERS}|poetry\.version)"
     ),
-    "setup.cfg": rf"options\.(install_requires|extras_require)|(tool:)?({LINTERS})([:-].*)?",
+    "setup.cfg": (
+        r"options\.(install_requires|extras_require)"
+        rf"|metadata\.({METADATA})|(tool:)?({LINTERS})([:-].*)?"
+    ),
     "package.json": (
         r"description|keywords|author|contributors|license|homepage|repository|bugs|funding|version"
         r"|private|type|main|module|types|exports|imports|browser|sideEffects|browserslist"
@@ -104,11 +112,27 @@ def _flat(data: dict[str, Any], start: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _lines(tree: Tree, path: str) -> list[str]:
-    """Without comments, and without the requirements of a `setup.py`, which pip does get."""
-    text = re.sub(r"(?m)(^|\s)#.*", "", text_of(tree, path))
+    """Without comments, and without a `setup.py`'s metadata or the requirements that pip gets."""
     if path.endswith("setup.py"):
+        text = _without_metadata(text_of(tree, path))
         for item in manifest_in(tree, path).requirements:
-            listed = rf"""(?<!name=)["']{re.escape(item.text)}["'],? *"""
-            text = re.sub(listed, "", text)
+            text = re.sub(rf"(?<!name=){re.escape(repr(item.text))},? *", "", text)
+        return [text]
+    text = re.sub(r"(?m)(^|\s)#.*", "", text_of(tree, path))
     lines = list(filter(None, map(str.strip, text.split("\n"))))
     return sorted(lines) if holds_requirements(tree, path) else lines
+
+
+def _without_metadata(text: str) -> str:
+    with suppress(SyntaxError, ValueError, RecursionError):
+        module = ast.parse(text)
+        for call in ast.walk(module):
+            if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("setup"):
+                call.keywords = [word for word in call.keywords if not _is_metadata(word)]
+        return ast.unparse(module)
+    return text
+
+
+def _is_metadata(word: ast.keyword) -> bool:
+    is_literal = not any(isinstance(node, ast.Name) for node in ast.walk(word.value))
+    return is_literal and bool(re.fullmatch(METADATA, word.arg or ""))
