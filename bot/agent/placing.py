@@ -42,11 +42,21 @@ def take_edits(
         existed=lambda path: job.base.entry(path) is not None,
     )
     sources = {verdict.path: verdict.source for verdict in applied.verdicts if verdict.source}
-    applied = replace(applied, changes=masked.unmasked(applied.changes, sources))
+    changes = masked.unmasked(applied.changes, sources)
+    verdicts = tuple(_quotable(job, draft, verdict) for verdict in applied.verdicts)
+    applied = replace(applied, changes=changes, verdicts=verdicts)
     unwritten = reply.cut_off or (UNWRITTEN in draft.missing and not (continued or reply.has_edits))
     hunks = tuple(verdict for verdict in draft.missing if verdict != UNWRITTEN)
     draft = with_applied(job, replace(draft, missing=hunks), applied)
     return replace(draft, missing=(*draft.missing, UNWRITTEN)) if unwritten else draft
+
+
+def _quotable(job: Job, draft: Draft, verdict: Verdict) -> Verdict:
+    """A file outside `files.include` may be edited, but the model sees only what it wrote there."""
+    paths = [path for path in (verdict.path, verdict.source) if path and job.first.entry(path)]
+    if verdict.closest and any(map(job.scope.at(draft.tree).hidden, paths)):
+        return verdict.model_copy(update={"closest": ""})
+    return verdict
 
 
 def rejections(draft: Draft) -> str:

@@ -43,6 +43,14 @@ def test_an_include_list_that_matches_nothing_costs_nothing(solve):
     assert "src/**" in run.problem
 
 
+def test_a_rejection_quotes_no_file_outside_the_include_list(solve, repo):
+    repo.commit({"ops/deploy.ini": "port = 1\nhost = unshown\n"})
+    guess = change("deploy.ini", "port = 2", "port = 3")
+    _, model = solve(FIX + guess, "Done.", files={"include": "*.py"}, attempts=2)
+
+    assert "deploy.ini" in model.heard(1) and "unshown" not in model.heard(1)
+
+
 def test_a_new_project_is_checked_with_the_commands_that_the_model_names(solve, repo):
     repo.commit({"cart.py": None, "test_cart.py": None})
     reply = "A cart.\n\nTest: `python3 -m unittest`\n\n" + NEW_TEST
