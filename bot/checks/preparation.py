@@ -22,8 +22,9 @@ from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.dependency_changes import DependencyChange
+from bot.project.kept_database import keeping_flag
 from bot.project.manifests import is_manifest, text_of
-from bot.project.package_managers import lock_command, lock_files
+from bot.project.package_managers import lock_command, lock_files, upwards
 from bot.report import layout
 from bot.run import Check
 from bot.sandbox.allowlist import refused_hosts
@@ -89,6 +90,7 @@ def prepare(
     if prepared.judgement.verdict == "passed":
         found = (
             _judge_checkout(runner, origin, prepared.tree),
+            _judge_database(runner, origin, prepared.tree),
             judge_leftovers(runner, prepared.tree),
         )
         return replace(prepared, judgement=combine(found))
@@ -139,6 +141,29 @@ def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judge
         "untested",
         f"This change moves {', '.join(map(code, sorted(paths)[:3]))} to another version, and the "
         "tests had the checkout's. gpte cannot replace a submodule or a toolchain, so rely on CI.",
+    )
+
+
+def _judge_database(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:
+    """A database in the copy is put back with it. One in a service outlives each run."""
+    sandbox = runner.config.sandbox
+    if not (sandbox.ports or sandbox.network or sandbox.kind == "none"):
+        return Judgement()
+    migrations = [
+        path
+        for path in runner.workspace.changed(origin, tree)
+        if "migrations" in path.split("/") and runner.folder in upwards(path)
+    ]
+    flag = migrations and keeping_flag(tree, runner.folder, runner.config.test or "")
+    if not flag:
+        return Judgement()
+    remedy = (
+        "Take it out of `test`" if flag == "--keepdb" else "Give pytest `--create-db` in `test`"
+    )
+    return Judgement(
+        "untested",
+        f"With `{flag}` the tests keep their database between runs, so they may not have applied "
+        f"{layout.names(migrations)}. {remedy}.",
     )
 
 

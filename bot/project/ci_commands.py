@@ -41,8 +41,6 @@ NO_REAL_CHECK = re.compile(
     r"|snapshot-update|update-?[sS]napshots?)( |$)|\b(jest|vitest|test)\b.* -u( |$)| -bench[ =]"
 )
 """Flags with which a tool only lists, compiles or times the tests, or rewrites what they expect."""
-KEEPS_DATABASE = re.compile(r" --(keepdb|reuse-db)(?!\S)")
-"""CI's database is new each time. gpte's would still have the base's migrations."""
 INSTALLS_OWN_PROGRAM = re.compile(r"\bgo install(( -\S+)*\)?$|.* \.)|\bcargo install.* --path\b")
 """It compiles the project's source, so each change needs it again."""
 SHELL_BLOCK = re.compile(

@@ -10,13 +10,13 @@ from typing import Any
 import yaml
 
 from bot.project.ci_commands import (
-    KEEPS_DATABASE,
     Purpose,
     is_simple,
     program_words,
     purpose_of,
     simple_commands,
 )
+from bot.project.kept_database import KEEPS_DATABASE
 from bot.project.manifest_formats import table
 from bot.project.manifests import UNREADABLE, text_of
 from bot.tree import Tree

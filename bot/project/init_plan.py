@@ -11,6 +11,7 @@ from bot.project.ci_workflow import Ci, read_ci
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.detection import Project, detect_parts, suite_name
 from bot.project.install_hooks import after_hooks, hooks_for
+from bot.project.kept_database import with_new_database
 from bot.project.manifest_formats import table
 from bot.project.manifests import parse, text_of
 from bot.tree import Tree
@@ -59,6 +60,8 @@ def plan_init(tree: Tree) -> InitPlan:
     for folder in folders:
         commands = _commands(ci, folder, by_folder.get(folder), detected.get(folder))
         commands |= _with_hooks(tree, ci, folder, commands)
+        if "test" in commands:
+            commands["test"] = with_new_database(tree, folder, commands["test"])
         commands = {key: " && ".join([*exports, text]) for key, text in commands.items()}
         if not folder:
             config |= commands

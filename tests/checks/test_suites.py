@@ -347,3 +347,11 @@ def test_a_passing_change_says_which_manifest_edits_were_not_tried(repo):
         flags = suites.prove(tree, evidence.model_copy(update={"verdict": "passed"})).flags
     assert any("old lock" in flag and flag.endswith("(`requirements.txt`)") for flag in flags)
     assert any("fresh install" in flag and "`.npmrc`" in flag for flag in flags)
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("", "untested"), ("--create-db", "passed")])
+def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, verdict):
+    files = {"pytest.ini": "[pytest]\naddopts = --reuse-db\n", "app/migrations/0001.sql": "a"}
+    keys = {"test": f"echo pytest {flag}", "sandbox": {"network": True}}
+    _, evidence = proven(repo, files, {"app/migrations/0001.sql": "b"}, **keys)
+    assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)

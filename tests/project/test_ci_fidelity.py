@@ -335,3 +335,22 @@ def test_the_matrix_of_a_job_that_calls_a_workflow_is_named():
 def test_an_inner_step_keeps_the_variables_of_the_step_around_it():
     step = {"env": {"A": 1}, "parallel": [{"run": "pytest", "env": {"B": 2}}]}
     assert plan_for([step]).variables == {"A": "1", "B": "2"}
+
+
+@pytest.mark.parametrize(
+    ("options", "given", "written"),
+    [
+        ("--reuse-db", "python -m pytest -x", "python -m pytest --create-db -x"),
+        (
+            "--reuse-db",
+            "make test",
+            'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --create-db" && make test',
+        ),
+        ("--reuse-db", "python manage.py test", "python manage.py test"),
+        ("-q  # --reuse-db", "pytest", "pytest"),
+    ],
+)
+def test_a_database_that_pytests_settings_keep_is_made_afresh(options, given, written):
+    files = {"pytest.ini": f"[pytest]\naddopts = {options}\n", "Makefile": "test:\n\tpytest\n"}
+    files["tox.ini"] = "[testenv]\ncommands = pytest --create-db\n"
+    assert plan_for([given], **files).config["test"] == written
