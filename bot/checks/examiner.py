@@ -163,7 +163,7 @@ class Examiner:
         self._progress("Running the failed and the changed tests")
         failed, changed = Selection.of(self._last_failures), diff.selection
         only = Selection(failed.tests | changed.tests, failed.files | changed.files)
-        run = self._runs.picked(tree, only, clean=True)
+        run = self._runs.picked(tree, only)
         last = {case.key for case in self._last_failures}
         if not any(case.key in last for case in run.failures):
             return None
@@ -181,7 +181,7 @@ class Examiner:
         if not suspects:
             return False
         self._runner.make_ready(self._before)
-        control = self._runs.picked(self._before, only, clean=True)
+        control = self._runs.picked(self._before, only)
         self._runner.make_ready(tree)
         return any(case.key in suspects for case in control.failures)
 

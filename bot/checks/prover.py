@@ -1,6 +1,5 @@
 """Makes the runs that show whether a change's tests need it, and each of its hunks."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from bot.checks.reruns import (
     passes_in,
     passing,
 )
-from bot.checks.suite_run import SuiteRun
 from bot.checks.undoing import Finding, undo_each
 from bot.project.file_kinds import kind_of
 from bot.project.package_managers import upwards
@@ -74,9 +72,6 @@ class Prover:
         self._runner.make_ready(tree)
         only = Selection.of(tests)
         control = self._runs.picked(tree, only)
-        # A hunk's run finds what the last one left at home, and that must not be why it fails.
-        if self._runner.left_at_home:
-            control = self._runs.picked(tree, only, nth=2)
         passes = passes_in(control)
         expected = {mark: test.function for test in tests if (mark := mark_of(test, passes))}
         if not expected:
@@ -85,17 +80,7 @@ class Prover:
         patience = max(10, SLOWER * control.check.seconds, 2 * after.check.seconds)
 
         def try_tests(undone: GitTree, left: float) -> Finding:
-            deadline, inherited = time.monotonic() + left, self._runner.left_at_home
-            finding = judge(self._runs.picked(undone, only, min(patience, left)), left)
-            if finding != "loose" or not inherited:
-                return finding
-            # The hunk may be what made it. To erase it every time would cost a tool its cache.
-            if (left := deadline - time.monotonic()) <= 0:
-                return "untried"
-            run = self._runs.picked(undone, only, min(patience, left), nth=2, clean=True)
-            return judge(run, left)
-
-        def judge(run: SuiteRun, left: float) -> Finding:
+            run = self._runs.picked(undone, only, timeout=min(patience, left))
             if run.exit_code is None:
                 return "untried" if left < patience else "held"
             missed = {expected[mark] for mark in expected.keys() - passes_in(run)}
@@ -140,14 +125,12 @@ class Prover:
             self._progress("Running the changed tests without the change")
         self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
         only = Selection.of(own) if after.can_select else None
-        alone = self._runs.picked(subject, only, clean=True)
+        alone = self._runs.picked(subject, only)
         if self._runs.baseline and not own:
             return prove_by_counts(self._runs.baseline, alone, after, diff)
 
         def passes_alike(test: Case) -> bool:
-            if not only:
-                return True
-            return mark_of(test, passes_in(self._runs.picked(tree, only, clean=True))) is not None
+            return not only or mark_of(test, passes_in(self._runs.picked(tree, only))) is not None
 
         if not own:
             return Proof(alone.check)

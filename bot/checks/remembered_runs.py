@@ -68,7 +68,7 @@ class RememberedRuns:
         timeout: float | None = None,
         nth: int = 1,
         *,
-        clean: bool = False,
+        clean: bool = True,
     ) -> SuiteRun:
         """A `clean` run finds nothing in the home folder that earlier tests left."""
         key = tree.id, only or Selection(), nth
@@ -106,10 +106,9 @@ class RememberedRuns:
             return run
         # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
         keep_going |= any(case.fails for case in suspects) and run.can_select
-        # A test that passes only on what its first run left at home is broken, not flaky.
-        was_flaky = {case.key for case in base.flaky}
-        keep = None if suspects and all(case.key in was_flaky for case in suspects) else inherited
-        return self._without_flakes(tree, run, suspects, found.own, keep, keep_going=keep_going)
+        return self._without_flakes(
+            tree, run, suspects, found.own, inherited, keep_going=keep_going
+        )
 
     def _without_flakes(
         self,
@@ -117,7 +116,7 @@ class RememberedRuns:
         run: SuiteRun,
         suspects: Sequence[Case],
         own: Sequence[Case] = (),
-        keep: frozenset[Path] | None = None,
+        keep: frozenset[Path] = frozenset(),
         *,
         keep_going: bool,
     ) -> SuiteRun:
@@ -125,14 +124,13 @@ class RememberedRuns:
 
         Passing by itself does not clear a test, since another test may be what breaks it. One of
         the change's `own` tests is never cleared: it is the change's fault even if it is flaky.
-        With `keep`, the whole suite finds only that of what tests have left in the home folder.
+        Nor is one that needs what its first run left at home: only `keep`, which that found, stays.
         """
         self.progress("Running the failed tests again")
         if suspects and run.can_select:
-            alone = self.picked(tree, Selection.of(suspects))
+            alone = self.picked(tree, Selection.of(suspects), clean=False)
             if not may_be_flaky(suspects, alone):
                 return run
-        if keep is not None:
-            self.runner.clear_home(keep)
+        self.runner.clear_home(keep)
         again = run_suite(self.runner, self.command, tree, keep_going=keep_going)
         return reconcile(run, again, suspects, own)

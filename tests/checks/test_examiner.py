@@ -14,10 +14,11 @@ from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 from tests.programs import need
 
 NEW_TEST = {"test_sum.py": suite(test_sum="total([1]) == 1")}
-# The sandbox's home folder outlasts each run, so this gives the number of the present one.
+# A tool's folder at home outlasts each run, so this gives the number of the present one.
 COUNTER = """import pathlib
 def runs(name):
-    seen = pathlib.Path.home() / name
+    seen = pathlib.Path.home() / ".hex" / name
+    seen.parent.mkdir(exist_ok=True)
     seen.write_text((seen.read_text() if seen.exists() else "") + "x")
     return len(seen.read_text())
 """
@@ -64,7 +65,7 @@ def test_a_hook_that_fails_once_is_flaky_and_neither_mended_nor_broken(repo, fai
     hook = f"before(() => assert.notEqual(runs(), {failing_run})); it('net', () => {{}});"
     files = {
         "test/a.js": "const fs = require('fs'), assert = require('assert');\n"
-        "const seen = process.env.HOME + '/runs';\n"
+        "const seen = process.env.HOME + '/.hex';\n"
         "const runs = () => (fs.appendFileSync(seen, 'x'), fs.statSync(seen).size);\n"
         f"describe('a', () => {{ {hook} }});\n"
     }
@@ -117,8 +118,7 @@ def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
 
 
 def test_a_test_that_fails_only_in_a_repairs_short_run_is_named_as_flaky(repo):
-    net = "runs('.hex') in (1, 5, 6)"  # What a tool keeps at home is never erased.
-    with checking(repo, counting(test_net=net)) as subject:
+    with checking(repo, counting(test_net="runs('net') in (1, 5, 6)")) as subject:
         subject.check({"cart.py": FIXED})
         evidence = subject.prove({"cart.py": FIXED + "TAX = 1\n"})
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
@@ -158,11 +158,18 @@ def test_what_the_change_left_at_home_hides_neither_its_proof_nor_its_hunk(repo)
     assert (evidence.proven, evidence.hunks.held, len(evidence.hunks.loose)) == (True, 1, 1)
 
 
-def test_a_test_that_fails_on_what_it_left_at_home_holds_no_hunk(repo):
-    test = suite(test_a="not FOLDER.exists() and save()")
-    with checking(repo, CART | {"cart.py": BUGGY + NO_FOLDER}) as subject:
-        evidence = subject.prove({"cart.py": BUGGY + SETTINGS + "TAX = 1\n", "test_a.py": test})
-    assert (evidence.proven, evidence.hunks) == (True, None)
+def test_a_test_that_needs_its_first_run_is_not_flaky_on_the_base_either(repo):
+    files = {"cart.py": NO_FOLDER, "test_cart.py": suite(test_a="save()", test_b="log()")}
+    with checking(repo, files) as subject:
+        evidence = subject.check({"cart.py": SETTINGS})
+    assert (evidence.mended, evidence.flaky) == (("test_cart.T.test_a",), ())
+
+
+def test_what_one_hunks_failure_left_at_home_does_not_hold_the_next(repo):
+    test = suite(test_a="not FOLDER.mkdir() and total([]) == 0 and not FOLDER.rmdir()")
+    with checking(repo, CART | {"cart.py": BUGGY + SETTINGS}) as subject:
+        evidence = subject.prove({"cart.py": FIXED + SETTINGS + "TAX = 1\n", "test_a.py": test})
+    assert (evidence.proven, evidence.hunks.held, len(evidence.hunks.loose)) == (True, 1, 1)
 
 
 def test_a_repair_is_not_blamed_for_a_test_that_needs_the_one_before_it(repo):
@@ -458,8 +465,8 @@ def test_mending_a_crash_does_not_hide_a_skip_further_on(repo):
 
 
 def test_a_flaky_failure_in_junit_xml_is_not_mended(repo):
-    script = """echo -n x >> ~/runs
-[ $(cat ~/runs) = x ] && net='<failure/>'
+    script = """echo -n x >> ~/.hex
+[ $(cat ~/.hex) = x ] && net='<failure/>'
 echo "<testsuite><testcase name='old'><failure/></testcase><testcase name='net'>$net</testcase>
 <testcase name='a'/><testcase name='b'/></testsuite>" > out.xml
 """
