@@ -27,7 +27,7 @@ class RememberedRuns:
         self.baseline: SuiteRun | None = None
         self.whole: dict[str, SuiteRun] = {}
         """For a tree's id, the run of all its tests that stands."""
-        self._picked_runs: dict[tuple[str, Selection, int], SuiteRun] = {}
+        self._picked_runs: dict[tuple[str, Selection, int, bool], SuiteRun] = {}
 
     def measure_before(self) -> None:
         self.baseline = self.measure_base(self.before)
@@ -71,7 +71,7 @@ class RememberedRuns:
         clean: bool = True,
     ) -> SuiteRun:
         """A `clean` run finds nothing in the home folder that earlier tests left."""
-        key = tree.id, only or Selection(), nth
+        key = tree.id, only or Selection(), nth, clean or not self.runner.left_at_home
         if key not in self._picked_runs:
             if clean:
                 self.runner.clear_home()
