@@ -21,6 +21,10 @@ def read_junit(report: bytes) -> RunnerSession | None:
         return None
     if root.tag not in ("testsuite", "testsuites"):
         return None
+    # Node calls every class `test`. Only the suites around them tell its namesakes apart.
+    for suite in root.iter("testsuite"):
+        for case in suite.iterfind("testcase[@classname='test']"):
+            case.set("classname", suite.get("name", "test"))
     return RunnerSession("junit", "junit", tuple(map(_case, root.iter("testcase"))))
 
 

@@ -174,6 +174,7 @@ def _unittest(text: str) -> Tally | None:
     def count(words: str) -> int:
         return sum(map(int, _all(rf"(?:\(|, )(?:{words})=(\d{{1,9}})", str(runs))))
 
+    text = re.sub(r"(?m)^(FAIL|ERROR) \[[\d.]+s\]:", r"\1:", text)  # As xmlrunner times them.
     heads = re.findall(r"(?m)^={20,}\n(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \((\S+)\)(.*)", text)
     # Before Python 3.11 the brackets hold only the class.
     tests = [place if place.endswith(f".{name}") else f"{place}.{name}" for name, place, _ in heads]

@@ -94,6 +94,16 @@ def test_a_node_subtest_that_fails_once_is_named_as_flaky(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("a.test.js > shop > net",))
 
 
+def test_jest_projects_that_share_a_file_are_not_mixed_up(repo):
+    need("jest")
+    config = "module.exports = { projects: [%s].map((n) => ({ displayName: n, globals: { n } })) };"
+    test = "(n === 'a' ? it : it.skip)('x', () => {});"
+    files = {"jest.config.js": config % "'a', 'b'", "a.test.js": test}
+    with checking(repo, files, test="jest -i") as subject:
+        evidence = subject.check({"jest.config.js": config % "'b', 'a'"})
+    assert (evidence.verdict, evidence.lost) == ("passed", ())
+
+
 def test_an_edited_node_subtest_is_proof_and_holds_its_hunk(repo):
     need("node")
     test = (
@@ -161,8 +171,9 @@ def test_what_the_change_left_at_home_hides_neither_its_proof_nor_its_hunk(repo)
 def test_a_test_that_needs_its_first_run_is_not_flaky_on_the_base_either(repo):
     files = {"cart.py": NO_FOLDER, "test_cart.py": suite(test_a="save()", test_b="log()")}
     with checking(repo, files) as subject:
-        evidence = subject.check({"cart.py": SETTINGS})
+        evidence = subject.prove({"cart.py": SETTINGS})
     assert (evidence.mended, evidence.flaky) == (("test_cart.T.test_a",), ())
+    assert evidence.hunks == Hunks(held=1)
 
 
 def test_what_one_hunks_failure_left_at_home_does_not_hold_the_next(repo):

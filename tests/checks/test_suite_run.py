@@ -154,6 +154,20 @@ def test_junit_reports_are_added_up_and_other_xml_is_passed_over():
     assert (check.passed, check.skipped, check.failures) == (1, 1, ("C.c",))
 
 
+def test_namesakes_in_nodes_report_are_told_apart_by_their_suites():
+    suite = "<testsuite name='{}'><testcase classname='test' name='works'/></testsuite>"
+    run = read("", 0, reports=[f"<testsuites>{suite.format('a')}{suite.format('b')}</testsuites>"])
+    assert [case.label for case in run.cases] == ["a.works", "b.works"]
+
+
+def test_xmlrunners_failed_subtests_do_not_count_every_test_twice():
+    heads = "".join(f"{'=' * 70}\nFAIL [0.001s]: test_b (m.T.test_b) [{n}]\n" for n in "xy")
+    rows = "".join(f"<testcase name='test_b [{n}]'><failure/></testcase>" for n in "xy")
+    report = f"<testsuite><testcase name='test_a'/>{rows}</testsuite>"
+    check = read(f"{heads}Ran 2 tests in 0.1s\n\nFAILED (failures=2)", reports=[report]).check
+    assert (check.passed, check.failed) == (1, 2)
+
+
 def test_a_report_names_the_tests_that_the_output_only_counts():
     report = "<testsuite><testcase name='a'/><testcase name='b'/></testsuite>"
     run = read("2 passed in 0.1s", 0, reports=[report])

@@ -20,7 +20,10 @@ function watchReporters(program) {
 }
 
 module.exports = (results) => {
-  for (const file of results.testResults) {
+  // Projects may share a file. Its tests are then told apart by their order, which must not vary.
+  const project = ({ displayName }) => (displayName ? displayName.name || displayName : "");
+  const byProject = (one, other) => project(one).localeCompare(project(other));
+  for (const file of [...results.testResults].sort(byProject)) {
     if (file.testExecError) report.add("blocked", file.testFilePath, [], file.failureMessage || "");
     for (const test of file.testResults) {
       const titles = [...test.ancestorTitles, test.title];
