@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
 
+from bot.checks import rust_source
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function
 from bot.checks.edited_file import EditedFile, fixed_parts, template_words
@@ -187,10 +188,11 @@ class DiffOfTests:
             function = file.functions_after.get(case.title)
             if function and function not in self._old_functions:
                 return True
-            if not function and file is own and file.edits_maker_of(case.titles):
+            is_home = file is own or _is_rust_home(file, case)
+            if not function and is_home and file.edits_maker_of(case.titles):
                 return True
             is_a_row = not function or not case.name.endswith(case.title)
-            if is_new and is_a_row and (function or (file is own and file.holds_tests)):
+            if is_new and is_a_row and (function or (is_home and file.holds_tests)):
                 return True
         return False
 
@@ -358,3 +360,9 @@ class DiffOfTests:
         if self._tree.entry(case.file) and not self.is_generated(case):
             return [own] if own else []
         return [file for file in self._files.values() if file is own or file.holds_tests]
+
+
+def _is_rust_home(file: EditedFile, case: Case) -> bool:
+    """Cargo names no file, and a test that a macro makes has no function to be found by."""
+    is_rust = file.path.endswith(".rs") and "::" in case.name and not file.deleted
+    return is_rust and rust_source.is_home_of(file.path, file.new, case.file, case.titles)

@@ -141,6 +141,17 @@ class EditedFile:
         old, new = self.functions_before.get(title), self.functions_after.get(title)
         return bool(old and new and old != new) and not self.redeclares(title)
 
+    def _edits_line_of(self, title: str) -> bool:
+        """For a test that a macro or a helper makes, from the one line that has its name."""
+        if not title or title not in self._old_tests:
+            return False
+        naming = re.compile(rf"(?m)^.*?(?<!\w){re.escape(title)}(?!\w).*")
+        old, new = (
+            ["".join(line.split()).rstrip(",;") for line in naming.findall(text)]
+            for text in (self._old_tests, self._new_tests)
+        )
+        return len(old) == len(new) == 1 and old != new
+
     def edits_maker_of(self, titles: Titles) -> bool:
         """Whether an old test is edited whose title, such as `adds %s` or `name`, gives this one.
 
@@ -150,6 +161,8 @@ class EditedFile:
         fits = [f for f in self.functions_after.values() if f.is_test and _gives(f, title)]
         best = max(fits, key=lambda test: len("".join(fixed_parts(test.name))), default=None)
         if not best:
+            if title not in self.functions_after and self._edits_line_of(title):
+                return True
             near = any(edited.issubset(groups) for edited in self._edited_groups)
             return near and not is_written(title, self.new)
         if not self.is_edited(best.name):

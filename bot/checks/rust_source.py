@@ -1,7 +1,7 @@
 """Rust keeps tests in the files of its code. This tells the two apart."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _FOR_TESTS = r"\#\[(?: cfg\((?: test | all\((?:[^()\n]*,\ *)?test\b.* )\) | (?:\w+::)*test\b.* )\]"
 _ITEM = re.compile(
@@ -39,6 +39,20 @@ def modules_for_tests(path: str, text: str) -> Iterator[str]:
     for item in split(text)[1]:
         if found := re.search(r"\bmod (\w+);$", item.rstrip()):
             yield f"{folder}/{found[1]}".removeprefix("/")
+
+
+def is_home_of(path: str, text: str, program: str, titles: Sequence[str]) -> bool:
+    """Whether Cargo's name for a test leads to this file, or to a module written out in it."""
+    *_, folder, stem = f"/{path}".removesuffix(".rs").split("/")
+    module = folder if stem == "mod" else stem
+    if stem in ("lib", "main") or module == program:
+        inside = titles
+    elif module in titles[:-1]:
+        inside = titles[titles.index(module) + 1 :]
+    else:
+        return False
+    # A macro may make a module too, so it is enough that none of that name has a file of its own.
+    return len(inside) == 1 or not re.search(rf"\bmod {re.escape(inside[0])};", text)
 
 
 def _test_items(text: str) -> Iterator[tuple[int, int]]:

@@ -594,3 +594,19 @@ HOMES = {
 def test_a_model_may_give_the_file_of_a_test_whose_runner_does_not(failure, claim, is_meant):
     tree = MemoryTree({path: File(text.encode()) for path, text in HOMES.items()})
     assert is_named(failure, [claim], DiffOfTests([], tree)) is is_meant
+
+
+def test_a_test_that_a_macro_makes_is_the_changes_own_if_its_line_is_new_or_edited():
+    def cargo(*names):
+        lines = "".join(f"test {name} ... ok\n" for name in names)
+        end = "test result: ok. 0 passed; 0 failed; 0 ignored"
+        sessions = read_cargo(f"running {len(names)} tests\n{lines}{end}")
+        return SuiteRun(read_result("cargo test", Result(0, ""), 1), tuple(sessions))
+
+    old = "#[cfg(test)]\nmod tests {\n    t!(one: 1);\n    t!(two: 2);\n}\n"
+    new = old.replace("2);", "3);\n    t!(three: 3);")
+    change = [FileChange("src/snake.rs", old, new, (), ())]
+    edits = DiffOfTests(change, MemoryTree({"src/snake.rs": File(new.encode())}))
+    names = ["kebab::tests::two", "snake::tests::one", "snake::tests::two"]
+    found = account(cargo(*names), cargo(*names, "snake::tests::three", "kebab::three"), edits)
+    assert [case.name for case in found.own] == ["snake::tests::two", "snake::tests::three"]
