@@ -18,8 +18,11 @@ from bot.tree import Tree
 
 
 class DiffOfTests:
-    def __init__(self, change: Sequence[FileChange], tree: Tree) -> None:
-        """`tree` is the one with the change."""
+    def __init__(
+        self, change: Sequence[FileChange], tree: Tree, others: Sequence[str] = ()
+    ) -> None:
+        """`tree` is the one with the change. `others` are the folders of other suites."""
+        self._others = tuple(f"{folder}/" for folder in others)
         self.change = change
         self._files = {file.path: EditedFile(file) for file in change}
         self._tree = tree
@@ -349,6 +352,8 @@ class DiffOfTests:
     def _titles(self, *, new: bool) -> Counter[str]:
         titles: Counter[str] = Counter()
         for file in self._files.values():
+            if file.path.startswith(self._others):
+                continue
             names = file.defined_after if new else file.defined_before
             found = file.functions_after if new else file.functions_before
             titles.update({name: names[name] for name in found if found[name].is_test})

@@ -12,6 +12,7 @@ from bot.checks.probing import Selection
 from bot.checks.reruns import may_be_flaky, passing, reconcile, with_flakes_of
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
+from bot.project.package_managers import upwards
 from bot.workspace import GitTree, Workspace
 
 
@@ -84,7 +85,9 @@ class RememberedRuns:
         return {case.key for case in passing(self.baseline.cases)} if self.baseline else set()
 
     def diff(self, old: GitTree, new: GitTree) -> DiffOfTests:
-        return DiffOfTests(file_changes(self.workspace, old, new), new)
+        folders = {suite.folder for suite in self.runner.config.suites.values()}
+        others = sorted(folders.difference(upwards(self.runner.folder)))
+        return DiffOfTests(file_changes(self.workspace, old, new), new, others)
 
     def _run_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
         base, inherited = self.baseline, self.runner.left_at_home

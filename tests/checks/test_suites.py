@@ -43,6 +43,13 @@ def test_one_suites_old_failure_never_excuses_the_same_name_in_another(repo):
     assert "`api`" not in feedback(evidence)
 
 
+def test_a_suite_whose_base_does_not_load_claims_no_test_that_another_loses(repo):
+    files = BOTH | {"api/cart.py": "import gone\n", "web/test_old.py": suite(test_old="1")}
+    change = {"api/cart.py": BUGGY, "web/test_old.py": ""}
+    _, evidence = proven(repo, files, change, suites=PARTS)
+    assert [part.removed for part in evidence.suites] == [(), ("test_old.T.test_old",)]
+
+
 def test_a_suite_that_the_change_cannot_reach_is_left_out_and_the_report_says_so(repo):
     change = {"api/cart.py": FIXED, "api/test_sum.py": suite(test_sum="total([1]) == 1")}
     _, evidence = proven(repo, BOTH, change, suites=PARTS, lint="true")
