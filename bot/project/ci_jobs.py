@@ -22,6 +22,11 @@ from bot.project.manifests import UNREADABLE, text_of
 from bot.tree import Tree
 
 WORKFLOW = re.compile(r"\.github/workflows/(?!gpte\.)[^/]+\.ya?ml")
+OTHER_CI = re.compile(
+    r"(\.(circleci|buildkite|semaphore|woodpecker|builds|(gitea|forgejo)/workflows)/[^/]+"
+    r"|\.(gitlab-ci|travis|drone|cirrus|woodpecker)"
+    r"|\.?(appveyor|azure-pipelines|bitbucket-pipelines))\.ya?ml|Jenkinsfile"
+)
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "printenv", "which"}
 ENVIRONMENT_KEY = re.compile(
@@ -189,6 +194,8 @@ def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:
         events = set(texts(workflow.get("on")))
         if event not in events and (others := sorted(events & CHECKING_EVENTS)):
             left.append(f"{posixpath.basename(path)}: all of it (it runs on {others[0]}).")
+    for path in sorted(filter(OTHER_CI.fullmatch, tree.paths())):
+        left.append(f"{path}: all of it (gpte reads only GitHub's workflows).")
     return jobs, left
 
 

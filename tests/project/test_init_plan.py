@@ -361,3 +361,9 @@ def test_one_shard_never_stands_for_all_the_tests(command, matrix, expected):
     assert plan.config["test"] == (expected or "python3 -m pytest -q")
     assert any(command in text for text in plan.ci.left) == (not expected)
     assert "pip install six==2" in plan.installs[""]
+
+
+@pytest.mark.parametrize("path", [".circleci/config.yml", ".gitlab-ci.yml", "Jenkinsfile"])
+def test_another_ci_systems_config_is_named_as_not_read(path):
+    plan = planned({"test_a.py": PYTEST, path: "", f"tests/samples/{path}": ""})
+    assert plan.ci.left == [f"{path}: all of it (gpte reads only GitHub's workflows)."]
