@@ -12,9 +12,16 @@ from bot.checks.measurement import Measured
 from bot.checks.python_versions import installed_versions, is_met
 from bot.project.command_words import words_reached
 from bot.project.dependency_changes import DependencyChange
-from bot.project.detection import TEST_SECTIONS, requirement_files
+from bot.project.detection import TEST_SECTIONS, requirement_files, sections_for_pip
 from bot.project.manifest_formats import BUILD, Requirement, python_name
-from bot.project.manifests import holds_requirements, manifest_in, own_name, own_version, text_of
+from bot.project.manifests import (
+    holds_requirements,
+    manifest_in,
+    own_name,
+    own_version,
+    parse,
+    text_of,
+)
 from bot.project.package_managers import (
     Packages,
     install_command,
@@ -54,7 +61,9 @@ class PythonInstaller:
         """Installs with pip what commands with these `words` need, unless it is all there."""
         packages = Packages("pip", self.folder)
         files = [packages.path(name) for name in requirement_files(tree, self.folder)]
-        declared = _declared_for_tests(tree, packages)
+        project = packages.path("pyproject.toml")
+        sections = {"", *sections_for_pip(parse(project, text_of(tree, project)))}
+        declared = [item for item in _declared(tree, packages) if item.section in sections]
         listed = [item for path in files for item in manifest_in(tree, path).requirements]
         # A marker may leave a package out on this platform, and a URL names none.
         names = {item.name for item in declared + listed if not re.search("[;/]|^[.]", item.text)}

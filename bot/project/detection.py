@@ -125,6 +125,14 @@ def requirement_files(tree: Tree, folder: str = "") -> list[str]:
     return sorted(filter(REQUIREMENTS.fullmatch, inside.paths()))
 
 
+def sections_for_pip(pyproject: dict[str, Any]) -> set[str]:
+    """A `dev` that includes the tests' group adds other tools, which may need a newer Python."""
+    dev = table(pyproject, "dependency-groups").get("dev")
+    included = [table(item).get("include-group") for item in dev] if isinstance(dev, list) else []
+    is_wider = any(name in TEST_GROUPS for name in included)
+    return TEST_SECTIONS - {f"{GROUP}dev"} if is_wider else TEST_SECTIONS
+
+
 def _first(tree: Tree, recognisers: Iterable[Callable[[Tree], Project | None]]) -> Project | None:
     untested = None
     for recognise in recognisers:
@@ -175,6 +183,7 @@ def _python(tree: Tree) -> Project | None:
         install = " ".join(["poetry install", *(f"--extras {name}" for name in extras)])
         steps = ["pipx install poetry", f"POETRY_VIRTUALENVS_IN_PROJECT=true {install}"]
         return _with_python(tree, "poetry run python", runner, "poetry", steps)
+    groups = [name for name in groups if GROUP + name in sections_for_pip(pyproject)]
     wanted = [f"-r {path}" for path in requirements] + [f"--group {name}" for name in groups]
     if tree.entry("setup.py") or pyproject.keys() & {"project", "build-system"}:
         wanted.append(f"-e '.[{','.join(extras)}]'" if extras else "-e .")

@@ -88,6 +88,15 @@ def test_pip_installs_the_project_editable_with_its_test_dependencies():
     assert project.install == ("python -m pip install -r requirements/dev.txt -e '.[test]' pytest",)
 
 
+@pytest.mark.parametrize(
+    ("listed", "gets_dev"), [("{include-group = 'test'}", False), ("'pytest', 'trio'", True)]
+)
+def test_pip_leaves_out_a_dev_group_that_includes_the_tests_group(listed, gets_dev):
+    groups = f"[dependency-groups]\ntest = ['pytest']\ndev = ['sphinx', {listed}]\n"
+    (install,) = found({"pyproject.toml": PROJECT + groups}).install
+    assert ("--group test" in install, "--group dev" in install) == (True, gets_dev)
+
+
 def test_the_pinned_package_manager_is_installed_and_no_other_text_from_the_manifest():
     project = found({"package.json": package(packageManager="pnpm@9.1.0; echo more")})
     assert project.install == ("npm install --global pnpm@9.1.0", "pnpm install")
