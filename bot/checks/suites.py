@@ -188,6 +188,12 @@ class Suites:
     def _together(self, parts: Sequence[Evidence]) -> Evidence:
         worst = min((p.verdict for p in parts), key=("failing", "untested", "passed").index)
         reasons = [_labelled(p, p.reason) for p in parts if p.verdict == worst and p.reason]
+        if worst == "failing":
+            reasons += [
+                f"{code(p.suite) if p.suite else 'The top level'} is untested: {p.reason}"
+                for p in parts
+                if p.verdict == "untested" and p.reason
+            ]
         proofs = {part.proven for part in parts} - {None}
         lists: dict[str, Any] = {
             key: tuple(name for part in parts for name in _names(part, key)) for key in NAME_LISTS

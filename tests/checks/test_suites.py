@@ -50,6 +50,15 @@ def test_a_suite_whose_base_does_not_load_claims_no_test_that_another_loses(repo
     assert [part.removed for part in evidence.suites] == [(), ("test_old.T.test_old",)]
 
 
+def test_an_untested_suite_gives_its_reason_beside_a_failing_one(repo):
+    parts = PARTS | {"api": {"path": "api", "lint": "true"}}
+    _, evidence = proven(repo, BOTH, {"web/cart.py": BROKEN, "api/cart.py": FIXED}, suites=parts)
+    api, web = evidence.suites
+    assert (api.verdict, web.verdict) == ("untested", "failing")
+    assert evidence.reason == f"In `web`: {web.reason} `api` is untested: {api.reason}"
+    assert api.reason not in feedback(evidence)
+
+
 def test_a_suite_that_the_change_cannot_reach_is_left_out_and_the_report_says_so(repo):
     change = {"api/cart.py": FIXED, "api/test_sum.py": suite(test_sum="total([1]) == 1")}
     _, evidence = proven(repo, BOTH, change, suites=PARTS, lint="true")
