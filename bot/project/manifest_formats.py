@@ -15,6 +15,8 @@ import yaml
 from defusedxml.ElementTree import fromstring
 
 PYTHON_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(?=\s*(?:$|[\[(<>=!~;@ ]))")
+CONFLICT_MARKERS = tuple(sign * 7 for sign in "<|=>")
+"""A template's update can leave them. They name no package, but they stop an install."""
 EXTRA, GROUP, BUILD = "extra:", "group:", "build"
 """How `Requirement.section` starts in a Python project. The main section is the empty string."""
 
@@ -118,7 +120,7 @@ def requirements_txt(text: str) -> Manifest:
     packages, options = [], []
     for line in text.replace("\r", "").replace("\\\n", " ").split("\n"):
         line = re.split(r"(?:^|\s)(?:#|--hash)", line)[0].strip().removeprefix("-e ")
-        if line.startswith("-"):
+        if line.startswith(("-", *CONFLICT_MARKERS)):
             options.append(line)
         elif line:
             packages.append(line)
@@ -201,7 +203,9 @@ def _go_mod(text: str) -> Manifest:
             continue
         if block and words:
             words.insert(0, block)
-        if words[:1] == ["require"] and len(words) == 3:
+        if line.startswith(CONFLICT_MARKERS):
+            steering.append(line)
+        elif words[:1] == ["require"] and len(words) == 3:
             found.add(Requirement(words[1], words[2]))
         elif words[:1] in (["replace"], ["exclude"], ["use"], ["tool"]):
             steering.append(" ".join(words))

@@ -244,3 +244,14 @@ def test_a_packages_module_called_setup_is_no_untried_edit():
     files = {"pyproject.toml": "", "shop/__init__.py": ""}
     before, after = (tree(files | {"shop/setup.py": text}) for text in ("a = 1", "a = 2"))
     assert not list(untried_edits(before, after, ["shop/setup.py"]))
+
+
+@pytest.mark.parametrize(
+    ("path", "whole", "line"),
+    [("requirements.txt", "{}", "pad=={}\n"), ("go.mod", "require (\n{})\n", "pad v{}\n")],
+)
+def test_conflict_markers_change_a_manifest_but_are_no_packages(path, whole, line):
+    ours, theirs = line.format(1), line.format(2)
+    conflict = f"<<<<<<< ours\n{ours}||||||| base\n=======\n{theirs}>>>>>>> theirs\n"
+    (change,) = changes({path: whole.format(ours + theirs)}, {path: whole.format(conflict)})
+    assert (change.added, change.needs_install) == (set(), True)
