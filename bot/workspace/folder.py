@@ -110,7 +110,11 @@ class Folder(Tree):
             draft.replace(target)
             undo.callback(target.chmod, old_bits)
             undo.callback(write_whole, target, old_data)
-        elif target.exists() and not target.is_dir():
+        elif target.is_dir():
+            inside = min((item.name for item in target.iterdir()), default=None)
+            contents = f" that still holds {inside}" if inside else ""
+            raise IsADirectoryError(f"{target.relative_to(self.root)} is a folder{contents}")
+        elif target.exists():
             raise FileExistsError(f"{target} is not a regular file")
         else:
             draft.replace(target)

@@ -84,6 +84,14 @@ def test_an_ignored_or_secret_file_is_never_replaced(repo, tmp_path, path):
     assert not (tmp_path / "inside").exists()
 
 
+def test_a_folder_with_an_ignored_file_does_not_give_way_to_a_file(repo):
+    repo.commit({".gitignore": "*.log\n", "d/a": LINES})
+    repo.write({"d/x.log": "mine"})
+    with pytest.raises(GitError, match=r"\(d is a folder that still holds x\.log\)"):
+        write(repo, {"d/a": None, "d": File(b"new\n")})
+    assert {file.name for file in (repo.path / "d").iterdir()} == {"a", "x.log"}
+
+
 def test_links_modes_renames_and_files_outside_a_sparse_checkout_are_written(repo):
     repo.commit({"far/a": LINES, "run": "1\n", "old": "2\n", "dir/x": "3\n"})
     repo.git("sparse-checkout", "set", "dir")
