@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from bot.edits import layout
 from bot.edits.document import Document, fold, indent_of, is_comment, is_data_file, is_prose_file
 from bot.edits.hunks import Hunk
 from bot.project.definitions import definitions, name_defined
@@ -72,8 +73,10 @@ def anchor(hunk: Hunk) -> tuple[str, ...]:
     shown = [text for text in hunk.old if text.strip()]
     if hunk.texts("+") or hunk.texts("-") or not 0 < len(shown) <= MAX_ANCHOR:
         return ()
-    outermost = fold(min(reversed(shown), key=lambda text: len(indent_of(text))))
-    return (*hunk.headings, outermost) if title(outermost, hunk.path) else hunk.headings
+    outermost = min(reversed(shown), key=lambda text: len(indent_of(text)))
+    # Only the file can tell whether a line without a title opens a block.
+    may_open = outermost == shown[0] or title(fold(outermost), hunk.path)
+    return (*hunk.headings, fold(outermost)) if may_open else hunk.headings
 
 
 def opens_block(document: Document, row: int) -> bool:
@@ -87,7 +90,8 @@ def block_end(document: Document, own: int) -> int:
     ends, lines = document.block_ends, document.lines
     if own not in ends:
         rows = range(own + 1, len(lines))
-        ends[own] = next((row for row in rows if ends_block(document, own, lines[row])), rows.stop)
+        past = (row for row in rows if ends_block(document, own, lines[row]))
+        ends[own] = layout.section_end(document, own) or next(past, rows.stop)
     return ends[own]
 
 
@@ -102,7 +106,8 @@ def ends_block(document: Document, own: int, text: str) -> bool:
     if len(indent_of(text)) > len(indent_of(document.lines[own])):
         return False
     key = document.key(text)
-    return key[:1] not in ("", ")", "]", ">", "{") and not is_comment(key, document.path)
+    goes_on = key[:1] in ("", ")", "]", ">", "{") and not key.startswith(("{%", "{{"))
+    return not goes_on and not is_comment(key, document.path)
 
 
 class Heading:
@@ -114,12 +119,17 @@ class Heading:
         self.title = title(self.text, document.path) or title(self.text + " {", document.path)
         self.rows = self._rows()
 
-    @property
+    @cached_property
     def binds(self) -> bool:
         """Whether it names a block of code. Models also write remarks and stray lines there."""
         if self.rows:
-            return any(opens_block(self.document, row) for row in self.rows)
-        return self.title is not None or self.text.endswith(" {")
+            return any(
+                opens_block(self.document, row) or layout.heads_lines(self.document, row)
+                for row in self.rows
+            )
+        if self.title is not None or self.text.endswith(" {"):
+            return True
+        return layout.has_twin(self.document, self.text[:MAX_LINE])
 
     @property
     def block(self) -> range | None:
@@ -148,9 +158,10 @@ class Heading:
 
     def is_rival(self, own: int, row: int) -> bool:
         """Whether the row opens a block that is not inside the one at `own`."""
-        return ends_block(self.document, own, self.document.lines[row]) and opens_block(
-            self.document, row
-        )
+        document = self.document
+        if not ends_block(document, own, document.lines[row]):
+            return False
+        return opens_block(document, row) or layout.are_peers(document, own, row)
 
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""
@@ -196,7 +207,7 @@ class SettingHeading(Heading):
         self.rows = sorted(row for row in stanzas if row is not None)
         self._binds = bool(namesakes) and None not in stanzas
 
-    @property
+    @cached_property
     def binds(self) -> bool:
         """Not if it stands at the top level, or if the file has no such setting with any value."""
         return self._binds

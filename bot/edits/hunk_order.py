@@ -94,9 +94,9 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
 def _heads_next(hunks: Sequence[Hunk], n: int) -> bool:
     """Whether the hunk only names the block that the next one lies in."""
     named = anchor(hunks[n])
-    return len(named) > len(hunks[n].headings) and any(
-        later.headings[: len(named)] == named for later in hunks[n + 1 : n + 2]
-    )
+    if len(named) == len(hunks[n].headings) or not title(named[-1], hunks[n].path):
+        return False  # A line without a title may be one that lost its `+`.
+    return any(later.headings[: len(named)] == named for later in hunks[n + 1 : n + 2])
 
 
 def _sent_twice(document: Document, hunks: Sequence[Hunk]) -> list[int]:

@@ -52,6 +52,35 @@ def test_a_heading_may_be_gits_or_inexact_or_a_remark(heading):
     assert outcome.files == {"cart.py": file.replace("n value", "n round(value)")}
 
 
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("a.sql", "CREATE FUNCTION {}() AS $$\nBEGIN\n  {}\nEND;\n"),
+        ("a.py", "{} = Table(\n    {},\n)\n"),
+        ("pom.xml", '<profile id="{}">\n  {}\n</profile>\n'),
+        ("a.html", "{{% block {} %}}\n  {}\n{{% endblock %}}\n"),
+        ("Makefile", "{}: build\n\t{}\n"),
+        ("Dockerfile", "FROM node AS {}\nWORKDIR /app\n{}\n"),
+        ("a.rst", "Step {}\n========\n\nNotes\n-----\n\n{}\n\n"),
+    ],
+)
+@pytest.mark.parametrize("meant", ["one", "two", "ten", "six"])
+@pytest.mark.parametrize("where", ["@@ ... @@ {}\n", "@@ ... @@\n {}\n@@ ... @@\n"])
+def test_a_block_that_only_the_layout_shows_binds_too(path, form, meant, where):
+    sizes = {"one": 1, "two": 2, "ten": 10}
+    text = "".join(form.format(name, f"size {size}") for name, size in sizes.items())
+    old = next(line for line in text.splitlines() if "size 2" in line)
+    heading = form.format(meant, "").splitlines()[0]
+    reply = diff(f"{where.format(heading)}-{old}\n+{old.replace('2', '3')}\n", path=path)
+    wanted = {path: text.replace("size 2", "size 3")} if meant == "two" else {}
+    assert run(reply, {path: text}).files == wanted
+
+
+def test_a_lone_line_that_the_file_lacks_is_asked_about_though_a_hunk_follows():
+    reply = diff(f"@@ ... @@\n import math\n@@ ... @@\n{HUNK}")
+    assert run(reply, {"cart.py": f"def total(self):\n{BODY}"}).statuses == ["rejected", "placed"]
+
+
 def test_a_heading_may_name_the_class_and_the_method():
     method = "  def total(self):\n" + BODY
     start = f"class Cart:\n{method}class Invoice:\n"
