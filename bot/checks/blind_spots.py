@@ -11,9 +11,17 @@ from bot.project import python_locks
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
-from bot.project.manifest_formats import EXTRA, table
-from bot.project.manifests import is_requirements_file, manifest_in, parse, text_of
-from bot.project.package_managers import lock_command, lock_files, upwards
+from bot.project.manifest_formats import BUILD, EXTRA, GROUP, Requirement, table
+from bot.project.manifests import (
+    holds_requirements,
+    is_manifest,
+    is_requirements_file,
+    manifest_in,
+    parse,
+    text_of,
+)
+from bot.project.package_managers import PYTHON_PROJECT, lock_command, lock_files, upwards
+from bot.project.pip_files import listed_for_ci
 from bot.project.untried_edits import untried_edits
 from bot.report import layout
 from bot.run import Check, Evidence
@@ -46,10 +54,16 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
             yield f"the lock file did not follow {layout.names(change.paths)}"
         if exports := _stale_exports(before, tree, change):
             yield f"an export still has the old lock's versions ({layout.names(exports)})"
-        if optional := _only_in_extras(change):
-            yield f"CI may not install what only an extra lists ({layout.names(optional)})"
-        if change.displaced:
-            names = layout.names(sorted(change.displaced))
+        optional = _beyond_ci(tree, change)
+        if all(map(is_manifest, changed)):  # No code came to rely on a package that was there.
+            optional &= change.added
+        if optional:
+            yield (
+                "CI may not install what only an extra, a group or a separate requirements file "
+                f"lists ({layout.names(sorted(optional))})"
+            )
+        if displaced := _displaced(before, tree, change):
+            names = layout.names(sorted(displaced))
             yield f"CI may no longer install what the tests could still import ({names})"
 
 
@@ -124,14 +138,35 @@ def _stale_exports(before: GitTree, tree: GitTree, change: DependencyChange) -> 
     return [path for path in files if change.packages.folder in upwards(path) and is_export(path)]
 
 
-def _only_in_extras(change: DependencyChange) -> list[str]:
-    """New packages that gpte installs for the tests, and that a plain install leaves out."""
-    usual = {
-        item.name
-        for item in change.wanted
-        if not item.section.startswith(EXTRA) or item.section in TEST_SECTIONS
-    }
-    return sorted(change.added - usual)
+def _beyond_ci(tree: GitTree, change: DependencyChange) -> set[str]:
+    """Python packages that gpte installs for this change, and that a plain install leaves out."""
+    packages = change.packages
+    optional: set[Requirement] = set()
+    usual: set[str] = set()
+    for path in {*change.paths, *map(packages.path, PYTHON_PROJECT)}:
+        manifest = manifest_in(tree, path)
+        if holds_requirements(tree, path):
+            if not (path.endswith(".in") or "constraints" in posixpath.basename(path)):
+                optional |= manifest.requirements
+            continue
+        for item in manifest.requirements:
+            is_apart = item.section.startswith((EXTRA, GROUP)) or '"optional": true' in item.text
+            if is_apart and item.section not in (*TEST_SECTIONS, *manifest.by_default):
+                optional.add(item)
+            elif item.section != BUILD:
+                usual.add(item.name)
+    names = {item.name for item in optional & change.wanted} - usual
+    return names and names - listed_for_ci(tree, packages.folder)
+
+
+def _displaced(before: GitTree, tree: GitTree, change: DependencyChange) -> frozenset[str]:
+    """A package can also leave CI's requirements files for another, or with a line of `-r`."""
+    if change.packages.manager != "pip":
+        return change.displaced
+    was, now = (listed_for_ci(one, change.packages.folder) for one in (before, tree))
+    projects = (manifest_in(tree, change.packages.path(name)) for name in PYTHON_PROJECT)
+    main = {item.name for one in projects for item in one.requirements if not item.section}
+    return change.displaced | (was - now - main - change.removed)
 
 
 def _counted(check: Check | None) -> int:

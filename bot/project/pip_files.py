@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from bot.project.ci_workflow import read_ci
 from bot.project.detection import requirement_files
+from bot.project.manifest_formats import requirements_txt
+from bot.project.manifests import text_of
 from bot.tree import Tree
 
 NAMED_FILE = re.compile(r"""(?<!\S)(?:-|--)(r|c)(?:equirement|onstraint)?[ =]*["']?([\w./-]+)""")
@@ -17,12 +19,15 @@ class PipFiles:
 
     requirements: frozenset[str]
     constraints: frozenset[str]
+    in_ci: frozenset[str]
+    """The requirements files that CI's install names."""
 
 
 def pip_files(tree: Tree, folder: str) -> PipFiles:
     """Requirements files with the usual names, and what CI's install in this folder names."""
     ci = read_ci(tree)
-    named = [("r", name) for name in requirement_files(tree, folder)]
+    usual = {posixpath.join(folder, name) for name in requirement_files(tree, folder)}
+    named = []
     for command in ci.texts("install", folder):
         named += NAMED_FILE.findall(command) if "pip" in command else []
     for variable in ("PIP_CONSTRAINT", "UV_CONSTRAINT"):
@@ -32,4 +37,20 @@ def pip_files(tree: Tree, folder: str) -> PipFiles:
         paths = (posixpath.join(folder, name) for letter, name in named if letter == flag)
         return frozenset(filter(tree.entry, map(posixpath.normpath, paths)))
 
-    return PipFiles(given_with("r"), given_with("c"))
+    return PipFiles(given_with("r") | usual, given_with("c"), given_with("r"))
+
+
+def listed_for_ci(tree: Tree, folder: str) -> set[str]:
+    """The packages in CI's requirements files, or else in the usual ones, also through `-r`."""
+    files = pip_files(tree, folder)
+    due, seen = set(files.in_ci or files.requirements), set()
+    names: set[str] = set()
+    while due:
+        seen.add(path := due.pop())
+        manifest = requirements_txt(text_of(tree, path))
+        names.update(item.name for item in manifest.requirements)
+        for letter, name in NAMED_FILE.findall(manifest.steering):
+            included = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            if letter == "r" and included not in seen:
+                due.add(included)
+    return names

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.checks import Suites, feedback
+from bot.checks import Suites, blind_spots, feedback
 from bot.config import Config
 from bot.project.reach import folders_affected, loads_code_of
 from bot.report import description
@@ -340,6 +340,11 @@ def test_versions_that_only_setup_vouches_for_are_flagged(repo):
         ("pyproject.toml", "project.dependencies = ['pad']", ""),
         ("requirements.in", "pad", "the lock file did not follow"),
         ("requirements-docs.in", "pad", ""),
+        ("requirements-docs.txt", "pad", "CI may not install"),
+        ("pyproject.toml", "dependency-groups.docs = ['pad']", "CI may not install"),
+        ("pyproject.toml", "dependency-groups.dev = ['pad']", ""),
+        ("requirements.txt", "pad", ""),
+        ("constraints.txt", "pad<2", ""),
     ],
 )
 def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
@@ -349,6 +354,33 @@ def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
     with Suites(workspace, NoSandbox("", ""), Config(), Task(prompt=""), before=before) as suites:
         _, *others = suites.prove(*suites.check(tree)).flags
     assert [other[: len(flag)] for other in others] == ([flag] if flag else [])
+
+
+@pytest.mark.parametrize(
+    ("edits", "flag"),
+    [
+        ({"setup.py": "f(extras_require={'a': ['ink>2']})", "a.py": ""}, "CI may not install"),
+        ({"setup.py": "f(extras_require={'a': ['ink>2']})"}, ""),
+        ({"requirements/prod.txt": "pen==2", "a.py": ""}, "CI may not install"),
+        ({"requirements/base.txt": "pad==2", "a.py": ""}, ""),
+        ({"requirements/ci.txt": "pytest"}, "CI may no longer install"),
+        ({"requirements/ci.txt": "pytest\npad==1"}, ""),
+    ],
+)
+def test_a_known_package_that_ci_may_lack_is_flagged(repo, edits, flag):
+    steps = "[{run: pip install -r requirements/ci.txt}, {run: pytest}]"
+    files = {
+        ".github/workflows/ci.yml": f"on: push\njobs: {{a: {{steps: {steps}}}}}",
+        "setup.py": "f(extras_require={'a': ['ink>1']})",
+        "requirements/base.txt": "pad==1",
+        "requirements/ci.txt": "-r base.txt\npytest",
+        "requirements/prod.txt": "pen==1",
+    }
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files))
+    tree = workspace.change(before, {path: File(text.encode()) for path, text in edits.items()})
+    flags = blind_spots.dependency_flags(workspace, before, tree)
+    assert [other.startswith(flag) for other in flags] == ([True] if flag else [])
 
 
 def test_a_passing_change_says_which_manifest_edits_were_not_tried(repo):
