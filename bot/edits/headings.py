@@ -30,6 +30,7 @@ _GIT_HEADING = re.compile(r"[A-Za-z_$]")
 _ASSIGNED_BLOCK = re.compile(r"(?:export )?(?:const |let |var )?([\w.$-]+)(?:: [^=]+)? :?= [\[({]")
 _LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
 _SETTING = re.compile(r"""["']?([\w.-]+)["']? ?[=:] ?(["']?)([^"'\[{]+?)\2,?(?: #.*)?""")
+_ELEMENT = re.compile(r"<([\w.:-]+)>([^<]+)</\1>")
 _BARE_NAME = re.compile(r"\w[\w-]*(?:(?:\.|::|#)[\w-]+)*(?:\(\))?")
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
 """Marks of a name from code, which a word such as "imports" lacks."""
@@ -89,8 +90,9 @@ def block_end(document: Document, own: int) -> int:
     """The first row that is past the block which `own` opens."""
     ends, lines = document.block_ends, document.lines
     if own not in ends:
-        rows = range(own + 1, len(lines))
-        past = (row for row in rows if ends_block(document, own, lines[row]))
+        head = layout.decorated(document, own)
+        rows = range(head + 1, len(lines))
+        past = (row for row in rows if ends_block(document, head, lines[row]))
         ends[own] = layout.section_end(document, own) or next(past, rows.stop)
     return ends[own]
 
@@ -152,16 +154,22 @@ class Heading:
             return False
         start, lines = self.rows[above - 1], self.document.lines
         between: Iterable[int] = range(block_end(self.document, start), row)
-        if _GIT_HEADING.match(lines[start]):
+        if _GIT_HEADING.match(lines[start]) and not layout.starts_section(self.document, start):
             between = (other for other in between if _GIT_HEADING.match(lines[other]))
         return not any(self.is_rival(start, other) for other in between)
 
     def is_rival(self, own: int, row: int) -> bool:
         """Whether the row opens a block that is not inside the one at `own`."""
         document = self.document
-        if not ends_block(document, own, document.lines[row]):
+        is_past = row == block_end(document, own) or ends_block(document, own, document.lines[row])
+        if not is_past:
             return False
-        return opens_block(document, row) or layout.are_peers(document, own, row)
+        if opens_block(document, row):
+            return True
+        # Told the language, git passes over other blocks on its way up to a definition.
+        if title(document.keys[own], document.path):
+            return layout.are_peers(document, own, row)
+        return layout.heads_lines(document, row)
 
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""
@@ -230,6 +238,8 @@ class SettingHeading(Heading):
 
 def _setting(key: str, path: str) -> tuple[str, str] | None:
     """The name and the plain value that a line sets. In code, only a string tells stanzas apart."""
+    if path.endswith(".xml") and (element := _ELEMENT.fullmatch(key[:MAX_LINE])):
+        return element[1], element[2]
     found = _SETTING.fullmatch(key[:MAX_LINE])
     if found and (found[2] or is_data_file(path)) and not is_prose_file(path):
         return found[1], found[3]

@@ -80,9 +80,13 @@ def matches(document: Document, texts: Sequence[str], within: range) -> list[Mat
     found = list(islice(loose_matches(document, texts, within), MAX_MATCHES))
     if len(found) in (0, 1, MAX_MATCHES):
         return found
+    return _aligned(document, texts, found) or found
+
+
+def _aligned(document: Document, texts: Sequence[str], loose: list[Match]) -> list[Match]:
+    """Those that are indented just as the lines are."""
     shown = [indent_of(text) for text in texts if document.key(text)]
-    aligned = [m for m in found if [indent_of(document.lines[row]) for row in m.rows] == shown]
-    return aligned or found
+    return [m for m in loose if [indent_of(document.lines[row]) for row in m.rows] == shown]
 
 
 def stated(document: Document, hunk: Hunk, texts: Sequence[str]) -> Match | None:
@@ -146,6 +150,10 @@ def candidates(document: Document, hunk: Hunk, texts: Sequence[str], within: ran
         loose = list(islice(loose_matches(document, texts, within), MAX_HEADED))
     exact = list(islice(exact_matches(document, texts, within), MAX_HEADED))
     allowed = heeding(document, hunk, loose or exact)
+    if loose and not _aligned(document, texts, allowed):
+        # A block's own `}` is just past it, and must not lose to a deeper one inside.
+        allowed = [match for match in loose if heeding(document, hunk, [match])]
+        allowed = _aligned(document, texts, allowed) or allowed
     spans = {(document.filled_before(m.start), document.filled_before(m.end)) for m in allowed}
     exact = [
         m

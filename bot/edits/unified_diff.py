@@ -20,7 +20,7 @@ EMPTY = "The diff names this file but has no hunk for it."
 BROKEN_FENCE = "A code fence inside the hunk ended it early. Start every line with ` `, `+` or `-`."
 
 _NUMBERS = re.compile(r"@@ ?-(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
-_HEADING = re.compile(r"[^-+.]|(?:- |\.)[A-Za-z]")
+_HEADING = re.compile(r"[^-+.]|(?:- |\.|\.\. )[A-Za-z]")
 """Text in an `@@` line that is neither its numbers nor the `...` in their place."""
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
 

@@ -61,6 +61,12 @@ def test_a_heading_may_be_gits_or_inexact_or_a_remark(heading):
         ("a.html", "{{% block {} %}}\n  {}\n{{% endblock %}}\n"),
         ("Makefile", "{}: build\n\t{}\n"),
         ("Dockerfile", "FROM node AS {}\nWORKDIR /app\n{}\n"),
+        ("Dockerfile-dev", "from node as {}\nWORKDIR /app\n{}\n"),
+        ("a.sql", "INSERT INTO {} VALUES\n({});\n"),
+        ("a.py", '@app.route("/{}")\n@login_required\ndef view():\n    {}\n'),
+        ("a.rst", ".. function:: {}(x)\n\n   {}\n\n"),
+        ("a.md", '=== "{}"\n\n    {}\n\n'),
+        ("a.md", "Step {}\n----\n\n~~~\ncode\n~~~\n\n{}\n\n"),
         ("a.rst", "Step {}\n========\n\nNotes\n-----\n\n{}\n\n"),
     ],
 )
@@ -74,6 +80,32 @@ def test_a_block_that_only_the_layout_shows_binds_too(path, form, meant, where):
     reply = diff(f"{where.format(heading)}-{old}\n+{old.replace('2', '3')}\n", path=path)
     wanted = {path: text.replace("size 2", "size 3")} if meant == "two" else {}
     assert run(reply, {path: text}).files == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "heading", "between"),
+    [
+        ("Makefile", "lint: $(FILES)", "\tsize 1\ntest: build"),
+        ("a.py", "users = Table(", "\tsize 1\n)\norders: Table = Table("),
+        ("a.md", "Unreleased", "----------\n\n## 1.0\n"),
+        ("a.md", "## 2.0", "\n1.0\n---\n"),
+        ("pom.xml", "<id>a</id>", "</dependency>\n<dependency>\n\t<id>b</id>"),
+    ],
+)
+def test_a_heading_does_not_reach_into_a_block_that_is_written_another_way(path, heading, between):
+    start = "<dependency>\n\t" if path == "pom.xml" else ""
+    reply = diff(f"@@ ... @@ {heading}\n-\tsize 2\n+\tsize 3\n", path=path)
+    outcome = run(reply, {path: f"{start}{heading}\n{between}\n\tsize 2\n"})
+    assert "not under its heading" in outcome.reasons
+
+
+@pytest.mark.parametrize("outer", ["", "  "])
+def test_a_blocks_own_closer_does_not_lose_to_a_deeper_one(outer):
+    lines = ["function one() {", "  if (a) {", "    go();", "  }", "}"]
+    text = "".join(f"{outer * 2}{line}\n" for line in lines)
+    reply = diff("@@ ... @@ function one() {\n }\n+\n+function two() {}\n", path="a.js")
+    wanted = {} if outer else {"a.js": f"{text}\nfunction two() {{}}\n"}
+    assert run(reply, {"a.js": text}).files == wanted
 
 
 def test_a_lone_line_that_the_file_lacks_is_asked_about_though_a_hunk_follows():
