@@ -61,6 +61,11 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     in_doubt = max(counted.in_doubt, _passes_due(mended, after) - counted.surplus)
     gone = _without(gone, mended)
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
+    overwritten = [
+        (old, new)
+        for old, new in varied
+        if old.status == new.status == "passed" and diff.replaces_row(old, new)
+    ]
     gone += cut
     rehoused = _rehoused(gone, fresh, diff)
     edited_out = {case.key for case in cut if diff.rewrites(diff.file_of(case))}
@@ -82,7 +87,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         for old, new in pairs
         if "skipped" not in (old.status, new.status) and (diff.shadows(old) or diff.overrides(old))
     ]
-    fresh_keys = {case.key for case in fresh}
+    fresh_keys = {case.key for case in fresh} | {new.key for _, new in overwritten}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
     unseen = _removed_unseen(before, diff)
@@ -91,7 +96,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         broken=tuple(case for case in after.failures if case.key not in failed_before),
         still_failing=tuple(case for case in after.failures if case.key in failed_before),
         lost=(*skipped, *shadowed, *_without(gone, removed), *astray, *_without(fewer, thinned)),
-        removed=(*_without(removed, astray), *thinned, *unseen),
+        removed=(*_without(removed, astray), *(old for old, _ in overwritten), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
         unreached=(*idle, *unseen) if not (before and before.tried_all) else (),
         mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),

@@ -131,13 +131,16 @@ class DiffOfTests:
         return self._drops(case, set(re.findall(r"\w+", case.variant)))
 
     def replaces_row(self, old: Case, new: Case) -> bool:
-        """Whether their names differ by a value that goes from the tests, and so not by chance."""
+        """Whether their names differ by values that the tests lose or gain, and not by chance."""
         was, now = (set(re.findall(r"\w+", case.name)) for case in (old, new))
-        return self._drops(old, was - now)
+        is_written = any(file.gains(now - was) for file in self._tables(new))
+        return is_written or self._drops(old, was - now)
 
     def _drops(self, case: Case, values: set[str]) -> bool:
-        tables = [f for f in self._files.values() if f.path == case.file or f.holds_tests]
-        return any(file.drops(value) for file in tables for value in values)
+        return any(file.drops(value) for file in self._tables(case) for value in values)
+
+    def _tables(self, case: Case) -> list[EditedFile]:
+        return [f for f in self._files.values() if f.path == case.file or f.holds_tests]
 
     def _removes_place(self, words: list[str]) -> bool:
         """For a failure that is named by its module, or by its module and class."""

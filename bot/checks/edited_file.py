@@ -109,6 +109,10 @@ class EditedFile:
         old, new = f"{self.path} {self.old}", "" if self.deleted else f"{self.path} {self.new}"
         return _words(old) - _words(new)
 
+    @cached_property
+    def _words_gained(self) -> Counter[str]:
+        return _words(self.new) - _words(self.old)
+
     def undeclares(self, title: str) -> bool:
         return self.names_after[title] < self.names_before[title]
 
@@ -182,6 +186,10 @@ class EditedFile:
         words = re.findall(r"[^\W_]+", value)
         has_all = bool(words) and all(self._words_dropped[word] for word in words)
         return has_all or value in self._words_dropped
+
+    def gains(self, values: set[str]) -> bool:
+        words = re.findall(r"[^\W_]+", " ".join(values))
+        return bool(words) and all(self._words_gained[word] for word in words)
 
 
 def _gives(test: Function, title: str) -> bool:

@@ -610,3 +610,25 @@ def test_a_test_that_a_macro_makes_is_the_changes_own_if_its_line_is_new_or_edit
     names = ["kebab::tests::two", "snake::tests::one", "snake::tests::two"]
     found = account(cargo(*names), cargo(*names, "snake::tests::three", "kebab::three"), edits)
     assert [case.name for case in found.own] == ["snake::tests::two", "snake::tests::three"]
+
+
+@pytest.mark.parametrize(
+    ("text", "row", "is_written"),
+    [
+        (TEXT.replace('"usd"', '"gbp"'), "gbp", True),
+        (TEXT.replace('"usd")', '"gbp")  # "usd"'), "gbp", True),
+        (TEXT + ADDED, "0x7f", False),
+    ],
+)
+def test_a_row_that_a_new_one_overwrites_is_named(text, row, is_written):
+    new = case(f"A::test_two[{row}]")
+    found = account(run(ONE, EUR, USD), run(ONE, EUR, new), diff({FILE: text}))
+    assert (found.lost, found.removed) == ((), (USD,) * is_written)
+
+
+def test_a_row_that_overwrites_another_is_the_changes_own():
+    old = 'ROWS = ["eur", "usd"]\n' + TEXT.replace('"eur", "usd"', "*ROWS")
+    change = FileChange(FILE, old, old.replace("usd", "gbp"), (), ())
+    new = case("A::test_two[gbp]")
+    found = account(run(EUR, USD), run(EUR, new), DiffOfTests([change], MemoryTree({})))
+    assert found.own == (new,)
