@@ -107,10 +107,12 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
 
 
 def surely_removed(found: Account, after: SuiteRun, diff: DiffOfTests) -> tuple[Case, ...]:
-    """A run that stops at a failure misses whole files, whose tests may well be there still."""
-    if after.reached_end or not after.failures:
+    """A failure may keep files or the rest of one from running, whose tests are there still."""
+    blocked = {case.file for case in after.cases if case.status == "blocked"}
+    if (after.reached_end and not blocked) or not after.failures:
         return found.removed
-    reached = {case.file for case in after.cases if case.status != "blocked"}
+    reached = {case.file for session in after.sessions if session.ended for case in session.cases}
+    reached -= blocked
     return tuple(c for c in found.removed if c.file in reached or c.title in diff.removed_titles)
 
 

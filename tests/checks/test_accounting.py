@@ -406,6 +406,8 @@ def test_a_doctest_goes_openly_with_its_example(kept, is_open):
         (run(case("test_b", "failed", "test_b.py"), code=1), [ONE]),
         (run(case("test_b", "failed", "test_b.py")), [ONE, EUR, USD]),
         (run(OLD, EUR, code=1), [ONE, USD]),
+        (run(OLD, ended=False), [ONE]),
+        (run(Case(FILE, "blocked", FILE)), [ONE]),
     ],
 )
 def test_a_file_that_a_failure_kept_from_running_loses_only_what_the_diff_names(after, named):
