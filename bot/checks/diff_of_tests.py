@@ -235,10 +235,10 @@ class DiffOfTests:
             return self.touches(case.file)
         return any(case.title in file.functions_after for file in self._files.values())
 
-    def may_edit_doctest(self, case: Case) -> bool:
-        """Whether it stands in source or docs whose examples change."""
+    def may_edit_inline(self, case: Case) -> bool:
+        """Whether it stands in source or docs, and may change with them."""
         own = self._files.get(case.file)
-        return bool(own and own.edits_examples)
+        return bool(own and own.may_edit_inline_tests)
 
     def was_written(self, case: Case) -> bool:
         """Whether one of the change's own tests stood in its file before."""

@@ -44,8 +44,11 @@ class EditedFile:
         return bool(Counter(self.old.split("\n")) - Counter(self.new.split("\n")))
 
     @cached_property
-    def edits_examples(self) -> bool:
-        return _EXAMPLES.findall(self.old) != _EXAMPLES.findall(self.new)
+    def may_edit_inline_tests(self) -> bool:
+        """Only doctests can be told from the code around them. Vitest's tests in source cannot."""
+        if self.holds_tests or self.path.endswith(".rs") or ">>> " in self.new:
+            return _EXAMPLES.findall(self.old) != _EXAMPLES.findall(self.new)
+        return True
 
     @cached_property
     def loses_a_doctest(self) -> bool:

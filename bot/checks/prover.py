@@ -67,7 +67,7 @@ class Prover:
         tests = passing([*found.own, *found.fed, *found.mended, *self.prove(tree).proving])
         if not tests or not after.can_select:
             return None
-        tests += passing([case for case in after.cases if diff.may_edit_doctest(case)])
+        tests += passing([case for case in after.cases if diff.may_edit_inline(case)])
         self._progress("Undoing each hunk, to see whether the tests notice")
         self._runner.make_ready(tree)
         only = Selection.of(tests)
@@ -101,7 +101,7 @@ class Prover:
         if self._runner.dependency_changes(self._before, tree):
             return True
         after = self._runs.whole[tree.id]
-        if any(map(diff.may_edit_doctest, after.cases)) or leaves_own_untried(after, found, diff):
+        if any(map(diff.may_edit_inline, after.cases)) or leaves_own_untried(after, found, diff):
             return True
         has_source = any(kind_of(file.path) == "source" for file in diff.change)
         return diff.alters_a_fixture if has_source else diff.edits_a_helper

@@ -457,7 +457,7 @@ def test_a_doctest_is_edited_by_its_examples_and_not_by_the_code_below(old, new,
     text = 'def total():\n    """\n    >>> total()\n    1\n    """\n    return 0 + 1\n'
     change = FileChange("cart.py", text, text.replace(old, new), (), ())
     doctest = case("cart.total", file="cart.py")
-    assert DiffOfTests([change], MemoryTree({})).may_edit_doctest(doctest) is edited
+    assert DiffOfTests([change], MemoryTree({})).may_edit_inline(doctest) is edited
 
 
 def test_a_base_without_tests_leaves_none_unreached():
@@ -634,3 +634,9 @@ def test_a_row_that_overwrites_another_is_the_changes_own():
     new = case("A::test_two[gbp]")
     found = account(run(EUR, USD), run(EUR, new), DiffOfTests([change], MemoryTree({})))
     assert found.own == (new,)
+
+
+def test_a_test_that_stands_in_changed_source_may_be_edited():
+    change = FileChange("src/cart.ts", "a\n", "b\n", (), ())
+    inline = case("adds", file="src/cart.ts")
+    assert DiffOfTests([change], MemoryTree({})).may_edit_inline(inline)
