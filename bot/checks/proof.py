@@ -1,5 +1,6 @@
 """Proof is a new or edited test that passed with the change, and failed without it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ from bot.checks.change import FileChange, split_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.suite_run import SuiteRun
 from bot.project.dependency_changes import dependency_changes
+from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
 from bot.run import Check
 from bot.tree import File
 from bot.workspace import GitTree, Workspace
+
+_FIXTURE_FOLDER = re.compile(r"(^|/)_*((test[-_]?)?fixtures?|test[-_]?(data|files|cases))_*/")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,16 @@ def tests_alone(
     if not inline and all(edit.new is None for edit in files):
         return None
     paths = [*(edit.path for edit in files), *_manifests_for_tests(before, after, change)]
+    paths += outside_fixtures(change)
     return workspace.change(workspace.take(before, after, paths), inline)
+
+
+def outside_fixtures(change: Sequence[FileChange]) -> list[str]:
+    """A test that only lacks its data shows no bug. But with no other source, they are the fix."""
+    paths = [edit.path for edit in change if not is_test(edit.path)]
+    fixtures = [path for path in paths if _FIXTURE_FOLDER.search(path)]
+    has_source = any(kind_of(path) == "source" for path in paths if path not in fixtures)
+    return fixtures if has_source else []
 
 
 def _manifests_for_tests(

@@ -7,7 +7,14 @@ from bot.checks.accounting import Account, account
 from bot.checks.cases import Case
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
-from bot.checks.proof import Proof, leaves_own_untried, prove, prove_by_counts, tests_alone
+from bot.checks.proof import (
+    Proof,
+    leaves_own_untried,
+    outside_fixtures,
+    prove,
+    prove_by_counts,
+    tests_alone,
+)
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.reruns import (
     fails_more,
@@ -98,7 +105,7 @@ class Prover:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""
         if found.mended or (self._runs.baseline and not self._runs.baseline.tried_all):
             return True
-        if self._runner.dependency_changes(self._before, tree):
+        if self._runner.dependency_changes(self._before, tree) or outside_fixtures(diff.change):
             return True
         after = self._runs.whole[tree.id]
         if any(map(diff.may_edit_inline, after.cases)) or leaves_own_untried(after, found, diff):

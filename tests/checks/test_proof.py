@@ -36,6 +36,13 @@ def test_go_tests_get_a_package_that_the_change_adds(repo, manifest, taken):
     assert take(repo, GO, GO_FIX | {"go.mod": manifest, "go.sum": "\n"}).keys() == taken
 
 
+@pytest.mark.parametrize("data", ["fixtures/a.json", "src/__fixtures__/a.js"])
+@pytest.mark.parametrize("fix", [{"m.go": "package m // fixed\n"}, {}])
+def test_the_tests_get_their_fixtures_unless_those_are_the_fix(repo, data, fix):
+    taken = take(repo, GO, {"m_test.go": "package m\n", data: "1\n"} | fix)
+    assert (data in taken) is bool(fix)
+
+
 def test_rust_tests_get_their_helpers_and_their_crates(repo):
     tests = "#[cfg(test)]\nmod samples;\n" + TEST
     helpers = {
