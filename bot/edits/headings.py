@@ -129,7 +129,7 @@ class Heading:
                 opens_block(self.document, row) or layout.heads_lines(self.document, row)
                 for row in self.rows
             )
-        if self.title is not None or self.text.endswith(" {"):
+        if self.title is not None or self.text.endswith(" {") or layout.is_decorator(self.text):
             return True
         return layout.has_twin(self.document, self.text[:MAX_LINE])
 
@@ -143,9 +143,13 @@ class Heading:
         )
 
     def holds(self, row: int) -> bool:
-        """Whether the row is the heading's own, or in the block that it opens."""
+        """Whether the row is the heading's own, or is in or closes the block that it opens."""
         above = bisect_left(self.rows, row + 1)
-        return above > 0 and row < block_end(self.document, self.rows[above - 1])
+        if not above:
+            return False
+        own = self.rows[above - 1]
+        end = block_end(self.document, own)
+        return row < end or (row == end and layout.closes(self.document, own, row))
 
     def precedes(self, row: int) -> bool:
         """Whether it is the last of its rank above the row, which is how git picks a heading."""

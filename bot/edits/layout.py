@@ -1,11 +1,13 @@
 """The blocks that a file's layout shows, whether or not gpte knows its language's definitions."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 from rapidfuzz import fuzz, process
 
 from bot.edits.document import Document, indent_of, is_comment, is_prose_file
+from bot.text.markdown import fenced_lines
 
 MAX_LINE = 300
 MAX_TWINS = 20
@@ -15,7 +17,7 @@ MAX_DECORATED = 100
 _MARKDOWN = re.compile(r"\.(?:md|mdx|markdown)$")
 _FLAT_SECTIONS = (
     (re.compile(r"(?i)(?:^|[/.])(?:docker|container)file\b[^/]*$"), re.compile(r"(?i)from ()")),
-    (re.compile(r"\.sql$"), re.compile(r"(?i)(?:create|alter|insert) ()")),
+    (re.compile(r"\.sql$"), re.compile(r"(?i)(?:create|alter|drop|insert|update|delete) ()")),
     (_MARKDOWN, re.compile(r"(#{1,6}) \S")),
     (re.compile(r"\.adoc$"), re.compile(r"(=+) \S")),
     (re.compile(r"\.tex$"), re.compile(r"\\((?:sub)*)section\b")),
@@ -24,7 +26,9 @@ _FLAT_SECTIONS = (
 _UNDERLINE = re.compile(r"([-=~^*+#\"'])\1{2,}")
 _DIRECTIVE = re.compile(r"\.\. |[=!?:]{3}")
 """What opens a block in prose, where other deeper lines only go on with a sentence or a list."""
-_DECORATOR = re.compile(r"@[\w.]+(?:\(.*)?")
+_DECORATOR = re.compile(r"@[\w.]+(?:\(.*)?|#\[\w.*")
+_DOLLAR_QUOTE = re.compile(r"\$\w*\$")
+_CLOSER = re.compile(r"[})\]]|</|(?:end|fi|done|esac)\b")
 _TOKEN = re.compile(r"[\w.-]+|\S")
 
 
@@ -44,15 +48,29 @@ def heads_lines(document: Document, row: int) -> bool:
     return _depth(document, document.filled[below]) > _depth(document, row)
 
 
+def is_decorator(key: str) -> bool:
+    return _DECORATOR.fullmatch(key) is not None and not key.endswith(" {")
+
+
 def decorated(document: Document, own: int) -> int:
     """The row of the definition that a decorator stands over. Any other row stands for itself."""
     keys = document.keys
-    if not _DECORATOR.fullmatch(keys[own]) or keys[own].endswith(" {"):
+    if not is_decorator(keys[own]):
         return own
     for row in range(own + 1, min(own + MAX_DECORATED, len(keys))):
-        if _depth(document, row) <= _depth(document, own) and keys[row][:1].isalpha():
+        key = keys[row]
+        goes_on = key[:1] in ("", "@", ")", "]", "}") or is_decorator(key)
+        if goes_on or is_comment(key, document.path):
+            continue
+        if _depth(document, row) <= _depth(document, own):
             return row
     return own
+
+
+def closes(document: Document, own: int, row: int) -> bool:
+    """Whether the row, which is the first past the block at `own`, is its `}` or `end`."""
+    is_level = _depth(document, row) == _depth(document, own)
+    return is_level and _CLOSER.match(document.keys[row]) is not None
 
 
 def section_end(document: Document, own: int) -> int | None:
@@ -101,7 +119,7 @@ def starts_section(document: Document, row: int) -> bool:
 def _rank(document: Document, row: int) -> int | None:
     for files, start in _FLAT_SECTIONS:
         if (found := start.match(document.lines[row])) and files.search(document.path):
-            return len(found[1])
+            return None if row in _quoted(document) else len(found[1])
     if _MARKDOWN.search(document.path):
         return {"=": 1, "-": 2}.get(_underline(document, row))
     return None
@@ -114,7 +132,27 @@ def _underline(document: Document, row: int) -> str:
     if not found or (_MARKDOWN.search(document.path) and found[1] not in "=-"):
         return ""
     is_title = document.keys[row][:1] not in ("", "#")  # Under a `#` title, it is only a rule.
-    return found[1] if is_title and is_prose_file(document.path) else ""
+    is_title = is_title and is_prose_file(document.path) and row not in _quoted(document)
+    return found[1] if is_title else ""
+
+
+@lru_cache(maxsize=2)
+def _quoted(document: Document) -> set[int]:
+    """The rows that start no section, whatever they say: fenced code, or SQL between `$$`."""
+    if _MARKDOWN.search(document.path):
+        return fenced_lines("\n".join(document.lines))
+    rows, quote, start = set[int](), "", 0
+    # MySQL has no such quotes, and ends statements with `$$` after `DELIMITER $$`.
+    if not document.path.endswith(".sql") or "delimiter $$" in map(str.lower, document.keys):
+        return rows
+    for row, key in enumerate(document.keys):
+        for mark in _DOLLAR_QUOTE.findall(key.partition("--")[0]):
+            if not quote:
+                quote, start = mark, row
+            elif mark == quote:
+                quote = ""
+                rows.update(range(start + 1, row + 1))
+    return rows
 
 
 def _depth(document: Document, row: int) -> int:

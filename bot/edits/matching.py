@@ -151,9 +151,10 @@ def candidates(document: Document, hunk: Hunk, texts: Sequence[str], within: ran
     exact = list(islice(exact_matches(document, texts, within), MAX_HEADED))
     allowed = heeding(document, hunk, loose or exact)
     if loose and not _aligned(document, texts, allowed):
-        # A block's own `}` is just past it, and must not lose to a deeper one inside.
-        allowed = [match for match in loose if heeding(document, hunk, [match])]
-        allowed = _aligned(document, texts, allowed) or allowed
+        # The heading speaks for a place in its block, and the indentation for one below it.
+        aligned = _aligned(document, texts, loose)
+        if below := [match for match in aligned if heeding(document, hunk, [match])]:
+            return [*allowed, *below]
     spans = {(document.filled_before(m.start), document.filled_before(m.end)) for m in allowed}
     exact = [
         m

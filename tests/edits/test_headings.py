@@ -55,7 +55,8 @@ def test_a_heading_may_be_gits_or_inexact_or_a_remark(heading):
 @pytest.mark.parametrize(
     ("path", "form"),
     [
-        ("a.sql", "CREATE FUNCTION {}() AS $$\nBEGIN\n  {}\nEND;\n"),
+        ("a.sql", "CREATE FUNCTION {}() AS $$\nBEGIN\n  {}\nEND;\n$$;\n"),
+        ("a.sql", "CREATE PROCEDURE {}()\nBEGIN\n  {}\nEND$$\nDELIMITER $$\n\nDO 1$$\n"),
         ("a.py", "{} = Table(\n    {},\n)\n"),
         ("pom.xml", '<profile id="{}">\n  {}\n</profile>\n'),
         ("a.html", "{{% block {} %}}\n  {}\n{{% endblock %}}\n"),
@@ -64,6 +65,11 @@ def test_a_heading_may_be_gits_or_inexact_or_a_remark(heading):
         ("Dockerfile-dev", "from node as {}\nWORKDIR /app\n{}\n"),
         ("a.sql", "INSERT INTO {} VALUES\n({});\n"),
         ("a.py", '@app.route("/{}")\n@login_required\ndef view():\n    {}\n'),
+        ("a.ts", "@Get('{}')\n$find() {{\n  {}\n}}\n"),
+        ("a.rs", '#[get("/{}")]\nfn view() {{\n    {}\n}}\n'),
+        ("a.md", "## Step {}\n```sh\n# As root\nkey: 1\n---\n{}\n```\n"),
+        ("a.sql", "CREATE FUNCTION {}() AS $$\nBEGIN\nINSERT INTO log;\n{}\nEND; $$;\n"),
+        ("a.sql", "UPDATE {} SET\n{};\n"),
         ("a.rst", ".. function:: {}(x)\n\n   {}\n\n"),
         ("a.md", '=== "{}"\n\n    {}\n\n'),
         ("a.md", "Step {}\n----\n\n~~~\ncode\n~~~\n\n{}\n\n"),
@@ -106,6 +112,25 @@ def test_a_blocks_own_closer_does_not_lose_to_a_deeper_one(outer):
     reply = diff("@@ ... @@ function one() {\n }\n+\n+function two() {}\n", path="a.js")
     wanted = {} if outer else {"a.js": f"{text}\nfunction two() {{}}\n"}
     assert run(reply, {"a.js": text}).files == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "heading", "text", "hunk"),
+    [
+        ("a.py", "def make():", "def make():\n    app = 1\n\napp = 1\n", "-app = 1\n+app = 2\n"),
+        ("A.java", "void a() {", "class A {\n  void a() {\n  }\n}\n", " }\n+void b() {}\n"),
+        ("a.rb", "def a", "class A\n  def a\n  end\nend\n", " end\n+def b; end\n"),
+    ],
+)
+def test_a_hunk_moved_to_the_margin_does_not_land_past_its_block(path, heading, text, hunk):
+    outcome = run(diff(f"@@ ... @@ {heading}\n{hunk}", path=path), {path: text})
+    assert not outcome.files
+    assert "ambiguous" in outcome.reasons
+
+
+def test_a_decorator_that_the_file_lacks_is_no_remark():
+    reply = diff(f'@@ ... @@ @app.post("/orders")\n{HUNK}')
+    assert run(reply, {"cart.py": f'@app.get("/users")\ndef view():\n{BODY}'}).files == {}
 
 
 def test_a_lone_line_that_the_file_lacks_is_asked_about_though_a_hunk_follows():
