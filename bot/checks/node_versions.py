@@ -4,6 +4,7 @@ An install that succeeds shows little: a tool's settings can make it ignore the 
 install elsewhere, and an earlier step may have failed and left its cache.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ VERSION = r"\d+\.\d+\.\d+(?:-[\w.-]+)?"
 LOCKED = re.compile(rf"(?<![\w.@-])({NAME})(?:@(?:npm:)?|/-/[\w.-]+?-(?=\S*\.tgz))({VERSION})")
 """`name@1.2.3` in pnpm's, Bun's and modern Yarn's locks, and an archive's address in Yarn 1's."""
 PLAIN_RANGE = re.compile(r'"(\^|~|>=|)(\d{1,9})\.(\d{1,9})\.(\d{1,9})"')
-INSTALLED_SECTIONS = ("dependencies", "devDependencies")
+OPTIONAL = "optionalDependencies"
+INSTALLED_SECTIONS = ("dependencies", "devDependencies", OPTIONAL)
 
 
 def stale_package(root: Path, old: Tree, new: Tree, change: DependencyChange) -> str | None:
@@ -33,7 +35,32 @@ def stale_package(root: Path, old: Tree, new: Tree, change: DependencyChange) ->
             f"`node_modules` held {code(f'{name} {version}'[:200])}, which {code(path)} no longer "
             "allows. Set `setup` to the command that installs the new version."
         )
+    for name, path in _skipped(root, new, change):
+        return (
+            f"The install left out {code(name[:200])}, which {code(path)} lists as optional, so "
+            "the tests did not have it. It may be for another platform, fail to build, or come "
+            "from a host that is out of reach or not in `sandbox.hosts`. Check the lock file too."
+        )
     return None
+
+
+def _skipped(root: Path, tree: Tree, change: DependencyChange) -> Iterator[tuple[str, str]]:
+    """An install succeeds without an optional package that it cannot get."""
+    if (root / change.packages.path(".pnp.cjs")).exists():
+        return
+    for path, folders in _manifests(tree, change):
+        for item in sorted(change.wanted & manifest_in(tree, path).requirements):
+            places = (root / up / "node_modules" / item.name for up in folders)
+            if item.section == OPTIONAL and not any(map(os.path.exists, places)):
+                yield item.name, path
+
+
+def _manifests(tree: Tree, change: DependencyChange) -> Iterator[tuple[str, list[str]]]:
+    """Each changed `package.json`, and the folders whose `node_modules` can hold its packages."""
+    top = change.packages
+    for path in change.paths:
+        if posixpath.basename(path) == "package.json" and packages_of(tree, path) == top:
+            yield path, [up for up in upwards(posixpath.dirname(path)) if top.folder in upwards(up)]
 
 
 def _outside_range(
@@ -42,12 +69,9 @@ def _outside_range(
     top = change.packages
     settings = ("package.json", *NODE_SETTINGS)
     overrides = "".join(manifest_in(tree, top.path(name)).steering for name in settings)
-    for path in change.paths:
-        if posixpath.basename(path) != "package.json" or packages_of(tree, path) != top:
-            continue
+    for path, folders in _manifests(tree, change):
         declared = manifest_in(tree, path).requirements
         listed = [item for item in declared if item.section in INSTALLED_SECTIONS]
-        folders = [up for up in upwards(posixpath.dirname(path)) if top.folder in upwards(up)]
         for name in sorted({item.name for item in change.wanted.intersection(listed)}):
             version = next(filter(None, (_installed(root, up, name) for up in folders)), None)
             ranges = (item.text for item in listed if item.name == name)

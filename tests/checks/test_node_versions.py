@@ -76,3 +76,15 @@ def test_overrides_peers_links_and_other_projects_are_not_stale(tmp_path, path, 
     install(tmp_path / "own", "1.0.0")
     (tmp_path / "node_modules/own").symlink_to("../own")
     assert stale(tmp_path, {"package.json": "{}"}, {path: package_json(**keys)}) is None
+
+
+@pytest.mark.parametrize("there", ["", "node_modules/pad", ".pnp.cjs"])
+def test_an_optional_package_that_the_install_left_out_is_named(tmp_path, there):
+    if there:
+        install(tmp_path / there, "1.0.0")
+    old, new = (
+        {"package.json": package_json(optionalDependencies={"fsevents": "^2.0.0", **more})}
+        for more in ({}, {"pad": "^1.0.0"})
+    )
+    reason = stale(tmp_path, old, new)
+    assert reason is None if there else "left out `pad`" in reason
