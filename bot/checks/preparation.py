@@ -17,6 +17,7 @@ from bot.checks.measurement import Measured
 from bot.checks.node_versions import stale_package
 from bot.checks.python_installer import OWN_ENVIRONMENTS
 from bot.checks.python_versions import Allowed, allowed_versions, mismatch
+from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement, combine
@@ -88,6 +89,9 @@ def prepare(
         prepared = _generate(runner, prepared, origin, install)
     runner.watch(prepared.tree)
     if prepared.judgement.verdict == "passed":
+        # On a stale copy, a failure would say as little as a pass.
+        if (copies := judge_copies(runner, prepared.tree)).verdict != "passed":
+            return replace(prepared, ready=False, judgement=copies)
         found = (
             _judge_checkout(runner, origin, prepared.tree),
             _judge_database(runner, origin, prepared.tree),

@@ -10,9 +10,10 @@ from pathlib import Path
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement
+from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.file_kinds import kind_of, suffix_of
 from bot.project.install_hooks import hooks_for
-from bot.project.manifests import manifest_in, text_of
+from bot.project.manifests import manifest_in, parse, text_of
 from bot.project.package_managers import upwards
 from bot.project.paths import is_test
 from bot.project.reach import depends_on, loads_code_of
@@ -31,6 +32,7 @@ COMPILING = {
     "package.json": r"@napi-rs/cli|cmake-js",
 }
 """What a manifest says if installing the project compiles an extension module."""
+NODE_INSTALL = re.compile(r"\b(p?npm|yarn|bun) +(install|i|ci)(?!\S)")
 NONSENSE = File(b")( No language can load this.\n")
 
 
@@ -100,7 +102,7 @@ def build_near(copy: Path, tree: GitTree, paths: Sequence[str]) -> str | None:
         if (copy / folder).is_dir() and not any(p.startswith(f"{folder}/") for p in tree.paths()):
             return folder
     copies = chain(
-        _installed_copies(copy, tree, above),
+        (place for _, place in _installed_copies(copy, tree, above)),
         _vendored_copies(tree, paths),
         _copies_in_environments(copy, paths),
         _programs(copy, tree, paths),
@@ -171,19 +173,66 @@ def _copies_in_environments(copy: Path, paths: Sequence[str]) -> Iterator[str]:
                     yield str(site.parents[2].relative_to(copy))
 
 
-def _installed_copies(copy: Path, tree: GitTree, folders: Collection[str]) -> Iterator[str]:
-    """pnpm and Yarn install a `file:` dependency on one of these folders by copying it."""
-    for path in tree.paths():
+def _installed_copies(
+    copy: Path, tree: GitTree, folders: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Each of these folders that was installed as a copy and not as a link, and where.
+
+    pnpm and Yarn copy a `file:` dependency, and pnpm an injected member of a workspace.
+    """
+    manifests = (posixpath.join(folder, "package.json") for folder in folders)
+    named = {
+        str(parse(path, text_of(tree, path)).get("name")): posixpath.dirname(path)
+        for path in filter(tree.entry, manifests)
+    }
+    for path in tree.paths() if named else ():
         if posixpath.basename(path) != "package.json":
             continue
         user = posixpath.dirname(path)
         for item in sorted(manifest_in(tree, path).requirements):
             _, is_local, target = item.text.strip('"').partition("file:")
-            source = posixpath.normpath(posixpath.join(user, target))
-            if is_local and ("" if source == "." else source) in folders:
-                places = (posixpath.join(up, "node_modules", item.name) for up in upwards(user))
-                found = (place for place in places if (copy / place).is_dir())
-                yield from (one for one in found if "node_modules" in (copy / one).resolve().parts)
+            source = named.get(item.name)
+            if is_local:
+                source = posixpath.normpath(posixpath.join(user, target))
+            if source is None or (source := "" if source == "." else source) not in folders:
+                continue
+            for place in (posixpath.join(up, "node_modules", item.name) for up in upwards(user)):
+                real = os.path.relpath(os.path.realpath(copy / place), copy.resolve())
+                # By its name alone it could be a release from the registry.
+                is_ours = is_local or "workspace:" in item.text or "@file+" in real
+                if is_ours and (copy / place).is_dir() and "node_modules" in real.split("/"):
+                    yield source, place
+
+
+def judge_copies(runner: TreeRunner, tree: GitTree) -> Judgement:
+    """Nonsense cannot expose a stale copy of a package whose own tests read its source."""
+    test = runner.config.test or ""
+    ecosystems = ecosystems_named(words_reached(tree, runner.folder, test))
+    if (ecosystems and "node" not in ecosystems) or NODE_INSTALL.search(test):
+        return Judgement()
+    changed = runner.workspace.changed(runner.checkout, tree)
+    paths = [path for path in changed if kind_of(path) != "docs" and not is_test(path)]
+    above = {folder for path in paths for folder in upwards(path)}
+    for source, place in _installed_copies(runner.directory, tree, above):
+        for path in (path for path in paths if source in upwards(path)):
+            twin = runner.directory / place / posixpath.relpath(path, source or ".")
+            if twin.is_file():
+                is_stale = not (tree.entry(path) and _holds(twin, tree.read(path)))
+            else:  # A package need not ship all its files.
+                is_new = is_source(path) and not runner.checkout.entry(path)
+                is_stale = is_new and twin.parent.is_dir()
+            if is_stale:
+                return Judgement(
+                    "untested",
+                    f"{code(place)} is a copy that was installed before this change to "
+                    f"{code(path)}, so the tests would not see the change there. Rely on CI, or "
+                    "install that package as a link.",
+                )
+    return Judgement()
+
+
+def _holds(file: Path, data: bytes) -> bool:
+    return file.stat().st_size == len(data) and file.read_bytes() == data
 
 
 def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:

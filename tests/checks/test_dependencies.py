@@ -678,3 +678,24 @@ def test_a_follow_up_does_not_bring_back_a_new_projects_lock(repo, env):
     with job.sandboxes():
         tree, _ = job.checker.check(job.base)
     assert not tree.entry("package-lock.json")
+
+
+def test_a_workspace_member_that_was_injected_as_a_copy_is_not_tested(repo):
+    need("node")
+    member = {"package.json": package_json(name="pad"), "index.js": "exports.a = 1;\n"}
+    copy = repo.path / "node_modules/.pnpm/pad@file+pad/node_modules/pad"
+    copy.mkdir(parents=True)
+    for name, text in member.items():
+        (copy / name).write_text(text)
+    (repo.path / "node_modules/pad").symlink_to(".pnpm/pad@file+pad/node_modules/pad")
+    files = {f"pad/{name}": text for name, text in member.items()} | {
+        ".gitignore": "node_modules/\n",
+        "package.json": package_json(dependencies={"pad": "workspace:*"}),
+    }
+    with checking(repo, files, test="node -v") as subject:
+        for change in ({"pad/index.js": "exports.a = 2;\n"}, {"pad/more.js": ""}):
+            _, evidence = subject.checker.check(subject.tree(change))
+            assert evidence.verdict == "untested"
+            assert "`node_modules/pad` is a copy" in evidence.reason
+        _, evidence = subject.checker.check(subject.tree({"pad/README.md": "Pad.\n"}))
+        assert "is a copy" not in evidence.reason
