@@ -93,7 +93,9 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             elif doctest and key.startswith("..."):
                 found = remark.certain
             else:
-                found = _stands_in(remark, path, lost, alone) and not _rewords(remark, gone, path)
+                found = _stands_in(remark, path, lost, alone)
+                found = found or _points_at_lost_code(remark, gone, added, path)
+                found = found and not _rewords(remark, gone, path)
             if found:
                 yield key
 
@@ -180,6 +182,17 @@ def _stands_in(remark: Remark, path: str, lost: int, alone: bool) -> bool:
     if not remark.is_comment:
         return prose or remark.hints
     return not remark.gives_a_reason
+
+
+def _points_at_lost_code(
+    remark: Remark, gone: Sequence[str], added: Sequence[str], path: str
+) -> bool:
+    """Whether a known wording stands for lines that no new line edits, however many are added."""
+    if not (remark.likely and remark.points_back) or remark.is_an_order or is_prose_file(path):
+        return False
+    new = added[:MAX_SKIPPED]
+    missing = [old for old in gone[:MAX_SKIPPED] if not any(_is_edit(old, key) for key in new)]
+    return _lost(missing, [], path) >= (1 if remark.only_points_back else MUCH_LOST)
 
 
 def _hides_in_code(key: str, path: str, lost: int, gone: Sequence[str]) -> bool:

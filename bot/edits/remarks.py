@@ -94,6 +94,11 @@ class Remark:
         return known and (self.points_back or not _STAYS.isdisjoint(self.words))
 
     @property
+    def is_an_order(self) -> bool:
+        """Whether what is old is the object of its verb, as in "Leave existing files unchanged"."""
+        return not _EARLIER.isdisjoint(self.words[1:2]) and not _is_in(self.words[0], _VOCABULARY)
+
+    @property
     def gives_a_reason(self) -> bool:
         """Whether it says why the code went."""
         return not _REASONS.isdisjoint(self.words) and _STAYS.isdisjoint(self.words)

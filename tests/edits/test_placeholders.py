@@ -44,6 +44,15 @@ def test_a_known_wording_does_not_replace_two_lines_above_new_code():
     assert "placeholder" in run(search(old, new, "a.js"), {"a.js": old}).reasons
 
 
+@pytest.mark.parametrize("words", ["existing code", "same as before", "keep existing checks"])
+@pytest.mark.parametrize(("kept", "status"), [(False, "rejected"), (True, "placed")])
+def test_new_code_does_not_make_up_for_what_a_known_wording_replaces(words, kept, status):
+    old = "    owed = amount * rate\n    owed = math.ceil(owed)\n    log_payment(owed)\n"
+    code = "    audit.start()\n    for hook in HOOKS:\n        hook()\n    audit.stop()\n"
+    new = f"    # {words}\n{old.replace('owed', 'due') * kept}{code}"
+    assert run(search(old, new)).statuses == [status]
+
+
 def test_a_new_file_may_not_point_at_code_that_it_lacks():
     assert run(create("b.py", "import os\n# ... existing code ...")).statuses == ["rejected"]
 
