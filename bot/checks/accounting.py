@@ -60,6 +60,9 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     mended = [c for c in kept if _is_mended(c, after, fresh, diff, surplus=counted.surplus > 0)]
     in_doubt = max(counted.in_doubt, _passes_due(mended, after) - counted.surplus)
     gone = _without(gone, mended)
+    pushed = _pushed_rows(gone, fresh, diff)
+    gone = _without(gone, [old for old, _ in pushed])
+    fresh = _without(fresh, [new for _, new in pushed])
     varied, gone, fresh = _pair(gone, fresh, lambda case: _family(case, diff))
     overwritten = [
         (old, new)
@@ -78,7 +81,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     namesakes = Counter((file, title) for (file, _), title in ran.items())
     astray = [case for case in unmatched if diff.moves(case, namesakes[case.file, case.title])]
 
-    pairs += shifted + varied + moved
+    pairs += shifted + pushed + varied + moved
     replaced = {new.key for old, new in varied if old.fails and diff.replaces_row(old, new)}
     failed_before = {new.key for old, new in pairs if old.fails} - replaced
     skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
@@ -130,6 +133,19 @@ def _pair(
         else:
             left.append(case)
     return pairs, left, _without(new, [partner for _, partner in pairs])
+
+
+def _pushed_rows(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests) -> Pairs:
+    """Rows whose names hold their place, as `[row0-a]` does, and that only change it."""
+
+    def without_place(case: Case) -> Hashable:
+        if diff.is_numbered(case):
+            return case.function, re.sub(r"(?<=[^\W\d])\d+\b", "#", case.variant)
+        return case.function, re.sub(r"\d+", "#", case.variant, count=1)
+
+    was, now = ([c for c in cases if c.variant and not c.fails] for cases in (gone, fresh))
+    pairs, _, _ = _pair(was, now, without_place)
+    return [(old, new) for old, new in pairs if not diff.replaces_row(old, new)]
 
 
 def _failing_rows(

@@ -640,3 +640,17 @@ def test_a_test_that_stands_in_changed_source_may_be_edited():
     change = FileChange("src/cart.ts", "a\n", "b\n", (), ())
     inline = case("adds", file="src/cart.ts")
     assert DiffOfTests([change], MemoryTree({})).may_edit_inline(inline)
+
+
+@pytest.mark.parametrize("place", ["row{}-", "{}:"])
+@pytest.mark.parametrize("status", ["passed", "skipped"])
+def test_a_row_that_a_new_one_pushes_down_is_still_the_same_row(place, status):
+    def row(number, value, status="passed"):
+        return case(f"A::test_two[{place.format(number)}{value}]", status)
+
+    old = TEXT.replace("def test_two(self", "def test_two(self, row")
+    change = FileChange(FILE, old, old.replace('"eur"', '"gbp", "eur"'), (), ())
+    before = run(row(0, "eur"), row(1, "usd"))
+    after = run(row(0, "gbp"), row(1, "eur"), row(2, "usd", status))
+    found = account(before, after, DiffOfTests([change], MemoryTree({})))
+    assert (found.removed, found.lost) == ((), (row(1, "usd"),) * (status == "skipped"))
