@@ -51,9 +51,10 @@ def reconcile(
             flaky.append(case)
     flaky += [case for case in suspects if not case.fails and case.key in passed_again]
     keys = {case.key for case in own}
-    if any(case.key in keys and case.fails for case in run.cases):
-        return run
     flaky = [case for case in flaky if case.key not in keys]
+    if any(case.key in keys for case in run.failures):
+        cleared = passed_again.intersection(case.key for case in run.failures)
+        return replace(run, flaky=tuple(case for case in flaky if case.key in cleared))
     unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
     return replace(again, flaky=tuple(flaky), unsteady=unsteady)
 

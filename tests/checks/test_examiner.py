@@ -80,6 +80,13 @@ def test_a_test_that_fails_once_is_named_as_flaky(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
 
 
+def test_a_flaky_test_is_not_blamed_beside_a_new_test_that_fails(repo):
+    with checking(repo, counting(test_net="runs('net') != 2")) as subject:
+        evidence = subject.check(NEW_TEST)
+    assert evidence.failures == ("test_sum.T.test_sum",)
+    assert evidence.flaky == ("test_count.T.test_net",)
+
+
 def test_a_node_subtest_that_fails_once_is_named_as_flaky(repo):
     need("node")
     test = (
