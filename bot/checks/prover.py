@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.checks.accounting import Account, account
 from bot.checks.cases import Case
+from bot.checks.change import FileChange
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import (
@@ -122,7 +123,19 @@ class Prover:
         return fails_more(proof.alone, control.check)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
-        after, change = self._runs.whole[tree.id], diff.change
+        """Code in a folder of fixtures may belong to either side, so proof must hold both ways."""
+        proof = self._prove_with(tree, diff, own, diff.change)
+        edited = {file.path for file in diff.change if file.old and kind_of(file.path) == "source"}
+        if proof.proven and (unsure := edited.intersection(outside_fixtures(diff.change))):
+            rest = [file for file in diff.change if file.path not in unsure]
+            if not (other := self._prove_with(tree, diff, own, rest)).proven:
+                return Proof(other.alone)
+        return proof
+
+    def _prove_with(
+        self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case], change: Sequence[FileChange]
+    ) -> Proof:
+        after = self._runs.whole[tree.id]
         subject = tests_alone(self._workspace, self._before, tree, change)
         if not subject or not (own or after.unnamed.passed):
             return Proof()

@@ -127,6 +127,18 @@ def test_an_edited_node_subtest_is_proof_and_holds_its_hunk(repo):
     assert (evidence.proven, evidence.hunks) == (True, Hunks(held=1))
 
 
+def test_a_test_that_fails_only_on_half_a_renaming_in_fixtures_is_no_proof(repo):
+    code = "import cart\ndef empty():\n    return cart.total([])\n"
+    change = {
+        "cart.py": BUGGY + "amount = total\n",
+        "fixtures/carts.py": code.replace("total", "amount"),
+        "test_empty.py": "from fixtures import carts\n" + suite(test_empty="carts.empty() == 1"),
+    }
+    with checking(repo, CART | {"fixtures/carts.py": code}) as subject:
+        evidence = subject.prove(change)
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
 def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
     net = {"test_net": "runs('net') != 3"}
     with checking(repo, counting(**net)) as subject:
