@@ -46,7 +46,12 @@ INSTALLS_OWN_PROGRAM = re.compile(r"\bgo install(( -\S+)*\)?$|.* \.)|\bcargo ins
 SHELL_BLOCK = re.compile(
     r"(?m)(^|;)\s*(if|for|while|case|until|function|pushd|set \+e|exit)\b|<<|\(\) *\{|\{\s*$"
 )
+GUARDED_INSTALL = re.compile(
+    r"\bif \[ -[fe] [\w./-]+ \]; then (?:python3? -m )?pip3? install [\w./= -]+; fi\b"
+)
+"""As in GitHub's starter workflow for Python. It is one command, and keeps its condition."""
 SHELL_TOKEN = re.compile(
+    rf"{GUARDED_INSTALL.pattern}|"
     r"""\$\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?<!\S)#[^\n]*|&&|[<>]&|&>|.""",
     re.DOTALL,
 )
@@ -54,7 +59,7 @@ SHELL_TOKEN = re.compile(
 
 def simple_commands(script: str) -> Iterator[str]:
     """A step's commands one by one. A script with blocks stays whole, and has no known purpose."""
-    if SHELL_BLOCK.search(script):
+    if SHELL_BLOCK.search(GUARDED_INSTALL.sub("", script)):
         yield script.strip()
         return
     for line in _split(re.sub(r"\s*\\\n\s*", " ", script), "\n", ";"):
@@ -89,6 +94,8 @@ def purpose_of(command: str) -> Purpose:
 
 
 def _programs_purpose(command: str) -> Purpose:
+    if GUARDED_INSTALL.fullmatch(command):
+        return "install"
     if not is_simple(command) or " --with " in command:
         return "unknown"
     words = program_words(command)

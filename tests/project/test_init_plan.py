@@ -367,3 +367,16 @@ def test_one_shard_never_stands_for_all_the_tests(command, matrix, expected):
 def test_another_ci_systems_config_is_named_as_not_read(path):
     plan = planned({"test_a.py": PYTEST, path: "", f"tests/samples/{path}": ""})
     assert plan.ci.left == [f"{path}: all of it (gpte reads only GitHub's workflows)."]
+
+
+def test_the_install_step_of_githubs_python_starter_is_carried_over():
+    install = [
+        "python -m pip install --upgrade pip",
+        "pip install flake8 pytest",
+        "if [ -f requirements.txt ]; then pip install -r requirements.txt; fi",
+    ]
+    files = {"requirements.txt": "six\n", "test_it.py": PYTEST}
+    plan = planned(files | ci("\n".join(install), "flake8 .", "pytest"))
+    assert (plan.installs, plan.ci.left) == ({"": install}, [])
+    inside = f"if true; then\n{install[2]}\nfi"
+    assert not planned(files | ci(inside, "pytest")).ci.texts("install", "")
