@@ -143,6 +143,7 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         before=before,
         origin=None if origin.id == before.id else origin,
         base=base,
+        first=first,
         scaffolded=first if untouched_by_models else None,
         chosen_by=tools.chosen_by,
         progress=tools.progress,

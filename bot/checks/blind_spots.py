@@ -1,6 +1,7 @@
 """Flags for what the checks of a change may not have seen, and CI or a user will meet."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from bot.checks import node_versions, python_versions
@@ -100,6 +101,41 @@ def outside_flags(
     if outside:
         yield (
             f"source changed outside every suite, so it may be untested ({layout.names(outside)})"
+        )
+
+
+def nested_module_flags(
+    workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
+) -> Iterator[str]:
+    """`go test ./...` stops at a folder that has its own `go.mod`."""
+
+    def module_of(path: str) -> str:
+        return next((up for up in upwards(path) if tree.entry(posixpath.join(up, "go.mod"))), "")
+
+    tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
+    entered = {module_of(folder) for folder, test in tests if test}
+    commands = " ".join(test or "" for _, test in tests)
+    words = set(re.findall(r"[\w.-]+", commands))
+    # A script or a loop may go through the modules itself.
+    if "go test" not in commands or not words.isdisjoint(("for", "find", "xargs", "list", "work")):
+        return
+    changed = (p for p in workspace.changed(before, tree) if "testdata" not in p.split("/"))
+    modules = {module_of(path) for path in changed if path.endswith((".go", "/go.mod"))}
+    if unrun := [one for one in modules - entered - {""} if posixpath.basename(one) not in words]:
+        yield (
+            "a Go module changed that `go test` may not enter, so it needs an entry under "
+            f"`suites` ({layout.names(sorted(unrun))})"
+        )
+
+
+def reject_flags(workspace: Workspace, first: GitTree, tree: GitTree) -> Iterator[str]:
+    """A `.rej` file that came and went is in no diff. `first` is the tree before any edit."""
+    changed = workspace.changed(first, tree)
+    gone = (path for path in changed if path.endswith(".rej") and not tree.entry(path))
+    if unused := [path for path in gone if path.removesuffix(".rej") not in changed]:
+        yield (
+            "rejected changes were deleted with no edit to their file, so they may be lost "
+            f"({layout.names(unused)})"
         )
 
 

@@ -47,11 +47,13 @@ class Suites:
         *,
         before: GitTree,
         origin: GitTree | None = None,
+        first: GitTree | None = None,
         **others: Any,
     ) -> None:
-        """The arguments are a Checker's."""
+        """The arguments are a Checker's, except `first`: the files before the model's edits."""
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
+        self._first = first or before
         self._kept_commands: dict[str, File] = {}
         self._lacks_commands = not (config.test or config.suites or task.name or task.offline)
         generates = bool(config.generate) or any(one.generate for one in config.suites.values())
@@ -132,6 +134,7 @@ class Suites:
         flags = (
             *evidence.flags,
             *blind_spots.dependency_flags(workspace, before, tree),
+            *blind_spots.reject_flags(workspace, self._first, tree),
             *self._dropped_flags(tree),
         )
         if evidence.verdict == "passed":
@@ -139,6 +142,7 @@ class Suites:
                 *blind_spots.unrun_test_flags(workspace, before, tree, evidence),
                 *blind_spots.unseen_version_flags(workspace, self._origin, tree),
                 *blind_spots.outside_flags(workspace, self._config, before, tree),
+                *blind_spots.nested_module_flags(workspace, self._config, before, tree),
             )
         return evidence.model_copy(update={"flags": flags})
 

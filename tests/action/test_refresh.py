@@ -128,6 +128,7 @@ def test_conflicts_do_not_hide_that_the_command_failed(world, code, outcome):
     assert world.schedule().outcome == outcome
     bodies = [pull["body"] for pull in world.pulls]
     assert ["migration 42 failed" in body for body in bodies] == [True] * (code == 1)
+    assert all("may be lost (`cart.py.rej`)" in body for body in bodies)
 
 
 def test_the_model_resolves_what_copier_leaves_in_conflict(world, tmp_path):

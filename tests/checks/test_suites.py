@@ -403,3 +403,18 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
     keys = {"test": f"echo pytest {flag}", "sandbox": {"network": True}}
     _, evidence = proven(repo, files, {"app/migrations/0001.sql": "b"}, **keys)
     assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)
+
+
+def test_a_go_module_that_no_command_enters_is_named(repo):
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"go.mod": "", "cli/go.mod": "", "testdata/go.mod": ""}))
+
+    def flags(path, test="go test ./...", **keys):
+        tree = workspace.change(before, {path: File(b"package a\n")})
+        config = Config(test=test, **keys)
+        return " ".join(blind_spots.nested_module_flags(workspace, config, before, tree))
+
+    assert "(`cli`)" in flags("cli/cmd/a.go")
+    assert flags("lib/a.go") == flags("testdata/a.go") == flags("cli/a.go", "make test") == ""
+    assert not flags("cli/a.go", "go test ./... && (cd cli && go test ./...)")
+    assert not flags("cli/a.go", suites={"cli": {"path": "cli", "test": "go test ./..."}})
