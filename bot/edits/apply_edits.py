@@ -8,6 +8,7 @@ from functools import cached_property
 
 from bot.edits import restated, target_files, whole_files
 from bot.edits.document import Document, fold, printable
+from bot.edits.earlier_replies import added_rows
 from bot.edits.file_names import BINARY
 from bot.edits.hunk_order import Landing, patch
 from bot.edits.hunks import (
@@ -54,6 +55,7 @@ def apply(
     unlisted: Callable[[str], bool] = lambda path: False,
     personal: Callable[[str], bool] = lambda path: False,
     existed: Callable[[str], bool] = lambda path: False,
+    first: Tree | None = None,
 ) -> Applied:
     """`seen` holds the files that the model saw in full, or is None if that is unknown.
 
@@ -61,11 +63,12 @@ def apply(
     something that the tree does not list, such as an ignored file, is on disk at a path.
     `personal` says whether a file may hold a person's own values, which only a diff may change.
     `existed` says whether a path had a file before the replies that came earlier.
+    `first` is the tree to which the first of those was applied.
     """
     if reply.exceeds:
         reason = f"The reply has more than {reply.exceeds}. Split it up."
         return Applied({}, (Verdict(path="", status="refused", reason=reason),), final=False)
-    application = _Application(Overlay(tree, unlisted, existed), seen, refuse, personal)
+    application = _Application(Overlay(tree, unlisted, existed), seen, refuse, personal, first)
     verdicts = application.take(reply.hunks)
     return Applied(application.files.changes(), verdicts, reply.final)
 
@@ -79,7 +82,9 @@ class _Application:
         seen: Container[str] | None,
         refuse: Callable[[str], str | None],
         personal: Callable[[str], bool],
+        first: Tree | None,
     ) -> None:
+        self.first = first
         self.files, self.seen, self.refuse, self.personal = files, seen, refuse, personal
         self.hunks: list[Hunk] = []
         self.results: dict[int, Landing] = {}
@@ -254,12 +259,20 @@ class _Application:
     def _flush(self, path: str) -> None:
         if numbers := self.queued.pop(path, None):
             file = self.files.text(path)
-            document, results = patch(self._document(path), [self.hunks[n] for n in numbers])
+            document, hunks = self._document(path), [self.hunks[n] for n in numbers]
+            document, results = patch(document, hunks, self._added_earlier(document))
             if file.data.startswith(LFS_POINTER):
                 results = [Refused(IN_LFS) if isinstance(r, NotFound) else r for r in results]
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):
                 self.files.put(path, File(document.encode(), file.mode))
+
+    def _added_earlier(self, document: Document) -> set[int]:
+        path = document.path
+        if self.first is None or self.first.entry(path) == self.files.tree.entry(path):
+            return set()
+        data = self.first.read(path) if self.first.entry(path) else b""
+        return added_rows(Document.decode(path, data), document)
 
     def _write(self, hunk: Hunk) -> None:
         path = hunk.path

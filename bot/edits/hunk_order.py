@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from bot.edits.document import Document, Splice
+from bot.edits.earlier_replies import second_tries
 from bot.edits.headings import anchor, title
 from bot.edits.hunks import AlreadyApplied, Doubtful, Duplicate, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
@@ -24,20 +25,27 @@ UNMARKED = (
     "the old lines as they are now, and mark what is removed and added."
 )
 MAX_ROUNDS = 12
+ORIGINAL, EARLIER_REPLY = -1, -2
+"""The authors of lines that no hunk of this reply wrote."""
 
 Landing = int | Rejected
 """The line where a hunk landed, or why it did not."""
 
 
-def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Landing]]:
-    """All hunks are sought in the file as it was. Those not found are then sought in the result."""
+def patch(
+    document: Document, hunks: Sequence[Hunk], added: Container[int] = ()
+) -> tuple[Document, list[Landing]]:
+    """All hunks are sought in the file as it was. Those not found are then sought in the result.
+
+    `added` holds the rows that earlier replies wrote.
+    """
     original = document
     results: dict[int, Landing] = {
         n: Rejected(DONE_ELSEWHERE) for n in _sent_twice(document, hunks)
     }
     waiting = {n: hunk for n, hunk in enumerate(hunks) if n not in results}
     # For each line of the file, the hunk that wrote it.
-    authors = [-1] * len(document.lines)
+    authors = [EARLIER_REPLY if row in added else ORIGINAL for row in range(len(document.lines))]
     believed = _numbers_hold(document, hunks)
     forgiving = False
     awaited = _about_new_code(document, hunks)
@@ -60,6 +68,10 @@ def patch(document: Document, hunks: Sequence[Hunk]) -> tuple[Document, list[Lan
                 del placed[n]
         for n in _contradicted(document, waiting, placed, failed):
             failed[n] = Rejected(KEPT_LATER)
+            del placed[n]
+        earlier = {row for row, author in enumerate(authors) if author == EARLIER_REPLY}
+        for n, why in dict(second_tries(document, earlier, waiting, placed)).items():
+            failed[n] = why
             del placed[n]
         results |= failed
         owners = _settle(document, placed, results)

@@ -1,0 +1,60 @@
+"""A later reply's hunk still fits beside what an earlier reply added there."""
+
+import pytest
+
+from tests.agent.scripted import play
+from tests.edits.replies import CART, create, diff, run, tree_of
+
+END = "     log_payment(owed)\n     return owed\n"
+FEE = "+\n+\n+def fee(amount):\n+    return 1\n"
+HEAD = " def tax(amount, rate):\n"
+GUARD = "+    if rate < 0:\n+        raise ValueError(rate)\n"
+BELOW = "     owed = amount * rate\n"
+
+
+def later(earlier, *hunks, path="cart.py", text=CART):
+    files = run(diff(earlier, path=path), {path: text}).files
+    return run(diff(*hunks, path=path), files, first=tree_of({path: text}))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "again"),
+    [
+        (END + FEE, END + "+\n+\n+def fee(amount, rate):\n+    return amount * rate\n"),
+        (HEAD + GUARD, HEAD + GUARD.replace("<", "<=")),
+        (GUARD + BELOW, GUARD.replace("<", "<=") + BELOW),
+    ],
+)
+def test_a_new_version_is_not_added_beside_the_old(earlier, again):
+    outcome = later(earlier, again)
+    assert (outcome.statuses, outcome.files) == (["rejected"], {})
+    assert "An earlier reply added" in outcome.reasons
+
+
+def test_a_function_is_known_again_though_it_ends_like_its_neighbour():
+    hunk = " \treturn 1\n }\n+\n+func b() int {\n+\treturn 2\n+}\n"
+    text = "func a() int {\n\treturn 1\n}\n"
+    assert later(hunk, hunk.replace("2", "3"), path="a.go", text=text).statuses == ["rejected"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "hunks"),
+    [
+        (END + FEE, [END + FEE.replace("fee", "fees")]),
+        (END + FEE, [END + FEE.replace("1", "2"), "-def fee(amount):\n-    return 1\n"]),
+        (HEAD + GUARD, [HEAD + '+    """In whole cents, rounded up."""\n']),
+        (HEAD + GUARD, [HEAD + GUARD.replace("<", ">") + "     if rate < 0:\n"]),
+    ],
+)
+def test_other_code_lands_and_so_does_a_version_that_shows_the_old(earlier, hunks):
+    assert set(later(earlier, *hunks).statuses) == {"placed"}
+
+
+def test_in_a_run_the_model_is_told():
+    look = "```lookup\nsearch total\n```"
+    first = create("fees.py", "RATE = 1\n\n\ndef fee():\n    return 1\n") + look
+    again = diff(" RATE = 1\n+\n+\n+def fee():\n+    return 2\n", path="fees.py")
+    mended = diff(" def fee():\n-    return 1\n+    return 2\n", path="fees.py")
+    done, model = play(first, f"# Add a fee\n\nIt is two.\n{again}", mended)
+    assert "An earlier reply added" in model.heard(2)
+    assert (done.outcome, done.patch.count(b"def fee")) == ("passed", 1)
