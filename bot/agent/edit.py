@@ -23,6 +23,11 @@ POINTED_TOKENS = 4_000
 BROKEN_OFF = " […]"
 """Ends a summary whose reply was cut off in its prose."""
 UNANSWERED = "None of its commands or look-ups was run. Send them again, after the last edit."
+THEY_STAND = (
+    "The edits of your earlier replies stand: neither words nor `<start-over>` take them back. "
+    "Undo with a diff any that you no longer want, and give your final reply."
+)
+DISOWNED = "The model may have meant to take back earlier edits. They are still in the change."
 
 
 def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
@@ -54,12 +59,20 @@ def edit(job: Job, chat: Chat, draft: Draft) -> Draft:
 def _exchange(job: Job, chat: Chat, draft: Draft, turn: str) -> tuple[Draft, Response]:
     """Takes each reply's edits and answers what it asks for, until a reply is final."""
     reply = chat.say(turn, draft)
+    reminded = False
     while True:
+        earlier = draft.tree.id
         draft, reply = _whole_reply(job, chat, draft, reply)
         before = draft.tree.id
         draft, turn = serve(job, chat, draft, reply)
         if draft.tree.id != before:  # Only now is it known that the words came with edits.
             draft = job.keep(_described(job, draft, reply))
+        if reply.edits.disowns_earlier and job.first.id not in (earlier, draft.tree.id):
+            is_stopped = draft.halt or (reply.wants_more and not turn)
+            if reminded or is_stopped or job.task.lite or chat.told_to_finish:
+                job.note(DISOWNED)
+            else:
+                turn, reminded = join(turn, THEY_STAND), True
         if turn and (following := _next_reply(job, chat, draft, turn)):
             reply = following
             continue

@@ -29,6 +29,8 @@ class ParsedReply:
     exceeds: str = ""
     """The limit that the reply is over, if any. Then nothing of it was kept."""
     cut_off: bool = False
+    disowns_earlier: bool = False
+    """It takes edits back where it has none of its own, so it may mean an earlier reply's."""
 
     @property
     def final(self) -> bool:

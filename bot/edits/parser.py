@@ -101,6 +101,8 @@ class _Scanner:
         """How much of `prose` has been searched for an edit's path."""
         self.dismissed = 0
         """How many hunks stood above the last words that dismiss a diff."""
+        self.starts_over_early = False
+        """A marker has no hunk above it."""
         self.in_envelope = self.in_alternative = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
@@ -128,7 +130,9 @@ class _Scanner:
         hunks = with_commands(self.hunks, prose, scripts, self.exists)
         hunks += unmet(self.snippets, self.hunks) if not depth else []
         hunks += unrepeated(unread if self.hunks else [*self.thought, *unread], self.hunks)
-        return ParsedReply(tuple(hunks), printable(prose.strip()), tuple(self.blocks))
+        disowns = self.starts_over_early or (not hunks and any(map(dismisses, self.prose)))
+        prose = printable(prose.strip())
+        return ParsedReply(tuple(hunks), prose, tuple(self.blocks), disowns_earlier=disowns)
 
     def _unread(self, depth: int) -> list[Hunk]:
         """The edits that quoted, indented and skipped lines would be by themselves."""
@@ -144,6 +148,7 @@ class _Scanner:
         if self.lines[marker + 1 : marker + 2] == ["```"]:
             self.dismissed = len(self.hunks)
         else:
+            self.starts_over_early |= not self.hunks
             self._start_over()
 
     def _start_over(self) -> None:

@@ -4,7 +4,9 @@ import pytest
 
 from tests.agent.scripted import play
 from tests.edits.replies import CART, create, diff, run, tree_of
+from tests.shop import FIX
 
+LOOK = "```lookup\nsearch total\n```"
 END = "     log_payment(owed)\n     return owed\n"
 FEE = "+\n+\n+def fee(amount):\n+    return 1\n"
 HEAD = " def tax(amount, rate):\n"
@@ -51,10 +53,23 @@ def test_other_code_lands_and_so_does_a_version_that_shows_the_old(earlier, hunk
 
 
 def test_in_a_run_the_model_is_told():
-    look = "```lookup\nsearch total\n```"
-    first = create("fees.py", "RATE = 1\n\n\ndef fee():\n    return 1\n") + look
+    first = create("fees.py", "RATE = 1\n\n\ndef fee():\n    return 1\n") + LOOK
     again = diff(" RATE = 1\n+\n+\n+def fee():\n+    return 2\n", path="fees.py")
     mended = diff(" def fee():\n-    return 1\n+    return 2\n", path="fees.py")
     done, model = play(first, f"# Add a fee\n\nIt is two.\n{again}", mended)
     assert "An earlier reply added" in model.heard(2)
     assert (done.outcome, done.patch.count(b"def fee")) == ("passed", 1)
+
+
+@pytest.mark.parametrize("words", [f"<start-over>\n{FIX}", "# Done\n\nIgnore my earlier diff."])
+def test_words_that_take_back_an_earlier_reply_are_asked_about(words):
+    undo = "# Done\n\nIt is undone.\n```diff\n--- a/draft.py\n+++ /dev/null\n```\n"
+    done, model = play(create("draft.py", "x = 1") + LOOK, words, undo + FIX)
+    assert "earlier replies stand" in model.heard(2)
+    assert (done.outcome, b"draft.py" in done.patch, done.notes) == ("passed", False, [])
+
+
+def test_a_model_that_only_repeats_such_words_is_noted():
+    words = "# Done\n\nIgnore my earlier diff."
+    done, _ = play(FIX + LOOK, words, words)
+    assert any("still in the change" in note for note in done.notes)
