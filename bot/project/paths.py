@@ -24,7 +24,7 @@ _SECRET = re.compile(
     r"""
     (^|/)(
         \.env([-_.][^/]*)? | [^/]+\.env | \.envrc(\.[^/]+)? | \.dev\.vars | \.secrets?
-        | env\.((\w+\.)?local | dev(elopment)? | staging | prod(uction)?)
+        | env\.((\w+\.)?local | dev(elopment)? | staging | prod(uction)? | bak | backup | old)
         | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
         | \.dockercfg | \.s3cfg | \.boto | \.vault[-_](pass[^/]*|token) | kubeconfig
         | id_(rsa|dsa|ecdsa|ed25519)[\w-]* | secring\.\w+

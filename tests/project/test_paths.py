@@ -10,7 +10,8 @@ NOT_TESTS = """src/latest.py contest/entry.go Contest.java attestation.rs openap
     src/specification.ts testimony.js"""
 SECRETS = """.env api/.env.production prod.env id_rsa deploy/id_ed25519 tls/server.key cert.p12
     credentials.json config/secrets.yml .aws/credentials .npmrc .netrc terraform.tfstate
-    service-account-1.json client_secret_12.json secrets/db_password env.local web/env.production"""
+    service-account-1.json client_secret_12.json secrets/db_password env.local web/env.production
+    env.bak"""
 NOT_SECRETS = """.env.example .env.sample secrets.py credentials.go src/env.ts keys.js
     docs/secrets.md secrets.example.yml secrets/store.go .github/workflows/secret-scan.yml
     env.local.example env.d.ts env.dev.js design/token.json"""
