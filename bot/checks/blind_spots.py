@@ -30,6 +30,8 @@ from bot.workspace import GitTree, Workspace
 
 SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_locks.LOCKS)
 """The files with which what is installed gets compared, whichever tool installs it."""
+ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\bgo test\b.* work\b")
+"""A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
 
 def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> Iterator[str]:
@@ -115,16 +117,19 @@ def nested_module_flags(
     tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
     entered = {module_of(folder) for folder, test in tests if test}
     commands = " ".join(test or "" for _, test in tests)
-    words = set(re.findall(r"[\w.-]+", commands))
-    # A script or a loop may go through the modules itself.
-    if "go test" not in commands or not words.isdisjoint(("for", "find", "xargs", "list", "work")):
+    tests_go = "go test" in commands or any(
+        tree.entry(posixpath.join(module, "go.mod")) for module in entered
+    )
+    if not tests_go or ALL_GO_MODULES.search(commands):
         return
+    # In `go test` and `make test`, the word is no folder.
+    words = set(re.findall(r"[\w.-]+", re.sub(r"\b(go|make|just|task) test\b", "", commands)))
     changed = (p for p in workspace.changed(before, tree) if "testdata" not in p.split("/"))
     modules = {module_of(path) for path in changed if path.endswith((".go", "/go.mod"))}
     if unrun := [one for one in modules - entered - {""} if posixpath.basename(one) not in words]:
         yield (
-            "a Go module changed that `go test` may not enter, so it needs an entry under "
-            f"`suites` ({layout.names(sorted(unrun))})"
+            "a Go module changed that no test command names, so it may be untested until it has "
+            f"an entry under `suites` ({layout.names(sorted(unrun))})"
         )
 
 
@@ -134,8 +139,8 @@ def reject_flags(workspace: Workspace, first: GitTree, tree: GitTree) -> Iterato
     gone = (path for path in changed if path.endswith(".rej") and not tree.entry(path))
     if unused := [path for path in gone if path.removesuffix(".rej") not in changed]:
         yield (
-            "rejected changes were deleted with no edit to their file, so they may be lost "
-            f"({layout.names(unused)})"
+            "rejected changes were deleted, and their file is unchanged on this branch, so they "
+            f"may be lost ({layout.names(unused)})"
         )
 
 

@@ -407,7 +407,8 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
 
 def test_a_go_module_that_no_command_enters_is_named(repo):
     workspace = Workspace.find(repo.path)
-    before = workspace.tree(repo.commit({"go.mod": "", "cli/go.mod": "", "testdata/go.mod": ""}))
+    modules = ("go.mod", "cli/go.mod", "test/go.mod", "testdata/go.mod")
+    before = workspace.tree(repo.commit(dict.fromkeys(modules, "")))
 
     def flags(path, test="go test ./...", **keys):
         tree = workspace.change(before, {path: File(b"package a\n")})
@@ -415,6 +416,11 @@ def test_a_go_module_that_no_command_enters_is_named(repo):
         return " ".join(blind_spots.nested_module_flags(workspace, config, before, tree))
 
     assert "(`cli`)" in flags("cli/cmd/a.go")
-    assert flags("lib/a.go") == flags("testdata/a.go") == flags("cli/a.go", "make test") == ""
+    assert flags("lib/a.go") == flags("testdata/a.go") == ""
+    assert flags("test/a.go")
+    assert flags("cli/a.go", "make test")
+    assert flags("cli/a.go", "go test $(go list ./... | grep -v /vendor/)")
+    assert not flags("cli/a.go", "find . -name go.mod -execdir go test ./... ';'")
+    assert not flags("cli/a.go", "go test $(go list -f '{{.Dir}}/...' -m)")
     assert not flags("cli/a.go", "go test ./... && (cd cli && go test ./...)")
     assert not flags("cli/a.go", suites={"cli": {"path": "cli", "test": "go test ./..."}})
