@@ -139,7 +139,7 @@ def reject_flags(workspace: Workspace, first: GitTree, tree: GitTree) -> Iterato
     gone = (path for path in changed if path.endswith(".rej") and not tree.entry(path))
     if unused := [path for path in gone if path.removesuffix(".rej") not in changed]:
         yield (
-            "rejected changes were deleted, and their file is unchanged on this branch, so they "
+            "rejected changes were deleted with no edit committed in their place, so they "
             f"may be lost ({layout.names(unused)})"
         )
 
