@@ -1,15 +1,16 @@
 """Finds a second try at what an earlier reply added. Its context fits, so both would stand."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from rapidfuzz import fuzz, utils
 
-from bot.edits.document import Document
+from bot.edits.document import Document, Splice
 from bot.edits.headings import title
 from bot.edits.hunks import Hunk, Rejected, compare
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
+from bot.edits.whole_files import name_set
 
 ADDED_BEFORE = (
     "An earlier reply added lines much like these at this place, and they stand. To change them, "
@@ -17,6 +18,8 @@ ADDED_BEFORE = (
 )
 ALIKE = 65
 """In percent, for lines that define nothing. Definitions are told apart by their names."""
+CONTAINED = 85
+"""In percent, for one version that is a part of the other."""
 MAX_ROWS = 400
 
 
@@ -36,13 +39,22 @@ def second_tries(
         old = set(document.keys_of(hunks[n].old))
         shown = {row for row in placement.shown if document.keys[row] in old}
         for splice in placement.splices:
-            at, new = splice.start, [text for text, _ in splice.rows if document.key(text)]
-            if at < splice.end or not new:
+            new = _inserted(document, splice)
+            if not new or not added.isdisjoint(range(splice.start, splice.end)):
                 continue
-            for side in (range(at, len(document.lines)), range(at - 1, -1, -1)):
-                rows = _beside(document, side[:MAX_ROWS], standing, shown, depth(new[0]))
+            for side in (range(splice.end, len(document.lines)), range(splice.start - 1, -1, -1)):
+                rows = _beside(document, side[:MAX_ROWS], standing, shown, min(map(depth, new)))
                 if rows and _is_new_version(document, new, [document.lines[r] for r in rows]):
                     yield n, Rejected(ADDED_BEFORE, document.quote(rows[0] - 2, rows[-1] + 3))
+
+
+def _inserted(document: Document, splice: Splice) -> list[str]:
+    """The splice's lines, without the closest one for each line that it replaces."""
+    new = [text for text, _ in splice.rows[:MAX_ROWS] if document.key(text)]
+    for gone in document.lines[splice.start : splice.end]:
+        if new and document.key(gone):
+            del new[max(enumerate(new), key=lambda pair: fuzz.ratio(gone, pair[1]))[0]]
+    return new
 
 
 def _beside(
@@ -57,12 +69,17 @@ def _beside(
 
 
 def _is_new_version(document: Document, new: Sequence[str], old: Sequence[str]) -> bool:
-    def names(texts: Iterable[str]) -> set[str]:
-        keys = document.keys_of(text for text in texts if depth(text) == depth(new[0]))
-        return {name for key in keys if (name := title(key, document.path))}
+    level = min(map(depth, new))
 
-    if defined := names(new):
-        return not defined.isdisjoint(names(old))
+    def names(texts: Iterable[str], name_in: Callable[[str, str], str | None]) -> set[str]:
+        keys = document.keys_of(text for text in texts if depth(text) == level)
+        return {name for key in keys if (name := name_in(key, document.path))}
+
+    if any(names(new, name_in) & names(old, name_in) for name_in in (title, name_set)):
+        return True
+    if names(new, title):
+        return False
     one, other = (" ".join(document.keys_of(texts))[:2000] for texts in (new, old))
-    alike = fuzz.token_sort_ratio(one, other, processor=utils.default_process)
-    return len(one) >= DISTINCT and alike >= ALIKE
+    alike = fuzz.token_sort_ratio(one, other, processor=utils.default_process) >= ALIKE
+    contained = fuzz.token_set_ratio(one, other, processor=utils.default_process) >= CONTAINED
+    return len(one) >= DISTINCT and (alike or (contained and len(other) >= DISTINCT))

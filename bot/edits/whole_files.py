@@ -118,6 +118,12 @@ def check_deletion(document: Document, hunk: Hunk) -> None:
         raise Rejected(OTHER_CONTENT, document.quote(0, 20))
 
 
+def name_set(key: str, path: str) -> str | None:
+    """The name to which a folded line gives a value, if any."""
+    setting = _SETTING.match(key)
+    return setting[1] if setting and not is_comment(key, path) else None
+
+
 def _as_in_file(document: Document, texts: list[str]) -> list[str]:
     """Lines that the model copied as it saw them, though not byte for byte, count as unchanged."""
     if not document.legacy:
@@ -161,9 +167,8 @@ def _is_edit(old: str, new: str, path: str, strict: bool) -> bool:
     """
     if title(old, path) or title(new, path):
         return title(old, path) == title(new, path)
-    one, other = _SETTING.match(old), _SETTING.match(new)
-    if one and other and not is_comment(old, path):
-        return one[1] == other[1]
+    if (one := name_set(old, path)) and (other := name_set(new, path)):
+        return one == other
     if _VERSION.fullmatch(old) and _VERSION.fullmatch(new):
         return True
     if not re.search(r"\w", old + new):  # Brackets and a comma.

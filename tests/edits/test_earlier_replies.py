@@ -11,6 +11,8 @@ END = "     log_payment(owed)\n     return owed\n"
 FEE = "+\n+\n+def fee(amount):\n+    return 1\n"
 HEAD = " def tax(amount, rate):\n"
 GUARD = "+    if rate < 0:\n+        raise ValueError(rate)\n"
+EDITED_END = "     log_payment(owed)\n-    return owed\n+    return round(owed)\n"
+AUDIT = '+    audit.record("tax was computed for an order", amount, currency, customer, today())\n'
 BELOW = "     owed = amount * rate\n"
 
 
@@ -25,6 +27,13 @@ def later(earlier, *hunks, path="cart.py", text=CART):
         (END + FEE, END + "+\n+\n+def fee(amount, rate):\n+    return amount * rate\n"),
         (HEAD + GUARD, HEAD + GUARD.replace("<", "<=")),
         (GUARD + BELOW, GUARD.replace("<", "<=") + BELOW),
+        (END + FEE, EDITED_END + FEE.replace("1", "2")),
+        (
+            END + "+    # Paid.\n" + FEE,
+            END + "+    # Settled.\n" + FEE.replace("1", "amount // 100"),
+        ),
+        (END + "+\n+FEE = 1\n", END + "+\n+FEE = 2\n" + FEE),
+        (HEAD + GUARD + AUDIT, HEAD + GUARD.replace("<", "<=")),
     ],
 )
 def test_a_new_version_is_not_added_beside_the_old(earlier, again):
@@ -44,6 +53,7 @@ def test_a_function_is_known_again_though_it_ends_like_its_neighbour():
     [
         (END + FEE, [END + FEE.replace("fee", "fees")]),
         (END + FEE, [END + FEE.replace("1", "2"), "-def fee(amount):\n-    return 1\n"]),
+        (HEAD + "+    owed = 0\n", ["-    owed = amount * rate\n+    owed = rate * amount\n"]),
         (HEAD + GUARD, [HEAD + '+    """In whole cents, rounded up."""\n']),
         (HEAD + GUARD, [HEAD + GUARD.replace("<", ">") + "     if rate < 0:\n"]),
     ],
