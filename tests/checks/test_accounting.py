@@ -479,22 +479,6 @@ def crates(letters):
     return run(*(case for session in read_cargo(output) for case in session.cases))
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "broken", "still_failing", "mended"),
-    [
-        ("Ab", "B", 1, 0, 0),
-        ("Ab", "b", 0, 0, 0),
-        ("aB", "B", 0, 1, 0),
-        ("Bc", "aBc", 0, 1, 0),
-        ("Ab", "ab", 0, 0, 1),
-    ],
-)
-def test_an_old_failure_does_not_pass_to_a_namesake(old, new, broken, still_failing, mended):
-    found = account(crates(old), crates(new), diff({}))
-    seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
-    assert seen == [broken, still_failing, mended]
-
-
 def go_rows(letters):
     """Each letter is a subtest with no name, which fails in a capital one."""
     output = ""
@@ -509,17 +493,24 @@ def go_rows(letters):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "broken", "still_failing", "mended"),
+    ("run_of", "old", "new", "broken", "still_failing", "mended"),
     [
-        ("aBc", "aC", 1, 0, 0),
-        ("aBc", "ac", 0, 0, 0),
-        ("aBc", "aB", 0, 1, 0),
-        ("aB", "aBc", 0, 1, 0),
-        ("aB", "abc", 0, 0, 1),
+        (crates, "Ab", "B", 1, 0, 0),
+        (crates, "Ab", "b", 0, 0, 0),
+        (crates, "aB", "B", 0, 1, 0),
+        (crates, "Bc", "aBc", 0, 1, 0),
+        (crates, "Ab", "ab", 0, 0, 1),
+        (go_rows, "aBc", "aC", 1, 0, 0),
+        (go_rows, "aBc", "ac", 0, 0, 0),
+        (go_rows, "aBc", "aB", 0, 1, 0),
+        (go_rows, "aB", "aBc", 0, 1, 0),
+        (go_rows, "aB", "abc", 0, 0, 1),
     ],
 )
-def test_an_old_failure_does_not_pass_to_the_next_go_row(old, new, broken, still_failing, mended):
-    found = account(go_rows(old), go_rows(new), diff({}))
+def test_an_old_failure_does_not_pass_to_its_neighbour(
+    run_of, old, new, broken, still_failing, mended
+):
+    found = account(run_of(old), run_of(new), diff({}))
     seen = [len(cases) for cases in (found.broken, found.still_failing, found.mended)]
     assert seen == [broken, still_failing, mended]
 
