@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from bot.edits import layout
+from bot.edits import sections
 from bot.edits.document import Document, fold, indent_of, is_comment, is_data_file, is_prose_file
 from bot.edits.hunks import Hunk
 from bot.project.definitions import definitions, name_defined
@@ -90,10 +90,10 @@ def block_end(document: Document, own: int) -> int:
     """The first row that is past the block which `own` opens."""
     ends, lines = document.block_ends, document.lines
     if own not in ends:
-        head = layout.decorated(document, own)
+        head = sections.decorated(document, own)
         rows = range(head + 1, len(lines))
         past = (row for row in rows if ends_block(document, head, lines[row]))
-        ends[own] = layout.section_end(document, own) or next(past, rows.stop)
+        ends[own] = sections.section_end(document, own) or next(past, rows.stop)
     return ends[own]
 
 
@@ -126,12 +126,12 @@ class Heading:
         """Whether it names a block of code. Models also write remarks and stray lines there."""
         if self.rows:
             return any(
-                opens_block(self.document, row) or layout.heads_lines(self.document, row)
+                opens_block(self.document, row) or sections.heads_lines(self.document, row)
                 for row in self.rows
             )
-        if self.title is not None or self.text.endswith(" {") or layout.is_decorator(self.text):
+        if self.title is not None or self.text.endswith(" {") or sections.is_decorator(self.text):
             return True
-        return layout.has_twin(self.document, self.text[:MAX_LINE])
+        return sections.has_twin(self.document, self.text[:MAX_LINE])
 
     @property
     def block(self) -> range | None:
@@ -149,7 +149,7 @@ class Heading:
             return False
         own = self.rows[above - 1]
         end = block_end(self.document, own)
-        return row < end or (row == end and layout.closes(self.document, own, row))
+        return row < end or (row == end and sections.closes(self.document, own, row))
 
     def precedes(self, row: int) -> bool:
         """Whether it is the last of its rank above the row, which is how git picks a heading."""
@@ -158,7 +158,7 @@ class Heading:
             return False
         start, lines = self.rows[above - 1], self.document.lines
         between: Iterable[int] = range(block_end(self.document, start), row)
-        if _GIT_HEADING.match(lines[start]) and not layout.starts_section(self.document, start):
+        if _GIT_HEADING.match(lines[start]) and not sections.starts_section(self.document, start):
             between = (other for other in between if _GIT_HEADING.match(lines[other]))
         return not any(self.is_rival(start, other) for other in between)
 
@@ -172,8 +172,8 @@ class Heading:
             return True
         # Told the language, git passes over other blocks on its way up to a definition.
         if title(document.keys[own], document.path):
-            return layout.are_peers(document, own, row)
-        return layout.heads_lines(document, row)
+            return sections.are_peers(document, own, row)
+        return sections.heads_lines(document, row)
 
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""
