@@ -133,14 +133,18 @@ def nested_module_flags(
         )
 
 
-def reject_flags(workspace: Workspace, first: GitTree, tree: GitTree) -> Iterator[str]:
+def lost_rejects(workspace: Workspace, first: GitTree, tree: GitTree) -> list[str]:
     """A `.rej` file that came and went is in no diff. `first` is the tree before any edit."""
     changed = workspace.changed(first, tree)
     gone = (path for path in changed if path.endswith(".rej") and not tree.entry(path))
-    if unused := [path for path in gone if path.removesuffix(".rej") not in changed]:
+    return [path for path in gone if path.removesuffix(".rej") not in changed]
+
+
+def reject_flags(lost: list[str]) -> Iterator[str]:
+    if lost:
         yield (
             "rejected changes were deleted with no edit committed in their place, so they "
-            f"may be lost ({layout.names(unused)})"
+            f"may be lost ({layout.names(lost)})"
         )
 
 

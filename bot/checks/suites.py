@@ -48,12 +48,16 @@ class Suites:
         before: GitTree,
         origin: GitTree | None = None,
         first: GitTree | None = None,
+        on_lost_rejects: Callable[[list[str]], None] = lambda paths: None,
         **others: Any,
     ) -> None:
-        """The arguments are a Checker's, except `first`: the files before the model's edits."""
+        """The arguments are a Checker's, except `first`: the files before the model's edits.
+
+        `on_lost_rejects` is told which of its `.rej` files each proven tree dropped unused.
+        """
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
-        self._first = first or before
+        self._first, self._on_lost_rejects = first or before, on_lost_rejects
         self._kept_commands: dict[str, File] = {}
         self._lacks_commands = not (config.test or config.suites or task.name or task.offline)
         generates = bool(config.generate) or any(one.generate for one in config.suites.values())
@@ -131,10 +135,12 @@ class Suites:
         else:  # With suites, this is a draft that was too broken to check, and only gets flags.
             evidence = next(iter(self._checkers.values())).prove(tree, evidence)
         workspace, before = self._workspace, self._before
+        lost = blind_spots.lost_rejects(workspace, self._first, tree)
+        self._on_lost_rejects(lost)
         flags = (
             *evidence.flags,
             *blind_spots.dependency_flags(workspace, before, tree),
-            *blind_spots.reject_flags(workspace, self._first, tree),
+            *blind_spots.reject_flags(lost),
             *self._dropped_flags(tree),
         )
         if evidence.verdict == "passed":

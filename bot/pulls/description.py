@@ -18,7 +18,7 @@ from bot.pulls.branches import Branch
 from bot.pulls.template import posted, without_ticks
 from bot.report.commits import paths_in, summary_in
 from bot.report.cost import with_total
-from bot.report.layout import clip
+from bot.report.layout import clip, names
 from bot.run import Held, Run, Trailer, Verdict
 from bot.text.secrets import redact_run
 from bot.work.undo import began_as_gptes
@@ -133,11 +133,19 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
 def _recall_gaps(whole: Run, commit: Commit, tip: str, tools: Tools) -> None:
     """Tests that pass later do not supply what an earlier commit lacked."""
     missing, held = (paths_in(commit.trailer(key)) for key in (Trailer.MISSING, Trailer.HELD))
+    short, workspace = commit.id[:12], tools.workspace
+    rejects = (path for path in missing if path.endswith(".rej"))
+    if lost := [path for path in rejects if not workspace.tree(commit.id).entry(path)]:
+        note = (
+            f"Commit {short} has no edit in place of rejected changes that were deleted, so they "
+            f"may be lost ({names(lost)})."
+        )
+        whole.notes = [*whole.notes, note]
+        missing = [path for path in missing if path not in lost]
     outcome = "partial" if missing or held else commit.trailer(Trailer.OUTCOME)
     stopped = "may be unfinished" if commit.trailer(Trailer.CUT_SHORT) else ""
     if not (gap := UNFINISHED.get(outcome or "", stopped)):
         return
-    short, workspace = commit.id[:12], tools.workspace
     note = f"Commit {short} {gap}. Check that later commits supply what it lacked."
     whole.notes = [*whole.notes, note]
     passed_over = {one.path for one in whole.missing} | {one.path for one in whole.held}

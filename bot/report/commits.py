@@ -16,11 +16,19 @@ def title(run: Run) -> str:
     return next(filter(None, (_line(text, 256) for text in choices)), "Apply gpte's change")
 
 
+def mark_lost_rejects(run: Run, paths: list[str]) -> None:
+    """The hunks of a deleted `.rej` file never landed either, and only the commit can say so."""
+    run.state.pop(Trailer.MISSING, None)
+    if paths:
+        run.state[str(Trailer.MISSING)] = ", ".join(paths[:MAX_PATHS])
+
+
 def commit_message(run: Run) -> str:
     fields = {str(key): value for key, value in run.trailers.items()}
     for key, gaps in ((Trailer.MISSING, run.missing), (Trailer.HELD, run.held)):
-        if paths := list(dict.fromkeys(gap.path or "?" for gap in gaps)):
-            fields[key] = plain(", ".join(paths[:MAX_PATHS]))
+        own = list(dict.fromkeys(gap.path or "?" for gap in gaps))[:MAX_PATHS]
+        if paths := own + paths_in(fields.get(key)):
+            fields[key] = plain(", ".join(paths))
     if run.cut_short:
         fields[Trailer.CUT_SHORT] = "true"
     if person := run.task.requester:

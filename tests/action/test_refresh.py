@@ -131,6 +131,18 @@ def test_conflicts_do_not_hide_that_the_command_failed(world, code, outcome):
     assert all("may be lost (`cart.py.rej`)" in body for body in bodies)
 
 
+def test_a_deleted_rej_file_is_still_named_after_a_later_run(world):
+    world.configure(tasks={"sync": {"run": "touch new cart.py.rej"}})
+    world.model.default = "```diff\n--- a/cart.py.rej\n+++ /dev/null\n```\n"
+    world.schedule()
+    world.model.default = create("other.txt", "1")
+
+    assert world.say(world.pulls[0]["number"], "/gpte add a file").outcome == "passed"
+
+    body = world.pulls[0]["body"]
+    assert body.count("may be lost (`cart.py.rej`)") == 1 and "partial" not in body
+
+
 def test_the_model_resolves_what_copier_leaves_in_conflict(world, tmp_path):
     need("copier")
     template = Repo.create(tmp_path / "template")

@@ -6,6 +6,7 @@ from bot import report
 from bot.pulls.branches import own_branch, pull_branch
 from bot.pulls.description import first_page, next_page
 from bot.pulls.template import posted, template_in, without_ticks
+from bot.report.commits import mark_lost_rejects
 from bot.run import Delivery, Evidence, Held, Marks, Run, Task, Verdict
 from bot.tree import File, MemoryTree
 from bot.workspace.repository import GPTE
@@ -136,11 +137,13 @@ def test_what_a_failing_commit_lacked_is_told_until_a_later_one_touches_the_file
     missing = [Verdict(path=path, status="rejected") for path in ("README.md", "cart.py")]
     held = [Held(path="ci.yml", reason="protected")]
     earlier = Run(task=Task(prompt="Go"), outcome="failing", missing=missing, held=held)
+    mark_lost_rejects(earlier, ["a.rej"])
 
     body = described_after(world, earlier, {"cart.py": "\n"})
 
     assert "**Never landed:**\n- `README.md`" in body and "**Held back:**\n- `ci.yml`" in body
     assert "was partial" in body and "`cart.py`" not in body
+    assert "may be lost (`a.rej`)" in body
 
 
 @pytest.mark.parametrize(
