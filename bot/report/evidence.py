@@ -96,7 +96,9 @@ def _stages(evidence: Evidence) -> dict[str, Check]:
 
 
 def _others(evidence: Evidence) -> dict[str, Check]:
-    checks = {"Setup": evidence.setup, "Format": evidence.format, "Lint": evidence.lint}
+    # `setup` also holds a lock or `generate` command that failed. The reason names the step.
+    first = "Setup" if evidence.setup and evidence.setup.status == "passed" else "Preparation"
+    checks = {first: evidence.setup, "Format": evidence.format, "Lint": evidence.lint}
     return {label: check for label, check in checks.items() if check}
 
 

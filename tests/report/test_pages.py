@@ -193,3 +193,10 @@ def test_git_reads_only_gptes_own_trailers(repo):
         "Co-authored-by: Tester <tester@example.com>",
     ]
     assert "Co-authored-by: B" not in commit_message(run)
+
+
+def test_a_failed_generate_is_not_called_setup():
+    check = Check(command="make api", status="failed", exit_code=3, output="no schema")
+    evidence = Evidence(verdict="failing", blamed=("setup",), setup=check)
+    page = description(a_run(outcome="failing", evidence=evidence))
+    assert "Preparation (`make api`): failed (exit 3)." in page and "Setup" not in page
