@@ -165,8 +165,10 @@ def _installs_like(own: str, detected: str) -> bool:
     words = program_words(own)
     if tool == "pip":
         return "pip install" in own and bool(re.search(r""" -r | -e | ['"]?\.(\[|$| )""", own))
+    # `npm install` is only the guess for a project that has no lock and names no tool.
+    tools = ("npm", "pnpm", "yarn", "bun") if detected == "npm install" else (tool,)
     verbs = {"sync", "ci", "install", "i", *rest[:1]}
-    return words[0] == tool and (len(words) == 1 or (len(words) == 2 and words[1] in verbs))
+    return words[0] in tools and (len(words) == 1 or (len(words) == 2 and words[1] in verbs))
 
 
 def _toolchains(tree: Tree, ci: Ci, parts: list[Project]) -> dict[str, dict[str, str]]:

@@ -309,9 +309,11 @@ def _cargo_root(tree: Tree, folder: str) -> str:
 
 
 def _pinned_manager(tree: Tree, folder: str) -> tuple[str, str]:
-    pin = str(_data(tree, folder, "package.json").get("packageManager"))
-    found = re.match(r"(pnpm|yarn)@(\d+\.\d+\.\d+)", pin)
-    return (found[1], found[2]) if found else ("", "")
+    """The tool that `package.json` names, and its version unless that is a range or a tag."""
+    data = _data(tree, folder, "package.json")
+    pin = data.get("packageManager") or table(data, "devEngines", "packageManager").get("name")
+    found = re.match(r"(pnpm|yarn)(?:$|@(\d+(?:\.\d+){0,2})?)", str(pin))
+    return (found[1], found[2] or "") if found else ("", "")
 
 
 def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
@@ -319,7 +321,7 @@ def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
         return False
     _, version = _pinned_manager(tree, packages.folder)
     if version:
-        return not version.startswith("1.")
+        return version.partition(".")[0] != "1"
     return bool(tree.entry(packages.path(".yarnrc.yml")))
 
 

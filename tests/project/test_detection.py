@@ -97,6 +97,19 @@ def test_pip_leaves_out_a_dev_group_that_includes_the_tests_group(listed, gets_d
     assert ("--group test" in install, "--group dev" in install) == (True, gets_dev)
 
 
+@pytest.mark.parametrize(
+    ("keys", "first"),
+    [
+        ({"packageManager": "pnpm@9"}, "npm install --global pnpm@9"),
+        ({"packageManager": "pnpm@latest"}, "npm install --global pnpm@10"),
+        ({"devEngines": {"packageManager": {"name": "pnpm"}}}, "npm install --global pnpm@10"),
+        ({"packageManager": "yarn@1"}, "yarn install --frozen-lockfile"),
+    ],
+)
+def test_a_project_with_no_lock_is_installed_by_the_tool_that_it_names(keys, first):
+    assert found({"package.json": package(**keys)}).install[0] == first
+
+
 def test_the_pinned_package_manager_is_installed_and_no_other_text_from_the_manifest():
     project = found({"package.json": package(packageManager="pnpm@9.1.0; echo more")})
     assert project.install == ("npm install --global pnpm@9.1.0", "pnpm install")

@@ -285,6 +285,11 @@ def test_a_member_of_a_bun_workspace_gets_a_command_that_exists():
     assert plan.config["suites"]["web"]["test"] == "npm test"
 
 
+def test_npm_does_not_install_first_where_ci_uses_pnpm_without_a_lock():
+    plan = planned({"package.json": "{}"} | ci("pnpm install --no-frozen-lockfile", "pnpm test"))
+    assert plan.installs == {"": ["pnpm install --no-frozen-lockfile"]}
+
+
 def test_a_bun_workspace_is_installed_by_bun():
     files = {"package.json": package_json(workspaces=["web"]), "bun.lock": ""}
     plan = planned(files | {"web/package.json": package_json(scripts={"test": "vitest"})})
