@@ -21,7 +21,13 @@ from bot.project.manifests import (
     parse,
     text_of,
 )
-from bot.project.package_managers import PYTHON_PROJECT, lock_command, lock_files, upwards
+from bot.project.package_managers import (
+    BUN_LOCKS,
+    PYTHON_PROJECT,
+    lock_command,
+    lock_files,
+    upwards,
+)
 from bot.project.pip_files import listed_for_ci
 from bot.project.untried_edits import untried_edits
 from bot.report import layout
@@ -55,6 +61,8 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
         is_behind = is_behind or bool(has_lock and not change.lock_differs)
         if is_behind and change.added | change.removed:
             yield f"the lock file did not follow {layout.names(change.paths)}"
+        if locks := _stale_bun_locks(tree, change):
+            yield f"gpte did not update {layout.names(locks)}, so run `bun install` and commit it"
         if exports := _stale_exports(before, tree, change):
             yield f"an export still has the old lock's versions ({layout.names(exports)})"
         optional = _beyond_ci(tree, change)
@@ -160,6 +168,14 @@ def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -
             "gpte installed nothing for these edits, apart from running any `setup`, so a fresh "
             f"install may differ ({layout.names(untried)})"
         )
+
+
+def _stale_bun_locks(tree: GitTree, change: DependencyChange) -> list[str]:
+    """gpte does not run Bun, whose lock also records each range as it is written."""
+    is_asked = change.asks_otherwise and "package.json" in map(posixpath.basename, change.paths)
+    if change.packages.manager != "other" or change.lock_differs or not is_asked:
+        return []
+    return list(filter(tree.entry, map(change.packages.path, BUN_LOCKS)))
 
 
 def _stale_exports(before: GitTree, tree: GitTree, change: DependencyChange) -> list[str]:

@@ -39,6 +39,7 @@ LOCKS: dict[str, Manager] = {
     "go.sum": "go",
     "Cargo.lock": "cargo",
 }
+BUN_LOCKS = ("bun.lock", "bun.lockb")
 NODE_SETTINGS: dict[str, Manager] = {
     "pnpm-workspace.yaml": "pnpm",
     ".pnpmfile.cjs": "pnpm",
@@ -288,7 +289,7 @@ def _node_packages(tree: Tree, folder: str) -> Packages:
     found += [packages for packages in candidates if lock_files(tree, packages)]
     if found:
         return found[0]
-    if any(tree.entry(posixpath.join(root, name)) for name in ("bun.lock", "bun.lockb")):
+    if any(tree.entry(posixpath.join(root, name)) for name in BUN_LOCKS):
         return Packages("other", root)
     for name, manager in NODE_SETTINGS.items():
         if tree.entry(posixpath.join(root, name)):

@@ -383,6 +383,23 @@ def test_a_known_package_that_ci_may_lack_is_flagged(repo, edits, flag):
     assert [other.startswith(flag) for other in flags] == ([True] if flag else [])
 
 
+@pytest.mark.parametrize(
+    ("edits", "flagged"),
+    [
+        ({"package.json": '{"dependencies": {"pad": "2"}}'}, True),
+        ({"package.json": '{"dependencies": {"pad": "2"}}', "bun.lock": "{}"}, False),
+        ({"package.json": '{"dependencies": {"pad": "1"}, "scripts": {"a": "b"}}'}, False),
+    ],
+)
+def test_a_bun_lock_that_is_left_behind_is_flagged(repo, edits, flagged):
+    workspace = Workspace.find(repo.path)
+    files = {"package.json": '{"dependencies": {"pad": "1"}}', "bun.lock": ""}
+    before = workspace.tree(repo.commit(files))
+    tree = workspace.change(before, {path: File(text.encode()) for path, text in edits.items()})
+    flags = blind_spots.dependency_flags(workspace, before, tree)
+    assert ["did not update `bun.lock`" in flag for flag in flags] == [True] * flagged
+
+
 def test_a_passing_change_says_which_manifest_edits_were_not_tried(repo):
     lock = "package = [{{name = 'pad', version = '{}'}}]".format
     files = {"uv.lock": lock(1), "requirements.txt": "pad==1", "requirements-docs.txt": "ink==1"}
