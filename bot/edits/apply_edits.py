@@ -23,10 +23,12 @@ from bot.edits.hunks import (
     Rejected,
 )
 from bot.edits.matching import NotFound
+from bot.edits.old_names import with_new_names
 from bot.edits.parsed_reply import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
 from bot.edits.snippets import BESIDE_EDITS, ONLY_IF_MEANT, UNDER_TITLE
 from bot.edits.target_files import MISSING, Overlay
+from bot.edits.undone import undone
 from bot.edits.unread import COMMAND, SET_OFF
 from bot.project.file_kinds import is_code
 from bot.run import Verdict
@@ -96,7 +98,7 @@ class _Application:
         """Files that the reply deletes in order to write them anew."""
 
     def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
-        self.hunks = list(hunks)
+        self.hunks = list(with_new_names(hunks, lambda path: self._document(self._allowed(path))))
         drafts = self._drafts()
         for n, hunk in enumerate(self.hunks):
             try:
@@ -134,6 +136,7 @@ class _Application:
             with suppress(Rejected):
                 files[path] = self._document(path) if self.files.knows(path) else None
         drafts = restated.drafts(usable, files)
+        drafts |= undone({n: hunk for n, hunk in usable.items() if n not in drafts}, files)
         redone = {usable[n].path for n in drafts}
         for n, hunk in usable.items():
             if hunk.path in redone:

@@ -77,6 +77,30 @@ def test_a_rename_keeps_the_run_bit_and_takes_its_edits():
     assert changes == {"cart.py": None, "b.py": File(FIXED.encode(), EXECUTABLE)}
 
 
+@pytest.mark.parametrize("name", ["cart.py", "b.py"])
+def test_a_later_hunk_under_the_old_name_follows_a_rename(name):
+    later = f"```diff\n--- a/cart.py\n+++ b/{name}\n@@\n{FIX}```\n"
+    reply = f"```diff\n{MOVE.format('cart.py', 'b.py')}```\nThen:\n{later}"
+    assert run(reply).files == {"cart.py": None, "b.py": FIXED}
+    assert run(reply, {"cart.py": CART, "b.py": CART}).files == {}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        diff("+x = 1\n"),
+        diff("".join(f"-{line}\n" for line in CART.splitlines()) + "+from b import *\n"),
+        diff(FIX) + diff("-import math\n", path="b.py"),
+        f"cart.py\n```\n{FIXED}```\n",
+    ],
+)
+def test_a_hunk_that_may_be_for_a_file_left_behind_is_asked_about(later):
+    outcome = run(f"```diff\n{MOVE.format('cart.py', 'b.py')}```\nThen:\n{later}")
+    assert outcome.files["cart.py"] is None
+    assert "return round(amount)" in outcome.files["b.py"]
+    assert "renames this file to `b.py`" in outcome.reasons
+
+
 def test_a_rename_onto_a_file_fails_together_with_its_edits():
     reply = MOVE.format("cart.py", "b.py") + f"--- a/cart.py\n+++ b/b.py\n@@\n{FIX}"
     outcome = run(reply, {"cart.py": CART, "b.py": CART})

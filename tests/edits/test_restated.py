@@ -4,6 +4,7 @@ from tests.edits.replies import CART, FIX, FIXED, create, diff, prose, run
 
 DROP = "     owed = math.ceil(owed)\n-    log_payment(owed)\n"
 IMPORT = " import math\n+import os\n"
+RENAME = "```diff\ndiff --git a/{0} b/{1}\nrename from {0}\nrename to {1}\n```\n"
 AGAIN = "\nNein, so:\n\n"
 
 
@@ -43,9 +44,28 @@ def test_a_new_file_that_is_written_twice_is_the_later_one():
 
 
 @pytest.mark.parametrize("context", ["", "     return owed\n"])
-def test_a_later_diff_may_undo_an_earlier_one(context):
+def test_a_hunk_that_a_later_diff_undoes_is_asked_about(context):
     undo = DROP.replace("-    log", "+    log")
-    assert run(diff(DROP + context) + AGAIN + diff(undo + context)).files == {}
+    outcome = run(diff(IMPORT, DROP + context) + "To undo it:\n" + diff(undo + context))
+    assert outcome.files == {"cart.py": CART.replace("math\n", "math\nimport os\n", 1)}
+    assert outcome.statuses == ["placed", "rejected", "harmless"]
+
+
+@pytest.mark.parametrize(
+    ("change", "undo"),
+    [
+        (create("b.py", "x = 1"), "```diff\n--- a/b.py\n+++ /dev/null\n```\n"),
+        (RENAME.format("cart.py", "b.py"), RENAME.format("b.py", "cart.py")),
+    ],
+)
+def test_so_is_a_new_file_or_a_rename(change, undo):
+    outcome = run(change + "To undo it:\n" + undo)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected", "harmless"])
+
+
+def test_a_line_that_comes_back_at_another_place_has_moved():
+    back = diff("     owed = amount * rate\n+    log_payment(owed)\n")
+    assert run(diff("-    log_payment(owed)\n") + "Then:\n" + back).statuses == ["placed"] * 2
 
 
 def test_separate_changes_with_prose_between_them_all_land():
