@@ -16,6 +16,7 @@ from bot.text.conflict_markers import has_conflict, has_marks
 from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.workspace import GitTree, Workspace
+from bot.workspace.scratch import WROTE_TOO_MUCH
 
 
 def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
@@ -111,8 +112,7 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> tuple[GitTree, str]:
         changed, result = checker.scaffold(task.command, tree)
         if large := checker.too_large():
             raise GpteError(
-                f"{code(task.command)} wrote more than GitHub's limit of 100 MiB to "
-                f"{', '.join(map(code, large[:5]))}.",
+                f"{code(task.command)} {WROTE_TOO_MUCH} to {', '.join(map(code, large[:5]))}.",
                 "Make it smaller, or have git ignore it.",
             )
     if result.exit_code == 0:

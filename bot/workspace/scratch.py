@@ -34,6 +34,7 @@ from bot.workspace.untracked import (
 
 MAX_FILE_BYTES = 100 << 20
 """GitHub takes no larger file."""
+WROTE_TOO_MUCH = f"wrote more than GitHub's limit of {MAX_FILE_BYTES >> 20} MiB"
 MAX_DEPTH = 64
 MAX_EXPLAINED = 5
 REPORT_FOLDERS = ("surefire-reports", "failsafe-reports", "test-reports", "nextest")

@@ -1,0 +1,22 @@
+"""What comes of getting a tree ready to be checked."""
+
+from dataclasses import dataclass, field
+
+from bot.checks.python_versions import Allowed
+from bot.checks.verdict import Judgement
+from bot.run import Check
+from bot.workspace import GitTree
+
+
+@dataclass(frozen=True)
+class Prepared:
+    tree: GitTree
+    """The tree to check and to deliver."""
+    setup: Check | None = None
+    """The step that failed, or else the install."""
+    ready: bool = True
+    """Whether the other commands can run."""
+    judgement: Judgement = field(default_factory=Judgement)
+    """The verdict is never better than this, whatever the tests say."""
+    versions: Allowed = field(default_factory=dict)
+    """What the tests' own Python must have, if their passing is to count."""
