@@ -13,7 +13,8 @@ from bot.checks.change import file_changes, renames
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
-from bot.checks.preparation import Prepared, blame_install, judge_versions, prepare
+from bot.checks.preparation import blame_install, judge_versions, prepare
+from bot.checks.prepared import Prepared
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import flags
 from bot.checks.suite_run import labels

@@ -26,8 +26,6 @@ from bot.text.outbound import code
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree
 
-__all__ = ["Prepared", "blame_install", "judge_versions", "prepare"]
-
 TOOLCHAIN_PINS = (
     ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
     ".tool-versions", "rust-toolchain", "rust-toolchain.toml", ".sdkmanrc",
