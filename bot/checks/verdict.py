@@ -206,10 +206,17 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{name(blocked[0].label)} cannot start, with this change or without. Install what it "
             "needs in `setup`, or pass its variables with `sandbox.env`."
         )
-    if after.unnamed.failed or (after.exit_code != 0 and not old):
+    fails_by_itself = after.exit_code != 0 and not old
+    if after.unnamed.failed or (fails_by_itself and not after.sessions):
         return (
             f"{command} fails without this change too, and names no tests, so old failures "
             "cannot be told from new ones. Mend the base, or have it write JUnit XML."
+        )
+    if fails_by_itself:
+        what = "ends before its tests are done" if after.unfinished else "names no failing test"
+        return (
+            f"{command} exits with {after.exit_code} and {what}. It fails without this change "
+            "too, so mend what stops it on the base."
         )
     if old and not after.reached_end:
         return (

@@ -100,6 +100,14 @@ def test_what_gives_no_verdict_is_never_a_pass(repo, command, verdict, reason):
     assert reason in evidence.reason
 
 
+def test_a_runner_that_names_its_tests_is_not_asked_for_junit(repo):
+    with checking(repo, CART, test="python -m unittest && exit 124") as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert evidence.verdict == "untested"
+    assert "exits with 124" in evidence.reason
+    assert "JUnit" not in evidence.reason
+
+
 def test_a_swallowed_exit_code_does_not_hide_a_failure(repo):
     with checking(repo, CART, test="python -m unittest || true") as subject:
         assert subject.check(NEW_TEST).verdict == "failing"
