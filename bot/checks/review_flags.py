@@ -17,8 +17,8 @@ MAX_NAMED = 5
 _SKIP = re.compile(
     r"""\b(mark\.(skip|skipif|xfail)|pytest\.(skip|xfail|importorskip)|skipTest|SkipTest
         |unittest\.(skip\w*|expectedFailure)|(it|test|describe|t|this)\.(skip\w*|only|todo|fail\w+)
-        |t\.Skip\w*|__test__\ =\ False)\b
-    | ^(x(it|test|describe)|f(it|describe))[ (] | \b(skip|todo):\ *(true|["'])
+        |\.expectFailure|t\.Skip\w*|__test__\ =\ False)\b
+    | ^(x(it|test|describe)|f(it|describe))[ (] | \b(skip|todo|expectFailure):\ *(true|["'])
     | ^@(skip\w*|expectedFailure|Disabled|Ignore)\b | ^\#\[ignore | ^//go:build\ ignore""",
     re.VERBOSE,
 )

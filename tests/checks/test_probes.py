@@ -222,3 +222,45 @@ print(gpte_unittest.was_setting_up(error), result.errors[0][1])
     said = subprocess.check_output([sys.executable, "-Bc", script], cwd=folder, text=True)
     assert said.startswith("True Traceback")
     assert "line 4, in setUp" in said
+
+
+JEST_29 = """\
+it.failing("plain", () => {});
+it("about it.failing", () => {});
+it.failing.each([
+  [1],
+])("row", () => {});
+it.each([
+  [1],
+])("other row", () => {});
+"""
+HAND_TO_JESTS_PROBE = """\
+const probe = require(process.env.GPTE_PROBES + "/node_modules/jest.cjs");
+probe.attach(process.cwd() + "/jest/bin/jest.js");
+const facts = { ancestorTitles: [], status: "passed", failureMessages: [] };
+const located = process.argv.includes("--testLocationInResults=true");
+const test = (line) => ({ ...facts, title: `${line}`, location: located ? { line } : null });
+probe({ testResults: [{ testFilePath: "a.test.js", testResults: [1, 2, 5, 8].map(test) }] });
+"""
+HAND_TO_NODES_PROBE = """\
+const facts = { nesting: 0, details: {} };
+const test = (name, more) => ({ type: "test:pass", data: { name, ...facts, ...more } });
+const events = [test("a", { expectFailure: true }), test("b")];
+require(process.env.GPTE_PROBES + "/node_modules/builtin.cjs")(events).next();
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "statuses"),
+    [
+        (HAND_TO_JESTS_PROBE, ["skipped", "passed"] * 2),
+        (HAND_TO_NODES_PROBE, ["skipped", "passed"]),
+    ],
+    ids=["jest 29", "node 24"],
+)
+def test_an_expected_failure_is_no_pass(tmp_path, script, statuses):
+    """The results are shaped as by these versions, which need not be the installed ones."""
+    need("node")
+    files = {"jest/package.json": '{"version": "29.7.0"}', "a.test.js": JEST_29, "run.cjs": script}
+    _, (session,) = probe(tmp_path, files, "node run.cjs", keep_going=False)
+    assert [case.status for case in session.cases] == statuses

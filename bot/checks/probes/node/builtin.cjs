@@ -13,7 +13,7 @@ const standsForFile = (data) => data.nesting === 0 && resolve(data.name) === dat
 function statusOf(type, data, isFile) {
   if (data.skip !== undefined || data.todo !== undefined) return "skipped";
   const isGroup = isFile || data.details.type === "suite";
-  if (type === "test:pass") return isGroup ? null : "passed";
+  if (type === "test:pass") return isGroup ? null : data.expectFailure ? "skipped" : "passed";
   const why = data.details.error.failureType;
   if (why === "subtestsFailed") return null;
   return isGroup || BLOCKED.includes(why) ? "blocked" : "failed";

@@ -1,4 +1,5 @@
 // Jest hands its results to this module, as its `testResultsProcessor`.
+const { readFileSync } = require("fs");
 const { dirname, join } = require("path");
 const { begin, fromRoot, keepsGoing, only, titlePattern } = require("./report.cjs");
 
@@ -19,18 +20,37 @@ function watchReporters(program) {
   };
 }
 
+// In versions 28 and 29, a result does not tell of `test.failing`. The line that declares it does.
+function expectedToFail(path) {
+  let lines;
+  return ({ failing, location }) => {
+    if (failing !== undefined || !location) return Boolean(failing);
+    try {
+      lines = lines || readFileSync(path, "utf8").split("\n");
+    } catch (error) {
+      return false; // The file was made for this run only.
+    }
+    // A row of `.each` is placed at the bracket that closes its table.
+    const closer = /^(\s*)[\])`]/.exec(lines[location.line - 1]);
+    const opens = (line) => !closer || line.search(/\S/) === closer[1].length;
+    const head = lines.slice(0, location.line - Boolean(closer)).reverse().find(opens);
+    return /^[\s\w.]*\.failing\b/.test(head);
+  };
+}
+
 module.exports = (results) => {
   // Projects may share a file. Its tests are then told apart by their order, which must not vary.
   const project = ({ displayName }) => (displayName ? displayName.name || displayName : "");
   const byProject = (one, other) => project(one).localeCompare(project(other));
   for (const file of [...results.testResults].sort(byProject)) {
     if (file.testExecError) report.add("blocked", file.testFilePath, [], file.failureMessage || "");
+    const isExpectedToFail = expectedToFail(file.testFilePath);
     for (const test of file.testResults) {
       const titles = [...test.ancestorTitles, test.title];
       const message = test.failureMessages.join("\n");
       let status = STATUSES[test.status] || "skipped";
       if (status === "failed" && /\b_callCircusHook\b/.test(message)) status = "blocked";
-      if (status === "passed" && test.failing) status = "skipped"; // It is expected to fail.
+      if (status === "passed" && isExpectedToFail(test)) status = "skipped";
       report.add(status, file.testFilePath, titles, message);
     }
   }
@@ -43,6 +63,10 @@ module.exports.attach = (program) => {
   if (given(NOT_FOR_US)) return;
   report = begin("jest");
   const added = [`--testResultsProcessor=${__filename}`];
+  const version = parseInt(require(join(program, "..", "..", "package.json")).version);
+  if ([28, 29].includes(version) && !given(/^--(no-)?test-?location/i)) {
+    added.push("--testLocationInResults=true");
+  }
   if (keepsGoing) {
     const isBail = (word) => /^(-b|--bail(=.*)?)$/.test(word || "");
     const isItsCount = (word, index) => /^\d+$/.test(word) && isBail(process.argv[index - 1]);
@@ -57,7 +81,6 @@ module.exports.attach = (program) => {
     }
   }
   if (only && !given(/^(-t$|--testNamePattern|--filter)/)) {
-    const version = parseInt(require(join(program, "..", "..", "package.json")).version);
     module.exports.filter = (paths) => {
       const wanted = paths.filter((path) => fromRoot(path) in only);
       return { filtered: version < 30 ? wanted.map((test) => ({ test })) : wanted };
