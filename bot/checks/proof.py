@@ -1,8 +1,9 @@
 """Proof is a new or edited test that passed with the change, and failed without it."""
 
+import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 
 from bot.checks import rust_source
@@ -69,6 +70,18 @@ def outside_fixtures(change: Sequence[FileChange]) -> list[str]:
     return fixtures if has_source else []
 
 
+def doubtful_fixtures(change: Sequence[FileChange]) -> set[str]:
+    """Those that may be half of the source's change: its code, or data that no test asks for."""
+    tests = " ".join(edit.new or "" for edit in change if is_test(edit.path))
+    edited = {edit.path for edit in change if edit.old and kind_of(edit.path) == "source"}
+
+    def is_asked_for(path: str) -> bool:
+        folders = (found[0].strip("/") for found in _FIXTURE_FOLDER.finditer(path))
+        return any(name in tests for name in (*folders, posixpath.basename(path)))
+
+    return {path for path in outside_fixtures(change) if path in edited or not is_asked_for(path)}
+
+
 def _manifests_for_tests(
     before: GitTree, after: GitTree, change: Sequence[FileChange]
 ) -> list[str]:
@@ -117,9 +130,13 @@ def prove(
 
     if alone.check.status == "timeout":
         return Proof(alone.check)
-    proving = [test for test in own if fails_alone(test) and passes_alike(test)]
-    if proving:
-        return Proof(alone.check, True, tuple(proving), only_some=len(proving) < len(own))
+    if failing := [test for test in own if fails_alone(test) and passes_alike(test)]:
+        new = [case for case in alone.failures if case.key not in old]
+        proving = _one_for_each_failure(failing, new, {case.key for case in alone.failures})
+        spare = {test.function for test in set(failing) - set(proving)}
+        some_pass = any(case.status == "passed" for function in spare for case in seen[function])
+        only_some = len(failing) < len(own) or some_pass
+        return Proof(alone.check, True, proving, only_some=only_some)
     unseen = [test for test in own if not seen[test.function] and passes_alike(test)]
     if unstarted := sum(map(cannot_start, unseen)):
         return Proof(alone.check, True, only_some=unstarted < len(own), unstarted=True)
@@ -129,6 +146,22 @@ def prove(
     passed = {case.function for case in alone.cases if case.status == "passed"}
     all_pass = all(test.function in passed and not fails_alone(test) for test in own)
     return Proof(alone.check, False if all_pass else None)
+
+
+def _one_for_each_failure(
+    tests: Sequence[Case], failures: Sequence[Case], named: Collection[Hashable]
+) -> tuple[Case, ...]:
+    """A test that is not `named`, as a subtest's parent is not, needs a failure to itself."""
+    keys = {test.key for test in tests}
+    left = Counter(f for case in failures if case.key not in keys for f in case.answers_for)
+    proving = []
+    for test in tests:
+        if test.key in named:
+            proving.append(test)
+        elif left[test.function]:
+            left[test.function] -= 1
+            proving.append(test)
+    return tuple(proving)
 
 
 def leaves_own_untried(after: SuiteRun, found: Account, diff: DiffOfTests) -> bool:

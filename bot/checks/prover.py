@@ -10,6 +10,7 @@ from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import (
     Proof,
+    doubtful_fixtures,
     leaves_own_untried,
     outside_fixtures,
     prove,
@@ -123,10 +124,9 @@ class Prover:
         return fails_more(proof.alone, control.check)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
-        """Code in a folder of fixtures may belong to either side, so proof must hold both ways."""
+        """A folder of fixtures may belong to either side, and then proof must hold both ways."""
         proof = self._prove_with(tree, diff, own, diff.change)
-        edited = {file.path for file in diff.change if file.old and kind_of(file.path) == "source"}
-        if proof.proven and (unsure := edited.intersection(outside_fixtures(diff.change))):
+        if proof.proven and (unsure := doubtful_fixtures(diff.change)):
             rest = [file for file in diff.change if file.path not in unsure]
             if not (other := self._prove_with(tree, diff, own, rest)).proven:
                 return Proof(other.alone)

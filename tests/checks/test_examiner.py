@@ -139,6 +139,18 @@ def test_a_test_that_fails_only_on_half_a_renaming_in_fixtures_is_no_proof(repo)
     assert (evidence.verdict, evidence.proven) == ("passed", None)
 
 
+def test_a_test_that_fails_only_on_new_data_for_the_old_source_is_no_proof(repo):
+    code = BUGGY + "rate = open('fixtures/rate.txt').read()\n"
+    change = {
+        "cart.py": code.replace("read()", "read().removeprefix('rate=')"),
+        "fixtures/rate.txt": "rate=20",
+        "test_rate.py": suite(test_rate="rate == '20'"),
+    }
+    with checking(repo, CART | {"cart.py": code, "fixtures/rate.txt": "20"}) as subject:
+        evidence = subject.prove(change)
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
 def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
     net = {"test_net": "runs('net') != 3"}
     with checking(repo, counting(**net)) as subject:

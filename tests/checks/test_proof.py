@@ -2,11 +2,15 @@
 
 import pytest
 
-from bot.checks.cases import Case
+from bot.checks.cases import Case, RunnerSession
 from bot.checks.change import file_changes
 from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.measurement import read_result
+from bot.checks.proof import prove
 from bot.checks.proof import tests_alone as alone
+from bot.checks.suite_run import SuiteRun
 from bot.run import Hunks
+from bot.sandbox import Result
 from bot.workspace import Workspace
 from tests.checks.projects import BUGGY, CART, FIXED, UNITTEST, checking, suite
 
@@ -52,6 +56,21 @@ def test_rust_tests_get_their_helpers_and_their_crates(repo):
     source = {"src/lib.rs": "#[cfg(test)]\nuse a::b;\nfn f() { 2 }\n" + tests, "src/more.rs": "\n"}
     expected = helpers | {"src/lib.rs": f"{RUST['src/lib.rs']}\n{tests}"}
     assert take(repo, RUST, helpers | source) == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "without", "proving", "only_some"),
+    [
+        (["T", "T/a"], {"T/a": "failed"}, ["T/a"], False),
+        (["T[at 1]", "T[at 2]"], {"T[at 3]": "failed", "T[at 4]": "passed"}, ["T[at 1]"], True),
+    ],
+    ids=["a subtest's parent", "names that vary"],
+)
+def test_one_failure_is_the_proof_of_one_test(own, without, proving, only_some):
+    cases = tuple(Case(name, status, "m", ("T",)) for name, status in without.items())
+    run = SuiteRun(read_result("test", Result(1, ""), 0), (RunnerSession("go", "output", cases),))
+    proof = prove(None, run, [Case(name, "passed", "m", ("T",)) for name in own], lambda _: True)
+    assert ([case.name for case in proof.proving], proof.only_some) == (proving, only_some)
 
 
 EXAMPLES = """\
