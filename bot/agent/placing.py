@@ -40,7 +40,7 @@ def take_edits(
         refuse=refuser(job, draft),
         unlisted=partial(workspace.is_unlisted, job.base),
         existed=lambda path: job.base.entry(path) is not None,
-        first=job.first,
+        first=replace(masked, tree=job.first),
     )
     sources = {verdict.path: verdict.source for verdict in applied.verdicts if verdict.source}
     changes = masked.unmasked(applied.changes, sources)

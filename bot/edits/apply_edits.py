@@ -8,7 +8,6 @@ from functools import cached_property
 
 from bot.edits import restated, target_files, whole_files
 from bot.edits.document import Document, fold, printable
-from bot.edits.earlier_replies import added_rows
 from bot.edits.file_names import BINARY
 from bot.edits.hunk_order import Landing, patch
 from bot.edits.hunks import (
@@ -263,19 +262,20 @@ class _Application:
         if numbers := self.queued.pop(path, None):
             file = self.files.text(path)
             document, hunks = self._document(path), [self.hunks[n] for n in numbers]
-            document, results = patch(document, hunks, self._added_earlier(document))
+            document, results = patch(document, hunks, self._first_version(path))
             if file.data.startswith(LFS_POINTER):
                 results = [Refused(IN_LFS) if isinstance(r, NotFound) else r for r in results]
             self.results.update(zip(numbers, results, strict=True))
             if any(isinstance(result, int) for result in results):
                 self.files.put(path, File(document.encode(), file.mode))
 
-    def _added_earlier(self, document: Document) -> set[int]:
-        path = document.path
-        if self.first is None or self.first.entry(path) == self.files.tree.entry(path):
-            return set()
+    def _first_version(self, path: str) -> Document | None:
+        """The file before the replies that came earlier, if they changed it."""
+        if self.first is None:
+            return None
         data = self.first.read(path) if self.first.entry(path) else b""
-        return added_rows(Document.decode(path, data), document)
+        now = self.files.original(path)
+        return None if data == (now.data if now else b"") else Document.decode(path, data)
 
     def _write(self, hunk: Hunk) -> None:
         path = hunk.path

@@ -1,13 +1,14 @@
-"""Finds a second try at what an earlier reply added. Its context fits, so both would stand."""
+"""Finds a second try at what an earlier reply did, written against the file as it first was."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from itertools import count, takewhile
 
 from rapidfuzz import fuzz, utils
 
 from bot.edits.document import Document, Splice
 from bot.edits.headings import title
 from bot.edits.hunks import Hunk, Rejected, compare
+from bot.edits.matching import candidates
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
 from bot.edits.whole_files import name_set
@@ -16,17 +17,45 @@ ADDED_BEFORE = (
     "An earlier reply added lines much like these at this place, and they stand. To change them, "
     "mark them as removed. To keep both, show them as context."
 )
+CHANGED_BEFORE = (
+    "It fits best a place that an earlier reply has changed, and now fits only a look-alike at "
+    "line {}. Copy the lines as they are now."
+)
 ALIKE = 65
 """In percent, for lines that define nothing. Definitions are told apart by their names."""
 CONTAINED = 85
 """In percent, for one version that is a part of the other."""
 MAX_ROWS = 400
+MAX_QUOTED = 60
 
 
-def added_rows(first: Document, document: Document) -> set[int]:
-    """The rows that the file has gained since it was `first`."""
-    lines = (line for line in compare(first.lines, document.lines) if line.op != "-")
-    return {row for row, line in enumerate(lines) if line.op == "+"}
+def first_rows(first: Document, document: Document) -> list[int | None]:
+    """For each row, where it stood in `first`, unless the file has gained it since."""
+    rows, lines = count(), compare(first.lines, document.lines)
+    numbered = [(line.op, None if line.op == "+" else next(rows)) for line in lines]
+    return [row for op, row in numbered if op != "-"]
+
+
+def strays(
+    first: Document,
+    document: Document,
+    origins: Sequence[int | None],
+    hunks: Mapping[int, Hunk],
+    placed: Mapping[int, Placement],
+) -> Iterator[tuple[int, Rejected]]:
+    """The hunks that land among old lines, though they fitted others better until those changed."""
+    for n, placement in placed.items():
+        shown = [origins[row] for row in placement.shown if document.keys[row]]
+        rows = [row for row in shown if row is not None]
+        at = first.filled_before(rows[0]) if rows else 0
+        if not rows or shown != list(first.filled[at : at + len(shown)]):
+            continue  # It shows lines as an earlier reply left them.
+        meant = candidates(first, hunks[n], hunks[n].old, range(len(first.lines)))
+        if meant and not any(m.start <= rows[0] and rows[-1] < m.end for m in meant):
+            above = (row for row, old in enumerate(origins) if old and old < meant[0].start)
+            start = max(above, default=0)
+            now = document.quote(start - 2, start + min(len(hunks[n].lines), MAX_QUOTED) + 5)
+            yield n, Rejected(CHANGED_BEFORE.format(placement.shown.start + 1), now)
 
 
 def second_tries(

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from bot.edits.document import Document, Splice
-from bot.edits.earlier_replies import second_tries
+from bot.edits.earlier_replies import first_rows, second_tries, strays
 from bot.edits.headings import anchor, title
 from bot.edits.hunks import AlreadyApplied, Doubtful, Duplicate, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
@@ -33,19 +33,20 @@ Landing = int | Rejected
 
 
 def patch(
-    document: Document, hunks: Sequence[Hunk], added: Container[int] = ()
+    document: Document, hunks: Sequence[Hunk], first: Document | None = None
 ) -> tuple[Document, list[Landing]]:
     """All hunks are sought in the file as it was. Those not found are then sought in the result.
 
-    `added` holds the rows that earlier replies wrote.
+    `first` is the file before earlier replies, if they changed it.
     """
     original = document
     results: dict[int, Landing] = {
         n: Rejected(DONE_ELSEWHERE) for n in _sent_twice(document, hunks)
     }
     waiting = {n: hunk for n, hunk in enumerate(hunks) if n not in results}
+    origins = first_rows(first, document) if first else [*range(len(document.lines))]
     # For each line of the file, the hunk that wrote it.
-    authors = [EARLIER_REPLY if row in added else ORIGINAL for row in range(len(document.lines))]
+    authors = [EARLIER_REPLY if row is None else ORIGINAL for row in origins]
     believed = _numbers_hold(document, hunks)
     forgiving = False
     awaited = _about_new_code(document, hunks)
@@ -70,14 +71,16 @@ def patch(
             failed[n] = Rejected(KEPT_LATER)
             del placed[n]
         earlier = {row for row, author in enumerate(authors) if author == EARLIER_REPLY}
-        for n, why in dict(second_tries(document, earlier, waiting, placed)).items():
+        stale = dict(second_tries(document, earlier, waiting, placed))
+        stale.update(strays(first, document, origins, waiting, placed) if first else ())
+        for n, why in stale.items():
             failed[n] = why
             del placed[n]
         results |= failed
         owners = _settle(document, placed, results)
         # What is already there may be what an earlier hunk takes away, and this one puts back.
-        first = min(owners.values(), default=len(hunks))
-        undoing = {n for n, why in failed.items() if isinstance(why, AlreadyApplied) and n > first}
+        top = min(owners.values(), default=len(hunks))
+        undoing = {n for n, why in failed.items() if isinstance(why, AlreadyApplied) and n > top}
         waiting = {
             n: waiting[n] for n in sorted(failed) if n in undoing or isinstance(failed[n], NotFound)
         }
@@ -87,6 +90,7 @@ def patch(
             document = document.spliced(owners, ending)
             for splice in sorted(owners, reverse=True):
                 authors[splice.start : splice.end] = [owners[splice]] * len(splice.rows)
+                origins[splice.start : splice.end] = [None] * len(splice.rows)
             # Numbers and ids spoke of the file as it was.
             waiting = {n: replace(hunk, span=None, blob="") for n, hunk in waiting.items()}
         if not waiting or (forgiving and not owners):

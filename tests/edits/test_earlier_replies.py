@@ -62,6 +62,24 @@ def test_other_code_lands_and_so_does_a_version_that_shows_the_old(earlier, hunk
     assert set(later(earlier, *hunks).statuses) == {"placed"}
 
 
+TWIN = "def {}(rows):\n    rows = load(rows)\n{}    rows.sort()\n    return save(rows)\n"
+TWINS = TWIN.format("one", "") + "\n\n" + TWIN.format("two", "    # Oldest first.\n")
+SORT = "     rows = load(rows)\n-    rows.sort()\n+    rows = {}(rows)\n     return save(rows)\n"
+
+
+@pytest.mark.parametrize("line", ["rows = shuffled(rows)", "mix(A, B,C)"])  # Or of equal size.
+def test_a_second_try_does_not_land_in_a_look_alike(line):
+    outcome = later(SORT.replace("rows = {}(rows)", line), SORT.format("by_date"), text=TWINS)
+    assert (outcome.statuses, outcome.files) == (["rejected"], {})
+    assert "an earlier reply has changed" in outcome.reasons
+    assert line in outcome.applied.verdicts[0].closest
+
+
+def test_a_look_alike_that_is_named_may_follow():
+    again = "@@ def two(rows):\n" + SORT.format("by_date")
+    assert later(SORT.format("shuffled"), again, text=TWINS).statuses == ["placed"]
+
+
 def test_in_a_run_the_model_is_told():
     first = create("fees.py", "RATE = 1\n\n\ndef fee():\n    return 1\n") + LOOK
     again = diff(" RATE = 1\n+\n+\n+def fee():\n+    return 2\n", path="fees.py")
