@@ -1,9 +1,11 @@
 """Installs Python packages, into each Python that the tests may use."""
 
+import json
 import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +27,7 @@ from bot.project.manifests import (
 from bot.project.package_managers import (
     Packages,
     install_command,
+    lock_files,
     uv_flags,
 )
 from bot.project.pip_files import PipFiles, pip_files
@@ -32,6 +35,8 @@ from bot.tree import Tree
 
 Shell = Callable[[str, str], Measured]
 """Runs a command in a folder of the copy."""
+Environments = dict[str, dict[str, str]]
+"""For each Python's full path, its packages' versions. Empty for one from a folder or a URL."""
 
 PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 OWN_ENVIRONMENTS = {"tox", "nox", "hatch", "pipenv", "pdm", "pixi", "conda", "micromamba"}
@@ -114,16 +119,43 @@ class PythonInstaller:
         if not (dropped := names - words):  # An earlier step may bring the test runner.
             return False
         folder, pruned = packages.folder, False
-        pythons = [[python] for python in self._pythons(tree, packages)]
-        if "poetry" in words:
-            pythons = [["poetry", "run", "python"]]
-        for python in pythons:
+        for python in self._launchers(tree, packages):
             asked = shlex.join([*python, "-c", python_scripts.LIST_UNNEEDED, *sorted(dropped)])
             if found := re.findall(r"(?m)^unneeded (\S+) (.+)$", self.probe(asked, folder).output):
                 unneeded = [name for name, _ in found]
                 self.install(self._pip(tree, found[0][1], folder, unneeded, "uninstall"), folder)
                 pruned = True
         return pruned
+
+    def only_adds(self, tree: Tree, packages: Packages) -> bool:
+        """Whether gpte installs these with no lock that could say what no longer belongs."""
+        is_loose = packages.manager in ("pip", "poetry") and not lock_files(tree, packages)
+        return is_loose and self.reaches_tests
+
+    def environments(self, tree: Tree, projects: Iterable[Packages]) -> Environments:
+        found: Environments = {}
+        for packages in set(projects):
+            for python in self._launchers(tree, packages):
+                found |= self._environment(python, packages.folder)
+        return found
+
+    def restore(self, tree: Tree, environments: Environments) -> None:
+        """Puts each back as it was, as far as the registry still has its versions."""
+        for python, was in environments.items():
+            now = self._environment([python], self.folder).get(python, was)
+            if added := sorted(now.keys() - was.keys()):
+                self.install(self._pip(tree, python, self.folder, added, "uninstall"), self.folder)
+            moved = [f"{name}=={old}" for name, old in was.items() if old and now.get(name) != old]
+            if moved:
+                again = self._pip(tree, python, self.folder, ["--no-deps", "--", *sorted(moved)])
+                self.install(again, self.folder)
+
+    def _environment(self, python: list[str], folder: str) -> Environments:
+        listed = self.probe(shlex.join([*python, "-c", python_scripts.LIST_VERSIONS]), folder)
+        for path, versions in re.findall(r"(?m)^versions (/.+?) (\{.*\})$", listed.output):
+            with suppress(ValueError):
+                return {path: json.loads(versions)}
+        return {}
 
     def renumber(self, tree: Tree, held: Iterable[Tree]) -> Measured | None:
         """Installs a Python project again if `importlib.metadata` may give it another version."""
@@ -246,6 +278,12 @@ class PythonInstaller:
         declared = _declared(tree, packages)
         lacking = {item.section for item in declared if item.name not in installed}
         return {item.section for item in declared} - lacking
+
+    def _launchers(self, tree: Tree, packages: Packages) -> list[list[str]]:
+        """The words that start each of the tests' Pythons, even one that only Poetry can find."""
+        if "poetry" in words_reached(tree, self.folder, self.test):
+            return [["poetry", "run", "python"]]
+        return [[python] for python in self._pythons(tree, packages)]
 
     def _pythons(self, tree: Tree, packages: Packages) -> list[str]:
         """Each Python that the tests may use, as it is called from the packages' folder."""

@@ -11,6 +11,16 @@ for one in m.distributions():
             if re.fullmatch(r"\w+(/__init__)?\.py", str(file)):
                 print("copied", file)
 """
+LIST_VERSIONS = r"""
+import importlib.metadata as m, json, re, sys
+found = {}
+for one in m.distributions():
+    if one.metadata["Name"]:
+        name = re.sub(r"[-_.]+", "-", one.metadata["Name"]).lower()
+        is_release = one.read_text("RECORD") and not one.read_text("direct_url.json")
+        found.setdefault(name, one.version if is_release else "")
+print("versions", sys.executable, json.dumps(found))
+"""
 FORGET_BYTECODE = (
     "import shutil, sysconfig; shutil.rmtree(sysconfig.get_path('purelib') + '/__pycache__', True)"
 )

@@ -3,9 +3,9 @@
 import posixpath
 import re
 
-from bot.project.dependency_changes import dependency_changes
+from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.manifests import is_manifest, text_of
-from bot.project.package_managers import is_made_by_locking
+from bot.project.package_managers import is_made_by_locking, upwards
 from bot.workspace import GitTree, Workspace
 
 
@@ -21,16 +21,41 @@ class Rewrites:
         """For other edited files, the words that an attempt added and the commands took out."""
         self._made: set[tuple[str, str]] = set()
         """The path and blob of each file that the commands wrote, which is no attempt's edit."""
+        self._written: set[str] = set()
+        """The files that any attempt has edited itself."""
         self._settled: dict[str, GitTree] = {}
         """For the id of each tree that was checked, the attempt that the commands made it from."""
 
     def without_old_output(self, tree: GitTree) -> GitTree:
+        """A repair builds on what the commands made of the last attempt, which may not fit it."""
+        if tree.id in self._settled:
+            return tree
+        last = self._workspace.tree([*self._settled][-1]) if self._settled else self._before
+        since = self._workspace.changed(last, tree)
+        self._written.update(since)
+        if not self._settled:
+            return tree
+        if self._generates:
+            tree = self._without_generated(tree)
+        return self._without_locks(tree, dependency_changes(last, tree, since))
+
+    def _without_locks(self, tree: GitTree, changes: list[DependencyChange]) -> GitTree:
+        """Locking moves no more than it must, so it would keep a version that was taken back."""
+        made = [
+            path
+            for packages in (change.packages for change in changes if change.asks_otherwise)
+            for path in self._workspace.changed(self._before, tree)
+            if path not in self._written
+            and packages.folder in upwards(path)
+            and is_made_by_locking(tree, packages, path)
+        ]
+        return self._workspace.take(tree, self._before, made) if made else tree
+
+    def _without_generated(self, tree: GitTree) -> GitTree:
         """What was generated for the last attempt is made afresh, so that no migrations pile up.
 
         It stays if the model has since written in one of its folders, and so may build on it.
         """
-        if not (self._generates and self._settled) or tree.id in self._settled:
-            return tree
         workspace, (last, attempt) = self._workspace, [*self._settled.items()][-1]
         settled, edited = workspace.tree(last), workspace.changed(self._before, attempt)
         changes = dependency_changes(

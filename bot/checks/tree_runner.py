@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
+from bot.checks.python_installer import Environments
 from bot.checks.scratch_runner import ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
@@ -42,6 +43,8 @@ class TreeRunner(ScratchRunner):
         self._holds = [self.checkout]
         """The trees whose dependencies may be in the copy."""
         self._moved: set[Packages] = set()
+        self._untried: tuple[list[GitTree], Environments] | None = None
+        """What the copy held, and its Python packages, before pip installed for any attempt."""
         self._changes: dict[tuple[str, str], list[DependencyChange]] = {}
         self._supplied = False
         self._locked: dict[object, dict[str, str]] = {}
@@ -158,9 +161,9 @@ class TreeRunner(ScratchRunner):
         """The config's `setup` or else a detected one, then whatever the manifests changed."""
         config = self.config
         self.lay(tree)
-        found = (c for held in self._holds for c in self.dependency_changes(held, tree))
+        self._undo_attempts(tree)
         # Asked before `setup` replaces the old versions.
-        changes = {c: self._installer.python.brought_in(tree, c) for c in found if c.needs_install}
+        changes = {c: self._installer.python.brought_in(tree, c) for c in self._due(tree)}
         result = None
         if config.setup:
             result = self._install_in(config.setup, self.folder)
@@ -180,6 +183,22 @@ class TreeRunner(ScratchRunner):
         if installation.result:
             self._scratch.keep()
         return installation
+
+    def _due(self, tree: GitTree) -> list[DependencyChange]:
+        found = (c for held in self._holds for c in self.dependency_changes(held, tree))
+        return [change for change in found if change.needs_install]
+
+    def _undo_attempts(self, tree: GitTree) -> None:
+        """Without a lock, an install keeps what an earlier attempt added, and what that moved."""
+        python = self._installer.python
+        unlocked = [c.packages for c in self._due(tree) if python.only_adds(tree, c.packages)]
+        if unlocked and self._untried:
+            holds, environments = self._untried
+            python.restore(tree, environments)
+            self._holds = [*self._holds, *holds]
+        # A person's changes are never undone, since the network may be withheld by then.
+        elif unlocked and self._tainted and (self._supplied or self.has_setup):
+            self._untried = self._holds, python.environments(tree, unlocked)
 
     def _update(
         self, tree: GitTree, changes: dict[DependencyChange, set[str]], shown: Measured | None

@@ -12,9 +12,11 @@ import pytest
 from bot.agent.job import Start, Tools, open_job
 from bot.agent.prompts import load_prompts
 from bot.checks.stale_build import build_near
+from bot.checks.suites import Suites
 from bot.config import Config
 from bot.run import Run, Task
 from bot.sandbox import choose_sandbox
+from bot.tree import File
 from bot.workspace import Workspace
 from tests.checks.projects import UNITTEST, checking, host_env
 from tests.packages import package_json, shell, tarball, wheel
@@ -128,6 +130,19 @@ def test_pip_keeps_no_package_that_only_the_old_version_needed(
         assert subject.check({"a.py": ""}).verdict == "passed"
     assert evidence.verdict == verdict
     assert evidence.blamed == (("test",) if verdict == "failing" else ())
+
+
+def test_pip_keeps_nothing_that_only_an_earlier_attempt_asked_for(repo, with_pad, tmp_path):
+    """An earlier step installed `pad` by hand, so CI has it too."""
+    wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==2.0"])
+    files = {"requirements.txt": "", "test_pad.py": expects("1.0")["test_pad.py"]}
+    with checking(repo, files, env=with_pad) as subject:
+        uses = {"test_plugin.py": "import plugin\n"}
+        first = subject.check({"requirements.txt": "plugin\n"} | uses | expects("2.0"))
+        repair = subject.check(uses)
+    assert (first.verdict, repair.verdict) == ("passed", "failing")
+    assert [name for name in repair.failures if "test_plugin" in name] == list(repair.failures)
+    assert repair.after.passed == 1
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [("<", "failing"), (">", "passed")])
@@ -330,6 +345,20 @@ def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock
     assert back.read("uv.lock") == subject.before.read("uv.lock")
 
 
+def test_a_repair_that_takes_a_bump_back_takes_the_compiled_file_back(repo, with_pad):
+    compiled = "#    uv pip compile requirements.in -o requirements.txt\npad==1.0\n"
+    repo.commit({"requirements.in": "pad\n", "requirements.txt": compiled} | expects("1.0"))
+    config, workspace = Config(test=UNITTEST), Workspace.find(repo.path)
+    before = workspace.tree(workspace.resolve("HEAD"))
+    sandbox = choose_sandbox(config.sandbox, workspace.root, with_pad)
+    with Suites(workspace, sandbox, config, Task(prompt="Mend it."), before=before) as suites:
+        bumped, _ = suites.check(workspace.change(before, {"requirements.in": File(b"pad>1\n")}))
+        repair = {"requirements.in": File(b"pad\n"), "a.py": File(b"")}
+        tree, evidence = suites.check(workspace.change(bumped, repair))
+    assert b"pad==2.0" in bumped.read("requirements.txt")
+    assert (workspace.changed(before, tree), evidence.verdict) == (["a.py"], "passed")
+
+
 def test_the_old_versions_bytecode_does_not_outlive_it(repo, with_pad, uv_project):
     """Python takes it for current if the new source has the same size and second."""
     words = "-m compileall --invalidation-mode unchecked-hash .venv/lib/*/site-packages/pad.py"
@@ -482,6 +511,15 @@ def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_nev
         _, evidence = subject.checker.check(subject.workspace.tree(new))
     assert evidence.verdict == "untested"
     assert f"moves `{path}` to another version" in evidence.reason
+
+
+def test_only_the_tools_in_mises_config_are_a_toolchain(repo):
+    text = '[tools]\nnode = "20"\n[tasks]\nsay = "echo 1"\n'
+    with checking(repo, {"mise.toml": text}, test="true") as subject:
+        assert subject.check({"mise.toml": text.replace("1", "2")}).verdict == "passed"
+        evidence = subject.check({"mise.toml": text.replace("20", "22")})
+    assert evidence.verdict == "untested"
+    assert "moves `mise.toml` to another version" in evidence.reason
 
 
 @pytest.mark.parametrize(
