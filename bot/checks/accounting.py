@@ -182,7 +182,7 @@ def _failing_rows(
 
 def _renumbered(old: Sequence[Case], new: Sequence[Case], diff: DiffOfTests) -> set[Hashable]:
     """The keys in each table that counts its rows, as in `case 0` and `case 1`, and has fewer."""
-    was, now = _counted_tables(old), _counted_tables(new)
+    was, now = counted_tables(old), counted_tables(new)
     return {
         case.key
         for outline, rows in was.items()
@@ -192,7 +192,7 @@ def _renumbered(old: Sequence[Case], new: Sequence[Case], diff: DiffOfTests) -> 
     }
 
 
-def _counted_tables(cases: Sequence[Case]) -> dict[Hashable, list[Case]]:
+def counted_tables(cases: Sequence[Case]) -> dict[Hashable, list[Case]]:
     """Cases whose names differ only in a number, which runs from 0 or 1 without a gap."""
     tables: dict[Hashable, list[Case]] = defaultdict(list)
     numbers: dict[Hashable, set[int]] = defaultdict(set)

@@ -14,7 +14,13 @@ from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import adds_a_skip
 from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
 from bot.checks.suite_run import SuiteRun
-from bot.checks.tables import edited_rows, without_rows
+from bot.checks.tables import (
+    doubtful_failures,
+    edited_rows,
+    with_old_tables,
+    without_rows,
+    without_stand_ins,
+)
 from bot.checks.unreached import (
     judge_hidden,
     judge_skips,
@@ -71,7 +77,7 @@ class Examiner:
             self._progress(f"Running {self._runs.command}")
             self._runs.measure_change(tree, diff, self._quick_runs.get(tree.id))
         after = self._runs.whole[tree.id]
-        found = self._account(self.baseline, tree, diff)
+        found = self._follow_failing_rows(self._account(self.baseline, tree, diff), tree, diff)
 
         def is_to_mend(case: Case) -> bool:
             return strict or is_named(case, mends, diff)
@@ -106,6 +112,20 @@ class Examiner:
         subject = self._workspace.take(tree, self._before, sorted(files))
         only = replace(Selection.of(rows), files=files) if after.can_select else None
         return without_rows(found, rows, self._runs.picked(subject, only))
+
+    def _follow_failing_rows(self, found: Account, tree: GitTree, diff: DiffOfTests) -> Account:
+        """A row that only takes the number of an old failure is not that failure."""
+        before, after = self.baseline, self._runs.whole[tree.id]
+        if not before or not (rows := doubtful_failures(found, before, after, diff)):
+            return found
+        subject = with_old_tables(self._workspace, self._before, tree, diff)
+        if subject.id == tree.id:
+            return found
+        self._progress("Running the failing tables of tests as they were")
+        self._runner.make_ready(tree)
+        files = frozenset(map(diff.file_of, rows))
+        only = replace(Selection.of(rows), files=files) if after.can_select else None
+        return without_stand_ins(found, rows, before, self._runs.picked(subject, only))
 
     def _try_unreached(self, tree: GitTree, found: Account, diff: DiffOfTests) -> Judgement:
         """A base that hangs or crashes halfway does not say which tests it has, or skips."""

@@ -20,7 +20,7 @@ _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - should panic)? \.\.\. (.*)")
 _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
 _DOCTEST = re.compile(r"((\S+) - .*?) ?\(line (\d+)\).*")
-_PANIC_PLACE = re.compile(r"panicked at (?:'.*', )?(\S+\.rs):\d")
+_PANIC = re.compile(r"panicked at (?:'.*', )?(\S+\.rs):\d.*((?:\n(?!note: |stack backtrace:).+)*)")
 _CARGO_FAILED = re.compile(r"(?m)^failures:\n((?:    \S.*\n)+)\ntest result")
 _CARGO_PROGRAM_FAILED = "error: test failed, to rerun pass"
 
@@ -157,8 +157,8 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
         case = replace(_cargo_case(program, name, status), part=quiet)
         if case.fails:
             said = output.partition(f"---- {name} stdout ----")[2].partition("\n---- ")[0]
-            place = _PANIC_PLACE.search(said)
-            error = place[1] if place else said.strip().partition("\n")[0]
+            panic = _PANIC.search(said)
+            error = "".join(panic.groups()) if panic else said.strip().partition("\n")[0]
             case = replace(case, unreachable=is_unreachable(said), error=error)
         cases.append(case)
     unnamed = Counts(int(end[1]), 0, int(end[3])) if end and quiet else Counts()

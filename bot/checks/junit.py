@@ -11,6 +11,8 @@ MAX_REPORTS = 5000
 MAX_REPORT_BYTES = 20 << 20
 _NOT_RUN = ("notrun", "disabled")
 """As GoogleTest and CTest mark a test that is turned off."""
+_VARYING = re.compile(r"@[0-9a-f]+\b|0x\w+|(?<=[a-z]):\d+(?::\d+)?")
+"""Addresses and line numbers."""
 
 
 def read_junit(report: bytes) -> RunnerSession | None:
@@ -48,4 +50,11 @@ def _case(element: Element) -> Case:
         group,
         (group.rpartition(".")[2], function),
         unreachable=is_unreachable(said),
+        error=" ".join(map(_error, problems)),
     )
+
+
+def _error(problem: Element) -> str:
+    """Its text has a stack, whose line numbers any edit moves."""
+    message = problem.get("message") or (problem.text or "").strip().partition("\n")[0]
+    return _VARYING.sub("", message)

@@ -1,17 +1,24 @@
-"""Says who took a row out of a table of tests: an edit to the test's own file, or something else.
+"""Says what an edit to a table of tests did to its rows, by running the table as it was.
 
 A row's name is made as it runs, so the diff may not show that it goes. A run can: if the row is
-back once that file is as it was, the edit removed or renamed it, and did so openly.
+back once that file is as it was, the edit removed or renamed it, and did so openly. And a row
+that is named by its number may be another row now, although it fails as the old one did.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from bot.checks.accounting import Account
+from bot.checks import rust_source
+from bot.checks.accounting import Account, counted_tables
 from bot.checks.cases import Case
+from bot.checks.change import split_tests
+from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.suite_run import SuiteRun
+from bot.project.paths import is_test
+from bot.tree import File
+from bot.workspace import GitTree, Workspace
 
 
 def edited_rows(found: Account, before: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> list[Case]:
@@ -48,6 +55,61 @@ def without_rows(found: Account, rows: Sequence[Case], restored: SuiteRun) -> Ac
         lost=tuple(case for case in found.lost if case.key not in keys),
         removed=(*found.removed, *(row for row in rows if row.key in keys)),
     )
+
+
+def doubtful_failures(
+    found: Account, before: SuiteRun, after: SuiteRun, diff: DiffOfTests
+) -> list[Case]:
+    """Rows that have the number of an old failure, and another error."""
+    errors = _errors(before)
+    changed = [c for c in found.still_failing if errors.get(c.key, c.error) != c.error]
+    if not changed:
+        return []
+    tables = (rows for run in (before, after) for rows in counted_tables(run.cases).values())
+    counted = {row.key for rows in tables if len(rows) > 1 for row in rows}
+    return [
+        case
+        for case in changed
+        if diff.is_numbered(case) or (case.key in counted and _may_be_a_row(case, diff))
+    ]
+
+
+def with_old_tables(
+    workspace: Workspace, before: GitTree, after: GitTree, diff: DiffOfTests
+) -> GitTree:
+    """The change with the tests as they were, also those that Rust keeps among its code."""
+    inline = {
+        file.path: File(rust_source.with_tests_of(file.new, file.old).encode())
+        for file in diff.change
+        if file.old and file.new and not is_test(file.path)
+        if split_tests(file.path, file.old)[1] != split_tests(file.path, file.new)[1]
+    }
+    return workspace.change(with_old_tests(workspace, before, after), inline)
+
+
+def without_stand_ins(
+    found: Account, rows: Sequence[Case], before: SuiteRun, restored: SuiteRun
+) -> Account:
+    """`restored` ran on the change, with the tests as they were.
+
+    If the old row passes there, or keeps its old error, then the new error came with the edit to
+    the tests. Otherwise it comes from the source, or varies from run to run.
+    """
+    was, now = _errors(before), _errors(restored)
+    keys = {case.key for case in restored.cases if case.status == "passed"}
+    keys |= {key for key in now if now[key] == was.get(key)}
+    others = [row for row in rows if row.key in keys]
+    old = tuple(case for case in found.still_failing if case not in others)
+    return replace(found, broken=(*found.broken, *others), still_failing=old)
+
+
+def _errors(run: SuiteRun) -> dict[tuple[str, str, int], str]:
+    return {case.key: case.error for case in run.failures}
+
+
+def _may_be_a_row(case: Case, diff: DiffOfTests) -> bool:
+    """A `test_1` that is written out stays the same test."""
+    return bool(case.variant) or diff.is_generated(case) or not diff.is_file(case.file)
 
 
 def _titled_rows(gone: list[Case], running: Sequence[Case], *, fresh: int) -> list[Case]:

@@ -6,7 +6,9 @@ from bot.checks.accounting import account
 from bot.checks.cases import Case
 from bot.checks.change import FileChange
 from bot.checks.diff_of_tests import DiffOfTests
-from bot.checks.tables import edited_rows, without_rows
+from bot.checks.go_and_cargo import read_cargo
+from bot.checks.junit import read_junit
+from bot.checks.tables import doubtful_failures, edited_rows, without_rows, without_stand_ins
 from bot.tree import File, MemoryTree
 from tests.checks.projects import checking
 from tests.checks.test_accounting import ADDED, EUR, FILE, TEXT, case, run
@@ -128,3 +130,53 @@ def test_a_failing_row_excuses_one_whose_name_varies_but_not_one_put_in_its_plac
     old, new = (case(f"A::test_two[{value}]", "failed") for value in ("usd", "gbp"))
     found = account(run(EUR, old), run(EUR, new), diff_of({FILE: text}))
     assert (found.still_failing, found.broken) == (((new,), ()) if is_old else ((), (new,)))
+
+
+def test_a_new_failing_row_is_not_excused_by_the_number_of_a_mended_one(repo):
+    tests = (
+        "import unittest\nfrom shop import price\nclass T(unittest.TestCase): pass\n"
+        "for n, row in enumerate({}):\n"
+        "    setattr(T, f'test_{{n}}', lambda self, row=row: self.assertEqual(price(row), row))\n"
+    )
+    base = {"shop.py": "def price(n): return max(n, 2)\n", "test_a.py": tests.format([1, 2, 3])}
+    change = {"shop.py": "def price(n): return abs(n)\n", "test_a.py": tests.format([-1, 1, 2, 3])}
+    with checking(repo, base) as subject:
+        evidence = subject.check(change)
+    assert (evidence.verdict, evidence.excused) == ("failing", ())
+
+
+def junit_rows(*errors):
+    failures = (f"<failure message='{e} Cart@{id(errors):x}'/>" if e else "" for e in errors)
+    rows = (f"<testcase name='f(int)[{n}]'>{x}</testcase>" for n, x in enumerate(failures, 1))
+    return run(*read_junit(f"<testsuite>{''.join(rows)}</testsuite>".encode()).cases)
+
+
+def cargo_rows(*errors):
+    output = "running 2 tests\n"
+    output += "".join(
+        f"test case_{n} ... {'FAILED' if e else 'ok'}\n" for n, e in enumerate(errors)
+    )
+    output += f"---- case_0 stdout ----\npanicked at it.rs:{id(errors)}:5:\n{errors[0]}\n\n"
+    return run(*read_cargo(output)[0].cases)
+
+
+@pytest.mark.parametrize("rows", [junit_rows, cargo_rows])
+@pytest.mark.parametrize(
+    ("now", "with_old_table", "is_old"),
+    [
+        ("new", "old", False),
+        ("new", "", False),
+        ("new", "new", True),
+        ("new", "random", True),
+        ("old", "old", True),
+    ],
+    ids=["replaced", "mended", "changed by the source", "varying", "unchanged"],
+)
+def test_a_numbered_failure_is_new_if_its_error_comes_with_the_edited_table(
+    rows, now, with_old_table, is_old
+):
+    before, after, edit = rows("old", ""), rows(now, ""), diff_of({})
+    found = account(before, after, edit)
+    doubtful = doubtful_failures(found, before, after, edit)
+    found = without_stand_ins(found, doubtful, before, rows(with_old_table, ""))
+    assert (len(found.still_failing), len(found.broken)) == (is_old, not is_old)
