@@ -1,14 +1,15 @@
 """Finds a second try at what an earlier reply did, written against the file as it first was."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import count, takewhile
 
 from rapidfuzz import fuzz, utils
 
-from bot.edits.document import Document, Splice
+from bot.edits.document import Document, Splice, is_comment, is_prose_file
 from bot.edits.headings import title
 from bot.edits.hunks import Hunk, Rejected, compare
-from bot.edits.matching import candidates
+from bot.edits.matching import candidates, stated
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
 from bot.edits.whole_files import name_set
@@ -22,11 +23,13 @@ CHANGED_BEFORE = (
     "line {}. Copy the lines as they are now."
 )
 ALIKE = 65
-"""In percent, for lines that define nothing. Definitions are told apart by their names."""
+"""In percent, for lines other than definitions and settings, which their names tell apart."""
 CONTAINED = 85
 """In percent, for one version that is a part of the other."""
 MAX_ROWS = 400
 MAX_QUOTED = 60
+_WORD = re.compile(r"\w")
+_CONDITION = re.compile(r"(?:if|elif|else|unless|while|for|assert|return) (?![=:])")
 
 
 def first_rows(first: Document, document: Document) -> list[int | None]:
@@ -50,11 +53,14 @@ def strays(
         at = first.filled_before(rows[0]) if rows else 0
         if not rows or shown != list(first.filled[at : at + len(shown)]):
             continue  # It shows lines as an earlier reply left them.
-        meant = candidates(first, hunks[n], hunks[n].old, range(len(first.lines)))
+        hunk = hunks[n]
+        meant = candidates(first, hunk, hunk.old, range(len(first.lines)))
+        if not stated(document, hunk, hunk.old) and (numbered := stated(first, hunk, hunk.old)):
+            meant = [m for m in meant if m.start < numbered.end and numbered.start < m.end] or meant
         if meant and not any(m.start <= rows[0] and rows[-1] < m.end for m in meant):
             above = (row for row, old in enumerate(origins) if old and old < meant[0].start)
             start = max(above, default=0)
-            now = document.quote(start - 2, start + min(len(hunks[n].lines), MAX_QUOTED) + 5)
+            now = document.quote(start - 2, start + min(len(hunk.lines), MAX_QUOTED) + 5)
             yield n, Rejected(CHANGED_BEFORE.format(placement.shown.start + 1), now)
 
 
@@ -98,17 +104,25 @@ def _beside(
 
 
 def _is_new_version(document: Document, new: Sequence[str], old: Sequence[str]) -> bool:
-    level = min(map(depth, new))
-
-    def names(texts: Iterable[str], name_in: Callable[[str, str], str | None]) -> set[str]:
-        keys = document.keys_of(text for text in texts if depth(text) == level)
-        return {name for key in keys if (name := name_in(key, document.path))}
-
-    if any(names(new, name_in) & names(old, name_in) for name_in in (title, name_set)):
-        return True
-    if names(new, title):
+    level, path = min(map(depth, new)), document.path
+    ours, theirs = (document.keys_of(t for t in texts if depth(t) == level) for texts in (new, old))
+    for name_in in (title, name_set):
+        names = {name_in(key, path) for key in ours} - {None}
+        if any(name_in(key, path) in names for key in theirs):
+            return True
+    if any(title(key, path) for key in ours):
+        return False
+    statements = (key for key in ours if _WORD.search(key) and not is_comment(key, path))
+    assigned, before = ({_assigned(key, path) for key in keys} for keys in (statements, theirs))
+    if assigned and any(before) and assigned.isdisjoint({None, *before}):
         return False
     one, other = (" ".join(document.keys_of(texts))[:2000] for texts in (new, old))
     alike = fuzz.token_sort_ratio(one, other, processor=utils.default_process) >= ALIKE
     contained = fuzz.token_set_ratio(one, other, processor=utils.default_process) >= CONTAINED
     return len(one) >= DISTINCT and (alike or (contained and len(other) >= DISTINCT))
+
+
+def _assigned(key: str, path: str) -> str | None:
+    """The name that a line sets, without a word before it such as `const`."""
+    name = None if _CONDITION.match(key) or is_prose_file(path) else name_set(key, path)
+    return name.split()[-1] if name else None

@@ -28,7 +28,9 @@ MAX_COMPARED = 200
 FRAME = 8
 """So few kept lines may be only the frame that an excerpt shows around an addition."""
 
-_SETTING = re.compile(r"""([\w"'$@.][\w"'$@./\[\] -]{0,79}?) ?(?:[=<>~:?]?=|[<>]|: )""")
+_SETTING = re.compile(
+    r"""("[^"]{1,80}"(?=: )|[\w"'$@.][\w"'$@./\[\] -]{0,79}?) ?(?:[=<>~:?]?=|[<>]|: )"""
+)
 """A name that is given a value, which a file does once. A call or a `+=` may come many times."""
 _RETURN = re.compile(r"\s*(?:return|raise|throw)\b")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){0,2}")

@@ -13,6 +13,9 @@ HEAD = " def tax(amount, rate):\n"
 GUARD = "+    if rate < 0:\n+        raise ValueError(rate)\n"
 EDITED_END = "     log_payment(owed)\n-    return owed\n+    return round(owed)\n"
 AUDIT = '+    audit.record("tax was computed for an order", amount, currency, customer, today())\n'
+TIMEOUT = (
+    '+\n+# Seconds to wait for the server.\n+SMTP_READ_TIMEOUT = env.int("SMTP_READ_TIMEOUT")\n'
+)
 BELOW = "     owed = amount * rate\n"
 
 
@@ -33,6 +36,8 @@ def later(earlier, *hunks, path="cart.py", text=CART):
             END + "+    # Settled.\n" + FEE.replace("1", "amount // 100"),
         ),
         (END + "+\n+FEE = 1\n", END + "+\n+FEE = 2\n" + FEE),
+        (HEAD + GUARD, HEAD + GUARD.replace("rate < 0", "0 > rate")),
+        (HEAD + "+    let highest_rate = 30\n", HEAD + "+    const highest_rate = 60\n"),
         (HEAD + GUARD + AUDIT, HEAD + GUARD.replace("<", "<=")),
     ],
 )
@@ -52,6 +57,8 @@ def test_a_function_is_known_again_though_it_ends_like_its_neighbour():
     ("earlier", "hunks"),
     [
         (END + FEE, [END + FEE.replace("fee", "fees")]),
+        (END + TIMEOUT, [END + TIMEOUT.replace("READ", "CONNECT")]),
+        (END + '+"lint:js": "eslint src"\n', [END + '+"lint:ts": "eslint src"\n']),
         (END + FEE, [END + FEE.replace("1", "2"), "-def fee(amount):\n-    return 1\n"]),
         (HEAD + "+    owed = 0\n", ["-    owed = amount * rate\n+    owed = rate * amount\n"]),
         (HEAD + GUARD, [HEAD + '+    """In whole cents, rounded up."""\n']),
@@ -73,6 +80,13 @@ def test_a_second_try_does_not_land_in_a_look_alike(line):
     assert (outcome.statuses, outcome.files) == (["rejected"], {})
     assert "an earlier reply has changed" in outcome.reasons
     assert line in outcome.applied.verdicts[0].closest
+
+
+@pytest.mark.parametrize(("number", "status"), [(2, "rejected"), (8, "placed")])
+def test_a_line_number_says_which_of_two_equal_places_a_later_reply_means(number, status):
+    text = TWIN.format("one", "") + "\n\n" + TWIN.format("two", "")
+    first, again = (f"@@ -{n},3 +{n},3 @@\n{SORT}" for n in (2, number))
+    assert later(first.format("mixed"), again.format("by_date"), text=text).statuses == [status]
 
 
 def test_a_look_alike_that_is_named_may_follow():
