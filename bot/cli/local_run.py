@@ -143,12 +143,18 @@ class LocalWork:
     def _deliver_saved(self, *, go_on: bool) -> bool:
         """Deliver the change that is paid for already. Says whether there is more to do."""
         record = self.tools.workspace.store / "runs" / (self.bookmark.undelivered or "")
-        saved = [run for run in load_runs(record) if run.undelivered] if record.exists() else []
-        if not saved:
-            return True
+        runs = load_runs(record) if record.exists() else []
+        built_on = {run.base for run in runs if run.base}
+        latest = (run for run in reversed(runs) if run.delivery.commit not in built_on)
+        saved = next(filter(_awaits_delivery, latest), None)
+        if not saved or not (saved.undelivered or self.destination.commits()):
+            return True  # A pushed branch may have been merged or deleted since.
+        was_pushed = not saved.undelivered
         try:
-            run = orchestrator.deliver_again(saved[-1], self._session())
+            run = orchestrator.deliver_again(saved, self._session())
         except GitError as error:
+            if was_pushed:
+                raise
             self._update(undelivered=None)  # A conflict must not block the rest of the work.
             command = apply_command(self.tools.workspace, three_way=True)
             remedy = (
@@ -194,7 +200,7 @@ class LocalWork:
             self._save("held_file", record.with_suffix(".held.patch"), held)
         facts: dict[str, Any] = {
             "outcome": None if run.cut_short and run.outcome in FINISHED else run.outcome,
-            "undelivered": record.name if run.undelivered and run.delivery.solved_as else None,
+            "undelivered": record.name if _awaits_delivery(run) else None,
             "question": run.summary if run.outcome == "asked" else "",
             "branch": run.delivery.branch or self.bookmark.branch,
         }
@@ -213,6 +219,12 @@ class LocalWork:
     def _update(self, **fields: Any) -> None:
         self.bookmark = self.bookmark.model_copy(update=fields)
         remember(self.tools.workspace.store, self.bookmark, self.tools.redact)
+
+
+def _awaits_delivery(run: Run) -> bool:
+    """Its delivery failed, or it lacks nothing but the pull request that GitHub did not allow."""
+    unopened = run.delivery.open_url and run.done and not run.cut_short
+    return bool(run.delivery.solved_as or unopened)
 
 
 def _destination(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Destination:

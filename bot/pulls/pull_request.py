@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError, ForgeError
-from bot.forge.types import Pull, PullsForbidden
+from bot.forge.types import PULLS_SETTING, Pull, PullsForbidden
 from bot.pulls.branches import Branch
 from bot.pulls.comments import Status, total_spent
 from bot.pulls.conflicts import find_conflict, push_merge
@@ -94,6 +94,7 @@ class PullRequest:
     def publish(self, run: Run, tools: Tools) -> None:
         """A failure goes on the run, so that what was spent is still booked afterwards."""
         host, self._branch = self.host, None
+        run.notes = [note for note in run.notes if PULLS_SETTING not in note]  # Of an earlier try.
         with recorded(run):
             run.note_delivery(log_url=host.log_url)
             deliver = push_merge if run.marks.merge else push
@@ -131,7 +132,7 @@ def _lacks_only_its_pull(run: Run, branch: Branch) -> bool:
 def _note_conflict(run: Run, branch: Branch, tools: Tools) -> None:
     tip = run.delivery.commit or branch.tip
     if tip and (conflict := find_conflict(tools, tip, branch.base_tip)):
-        run.notes.append(conflict.note(branch.base))
+        run.notes = [*dict.fromkeys([*run.notes, conflict.note(branch.base)])]
 
 
 def _open(host: Host, run: Run, branch: Branch, tools: Tools) -> None:

@@ -74,7 +74,8 @@ def _reason_not_to_push(host: Host, run: Run, branch: Branch) -> str | None:
         return "The pull request was closed during the run."
     for commit in takewhile(lambda commit: commit.id != run.base, standing(branch.commits)):
         same_step = run.marks.step and commit.trailer(Trailer.STEP) == run.marks.step
-        if same_step and commit.trailer(Trailer.OUTCOME) in FINISHED:
+        is_own = commit.id == run.delivery.commit
+        if same_step and not is_own and commit.trailer(Trailer.OUTCOME) in FINISHED:
             return f"Another run finished this step meanwhile, in commit {commit.id[:12]}."
     return None
 

@@ -20,6 +20,7 @@ from bot.work.signals import shielded
 from bot.work.tested_tree import has_unrun_commands, tree_to_deliver
 
 QUESTION_ROUNDS = 5
+PAID_BEFORE = "This is the saved change of an earlier run. Its cost was paid then."
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,11 @@ def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
         solved_as = run.outcome
         with recorded(run):
             session.destination.deliver(run, session.tools)
+        stopped_halfway = run.outcome != solved_as and (run.delivery.commit or run.delivery.branch)
+        with recorded(run):
             if session.plan and run.marks.step and run.done:
                 tick_step(session.plan, run)
-        if run.undelivered and run.outcome == "error":
+        if (run.undelivered or stopped_halfway) and run.outcome == "error":
             run.note_delivery(solved_as=solved_as)
         session.journal.save()
         session.checkpoint(run)
@@ -90,14 +93,23 @@ def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
 
 def deliver_again(run: Run, session: Session) -> Run:
     """Deliver a saved run whose delivery failed. No model is called."""
-    solved_as = run.delivery.solved_as or "error"
+    solved_as = run.delivery.solved_as or run.outcome
+    was_pushed, commit = not run.undelivered, run.delivery.commit
     run.outcome, run.problem, run.cancelled, run.delivery = solved_as, "", False, Delivery()
     if solved_as in ("error", "over-budget"):
         run.problem = "The run had stopped before it was finished."
-    run.notes.append("This is the saved change of an earlier run. Its cost was paid then.")
+    if PAID_BEFORE not in run.notes:
+        run.notes.append(PAID_BEFORE)
     start = session.destination.start()
     session.destination.check_reachable()
     recheck = has_unrun_commands(run, session.tools)
+    if was_pushed:  # Only the pull request is lacking. What people have pushed since then stands.
+        if start.base == (commit or run.base) and not recheck:
+            run.note_delivery(commit=commit)
+        else:
+            tip = session.tools.workspace.tree(start.base)
+            agent.verify(run, replace(start, draft=tip.id), session.tools)
+        return deliver(run, session)
     tree = tree_to_deliver(run, start, session.tools, recheck=recheck)
     # The base may be the same tree under another commit, or may have the change by now.
     workspace = session.tools.workspace

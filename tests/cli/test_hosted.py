@@ -5,6 +5,7 @@ import pytest
 from bot.run import Run
 from tests.cli.scenes import FIX, PROJECT, QUESTION, creating, manual
 from tests.repos import Repo
+from tests.servers.github.faults import Status
 from tests.servers.github.server import GitHubServer
 
 CONFIG = "sandbox: none\ntasks: {stamp: {run: echo 2 > version}}\n"
@@ -41,6 +42,23 @@ def test_a_pull_request_holds_no_local_commit_and_can_be_continued(github, clone
     [pull] = github.pulls
     assert done.data["pr_url"] == pull["html_url"] and "Closes #1." in pull["body"]
     assert github.git.git("diff", "--name-only", "main", "gpte/issue-1") == "calc.py\none.py"
+
+
+@pytest.mark.parametrize("forbidden", [True, False])
+def test_a_refused_pull_request_is_opened_by_continue_with_no_model(github, clone, forbidden):
+    github.actions_may_open_pulls = not forbidden
+    if not forbidden:
+        github.fail(Status(422), "POST .*/pulls$")
+    manual("run", "Fix add", "--pr", cwd=clone.path, replies=[FIX], env=github.env())
+    [branch] = set(github.git.branches()) - {"main"}
+    assert not github.pulls
+    if not forbidden:  # Meanwhile, a person rewrites the change.
+        github.push(branch, {"calc.py": "def add(a, b):\n    return b + a\n"})
+    tip, github.actions_may_open_pulls = github.git.git("rev-parse", branch), True
+    done = manual("run", "--continue", cwd=clone.path, env=github.env())
+    assert [pull["html_url"] for pull in github.pulls] == [done.data["pr_url"]]
+    assert (done.returncode, github.git.git("rev-parse", branch)) == (0, tip)
+    assert "could not open" not in github.pulls[0]["body"]
 
 
 def test_a_task_keeps_its_pull_request_as_on_a_schedule(github, clone):
