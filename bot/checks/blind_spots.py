@@ -29,6 +29,7 @@ from bot.project.package_managers import (
     upwards,
 )
 from bot.project.pip_files import listed_for_ci
+from bot.project.toolchain_pins import changes_pins
 from bot.project.untried_edits import untried_edits
 from bot.report import layout
 from bot.run import Check, Evidence
@@ -163,6 +164,11 @@ def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -
             unseen = [path for path in change.paths if posixpath.basename(path) not in SEEN]
             if unseen:
                 yield f"gpte cannot see which versions the tests had ({layout.names(unseen)})"
+    if pins := [path for path in changed if changes_pins(origin, tree, path)]:
+        yield (
+            "a toolchain's pin changed, and the tests had the runner's toolchain, which may be "
+            f"another version ({layout.names(pins)})"
+        )
     if untried := list(untried_edits(origin, tree, changed)):
         yield (
             "gpte installed nothing for these edits, apart from running any `setup`, so a fresh "

@@ -3,8 +3,6 @@
 In order: lock files follow the manifests, dependencies are installed, and `generate` runs.
 """
 
-import posixpath
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -21,20 +19,12 @@ from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.kept_database import keeping_flag
-from bot.project.manifest_formats import table
-from bot.project.manifests import parse, text_of
 from bot.project.package_managers import upwards
+from bot.project.toolchain_pins import moves_pin
 from bot.report import layout
 from bot.text.outbound import code
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree
-
-TOOLCHAIN_PINS = (
-    ".nvmrc", ".node-version", ".python-version", ".ruby-version", ".java-version", ".go-version",
-    ".tool-versions", "rust-toolchain", "rust-toolchain.toml", ".sdkmanrc", ".bun-version",
-)  # fmt: skip
-MISE_CONFIG = re.compile(r"(^|/)\.?mise(/config)?\.toml$")
-"""It also holds tasks and variables, so only its `tools` are pins."""
 
 
 def prepare(
@@ -99,7 +89,7 @@ def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judge
 
     def comes_with_the_checkout(path: str) -> bool:
         entry = tree.entry(path)
-        return bool(entry and (entry.mode == SUBMODULE or _moves_toolchain(origin, tree, path)))
+        return bool(entry and (entry.mode == SUBMODULE or moves_pin(origin, tree, path)))
 
     paths = set(filter(comes_with_the_checkout, runner.workspace.changed(origin, tree)))
     if paths:
@@ -111,13 +101,6 @@ def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judge
         f"This change moves {', '.join(map(code, sorted(paths)[:3]))} to another version, and the "
         "tests had the checkout's. gpte cannot replace a submodule or a toolchain, so rely on CI.",
     )
-
-
-def _moves_toolchain(origin: GitTree, tree: GitTree, path: str) -> bool:
-    if MISE_CONFIG.search(path):
-        was, now = (table(parse(path, text_of(one, path)), "tools") for one in (origin, tree))
-        return any(was[tool] != now[tool] for tool in was.keys() & now.keys())
-    return posixpath.basename(path) in TOOLCHAIN_PINS and bool(origin.entry(path))
 
 
 def _judge_database(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:

@@ -325,6 +325,15 @@ def test_a_change_to_the_supported_pythons_is_flagged(repo, new, flagged):
     assert any("`requires-python` changed" in flag for flag in evidence.flags) == flagged
 
 
+def test_a_first_pin_of_a_toolchain_passes_and_is_flagged(repo):
+    old = {".tool-versions": "nodejs 20\n", ".nvmrc": "20\n"}
+    new = {".tool-versions": "nodejs 20\nruby 3\n", ".nvmrc": "# LTS\n20", ".python-version": "3.7"}
+    _, evidence = proven(repo, old, new, test="true")
+    assert evidence.verdict == "passed"
+    (flag,) = (flag for flag in evidence.flags if "toolchain" in flag)
+    assert [path for path in new if path in flag] == [".tool-versions", ".python-version"]
+
+
 def test_versions_that_only_setup_vouches_for_are_flagged(repo):
     keys = {"setup": "echo bundle install", "test": "true"}
     _, evidence = proven(repo, {"Gemfile": "gem 'pad', '1'"}, {"Gemfile": "gem 'pad', '2'"}, **keys)
