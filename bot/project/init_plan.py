@@ -19,7 +19,10 @@ from bot.tree import Tree
 NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")
 """gpte would hide such a variable's value, say `postgres`, wherever it appears."""
 SYSTEM_INSTALLS = ("apt", "apt-get", "rustup", "corepack")
-UV_PYTHON = re.compile(r"""\buv run [^&;|]*?(?:--python|-p)[ =]["']?((?:pypy)?3\.\d[\w.]*)""")
+PYTHON_VERSION = re.compile(r"(?:pypy-?)?3\.\d[\w.]*")
+UV_PYTHON = re.compile(
+    rf"""\buv (?:python install|[^&;|]*?(?:--python|-p))[ =]["']?({PYTHON_VERSION.pattern})"""
+)
 OWN_PROGRAMS = 'd=$(mktemp -d) && export GOBIN=$d/bin CARGO_INSTALL_ROOT=$d PATH="$d/bin:$PATH"'
 """In the sandbox, the folders that Go and Cargo install to are read-only."""
 USUAL_PYTHON = "3.12"
@@ -174,13 +177,26 @@ def _installs_like(own: str, detected: str) -> bool:
 def _toolchains(tree: Tree, ci: Ci, parts: list[Project]) -> dict[str, dict[str, str]]:
     found = dict(ci.toolchains)
     for part in parts:
-        for action, settings in _usual_toolchain(tree, part):
+        for action, settings in _usual_toolchain(tree, part, _python_of(ci, part.folder)):
             if not any(uses.startswith(action) for uses in found):
                 found[action] = settings
     return found
 
 
-def _usual_toolchain(tree: Tree, part: Project) -> Iterator[tuple[str, dict[str, str]]]:
+def _python_of(ci: Ci, folder: str) -> str | None:
+    """The version that CI gives to another tool than setup-python, with the tests' own first."""
+    commands = " && ".join(ci.texts("test", folder) + ci.texts("install", folder))
+    named = [
+        *UV_PYTHON.findall(commands),
+        ci.variables.get("UV_PYTHON", ""),
+        *(settings.get("python-version", "") for settings in ci.toolchains.values()),
+    ]
+    return next(filter(PYTHON_VERSION.fullmatch, named), None)
+
+
+def _usual_toolchain(
+    tree: Tree, part: Project, cis_python: str | None
+) -> Iterator[tuple[str, dict[str, str]]]:
     """Hosted runners have Rust and make. Their Python and Java are too new for many projects."""
     start = f"{part.folder}/" if part.folder else ""
 
@@ -189,7 +205,9 @@ def _usual_toolchain(tree: Tree, part: Project) -> Iterator[tuple[str, dict[str,
         path = next(filter(tree.entry, paths), None)
         return {f"{key}-file": path} if path else {key: otherwise}
 
-    if part.kind == "python":
+    if part.kind == "python" and cis_python:  # uv takes a prerelease without being asked.
+        yield "actions/setup-python", {"python-version": cis_python, "allow-prereleases": "true"}
+    elif part.kind == "python":
         python = _python_version(text_of(tree, f"{start}pyproject.toml"))
         yield "actions/setup-python", version("python-version", (".python-version",), python)
     if part.tool == "uv":

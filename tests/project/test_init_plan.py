@@ -220,6 +220,29 @@ def test_uv_installs_for_the_python_that_the_tests_ask_for(steps, install):
     assert plan.installs[""][-1] == install
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "{uses: astral-sh/setup-uv@v9, with: {python-version: '${{ matrix.python }}'}}",
+        "run: uv sync --python ${{ matrix.python }}",
+        "{run: uv sync, env: {UV_PYTHON: '${{ matrix.python }}'}}",
+        "run: uv python install ${{ matrix.python }}",
+    ],
+)
+def test_the_job_has_the_python_that_ci_gives_to_uv(step):
+    workflow = f"""
+on: pull_request
+jobs:
+  test:
+    strategy: {{matrix: {{python: ['3.10', '3.14']}}}}
+    steps:
+      - {step}
+      - run: uv run pytest
+"""
+    plan = planned({"pyproject.toml": "", "uv.lock": "", ".github/workflows/ci.yml": workflow})
+    assert plan.toolchains["actions/setup-python"]["python-version"] == "3.14"
+
+
 def test_projects_side_by_side_become_suites():
     files = {
         "backend/requirements.txt": "",
