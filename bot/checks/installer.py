@@ -14,7 +14,13 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.checks.measurement import Measured
-from bot.checks.python_installer import OWN_ENVIRONMENTS, PythonInstaller, Shell, sections_for_tests
+from bot.checks.python_installer import (
+    OWN_ENVIRONMENTS,
+    PYTHON_MANAGERS,
+    PythonInstaller,
+    Shell,
+    sections_for_tests,
+)
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.manifests import manifest_in, text_of
@@ -33,7 +39,6 @@ from bot.project.package_managers import (
 )
 from bot.tree import Tree
 
-PYTHON_MANAGERS = ("uv", "poetry", "pip")
 MANIFEST_OF = {
     "node": "package.json",
     "go": "go.mod",
@@ -125,11 +130,7 @@ class Installer:
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
         command = " && ".join([*_clearing(tree, change), *commands])
         result = self.install(command, packages.folder)
-        if (
-            result.green
-            and self.python.prune(tree, packages, change.unlocked | brought)
-            and brought
-        ):
+        if result.green and self.python.prune(tree, change, brought):
             return self.install(command, packages.folder)  # An extra may need one of them still.
         return result
 

@@ -38,6 +38,7 @@ Shell = Callable[[str, str], Measured]
 Environments = dict[str, dict[str, str]]
 """For each Python's full path, its packages' versions. Empty for one from a folder or a URL."""
 
+PYTHON_MANAGERS = ("uv", "poetry", "pip")
 PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 OWN_ENVIRONMENTS = {"tox", "nox", "hatch", "pipenv", "pdm", "pixi", "conda", "micromamba"}
 """Runners that keep their packages where gpte's installs do not reach."""
@@ -95,28 +96,33 @@ class PythonInstaller:
             self.probe(shlex.join([python, "-c", python_scripts.FORGET_BYTECODE]), packages.folder)
 
     def brought_in(self, tree: Tree, change: DependencyChange) -> set[str]:
-        """What other packages need now, and the tree does not ask for. A lock file knows that."""
+        """What other packages need now, and the tree does not ask for."""
         packages = change.packages
-        if packages.manager != "pip" or not self.reaches_tests:
+        if packages.manager not in PYTHON_MANAGERS or not self.reaches_tests:
             return set()
         needed: set[str] = set()
-        for python in self._pythons(tree, packages):
-            asked = shlex.join([python, "-c", python_scripts.LIST_NEEDED])
+        replaced = sorted(map(_with_extras, change.replaced))
+        for python in self._launchers(tree, packages):
+            asked = shlex.join([*python, "-c", python_scripts.LIST_NEEDED, *replaced])
             needed.update(
                 re.findall(r"(?m)^needed (\S+)$", self.probe(asked, packages.folder).output)
             )
-        files = pip_files(tree, packages.folder).requirements | set(
-            filter(tree.entry, change.paths)
-        )
+        files = set(filter(tree.entry, change.paths))
+        if packages.manager == "pip":
+            files |= pip_files(tree, packages.folder).requirements
         listed = [item for path in files for item in manifest_in(tree, path).requirements]
         return (
             needed - {item.name for item in listed + _declared(tree, packages)} - COMES_WITH_PYTHON
         )
 
-    def prune(self, tree: Tree, packages: Packages, names: Set[str]) -> bool:
-        """Uninstalls those that no other package needs, and says whether there were any."""
-        words = words_reached(tree, self.folder, self.test)
-        if not (dropped := names - words):  # An earlier step may bring the test runner.
+    def prune(self, tree: Tree, change: DependencyChange, brought: Set[str]) -> bool:
+        """Uninstalls what the change leaves with no use, and says whether there was any."""
+        packages = change.packages
+        # An earlier step may bring the test runner.
+        dropped = (change.unlocked | brought) - words_reached(tree, self.folder, self.test)
+        if packages.manager == "uv":  # Unlike pip's, its manifests are all that it installs from.
+            dropped |= change.removed - COMES_WITH_PYTHON
+        if not dropped:
             return False
         folder, pruned = packages.folder, False
         for python in self._launchers(tree, packages):
@@ -257,7 +263,7 @@ class PythonInstaller:
         sections = sections_for_tests(tree, packages)
         sections |= {item.section for item in change.wanted} | self._in_use(tree, packages)
         command = install_command(tree, packages, sections)
-        if packages.manager == "uv" and not change.removed:
+        if packages.manager == "uv":
             command += " --inexact"  # What an earlier step added by hand stays.
         if any('"optional": true' in item.text for item in change.wanted):
             command = install_command(tree, packages) + " --all-extras"
@@ -340,6 +346,12 @@ def _file_arguments(paths: Iterable[str], packages: Packages) -> list[str]:
         flag = "-c" if "constraints" in posixpath.basename(path) else "-r"
         arguments += [flag, packages.inner(path)]
     return arguments
+
+
+def _with_extras(item: Requirement) -> str:
+    """As `name[extras]`, also from Poetry's spelling."""
+    extras = re.search(r"\[.*?\]", item.text)
+    return item.name + (extras[0] if extras else "")
 
 
 def _is_source(path: str, changed: list[str]) -> bool:

@@ -30,24 +30,37 @@ FORGET_BYTECODE = (
 _NEEDS = r"""
 import importlib, importlib.metadata as m, re, sys
 name = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\w.-]*", text or "")[0]).lower()
-def applies(text):
+def applies(text, extra):
     for home in ("packaging", "pip._vendor.packaging"):
         try:
             marker = importlib.import_module(home + ".requirements").Requirement(text).marker
-            return not marker or marker.evaluate({"extra": ""})
+            return not marker or marker.evaluate({"extra": extra})
         except Exception:
             pass
-    return "extra ==" not in text
-needs = {
-    name(one.metadata["Name"]): {name(t) for t in one.requires or () if ";" not in t or applies(t)}
-    for one in m.distributions()
-    if "dir_info" not in (one.read_text("direct_url.json") or "")
-}
+    return "extra ==" not in text or bool(extra and extra in text)
+requires, local = {}, set()
+for one in m.distributions():
+    key = name(one.metadata["Name"])
+    if "dir_info" in (one.read_text("direct_url.json") or ""):
+        local.add(key)
+    requires[key] = () if key in local else one.requires or ()
+asks = lambda key, extra: [t for t in requires.get(key, ()) if ";" not in t or applies(t, extra)]
+needs = {key: set(map(name, asks(key, ""))) for key in requires}
 """
-LIST_NEEDED = f"""{_NEEDS}
-for key in sorted(set().union(*needs.values())):
+LIST_NEEDED = rf"""{_NEEDS}
+needed, due, seen = set().union(*needs.values()), sys.argv[1:], set()
+while due:
+    text = due.pop()
+    extras = re.match(r"[^[;]*(?:\[([^]]*))?", text)[1] or ""
+    for extra in ["", *re.findall(r"[\w.-]+", extras)]:
+        if (name(text), extra) not in seen:
+            seen.add((name(text), extra))
+            due += asks(name(text), extra)
+            needed.update(map(name, asks(name(text), extra)))
+for key in sorted(needed - local):
     print("needed", key)
 """
+"""What any package needs, and what the requirements in its arguments need through extras."""
 LIST_UNNEEDED = f"""{_NEEDS}
 unneeded = needs.keys() & sys.argv[1:]
 due = list(needs.keys() - unneeded)

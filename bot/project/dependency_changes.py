@@ -28,6 +28,8 @@ class DependencyChange:
     """The manifests, lock files and patches that differ in a way that counts."""
     wanted: frozenset[Requirement]
     """The requirements that are new, or are written differently."""
+    replaced: frozenset[Requirement]
+    """Those that are gone, or as they were written before."""
     added: frozenset[str]
     removed: frozenset[str]
     asks_otherwise: bool
@@ -86,6 +88,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         packages,
         tuple(paths),
         wanted=now - was,
+        replaced=was - now,
         added=new_names - old_names,
         removed=old_names - new_names,
         asks_otherwise=any(map(PATCH.fullmatch, paths))

@@ -132,6 +132,23 @@ def test_pip_keeps_no_package_that_only_the_old_version_needed(
     assert evidence.blamed == (("test",) if verdict == "failing" else ())
 
 
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+def test_a_dropped_extra_takes_its_packages_with_it(repo, with_pad, tmp_path, tool):
+    extra = 'pad==1.0; extra == "padded"\nProvides-Extra: padded'
+    wheel(tmp_path / "wheels", "tool", "1.0", requires=[extra])
+    path, text, test = "requirements.txt", "tool[padded]\n", UNITTEST
+    if tool == "uv":  # With no committed lock.
+        path, text = "pyproject.toml", PYPROJECT.format('"tool[padded]"') + "[tool.uv]\n"
+        repo.write({path: text, ".gitignore": ".venv\nuv.lock\n"})
+        shell(f"uv sync --python {sys.executable}", repo.path, with_pad)
+        test = f"uv run --no-sync {test}"
+    else:
+        shell("uv pip install -p venv tool", tmp_path, with_pad)
+    with checking(repo, {path: text} | expects("1.0"), env=with_pad, test=test) as subject:
+        evidence = subject.check({path: text.replace("[padded]", "")})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
 def test_pip_keeps_nothing_that_only_an_earlier_attempt_asked_for(repo, with_pad, tmp_path):
     """An earlier step installed `pad` by hand, so CI has it too."""
     wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==2.0"])
@@ -343,6 +360,15 @@ def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock
     assert (evidence.verdict, again.verdict) == ("passed", "passed"), again
     assert "pad-2.0" in lock
     assert back.read("uv.lock") == subject.before.read("uv.lock")
+
+
+def test_uv_keeps_what_a_step_added_by_hand_when_a_dependency_goes(repo, env, tmp_path, uv_project):
+    wheel(tmp_path / "wheels", "plugin", "1.0")
+    shell("uv pip install -p .venv plugin", repo.path, env)
+    files = {"test_plugin.py": "import plugin\n"} | expects("1.0")
+    with checking(repo, files, env=env, test=f"uv run --no-sync {UNITTEST}") as subject:
+        evidence = subject.check({"pyproject.toml": PYPROJECT.format("")})
+    assert ["test_pad" in name for name in evidence.failures] == [True]
 
 
 def test_a_repair_that_takes_a_bump_back_takes_the_compiled_file_back(repo, with_pad):
