@@ -24,7 +24,9 @@ _LOCATED = re.compile(
     r"\S+\.\w+(?::\d+|\(\d+,\d+\))[: ].*\S| +\S+\.\w+:\d+:\d+[: ].*\S|\S+\.\w+ \w+ +━+"
     r"|ERROR: \S+ Imports are .*"
 )
-_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?|Location:) *(\S+:\d+)")
+_IN_ANY_FILE = re.compile(r"[\w./][\w./ @+-]*(?:(?<!\b\d\d):\d+|\(\d+,\d+\))[: ].*\S")
+"""A path may have a space, or no ending. Too loose to tell a layout by, so it only adds to one."""
+_ARROW = re.compile(r" *(?:-->|[╭┌]─+\[?|Location:) *(\S.*:\d+)")
 _ANNOTATION = re.compile(r"::(?:error|warning|notice) (?:.*?,)?file=([^,:]+)(.*?)::(.*)")
 """A command to GitHub Actions, as ruff's `--output-format github` prints."""
 _DIFF_OF = re.compile(r"(?:\+\+\+ (\S+)(?:\t.*)?|Diff in (\S+?)(?::\d+| at line \d+):)")
@@ -159,7 +161,7 @@ def _names_files(output: str, tree: Tree) -> bool:
         return False
     lines = _shortened(output)
     # A tool that only lists files puts little else on their lines.
-    listing = [line for line in lines if len(line.split()) <= 3]
+    listing = [line for line in lines if len(line.split()) <= 3 or _IN_ANY_FILE.fullmatch(line)]
     words = re.findall(r"[\w.-]+", "\n".join([*_located(lines), *listing]))
     return not {path.rpartition("/")[2] for path in tree.paths()}.isdisjoint(words)
 
@@ -167,6 +169,8 @@ def _names_files(output: str, tree: Tree) -> bool:
 def new_problems(after: str, before: str, renames: Collection[tuple[str, str]] = ()) -> list[str]:
     """Line numbers are left out of the comparison, since an edit moves old problems about."""
     old = Counter(map(_without_numbers, problems(before)))
+    # Once the last problem in a known layout is mended, lines that were always there are read too.
+    old |= Counter(_without_numbers(line.strip()) for line in _shortened(before))
     found = problems(after)
     # Where a message has only become more frequent, the one on a new line is the likelier.
     unmoved = set(problems(before))
@@ -206,8 +210,9 @@ def _of_one_tool(output: str) -> list[str]:
     """In an unknown layout, each line that is not a summary is a problem."""
     lines = _shortened(output)
     located, reformatted = list(_located(lines)), list(_reformatted(lines))
-    files = [line for line in lines if _WITHOUT_A_LINE.match(line)]
     if located:
+        rest = (line for line in lines if not _LOCATED.fullmatch(line))
+        files = [x for x in rest if _WITHOUT_A_LINE.match(x) or _IN_ANY_FILE.fullmatch(x)]
         return located + files + reformatted
     if reformatted:
         lines = [line for line in lines if line[0] not in " +-@" and not _DIFF_OF.fullmatch(line)]

@@ -20,6 +20,11 @@ from bot.workspace import Workspace
         ),
         ("a.py:9: too long", "a.py:2: too long\na.py:9: too long", ["a.py:2: too long"]),
         ("a.py:1:1: E501 x", "a.py:1:1: E502 x", ["a.py:1:1: E502 x"]),
+        ('a.py:1: x\nget("db:80 a")', 'a.py:1: x\nget("db:80 b")', []),
+        ("a.py:1: x\nbin/b:1: y\n  b = 1", "bin/b:1: y\n  b = 1", []),
+        ("a.py:1: x", "a.py:1: x\nbin/s3:2:1: y\nb c.py:1: z", ["bin/s3:2:1: y", "b c.py:1: z"]),
+        ("a.py:1: x\nGemfile:1: y\nMon 23:59:59 x", "a.py:1: x\nGemfile:7: y\nTue 00:00:01 x", []),
+        ("x\n --> a.py:1:1", "x\n --> a.py:1:1\ny\n --> b c.py:1:1", ["b c.py:1:1: y"]),
         (
             "warning: unused `a`\n --> src/lib.rs:1:5\n  |\n1 | let a;",
             "warning: unused `a`\n --> src/lib.rs:4:5\n  |\n3 | fn other()\n4 | let a;",
@@ -103,6 +108,7 @@ ONE_ERROR = OLD + "Found 1 error.\n"
     [
         (ANNOTATION, ANNOTATION.replace("1", "7").replace("F407", "F401"), "passed"),
         (ANNOTATION, ANNOTATION + ANNOTATION.replace("`os`", "`re`"), "failing"),
+        (OLD + "my a.py:1:1: F401 os\n", "my a.py:1:1: F401 os\n", "passed"),
         (ONE_LINE, ONE_LINE + "more", "untested"),
         (OLD + " " + "x" * 2000, OLD + " " + "x" * 2000, "passed"),
         (OLD, OLD + "b.py: error: Duplicate module\n", "failing"),
