@@ -264,3 +264,12 @@ def test_an_expected_failure_is_no_pass(tmp_path, script, statuses):
     files = {"jest/package.json": '{"version": "29.7.0"}', "a.test.js": JEST_29, "run.cjs": script}
     _, (session,) = probe(tmp_path, files, "node run.cjs", keep_going=False)
     assert [case.status for case in session.cases] == statuses
+
+
+def test_a_failure_has_one_error_whether_or_not_jest_runs_it_in_a_worker(tmp_path):
+    need("node")
+    stacks = '["Error: no\\n    at runTest (r.js)" + "\\n    at worker (w.js)".repeat(line)]'
+    script = HAND_TO_JESTS_PROBE.replace("title:", f"failureMessages: {stacks}, title:")
+    files = {"jest/package.json": '{"version": "30.0.0"}', "run.cjs": script}
+    _, (session,) = probe(tmp_path, files, "node run.cjs")
+    assert {case.error for case in session.cases} == {"Error: no"}

@@ -51,7 +51,8 @@ module.exports = (results) => {
       let status = STATUSES[test.status] || "skipped";
       if (status === "failed" && /\b_callCircusHook\b/.test(message)) status = "blocked";
       if (status === "passed" && isExpectedToFail(test)) status = "skipped";
-      report.add(status, file.testFilePath, titles, message);
+      // The same failure has another stack in a worker than in Jest's own process.
+      report.add(status, file.testFilePath, titles, message.replace(/\n +at .*/g, ""));
     }
   }
   if (report.end(!results.wasInterrupted) && !reporterFailed) results.success = true;
