@@ -4,9 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from bot.disk import write_whole
 from bot.errors import ConfigError
-from bot.run import Frozen, Outcome
+from bot.run import Frozen, Outcome, Spend
 
 FILE = "journal.json"
 
@@ -24,6 +26,10 @@ class Bookmark(Frozen):
     pr: bool = False
     fork: str | None = None
     """The commit or tree that the work started from."""
+    pushed_from: str | None = None
+    """The commit that the work's branch on GitHub was made from."""
+    unbooked: dict[str, Spend] = Field(default_factory=dict)
+    """By run id: the costs that wait for the work's pull request to open."""
     plan: str | None = None
     """The name of its plan's file in the store."""
     outcome: Outcome | None = None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from secrets import token_hex
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from bot.agent import Tools
 from bot.agent.prompts import join, tagged
@@ -19,6 +19,7 @@ from bot.cli.results import Results
 from bot.cli.terminal import Terminal
 from bot.disk import write_whole
 from bot.errors import Cancelled, ConfigError, GitError
+from bot.forge.types import PULLS_SETTING
 from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
 from bot.work import branch_names, orchestrator
@@ -31,7 +32,11 @@ from bot.work.plans import PlanFile, current_plan, next_step
 from bot.work.refresh import task_named
 from bot.workspace import Workspace
 
+if TYPE_CHECKING:
+    from bot.pulls.pull_request import PullRequest
+
 NO_ANSWER = "Use your own judgement, and ask nothing more."
+STAY_ON_GITHUB = "Leave out --write, or fetch the work's branch and merge it with git."
 KEPT_OF_A_TASK = {"title", "background", "issue", "private"}
 """What the bookmark holds for `--continue`, besides the prompt."""
 
@@ -147,12 +152,17 @@ class LocalWork:
         built_on = {run.base for run in runs if run.base}
         latest = (run for run in reversed(runs) if run.delivery.commit not in built_on)
         saved = next(filter(_awaits_delivery, latest), None)
-        if not saved or not (saved.undelivered or self.destination.commits()):
-            return True  # A pushed branch may have been merged or deleted since.
+        since = None if self.bookmark.pr else self.bookmark.pushed_from
+        if not saved or not (saved.undelivered or since or self.destination.commits()):
+            self._update(undelivered=None)  # A pushed branch may have been merged or deleted since.
+            return True
         was_pushed = not saved.undelivered
+        saved.notes = [note for note in saved.notes if PULLS_SETTING not in note]  # Of that try.
         try:
-            run = orchestrator.deliver_again(saved, self._session())
+            run = orchestrator.deliver_again(saved, self._session(), since=since)
         except GitError as error:
+            if since:
+                raise GitError(error.cause, STAY_ON_GITHUB) from error
             if was_pushed:
                 raise
             self._update(undelivered=None)  # A conflict must not block the rest of the work.
@@ -208,7 +218,10 @@ class LocalWork:
             facts["plan"] = f"plans/{record.stem}.md"
             self._save("plan_file", store / facts["plan"], f"{run.summary}\n".encode())
         if isinstance(self.destination, LocalBranch | WorkTree):
-            facts["fork"] = self.destination.fork
+            facts |= {"fork": self.destination.fork, "pushed_from": None}
+        else:
+            pull = cast("PullRequest", self.destination)
+            facts |= {"pushed_from": pull.fork, "unbooked": dict(pull.unbooked)}
         self._update(**facts)
 
     def _save(self, key: str, path: Path, data: bytes) -> Path:
@@ -234,7 +247,8 @@ def _destination(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Desti
     if bookmark.pr:
         from bot.cli import github_flags
 
-        return github_flags.pull_request(bookmark.branch, tools, env)
+        pull = github_flags.pull_request(bookmark.branch, tools, env)
+        return replace(pull, unbooked=dict(bookmark.unbooked), fork=bookmark.pushed_from)
     exists = tip(workspace, bookmark.branch) is not None
     return LocalBranch(workspace, bookmark.branch, exists, bookmark.fork)
 
@@ -253,16 +267,28 @@ def _bookmark_to_continue(workspace: Workspace, flags: Flags, task: Task) -> Boo
     if not found:
         raise ConfigError("There is nothing to continue here.", "Start with `gpte run`.")
     bookmark = found[0]
-    if bookmark.outcome in FINISHED and not task.prompt:
+    if bookmark.outcome in FINISHED and not (task.prompt or bookmark.undelivered):
         bookmark = found[-1]
 
     redirected = (flags.pr and not bookmark.pr) or (flags.write and bookmark.branch)
     if not redirected:
         return bookmark
+    _check_nothing_stays_behind(bookmark, workspace)
+    return _with_branch(bookmark, workspace, flags)
+
+
+def _check_nothing_stays_behind(bookmark: Bookmark, workspace: Workspace) -> None:
+    """In another destination, the rest of the work would lack the part that is done."""
     if tip(workspace, bookmark.branch):
         remedy = "Leave out --pr and --write, and push or merge it with git."
         raise ConfigError(f"This work has begun on the local branch {bookmark.branch}.", remedy)
-    return _with_branch(bookmark, workspace, flags)
+    if bookmark.outcome in FINISHED and not bookmark.plan:
+        return
+    if bookmark.fork and not bookmark.branch:
+        remedy = "Leave out --pr, and commit and push the result with git."
+        raise ConfigError("This work has begun in the work tree.", remedy)
+    if bookmark.pr and bookmark.pushed_from and not bookmark.undelivered:
+        raise ConfigError(f"This work has begun on {bookmark.branch} on GitHub.", STAY_ON_GITHUB)
 
 
 def _with_branch(bookmark: Bookmark, workspace: Workspace, flags: Flags) -> Bookmark:

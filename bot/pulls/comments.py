@@ -3,7 +3,7 @@
 The ledger is the one record of what was spent. A description only displays its total.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
@@ -64,9 +64,13 @@ def entries(link: Connection, comments: Iterable[Comment]) -> Iterator[tuple[Com
 
 
 def total_spent(
-    link: Connection, pull: Pull | None, *, issue: int | None = None, also: Iterable[Run] = ()
+    link: Connection,
+    pull: Pull | None,
+    *,
+    issue: int | None = None,
+    also: Mapping[str, Spend] | None = None,
 ) -> Spend:
-    """Every run for this pull request, from its issue and its own threads."""
+    """Every run for this pull request, from its issue and its own threads. `also` is by run id."""
     github, spent = link.github, dict[str, Spend]()
     issue = issue_of(pull.head_ref) if pull and pull.is_from(link.repository) else issue
     for _, entry in entries(link, github.comments(issue) if issue else ()):
@@ -80,7 +84,7 @@ def total_spent(
         comments = [*github.comments(pull.number), *github.review_comments(pull.number)]
         for _, entry in entries(link, comments):
             spent |= entry.runs
-    return Spend.total((spent | {run.id: run.spend for run in also}).values())
+    return Spend.total({**spent, **(also or {})}.values())
 
 
 class Status:
@@ -94,14 +98,15 @@ class Status:
         self.number = number
         self.thread = thread
         self.entry = LedgerEntry(key=key, cause=cause)
-        self._earlier: dict[str, Spend] = {}
+        self.earlier: dict[str, Spend] = {}
+        """What this comment books besides the runs that it shows."""
         self.comment_id: int | None = None
 
     def resume(self, comments: Iterable[Comment], *, rerun: bool) -> None:
         """Take over the comment of an earlier try at the same trigger, with what it spent."""
         for comment, entry in entries(self.link, comments):
             if entry.key == self.entry.key and (rerun or entry.outcome in (None, "error")):
-                self.comment_id, self.entry, self._earlier = comment.id, entry, entry.runs
+                self.comment_id, self.entry, self.earlier = comment.id, entry, entry.runs
 
     def show(self, text: str, runs: Sequence[Run] = (), outcome: str | None = None) -> None:
         self.entry.outcome = outcome
@@ -110,7 +115,7 @@ class Status:
             self.entry.rival, self.entry.unpushed = run.marks.rival, run.undelivered
             self.entry.cut_short = run.cut_short
             self.entry.merge = run.marks.undo if run.outcome == "asked" else None
-        self.entry.runs = self._earlier | {run.id: run.spend for run in runs if run.calls}
+        self.entry.runs = self.earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)
         if self.comment_id is None or not self._edit(self.comment_id, body):
             posted = self._post(body)

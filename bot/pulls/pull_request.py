@@ -1,13 +1,13 @@
 """A pull request as a destination: the commit, then the draft and its description."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote, urlencode
 
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError, ForgeError
-from bot.forge.types import PULLS_SETTING, Pull, PullsForbidden
+from bot.forge.types import Pull, PullsForbidden
 from bot.pulls.branches import Branch
 from bot.pulls.comments import Status, total_spent
 from bot.pulls.conflicts import find_conflict, push_merge
@@ -17,7 +17,7 @@ from bot.pulls.monthly_budget import explain_the_month
 from bot.pulls.push import push
 from bot.pulls.template import template_in
 from bot.pulls.threads import answer_threads
-from bot.run import Marks, Run, Task, recorded
+from bot.run import Marks, Run, Spend, Task, recorded
 from bot.text import checklist
 from bot.text.secrets import redact_run
 from bot.work import branch_names
@@ -31,6 +31,10 @@ class PullRequest:
     """Looks at the branch anew."""
     keeps_ledger: bool = False
     """Set where no status comment books the cost, so that a comment is posted for it."""
+    unbooked: dict[str, Spend] = field(default_factory=dict)
+    """By run id: what was spent while there was no pull request to post that comment on."""
+    fork: str | None = None
+    """The commit that the branch was made from, once it is pushed."""
     _branch: Branch | None = None
 
     @property
@@ -89,21 +93,24 @@ class PullRequest:
             return
         self.publish(run, tools)
         if self.keeps_ledger and run.calls:
+            self.unbooked[run.id] = run.spend
+        if self.unbooked:
             self.comment_on(run, tools)
 
     def publish(self, run: Run, tools: Tools) -> None:
         """A failure goes on the run, so that what was spent is still booked afterwards."""
         host, self._branch = self.host, None
-        run.notes = [note for note in run.notes if PULLS_SETTING not in note]  # Of an earlier try.
         with recorded(run):
             run.note_delivery(log_url=host.log_url)
             deliver = push_merge if run.marks.merge else push
             branch = deliver(host, run, self.find, tools)
+            self.fork = branch.start.before or (run.base if run.delivery.commit else None)
             if pull := branch.pull:
                 run.note_delivery(pr_number=pull.number, pr_url=pull.url, branch=branch.name)
             elif not (run.delivery.commit or _lacks_only_its_pull(run, branch)):
                 return
-            run.note_delivery(total=total_spent(host.link, pull, issue=run.task.issue, also=[run]))
+            spent = self.unbooked | {run.id: run.spend}
+            run.note_delivery(total=total_spent(host.link, pull, issue=run.task.issue, also=spent))
             _note_conflict(run, branch, tools)
             if not pull:
                 _open(host, run, branch, tools)
@@ -117,7 +124,10 @@ class PullRequest:
         """Post the run's result on its pull request. The comment is also the ledger's entry."""
         if run.delivery.pr_number:
             text = report.comment(redact_run(run, tools.redact))
-            Status(self.host.link, run.delivery.pr_number, run.id).show(text, [run], run.outcome)
+            status = Status(self.host.link, run.delivery.pr_number, run.id)
+            status.earlier = self.unbooked
+            status.show(text, [run], run.outcome)
+            self.unbooked = {}
 
     def _is_own(self, branch: Branch) -> bool:
         is_here = not branch.pull or branch.pull.is_from(self.host.link.repository)

@@ -17,7 +17,7 @@ from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
 from bot.work.secret_patches import mark_secret_patches
 from bot.work.signals import shielded
-from bot.work.tested_tree import has_unrun_commands, tree_to_deliver
+from bot.work.tested_tree import has_unrun_commands, recorded_tree, tree_to_deliver
 
 QUESTION_ROUNDS = 5
 PAID_BEFORE = "This is the saved change of an earlier run. Its cost was paid then."
@@ -91,10 +91,14 @@ def deliver(run: Run, session: Session, marks: Marks | None = None) -> Run:
     return run
 
 
-def deliver_again(run: Run, session: Session) -> Run:
-    """Deliver a saved run whose delivery failed. No model is called."""
+def deliver_again(run: Run, session: Session, *, since: str | None = None) -> Run:
+    """Deliver a saved run whose delivery failed. No model is called.
+
+    `since` is where the run's branch began, if the destination is another and lacks all of it.
+    """
+    workspace = session.tools.workspace
     solved_as = run.delivery.solved_as or run.outcome
-    was_pushed, commit = not run.undelivered, run.delivery.commit
+    was_pushed, commit = not (run.undelivered or since), run.delivery.commit
     run.outcome, run.problem, run.cancelled, run.delivery = solved_as, "", False, Delivery()
     if solved_as in ("error", "over-budget"):
         run.problem = "The run had stopped before it was finished."
@@ -103,16 +107,18 @@ def deliver_again(run: Run, session: Session) -> Run:
     start = session.destination.start()
     session.destination.check_reachable()
     recheck = has_unrun_commands(run, session.tools)
+    if since and since != run.base:
+        whole = workspace.diff(workspace.tree(since), recorded_tree(run, workspace))
+        run.base, run.patch, recheck = since, whole, True
     if was_pushed:  # Only the pull request is lacking. What people have pushed since then stands.
         if start.base == (commit or run.base) and not recheck:
             run.note_delivery(commit=commit)
         else:
-            tip = session.tools.workspace.tree(start.base)
+            tip = workspace.tree(start.base)
             agent.verify(run, replace(start, draft=tip.id), session.tools)
         return deliver(run, session)
     tree = tree_to_deliver(run, start, session.tools, recheck=recheck)
     # The base may be the same tree under another commit, or may have the change by now.
-    workspace = session.tools.workspace
     run.base, run.tree = start.base, tree.id
     run.patch = workspace.diff(workspace.tree(start.base), tree)
     if not run.patch:

@@ -1,7 +1,9 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from bot.pulls.markers import read_state
 from bot.run import Run
 from tests.cli.scenes import FIX, PROJECT, QUESTION, creating, manual
 from tests.repos import Repo
@@ -47,7 +49,9 @@ def test_a_pull_request_holds_no_local_commit_and_can_be_continued(github, clone
 @pytest.mark.parametrize("forbidden", [True, False])
 def test_a_refused_pull_request_is_opened_by_continue_with_no_model(github, clone, forbidden):
     github.actions_may_open_pulls = not forbidden
-    if not forbidden:
+    if forbidden:  # An older plan must wait.
+        manual("run", "Other", "--plan", cwd=clone.path, replies=["- [ ] Other\n"])
+    else:
         github.fail(Status(422), "POST .*/pulls$")
     manual("run", "Fix add", "--pr", cwd=clone.path, replies=[FIX], env=github.env())
     [branch] = set(github.git.branches()) - {"main"}
@@ -59,6 +63,37 @@ def test_a_refused_pull_request_is_opened_by_continue_with_no_model(github, clon
     assert [pull["html_url"] for pull in github.pulls] == [done.data["pr_url"]]
     assert (done.returncode, github.git.git("rev-parse", branch)) == (0, tip)
     assert "could not open" not in github.pulls[0]["body"]
+
+
+@pytest.fixture
+def unopened(github, clone):
+    """A plan's two steps are pushed, and have no pull request."""
+    github.actions_may_open_pulls = False
+    run = partial(manual, "run", cwd=clone.path, env=github.env())
+    run("Fix add", "--pr", "--plan", replies=["- [ ] Fix it\n- [ ] Add one\n"])
+    run("--continue", replies=[FIX, creating("one.py")])
+    github.actions_may_open_pulls = True
+    return run
+
+
+def test_a_late_pull_request_books_the_runs_before_it(github, unopened):
+    unopened("--continue")
+    [comment] = github.comments.values()
+    assert len(read_state(comment["body"])["runs"]) == 3
+
+
+def test_write_takes_all_the_steps_of_a_refused_pull_request_with_no_model(clone, unopened):
+    done = unopened("--continue", "--write")
+    assert clone.git("status", "--porcelain").split() == ["M", "calc.py", "??", "one.py"]
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize(("first", "then"), [("--write", "--pr"), ("--pr", "--write")])
+def test_the_rest_of_a_plan_is_not_parted_from_its_finished_steps(github, clone, first, then):
+    run = partial(manual, "run", cwd=clone.path, env=github.env())
+    run("Fix add", first, "--plan", replies=["- [ ] Fix it\n- [ ] Add one\n"])
+    run("--continue", replies=[FIX])
+    assert "This work has begun" in run("--continue", then).data["problem"]
 
 
 def test_a_task_keeps_its_pull_request_as_on_a_schedule(github, clone):
