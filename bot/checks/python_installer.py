@@ -101,7 +101,8 @@ class PythonInstaller:
         if packages.manager not in PYTHON_MANAGERS or not self.reaches_tests:
             return set()
         needed: set[str] = set()
-        replaced = sorted(map(_with_extras, change.replaced))
+        # Only an install of the tests' own requirements puts back what their extras still need.
+        replaced = sorted(map(_with_extras, change.replaced)) if _is_for_tests(tree, change) else []
         for python in self._launchers(tree, packages):
             asked = shlex.join([*python, "-c", python_scripts.LIST_NEEDED, *replaced])
             needed.update(
@@ -211,9 +212,7 @@ class PythonInstaller:
         wanted = [item for item in change.wanted if item.section != BUILD]
         declared = _declared(tree, packages) if projects else []
         texts = {item.text for item in declared if item.section == "" or item in wanted}
-        known = {*usual.requirements, *map(packages.path, PYTHON_FILES)}
-        # Any other file is another environment's, such as the docs'.
-        if (arguments or texts) and not known.isdisjoint(change.paths):
+        if (arguments or texts) and _is_for_tests(tree, change):
             texts |= self._to_keep(tree, change, usual)
             for path in sorted(usual.constraints.difference(files)):
                 arguments += ["-c", packages.inner(path)]
@@ -346,6 +345,15 @@ def _file_arguments(paths: Iterable[str], packages: Packages) -> list[str]:
         flag = "-c" if "constraints" in posixpath.basename(path) else "-r"
         arguments += [flag, packages.inner(path)]
     return arguments
+
+
+def _is_for_tests(tree: Tree, change: DependencyChange) -> bool:
+    """False for the requirements of another environment, such as the docs'."""
+    packages = change.packages
+    if packages.manager != "pip":
+        return True
+    known = {*pip_files(tree, packages.folder).requirements, *map(packages.path, PYTHON_FILES)}
+    return not known.isdisjoint(change.paths)
 
 
 def _with_extras(item: Requirement) -> str:

@@ -149,6 +149,15 @@ def test_a_dropped_extra_takes_its_packages_with_it(repo, with_pad, tmp_path, to
     assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
 
 
+def test_an_extra_that_only_the_docs_drop_stays_for_the_tests(repo, with_pad, tmp_path):
+    extra = 'pad==1.0; extra == "padded"\nProvides-Extra: padded'
+    wheel(tmp_path / "wheels", "tool", "1.0", requires=[extra])
+    shell("uv pip install -p venv tool", tmp_path, with_pad)
+    files = dict.fromkeys(("requirements.txt", "requirements-docs.txt"), "tool[padded]\n")
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        assert subject.check({"requirements-docs.txt": "tool\n"}).verdict == "passed"
+
+
 def test_pip_keeps_nothing_that_only_an_earlier_attempt_asked_for(repo, with_pad, tmp_path):
     """An earlier step installed `pad` by hand, so CI has it too."""
     wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==2.0"])
