@@ -11,6 +11,8 @@ from bot.errors import ConfigError
 from bot.run import Frozen, Outcome, Spend
 
 FILE = "journal.json"
+KEPT_OF_A_TASK = {"title", "background", "issue", "private"}
+"""What the bookmark holds for `--continue`, besides the prompt."""
 
 
 class Bookmark(Frozen):
