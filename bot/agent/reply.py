@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bot import edits
 from bot.agent.prompts import join
 from bot.context import Lookup, parse_lookup_block
+from bot.edits.thinking import without_thinking
 from bot.models.protocol import Reply
 from bot.run import CommandKind
 from bot.text.checklist import steps
@@ -34,8 +35,6 @@ UNDONE = re.compile(
 )
 SCRIPT_TAG = re.compile(r"bash|sh|shell|run[-_]\w+")
 MEANS_RUN = re.compile(r"(?i)(?:\w+[ :]+)?run(?:[-_ :]+(?:both|keep))?")
-THINKING = re.compile(r"(?s)\s*<(think|thinking|reasoning)>.*?</\1>|(?:.*?\n)?</think>\n")
-"""At a reply's start. Some servers put the opening tag in the prompt."""
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
 
@@ -156,7 +155,7 @@ def read_reply(
     """
     cut_off = reply.stop != "done"
     parsed = edits.parse(reply.text, tree, cut_off=cut_off)
-    prose = parsed.prose if may_edit or not parsed.hunks else _without_thinking(reply.text)
+    prose = parsed.prose if may_edit or not parsed.hunks else without_thinking(reply.text)
     prose = MENDS.sub("", prose)
     prose = ANSWER.sub("", prose) if threads else prose
     said = prose.split("\n")
@@ -191,12 +190,6 @@ def read_reply(
 def leaves_undone(prose: str) -> bool:
     """Whether it says that part of the request is not done."""
     return bool(UNDONE.search(prose))
-
-
-def _without_thinking(text: str) -> str:
-    text = text.replace("\r\n", "\n")
-    thinking = THINKING.match(text)
-    return text[thinking.end() :] if thinking else text
 
 
 def _titled(prose: str) -> tuple[str, str]:

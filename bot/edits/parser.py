@@ -35,6 +35,7 @@ from bot.edits.parsed_reply import FencedBlock, ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE, dismisses, is_marker, offers_a_choice
 from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
+from bot.edits.thinking import OPENING_TAG
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.unread import set_off, unrepeated, with_commands
 from bot.tree import Tree
@@ -50,7 +51,6 @@ UNCLOSED = "Its code fence is never closed, so the end of the file is unclear."
 THINKING = "The reply ends inside its thinking."
 STRAY = "These changed lines stand outside any hunk."
 
-_THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _LONG_STRING = re.compile(r"""\"{3}|'{3}|`$|<<-?['"]?[A-Z]+['"]?$""")
 
 
@@ -76,7 +76,7 @@ class _Scanner:
     def __init__(self, text: str, exists: Exists, cut_off: bool | None) -> None:
         self.lines = text.removesuffix("\n").split("\n")
         self.ends_with_newline = text.endswith("\n")
-        self.opens_thinking = any(map(_THINKING.match, self.lines))
+        self.opens_thinking = any(map(OPENING_TAG.match, self.lines))
         self.exists = exists
         self.cut_off = cut_off
         self.hunks: list[Hunk] = []
@@ -239,7 +239,7 @@ class _Scanner:
         line = self.lines[at]
         if fence := fence_in(line):
             return self._block(at, fence)
-        if thinking := _THINKING.match(line):
+        if thinking := OPENING_TAG.match(line):
             close = f"</{thinking[1]}>"
             end = next((n for n in range(at, len(self.lines)) if close in self.lines[n]), None)
             if end is None:
