@@ -30,7 +30,7 @@ from bot.project.package_managers import (
     lock_files,
     uv_flags,
 )
-from bot.project.pip_files import PipFiles, pip_files
+from bot.project.pip_files import PipFiles, listed_for_ci, pip_files
 from bot.tree import Tree
 
 Shell = Callable[[str, str], Measured]
@@ -127,12 +127,19 @@ class PythonInstaller:
             return False
         folder, pruned = packages.folder, False
         for python in self._launchers(tree, packages):
-            asked = shlex.join([*python, "-c", python_scripts.LIST_UNNEEDED, *sorted(dropped)])
+            is_shared = folder != self.folder and re.match(r"\.\./|python", python[0])
+            names = dropped - self._asked_by_tests(tree) if is_shared else dropped
+            asked = shlex.join([*python, "-c", python_scripts.LIST_UNNEEDED, *sorted(names)])
             if found := re.findall(r"(?m)^unneeded (\S+) (.+)$", self.probe(asked, folder).output):
                 unneeded = [name for name, _ in found]
                 self.install(self._pip(tree, found[0][1], folder, unneeded, "uninstall"), folder)
                 pruned = True
         return pruned
+
+    def _asked_by_tests(self, tree: Tree) -> set[str]:
+        """What the project in the tests' folder lists, which another's change must not take."""
+        items = _declared_for_tests(tree, Packages("pip", self.folder))
+        return {item.name for item in items} | listed_for_ci(tree, self.folder)
 
     def only_adds(self, tree: Tree, packages: Packages) -> bool:
         """Whether gpte installs these with no lock that could say what no longer belongs."""

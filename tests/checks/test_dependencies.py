@@ -380,6 +380,13 @@ def test_uv_keeps_what_a_step_added_by_hand_when_a_dependency_goes(repo, env, tm
     assert ["test_pad" in name for name in evidence.failures] == [True]
 
 
+def test_another_projects_removal_takes_nothing_that_the_tests_list(repo, env, uv_project):
+    files = {"docs/pyproject.toml": uv_project + "[tool.uv]\n"} | expects("1.0")
+    with checking(repo, files, env=env, test=f"uv run --no-sync {UNITTEST}") as subject:
+        evidence = subject.check({"docs/pyproject.toml": PYPROJECT.format("") + "[tool.uv]\n"})
+    assert evidence.verdict == "passed"
+
+
 def test_a_repair_that_takes_a_bump_back_takes_the_compiled_file_back(repo, with_pad):
     compiled = "#    uv pip compile requirements.in -o requirements.txt\npad==1.0\n"
     repo.commit({"requirements.in": "pad\n", "requirements.txt": compiled} | expects("1.0"))
