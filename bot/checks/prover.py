@@ -26,7 +26,6 @@ from bot.checks.reruns import (
 )
 from bot.checks.undoing import Finding, undo_each
 from bot.project.file_kinds import kind_of
-from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.workspace import GitTree
 
@@ -99,9 +98,8 @@ class Prover:
             started = any(missed.intersection(case.answers_for) for case in run.cases)
             return "held" if started else "needed"
 
-        # A suite answers for its own folder. Another suite's tests may hold the rest.
-        own = [file for file in diff.change if self._runner.folder in upwards(file.path)]
-        return undo_each(self._workspace, self._before, tree, own, try_tests, seconds)
+        folder = self._runner.folder
+        return undo_each(self._workspace, self._before, tree, folder, try_tests, seconds)
 
     def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""

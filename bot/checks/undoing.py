@@ -3,15 +3,16 @@
 import io
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal
 
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Punctuation, String
 from pygments.util import ClassNotFound
 
-from bot.checks.change import FileChange, Hunk, split_tests
+from bot.checks.change import FileChange, Hunk, file_changes, renames, split_tests
 from bot.project.file_kinds import is_noise, is_noise_name, kind_of
+from bot.project.package_managers import upwards
 from bot.run import Hunks
 from bot.tree import EXECUTABLE, REGULAR, File
 from bot.workspace import GitTree, Workspace
@@ -28,12 +29,13 @@ def undo_each(
     workspace: Workspace,
     before: GitTree,
     after: GitTree,
-    change: Sequence[FileChange],
+    folder: str,
     try_tests: Callable[[GitTree, float], Finding],
     seconds: float,
 ) -> Hunks | None:
     """`try_tests` runs the tests on a tree in the seconds left."""
     deadline = time.monotonic() + seconds
+    before = _with_new_names(workspace, before, after)
     places: dict[Finding, list[str]] = defaultdict(list)
 
     def undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> Finding | None:
@@ -44,7 +46,10 @@ def undo_each(
             return None
         return try_tests(workspace.change(after, {path: undone}), left)
 
-    for file in change:
+    for file in file_changes(workspace, before, after):
+        # A suite answers for its own folder. Another suite's tests may hold the rest.
+        if folder not in upwards(file.path):
+            continue
         old, new = _source(before, file.path), _source(after, file.path)
         if not old and not new:
             continue
@@ -66,6 +71,18 @@ def undo_each(
         needed=tuple(places["needed"]),
         untried=len(places["untried"]),
     )
+
+
+def _with_new_names(workspace: Workspace, before: GitTree, after: GitTree) -> GitTree:
+    """`before`, with its source where the change moves it, so that only edits are left to undo."""
+    moved = {
+        (was, now): file
+        for was, now in renames(workspace, before, after)
+        if (file := _source(before, was)) and _source(after, now)
+    }
+    gone: dict[str, File | None] = {was: None for was, _ in moved}
+    placed = {now: file for (_, now), file in moved.items()}
+    return workspace.change(before, gone | placed) if moved else before
 
 
 def _changes(file: FileChange) -> list[list[Hunk]]:

@@ -142,6 +142,16 @@ def test_a_long_string_that_opens_a_line_is_no_docstring(repo, line):
     assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("cart.py:3",))
 
 
+def test_of_a_renamed_file_only_the_edits_are_undone(repo):
+    tax, rates = "def tax():\n    return 1\n", "".join(f"RATE_{n} = {n}\n" for n in range(9))
+    files = {"cart.py": BUGGY, "tax.py": tax, "rates.py": rates, "test_old.py": suite(test_a="1")}
+    moved = {"tax.py": None, "vat.py": tax, "rates.py": None, "fees.py": rates + "FEE = 1\n"}
+    fix = {"cart.py": FIXED, "test_cart.py": suite(test_total="total([1]) == 1")}
+    with checking(repo, files) as subject:
+        evidence = subject.prove(moved | fix)
+    assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("fees.py:10",))
+
+
 LEAKY = "opened = []\n\n\ndef total(prices):\n    opened.append(1)\n    return sum(prices)\n"
 CLOSED = LEAKY.replace("    return", "    opened.pop()\n    return")
 
