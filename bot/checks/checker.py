@@ -144,7 +144,7 @@ class Checker:
             _, evidence = self._check(tree, self._mends[tree.id], whole=True)
         change = file_changes(self._workspace, self._before, tree)
         commands = " ".join(filter(None, (self._config.test, self._config.lint)))
-        moved = {old for old, _ in renames(self._workspace, self._before, tree)}
+        moved = dict(renames(self._workspace, self._before, tree))
         evidence = evidence.model_copy(update={"flags": flags(change, commands, moved)})
         if evidence.verdict != "passed" or not evidence.after or not self._examiner:
             return evidence

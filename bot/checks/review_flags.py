@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.checks.change import FileChange, Function, functions, split_tests
@@ -45,10 +45,10 @@ _DROP = re.compile(
 )
 
 
-def flags(change: Sequence[FileChange], commands: str, moved: Collection[str]) -> tuple[str, ...]:
+def flags(change: Sequence[FileChange], commands: str, moved: Mapping[str, str]) -> tuple[str, ...]:
     """`commands` are the configured checks, whose own scripts count as configuration.
 
-    `moved` are the old paths of renamed files.
+    `moved` gives the new path of each renamed file, by its old one.
     """
     existing = [
         edit for edit in change if _tests(edit, edit.old) and not _TEST_CONFIG.match(edit.path)
@@ -75,7 +75,7 @@ def flags(change: Sequence[FileChange], commands: str, moved: Collection[str]) -
         "dependencies were added": sorted(added),
     }
     phrases = [f"{what} ({_list(names)})" for what, names in found.items() if names]
-    return (*phrases, *_large_deletions(change))
+    return (*phrases, *_large_deletions(change, moved))
 
 
 def settings_of_tests(change: Sequence[FileChange], commands: str) -> list[str]:
@@ -166,13 +166,12 @@ def _drops_data(edit: FileChange) -> bool:
     return bool(_MIGRATION.match(edit.path)) and drops(edit.new) > drops(edit.old)
 
 
-def _large_deletions(change: Sequence[FileChange]) -> Iterator[str]:
-    kept = {edit.new for edit in change if edit.old is None}
-    counted = [
-        e for e in change if not is_manifest(e.path) and not (e.new is None and e.old in kept)
-    ]
-    losses = {edit.path: len(edit.removed) - len(edit.added) for edit in counted}
-    losses = {path: lines for path, lines in losses.items() if lines > 0}
+def _large_deletions(change: Sequence[FileChange], moved: Mapping[str, str]) -> Iterator[str]:
+    net: Counter[str] = Counter()
+    for edit in change:
+        if not is_manifest(edit.path):
+            net[moved.get(edit.path, edit.path)] += len(edit.removed) - len(edit.added)
+    losses = +net
     lost = sum(losses.values())
     if lost >= 3 * LARGE_DELETION or max(losses.values(), default=0) >= LARGE_DELETION:
         worst = sorted(losses, key=lambda path: -losses[path])

@@ -74,6 +74,7 @@ def test_weakening_is_flagged_and_adding_is_not(flag, path, old, new, expected):
         ({"test_a.py": None, "old_a.py": PYTHON}, [f"{DELETED} (`test_a.py`)"]),
         ({"big.py": None}, BIG_IS_GONE),
         ({"big.py": None, "moved.py": BASE["big.py"]}, []),
+        ({"big.py": None, "moved.py": BASE["big.py"] + "y = 2\n"}, []),
         ({"tests/logo.png": File(b"\0\2")}, [f"{CHANGED} (`tests/logo.png`)"]),
         ({"ci.sh": File(b"big.py", SYMLINK), 'a "b"\t.py': "-- \r\x0c\n"}, [f"{CONFIG} (`ci.sh`)"]),
         ({"x b/y b/é.py": "1\n", "big.py": None}, BIG_IS_GONE),
