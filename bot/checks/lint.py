@@ -35,6 +35,7 @@ _UNDER_A_FILE = re.compile(r" +(\d+:\d+) +((?:error|warning) .*)")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? (\w[\w:.-]*)")
 _WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|\S+\.\w+: error|error: failed to ")
 """A complaint of a whole file."""
+_IN_TSCONFIG = re.compile(r"\S+\.json\S* (?:- )?error TS\d")
 _HOOK = re.compile(r"(?m)^(.*\.{3}(?:Failed|Passed|(?:\([ \w]+\))?Skipped))$(?:\n- .*)*")
 """What pre-commit prints before the output of each hook."""
 _REWRITTEN = "\n- files were modified by this hook\n"
@@ -108,6 +109,12 @@ def judge_style(
                 f"{command} rewrites files without this change too, so old problems cannot be told "
                 "from new ones. Run it on the base branch, and commit what it changes.",
             )
+        if not found and _stops_at_its_settings(after.output):
+            return Judgement(
+                "untested",
+                f"{command} complains only of its own settings, as it does without this change, "
+                "so it may not have read the code. Mend those settings.",
+            )
         if not found and not is_one_program(_behind_script(check.command, tree, folder)):
             return Judgement(
                 "untested",
@@ -130,6 +137,11 @@ def _is_cut(output: str) -> bool:
     lines = output.split("\n")
     is_long = any(len(line) > MAX_LINE for line in lines)
     return bool(_CUT.search(output)) or (is_long and not any(_located(_shortened(output))))
+
+
+def _stops_at_its_settings(output: str) -> bool:
+    """TypeScript checks no types once it refuses an option, such as one that it has dropped."""
+    return all(map(_IN_TSCONFIG.match, problems(output) or [""]))
 
 
 def _total(output: str) -> int:

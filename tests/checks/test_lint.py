@@ -100,6 +100,7 @@ def test_problems_are_compared_only_between_whole_reports(repo, before, after, v
 
 ANNOTATION = "::error title=ruff (F401),file=/p/a.py,line=1,col=8::a.py:1:8: F401 `os` unused\n"
 ONE_LINE = json.dumps([{"file": "a.py"}] * 100, separators=(",", ":"))
+BAD_OPTION = "tsconfig.json(1,9): error TS5102: Option 'out' has been removed.\n  Use 'outFile'.\n"
 ONE_ERROR = OLD + "Found 1 error.\n"
 
 
@@ -110,6 +111,8 @@ ONE_ERROR = OLD + "Found 1 error.\n"
         (ANNOTATION, ANNOTATION + ANNOTATION.replace("`os`", "`re`"), "failing"),
         (OLD + "my a.py:1:1: F401 os\n", "my a.py:1:1: F401 os\n", "passed"),
         (ONE_LINE, ONE_LINE + "more", "untested"),
+        (BAD_OPTION, BAD_OPTION, "untested"),
+        (BAD_OPTION + OLD, BAD_OPTION + OLD, "passed"),
         (OLD + " " + "x" * 2000, OLD + " " + "x" * 2000, "passed"),
         (OLD, OLD + "b.py: error: Duplicate module\n", "failing"),
         (ONE_ERROR, OLD + "bin/my tool:1:1: F821 x\nFound 2 errors.\n", "failing"),
@@ -117,7 +120,7 @@ ONE_ERROR = OLD + "Found 1 error.\n"
     ],
 )
 def test_a_new_problem_counts_in_any_layout(repo, before, after, verdict):
-    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": ""}))
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": "", "tsconfig.json": ""}))
     old, new = (read_result("linter", Result(1, output), 0) for output in (before, after))
     assert judge_style("lint", new, lambda: old, tree, strict=False).verdict == verdict
 
