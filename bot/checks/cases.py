@@ -13,7 +13,8 @@ _UNREACHABLE = re.compile(
     | Connection\ ?Refused | Network\ is\ unreachable | No\ route\ to\ host | gaierror
     | name\ resolution | no\ such\ host | UnknownHostException | OperationalError.*connect
     | Cannot\ connect\ to\ the\ Docker | Executable\ doesn't\ exist | Could\ not\ find\ Chrome
-    | NoSuchDriverException | SessionNotCreated | ERR_CONNECTION_REFUSED""",
+    | NoSuchDriverException | SessionNotCreated | ERR_CONNECTION_REFUSED
+    | TypeError:\ fetch\ failed""",
     re.VERBOSE | re.IGNORECASE,
 )
 

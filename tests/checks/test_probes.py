@@ -273,3 +273,27 @@ def test_a_failure_has_one_error_whether_or_not_jest_runs_it_in_a_worker(tmp_pat
     files = {"jest/package.json": '{"version": "30.0.0"}', "run.cjs": script}
     _, (session,) = probe(tmp_path, files, "node run.cjs")
     assert {case.error for case in session.cases} == {"Error: no"}
+
+
+def test_jest_tells_of_a_server_out_of_reach_although_its_message_does_not(tmp_path):
+    need("node")
+    errors = """...{
+      1: { failureMessages: ["AggregateError: "], failureDetails: [{ code: "ECONNREFUSED" }] },
+      2: { failureMessages: ["TypeError: fetch failed"], failureDetails: [{}] },
+      5: { failureMessages: ["thrown: null"], failureDetails: [null] },
+    }[line], title:"""
+    script = HAND_TO_JESTS_PROBE.replace("title:", errors)
+    files = {"jest/package.json": '{"version": "30.0.0"}', "run.cjs": script}
+    _, (session,) = probe(tmp_path, files, "node run.cjs")
+    assert [case.unreachable for case in session.cases] == [True, True, False, False]
+
+
+def test_vitests_copy_of_an_error_without_a_message_is_reported(tmp_path):
+    need("node")
+    script = """
+    const { begin, messageOf } = require(process.env.GPTE_PROBES + "/node_modules/report.cjs");
+    const error = { message: "", code: "ECONNREFUSED", toString: "Function<toString>" };
+    begin("vitest").add("failed", "a.test.js", ["a"], messageOf(error));
+    """
+    _, (session,) = probe(tmp_path, {"run.cjs": script}, "node run.cjs")
+    assert [case.unreachable for case in session.cases] == [True]

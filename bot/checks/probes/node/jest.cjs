@@ -38,6 +38,13 @@ function expectedToFail(path) {
   };
 }
 
+// A refused connection to `localhost` has no message, and only its code tells of it. A copy of the
+// error has just the fields that a worker would send.
+function codesOf({ failureDetails = [] }) {
+  const codes = failureDetails.map((error) => ({ ...error }).code);
+  return codes.filter((code) => typeof code === "string");
+}
+
 module.exports = (results) => {
   // Projects may share a file. Its tests are then told apart by their order, which must not vary.
   const project = ({ displayName }) => (displayName ? displayName.name || displayName : "");
@@ -52,7 +59,8 @@ module.exports = (results) => {
       if (status === "failed" && /\b_callCircusHook\b/.test(message)) status = "blocked";
       if (status === "passed" && isExpectedToFail(test)) status = "skipped";
       // The same failure has another stack in a worker than in Jest's own process.
-      report.add(status, file.testFilePath, titles, message.replace(/\n +at .*/g, ""));
+      const error = [...codesOf(test), message.replace(/\n +at .*/g, "")].join(" ");
+      report.add(status, file.testFilePath, titles, error);
     }
   }
   if (report.end(!results.wasInterrupted) && !reporterFailed) results.success = true;

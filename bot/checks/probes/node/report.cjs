@@ -25,7 +25,9 @@ function titlePattern() {
 function messageOf(error, depth = 0) {
   if (!error || depth > 5) return "";
   const inner = [error.cause, ...(Array.isArray(error.errors) ? error.errors : [])];
-  const own = `${error.code || ""} ${error.message || error}`;
+  // Vitest hands over a copy of the error, which cannot be made a string.
+  const text = error.message || (typeof error === "object" ? error.name || "" : String(error));
+  const own = `${error.code || ""} ${text}`;
   return [own, ...inner.map((cause) => messageOf(cause, depth + 1))].join("\n");
 }
 
