@@ -218,7 +218,14 @@ class Dispatcher:
             history = read_history(self.host, self.issue, self.pull)
             request = history.last_request(self.trigger, plan=self.plan.comment if plan else None)
         task, notes = self._task(request.trigger if request else self.trigger)
-        if not request:
+        if not next_step(plan) and (not request or request.finished) and self._lacks_its_pull():
+            title = self.branch.commits[-1].message.partition("\n")[0]
+            if plan and self.trigger.subject:
+                title = self.trigger.subject.title  # A step's would name only a part of the work.
+            task, tools = self.destination.prepare(task, session.tools)
+            run = Run(task=task, title=title)
+            orchestrator.deliver_as_it_stands(run, replace(session, tools=tools))
+        elif not request:
             orchestrator.resume(task, session, None)
         elif self._tip_is_red():
             self._take_up(task, "failing")
@@ -236,6 +243,13 @@ class Dispatcher:
             orchestrator.deliver(self._solve_or_merge(task), self.session)
         else:
             orchestrator.resume(task, replace(self.session, plan=None), last)
+
+    def _lacks_its_pull(self) -> bool:
+        """The work is pushed, and GitHub refused its pull request. One that was closed stays so."""
+        if self.branch.pull or not self.branch.commits or self._tip_is_red():
+            return False
+        latest = self.host.link.github.latest_pull(self.branch.name)
+        return not latest or latest.state == "merged"
 
     def _tip_is_red(self) -> bool:
         commits = self.branch.commits

@@ -33,6 +33,9 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
         tools = replace(tools, sandbox=NO_CHECKS)
     branch, may_pin = find(), True
     if not run.patch:
+        if run.evidence and branch.commits and not branch.pull and run.base != branch.tip:
+            # A new pull request would show this evidence for a tip that it is not about.
+            verify(run, replace(branch.start, draft=tools.workspace.tree(branch.tip).id), tools)
         return branch
     for tries_left in reversed(range(TRIES)):
         if reason := _reason_not_to_push(host, run, branch):

@@ -113,10 +113,8 @@ def deliver_again(run: Run, session: Session, *, since: str | None = None) -> Ru
     if was_pushed:  # Only the pull request is lacking. What people have pushed since then stands.
         if start.base == (commit or run.base) and not recheck:
             run.note_delivery(commit=commit)
-        else:
-            tip = workspace.tree(start.base)
-            agent.verify(run, replace(start, draft=tip.id), session.tools)
-        return deliver(run, session)
+            return deliver(run, session)
+        return deliver_as_it_stands(run, session)
     tree = tree_to_deliver(run, start, session.tools, recheck=recheck)
     # The base may be the same tree under another commit, or may have the change by now.
     run.base, run.tree = start.base, tree.id
@@ -125,6 +123,13 @@ def deliver_again(run: Run, session: Session, *, since: str | None = None) -> Ru
         run.evidence = None
         if solved_as in FINISHED:  # Red or unfinished work is still so after a person applied it.
             run.outcome = "unchanged"
+    return deliver(run, session)
+
+
+def deliver_as_it_stands(run: Run, session: Session) -> Run:
+    """Test the work that the destination has already, and report on it. No model is called."""
+    start, tools = session.destination.start(), session.tools
+    agent.verify(run, replace(start, draft=tools.workspace.tree(start.base).id), tools)
     return deliver(run, session)
 
 

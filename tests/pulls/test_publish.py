@@ -89,6 +89,26 @@ def test_a_rerun_opens_the_pull_request_that_could_not_be_opened(world):
     assert "Tests pass" in world.pulls[0]["body"]
 
 
+def test_continue_opens_the_pull_request_of_a_finished_plan_with_no_model(world):
+    world.github.actions_may_open_pulls = False
+    world.model.replies = ["- [ ] Round once\n", FIX]
+    world.say(1, "/gpte plan")
+    world.say(1, "/gpte continue")
+    world.github.actions_may_open_pulls = True
+    world.say(1, "/gpte continue")
+
+    assert len(world.commits(BRANCH)) == 1
+    assert "Tests pass" in world.pulls[0]["body"]
+
+
+def test_a_late_pull_request_claims_no_pass_for_a_commit_pushed_during_the_run(world):
+    world.push(BRANCH, {"cart.py": CART.replace(BUGGY, FIXED)})
+    world.model.replies = [meanwhile(lambda: world.push(BRANCH, {"cart.py": "1 / 0\n"}), FIX)]
+    world.label()
+
+    assert "Tests pass" not in world.pulls[0]["body"]
+
+
 def test_a_workflow_that_the_token_may_not_push_does_not_sink_the_rest(world):
     world.configure(allow={"workflows": True})
     world.model.replies = [FIX + WORKFLOW]
