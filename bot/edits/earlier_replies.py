@@ -1,15 +1,18 @@
 """Finds a second try at what an earlier reply did, written against the file as it first was."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import count, takewhile
+from functools import partial
+from itertools import count, product, takewhile
+from math import inf
 
 from rapidfuzz import fuzz, utils
 
 from bot.edits.document import Document, Splice, is_comment, is_prose_file
 from bot.edits.headings import title
 from bot.edits.hunks import Hunk, Rejected, compare
-from bot.edits.matching import candidates, stated
+from bot.edits.matching import Match, candidates
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
 from bot.edits.whole_files import name_set
@@ -19,9 +22,11 @@ ADDED_BEFORE = (
     "mark them as removed. To keep both, show them as context."
 )
 CHANGED_BEFORE = (
-    "It fits best a place that an earlier reply has changed, and now fits only a look-alike at "
-    "line {}. Copy the lines as they are now."
+    "It may be meant for a place that an earlier reply has changed or moved, and now fits a "
+    "look-alike at line {}. Copy the lines as they are now, with context that tells them apart."
 )
+NEAR = 10
+"""A line number that is further from every place is taken to be invented."""
 ALIKE = 65
 """In percent, for lines other than definitions and settings, which their names tell apart."""
 CONTAINED = 85
@@ -46,7 +51,18 @@ def strays(
     hunks: Mapping[int, Hunk],
     placed: Mapping[int, Placement],
 ) -> Iterator[tuple[int, Rejected]]:
-    """The hunks that land among old lines, though they fitted others better until those changed."""
+    """The hunks that land among old lines, though they may mean others that changed or moved."""
+    kept = [(old, row) for row, old in enumerate(origins) if old is not None]
+
+    def moved(match: Match) -> int:
+        at = bisect_right(kept, (match.start, len(origins)))
+        return kept[at - 1][1] + match.start - kept[at - 1][0] if at else match.start
+
+    def miss(hunk: Hunk, match: Match) -> float:
+        """How far off the line number is. It may count in the file as it was, or as it is."""
+        starts = (match.start, moved(match))
+        return min(abs(hunk.span.start - 1 - start) for start in starts) if hunk.span else inf
+
     for n, placement in placed.items():
         shown = [origins[row] for row in placement.shown if document.keys[row]]
         rows = [row for row in shown if row is not None]
@@ -54,13 +70,12 @@ def strays(
         if not rows or shown != list(first.filled[at : at + len(shown)]):
             continue  # It shows lines as an earlier reply left them.
         hunk = hunks[n]
-        meant = candidates(first, hunk, hunk.old, range(len(first.lines)))
-        if not stated(document, hunk, hunk.old) and (numbered := stated(first, hunk, hunk.old)):
-            meant = [m for m in meant if m.start < numbered.end and numbered.start < m.end] or meant
-        if meant and not any(m.start <= rows[0] and rows[-1] < m.end for m in meant):
-            above = (row for row, old in enumerate(origins) if old and old < meant[0].start)
-            start = max(above, default=0)
-            now = document.quote(start - 2, start + min(len(hunk.lines), MAX_QUOTED) + 5)
+        fitted = candidates(first, hunk, hunk.old, range(len(first.lines)))
+        own = next((m for m in fitted if m.start <= rows[0] and rows[-1] < m.end), None)
+        rival = min((m for m in fitted if m != own), key=partial(miss, hunk), default=None)
+        if rival and (not own or miss(hunk, rival) <= min(NEAR, miss(hunk, own))):
+            start = moved(rival)
+            now = document.quote(start - 3, start + min(len(hunk.lines), MAX_QUOTED) + 5)
             yield n, Rejected(CHANGED_BEFORE.format(placement.shown.start + 1), now)
 
 
@@ -113,8 +128,11 @@ def _is_new_version(document: Document, new: Sequence[str], old: Sequence[str]) 
     if any(title(key, path) for key in ours):
         return False
     statements = (key for key in ours if _WORD.search(key) and not is_comment(key, path))
-    assigned, before = ({_assigned(key, path) for key in keys} for keys in (statements, theirs))
-    if assigned and any(before) and assigned.isdisjoint({None, *before}):
+    assigned = {_assigned(key, path) for key in statements}
+    before = {words for key in theirs if (words := _assigned(key, path))}
+    # A name comes last, or before its type: `const limit` and `const limit int` are the same.
+    pairs = product(assigned, before)
+    if assigned and before and all(a and a[-1] not in b and b[-1] not in a for a, b in pairs):
         return False
     one, other = (" ".join(document.keys_of(texts))[:2000] for texts in (new, old))
     alike = fuzz.token_sort_ratio(one, other, processor=utils.default_process) >= ALIKE
@@ -122,7 +140,7 @@ def _is_new_version(document: Document, new: Sequence[str], old: Sequence[str]) 
     return len(one) >= DISTINCT and (alike or (contained and len(other) >= DISTINCT))
 
 
-def _assigned(key: str, path: str) -> str | None:
-    """The name that a line sets, without a word before it such as `const`."""
+def _assigned(key: str, path: str) -> tuple[str, ...]:
+    """The words that declare what a line sets."""
     name = None if _CONDITION.match(key) or is_prose_file(path) else name_set(key, path)
-    return name.split()[-1] if name else None
+    return tuple(name.split()) if name else ()

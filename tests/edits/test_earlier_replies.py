@@ -38,6 +38,7 @@ def later(earlier, *hunks, path="cart.py", text=CART):
         (END + "+\n+FEE = 1\n", END + "+\n+FEE = 2\n" + FEE),
         (HEAD + GUARD, HEAD + GUARD.replace("rate < 0", "0 > rate")),
         (HEAD + "+    let highest_rate = 30\n", HEAD + "+    const highest_rate = 60\n"),
+        (END + "+const highestRate = 30\n", END + "+const highestRate int = 60\n"),
         (HEAD + GUARD + AUDIT, HEAD + GUARD.replace("<", "<=")),
     ],
 )
@@ -82,11 +83,20 @@ def test_a_second_try_does_not_land_in_a_look_alike(line):
     assert line in outcome.applied.verdicts[0].closest
 
 
-@pytest.mark.parametrize(("number", "status"), [(2, "rejected"), (8, "placed")])
+@pytest.mark.parametrize(
+    ("number", "status"), [(2, "rejected"), (3, "rejected"), (8, "placed"), (9, "placed")]
+)
 def test_a_line_number_says_which_of_two_equal_places_a_later_reply_means(number, status):
     text = TWIN.format("one", "") + "\n\n" + TWIN.format("two", "")
     first, again = (f"@@ -{n},3 +{n},3 @@\n{SORT}" for n in (2, number))
     assert later(first.format("mixed"), again.format("by_date"), text=text).statuses == [status]
+
+
+def test_a_number_that_names_one_twin_as_the_file_was_and_another_as_it_is_decides_nothing():
+    text = "import os\n" + TWIN.format("one", "") + "\n\n" + TWIN.format("two", "")
+    six_more = " import os\n" + "".join(f"+import {name}\n" for name in "abcdef")
+    again = "@@ -9,3 +9,3 @@\n" + SORT.format("by_date")
+    assert later(six_more, again, text=text).statuses == ["rejected"]
 
 
 def test_a_look_alike_that_is_named_may_follow():
