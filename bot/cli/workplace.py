@@ -58,13 +58,13 @@ def _check_nothing_stays_behind(bookmark: Bookmark, workspace: Workspace) -> Non
     if tip(workspace, bookmark.branch):
         remedy = "Leave out --pr and --write, and push or merge it with git."
         raise ConfigError(f"This work has begun on the local branch {bookmark.branch}.", remedy)
-    if bookmark.outcome in FINISHED and not bookmark.plan:
-        return
+    anew = "If the earlier change is there by now, ask without --continue."
     if bookmark.fork and not bookmark.branch:
-        remedy = "Leave out --pr, and commit and push the result with git."
+        remedy = f"Leave out --pr, and commit and push the result with git. {anew}"
         raise ConfigError("This work has begun in the work tree.", remedy)
     if bookmark.pr and bookmark.pushed_from and not bookmark.undelivered:
-        raise ConfigError(f"This work has begun on {bookmark.branch} on GitHub.", STAY_ON_GITHUB)
+        remedy = f"{STAY_ON_GITHUB} {anew}"
+        raise ConfigError(f"This work has begun on {bookmark.branch} on GitHub.", remedy)
 
 
 def _with_branch(bookmark: Bookmark, workspace: Workspace, flags: Flags) -> Bookmark:

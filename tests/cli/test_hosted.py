@@ -96,6 +96,12 @@ def test_the_rest_of_a_plan_is_not_parted_from_its_finished_steps(github, clone,
     assert "This work has begun" in run("--continue", then).data["problem"]
 
 
+def test_a_further_request_is_not_parted_from_the_finished_change(github, clone):
+    run = partial(manual, "run", cwd=clone.path, env=github.env())
+    run("Fix add", "--write", replies=[FIX])
+    assert "This work has begun" in run("--continue", "Document it", "--pr").data["problem"]
+
+
 def test_a_task_keeps_its_pull_request_as_on_a_schedule(github, clone):
     done = manual("run", "--task", "stamp", cwd=clone.path, env=github.env())
     assert done.data["branch"] == github.pulls[0]["head"]["ref"] == "gpte/task-stamp"
