@@ -11,13 +11,14 @@ from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
-from bot.tree import REGULAR, SUBMODULE, SYMLINK
+from bot.tree import LFS_POINTER, REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.filters import unfiltered
 from bot.workspace.lfs import lacking_pointers, moving_across
 
 BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
 CROSSES_LFS = "it moves a file into or out of Git LFS, which gpte cannot convert"
+EDITS_A_POINTER = "the change was made to its Git LFS pointer, and not to its contents"
 WORKFLOWS = ".github/workflows/"
 
 
@@ -47,6 +48,9 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
         elif path in filters:  # It may be secret, so it gets no patch either.
             cause = f"git's `{filters[path]}` filter must change it, or is not set up here"
             held.append(Held(path=path, reason=cause))
+        elif for_lfs.get(path) == BELONGS_IN_LFS and tree.read(path).startswith(LFS_POINTER):
+            # Applied, its patch would put the pointer's text in place of the file.
+            held.append(Held(path=path, reason=EDITS_A_POINTER))
         elif _keeps_new_commands(tools.config, base, tree, path):
             continue
         elif reason := (
