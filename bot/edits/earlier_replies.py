@@ -1,17 +1,18 @@
 """Finds a second try at what an earlier reply did, written against the file as it first was."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count, product, takewhile
 from math import inf
 
 from rapidfuzz import fuzz, utils
+from rapidfuzz.distance import Indel
 
 from bot.edits.document import Document, Splice, is_comment, is_prose_file
 from bot.edits.headings import title
-from bot.edits.hunks import Hunk, Rejected, compare
+from bot.edits.hunks import Doubtful, Hunk, Rejected, compare
 from bot.edits.matching import Match, candidates
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
@@ -24,6 +25,10 @@ ADDED_BEFORE = (
 CHANGED_BEFORE = (
     "It may be meant for a place that an earlier reply has changed or moved, and now fits a "
     "look-alike at line {}. Copy the lines as they are now, with context that tells them apart."
+)
+DONE_BEFORE = (
+    "It may repeat a change that an earlier reply made at line {}, which stands. To change that, "
+    "copy the lines as they are now. If another place is meant, add context that only it has."
 )
 NEAR = 10
 """A line number that is further from every place is taken to be invented."""
@@ -51,7 +56,7 @@ def strays(
     hunks: Mapping[int, Hunk],
     placed: Mapping[int, Placement],
 ) -> Iterator[tuple[int, Rejected]]:
-    """The hunks that land among old lines, though they may mean others that changed or moved."""
+    """The hunks that land in one place, though they may mean another that changed or moved."""
     kept = [(old, row) for row, old in enumerate(origins) if old is not None]
 
     def moved(match: Match) -> int:
@@ -63,20 +68,49 @@ def strays(
         starts = (match.start, moved(match))
         return min(abs(hunk.span.start - 1 - start) for start in starts) if hunk.span else inf
 
+    def in_place_of(match: Match) -> range:
+        above, below = (bisect_left(kept, (row, 0)) for row in (match.start, match.end))
+        start = kept[above - 1][1] + 1 if above else 0
+        return range(start, kept[below][1] if below < len(kept) else len(origins))
+
     for n, placement in placed.items():
+        hunk = hunks[n]
+        fitted = candidates(first, hunk, hunk.old, range(len(first.lines))) if hunk.old else []
         shown = [origins[row] for row in placement.shown if document.keys[row]]
         rows = [row for row in shown if row is not None]
         at = first.filled_before(rows[0]) if rows else 0
-        if not rows or shown != list(first.filled[at : at + len(shown)]):
-            continue  # It shows lines as an earlier reply left them.
-        hunk = hunks[n]
-        fitted = candidates(first, hunk, hunk.old, range(len(first.lines)))
-        own = next((m for m in fitted if m.start <= rows[0] and rows[-1] < m.end), None)
-        rival = min((m for m in fitted if m != own), key=partial(miss, hunk), default=None)
-        if rival and (not own or miss(hunk, rival) <= min(NEAR, miss(hunk, own))):
-            start = moved(rival)
-            now = document.quote(start - 3, start + min(len(hunk.lines), MAX_QUOTED) + 5)
-            yield n, Rejected(CHANGED_BEFORE.format(placement.shown.start + 1), now)
+        own = None
+        if rows and shown == list(first.filled[at : at + len(shown)]):  # It lands among old lines.
+            own = next((m for m in fitted if m.start <= rows[0] and rows[-1] < m.end), None)
+            rival = min((m for m in fitted if m != own), key=partial(miss, hunk), default=None)
+            if rival and (not own or miss(hunk, rival) <= min(NEAR, miss(hunk, own))):
+                start = moved(rival)
+                now = document.quote(start - 3, start + min(len(hunk.lines), MAX_QUOTED) + 5)
+                yield n, Rejected(CHANGED_BEFORE.format(placement.shown.start + 1), now)
+                continue
+        for place in map(in_place_of, [own] if own else fitted):
+            if done := _made_before(document, hunk, place, placement.shown):
+                now = document.quote(done[0] - 3, done[0] + min(len(done), MAX_QUOTED) + 5)
+                yield n, Doubtful(DONE_BEFORE.format(done[0] + 1), now)
+
+
+def _made_before(document: Document, hunk: Hunk, place: range, shown: range) -> list[int]:
+    """The rows of the place that are much closer to the hunk's result than to its old lines.
+
+    The old lines may have moved into a helper right beside it, so each end is tried alone.
+    """
+    old, new = (document.keys_of(texts) for texts in (hunk.old, hunk.new))
+    filled = [row for row in place if document.keys[row]]
+    context = set(document.keys_of(hunk.texts(" ")))
+    ends = (filled[: len(new)], filled[-len(new) :]) if new else ()
+    apart = [rows for rows in ends if not any(row in shown for row in rows)]
+    for rows in (filled, *apart) if hunk.texts("-") else ():
+        standing = [document.keys[row] for row in rows]
+        before, after, now = (" ".join(keys)[:2000] for keys in (old, new, standing))
+        change = min(Indel.distance(before, now), Indel.distance(before, after))
+        if context.issubset(standing) and 2 * Indel.distance(after, now) < change:
+            return rows or [place.start]
+    return []
 
 
 def second_tries(

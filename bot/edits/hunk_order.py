@@ -71,8 +71,8 @@ def patch(
             failed[n] = Rejected(KEPT_LATER)
             del placed[n]
         earlier = {row for row, author in enumerate(authors) if author == EARLIER_REPLY}
-        stale = dict(second_tries(document, earlier, waiting, placed))
-        stale.update(strays(first, document, origins, waiting, placed) if first else ())
+        stale = dict(strays(first, document, origins, waiting, placed) if first else ())
+        stale.update(second_tries(document, earlier, waiting, placed))
         for n, why in stale.items():
             failed[n] = why
             del placed[n]

@@ -99,6 +99,30 @@ def test_a_number_that_names_one_twin_as_the_file_was_and_another_as_it_is_decid
     assert later(six_more, again, text=text).statuses == ["rejected"]
 
 
+GONE = "-    amount = sum(prices)\n-    return round(amount)\n"
+HELPER = "+\n+def rounded_sum(prices):\n" + GONE.replace("-", "+")
+CALL = "+    return rounded_sum(prices)\n"
+EXTRACT = GONE + CALL + "@@ ... @@\n" + END + HELPER
+WRAP = "-    log_payment(owed)\n+    if owed > 0:\n+        log_payment(owed)\n"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "again", "status"),
+    [
+        (EXTRACT, GONE + CALL, "rejected"),
+        (EXTRACT, GONE + "+    return rounded_sum([*prices])\n", "rejected"),
+        (EXTRACT, " def rounded_sum(prices):\n" + GONE + "+    return sum(prices)\n", "placed"),
+        (EXTRACT, "     owed = amount * rate\n-    owed = math.ceil(owed)\n", "placed"),
+        (EXTRACT, "-    amount = sum(prices)\n+    amount = math.fsum(prices)\n", "placed"),
+        (GONE + CALL + HELPER, GONE + CALL, "rejected"),
+        (WRAP, WRAP.replace(">", ">="), "rejected"),
+        (WRAP, "-        log_payment(owed)\n+        log_payment(owed, rate)\n", "placed"),
+    ],
+)
+def test_a_change_is_not_made_again_in_the_earlier_copy_of_its_lines(earlier, again, status):
+    assert later(earlier, again).statuses == [status]
+
+
 def test_a_look_alike_that_is_named_may_follow():
     again = "@@ def two(rows):\n" + SORT.format("by_date")
     assert later(SORT.format("shuffled"), again, text=TWINS).statuses == ["placed"]
