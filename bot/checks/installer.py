@@ -76,6 +76,7 @@ class Installer:
     root: Path
     folder: str
     """Where the test command runs."""
+    setup: str
     test: str
     isolated: bool
     """Otherwise an install of a tool or a Python package could change the person's own."""
@@ -98,10 +99,10 @@ class Installer:
             return self.python.reaches_tests
         return packages.manager != "other"
 
-    def is_covered(self, tree: Tree, change: DependencyChange, setup: str) -> bool:
+    def is_covered(self, tree: Tree, change: DependencyChange) -> bool:
         """Whether `setup`, or a script that it names, runs a tool that installs this change."""
-        scripts = (text_of(tree, path) for path in paths_named(self.folder, setup))
-        words = words_reached(tree, self.folder, " ".join([setup, *scripts]))
+        scripts = (text_of(tree, path) for path in paths_named(self.folder, self.setup))
+        words = words_reached(tree, self.folder, " ".join([self.setup, *scripts]))
         names = [posixpath.basename(path) for path in change.paths]
         for patterns, programs in INSTALLED_BY.items():
             if any(fnmatch.filter(names, pattern) for pattern in patterns.split()):
@@ -116,8 +117,14 @@ class Installer:
 
         The old versions had `brought` these Python packages with them.
         """
+        self.fetch_tool(tree, change.packages)
+        result = self._install_change(tree, change)
+        if (not result or result.green) and self.python.prune(tree, change, brought):
+            return self._install_change(tree, change) or result  # It may ask for one of them still.
+        return result
+
+    def _install_change(self, tree: Tree, change: DependencyChange) -> Measured | None:
         packages = change.packages
-        self.fetch_tool(tree, packages)
         if packages.manager in PYTHON_MANAGERS:
             commands = self.python.update_commands(tree, change)
             if not commands:
@@ -128,11 +135,7 @@ class Installer:
         vendored = packages.path("vendor/modules.txt")
         if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
-        command = " && ".join([*_clearing(tree, change), *commands])
-        result = self.install(command, packages.folder)
-        if result.green and self.python.prune(tree, change, brought):
-            return self.install(command, packages.folder)  # An extra may need one of them still.
-        return result
+        return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
 
     def fetch_tool(self, tree: Tree, packages: Packages) -> Measured | None:
         command = tool_command(tree, packages)
@@ -150,6 +153,7 @@ class Installer:
             self.fetch_tool,
             self.root,
             self.folder,
+            self.setup,
             self.test,
             self.isolated,
         )

@@ -12,6 +12,14 @@ from pathlib import Path
 from bot.checks import python_scripts
 from bot.checks.measurement import Measured
 from bot.checks.python_versions import installed_versions, is_met
+from bot.project.asked_packages import (
+    PYTHON_FILES,
+    asked_for_tests,
+    declared_in,
+    own_package,
+    through_local_projects,
+    with_extras,
+)
 from bot.project.command_words import words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files, sections_for_pip
@@ -30,7 +38,7 @@ from bot.project.package_managers import (
     lock_files,
     uv_flags,
 )
-from bot.project.pip_files import PipFiles, listed_for_ci, pip_files
+from bot.project.pip_files import PipFiles, pip_files
 from bot.tree import Tree
 
 Shell = Callable[[str, str], Measured]
@@ -39,7 +47,6 @@ Environments = dict[str, dict[str, str]]
 """For each Python's full path, its packages' versions. Empty for one from a folder or a URL."""
 
 PYTHON_MANAGERS = ("uv", "poetry", "pip")
-PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 OWN_ENVIRONMENTS = {"tox", "nox", "hatch", "pipenv", "pdm", "pixi", "conda", "micromamba"}
 """Runners that keep their packages where gpte's installs do not reach."""
 COMES_WITH_PYTHON = {"pip", "setuptools", "wheel"}
@@ -54,6 +61,7 @@ class PythonInstaller:
     fetch_tool: Callable[[Tree, Packages], Measured | None]
     root: Path
     folder: str
+    setup: str
     test: str
     isolated: bool
 
@@ -69,7 +77,7 @@ class PythonInstaller:
         files = [packages.path(name) for name in requirement_files(tree, self.folder)]
         project = packages.path("pyproject.toml")
         sections = {"", *sections_for_pip(parse(project, text_of(tree, project)))}
-        declared = [item for item in _declared(tree, packages) if item.section in sections]
+        declared = [item for item in declared_in(tree, packages.folder) if item.section in sections]
         listed = [item for path in files for item in manifest_in(tree, path).requirements]
         # A marker may leave a package out on this platform, and a URL names none.
         names = {item.name for item in declared + listed if not re.search("[;/]|^[.]", item.text)}
@@ -96,50 +104,41 @@ class PythonInstaller:
             self.probe(shlex.join([python, "-c", python_scripts.FORGET_BYTECODE]), packages.folder)
 
     def brought_in(self, tree: Tree, change: DependencyChange) -> set[str]:
-        """What other packages need now, and the tree does not ask for."""
+        """What other packages, and the requirements that this change replaces, need now."""
         packages = change.packages
         if packages.manager not in PYTHON_MANAGERS or not self.reaches_tests:
             return set()
-        needed: set[str] = set()
-        # Only an install of the tests' own requirements puts back what their extras still need.
-        replaced = sorted(map(_with_extras, change.replaced)) if _is_for_tests(tree, change) else []
+        replaced = set(map(with_extras, change.replaced))
+        own = through_local_projects(tree, packages.folder, replaced)
+        needed = {python_name(text) for text in own}
         for python in self._launchers(tree, packages):
-            asked = shlex.join([*python, "-c", python_scripts.LIST_NEEDED, *replaced])
+            asked = shlex.join([*python, "-c", python_scripts.LIST_NEEDED, *sorted(replaced | own)])
             needed.update(
                 re.findall(r"(?m)^needed (\S+)$", self.probe(asked, packages.folder).output)
             )
-        files = set(filter(tree.entry, change.paths))
-        if packages.manager == "pip":
-            files |= pip_files(tree, packages.folder).requirements
-        listed = [item for path in files for item in manifest_in(tree, path).requirements]
-        return (
-            needed - {item.name for item in listed + _declared(tree, packages)} - COMES_WITH_PYTHON
-        )
+        return needed - COMES_WITH_PYTHON - {own_package(tree, packages.folder)}
 
     def prune(self, tree: Tree, change: DependencyChange, brought: Set[str]) -> bool:
         """Uninstalls what the change leaves with no use, and says whether there was any."""
         packages = change.packages
-        # An earlier step may bring the test runner.
-        dropped = (change.unlocked | brought) - words_reached(tree, self.folder, self.test)
+        dropped = change.unlocked | brought
         if packages.manager == "uv":  # Unlike pip's, its manifests are all that it installs from.
             dropped |= change.removed - COMES_WITH_PYTHON
         if not dropped:
             return False
         folder, pruned = packages.folder, False
         for python in self._launchers(tree, packages):
-            is_shared = folder != self.folder and re.match(r"\.\./|python", python[0])
-            names = dropped - self._asked_by_tests(tree) if is_shared else dropped
-            asked = shlex.join([*python, "-c", python_scripts.LIST_UNNEEDED, *sorted(names)])
+            is_shared = re.match(r"\.\./|python", python[0])
+            kept = words_reached(tree, self.folder, self.test)  # A step may bring the test runner.
+            for user in {folder, self.folder} if is_shared else {folder}:
+                kept |= asked_for_tests(tree, user, self.setup, self.test)
+            script = [python_scripts.LIST_UNNEEDED, " ".join(sorted(dropped)), *sorted(kept)]
+            asked = shlex.join([*python, "-c", *script])
             if found := re.findall(r"(?m)^unneeded (\S+) (.+)$", self.probe(asked, folder).output):
                 unneeded = [name for name, _ in found]
                 self.install(self._pip(tree, found[0][1], folder, unneeded, "uninstall"), folder)
                 pruned = True
         return pruned
-
-    def _asked_by_tests(self, tree: Tree) -> set[str]:
-        """What the project in the tests' folder lists, which another's change must not take."""
-        items = _declared_for_tests(tree, Packages("pip", self.folder))
-        return {item.name for item in items} | listed_for_ci(tree, self.folder)
 
     def only_adds(self, tree: Tree, packages: Packages) -> bool:
         """Whether gpte installs these with no lock that could say what no longer belongs."""
@@ -217,7 +216,7 @@ class PythonInstaller:
         if any(manifest_in(tree, path).steering for path in projects):
             arguments += ["-e", "."]
         wanted = [item for item in change.wanted if item.section != BUILD]
-        declared = _declared(tree, packages) if projects else []
+        declared = declared_in(tree, packages.folder) if projects else []
         texts = {item.text for item in declared if item.section == "" or item in wanted}
         if (arguments or texts) and _is_for_tests(tree, change):
             texts |= self._to_keep(tree, change, usual)
@@ -252,7 +251,7 @@ class PythonInstaller:
             items += manifest_in(tree, path).requirements
         installed = self.versions(tree, change) if items else {}
         # An extra may name the project itself, whose installed record has the old requirements.
-        own = python_name(own_name(tree, packages.path("pyproject.toml")) or "")
+        own = own_package(tree, packages.folder)
         return {item.text for item in items if item.name != own and is_met(item.text, installed)}
 
     def _reinstall(self, tree: Tree, change: DependencyChange) -> list[str]:
@@ -287,7 +286,7 @@ class PythonInstaller:
         """The extras and groups that an earlier step installed, whose versions must follow too."""
         records = (self.root / packages.folder).glob(".venv/lib/*/site-packages/*.dist-info")
         installed = {python_name(record.name.partition("-")[0]) for record in records}
-        declared = _declared(tree, packages)
+        declared = declared_in(tree, packages.folder)
         lacking = {item.section for item in declared if item.name not in installed}
         return {item.section for item in declared} - lacking
 
@@ -324,17 +323,14 @@ class PythonInstaller:
         return f"PIP_BREAK_SYSTEM_PACKAGES=1 {shlex.join(words)}"
 
 
-def _declared(tree: Tree, packages: Packages) -> list[Requirement]:
-    manifests = (manifest_in(tree, packages.path(name)) for name in PYTHON_FILES)
-    return [item for manifest in manifests for item in manifest.requirements]
-
-
 def _declared_for_tests(tree: Tree, packages: Packages) -> list[Requirement]:
-    return [item for item in _declared(tree, packages) if item.section in ("", *TEST_SECTIONS)]
+    return [
+        item for item in declared_in(tree, packages.folder) if item.section in ("", *TEST_SECTIONS)
+    ]
 
 
 def sections_for_tests(tree: Tree, packages: Packages) -> set[str]:
-    return {item.section for item in _declared(tree, packages)} & TEST_SECTIONS
+    return {item.section for item in declared_in(tree, packages.folder)} & TEST_SECTIONS
 
 
 def _name_to_install(tree: Tree, packages: Packages) -> str | None:
@@ -361,12 +357,6 @@ def _is_for_tests(tree: Tree, change: DependencyChange) -> bool:
         return True
     known = {*pip_files(tree, packages.folder).requirements, *map(packages.path, PYTHON_FILES)}
     return not known.isdisjoint(change.paths)
-
-
-def _with_extras(item: Requirement) -> str:
-    """As `name[extras]`, also from Poetry's spelling."""
-    extras = re.search(r"\[.*?\]", item.text)
-    return item.name + (extras[0] if extras else "")
 
 
 def _is_source(path: str, changed: list[str]) -> bool:

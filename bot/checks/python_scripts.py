@@ -45,30 +45,27 @@ for one in m.distributions():
         local.add(key)
     requires[key] = () if key in local else one.requires or ()
 asks = lambda key, extra: [t for t in requires.get(key, ()) if ";" not in t or applies(t, extra)]
-needs = {key: set(map(name, asks(key, ""))) for key in requires}
+def needed_by(texts):
+    needed, due, seen = set(), list(texts), set()
+    while due:
+        text = due.pop()
+        extras = re.match(r"[^[;]*(?:\[([^]]*))?", text)[1] or ""
+        for extra in ["", *re.findall(r"[\w.-]+", extras)]:
+            if (name(text), extra) not in seen:
+                seen.add((name(text), extra))
+                due += asks(name(text), extra)
+                needed.update(map(name, asks(name(text), extra)))
+    return needed
 """
-LIST_NEEDED = rf"""{_NEEDS}
-needed, due, seen = set().union(*needs.values()), sys.argv[1:], set()
-while due:
-    text = due.pop()
-    extras = re.match(r"[^[;]*(?:\[([^]]*))?", text)[1] or ""
-    for extra in ["", *re.findall(r"[\w.-]+", extras)]:
-        if (name(text), extra) not in seen:
-            seen.add((name(text), extra))
-            due += asks(name(text), extra)
-            needed.update(map(name, asks(name(text), extra)))
-for key in sorted(needed - local):
+LIST_NEEDED = f"""{_NEEDS}
+for key in sorted(needed_by([*requires, *sys.argv[1:]]) - local):
     print("needed", key)
 """
 """What any package needs, and what the requirements in its arguments need through extras."""
 LIST_UNNEEDED = f"""{_NEEDS}
-unneeded = needs.keys() & sys.argv[1:]
-due = list(needs.keys() - unneeded)
-while due:
-    needed = unneeded & needs[due.pop()]
-    unneeded -= needed
-    due += needed
-for key in sorted(unneeded):
+doubted, asked = requires.keys() & sys.argv[1].split(), sys.argv[2:]
+staying = [*asked, *(requires.keys() - doubted)]
+for key in sorted(doubted - needed_by(staying) - set(map(name, asked))):
     print("unneeded", key, sys.executable)
 """
-"""Those of its arguments that no other package needs."""
+"""The packages in its first argument that neither the later ones nor any other package needs."""

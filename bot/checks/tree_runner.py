@@ -153,6 +153,7 @@ class TreeRunner(ScratchRunner):
             probe=lambda command, folder: self._run(command, network=False, folder=folder),
             root=self.directory,
             folder=self.folder,
+            setup=self.config.setup or "",
             test=self.config.test or "",
             isolated=isolates(self.sandbox),
         )
@@ -207,7 +208,7 @@ class TreeRunner(ScratchRunner):
         lacking, failure = [], None
         for change, brought in changes.items():
             if not self.can_install(change):
-                if not self._installer.is_covered(tree, change, self.config.setup or ""):
+                if not self._installer.is_covered(tree, change):
                     lacking.append(change)
             elif result := self._installer.update(tree, change, brought):
                 if not result.green:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.project.ci_workflow import read_ci
@@ -15,7 +16,7 @@ NAMED_FILE = re.compile(r"""(?<!\S)(?:-|--)(r|c)(?:equirement|onstraint)?[ =]*["
 
 @dataclass(frozen=True)
 class PipFiles:
-    """Paths from the project's root."""
+    """Paths from the project's root, with the files that `-r` lines bring in."""
 
     requirements: frozenset[str]
     constraints: frozenset[str]
@@ -37,20 +38,25 @@ def pip_files(tree: Tree, folder: str) -> PipFiles:
         paths = (posixpath.join(folder, name) for letter, name in named if letter == flag)
         return frozenset(filter(tree.entry, map(posixpath.normpath, paths)))
 
-    return PipFiles(given_with("r") | usual, given_with("c"), given_with("r"))
+    in_ci = _with_included(tree, given_with("r"))
+    return PipFiles(in_ci | _with_included(tree, usual), given_with("c"), in_ci)
 
 
 def listed_for_ci(tree: Tree, folder: str) -> set[str]:
     """The packages in CI's requirements files, or else in the usual ones, also through `-r`."""
     files = pip_files(tree, folder)
-    due, seen = set(files.in_ci or files.requirements), set()
-    names: set[str] = set()
+    manifests = (
+        requirements_txt(text_of(tree, path)) for path in files.in_ci or files.requirements
+    )
+    return {item.name for manifest in manifests for item in manifest.requirements}
+
+
+def _with_included(tree: Tree, paths: Iterable[str]) -> frozenset[str]:
+    due, seen = set(paths), set()
     while due:
         seen.add(path := due.pop())
-        manifest = requirements_txt(text_of(tree, path))
-        names.update(item.name for item in manifest.requirements)
-        for letter, name in NAMED_FILE.findall(manifest.steering):
+        for letter, name in NAMED_FILE.findall(requirements_txt(text_of(tree, path)).steering):
             included = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
             if letter == "r" and included not in seen:
                 due.add(included)
-    return names
+    return frozenset(seen)

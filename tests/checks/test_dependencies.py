@@ -158,6 +158,31 @@ def test_an_extra_that_only_the_docs_drop_stays_for_the_tests(repo, with_pad, tm
         assert subject.check({"requirements-docs.txt": "tool\n"}).verdict == "passed"
 
 
+def test_only_what_cis_install_asks_for_outlives_a_dropped_extra(repo, with_pad, tmp_path):
+    names = {"included", "named", "local", "documented", "own"}
+    for name in names:
+        wheel(tmp_path / "wheels", name, "1.0")
+    extras = [f'{name}; extra == "all"' for name in names - {"own"}]
+    wheel(tmp_path / "wheels", "tool", "1.0", requires=[*extras, "pad<2\nProvides-Extra: all"])
+    shell("uv pip install -p venv 'tool[all]' own", tmp_path, with_pad)
+    optional = '[project.optional-dependencies]\ndocs = ["documented"]\nnet = ["own"]\n'
+    install = "pip install . ./lib -r requirements.txt named"
+    found = f"{{name for name in {sorted(names)} if importlib.util.find_spec(name)}}"
+    files = {
+        "pyproject.toml": PYPROJECT.format('"tool[all]", "cart[net]"') + optional,
+        "lib/pyproject.toml": PYPROJECT.format('"local"').replace("cart", "lib"),
+        "requirements.txt": "-r lists/common.txt\n",
+        "lists/common.txt": "included\n",
+        "requirements-dev.txt": "documented\n",
+        ".github/workflows/ci.yml": "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n"
+        f"    steps: [run: {install}, run: pytest]\n",
+    }
+    check = f"import importlib.util\nassert {found} == {{'included', 'named', 'local'}}\n"
+    change = {"pyproject.toml": PYPROJECT.format('"tool"') + optional, "test_left.py": check}
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        assert subject.check(change).verdict == "passed"
+
+
 def test_pip_keeps_nothing_that_only_an_earlier_attempt_asked_for(repo, with_pad, tmp_path):
     """An earlier step installed `pad` by hand, so CI has it too."""
     wheel(tmp_path / "wheels", "plugin", "1.0", requires=["pad==2.0"])
