@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
 
-_GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t(\S+)(?:[\t ](.*))?")
+_GO_PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)(?:[\t ](.*))?")
 _GO_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _GO_SPEAKER = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
 _GO_LOG = re.compile(r" +\S+\.go:\d+: (.*\S)")
@@ -18,6 +18,7 @@ _GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - should panic)? \.\.\. (.*)")
+_CARGO_AFTER_PRINT = re.compile(r"(?m)^.+(?=test [\w:#]+(?: - should panic)? \.\.\. )")
 _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
 _DOCTEST = re.compile(r"((\S+) - .*?) ?\(line (\d+)\).*")
 _PANIC = re.compile(r"panicked at (?:'.*', )?(\S+\.rs):\d.*((?:\n(?!note: |stack backtrace:).+)*)")
@@ -141,7 +142,11 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
     failed.discard("")
     end = _CARGO_END.search(output)
     statuses: dict[str, Status] = {}
-    for name, rest in _CARGO_TEST.findall(output):
+    results = _CARGO_TEST.findall(output)
+    if end and len(results) < sum(map(int, end.groups())):
+        # Cargo does not capture a child process or a logger, which may leave a line unfinished.
+        results = _CARGO_TEST.findall(_CARGO_AFTER_PRINT.sub("", output))
+    for name, rest in results:
         # With `--nocapture`, what a test prints stands where its result would.
         if rest.startswith("ignored"):
             statuses[name] = "skipped"

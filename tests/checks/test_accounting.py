@@ -645,3 +645,11 @@ def test_a_row_that_a_new_one_pushes_down_is_still_the_same_row(place, status):
     after = run(row(0, "gbp"), row(1, "eur"), row(2, "usd", status))
     found = account(before, after, DiffOfTests([change], MemoryTree({})))
     assert (found.removed, found.lost) == ((), (row(1, "usd"),) * (status == "skipped"))
+
+
+def test_what_a_test_prints_hides_no_result_of_cargo_or_go():
+    lines = "test a ... ok\n50%test b ... ok\n\ntest result: ok. 2 passed; 0 failed; 0 ignored"
+    (session,) = read_cargo(f"running 2 tests\n{lines}\n")
+    assert [case.name for case in session.cases] == ["a", "b"]
+    (session,) = read_go("=== RUN   TestA\nok\tloaded\n--- PASS: TestA (0.00s)\nok  \tm\t0.1s\n")
+    assert (session.ended, [case.name for case in session.cases]) == (True, ["m.TestA"])

@@ -297,3 +297,47 @@ def test_vitests_copy_of_an_error_without_a_message_is_reported(tmp_path):
     """
     _, (session,) = probe(tmp_path, {"run.cjs": script}, "node run.cjs")
     assert [case.unreachable for case in session.cases] == [True]
+
+
+MOCKS_PATHS = """import unittest
+from unittest import mock
+
+class Test(unittest.TestCase):
+    def setUp(self):
+        patch = mock.patch("os.path.relpath", return_value="/mocked")
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def test_wrong(self):
+        self.fail()
+"""
+
+
+def test_a_pytest_failure_is_reported_while_a_fixture_mocks_paths(tmp_path):
+    test = "def test_wrong(monkeypatch):\n"
+    test += "    monkeypatch.setattr('os.path.join', lambda *_: '/mocked')\n    assert False\n"
+    _, (session,) = probe(tmp_path, {"test_a.py": test}, "python -m pytest --tb=native")
+    assert [(case.file, case.status) for case in session.cases] == [("test_a.py", "failed")]
+
+
+def test_a_unittest_failure_keeps_its_file_while_paths_are_mocked(tmp_path):
+    _, (session,) = probe(tmp_path, {"test_a.py": MOCKS_PATHS}, "python -m unittest")
+    assert [(case.file, case.status) for case in session.cases] == [("test_a.py", "failed")]
+
+
+def test_mocha_is_read_while_the_file_system_is_mocked_and_whatever_is_thrown(tmp_path):
+    need("mocha")
+    test = """const [binding, path] = [process.binding("fs"), require("path")];
+    const [{ writeString }, { resolve }] = [binding, path];
+    beforeEach(() => {
+      binding.writeString = () => { throw new Error("EBADF"); };
+      path.resolve = () => "/mocked";
+    });
+    afterEach(() => { binding.writeString = writeString; path.resolve = resolve; });
+    it("right", () => {});
+    it("wrong", () => { throw Object.assign(new Error(), { code: Object.create(null) }); });
+    """
+    code, (session,) = probe(tmp_path, {"test/a.js": test}, "mocha -R json | cat")
+    found = [(case.name, case.status) for case in session.cases]
+    assert found == [("test/a.js > right", "passed"), ("test/a.js > wrong", "failed")]
+    assert (code, session.ended) == (0, True)

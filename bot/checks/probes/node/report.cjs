@@ -12,7 +12,11 @@ const onlyFile = join(PROBES, "only.json");
 // From a file's path to the titles that are wanted in it, or to null for all.
 const only = existsSync(onlyFile) ? JSON.parse(readFileSync(onlyFile, "utf8")) : null;
 
-const fromRoot = (path) => (path ? relative(ROOT, resolve(path)) : "");
+// Mocha's tests share this process, and may mock `path`, whose functions call each other.
+function fromRoot(path) {
+  if (!path) return "";
+  return path.startsWith(`${ROOT}/`) ? path.slice(ROOT.length + 1) : relative(ROOT, resolve(path));
+}
 
 // A pattern for the wanted titles, or null if a whole file is wanted.
 function titlePattern() {
@@ -25,9 +29,9 @@ function titlePattern() {
 function messageOf(error, depth = 0) {
   if (!error || depth > 5) return "";
   const inner = [error.cause, ...(Array.isArray(error.errors) ? error.errors : [])];
-  // Vitest hands over a copy of the error, which cannot be made a string.
-  const text = error.message || (typeof error === "object" ? error.name || "" : String(error));
-  const own = `${error.code || ""} ${text}`;
+  // Anything can be thrown, and not every object can be made a string.
+  const text = (value) => (value && typeof value !== "object" ? String(value) : "");
+  const own = `${text(error.code)} ${text(error.message) || text(error) || text(error.name)}`;
   return [own, ...inner.map((cause) => messageOf(cause, depth + 1))].join("\n");
 }
 
@@ -35,7 +39,16 @@ function begin(runner) {
   delete process.env.GPTE_PROBES; // A runner that a test starts is left alone.
   const name = `json.${process.pid}-${Math.random().toString(36).slice(2)}`;
   const descriptor = openSync(join(PROBES, "reports", name), "w");
-  const write = (facts) => writeSync(descriptor, stringify(facts) + "\n");
+  let unwritten = "";
+  const write = (facts) => {
+    unwritten += stringify(facts) + "\n";
+    try {
+      writeSync(descriptor, unwritten);
+      unwritten = "";
+    } catch (error) {
+      // A test has taken the file system away, as mock-fs does. This goes out with the next line.
+    }
+  };
   let failed = false;
   write({ runner });
   return {

@@ -45,6 +45,7 @@ class Probe:
         self.interrupted = False
         self.failures = 0
         self.running = {}
+        self.files = {}
 
     def pytest_configure(self, config):
         # The workers of pytest-xdist have no probe, so they would run every test.
@@ -123,7 +124,9 @@ class Probe:
     def place(self, nodeid):
         """The test's name, its file from the project's root, and its class and function."""
         path, colons, rest = nodeid.partition("::")
-        file = self.report.relative(os.path.join(self.root, path))
+        if path not in self.files:  # Learnt while collecting, before a test can mock `os.path`.
+            self.files[path] = self.report.relative(os.path.join(self.root, path))
+        file = self.files[path]
         titles = rest.partition("[")[0].split("::") if rest else []
         return file + colons + rest, file, titles
 

@@ -22,6 +22,7 @@ def attach(module):
         if hasattr(suite, "subsuites"):
             # Without tblib, Django's `--parallel` crashes at the first failure, and names no test.
             copyreg.pickle(TracebackType, reduce_traceback)
+        learn_files(suite, report)
         if report.selects:
             select(suite, report)
         if report.keeps_going:
@@ -93,6 +94,14 @@ def place(test, report):
     if hasattr(test, "_dt_test"):  # A doctest.
         path = test._dt_test.filename
     return report.relative(path) if path else "", titles
+
+
+def learn_files(suite, report):
+    """Has the report remember each file, before a test can mock the file system."""
+    for test in getattr(suite, "_tests", ()):
+        learn_files(test, report)
+    if hasattr(suite, "_testMethodName"):
+        place(suite, report)
 
 
 def select(suite, report):
