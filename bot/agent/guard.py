@@ -48,7 +48,7 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
         elif path in filters:  # It may be secret, so it gets no patch either.
             cause = f"git's `{filters[path]}` filter must change it, or is not set up here"
             held.append(Held(path=path, reason=cause))
-        elif for_lfs.get(path) == BELONGS_IN_LFS and tree.read(path).startswith(LFS_POINTER):
+        elif for_lfs.get(path) == BELONGS_IN_LFS and _shows_a_pointer(tree.read(path)):
             # Applied, its patch would put the pointer's text in place of the file.
             held.append(Held(path=path, reason=EDITS_A_POINTER))
         elif _keeps_new_commands(tools.config, base, tree, path):
@@ -71,6 +71,11 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
                 reason = f"it would be deleted, and may have moved to {target}, which is held back"
                 held.append(Held(path=path, reason=reason))
     return workspace.take(tree, base, [change.path for change in held]), held
+
+
+def _shows_a_pointer(data: bytes) -> bool:
+    """A command may have put lines before it too. A binary file, such as an archive, is no edit."""
+    return LFS_POINTER in data and b"\0" not in data
 
 
 def _may_become(old: str, new: str) -> bool:

@@ -30,11 +30,12 @@ def test_a_file_that_belongs_in_lfs_is_held_back(solve, repo):
     assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
 
 
-def test_a_row_added_to_an_lfs_pointer_is_not_offered_as_a_patch(solve, repo):
+def test_rows_added_to_an_lfs_pointer_are_not_offered_as_a_patch(solve, repo):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 4\n"
     repo.commit({".gitattributes": "*.csv filter=lfs -text\n", "prices.csv": pointer})
+    hunk = "+name,price\n" + "".join(f" {line}\n" for line in pointer.splitlines()) + "+1,2\n"
 
-    run, _ = solve(FIX + "```diff\n--- a/prices.csv\n+++ b/prices.csv\n@@ @@\n size 4\n+1,2\n```\n")
+    run, _ = solve(FIX + f"```diff\n--- a/prices.csv\n+++ b/prices.csv\n@@ @@\n{hunk}```\n")
 
     assert [(file.path, file.patch) for file in run.held] == [("prices.csv", b"")]
 
