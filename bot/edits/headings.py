@@ -151,6 +151,11 @@ class Heading:
         end = block_end(self.document, own)
         return row < end or (row == end and sections.closes(self.document, own, row))
 
+    def follows(self, row: int) -> bool:
+        """Whether the row is among the decorators and comments over its block."""
+        below = bisect_left(self.rows, row + 1)
+        return below < len(self.rows) and row in sections.preamble(self.document, self.rows[below])
+
     def precedes(self, row: int) -> bool:
         """Whether it is the last of its rank above the row, which is how git picks a heading."""
         above = bisect_left(self.rows, row)

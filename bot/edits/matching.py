@@ -168,17 +168,19 @@ def heeding(document: Document, hunk: Hunk, found: list[Match]) -> list[Match]:
     """The matches that lie where the hunk's headings say.
 
     A heading may name the block that the change is in or, as git's do, the last block that opens
-    above the hunk. Where several matches are left, the first meaning counts.
+    above the hunk. Where several matches are left, the first meaning counts. A match among the
+    block's own decorators and comments is always kept, since the next block may have the same.
     """
     for heading in _headings(document, hunk) if found else ():
         inside = [match for match in found if _is_inside(heading, hunk, match)]
         below = [match for match in found if heading.precedes(match.start)]
+        over = [match for match in found if any(map(heading.follows, _beside(hunk, match)))]
         if not heading.binds:
             found = inside or found
-        elif not inside and not below:
+        elif not (inside or below or over):
             found = [match for match in found if _names_own_block(heading, match)]
         else:
-            found = inside or below
+            found = [match for match in found if match in (inside or below) or match in over]
     return found
 
 
@@ -230,10 +232,15 @@ def _headings(document: Document, hunk: Hunk) -> list[Heading]:
 
 def _is_inside(heading: Heading, hunk: Hunk, match: Match) -> bool:
     """Whether the hunk's first change is in the heading's block, or next to its first line."""
+    beside = _beside(hunk, match)
+    return any(map(heading.holds, beside)) or any(row in match.rows for row in heading.rows)
+
+
+def _beside(hunk: Hunk, match: Match) -> Sequence[int]:
+    """The rows on either side of where the hunk's first change starts."""
     context = list(takewhile(lambda line: line.op == " ", hunk.lines))
     lead = len(context) if match.exact else sum(bool(line.text.strip()) for line in context)
-    beside = match.rows[max(0, lead - 1) : lead + 1]
-    return any(map(heading.holds, beside)) or any(row in match.rows for row in heading.rows)
+    return match.rows[max(0, lead - 1) : lead + 1]
 
 
 def _names_own_block(heading: Heading, match: Match) -> bool:

@@ -67,6 +67,18 @@ def decorated(document: Document, own: int) -> int:
     return own
 
 
+def preamble(document: Document, own: int) -> range:
+    """The decorators and comments that stand over the definition at `own`."""
+    start, keys = own, document.keys
+    for row in reversed(range(max(0, own - MAX_DECORATED), own)):
+        if _depth(document, row) > _depth(document, own) + 1:
+            continue
+        adjoins = is_comment(keys[row], document.path) and not any(keys[row + 1 : start])
+        if adjoins or (is_decorator(keys[row]) and decorated(document, row) == own):
+            start = row
+    return range(start, own)
+
+
 def closes(document: Document, own: int, row: int) -> bool:
     """Whether the row, which is the first past the block at `own`, is its `}` or `end`."""
     is_level = _depth(document, row) == _depth(document, own)

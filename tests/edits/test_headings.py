@@ -128,6 +128,17 @@ def test_a_hunk_moved_to_the_margin_does_not_land_past_its_block(path, heading, 
     assert "ambiguous" in outcome.reasons
 
 
+@pytest.mark.parametrize("over", ["@cached\n", "# Cached.\n", "@cached(\n    size=1,\n)\n"])
+def test_a_change_over_a_definition_does_not_land_over_the_next_one(over):
+    one, two = (f"def {name}():\n{BODY}\n" for name in ("one", "two"))
+    hunk = "".join(f" {line}\n" for line in over.splitlines()) + "+@logged\n"
+    reply = diff(f"@@ def one():\n{hunk}")
+
+    assert "ambiguous" in run(reply, {"cart.py": over + one + over + two}).reasons
+    outcome = run(reply, {"cart.py": over + one + two})
+    assert outcome.files == {"cart.py": f"{over}@logged\n{one}{two}"}
+
+
 def test_a_decorator_that_the_file_lacks_is_no_remark():
     reply = diff(f'@@ ... @@ @app.post("/orders")\n{HUNK}')
     assert run(reply, {"cart.py": f'@app.get("/users")\ndef view():\n{BODY}'}).files == {}
