@@ -341,3 +341,18 @@ def test_mocha_is_read_while_the_file_system_is_mocked_and_whatever_is_thrown(tm
     found = [(case.name, case.status) for case in session.cases]
     assert found == [("test/a.js > right", "passed"), ("test/a.js > wrong", "failed")]
     assert (code, session.ended) == (0, True)
+
+
+def test_mocha_is_read_to_its_end_if_mock_fs_is_never_restored(tmp_path):
+    need("mocha")
+    test = """const binding = process.binding("fs"), { writeString } = binding;
+    binding.writeString = (...all) => {
+      if (binding._mockedBinding) throw new Error("EBADF");
+      return writeString.apply(binding, all);
+    };
+    it("mocks", () => { binding._mockedBinding = {}; });
+    it("is still mocked", () => { if (!binding._mockedBinding) throw new Error(); });
+    """
+    code, (session,) = probe(tmp_path, {"test/a.js": test}, "mocha | cat")
+    assert [case.status for case in session.cases] == ["passed", "passed"]
+    assert (code, session.ended) == (0, True)

@@ -35,6 +35,23 @@ function messageOf(error, depth = 0) {
   return [own, ...inner.map((cause) => messageOf(cause, depth + 1))].join("\n");
 }
 
+// A suite may leave mock-fs on to its end. `process.binding` is deprecated, so it comes second.
+function writePastMockFs(descriptor, text) {
+  try {
+    writeSync(descriptor, text);
+  } catch (error) {
+    const binding = process.binding("fs");
+    const mocked = binding._mockedBinding;
+    if (!mocked) throw error;
+    delete binding._mockedBinding;
+    try {
+      writeSync(descriptor, text);
+    } finally {
+      binding._mockedBinding = mocked;
+    }
+  }
+}
+
 function begin(runner) {
   delete process.env.GPTE_PROBES; // A runner that a test starts is left alone.
   const name = `json.${process.pid}-${Math.random().toString(36).slice(2)}`;
@@ -43,10 +60,10 @@ function begin(runner) {
   const write = (facts) => {
     unwritten += stringify(facts) + "\n";
     try {
-      writeSync(descriptor, unwritten);
+      writePastMockFs(descriptor, unwritten);
       unwritten = "";
     } catch (error) {
-      // A test has taken the file system away, as mock-fs does. This goes out with the next line.
+      // A test has taken the file system away. This goes out with the next line.
     }
   };
   let failed = false;
