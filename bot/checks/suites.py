@@ -15,7 +15,7 @@ from bot.checks.checker import Checker
 from bot.checks.rewrites import Rewrites
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
-from bot.project.file_kinds import is_boilerplate, is_code
+from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.reach import folders_affected
 from bot.report import layout
 from bot.run import Evidence, Task
@@ -27,6 +27,8 @@ from bot.workspace import GitTree, Workspace
 DEFAULT = ""
 """The name of the suite that the top-level commands make."""
 NAME_LISTS = ("proving", "failures", "excused", "lost", "removed", "mended", "flaky")
+BY_PRODUCTS = ("log", "db", "sqlite", "sqlite3", "tsbuildinfo")
+"""The suffixes of what a generator leaves in passing, and no test needs."""
 UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
@@ -185,15 +187,14 @@ class Suites:
         ]
 
     def _unseen_by(self, name: str) -> list[str]:
-        """Ignored code in a suite's folder that was generated only in another suite's copy."""
+        """Ignored files in a suite's folder that were generated only in another suite's copy."""
         suite = self._config.suites.get(name)
         if not suite or not suite.folder:
             return []
         made = {path for checker in self._checkers.values() for path in checker.ignored_output}
         made -= self._checkers[name].ignored_output
-        return sorted(
-            path for path in made if path.startswith(f"{suite.folder}/") and is_code(path)
-        )
+        inside = (path for path in made if path.startswith(f"{suite.folder}/"))
+        return sorted(path for path in inside if suffix_of(path) not in BY_PRODUCTS)
 
     def _together(self, parts: Sequence[Evidence]) -> Evidence:
         worst = min((p.verdict for p in parts), key=("failing", "untested", "passed").index)

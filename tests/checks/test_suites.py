@@ -280,14 +280,14 @@ def test_only_python_imports_another_suites_modules(name, loads):
     assert loads_code_of(tree, "web", "api") == loads
 
 
-def test_a_suite_is_not_passed_on_ignored_code_that_only_another_generated_again(repo):
-    repo.write({"web/client.py": "old"})
+def test_a_suite_is_not_passed_on_ignored_files_that_only_another_generated_again(repo):
+    repo.write({"web/api.json": "old"})
     parts = {name: {"path": name, "test": "true"} for name in PARTS}
-    parts["api"]["generate"] = "cp schema ../web/client.py"
-    files = {".gitignore": "client.py\n", "api/schema": "old", "web/a": ""}
+    parts["api"]["generate"] = "cp schema ../web/api.json; touch ../web/a.log"
+    files = {".gitignore": "api.json\n*.log\n", "api/schema": "old", "web/a": ""}
     _, evidence = proven(repo, files, {"api/schema": "new"}, suites=parts)
     assert (evidence.verdict, evidence.left_out) == ("untested", ())
-    assert "In `web`: Another `generate` command makes `web/client.py`" in evidence.reason
+    assert "In `web`: Another `generate` command makes `web/api.json`, which" in evidence.reason
 
 
 @pytest.mark.parametrize("by_command", [False, True])
