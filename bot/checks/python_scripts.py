@@ -63,7 +63,8 @@ for key in sorted(needed_by([*requires, *sys.argv[1:]]) - local):
 """
 """What any package needs, and what the requirements in its arguments need through extras."""
 LIST_UNNEEDED = f"""{_NEEDS}
-doubted, asked = requires.keys() & sys.argv[1].split(), sys.argv[2:]
+doubted = requires.keys() & sys.argv[1].split()
+asked = [text for text in sys.argv[2:] if ";" not in text or applies(text, "")]
 staying = [*asked, *(requires.keys() - doubted)]
 for key in sorted(doubted - needed_by(staying) - set(map(name, asked))):
     print("unneeded", key, sys.executable)

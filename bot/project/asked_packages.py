@@ -1,4 +1,4 @@
-"""Which Python packages a fresh install for a project's tests asks for, each as `name[extras]`."""
+"""Which Python packages a fresh install for the tests asks for, each as `name[extras];marker`."""
 
 import posixpath
 import re
@@ -25,9 +25,10 @@ INSTALL = re.compile(r"\b(pip3?|uv|poetry) (install|sync)\b")
 
 
 def asked_for_tests(tree: Tree, folder: str, setup: str, test: str) -> set[str]:
-    """Any word of an install or of the tests may be a package, an extra or a group."""
+    """Any word of an install may be a package, an extra or a group. `uv run` is one too."""
     installs = " ".join([*filter(INSTALL.search, read_ci(tree).texts("install", folder)), setup])
-    words = words_reached(tree, folder, f"{installs} {test}")
+    test_installs = "uv" in words_reached(tree, folder, test)
+    words = words_reached(tree, folder, f"{installs} {test}" if test_installs else installs)
     # Where no install can be read, it may take every extra and group.
     takes_all = not INSTALL.search(installs) or bool(words & {"--all-extras", "--all-groups"})
     asked = set(re.findall(r"[\w./-]+(?:\[[\w,. -]+\])?", installs))
@@ -58,7 +59,7 @@ def through_local_projects(tree: Tree, folder: str, asked: Iterable[str]) -> set
     seen: set[tuple[str, str]] = set()
     while due:
         home, text = due.pop()
-        name, _, extras = text.partition("[")
+        name, _, extras = text.partition(";")[0].partition("[")
         if python_name(name) != own_package(tree, home):
             home = posixpath.normpath(posixpath.join(home, name))
             home = "" if home == "." else home
@@ -79,6 +80,7 @@ def own_package(tree: Tree, folder: str) -> str:
 
 
 def with_extras(item: Requirement) -> str:
-    """Also from Poetry's spelling."""
+    """Also from Poetry's spelling. A marker stays, since it may rule the package out."""
     extras = re.search(r"\[.*?\]", item.text)
-    return item.name.partition("[")[0] + (extras[0] if extras else "")
+    marker = "".join(item.text.partition(";")[1:])
+    return re.split(r"[\[;]", item.name)[0] + (extras[0] if extras else "") + marker

@@ -7,6 +7,7 @@ import socket
 import sys
 import venv
 
+import packaging
 import pytest
 
 from bot.agent.job import Start, Tools, open_job
@@ -165,6 +166,8 @@ def test_only_what_cis_install_asks_for_outlives_a_dropped_extra(repo, with_pad,
     extras = [f'{name}; extra == "all"' for name in names - {"own"}]
     wheel(tmp_path / "wheels", "tool", "1.0", requires=[*extras, "pad<2\nProvides-Extra: all"])
     shell("uv pip install -p venv 'tool[all]' own", tmp_path, with_pad)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    shutil.copytree(packaging.__path__[0], site / "packaging")  # It reads the markers.
     optional = '[project.optional-dependencies]\ndocs = ["documented"]\nnet = ["own"]\n'
     install = "pip install . ./lib -r requirements.txt named"
     found = f"{{name for name in {sorted(names)} if importlib.util.find_spec(name)}}"
@@ -172,14 +175,15 @@ def test_only_what_cis_install_asks_for_outlives_a_dropped_extra(repo, with_pad,
         "pyproject.toml": PYPROJECT.format('"tool[all]", "cart[net]"') + optional,
         "lib/pyproject.toml": PYPROJECT.format('"local"').replace("cart", "lib"),
         "requirements.txt": "-r lists/common.txt\n",
-        "lists/common.txt": "included\n",
+        "lists/common.txt": "included; python_version > '3'\ndocumented; python_version < '3'\n",
         "requirements-dev.txt": "documented\n",
         ".github/workflows/ci.yml": "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n"
         f"    steps: [run: {install}, run: pytest]\n",
     }
     check = f"import importlib.util\nassert {found} == {{'included', 'named', 'local'}}\n"
     change = {"pyproject.toml": PYPROJECT.format('"tool"') + optional, "test_left.py": check}
-    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+    test = f"echo docs; {UNITTEST}"
+    with checking(repo, files | expects("1.0"), env=with_pad, test=test) as subject:
         assert subject.check(change).verdict == "passed"
 
 
