@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from bot import edits
 from bot.agent.prompts import join
 from bot.context import Lookup, parse_lookup_block
-from bot.edits.thinking import without_thinking
+from bot.edits.think_tags import without_thinking
 from bot.models.protocol import Reply
 from bot.run import CommandKind
 from bot.text.checklist import steps

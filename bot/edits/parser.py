@@ -35,7 +35,7 @@ from bot.edits.parsed_reply import FencedBlock, ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE, dismisses, is_marker, offers_a_choice
 from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
-from bot.edits.thinking import OPENING_TAG
+from bot.edits.think_tags import OPENING_TAG
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.unread import set_off, unrepeated, with_commands
 from bot.tree import Tree
