@@ -42,6 +42,8 @@ class Schedule:
             with suppress(Empty, KeyboardInterrupt):
                 while self._running:
                     self._collect(max(deadline - monotonic(), 0))
+            for exercise, _, _ in self._running.values():
+                self.record(self.trial.abandoned(exercise))
             return "interrupted"
 
     def _work_through(self, waiting: deque[Exercise]) -> Ending:

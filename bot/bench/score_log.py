@@ -63,7 +63,7 @@ class ScoreLog:
 def _on_top_of(earlier: Score, score: Score) -> Score:
     return score.model_copy(
         update={
-            "cost": _total([earlier.cost, score.cost]),
+            "cost": total_cost([earlier.cost, score.cost]),
             "seconds": round(earlier.seconds + score.seconds, 2),
             "calls": earlier.calls + score.calls,
             "estimated": earlier.estimated or score.estimated,
@@ -71,7 +71,7 @@ def _on_top_of(earlier: Score, score: Score) -> Score:
     )
 
 
-def _total(costs: Sequence[float | None]) -> float | None:
+def total_cost(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else round(sum(cost or 0 for cost in costs), 10)
 
 
@@ -81,7 +81,7 @@ def summary(exercises: Sequence[Exercise], scores: Sequence[Score]) -> dict[str,
         "solved": sum(bool(score.solved) for score in scores) if scored else None,
         "total": len(exercises),
         "unfinished": len(exercises) - sum(score.finished for score in scores),
-        "cost": _total([score.cost for score in scores]),
+        "cost": total_cost([score.cost for score in scores]),
         "seconds": round(sum(score.seconds for score in scores), 2),
         "tasks": [score.model_dump(exclude={"patch"}) for score in scores],
     }

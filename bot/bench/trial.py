@@ -6,18 +6,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from queue import Empty, SimpleQueue
 
 from bot.bench.datasets import Exercise, PythonTests, StartCommit
 from bot.bench.hidden_tests import Scorer, scratch_folder
-from bot.bench.score_log import Score
+from bot.bench.score_log import Score, total_cost
+from bot.bench.stoppable import Stoppable
 from bot.config import Config
 from bot.errors import Cancelled, ConfigError, explain
-from bot.models.protocol import Model, Reply, Request
+from bot.models.prices import cost
+from bot.models.protocol import Model
 from bot.run import Run
 from bot.sandbox import Sandbox, choose_sandbox
 from bot.work.equip import redactor
@@ -53,37 +53,6 @@ def find_agent(name: str, directory: Path) -> Agent:
     return Agent(function, wants)
 
 
-@dataclass
-class Stoppable:
-    """Signals reach only the main thread, so a task's model passes them on."""
-
-    name: str
-    model: Model
-    stop: threading.Event
-
-    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
-        # The call has a thread of its own, as a model that is thinking can be silent for minutes.
-        events: SimpleQueue[str | Reply | BaseException] = SimpleQueue()
-
-        def call() -> None:
-            try:
-                events.put(self.model.complete(request, events.put))
-            except BaseException as error:
-                events.put(error)
-
-        if not self.stop.is_set():
-            threading.Thread(target=call, daemon=True).start()
-        while not self.stop.is_set():
-            with suppress(Empty):
-                event = events.get(timeout=0.1)
-                if isinstance(event, BaseException):
-                    raise event
-                if isinstance(event, Reply):
-                    return event
-                on_text(event)
-        raise Cancelled
-
-
 @dataclass(frozen=True)
 class Trial:
     agent: Agent
@@ -92,10 +61,13 @@ class Trial:
     config: Config
     env: Mapping[str, str]
     stop: threading.Event = field(default_factory=threading.Event)
+    _models: dict[str, Stoppable] = field(default_factory=dict)
+    """The model of the latest try at each exercise."""
 
     def __call__(self, exercise: Exercise, budget: float) -> Score:
         """Never raises, so that what was spent is always reported."""
         started = time.monotonic()
+        self._models.pop(exercise.id, None)
         runs: list[Run] = []
         solved, patch, finished = None, b"", False
         try:
@@ -126,6 +98,24 @@ class Trial:
             "outcome": run.outcome,
         }
         return score.model_copy(update=recorded)
+
+    def abandoned(self, exercise: Exercise) -> Score:
+        """For a task that is still running when the bench must end: what it has spent so far."""
+        model = self._models.get(exercise.id)
+        costs = (
+            [cost(model.name, used, self.config.prices) for used in model.usages] if model else []
+        )
+        return Score(
+            id=exercise.id,
+            solved=None,
+            cost=total_cost(costs) if self.open_model else None,
+            seconds=0,
+            calls=len(costs),
+            estimated=True,
+            outcome="error",
+            detail="The task did not stop in time.",
+            finished=False,
+        )
 
     def _work(
         self, exercise: Exercise, budget: float, folder: Path, keep: Callable[[Run], None]
@@ -159,7 +149,7 @@ class Trial:
         offer: dict[str, object] = {"sandbox": sandbox, "config": config}
         if self.open_model:
             model = self.open_model()
-            offer["model"] = Stoppable(model.name, model, self.stop)
+            offer["model"] = self._models[exercise.id] = Stoppable(model.name, model, self.stop)
         keywords = {word: offer[word] for word in self.agent.wants}
         answer = self.agent.function(exercise.prompt, folder, **keywords)
         return answer if isinstance(answer, Run) else None

@@ -1,3 +1,4 @@
+import signal
 import threading
 from dataclasses import dataclass, field
 
@@ -6,7 +7,10 @@ import pytest
 from bot.bench.datasets import Exercise
 from bot.bench.schedule import Schedule
 from bot.bench.score_log import Score
+from bot.bench.trial import Agent, Trial
 from bot.config import Config
+from bot.models.protocol import Reply, Request
+from bot.run import Usage
 
 PROBLEMS = [Exercise(str(number), "", None) for number in range(10)]
 
@@ -52,3 +56,28 @@ def test_an_outage_stops_the_bench_early():
     scores = []
     assert Schedule(Down(), 5, 1, scores.append).run(PROBLEMS) == "errors"
     assert len(scores) == 3
+
+
+def test_a_task_that_does_not_stop_in_time_still_counts_what_it_spent(monkeypatch):
+    class Paid:
+        name = "openai/own"
+
+        def complete(self, request, on_text):
+            return Reply("Done.", Usage(input=1000, output=500))
+
+    def stuck(prompt, directory, model):
+        model.complete(Request("", (), 100), print)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        released.wait()
+
+    monkeypatch.setattr("bot.bench.schedule.GRACE_SECONDS", 0)
+    released, scores = threading.Event(), []
+    config = Config().override(prices={"openai/own": {"input": 1000, "output": 2000}})
+    trial = Trial(Agent(stuck, frozenset({"model"})), Paid, config, {})
+    usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        assert Schedule(trial, 5, 1, scores.append).run(PROBLEMS) == "interrupted"
+    finally:
+        signal.signal(signal.SIGUSR1, usual)
+        released.set()
+    assert [(score.cost, score.calls, score.finished) for score in scores] == [(2, 1, False)]
