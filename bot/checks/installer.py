@@ -14,13 +14,9 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.checks.measurement import Measured
-from bot.checks.python_installer import (
-    OWN_ENVIRONMENTS,
-    PYTHON_MANAGERS,
-    PythonInstaller,
-    Shell,
-    sections_for_tests,
-)
+from bot.checks.project_pythons import OWN_ENVIRONMENTS, PYTHON_MANAGERS, Pythons, Shell
+from bot.checks.python_installer import PythonInstaller, sections_for_tests
+from bot.checks.python_pruner import PythonPruner
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.manifests import manifest_in, text_of
@@ -96,7 +92,7 @@ class Installer:
 
     def can_update(self, packages: Packages) -> bool:
         if packages.manager in PYTHON_MANAGERS:
-            return self.python.reaches_tests
+            return self._pythons.are_reachable
         return packages.manager != "other"
 
     def is_covered(self, tree: Tree, change: DependencyChange) -> bool:
@@ -119,7 +115,7 @@ class Installer:
         """
         self.fetch_tool(tree, change.packages)
         result = self._install_change(tree, change)
-        if (not result or result.green) and self.python.prune(tree, change, brought):
+        if (not result or result.green) and self.pruner.prune(tree, change, brought):
             return self._install_change(tree, change) or result  # It may ask for one of them still.
         return result
 
@@ -146,16 +142,21 @@ class Installer:
         return self.install(command, "")
 
     @cached_property
+    def _pythons(self) -> Pythons:
+        return Pythons(
+            self.probe, self.fetch_tool, self.root, self.folder, self.test, self.isolated
+        )
+
+    @cached_property
     def python(self) -> PythonInstaller:
         return PythonInstaller(
-            self.install,
-            self.probe,
-            self.fetch_tool,
-            self.root,
-            self.folder,
-            self.setup,
-            self.test,
-            self.isolated,
+            self._pythons, self.install, self.probe, self.root, self.folder, self.test
+        )
+
+    @cached_property
+    def pruner(self) -> PythonPruner:
+        return PythonPruner(
+            self._pythons, self.install, self.probe, self.folder, self.setup, self.test
         )
 
     def _here(self, name: str) -> str:
@@ -178,7 +179,7 @@ class Installer:
         return self.install(install_command(tree, packages, sections), packages.folder)
 
     def _supply_python(self, tree: Tree, words: set[str]) -> Measured | None:
-        if not self.python.reaches_tests:
+        if not self._pythons.are_reachable:
             return None
         project = self._here("pyproject.toml")
         packages = packages_of(tree, project)

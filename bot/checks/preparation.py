@@ -11,7 +11,7 @@ from bot.checks.generate_step import generate
 from bot.checks.install_step import lock_and_install
 from bot.checks.leftovers import judge_leftovers
 from bot.checks.prepared import Prepared
-from bot.checks.python_installer import OWN_ENVIRONMENTS
+from bot.checks.project_pythons import OWN_ENVIRONMENTS
 from bot.checks.python_versions import mismatch
 from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun

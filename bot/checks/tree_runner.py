@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
-from bot.checks.python_installer import Environments
+from bot.checks.python_pruner import Environments
 from bot.checks.scratch_runner import ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
@@ -164,7 +164,7 @@ class TreeRunner(ScratchRunner):
         self.lay(tree)
         self._undo_attempts(tree)
         # Asked before `setup` replaces the old versions.
-        changes = {c: self._installer.python.brought_in(tree, c) for c in self._due(tree)}
+        changes = {c: self._installer.pruner.brought_in(tree, c) for c in self._due(tree)}
         result = None
         if config.setup:
             result = self._install_in(config.setup, self.folder)
@@ -191,15 +191,15 @@ class TreeRunner(ScratchRunner):
 
     def _undo_attempts(self, tree: GitTree) -> None:
         """Without a lock, an install keeps what an earlier attempt added, and what that moved."""
-        python = self._installer.python
-        unlocked = [c.packages for c in self._due(tree) if python.only_adds(tree, c.packages)]
+        pruner = self._installer.pruner
+        unlocked = [c.packages for c in self._due(tree) if pruner.only_adds(tree, c.packages)]
         if unlocked and self._untried:
             holds, environments = self._untried
-            python.restore(tree, environments)
+            pruner.restore(tree, environments)
             self._holds = [*self._holds, *holds]
         # A person's changes are never undone, since the network may be withheld by then.
         elif unlocked and self._tainted and (self._supplied or self.has_setup):
-            self._untried = self._holds, python.environments(tree, unlocked)
+            self._untried = self._holds, pruner.environments(tree, unlocked)
 
     def _update(
         self, tree: GitTree, changes: dict[DependencyChange, set[str]], shown: Measured | None
