@@ -173,12 +173,13 @@ def heeding(document: Document, hunk: Hunk, found: list[Match]) -> list[Match]:
     """
     for heading in _headings(document, hunk) if found else ():
         inside = [match for match in found if _is_inside(heading, hunk, match)]
-        below = [match for match in found if heading.precedes(match.start)]
+        level = [match for match in found if not _is_meant_deeper(heading, hunk, match)]
+        below = [match for match in level if heading.precedes(match.start)]
         over = [match for match in found if any(map(heading.follows, _beside(hunk, match)))]
         if not heading.binds:
-            found = inside or found
+            found = [m for m in found if m in inside or m in over] if inside else found
         elif not (inside or below or over):
-            found = [match for match in found if _names_own_block(heading, match)]
+            found = [match for match in level if _names_own_block(heading, match)]
         else:
             found = [match for match in found if match in (inside or below) or match in over]
     return found
@@ -234,6 +235,16 @@ def _is_inside(heading: Heading, hunk: Hunk, match: Match) -> bool:
     """Whether the hunk's first change is in the heading's block, or next to its first line."""
     beside = _beside(hunk, match)
     return any(map(heading.holds, beside)) or any(row in match.rows for row in heading.rows)
+
+
+def _is_meant_deeper(heading: Heading, hunk: Hunk, match: Match) -> bool:
+    """Whether the match is outside the block, and further out than the hunk shows its lines."""
+    document = heading.document
+    shown = next((text for text in hunk.old if document.key(text)), "")
+    row = next((row for row in match.rows if document.keys[row]), None)
+    if row is None or heading.holds(row):
+        return False
+    return len(indent_of(shown)) > len(indent_of(document.lines[row]))
 
 
 def _beside(hunk: Hunk, match: Match) -> Sequence[int]:

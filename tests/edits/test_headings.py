@@ -139,6 +139,18 @@ def test_a_change_over_a_definition_does_not_land_over_the_next_one(over):
     assert outcome.files == {"cart.py": f"{over}@logged\n{one}{two}"}
 
 
+def test_a_change_to_a_constants_comment_does_not_land_in_the_next_ones():
+    text = "// In seconds.\nconst wait = limit(1);\n\n// In seconds.\nconst retry = limit(2);\n"
+    reply = diff("@@ const wait = limit(1);\n-// In seconds.\n+// In minutes.\n", path="a.js")
+    assert "ambiguous" in run(reply, {"a.js": text}).reasons
+
+
+def test_lines_that_a_block_lacks_are_not_found_further_out_below_it():
+    text = "services:\n  web:\n    image: web\n\nvolumes:\n  data:\n"
+    reply = diff("@@ web:\n     volumes:\n+      - ./src:/src\n", path="compose.yml")
+    assert "not under its heading" in run(reply, {"compose.yml": text}).reasons
+
+
 def test_a_decorator_that_the_file_lacks_is_no_remark():
     reply = diff(f'@@ ... @@ @app.post("/orders")\n{HUNK}')
     assert run(reply, {"cart.py": f'@app.get("/users")\ndef view():\n{BODY}'}).files == {}
