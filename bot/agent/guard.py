@@ -11,10 +11,10 @@ from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.paths import matcher
 from bot.run import Held
 from bot.text.secrets import MASK, adds_credential
-from bot.tree import LFS_POINTER, REGULAR, SUBMODULE, SYMLINK
+from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.filters import unfiltered
-from bot.workspace.lfs import lacking_pointers, moving_across
+from bot.workspace.lfs import damaged_pointers, lacking_pointers, moving_across
 
 BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
 CROSSES_LFS = "it moves a file into or out of Git LFS, which gpte cannot convert"
@@ -41,6 +41,7 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
     paths = workspace.changed(base, tree)
     for_lfs = dict.fromkeys(moving_across(workspace, base, tree, paths), CROSSES_LFS)
     for_lfs |= dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
+    damaged = damaged_pointers(workspace, base, tree, paths)
     filters = unfiltered(workspace, base, tree, paths)
     for path in paths:
         if kind := _credential(tools, base, tree, path):
@@ -48,7 +49,7 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
         elif path in filters:  # It may be secret, so it gets no patch either.
             cause = f"git's `{filters[path]}` filter must change it, or is not set up here"
             held.append(Held(path=path, reason=cause))
-        elif for_lfs.get(path) == BELONGS_IN_LFS and _shows_a_pointer(tree.read(path)):
+        elif path in damaged:
             # Applied, its patch would put the pointer's text in place of the file.
             held.append(Held(path=path, reason=EDITS_A_POINTER))
         elif _keeps_new_commands(tools.config, base, tree, path):
@@ -71,11 +72,6 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
                 reason = f"it would be deleted, and may have moved to {target}, which is held back"
                 held.append(Held(path=path, reason=reason))
     return workspace.take(tree, base, [change.path for change in held]), held
-
-
-def _shows_a_pointer(data: bytes) -> bool:
-    """A command may have put lines before it too. A binary file, such as an archive, is no edit."""
-    return LFS_POINTER in data and b"\0" not in data
 
 
 def _may_become(old: str, new: str) -> bool:

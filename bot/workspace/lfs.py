@@ -10,6 +10,8 @@ from bot.workspace.git import GitTree
 from bot.workspace.repository import Workspace
 
 POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.+\n)*oid sha256:(\w{64})\nsize \d+\n")
+OBJECT_ID = re.compile(rb"(?i)oid\W{1,9}sha256\W{1,9}(\w{64})")
+"""A pointer's id, also after a command has quoted or split its line as if it were data."""
 LARGEST_POINTER = 1024
 
 
@@ -54,6 +56,28 @@ def moving_across(
     entering, leaving = after - before - set(paths), before - after - set(paths)
     is_stranded = any(_is_pointer(tree, path) for path in leaving)
     return moved | rules if is_stranded or lacking_pointers(workspace, tree, [*entering]) else moved
+
+
+def damaged_pointers(
+    workspace: Workspace, base: GitTree, tree: GitTree, paths: Sequence[str]
+) -> set[str]:
+    """Those of the changed paths that hold what is left of one of the base's pointers."""
+    files, shown = files_among(tree, paths), {}
+    for path, data in zip(files, tree.read_many(files), strict=True):
+        # A binary file, such as an archive, is no edit.
+        if b"\0" not in data and not POINTER.fullmatch(data) and (ids := _ids_in(data)):
+            shown[path] = ids
+    if not shown:
+        return set()
+    pointers = [p for p in _in_lfs(workspace, base, list(base.paths())) if _is_small(base, p)]
+    known = {one for data in base.read_many(pointers) for one in _ids_in(data)}
+    for path in files_among(base, [path for path in shown if path not in pointers]):
+        shown[path] -= _ids_in(base.read(path))  # A page may have quoted a pointer all along.
+    return {path for path, ids in shown.items() if ids & known}
+
+
+def _ids_in(data: bytes) -> set[bytes]:
+    return {found.lower() for found in OBJECT_ID.findall(data)}
 
 
 def _is_pointer(tree: GitTree, path: str) -> bool:

@@ -40,6 +40,20 @@ def test_rows_added_to_an_lfs_pointer_are_not_offered_as_a_patch(solve, repo):
     assert [(file.path, file.patch) for file in run.held] == [("prices.csv", b"")]
 
 
+def test_a_pointer_that_is_moved_and_edited_does_not_replace_its_file(solve, repo):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 4\n"
+    repo.commit({".gitattributes": "data/* filter=lfs -text\n", "data/prices.csv": pointer})
+    deletion = "```diff\n--- a/data/prices.csv\n+++ /dev/null\n```\n"
+    moved = create("prices.csv", f"{pointer.upper()}1,2")
+    sample = create("data/sample.txt", pointer.replace("a" * 64, "b" * 64) + "is a pointer.")
+
+    run, _ = solve(FIX + deletion + moved + sample)
+
+    has_patch = {file.path: bool(file.patch) for file in run.held}
+    assert has_patch == {"data/prices.csv": False, "data/sample.txt": True, "prices.csv": False}
+    assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
+
+
 def test_a_file_that_git_should_encrypt_is_held_back_with_no_patch(solve, repo):
     repo.commit({".gitattributes": "vault/* filter=git-crypt\n"})
 
