@@ -1,6 +1,7 @@
 """Keeps the dependencies in a scratch copy in step with the tree that commands run on."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 
 from bot.checks.installer import Installer
@@ -18,6 +19,8 @@ from bot.workspace import GitTree
 
 READ_BY = {"pre-commit": ".pre-commit-config.yaml", "tox": "tox.ini", "nox": "noxfile.py"}
 """Where each of these tools lists what it installs into environments of its own."""
+NODE_PACKAGE = re.compile(r"(^|/)node_modules/(?!\.(cache|tmp|vite))[^/]+/")
+"""Not the caches that tools keep beside the packages. Prisma's client is in a hidden folder too."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class TreeRunner(ScratchRunner):
         self._tainted = self._by_model = True
         self._installed = None
         self._results.clear()
+
+    def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
+        """Other suites must also learn of a client that it writes among Node's packages."""
+        generated, result = super().generate(tree)
+        if self.config.suites:
+            written = filter(NODE_PACKAGE.search, self._scratch.written_anywhere())
+            self.ignored_output.update(path for path in written if not generated.entry(path))
+        return generated, result
 
     def set_up(self, tree: GitTree) -> Installation:
         """Runs nothing if the tree's manifests are the ones that it last ran on."""

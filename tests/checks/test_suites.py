@@ -283,11 +283,15 @@ def test_only_python_imports_another_suites_modules(name, loads):
 def test_a_suite_is_not_passed_on_ignored_files_that_only_another_generated_again(repo):
     repo.write({"web/api.json": "old"})
     parts = {name: {"path": name, "test": "true"} for name in PARTS}
-    parts["api"]["generate"] = "cp schema ../web/api.json; touch ../web/a.log"
-    files = {".gitignore": "api.json\n*.log\n", "api/schema": "old", "web/a": ""}
+    parts["api"]["generate"] = (
+        "cp schema ../web/api.json; cd ../web; mkdir -p node_modules/.cache node_modules/client; "
+        "touch a.log node_modules/.cache/a node_modules/client/a"
+    )
+    files = {".gitignore": "api.json\n*.log\nnode_modules\n", "api/schema": "old", "web/a": ""}
     _, evidence = proven(repo, files, {"api/schema": "new"}, suites=parts)
     assert (evidence.verdict, evidence.left_out) == ("untested", ())
-    assert "In `web`: Another `generate` command makes `web/api.json`, which" in evidence.reason
+    made = "`web/api.json`, `web/node_modules/client/a`"
+    assert f"In `web`: Another `generate` command makes {made}, which" in evidence.reason
 
 
 @pytest.mark.parametrize("by_command", [False, True])
