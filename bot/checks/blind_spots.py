@@ -74,7 +74,7 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
                 "CI may not install what only an extra, a group or a separate requirements file "
                 f"lists ({layout.names(sorted(optional))})"
             )
-        if displaced := _displaced(before, tree, change):
+        if displaced := _displaced(before, tree, change) | change.narrowed:
             names = layout.names(sorted(displaced))
             yield f"CI may no longer install what the tests could still import ({names})"
 

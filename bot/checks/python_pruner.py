@@ -59,7 +59,7 @@ class PythonPruner:
     def prune(self, tree: Tree, change: DependencyChange, brought: Set[str]) -> bool:
         """Uninstalls what the change leaves with no use, and says whether there was any."""
         packages = change.packages
-        dropped = change.unlocked | brought
+        dropped = change.unlocked | brought | (change.narrowed - COMES_WITH_PYTHON)
         if packages.manager == "uv":  # Unlike pip's, its manifests are all that it installs from.
             dropped |= change.removed - COMES_WITH_PYTHON
         if not dropped:

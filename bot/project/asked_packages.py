@@ -55,19 +55,28 @@ def _with_members(tree: Tree, folder: str) -> list[str]:
 
 def through_local_projects(tree: Tree, folder: str, asked: Iterable[str]) -> set[str]:
     """What the tree's own projects list, where these name one, as `../lib` and `app[net]` do."""
-    due = [(folder, text) for text in asked]
-    seen: set[tuple[str, str]] = set()
+    due = [(folder, *_with_markers(text, frozenset())) for text in asked]
+    seen: set[tuple[str, str, frozenset[str]]] = set()
     while due:
-        home, text = due.pop()
-        name, _, extras = text.partition(";")[0].partition("[")
+        home, text, markers = due.pop()
+        name, _, extras = text.partition("[")
         if python_name(name) != own_package(tree, home):
             home = posixpath.normpath(posixpath.join(home, name))
             home = "" if home == "." else home
         sections = {"", *(EXTRA + extra for extra in re.findall(r"[\w.-]+", extras))}
-        listed = {(home, with_extras(r)) for r in declared_in(tree, home) if r.section in sections}
+        items = (item for item in declared_in(tree, home) if item.section in sections)
+        listed = {(home, *_with_markers(with_extras(item), markers)) for item in items}
         due += listed - seen
         seen |= listed
-    return {text for _, text in seen}
+    return {
+        f"{text};{' and '.join(sorted(markers))}" if markers else text for _, text, markers in seen
+    }
+
+
+def _with_markers(text: str, outer: frozenset[str]) -> tuple[str, frozenset[str]]:
+    """The marker on a line that names a project also holds for all that the project lists."""
+    name, _, marker = text.partition(";")
+    return name, outer | {f"({marker.strip()})"} if marker else outer
 
 
 def declared_in(tree: Tree, folder: str) -> list[Requirement]:

@@ -46,6 +46,8 @@ class DependencyChange:
     """The folders of the Python projects whose entry points or build systems differ."""
     displaced: frozenset[str]
     """The Python packages that are still listed, but that an install which got them now misses."""
+    narrowed: frozenset[str]
+    """The Python packages that are still listed, under markers that may now leave them out."""
 
     @property
     def needs_install(self) -> bool:
@@ -103,6 +105,18 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
             if before.entry_points != after.entry_points and old.entry(path) and new.entry(path)
         ),
         displaced=frozenset(name for pair in pairs for name in _displaced(*pair)),
+        narrowed=_narrowed(was, now),
+    )
+
+
+def _narrowed(was: frozenset[Requirement], now: frozenset[Requirement]) -> frozenset[str]:
+    conditions = defaultdict(set)
+    for item in now:
+        conditions[item.name, item.section].add(item.condition)
+    return frozenset(
+        item.name
+        for item in was
+        if (left := conditions[item.name, item.section]) and left.isdisjoint(("", item.condition))
     )
 
 
@@ -113,9 +127,11 @@ def _displaced(before: Manifest, after: Manifest) -> set[str]:
 
 def _ways_to_install(manifest: Manifest) -> dict[str, set[str]]:
     """The sections that list each package, where the default groups count as one more."""
-    ways = defaultdict(set)
+    ways: dict[str, set[str]] = defaultdict(set)
     for item in manifest.requirements:
-        if not item.section or item.section.startswith((EXTRA, GROUP)):
+        if not item.section and '"optional": true' in item.text:
+            ways[item.name] |= {way for name, way in manifest.poetry_extras if name == item.name}
+        elif not item.section or item.section.startswith((EXTRA, GROUP)):
             ways[item.name].add(item.section)
         if item.section in manifest.by_default:
             ways[item.name].add("default groups")

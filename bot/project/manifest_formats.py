@@ -28,6 +28,13 @@ class Requirement:
     """As it was written, with its version."""
     section: str = ""
 
+    @property
+    def condition(self) -> str:
+        """Where a Python package is wanted: its marker, or Poetry's keys for one. Often empty."""
+        if self.text.startswith(("{", "[")):
+            return " ".join(re.findall(r'"(?:markers|python|platform)": ".*?"(?=[,}])', self.text))
+        return self.text.partition(";")[2].strip()
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -42,6 +49,8 @@ class Manifest:
     """A Python project's commands, plugins and build system, which only a new install uses."""
     by_default: frozenset[str] = frozenset()
     """The groups that uv or Poetry installs without being asked."""
+    poetry_extras: frozenset[tuple[str, str]] = frozenset()
+    """Each package that one of Poetry's own extras names, with that extra as a section."""
 
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)
@@ -94,7 +103,19 @@ def _pyproject(text: str) -> Manifest:
     if uv.get("package", poetry.get("package-mode", True)):
         entries += _only(data, "build-system")
     by_default = _default_groups(data) & {item.section for item in packages}
-    return Manifest(packages, steering, identity, entry_points=entries, by_default=by_default)
+    extras = frozenset(
+        (python_name(text), EXTRA + name)
+        for name, items in table(poetry, "extras").items()
+        for text in _texts(items)
+    )
+    return Manifest(
+        packages,
+        steering,
+        identity,
+        entry_points=entries,
+        by_default=by_default,
+        poetry_extras=extras,
+    )
 
 
 def _default_groups(data: dict[str, Any]) -> frozenset[str]:

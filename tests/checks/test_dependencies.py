@@ -150,6 +150,14 @@ def test_a_dropped_extra_takes_its_packages_with_it(repo, with_pad, tmp_path, to
     assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
 
 
+def test_a_package_goes_if_a_new_marker_rules_it_out(repo, with_pad, tmp_path):
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    shutil.copytree(packaging.__path__[0], site / "packaging")  # It reads the markers.
+    with checking(repo, {"requirements.txt": "pad<2\n"} | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"requirements.txt": "pad<2; python_version < '3'\n"})
+    assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
+
+
 def test_an_extra_that_only_the_docs_drop_stays_for_the_tests(repo, with_pad, tmp_path):
     extra = 'pad==1.0; extra == "padded"\nProvides-Extra: padded'
     wheel(tmp_path / "wheels", "tool", "1.0", requires=[extra])
@@ -169,6 +177,7 @@ def test_only_what_cis_install_asks_for_outlives_a_dropped_extra(repo, with_pad,
     (site,) = tmp_path.glob("venv/lib/*/site-packages")
     shutil.copytree(packaging.__path__[0], site / "packaging")  # It reads the markers.
     optional = '[project.optional-dependencies]\ndocs = ["documented"]\nnet = ["own"]\n'
+    optional += """test = ["cart[docs,test]; python_version < '3'"]\n"""
     install = "pip install . ./lib -r requirements.txt named"
     found = f"{{name for name in {sorted(names)} if importlib.util.find_spec(name)}}"
     files = {

@@ -377,6 +377,7 @@ def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
         ({"requirements/prod.txt": "pen==2", "a.py": ""}, "CI may not install"),
         ({"requirements/base.txt": "pad==2", "a.py": ""}, ""),
         ({"requirements/ci.txt": "pytest"}, "CI may no longer install"),
+        ({"requirements/base.txt": "pad==1; python_version < '3'"}, "CI may no longer install"),
         ({"requirements/ci.txt": "pytest\npad==1"}, ""),
     ],
 )

@@ -185,6 +185,7 @@ def test_only_the_overrides_that_changed_are_locked_again():
 
 
 GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
+OPTIONAL = "[tool.poetry]\ndependencies.pad.optional = true\n"
 
 
 @pytest.mark.parametrize(
@@ -196,6 +197,9 @@ GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
         (GROUPS + "tool.poetry.name = 'a'", GROUPS + "tool.poetry.group.dev.optional = true", True),
         (GROUPS, GROUPS.replace("dev", "test"), True),
         ("project.dependencies = ['pad']", "project.optional-dependencies.a = ['pad']", True),
+        (OPTIONAL + "extras.a = ['pad']", OPTIONAL + "extras.b = ['pad']", True),
+        (OPTIONAL + "extras.a = ['pad']", OPTIONAL + "extras = {a = ['pad'], b = ['pad']}", False),
+        ("tool.poetry.dependencies.pad = '1'", OPTIONAL, True),
         ("dependency-groups.dev = ['pad']", "project.dependencies = ['pad']", False),
         ("dependency-groups.dev = ['pad']", "dependency-groups.dev = ['pad>1']", False),
     ],
@@ -203,6 +207,21 @@ GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
 def test_a_package_is_displaced_if_an_install_that_got_it_now_misses_it(old, new, is_displaced):
     (change,) = changes({"pyproject.toml": old}, {"pyproject.toml": new})
     assert ("pad" in change.displaced) == is_displaced
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_narrowed"),
+    [
+        ("'1'", "{version = '1', python = '<3.9'}", True),
+        ("[{version = '1', python = '<3'}, {python = '>3'}]", "{python = '<3'}", True),
+        ("{version = '1', python = '<3.9'}", "{version = '2', python = '<3.9'}", False),
+        ("{version = '1', python = '<3.9'}", "'1'", False),
+    ],
+)
+def test_a_package_is_narrowed_if_its_new_condition_may_leave_it_out(old, new, is_narrowed):
+    was, now = ({"pyproject.toml": f"tool.poetry.dependencies.pad = {one}"} for one in (old, new))
+    (change,) = changes(was, now)
+    assert ("pad" in change.narrowed) == is_narrowed
 
 
 @pytest.mark.parametrize(
