@@ -356,3 +356,32 @@ def test_mocha_is_read_to_its_end_if_mock_fs_is_never_restored(tmp_path):
     code, (session,) = probe(tmp_path, {"test/a.js": test}, "mocha | cat")
     assert [case.status for case in session.cases] == ["passed", "passed"]
     assert (code, session.ended) == (0, True)
+
+
+def test_a_mocha_failure_is_not_written_to_a_mocked_file_of_the_reports_number(tmp_path):
+    need("mocha")
+    test = """const binding = process.binding("fs"), { fstat, writeString } = binding;
+    binding.fstat = (number, ...rest) => fstat(binding._mockedBinding ? 0 : number, ...rest);
+    binding.writeString = (...all) => (binding._mockedBinding ? 1 : writeString(...all));
+    after(() => { delete binding._mockedBinding; });
+    it("leaves files open", () => { binding._mockedBinding = {}; throw new Error(); });
+    """
+    _, (session,) = probe(tmp_path, {"test/a.js": test}, "mocha | cat")
+    assert [case.status for case in session.cases] == ["failed"]
+
+
+def test_a_node_test_that_skips_itself_and_then_throws_has_failed(tmp_path):
+    need("node")
+    test = """const { test } = require("node:test");
+    test("goes on", (t) => { t.skip(); throw new Error(); });
+    test("returns", (t) => t.skip());
+    test("to do", (t) => { t.todo(); throw new Error(); });
+    """
+    _, (session,) = probe(tmp_path, {"a.test.js": test}, "node --test")
+    assert [case.status for case in session.cases] == ["failed", "skipped", "skipped"]
+
+
+def test_a_skip_in_pytests_teardown_does_not_undo_a_failure(tmp_path):
+    test = "import pytest\ndef teardown_function(): pytest.skip()\ndef test_a(): assert False\n"
+    _, (session,) = probe(tmp_path, {"test_a.py": test}, "python -m pytest")
+    assert [case.status for case in session.cases] == ["failed"]

@@ -11,7 +11,9 @@ const exitsWithZero = (parent) => join(PROBES, `zero.${parent}`);
 const standsForFile = (data) => data.nesting === 0 && resolve(data.name) === data.file;
 
 function statusOf(type, data, isFile) {
-  if (data.skip !== undefined || data.todo !== undefined) return "skipped";
+  // `t.skip()` does not end a test, which may still fail.
+  const isSkipped = data.skip !== undefined && type === "test:pass";
+  if (isSkipped || data.todo !== undefined) return "skipped";
   const isGroup = isFile || data.details.type === "suite";
   if (type === "test:pass") return isGroup ? null : data.expectFailure ? "skipped" : "passed";
   const why = data.details.error.failureType;

@@ -1,5 +1,5 @@
 // Writes the report of one run of a runner: a line of JSON for its start, each test and its end.
-const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { existsSync, fstatSync, openSync, readFileSync, realpathSync, writeSync } = require("fs");
 const { join, relative, resolve } = require("path");
 
 const PROBES = resolve(__dirname, "..");
@@ -35,17 +35,28 @@ function messageOf(error, depth = 0) {
   return [own, ...inner.map((cause) => messageOf(cause, depth + 1))].join("\n");
 }
 
-// A suite may leave mock-fs on to its end. `process.binding` is deprecated, so it comes second.
-function writePastMockFs(descriptor, text) {
-  try {
+// mock-fs numbers its own files, and may give one the same descriptor.
+function openReport(path) {
+  const descriptor = openSync(path, "w");
+  const own = fstatSync(descriptor);
+  return (text) => {
+    const { dev, ino } = fstatSync(descriptor);
+    if (dev !== own.dev || ino !== own.ino) throw new Error("The file system is mocked.");
     writeSync(descriptor, text);
+  };
+}
+
+// A suite may leave mock-fs on to its end. `process.binding` is deprecated, so it comes second.
+function writePastMockFs(append, text) {
+  try {
+    append(text);
   } catch (error) {
     const binding = process.binding("fs");
     const mocked = binding._mockedBinding;
     if (!mocked) throw error;
     delete binding._mockedBinding;
     try {
-      writeSync(descriptor, text);
+      append(text);
     } finally {
       binding._mockedBinding = mocked;
     }
@@ -55,12 +66,12 @@ function writePastMockFs(descriptor, text) {
 function begin(runner) {
   delete process.env.GPTE_PROBES; // A runner that a test starts is left alone.
   const name = `json.${process.pid}-${Math.random().toString(36).slice(2)}`;
-  const descriptor = openSync(join(PROBES, "reports", name), "w");
+  const append = openReport(join(PROBES, "reports", name));
   let unwritten = "";
   const write = (facts) => {
     unwritten += stringify(facts) + "\n";
     try {
-      writePastMockFs(descriptor, unwritten);
+      writePastMockFs(append, unwritten);
       unwritten = "";
     } catch (error) {
       // A test has taken the file system away. This goes out with the next line.

@@ -100,7 +100,7 @@ class Probe:
         elif report.failed and earlier == "subtests" and not isinstance(report.longrepr, str):
             # It fails outside its subtests too. A string only says that it contains failed ones.
             self.report.add(name, "failed", file, titles, message_of(report), part=True)
-        elif report.skipped:
+        elif report.skipped and earlier not in ("failed", "blocked"):  # A teardown may skip too.
             self.running[name] = ("skipped", "")
         elif report.when == "call":
             self.running.setdefault(name, ("passed", ""))
