@@ -92,7 +92,7 @@ class RememberedRuns:
     def _run_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
         base, inherited = self.baseline, self.runner.left_at_home
         # Attempts are compared by their failures, so none may stop at its first.
-        keep_going = bool(base and (base.failures or base.can_select))
+        keep_going = bool(base and (base.check.failed or base.can_select))
         run = run_suite(self.runner, self.command, tree, keep_going=keep_going)
         if not base or run.check.status not in ("passed", "failed"):
             return run

@@ -37,6 +37,10 @@ _FAIL_FAST = re.compile(
     r"(unittest|manage\.py).* -f\b|--?fail-?fast(?<!no-fail-fast)|--bail|(jest|mocha).* -b\b"
     r"|--stop-on-|pytest.* (-[qvs]*x|--exitfirst)"
 )
+_MAVEN_TOTALS = re.compile(
+    r"(?m)^(?:\[\w+\] )?Tests run: \d+, Failures: (\d{1,9}), Errors: (\d{1,9}), Skipped: \d+"
+    r"(?:, Flakes: \d+)?\s*$"
+)
 _BAIL_IN_SILENCE = ("mocha", "vitest")
 """Their config may make them stop at a failure, and their output does not say so."""
 
@@ -186,12 +190,13 @@ def gather(
     written = [report for report in map(read_junit, reports) if report and report.cases]
     no_probe_failed = not any(session.fails for session in probed)
     written = [r for r in written if not _repeats(r, titles) or (r.fails and no_probe_failed)]
+    unreported = _unreported_by_maven(output, written)
     written.sort(key=lambda report: report.cases[0].name)
     if written and len(printed) == 1 and sum(map(_size, written)) == _size(printed[0]):
         # What was printed still says which runner it was, and whether that gave up.
         cases = tuple(case for report in written for case in report.cases)
         printed, written = [replace(printed[0], cases=cases, unnamed=Counts())], []
-    return SuiteRun(measured, (*probed, *printed, *written))
+    return SuiteRun(measured, (*probed, *printed, *written, *unreported))
 
 
 def labels(cases: Iterable[Case]) -> tuple[str, ...]:
@@ -209,6 +214,13 @@ def _asked_for(session: RunnerSession, only: Selection | None) -> RunnerSession:
         if case.status != "skipped" or case.file in only.files or titles.intersection(case.titles)
     )
     return replace(session, cases=tuple(cases))
+
+
+def _unreported_by_maven(output: str, reports: Sequence[RunnerSession]) -> list[RunnerSession]:
+    """Its exit code hides failures, and a second run of the same tests overwrites their reports."""
+    failed = sum(int(number) for totals in _MAVEN_TOTALS.findall(output) for number in totals)
+    failed -= sum(case.fails for report in reports for case in report.cases)
+    return [RunnerSession("maven", "output", unnamed=Counts(failed=failed))] if failed > 0 else []
 
 
 def _repeats(report: RunnerSession, titles: set[str]) -> bool:

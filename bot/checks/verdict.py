@@ -206,6 +206,11 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{name(blocked[0].label)} cannot start, with this change or without. Install what it "
             "needs in `setup`, or pass its variables with `sandbox.env`."
         )
+    if any(session.runner == "maven" for session in after.sessions):
+        return (
+            f"{command} counts more failures than its XML reports name, with this change or "
+            "without. Mend the base, or give each run of the tests its own `reportNameSuffix`."
+        )
     fails_by_itself = after.exit_code != 0 and not old
     if after.unnamed.failed or (fails_by_itself and not after.sessions):
         return (

@@ -262,6 +262,17 @@ def test_junit_reports_give_names_but_only_those_of_this_run(repo):
         assert subject.check({"cart.py": FIXED}).failures == ("A.new",)
 
 
+@pytest.mark.parametrize(("failures", "verdict"), [(1, "untested"), (2, "failing")])
+def test_failures_whose_report_maven_overwrites_still_count(repo, failures, verdict):
+    totals = "[ERROR] Tests run: 2, Failures: {}, Errors: 0, Skipped: 0\n"
+    report = "<testsuite><testcase name='a'/><testcase name='b'/></testsuite>"
+    files = {"log": totals.format(1) + totals.format(0), "report": report}
+    with checking(repo, files, test="cat log; cp report out.xml") as subject:
+        evidence = subject.check({"log": totals.format(failures) + totals.format(0) + "\n"})
+    assert evidence.verdict == verdict
+    assert ("reportNameSuffix" in evidence.reason) == (verdict == "untested")
+
+
 def test_closing_ends_a_running_baseline_and_leaves_nothing(repo, tmp_path, monkeypatch):
     folder = tmp_path / "temporary"
     folder.mkdir()
