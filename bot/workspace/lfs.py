@@ -5,13 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from rapidfuzz import fuzz, process
+
+from bot.tree import LFS_POINTER
 from bot.workspace.filters import LFS, files_among, filters_in
 from bot.workspace.git import GitTree
 from bot.workspace.repository import Workspace
 
 POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.+\n)*oid sha256:(\w{64})\nsize \d+\n")
-OBJECT_ID = re.compile(rb"(?i)oid\W{1,9}sha256\W{1,9}(\w{64})")
+OBJECT_ID = re.compile(rb"(?i)oid\W{1,9}sha256\W{1,9}(\w{40,})")
 """A pointer's id, also after a command has quoted or split its line as if it were data."""
+EDITED_ID = 70
+"""An id and its edit are at least so alike, in percent. Those of two objects are about 40."""
 LARGEST_POINTER = 1024
 
 
@@ -19,10 +24,8 @@ def checked_out(workspace: Workspace, tree: GitTree) -> Iterator[str]:
     """The tree's pointers whose real contents are in the checkout."""
     paths = [path for path in _in_lfs(workspace, tree, list(tree.paths())) if _is_small(tree, path)]
     for path, data in zip(paths, tree.read_many(paths), strict=True):
-        if pointer := POINTER.fullmatch(data):
-            with suppress(OSError), (workspace.root / path).open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() == pointer[1].decode():
-                    yield path
+        if _has_contents(workspace, path, data):
+            yield path
 
 
 def lacking_pointers(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> set[str]:
@@ -61,19 +64,50 @@ def moving_across(
 def damaged_pointers(
     workspace: Workspace, base: GitTree, tree: GitTree, paths: Sequence[str]
 ) -> set[str]:
-    """Those of the changed paths that hold what is left of one of the base's pointers."""
-    files, shown = files_among(tree, paths), {}
+    """Those of the changed paths that hold what is left of one of the base's pointers.
+
+    What is left may still look like a pointer, though no server has an object of that id.
+    """
+    files, shown, gutted = files_among(tree, paths), {}, set()
+    in_lfs = set(_in_lfs(workspace, base, files))
     for path, data in zip(files, tree.read_many(files), strict=True):
-        # A binary file, such as an archive, is no edit.
-        if b"\0" not in data and not POINTER.fullmatch(data) and (ids := _ids_in(data)):
+        if b"\0" in data:  # A binary file, such as an archive, is no edit.
+            continue
+        if ids := _ids_in(data):
             shown[path] = ids
+        elif path in in_lfs and _is_pointer(base, path) and _is_gutted(workspace, base, path, data):
+            gutted.add(path)
     if not shown:
-        return set()
+        return gutted
     pointers = [p for p in _in_lfs(workspace, base, list(base.paths())) if _is_small(base, p)]
-    known = {one for data in base.read_many(pointers) for one in _ids_in(data)}
+    intact = {base.blob_id(path) for path in pointers}
+    known = [one for data in base.read_many(pointers) for one in _ids_in(data)]
     for path in files_among(base, [path for path in shown if path not in pointers]):
         shown[path] -= _ids_in(base.read(path))  # A page may have quoted a pointer all along.
-    return {path for path, ids in shown.items() if ids & known}
+    return gutted | {
+        path
+        for path, ids in shown.items()
+        if tree.blob_id(path) not in intact and any(_is_among(one, known) for one in ids)
+    }
+
+
+def _is_among(object_id: bytes, known: Sequence[bytes]) -> bool:
+    return bool(process.extractOne(object_id, known, scorer=fuzz.ratio, score_cutoff=EDITED_ID))
+
+
+def _is_gutted(workspace: Workspace, base: GitTree, path: str, data: bytes) -> bool:
+    """Whether these are remains of the path's pointer, without its id. A filter may leave none."""
+    pointer = base.read(path)
+    if LFS_POINTER in data:
+        return True
+    return set(data.split()) <= set(pointer.split()) and not _has_contents(workspace, path, pointer)
+
+
+def _has_contents(workspace: Workspace, path: str, pointer: bytes) -> bool:
+    if found := POINTER.fullmatch(pointer):
+        with suppress(OSError), (workspace.root / path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == found[1].decode()
+    return False
 
 
 def _ids_in(data: bytes) -> set[bytes]:
