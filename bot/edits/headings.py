@@ -19,7 +19,10 @@ SHORTENED = 40
 """Git cuts a heading at 80 bytes, so one this long may be only the start of its line."""
 
 _SECTION = re.compile(r"(\[\[?[\w.\"': /*-]+\]\]?)(?: #.*)?")
-_SECTION_AMONG_WORDS = re.compile(r"(?:[A-Za-z]+ ){0,3}(\[\[?[\w.:-]+\]\]?) ?(.*)")
+_ANY_SECTION = re.compile(r"(\[\[?[A-Za-z_*{][^\]]*\]\]?)(?: [#;].*)?")
+"""As `[target.'cfg(unix)'.dependencies]` or `[*.{js,ts}]`. In other files, it may be a list."""
+_WITH_SECTIONS = (".toml", ".lock", ".ini", ".cfg", ".conf", ".editorconfig")
+_SECTION_AMONG_WORDS = re.compile(r"(?:[A-Za-z]+ ){0,3}(\[\[?[^\[\]]+\]\]?) ?(.*)")
 _STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?(?: #.*)?""")
 _MARKDOWN_TITLE = re.compile(r"(#{1,6}) \S")
 _RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
@@ -44,8 +47,8 @@ def title(key: str, path: str) -> str | None:
         return key
     if is_comment(key, path):
         return None
-    if section := _SECTION.fullmatch(key):
-        return section[1]
+    if section := _section(key, path):
+        return section
     if stanza := _STANZA.fullmatch(key):
         return None if stanza[1] in ("else", "try", "except", "finally") else stanza[1]
     if key.startswith(("impl ", "impl<")):
@@ -66,7 +69,14 @@ def title(key: str, path: str) -> str | None:
 def is_section(text: str, path: str) -> bool:
     """Whether the line opens a section of a file such as TOML or INI. In code, it is a list."""
     is_flat = not indent_of(text) and not is_code(path)
-    return is_flat and _SECTION.fullmatch(fold(text[:MAX_LINE])) is not None
+    return is_flat and _section(fold(text[:MAX_LINE]), path) is not None
+
+
+def _section(key: str, path: str) -> str | None:
+    found = _SECTION.fullmatch(key)
+    if not found and path.endswith(_WITH_SECTIONS):
+        found = _ANY_SECTION.fullmatch(key[:MAX_LINE])
+    return found[1] if found else None
 
 
 def anchor(hunk: Hunk) -> tuple[str, ...]:
@@ -100,8 +110,8 @@ def block_end(document: Document, own: int) -> int:
 def ends_block(document: Document, own: int, text: str) -> bool:
     """Whether such a line would be past the block which the row `own` opens."""
     head = document.keys[own]
-    if _SECTION.fullmatch(head):
-        return _SECTION.fullmatch(document.key(text)) is not None
+    if _section(head, document.path):
+        return _section(document.key(text), document.path) is not None
     if is_prose_file(document.path) and (rank := _MARKDOWN_TITLE.match(head)):
         other = _MARKDOWN_TITLE.match(document.key(text))
         return other is not None and len(other[1]) <= len(rank[1])
@@ -240,7 +250,8 @@ class SettingHeading(Heading):
         for row in reversed(range(own)):
             key = document.keys[row]
             is_outer = len(indent_of(document.lines[row])) < depth
-            if key and not is_comment(key, document.path) and (is_outer or _SECTION.fullmatch(key)):
+            opens = is_outer or _section(key, document.path)
+            if key and opens and not is_comment(key, document.path):
                 return row
         return None
 
@@ -280,7 +291,7 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
 def _section_apart(text: str, path: str) -> list[str]:
     """`in [tool.ruff]` names a section, and `[[bin]] name = "two"` a section and a setting."""
     found = _SECTION_AMONG_WORDS.fullmatch(text[:MAX_LINE])
-    if not found or not path.endswith((".toml", ".lock", ".ini", ".cfg")):
+    if not found or not path.endswith(_WITH_SECTIONS):
         return [text]
     return [found[1], found[2]] if _setting(found[2], path) else [found[1]]
 

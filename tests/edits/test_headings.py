@@ -19,6 +19,9 @@ TWINS = [
     ("a.yml", "- name: worker", "- name: workers"),
     ("a.py", "USER = {", "USERS = {"),
     ("a.toml", "[env.prod]", "[env.dev]"),
+    ("Cargo.toml", "[target.'cfg(unix)'.dependencies]", "[target.'cfg(windows)'.dependencies]"),
+    ("tox.ini", "[testenv:py{39,310}-mypy]", "[testenv:docs]"),
+    (".editorconfig", "[*.{js,ts}]", "[*.{py,pyi}]"),
     ("a.md", "## On Linux", "## On macOS"),
 ]
 
@@ -149,6 +152,12 @@ def test_lines_that_a_block_lacks_are_not_found_further_out_below_it():
     text = "services:\n  web:\n    image: web\n\nvolumes:\n  data:\n"
     reply = diff("@@ web:\n     volumes:\n+      - ./src:/src\n", path="compose.yml")
     assert "not under its heading" in run(reply, {"compose.yml": text}).reasons
+
+
+def test_a_section_with_any_marks_in_its_name_ends_the_one_above():
+    text = "[dependencies]\nlog = '1'\n\n[target.'cfg(unix)'.dependencies]\nlibc = '1'\n"
+    reply = diff("@@ [dependencies]\n-libc = '1'\n+libc = '2'\n", path="Cargo.toml")
+    assert "not under its heading" in run(reply, {"Cargo.toml": text}).reasons
 
 
 def test_a_decorator_that_the_file_lacks_is_no_remark():
