@@ -15,7 +15,6 @@ from bot.cli.inputs import read_prompt
 from bot.cli.options import AsJson, Directory, Prompt, PromptFile
 from bot.cli.project import stands_alone
 from bot.config import Config
-from bot.config.loading import config_in_folder
 from bot.context import View
 from bot.context.view import label
 from bot.errors import ConfigError
@@ -26,6 +25,7 @@ from bot.run import Shown, Spend, Task, Usage
 from bot.text.invisible import printable
 from bot.text.tokens import estimate
 from bot.tree import Tree
+from bot.work.checkout_config import config_in_checkout
 from bot.work.equip import project_config, prompts_on_disk
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
@@ -71,9 +71,9 @@ def _project(directory: Path) -> tuple[Path, Tree, Config]:
         return own.root, own.snapshot(), project_config(own)
     root = workspace.root if workspace else directory
     if workspace and workspace.resolve("HEAD"):
-        return root, workspace.tree("HEAD"), config_in_folder(root)
+        return root, workspace.tree("HEAD"), config_in_checkout(root)
 
-    return root, Folder(root), config_in_folder(root)
+    return root, Folder(root), config_in_checkout(root)
 
 
 def _model(config: Config, folders: list[Path]) -> str | None:

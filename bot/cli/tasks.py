@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bot.action.admission import waiting_issues
 from bot.cli.options import AsJson, Directory
-from bot.config.loading import config_in_folder
 from bot.pulls.connection import Host, connect
+from bot.work.checkout_config import config_in_checkout
 from bot.workspace import Workspace
 
 MAX_JOBS = 256
@@ -25,7 +25,7 @@ def command(directory: Directory = Path(), as_json: AsJson = False) -> None:
         host = Host(connect(workspace, os.environ), os.environ, say)
         config, issues = host.config, waiting_issues(host)
     else:
-        config, issues = config_in_folder(workspace.root if workspace else directory), []
+        config, issues = config_in_checkout(workspace.root if workspace else directory), []
         say("Issues are not listed: that needs a clone, and GITHUB_TOKEN.")
 
     jobs: list[dict[str, object]] = [{"task": name} for name in config.tasks]

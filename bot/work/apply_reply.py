@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bot.config.loading import config_in_folder
 from bot.edits import apply, parse, without_half_moves
 from bot.errors import ConfigError
 from bot.project.paths import is_secret, matcher
 from bot.run import Verdict
+from bot.work.checkout_config import config_in_checkout
 from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand
 
@@ -53,7 +53,7 @@ def _is_ignored(root: Path, path: str) -> bool:
 def _protection(here: Path) -> Callable[[str], str | None]:
     """`files.protect` holds from the folder's own config, and from the repository's around it."""
     top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    rules = {root: matcher(config_in_folder(root).files.protect) for root in {top, here}}
+    rules = {root: matcher(config_in_checkout(root).files.protect) for root in {top, here}}
 
     def reason(path: str) -> str | None:
         for root, protected in rules.items():

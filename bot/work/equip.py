@@ -11,7 +11,6 @@ from bot.agent import Tools
 from bot.agent.house_rules import HouseRules
 from bot.agent.prompts import load_prompts
 from bot.config import Config
-from bot.config.loading import config_in_folder
 from bot.context.gitignore import rules
 from bot.errors import SandboxError
 from bot.models.choose import model_name, open_model, refuse_shared_credentials, secrets
@@ -21,6 +20,7 @@ from bot.project.paths import matcher
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
 from bot.tree import Entry, Tree
+from bot.work.checkout_config import config_in_checkout
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
 
@@ -112,11 +112,11 @@ class _FollowingLinks(Folder):
 
 def project_config(workspace: Workspace) -> Config:
     """What a repository hides or protects stays so when one of its folders is the project."""
-    own = config_in_folder(workspace.root)
+    own = config_in_checkout(workspace.root)
     around = Workspace.find(workspace.root) if workspace.adopted else None
     if not around:
         return own
-    outer = config_in_folder(around.root)
+    outer = config_in_checkout(around.root)
     way = workspace.root.relative_to(around.root).parts
     ignored = [
         pattern
