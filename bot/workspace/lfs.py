@@ -24,8 +24,10 @@ def checked_out(workspace: Workspace, tree: GitTree) -> Iterator[str]:
     """The tree's pointers whose real contents are in the checkout."""
     paths = [path for path in _in_lfs(workspace, tree, list(tree.paths())) if _is_small(tree, path)]
     for path, data in zip(paths, tree.read_many(paths), strict=True):
-        if _has_contents(workspace, path, data):
-            yield path
+        if pointer := POINTER.fullmatch(data):
+            with suppress(OSError), (workspace.root / path).open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() == pointer[1].decode():
+                    yield path
 
 
 def lacking_pointers(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> set[str]:
@@ -68,15 +70,15 @@ def damaged_pointers(
 
     What is left may still look like a pointer, though no server has an object of that id.
     """
-    files, shown, gutted = files_among(tree, paths), {}, set()
-    in_lfs = set(_in_lfs(workspace, base, files))
+    files, shown, without_id = files_among(tree, paths), {}, []
     for path, data in zip(files, tree.read_many(files), strict=True):
         if b"\0" in data:  # A binary file, such as an archive, is no edit.
             continue
         if ids := _ids_in(data):
             shown[path] = ids
-        elif path in in_lfs and _is_pointer(base, path) and _is_gutted(workspace, base, path, data):
-            gutted.add(path)
+        elif LFS_POINTER in data and _is_pointer(base, path):
+            without_id.append(path)
+    gutted = set(_in_lfs(workspace, base, without_id)) if without_id else set()
     if not shown:
         return gutted
     pointers = [p for p in _in_lfs(workspace, base, list(base.paths())) if _is_small(base, p)]
@@ -93,21 +95,6 @@ def damaged_pointers(
 
 def _is_among(object_id: bytes, known: Sequence[bytes]) -> bool:
     return bool(process.extractOne(object_id, known, scorer=fuzz.ratio, score_cutoff=EDITED_ID))
-
-
-def _is_gutted(workspace: Workspace, base: GitTree, path: str, data: bytes) -> bool:
-    """Whether these are remains of the path's pointer, without its id. A filter may leave none."""
-    pointer = base.read(path)
-    if LFS_POINTER in data:
-        return True
-    return set(data.split()) <= set(pointer.split()) and not _has_contents(workspace, path, pointer)
-
-
-def _has_contents(workspace: Workspace, path: str, pointer: bytes) -> bool:
-    if found := POINTER.fullmatch(pointer):
-        with suppress(OSError), (workspace.root / path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == found[1].decode()
-    return False
 
 
 def _ids_in(data: bytes) -> set[bytes]:
