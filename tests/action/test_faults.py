@@ -1,7 +1,7 @@
 """A fault at each outside call of each way in, in turn.
 
-By default the kinds of fault take turns over the API calls and pushes. With ALL_FAULTS=1, every
-kind meets every request, which is too slow for CI.
+By default each API call and push meets one fault: an outage and the passing kinds take turns. With
+ALL_FAULTS=1, every kind meets every request, which is too slow for CI.
 """
 
 import os
@@ -19,6 +19,7 @@ from tests.world import World
 
 EVERYTHING = bool(os.environ.get("ALL_FAULTS"))
 CALLS = "" if EVERYTHING else "^(?!GIT)|GIT push"
+STRIDE = 1 if EVERYTHING else 2
 
 
 def by_label(world):
@@ -57,8 +58,8 @@ def assert_truthful(world, result, branch):
 @pytest.mark.parametrize("way", [by_label, by_comment, by_schedule])
 def test_a_passing_fault_at_any_call_is_outlasted(way, tmp_path):
     kinds = list(faults.PASSING)
-    for at in count(1):
-        for kind in kinds if EVERYTHING else [kinds[at % len(kinds)]]:
+    for turn, at in enumerate(count(1, STRIDE)):
+        for kind in kinds if EVERYTHING else [kinds[turn % len(kinds)]]:
             with fresh_world(tmp_path / f"{at}-{kind}") as world:
                 branch, number, fire = way(world)
                 rule = world.github.fail(faults.PASSING[kind], CALLS, at=at)
@@ -75,7 +76,7 @@ def test_a_passing_fault_at_any_call_is_outlasted(way, tmp_path):
 def test_after_an_outage_from_any_call_on_a_rerun_converges(way, tmp_path):
     # A refusal is not waited out as a 5xx is, which keeps the default run short.
     outage = faults.Status(503) if EVERYTHING else faults.Status(403, "Forbidden")
-    for at in count(1):
+    for at in count(STRIDE, STRIDE):
         with fresh_world(tmp_path / str(at)) as world:
             branch, number, fire = way(world)
             rule = world.github.fail(outage, CALLS, at=at, forever=True)

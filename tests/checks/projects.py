@@ -1,9 +1,15 @@
 """A small project, and a Checker over it with a real sandbox."""
 
+import atexit
 import os
+import shutil
 import sys
+import sysconfig
+import tempfile
+import venv
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from bot.checks import Checker
@@ -28,8 +34,19 @@ def suite(**bodies):
 CART = {"cart.py": BUGGY, "test_cart.py": suite(test_label="label() == 'cart'")}
 
 
+@cache
+def small_python():
+    """An environment that only points to our packages, since a sandbox copies the active one."""
+    folder = Path(tempfile.mkdtemp(prefix="small-python-"))
+    atexit.register(shutil.rmtree, folder)
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    (site / "ours.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "bin"
+
+
 def host_env(**extra):
-    folders = [str(Path(sys.executable).parent), os.environ["PATH"]]
+    folders = [str(small_python()), str(Path(sys.executable).parent), os.environ["PATH"]]
     return {**os.environ, "PATH": os.pathsep.join(folders), **extra}
 
 
