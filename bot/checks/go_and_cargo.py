@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -138,10 +138,9 @@ def read_cargo(output: str) -> list[RunnerSession]:
 
 
 def _cargo_program(program: str, output: str) -> RunnerSession:
-    failed = {name.strip() for block in _CARGO_FAILED.findall(output) for name in block.split("\n")}
-    failed.discard("")
+    failed = Counter(map(str.strip, "".join(_CARGO_FAILED.findall(output)).split("\n")[:-1]))
     end = _CARGO_END.search(output)
-    statuses: dict[str, Status] = {}
+    statuses: dict[str, list[Status]] = defaultdict(list)
     results = _CARGO_TEST.findall(output)
     if end and len(results) < sum(map(int, end.groups())):
         # Cargo does not capture a child process or a logger, which may leave a line unfinished.
@@ -149,16 +148,20 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
     for name, rest in results:
         # With `--nocapture`, what a test prints stands where its result would.
         if rest.startswith("ignored"):
-            statuses[name] = "skipped"
+            statuses[name].append("skipped")
         elif rest == "FAILED":
-            statuses[name] = "failed"
+            statuses[name].append("failed")
         elif rest == "ok" or end:
             # A doctest that is marked `no_run` is only compiled.
-            statuses[name] = "skipped" if name.endswith(" - compile") else "passed"
+            statuses[name].append("skipped" if name.endswith(" - compile") else "passed")
     quiet = not statuses
-    statuses |= dict.fromkeys(sorted(failed), "failed")
+    tests = [
+        (name, status)
+        for name in dict.fromkeys([*statuses, *sorted(failed)])
+        for status in _worst_first(name, statuses[name], failed[name])
+    ]
     cases = []
-    for name, status in sorted(statuses.items(), key=lambda pair: _place(*pair)):
+    for name, status in sorted(tests, key=lambda pair: _place(*pair)):
         case = replace(_cargo_case(program, name, status), part=quiet)
         if case.fails:
             said = output.partition(f"---- {name} stdout ----")[2].partition("\n---- ")[0]
@@ -168,6 +171,13 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
         cases.append(case)
     unnamed = Counts(int(end[1]), 0, int(end[3])) if end and quiet else Counts()
     return RunnerSession("cargo", "output", tuple(cases), unnamed, ended=bool(end))
+
+
+def _worst_first(name: str, printed: list[Status], failures: int) -> list[Status]:
+    """The doctests that one call of a macro makes can share a name, line and all."""
+    statuses = sorted(printed, key=("failed", "passed", "skipped").index)
+    statuses[:failures] = ["failed"] * failures
+    return statuses if _DOCTEST.fullmatch(name) else statuses[:1]
 
 
 def _place(name: str, status: Status) -> tuple[bool, int]:

@@ -653,3 +653,15 @@ def test_what_a_test_prints_hides_no_result_of_cargo_or_go():
     assert [case.name for case in session.cases] == ["a", "b"]
     (session,) = read_go("=== RUN   TestA\nok\tloaded\n--- PASS: TestA (0.00s)\nok  \tm\t0.1s\n")
     assert (session.ended, [case.name for case in session.cases]) == (True, ["m.TestA"])
+
+
+def test_rust_doctests_of_one_name_and_line_each_count_in_any_order():
+    def statuses(*results):
+        name = "src/lib.rs - Score::from (line 9)"
+        lines = "".join(f"test {name} ... {result}\n" for result in results)
+        listed = f"    {name}\n" * results.count("FAILED")
+        (session,) = read_cargo(f"running 3 tests\n{lines}\nfailures:\n{listed}\ntest result")
+        return [case.status for case in session.cases]
+
+    assert statuses("ok", "FAILED", "ok") == ["failed", "passed", "passed"]
+    assert statuses("FAILED", "ok", "FAILED") == ["failed", "failed", "passed"]
