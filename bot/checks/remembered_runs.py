@@ -110,7 +110,7 @@ class RememberedRuns:
         # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
         keep_going |= any(case.fails for case in suspects) and run.can_select
         return self._without_flakes(
-            tree, run, suspects, found.own, inherited, keep_going=keep_going
+            tree, run, suspects, found.own, inherited, base=base, keep_going=keep_going
         )
 
     def _without_flakes(
@@ -121,6 +121,7 @@ class RememberedRuns:
         own: Sequence[Case] = (),
         keep: frozenset[Path] = frozenset(),
         *,
+        base: SuiteRun | None = None,
         keep_going: bool,
     ) -> SuiteRun:
         """Runs the suspects again, and then the whole suite if one of them passes.
@@ -136,4 +137,4 @@ class RememberedRuns:
                 return run
         self.runner.clear_home(keep)
         again = run_suite(self.runner, self.command, tree, keep_going=keep_going)
-        return reconcile(run, again, suspects, own)
+        return reconcile(run, again, suspects, own, base)

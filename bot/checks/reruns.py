@@ -1,5 +1,6 @@
 """Compares two runs of the same tests: which pass in both, and which are flaky."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -37,9 +38,16 @@ def may_be_flaky(suspects: Sequence[Case], alone: SuiteRun) -> bool:
 
 
 def reconcile(
-    run: SuiteRun, again: SuiteRun, suspects: Sequence[Case], own: Sequence[Case]
+    run: SuiteRun,
+    again: SuiteRun,
+    suspects: Sequence[Case],
+    own: Sequence[Case],
+    base: SuiteRun | None,
 ) -> SuiteRun:
-    """Of two whole runs of one tree, the one that stands, with its flaky tests."""
+    """Of two whole runs of one tree, the one that stands, with its flaky tests.
+
+    `base` is None where the tree is itself a base.
+    """
     if again.exit_code is None:
         return run
     passed_first = {case.key for case in passing(run.cases)}
@@ -51,12 +59,28 @@ def reconcile(
             flaky.append(case)
     flaky += [case for case in suspects if not case.fails and case.key in passed_again]
     keys = {case.key for case in own}
-    flaky = [case for case in flaky if case.key not in keys]
+    moving = _moving_failures(run, again, base) if base else set()
+    flaky = [case for case in flaky if case.key not in keys and case.function not in moving]
     if any(case.key in keys for case in run.failures):
         cleared = passed_again.intersection(case.key for case in run.failures)
         return replace(run, flaky=tuple(case for case in flaky if case.key in cleared))
     unsteady = run.exit_code != 0 and not run.failures and again.exit_code == 0
     return replace(again, flaky=tuple(flaky), unsteady=unsteady)
+
+
+def _moving_failures(run: SuiteRun, again: SuiteRun, base: SuiteRun) -> set[Hashable]:
+    """The functions that fail in both runs under other keys, and in more cases than on the base.
+
+    A number may stand for another case in each run: a table is made from a set, or two runners of
+    the same tests end in either order.
+    """
+    first, second = ({case.key: case.function for case in r.failures} for r in (run, again))
+    left = {first[key] for key in first.keys() - second.keys()}
+    came = {second[key] for key in second.keys() - first.keys()}
+    # Its sessions still have the failures that were taken for flaky.
+    usual = Counter(c.function for session in base.sessions for c in session.cases if c.fails)
+    more = (Counter(first.values()) & Counter(second.values())) - usual
+    return {function for function in left & came if more[function]}
 
 
 def with_flakes_of(run: SuiteRun, short: SuiteRun | None) -> SuiteRun:

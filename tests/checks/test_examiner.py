@@ -231,6 +231,25 @@ def test_a_test_that_skips_itself_once_is_flaky_and_not_lost(repo):
     assert (evidence.verdict, evidence.flaky) == ("passed", ("test_count.T.test_net",))
 
 
+@pytest.mark.parametrize(
+    ("base", "verdict"), [(BUGGY, "failing"), (FIXED, "passed")], ids=["new", "old"]
+)
+def test_a_failure_that_only_moves_between_rows_is_not_flaky_unless_it_is_old(repo, base, verdict):
+    test = """from cart import total
+import unittest
+class T(unittest.TestCase):
+    def test_row(self):
+        assert self.row or total([]) == 1
+def load_tests(*_):
+    tests, first = [T("test_row"), T("test_row")], runs(f"order{total([])}") % 3 == 1
+    tests[0].row, tests[1].row = first, 1 - first
+    return unittest.TestSuite(tests)
+"""
+    with checking(repo, CART | {"cart.py": base, "test_rows.py": COUNTER + test}) as subject:
+        evidence = subject.check({"cart.py": FIXED + "\n"})
+    assert (evidence.verdict, bool(evidence.flaky)) == (verdict, verdict == "passed")
+
+
 def test_a_flake_on_the_base_does_not_excuse_breaking_the_test(repo):
     with checking(repo, counting(test_net="runs('net') > 1 and total([]) == 1")) as subject:
         evidence = subject.check({"cart.py": FIXED} | NEW_TEST)
