@@ -385,3 +385,27 @@ def test_a_skip_in_pytests_teardown_does_not_undo_a_failure(tmp_path):
     test = "import pytest\ndef teardown_function(): pytest.skip()\ndef test_a(): assert False\n"
     _, (session,) = probe(tmp_path, {"test_a.py": test}, "python -m pytest")
     assert [case.status for case in session.cases] == ["failed"]
+
+
+def test_a_teardown_that_fails_after_its_unittest_is_not_a_second_test(tmp_path):
+    test = """import unittest
+class T(unittest.TestCase):
+    def tearDown(self): self.made.clear()
+    def test_a(self): self.made = [1 / 0]
+"""
+    _, (session,) = probe(tmp_path, {"test_a.py": test}, "python -m unittest")
+    assert [(case.variant, case.part) for case in session.cases] == [
+        ("", False),
+        (" (teardown)", True),
+    ]
+
+
+def test_a_mocha_test_that_fails_after_its_end_is_not_a_second_test(tmp_path):
+    need("mocha")
+    test = 'it("a", (done) => { done(); done(); }); it("a", () => { throw new Error(); });'
+    _, (session,) = probe(tmp_path, {"test/a.js": test}, "mocha")
+    assert [(case.status, case.part) for case in session.cases] == [
+        ("passed", False),
+        ("failed", True),
+        ("failed", False),
+    ]

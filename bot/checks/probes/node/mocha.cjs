@@ -42,9 +42,13 @@ function prepareWorkers(runner, onBail) {
 
 function listen(runner) {
   const report = begin("mocha");
+  const reported = new Set();
   const add = (status, test, error) => {
     const file = test.file || (test.parent && test.parent.file);
-    report.add(status, file, test.titlePath(), messageOf(error));
+    const id = test.__mocha_id__ || test; // A worker sends a copy with each event.
+    const aside = status === "failed" && reported.has(id) ? " (after its end)" : "";
+    reported.add(id);
+    report.add(status, file, test.titlePath(), messageOf(error), aside);
   };
   prepare(runner.suite);
   let workerBailed = false;

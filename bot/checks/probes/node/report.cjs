@@ -80,11 +80,13 @@ function begin(runner) {
   let failed = false;
   write({ runner });
   return {
-    add(status, path, titles, message = "") {
+    // An `aside` marks one more failure of a test that has its result already.
+    add(status, path, titles, message = "", aside = "") {
       const file = fromRoot(path);
       failed = failed || status === "failed" || status === "blocked";
-      const name = [file, ...titles].filter(Boolean).join(" > ");
-      write({ name, status, file, titles, message: message.slice(0, MAX_MESSAGE) });
+      const name = [file, ...titles].filter(Boolean).join(" > ") + aside;
+      const part = Boolean(aside);
+      write({ name, status, file, titles, part, message: message.slice(0, MAX_MESSAGE) });
     },
     // Says whether the exit code is to be 0, so that the command keeps going.
     end(ended) {

@@ -44,8 +44,17 @@ def attach(module):
 
 
 def listen(result, report):
+    unpassed = None
+
     def add(test, status, error=None, subtest=None):
+        nonlocal unpassed
         file, titles = place(test, report)
+        if subtest is None:
+            if status == "failed" and test is unpassed:  # A second result is not a second test.
+                name = test.id() + " (teardown)"
+                report.add(name, status, file, titles, message_of(error), part=True)
+                return
+            unpassed = test if titles and status != "passed" else None
         if status == "failed" and (not titles or was_setting_up(error)):
             status = "blocked"
         name = (subtest or test).id()
