@@ -37,6 +37,7 @@ _FOLDED = re.compile(
 """A body or a list that is folded into its first line. An index or a call may have a true `...`."""
 _HANDLER = re.compile(r"(?:\} ?)?catch\b.*\{")
 _ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val|local|my|mut) )*(\$?\w+) :?= (.*)")
+_DEFINITION = re.compile(r"(?:\w+ )*?(\w{3,})(?:\(.*[:{}]$| :?= )")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
@@ -95,6 +96,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             else:
                 found = _stands_in(remark, path, lost, alone)
                 found = found or _points_at_lost_code(remark, gone, added, path)
+                found = found or (alone and lost > 0 and _names_what_goes(remark, gone, added))
                 found = found and not _rewords(remark, gone, path)
             if found:
                 yield key
@@ -193,6 +195,14 @@ def _points_at_lost_code(
     new = added[:MAX_SKIPPED]
     missing = [old for old in gone[:MAX_SKIPPED] if not any(_is_edit(old, key) for key in new)]
     return _lost(missing, [], path) >= (1 if remark.only_points_back else MUCH_LOST)
+
+
+def _names_what_goes(remark: Remark, gone: Sequence[str], added: Sequence[str]) -> bool:
+    """Whether it names a definition that goes, as in "`close` stays", and gives no reason."""
+    defined = (found[1] for key in gone if (found := _DEFINITION.match(key[:MAX_REMARK])))
+    in_code = {name for key in added if key != remark.text for name in _names(key)}
+    named = set(re.findall(r"\w+", remark.text)) - in_code
+    return not remark.gives_a_reason and not named.isdisjoint(defined)
 
 
 def _hides_in_code(key: str, path: str, lost: int, gone: Sequence[str]) -> bool:

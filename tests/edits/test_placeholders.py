@@ -53,6 +53,23 @@ def test_new_code_does_not_make_up_for_what_a_known_wording_replaces(words, kept
     assert run(search(old, new)).statuses == [status]
 
 
+@pytest.mark.parametrize(
+    ("remark", "status"),
+    [
+        ("__call__ stays the same", "rejected"),
+        ("`__call__` wie oben", "rejected"),
+        ("__call__ is inherited now", "placed"),
+        ("Retries end here", "placed"),
+    ],
+)
+def test_a_remark_that_only_names_a_short_definition_does_not_replace_it(remark, status):
+    old = "    def __call__(self, state):\n        return self.wait\n"
+    result = run(
+        search(old, f"    # {remark}\n", "a.py"), {"a.py": f"class Wait:\n    n = 1\n{old}"}
+    )
+    assert result.statuses == [status]
+
+
 def test_a_new_file_may_not_point_at_code_that_it_lacks():
     assert run(create("b.py", "import os\n# ... existing code ...")).statuses == ["rejected"]
 
