@@ -11,7 +11,8 @@ from bot.errors import ConfigError
 from bot.models.protocol import Model
 from bot.run import Run, Task
 from bot.sandbox import Sandbox, isolates
-from bot.work.equip import equip, project_config, prompts_on_disk, redactor, with_detected_test
+from bot.work.checkout import Checkout
+from bot.work.equip import equip, project_config, redactor, with_detected_test
 from bot.work.journal import Journal
 from bot.work.local_destinations import RecordOnly
 from bot.work.orchestrator import Session, carry_out
@@ -40,7 +41,7 @@ def solve(
             raise ConfigError(f"{directory} is not a folder.", "Check the path.")
         workspace = Workspace.adopt(Path(directory))
         settings = config or project_config(workspace)
-        own_prompts = prompts_on_disk(workspace.root)
+        own_prompts = Checkout(workspace.root)
         tools = equip(workspace, settings, own_prompts, os.environ, model=model, sandbox=sandbox)
         if not config and isolates(tools.sandbox):  # Nobody is there to agree to a risk.
             tools = with_detected_test(tools, workspace.snapshot(), accept=lambda command: True)

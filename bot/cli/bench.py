@@ -22,7 +22,6 @@ from bot.cli.api_keys import environment
 from bot.cli.handover import exchange
 from bot.cli.options import AsJson, Directory
 from bot.config import Config
-from bot.config.loading import config_in_folder
 from bot.disk import write_whole
 from bot.errors import ConfigError
 from bot.models.choose import model_name, open_model, refuse_shared_credentials
@@ -30,6 +29,7 @@ from bot.models.prices import cost
 from bot.report.cost import dollars
 from bot.run import Usage
 from bot.text.outbound import log
+from bot.work.checkout import config_in_checkout
 from bot.work.signals import cancel_on_signals
 
 OWN_AGENT = "bot:solve"
@@ -66,7 +66,7 @@ def command(
     if budget is not None and not math.isfinite(budget):
         raise ConfigError(f"{budget} is not a budget.", "Give --budget a number of dollars.")
     root = directory.resolve()
-    config, source = config_in_folder(root), (root / path).resolve()
+    config, source = config_in_checkout(root), (root / path).resolve()
     exercises = load(suite.lower(), source, clones=root / clones, limit=limit, shard=shard)
     env = environment([root], lambda warning: print(warning, file=sys.stderr))
     name, trial = _prepare(agent, model, config, root, env, exercises)

@@ -15,7 +15,8 @@ from bot.project.manifests import is_manifest
 from bot.run import Run
 from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed, isolates
 from bot.tree import Tree
-from bot.work.equip import equip, prompts_on_disk, with_detected_test
+from bot.work.checkout import Checkout
+from bot.work.equip import equip, with_detected_test
 from bot.workspace import Workspace
 
 SCRIPT = "run.sh"
@@ -32,7 +33,7 @@ def terminal_tools(
     tools = equip(
         workspace,
         config,
-        prompts_on_disk(workspace.root),
+        Checkout(workspace.root),
         env,
         exchange=by_hand,
         cache_folder=workspace.store / "cache" if cache else None,

@@ -19,7 +19,6 @@ from bot.cli.init_templates import WORKFLOW_PATHS, label_condition
 from bot.cli.live_call import LiveCall, call_live
 from bot.cli.options import AsJson, Directory
 from bot.config import Config, Role
-from bot.config.loading import config_in_folder
 from bot.context import Scope, select
 from bot.errors import GpteError
 from bot.forge.github import GitHub
@@ -36,6 +35,7 @@ from bot.sandbox import choose_sandbox
 from bot.text.decoding import decode
 from bot.text.outbound import log
 from bot.work import branch_names
+from bot.work.checkout import Checkout, config_in_checkout
 from bot.work.equip import redactor
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
@@ -87,7 +87,7 @@ def command(
     root = workspace.root if workspace else directory.resolve()
     env = environment([directory, root], say)
     redact = redactor(env)
-    tried = call_live(config_in_folder(root), env) if live else None
+    tried = call_live(config_in_checkout(root), env) if live else None
     rows = []
     for diagnosis in _live(tried) if tried else examine(root, workspace, env, say):
         row = {key: log(redact(text)) for key, text in asdict(diagnosis).items()}
@@ -122,9 +122,9 @@ def _print_row(row: dict[str, str]) -> None:
 
 def examine(root: Path, workspace: Workspace | None, env: Env, say: Say) -> Iterator[Diagnosis]:
     try:
-        config = config_in_folder(root)
-        load_prompts(Folder(root))
-        HouseRules(Folder(root), config.files.exclude).everywhere()
+        config = config_in_checkout(root)
+        load_prompts(Checkout(root))
+        HouseRules(Checkout(root), config.files.exclude).everywhere()
     except GpteError as error:
         yield Diagnosis("config", "problem", error.cause, error.remedy)
         config = Config()

@@ -17,12 +17,13 @@ import typer
 
 from bot.cli.init_templates import WORKFLOW_PATHS, config_text, prompt_texts, workflow_text
 from bot.cli.options import Directory
-from bot.config.loading import CONFIG_PATHS, config_in_folder
+from bot.config.loading import CONFIG_PATHS
 from bot.config.mistakes import quoted
 from bot.errors import ConfigError, GpteError
 from bot.project.init_plan import InitPlan, plan_init
 from bot.text.git_url import parse_git_url
 from bot.text.outbound import log
+from bot.work.checkout import Checkout, config_in_checkout
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
 
@@ -60,7 +61,7 @@ def command(
     may_ask = not yes and sys.stdin.isatty()
 
     def place(paths: tuple[str, ...]) -> str:
-        return next((path for path in paths if (root / path).exists()), paths[0])
+        return next((path for path in paths if _exists(root, path)), paths[0])
 
     def write(path: str, text: str) -> None:
         print(_write(root, path, text, force=force, may_ask=may_ask))
@@ -72,10 +73,10 @@ def command(
         for path, text in prompt_texts().items():
             write(path, text)
 
-    label = config_in_folder(root).label
+    label = config_in_checkout(root).label
     workflow = place(WORKFLOW_PATHS)
     reference = reference or installed_reference(os.environ)
-    if not reference and (root / workflow).exists() and not force:
+    if not reference and _exists(root, workflow) and not force:
         print(f"Kept {workflow}.")
     else:
         reference = reference or _checked(_ask_for_reference(may_ask))
@@ -105,12 +106,17 @@ def _findings(plan: InitPlan) -> Iterator[str]:
         yield from (f"  - {text}" for text in plan.ci.left)
 
 
+def _exists(root: Path, path: str) -> bool:
+    """Also if a sparse checkout leaves it out."""
+    return os.path.lexists(root / path) or bool(Checkout(root).entry(path))
+
+
 def _write(root: Path, path: str, text: str, *, force: bool, may_ask: bool) -> str:
     """Returns what was done, as a sentence."""
     file = root / path
     if file.is_file() and file.read_bytes() == text.encode():
         return f"{path} is up to date."
-    exists = file.exists() or file.is_symlink()
+    exists = _exists(root, path)
     if exists and not (force or (may_ask and typer.confirm(f"Replace {path}?"))):
         return f"Kept {path}, which exists. `--force` replaces it."
     file.parent.mkdir(parents=True, exist_ok=True)

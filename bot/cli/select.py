@@ -25,8 +25,8 @@ from bot.run import Shown, Spend, Task, Usage
 from bot.text.invisible import printable
 from bot.text.tokens import estimate
 from bot.tree import Tree
-from bot.work.checkout_config import config_in_checkout
-from bot.work.equip import project_config, prompts_on_disk
+from bot.work.checkout import Checkout, config_in_checkout
+from bot.work.equip import project_config
 from bot.workspace import Workspace
 from bot.workspace.folder import Folder
 
@@ -50,7 +50,7 @@ def command(
     model = _model(config, [directory, root])
     if tokens:
         config = config.override(files={"tokens": tokens})
-    prompts = load_prompts(prompts_on_disk(root))
+    prompts = load_prompts(Checkout(root))
     view, budget = preview(Task(prompt=request), tree, config, prompts, model)
     used = estimate(view.text)
     if as_json:

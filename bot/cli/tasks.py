@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.action.admission import waiting_issues
 from bot.cli.options import AsJson, Directory
 from bot.pulls.connection import Host, connect
-from bot.work.checkout_config import config_in_checkout
+from bot.work.checkout import config_in_checkout
 from bot.workspace import Workspace
 
 MAX_JOBS = 256

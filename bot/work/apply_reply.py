@@ -8,7 +8,7 @@ from bot.edits import apply, parse, without_half_moves
 from bot.errors import ConfigError
 from bot.project.paths import is_secret, matcher
 from bot.run import Verdict
-from bot.work.checkout_config import config_in_checkout
+from bot.work.checkout import config_in_checkout
 from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand
 

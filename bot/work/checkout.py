@@ -1,21 +1,61 @@
-"""The config of a folder on disk, even where a sparse checkout leaves its file out."""
+"""The config, prompts and house rules of a person's own checkout.
+
+They count as soon as they are saved. One that the person has deleted does not count, but one that
+a sparse checkout leaves out does, and comes from git's index.
+"""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from bot.config import Config
-from bot.config.loading import CONFIG_PATHS, config_in_folder, parse_config
+from bot.config.loading import CONFIG_PATHS, config_in_folder, config_in_tree
+from bot.tree import SUBMODULE, Entry
+from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand
 
 SKIPPED = "S"
 
 
+class Checkout(Folder):
+    """For looking files up by name. A link is read as its target, if that is inside the folder."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root.resolve())
+
+    def entry(self, path: str) -> Entry | None:
+        name = self._target(path)
+        if name and self._is_skipped(name):
+            return Entry(self._skipped[name], len(self.read(path)))
+        return super().entry(name) if name else None
+
+    def read(self, path: str) -> bytes:
+        name = self._target(path)
+        if name and self._is_skipped(name):
+            return GitCommand(self.root)("cat-file", "blob", f":./{name}")
+        return (self.root / path).read_bytes()
+
+    def _target(self, path: str) -> str | None:
+        file = Path(os.path.realpath(self.root / path))
+        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else None
+
+    def _is_skipped(self, path: str) -> bool:
+        return not os.path.lexists(self.root / path) and path in self._skipped
+
+    @cached_property
+    def _skipped(self) -> dict[str, str]:
+        """Each such file's mode. A folder that is in no repository has none."""
+        listed = GitCommand(self.root).attempt("ls-files", "-t", "--stage", "-z").stdout
+        modes = {}
+        for row in filter(None, os.fsdecode(listed).split("\0")):
+            facts, _, path = row.partition("\t")
+            tag, mode, *_ = facts.split()
+            if tag == SKIPPED and mode != SUBMODULE:
+                modes[path] = mode
+        return modes
+
+
 def config_in_checkout(root: Path) -> Config:
-    """A file that the person has deleted does not count, but one that git skips does."""
-    if not any(os.path.lexists(root / path) for path in CONFIG_PATHS):
-        git = GitCommand(root)
-        listed = git.attempt("ls-files", "-t", "--", *CONFIG_PATHS).stdout.decode(errors="replace")
-        for path in CONFIG_PATHS:
-            if f"{SKIPPED} {path}" in listed.splitlines():
-                return parse_config(git("cat-file", "blob", f":./{path}"), path)
-    return config_in_folder(root)
+    if any(os.path.lexists(root / path) for path in CONFIG_PATHS):
+        return config_in_folder(root)  # It may be a link to a file anywhere.
+    return config_in_tree(Checkout(root))

@@ -1,6 +1,5 @@
 """Equips a run with its config, and with the models, the sandbox and the prompts that it names."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -19,10 +18,9 @@ from bot.project.detection import detected_commands
 from bot.project.paths import matcher
 from bot.sandbox import NoSandbox, Sandbox, choose_sandbox
 from bot.text.secrets import Redactor
-from bot.tree import Entry, Tree
-from bot.work.checkout_config import config_in_checkout
+from bot.tree import Tree
+from bot.work.checkout import config_in_checkout
 from bot.workspace import Workspace
-from bot.workspace.folder import Folder
 
 INHERITED = {"model", "roles", "prices", "budget"}
 """From the repository around a folder. Commands are not: they were written for its top."""
@@ -90,24 +88,6 @@ def redactor(env: Mapping[str, str]) -> Redactor:
     """Hides the model keys, and any other variable that is named like a secret."""
     named = (env[name] for name in env if f"_{name}".endswith(SECRET_ENDINGS))
     return Redactor([*secrets(env), *named])
-
-
-def prompts_on_disk(root: Path) -> Tree:
-    """House rules and prompt overrides count as soon as they are saved, like the config."""
-    return _FollowingLinks(root.resolve())
-
-
-class _FollowingLinks(Folder):
-    """A link is read as its target, if that is inside the folder."""
-
-    def entry(self, path: str) -> Entry | None:
-        file = Path(os.path.realpath(self.root / path))
-        if not file.is_relative_to(self.root):
-            return None
-        return super().entry(file.relative_to(self.root).as_posix())
-
-    def read(self, path: str) -> bytes:
-        return (self.root / path).read_bytes()
 
 
 def project_config(workspace: Workspace) -> Config:

@@ -2,7 +2,7 @@ import pytest
 
 from bot.agent.house_rules import HouseRules
 from bot.tree import SYMLINK, File, MemoryTree
-from bot.work.equip import prompts_on_disk
+from bot.work.checkout import Checkout
 from tests.agent.scripted import play
 from tests.shop import FIX, create
 
@@ -55,5 +55,5 @@ def test_a_link_is_followed_only_inside_the_repository(tmp_path, target, rules):
     (root / "web/AGENTS.md").symlink_to(target)
     files = {"web/AGENTS.md": File(target.encode(), SYMLINK), "docs/rules.md": File(b"Be brief.")}
 
-    for tree in (MemoryTree(files), prompts_on_disk(root)):
+    for tree in (MemoryTree(files), Checkout(root)):
         assert len(HouseRules(tree).governing(["web/page.html"])) == rules

@@ -1,7 +1,6 @@
 import pytest
 
-from bot.work.equip import project_config, redactor
-from bot.workspace import Workspace
+from bot.work.equip import redactor
 
 VALUE = "made-up-4711"
 
@@ -14,14 +13,3 @@ def test_a_variable_that_is_named_like_a_secret_is_hidden(name):
 @pytest.mark.parametrize("name", ["PWD", "OLDPWD", "CACHE_KEY", "DB_PASSWORD_FILE"])
 def test_other_variables_are_shown(name):
     assert redactor({name: VALUE})(VALUE) == VALUE
-
-
-def test_the_config_holds_in_a_sparse_checkout_that_leaves_it_out(repo):
-    repo.commit({".github/gpte.yml": "files:\n  exclude: [app/customers.csv]\n", "app/a.py": ""})
-    workspace = Workspace.find(repo.path)
-    repo.git("sparse-checkout", "set", "app")
-    assert list(project_config(workspace).files.exclude) == ["app/customers.csv"]
-
-    repo.git("sparse-checkout", "disable")
-    (repo.path / ".github/gpte.yml").unlink()
-    assert not project_config(workspace).files.exclude
