@@ -17,10 +17,16 @@ from bot.project.command_words import words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.manifests import is_manifest, text_of
 from bot.project.package_managers import lock_command, lock_files
+from bot.report import layout
 from bot.run import Check
 from bot.text.outbound import code
 from bot.tree import File
 from bot.workspace import GitTree
+
+COMMITTED = (
+    "The install changes {}, and gpte does not update a committed `node_modules`, so the tests "
+    "would get the old packages. Install on this branch, and commit the result."
+)
 
 
 def lock_and_install(
@@ -54,6 +60,9 @@ def lock_and_install(
     # A branch may also differ from the checkout because it is older, and that is not its doing.
     ours = {change.packages for change in changes} | installation.moved
     lacking = [change for change in installation.lacking if change.packages in ours]
+    if changes and installation.undone:
+        reason = COMMITTED.format(layout.names(installation.undone))
+        return Prepared(tree, shown, ready=False, judgement=Judgement("untested", reason))
     if not lacking:
         return _installed(runner, origin, tree, shown)
     judgement = _not_installed(runner, origin, installation, lacking)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
@@ -33,6 +33,8 @@ class Installation:
     """Where the copy may still hold another tree's dependencies."""
     moved: frozenset[Packages] = frozenset()
     """Where gpte has replaced what the checkout came with."""
+    undone: tuple[str, ...] = ()
+    """Committed files in `node_modules` that it replaced. The tests get the tree's."""
 
 
 class TreeRunner(ScratchRunner):
@@ -190,6 +192,9 @@ class TreeRunner(ScratchRunner):
             installation = Installation(result)
         else:
             installation = self._update(tree, changes, result)
+        if committed := [path for path in tree.paths() if "node_modules" in path.split("/")]:
+            undone = self.workspace.changed(tree, self._scratch.rewritten(tree, committed))
+            installation = replace(installation, undone=tuple(undone))
         complete = installation.ready and not installation.lacking
         self._holds = [tree] if complete else [*self._holds, tree]
         if installation.result:

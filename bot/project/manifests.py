@@ -96,6 +96,9 @@ def own_version(tree: Tree, path: str) -> object:
 
 
 def dependencies(path: str, text: str) -> set[str]:
+    """Empty for an installed package, whose own list is not the project's."""
+    if "node_modules" in path.split("/"):
+        return set()
     return {requirement.name for requirement in read_manifest(path, text).requirements}
 
 

@@ -59,6 +59,8 @@ class Scratch:
         self.directory = self._root / "copy" / (workspace.root.name or "project")
         self._tracked: dict[str, str] = {}
         """Each path of the laid tree, with its mode and object."""
+        self._often_committed: tuple[str, ...] = OFTEN_COMMITTED
+        """With `node_modules`, if the laid tree has files in one."""
         self._offered: set[str] = set()
         """New files that `changed` has put in a tree since then."""
         self._extras: dict[str, Path] = {}
@@ -81,6 +83,8 @@ class Scratch:
             self._bring_untracked()
         earlier, self._tracked = self._tracked, self._list(tree)
         folders = _parents(self._tracked)
+        own = {"node_modules"} & {folder.rpartition("/")[2] for folder in folders}
+        self._often_committed = (*OFTEN_COMMITTED, *own)
         loose = {p for p in self._extras if p not in folders and self._is_free(p)}
         loose -= _parents(loose)
         wanted = loose | self._tracked.keys()
@@ -106,7 +110,8 @@ class Scratch:
         self._stamps |= {p: _stamp(os.lstat(f"{self.directory}/{p}")) for p in wanted - intact}
         # `sandbox.paths` can show a file that was left out, which leaves an empty one in its place.
         left_out = [*self._workspace.left_out, *self._left_out]
-        self._repository.commit(tree, [*self._extras, *self._installed, *left_out])
+        untracked = [*self._extras, *self._installed, *left_out]
+        self._repository.commit(tree, untracked, {"node_modules", ".venv"} - own)
         self._laid_at = (self.directory / ".git").stat().st_ctime_ns
 
     def keep(self, only: Container[str] | None = None) -> None:
@@ -144,7 +149,7 @@ class Scratch:
 
     def touched(self) -> tuple[set[str], set[str]]:
         """The paths that the last command wrote, except ignored ones, and those that it deleted."""
-        written = {path for path, _ in self._written(OFTEN_COMMITTED, limit=math.inf)}
+        written = {path for path, _ in self._written(self._often_committed, limit=math.inf)}
         gone = self._tracked.keys() - dict(self._walk()).keys()
         gone -= {path for path, row in self._tracked.items() if row.startswith(SUBMODULE)}
         new = {path for path in written - self._tracked.keys() if not path.endswith(".rej")}
@@ -292,7 +297,7 @@ class Scratch:
         if path not in self._stamps:
             # A renamed folder's files keep their times, so time counts only among dependencies.
             is_older = facts.st_ctime_ns < self._laid_at and path not in self._tracked
-            return is_older and not set(path.split("/")).isdisjoint(OFTEN_COMMITTED)
+            return is_older and not set(path.split("/")).isdisjoint(self._often_committed)
         if _stamp(facts) == self._stamps[path]:
             return True
         # To git, a large file that was written again unchanged would differ from its pointer.

@@ -37,11 +37,11 @@ class ScratchRepository:
         if paths:
             self._git("update-index", "--assume-unchanged", "-z", "--stdin", names=paths)
 
-    def commit(self, tree: GitTree, untracked: Iterable[str]) -> None:
+    def commit(self, tree: GitTree, untracked: Iterable[str], folders: Iterable[str]) -> None:
         """Gives the copy a `.git` in which this tree is committed, and `untracked` are ignored.
 
-        It has no history. The trees that were laid before are no past of the project's, and some
-        are spoilt on purpose.
+        So is any folder with a name in `folders`. It has no history. The trees that were laid
+        before are no past of the project's, and some are spoilt on purpose.
         """
         head = self._git("commit-tree", "-m", "Snapshot", tree.id).decode().strip()
         revisions = f"{head}\n^{self._head}^{{tree}}\n" if self._head else f"{head}\n"
@@ -55,7 +55,7 @@ class ScratchRepository:
         self._head = head
         # The checkout may ignore these through files that the copy lacks.
         literal = (re.sub(r"[*?\[\\]", r"\\\g<0>", path) for path in untracked)
-        patterns = ["node_modules/", ".venv/", *(f"/{path}" for path in literal)]
+        patterns = [*(f"{name}/" for name in folders), *(f"/{path}" for path in literal)]
         (self._folder / "info").mkdir(exist_ok=True)
         (self._folder / "info/exclude").write_bytes(os.fsencode("\n".join(patterns)))
         shutil.copytree(self._folder, self._copy / ".git")

@@ -574,6 +574,17 @@ def test_a_setup_that_leaves_the_old_package_in_node_modules_never_passes(repo):
     assert "held `pad 1.0.0`, which `package.json` no longer allows" in evidence.reason
 
 
+def test_a_bump_never_passes_on_the_old_package_in_a_committed_node_modules(repo):
+    pad = "node_modules/pad/package.json"
+    files = {"bun.lock": "", "package.json": package_json(dependencies={"pad": "^1.0.0"})}
+    files |= {pad: package_json(version="1.0.0"), "new": package_json(version="2.0.0")}
+    setup = f"echo bun install; if grep -q 2.0.0 package.json; then cp new {pad}; fi"
+    with checking(repo, files, setup=setup, test="true") as subject:
+        evidence = subject.check({"package.json": package_json(dependencies={"pad": "^2.0.0"})})
+    assert evidence.verdict == "untested"
+    assert f"The install changes `{pad}`" in evidence.reason
+
+
 @pytest.mark.parametrize("path", ["lib", ".nvmrc"])
 def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_never_passes(
     repo, path

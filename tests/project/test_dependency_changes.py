@@ -126,6 +126,7 @@ def test_what_only_a_lock_records_is_locked_again_and_not_installed(path, text, 
 )  # fmt: skip
 def test_what_only_looks_like_a_dependency_is_none(path, text):
     assert dependencies(path, text) == {"pad"}
+    assert not dependencies(f"node_modules/ink/{path}", text)
 
 
 def test_a_compiled_requirements_file_is_made_again_by_the_command_in_its_header():

@@ -272,6 +272,14 @@ def test_a_command_may_add_hidden_folders_and_ignored_rejects_but_not_installs(r
     assert files(scratch.directory).keys().isdisjoint(kept)
 
 
+def test_only_git_ignores_new_files_in_node_modules_if_the_project_commits_some(repo, lay):
+    repo.commit({".gitignore": "/node_modules\n", "samples/a/node_modules/a.js": ""})
+    scratch, tree = lay(Workspace.find(repo.path))
+    kept = ["samples/a/node_modules/b/b.js", "samples/b/node_modules/a.js"]
+    Repo(scratch.directory).write(dict.fromkeys([*kept, "node_modules/a.js"], "1"))
+    assert set(scratch.changed(tree).paths()) == {*tree.paths(), *kept}
+
+
 def test_a_large_file_counts_as_changed_only_if_it_is_and_then_lacks_a_pointer(repo, lay):
     digest = hashlib.sha256(b"pixels").hexdigest()
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 6\n"
