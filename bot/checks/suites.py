@@ -16,7 +16,7 @@ from bot.checks.rewrites import Rewrites
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
 from bot.project.file_kinds import is_boilerplate, suffix_of
-from bot.project.reach import folders_affected
+from bot.project.reach import folders_affected, within_reach
 from bot.report import layout
 from bot.run import Evidence, Task
 from bot.sandbox import NoSandbox, Sandbox
@@ -121,7 +121,7 @@ class Suites:
             checked, evidence = self._checkers[name].check(tree, mends)
             if checked.id != tree.id or not settled:
                 evidence = Evidence(verdict="untested", reason=UNSETTLED, tree=tree.id)
-            elif evidence.verdict == "passed" and (unseen := self._unseen_by(name)):
+            elif evidence.verdict == "passed" and (unseen := self._unseen_by(name, tree)):
                 reason = UNSEEN.format(layout.names(unseen))
                 evidence = evidence.model_copy(update={"verdict": "untested", "reason": reason})
             parts.append(evidence.model_copy(update={"suite": name}))
@@ -164,7 +164,8 @@ class Suites:
             names = [name for name in self._checkers if name in reached]
             for name in names:
                 tree = self._checkers[name].settle(tree)
-            if tree.id == start.id and not set(filter(self._unseen_by, self._checkers)) - {*names}:
+            left_out = self._checkers.keys() - names
+            if tree.id == start.id and not any(self._unseen_by(name, tree) for name in left_out):
                 return tree, names, True
         return tree, names, False
 
@@ -183,18 +184,19 @@ class Suites:
             for name in self._checkers
             if name == DEFAULT
             or self._config.suites[name].folder in reached
-            or self._unseen_by(name)
+            or self._unseen_by(name, tree)
         ]
 
-    def _unseen_by(self, name: str) -> list[str]:
-        """Ignored files in a suite's folder that were generated only in another suite's copy."""
+    def _unseen_by(self, name: str, tree: GitTree) -> list[str]:
+        """Ignored files that a suite may read, and that were generated only in another's copy."""
         suite = self._config.suites.get(name)
         if not suite or not suite.folder:
             return []
         made = {path for checker in self._checkers.values() for path in checker.ignored_output}
         made -= self._checkers[name].ignored_output
-        inside = (path for path in made if path.startswith(f"{suite.folder}/"))
-        return sorted(path for path in inside if suffix_of(path) not in BY_PRODUCTS)
+        needed = (path for path in made if suffix_of(path) not in BY_PRODUCTS)
+        parts = {one.folder for one in self._config.suites.values()}
+        return sorted(within_reach(tree, suite.folder, " ".join(suite.commands), parts, needed))
 
     def _together(self, parts: Sequence[Evidence]) -> Evidence:
         worst = min((p.verdict for p in parts), key=("failing", "untested", "passed").index)

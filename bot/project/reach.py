@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from bot.project.file_kinds import is_noise_name
 from bot.project.manifests import is_manifest, manifest_in, own_name
@@ -62,6 +63,26 @@ def depends_on(tree: Tree, folder: str, other: str) -> bool:
     )
     listed = {item.name for path in manifests for item in manifest_in(tree, path).requirements}
     return not listed.isdisjoint(_packages_in(tree, other))
+
+
+def within_reach(
+    tree: Tree, folder: str, commands: str, parts: Collection[str], paths: Iterable[str]
+) -> Iterator[str]:
+    """Those of the paths that one part may read: its own, and those of the parts that it uses."""
+
+    @cache
+    def uses(home: str) -> bool:
+        if posixpath.basename(home) == "node_modules":
+            is_above = posixpath.dirname(home) in upwards(folder)
+            return is_above and bool(tree.entry(f"{folder}/package.json"))
+        return loads_code_of(tree, folder, home, commands) or depends_on(tree, folder, home)
+
+    for path in paths:
+        above = list(upwards(posixpath.dirname(path)))
+        # A file that lies in no part is known by its top folder, or at the top by its own name.
+        homes = {up for up in above if up in parts or up.endswith("node_modules")} - {""}
+        if folder in above or any(map(uses, homes or {path.partition("/")[0]})):
+            yield path
 
 
 def _names_of(tree: Tree, folder: str) -> Iterator[str]:

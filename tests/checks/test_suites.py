@@ -2,7 +2,7 @@ import pytest
 
 from bot.checks import Suites, blind_spots, feedback
 from bot.config import Config
-from bot.project.reach import folders_affected, loads_code_of
+from bot.project.reach import folders_affected, loads_code_of, within_reach
 from bot.report import description
 from bot.run import Run, Task
 from bot.sandbox import NoSandbox, choose_sandbox
@@ -292,6 +292,21 @@ def test_a_suite_is_not_passed_on_ignored_files_that_only_another_generated_agai
     assert (evidence.verdict, evidence.left_out) == ("untested", ())
     made = "`web/api.json`, `web/node_modules/client/a`"
     assert f"In `web`: Another `generate` command makes {made}, which" in evidence.reason
+
+
+@pytest.mark.parametrize(
+    ("files", "reached"),
+    [
+        ({"web/a.js": ""}, []),
+        ({"web/a.js": "read('../api/openapi.json')"}, ["api/openapi.json"]),
+        ({"web/a.js": "require('../made/client')"}, ["made/client.js"]),
+        ({"web/package.json": "{}"}, ["node_modules/.prisma/client.js"]),
+    ],
+)
+def test_a_suite_may_read_generated_files_outside_its_folder(files, reached):
+    tree = MemoryTree({path: File(text.encode()) for path, text in files.items()})
+    made = ["api/openapi.json", "made/client.js", "node_modules/.prisma/client.js"]
+    assert list(within_reach(tree, "web", "", {"api", "web"}, made)) == reached
 
 
 @pytest.mark.parametrize("by_command", [False, True])
