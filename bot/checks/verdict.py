@@ -13,6 +13,7 @@ from bot.checks.counting import shortfall
 from bot.checks.suite_run import SuiteRun, labels
 from bot.report.layout import count, name, names
 from bot.run import Check, Step
+from bot.sandbox.relay import closed_ports
 from bot.text.outbound import code
 
 NEARLY = 0.8
@@ -187,6 +188,11 @@ def _unexplained(lost: Sequence[Case], failures: Sequence[Case], after: SuiteRun
 def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
     """Why the change may not have been tried, although nothing counts against it."""
     command = code(after.check.command)
+    if ports := closed_ports(after.measured.output):
+        return (
+            f"{command} tried port {ports[0]}, which `sandbox.ports` lists, and nothing listens "
+            "there. Start that service in the job, as under `services:`."
+        )
     if unreachable := [case for case in old if case.unreachable]:
         return (
             f"{count(len(unreachable), 'test')}, such as {name(unreachable[0].label)}, cannot "

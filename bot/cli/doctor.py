@@ -32,6 +32,7 @@ from bot.pulls.connection import connect
 from bot.report import dollars
 from bot.run import Evidence, Task, Usage
 from bot.sandbox import choose_sandbox
+from bot.sandbox.relay import closed_ports
 from bot.text.decoding import decode
 from bot.text.outbound import log
 from bot.work import branch_names
@@ -254,14 +255,19 @@ def _results(evidence: Evidence, lacking: str, generate: str | None) -> Iterator
         subject = f"{place}`{check.command}`"
         lines = check.output.strip().split("\n")[-OUTPUT_LINES:]
         output = "\n".join(lines)
-        if check.status == "passed":
+        if check.status == "passed" and closed_ports(check.output):
+            detail = f"{subject} passes without reaching its service."
+            yield Diagnosis(name, "problem", detail, lacking, output)
+        elif check.status == "passed":
             yield Diagnosis(name, "ok", f"{subject} passes.")
         elif check.status == "timeout":
             detail = f"{subject} timed out after {check.seconds:,.0f} s."
             yield Diagnosis(name, "problem", detail, lacking or "Raise `timeout`.", output)
         elif check.status == "failed":
             detail = f"{subject} fails already: {lines[-1][:200]}"
-            remedy = f"{lacking} If it still fails: {REMEDIES[name]}" if lacking else REMEDIES[name]
+            remedy = REMEDIES[name]
+            if lacking and name not in ("format", "lint"):
+                remedy = f"{lacking} If it still fails: {remedy}"
             remedy = REFUSED if "`sandbox.hosts`" in output else remedy
             yield Diagnosis(name, "problem", detail, remedy, output)
         elif check.exit_code in (126, 127):

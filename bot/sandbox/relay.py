@@ -1,6 +1,7 @@
 """The ways out of a sandbox that has its own network: `sandbox.ports` and `sandbox.hosts`."""
 
 import asyncio
+import re
 import socket
 import threading
 from collections.abc import Mapping
@@ -21,6 +22,12 @@ FIRST_PROXY_PORT = 31280
 """Below the ports that the kernel hands out, and not one that a test's server is likely to want."""
 MAX_CONNECTIONS = 300
 """Each takes two of gpte's file descriptors, which a command must not be able to use up."""
+CLOSED = "gpte found nothing listening on port"
+
+
+def closed_ports(output: str) -> list[str]:
+    """The listed ports that a command's output says it tried, and never reached."""
+    return re.findall(rf"(?m)^{CLOSED} (\d{{1,5}}),", output)
 
 
 class Relay:
@@ -38,6 +45,8 @@ class Relay:
         """Whether the command is to reach any host, and directly."""
         self._thread: threading.Thread | None = None
         self._connections: set[asyncio.Task[None]] = set()
+        self._closed: set[int] = set()
+        self._reached: set[int] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -83,10 +92,11 @@ class Relay:
         self._thread.start()
 
     def with_refusals(self, result: Result) -> Result:
-        """Few tools show what a proxy answered, so it is added to their output."""
-        if not self._proxy or not self._proxy.refusals:
-            return result
-        return replace(result, output="\n".join([result.output, *self._proxy.refusals, ""]))
+        """Few tools can tell why their connection was cut, so it is added to their output."""
+        closed = sorted(self._closed - self._reached)
+        lines = [f"{CLOSED} {port}, which `sandbox.ports` lists." for port in closed]
+        lines += self._proxy.refusals if self._proxy else []
+        return replace(result, output="\n".join([result.output, *lines, ""])) if lines else result
 
     def _run(self, listeners: list[socket.socket]) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -113,7 +123,7 @@ class Relay:
             if self._proxy and port == self._proxy_port:
                 server = await self._proxy.admit(client)
             else:
-                server = await connect(list(LOOPBACK.values()), port)
+                server = await self._service(port)
             if server:
                 await asyncio.gather(_pump(client[0], server[1]), _pump(server[0], client[1]))
         except OSError:
@@ -122,6 +132,15 @@ class Relay:
             client[1].close()
             if server:
                 server[1].close()
+
+    async def _service(self, port: int) -> Connection:
+        try:
+            server = await connect(list(LOOPBACK.values()), port)
+        except OSError:
+            self._closed.add(port)
+            raise
+        self._reached.add(port)
+        return server
 
 
 async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:

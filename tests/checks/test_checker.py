@@ -1,4 +1,5 @@
 import os
+import socket
 import threading
 import time
 
@@ -237,6 +238,18 @@ def test_a_failing_setup_counts_only_if_the_change_broke_it(repo, base, verdict)
     with checking(repo, files, setup="grep good requirements.txt") as subject:
         evidence = subject.check({"requirements.txt": "worse"})
     assert (evidence.verdict, evidence.after) == (verdict, None)
+
+
+def test_a_failure_at_a_listed_port_where_nothing_listens_is_not_excused(repo):
+    with socket.socket() as closed:  # It is bound and does not listen.
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        greeting = f"__import__('socket').create_connection(('127.0.0.1', {port})).recv(1)"
+        files = CART | {"test_cart.py": suite(**LABEL, test_service=greeting)}
+        with checking(repo, files, sandbox={"ports": [port]}) as subject:
+            evidence = subject.prove({"cart.py": FIXED} | NEW_TEST)
+    assert evidence.verdict == "untested"
+    assert f"tried port {port}, which `sandbox.ports` lists, and nothing" in evidence.reason
 
 
 def test_a_new_project_runs_the_commands_that_the_model_chose(repo):
