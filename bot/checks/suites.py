@@ -194,7 +194,7 @@ class Suites:
             return []
         made = {path for checker in self._checkers.values() for path in checker.ignored_output}
         made -= self._checkers[name].ignored_output
-        needed = (path for path in made if suffix_of(path) not in BY_PRODUCTS)
+        needed = [path for path in made if suffix_of(path) not in BY_PRODUCTS]
         parts = {one.folder for one in self._config.suites.values()}
         return sorted(within_reach(tree, suite.folder, " ".join(suite.commands), parts, needed))
 

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from itertools import accumulate
 
 from bot.project.file_kinds import is_noise_name
 from bot.project.manifests import is_manifest, manifest_in, own_name
@@ -15,6 +16,12 @@ UNREAD = re.compile(r"^\.github/|(^|/)(\.gitignore|[A-Z_-]+\.(md|rst))$")
 """Files that name folders without making one part use another."""
 PAGES = (".md", ".rst")
 """Inside a part, these may be what it builds or tests."""
+RELATIVE_PATH = re.compile(rb"\.\./([\w./-]+)")
+GO_IMPORT = re.compile(rb'"[\w.-]+/([\w./-]+)"')
+PYTHON_IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +([\w.]+)")
+
+Reference = tuple[str, str]
+"""A kind of name, and the name."""
 
 
 def folders_affected(
@@ -66,23 +73,60 @@ def depends_on(tree: Tree, folder: str, other: str) -> bool:
 
 
 def within_reach(
-    tree: Tree, folder: str, commands: str, parts: Collection[str], paths: Iterable[str]
-) -> Iterator[str]:
-    """Those of the paths that one part may read: its own, and those of the parts that it uses."""
+    tree: Tree, folder: str, commands: str, parts: Collection[str], paths: Collection[str]
+) -> list[str]:
+    """Those of the paths that a part may read: its own, and those of all that it comes to use."""
+    if not paths:
+        return []
+    shared = set(upwards(folder)) - {folder}
 
-    @cache
-    def uses(home: str) -> bool:
-        if posixpath.basename(home) == "node_modules":
-            is_above = posixpath.dirname(home) in upwards(folder)
-            return is_above and bool(tree.entry(f"{folder}/package.json"))
-        return loads_code_of(tree, folder, home, commands) or depends_on(tree, folder, home)
+    def home_of(path: str) -> str:
+        """The outermost part that holds it, or else the folder or file where the ways fork."""
+        own = [up for up in upwards(path) if up not in shared][::-1] or [path]
+        return next((up for up in own if up in parts), own[0])
 
-    for path in paths:
-        above = list(upwards(posixpath.dirname(path)))
-        # A file that lies in no part is known by its top folder, or at the top by its own name.
-        homes = {up for up in above if up in parts or up.endswith("node_modules")} - {""}
-        if folder in above or any(map(uses, homes or {path.partition("/")[0]})):
-            yield path
+    homes: dict[str, list[str]] = defaultdict(list)
+    for path in (*tree.paths(), *paths):
+        homes[home_of(path)].append(path)
+    unreached = {home: _known_by(tree, home, homes[home]) for home in homes if home != folder}
+    pending = [_referred_to(tree, folder, homes[folder]) | _folders_named(commands.encode())]
+    if tree.entry(f"{folder}/package.json"):
+        pending[0].add(("path", "node_modules"))
+    while pending:
+        references = pending.pop()
+        for home in [home for home, names in unreached.items() if names & references]:
+            del unreached[home]
+            pending.append(_referred_to(tree, home, homes[home]))
+    return [path for path in paths if home_of(path) not in unreached]
+
+
+def _known_by(tree: Tree, home: str, paths: Sequence[str]) -> set[Reference]:
+    names = {("path", posixpath.basename(home))}
+    names |= {("package", name) for name in _packages_in(tree, home)}
+    if any(path.endswith(".py") for path in paths):
+        for path in (*_modules_among(paths, home), home, posixpath.basename(home)):
+            names.add(("python", path.removesuffix(".py").replace("/", ".")))
+    return names
+
+
+def _referred_to(tree: Tree, home: str, paths: Sequence[str]) -> set[Reference]:
+    read = _readable(tree, [path for path in paths if not path.endswith(PAGES)])
+    found: set[Reference] = set()
+    for path, text in zip(read, tree.read_many(read), strict=True):
+        found |= _folders_named(text)
+        if path.endswith(".go"):
+            found |= _folders_named(text, GO_IMPORT)
+        if path.endswith(".py"):
+            for name in PYTHON_IMPORT.findall(text):
+                steps = accumulate(name.decode().split("."), "{}.{}".format)
+                found |= {("python", step) for step in steps}
+        if is_manifest(path):
+            found |= {("package", item.name) for item in manifest_in(tree, path).requirements}
+    return found - {("python", name) for name in _modules_among(paths, home)}
+
+
+def _folders_named(text: bytes, pattern: re.Pattern[bytes] = RELATIVE_PATH) -> set[Reference]:
+    return {("path", name) for path in pattern.findall(text) for name in path.decode().split("/")}
 
 
 def _names_of(tree: Tree, folder: str) -> Iterator[str]:
@@ -98,8 +142,12 @@ def _packages_in(tree: Tree, folder: str) -> Iterator[str]:
 
 def _modules(tree: Tree, folder: str) -> set[str]:
     """The names by which Python imports a part's code, which its manifest need not give."""
+    return _modules_among(tree.paths(), folder)
+
+
+def _modules_among(paths: Iterable[str], folder: str) -> set[str]:
     start = f"{folder}/"
-    inside = (path.removeprefix(start) for path in tree.paths() if path.startswith(start))
+    inside = (path.removeprefix(start) for path in paths if path.startswith(start))
     code = (path for path in inside if path.endswith(".py") and not is_test(path))
     return {path.removeprefix("src/").partition("/")[0].removesuffix(".py") for path in code}
 
@@ -125,6 +173,9 @@ def _mentions(tree: Tree, folder: str, commands: Mapping[str, str], pattern: byt
 
 
 def _any_holds(tree: Tree, paths: Sequence[str], pattern: bytes) -> bool:
+    return any(map(re.compile(pattern).search, tree.read_many(_readable(tree, paths))))
+
+
+def _readable(tree: Tree, paths: Sequence[str]) -> list[str]:
     files = (path for path in paths if (entry := tree.entry(path)) and entry.mode != SUBMODULE)
-    read = [path for path in files if not (UNREAD.search(path) or is_noise_name(path))]
-    return any(map(re.compile(pattern).search, tree.read_many(read)))
+    return [path for path in files if not (UNREAD.search(path) or is_noise_name(path))]

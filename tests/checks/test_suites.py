@@ -306,7 +306,25 @@ def test_a_suite_is_not_passed_on_ignored_files_that_only_another_generated_agai
 def test_a_suite_may_read_generated_files_outside_its_folder(files, reached):
     tree = MemoryTree({path: File(text.encode()) for path, text in files.items()})
     made = ["api/openapi.json", "made/client.js", "node_modules/.prisma/client.js"]
-    assert list(within_reach(tree, "web", "", {"api", "web"}, made)) == reached
+    assert within_reach(tree, "web", "", {"api", "web"}, made) == reached
+
+
+@pytest.mark.parametrize(
+    ("files", "made", "is_read"),
+    [
+        ({"apps/web/a.js": "require('../gen/a')"}, "apps/gen/a.js", True),
+        ({"apps/web/a.js": "require('../ui')", "apps/ui/a": "../../gen/a"}, "gen/a.js", True),
+        ({"apps/web/a.js": "", "apps/ui/a": "../../gen/a"}, "gen/a.js", False),
+        ({"apps/web/a.py": "from gen import a"}, "gen/a.py", True),
+        ({"apps/web/a.py": "from apps.gen.a import b"}, "apps/gen/a.py", True),
+        ({"apps/web/a.py": "import a_pb2"}, "gen/a_pb2.py", True),
+        ({"apps/web/a.py": "import gen", "apps/web/gen.py": ""}, "gen/a.py", False),
+        ({"apps/web/a.go": 'import (\n\tv1 "shop.test/m/pb/v1"\n)'}, "pb/v1/a.go", True),
+    ],
+)
+def test_generated_files_are_followed_through_siblings_and_imports(files, made, is_read):
+    tree = MemoryTree({path: File(text.encode()) for path, text in files.items()})
+    assert bool(within_reach(tree, "apps/web", "", {"apps/web"}, [made])) == is_read
 
 
 @pytest.mark.parametrize("by_command", [False, True])
