@@ -9,7 +9,7 @@ from bot.checks.cases import Case
 from bot.checks.change import file_changes
 from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
-from bot.checks.reruns import may_be_flaky, passing, reconcile, with_flakes_of
+from bot.checks.reruns import failure_moves, may_be_flaky, passing, reconcile, with_flakes_of
 from bot.checks.suite_run import SuiteRun, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.project.package_managers import upwards
@@ -135,6 +135,17 @@ class RememberedRuns:
             alone = self.picked(tree, Selection.of(suspects), clean=False)
             if not may_be_flaky(suspects, alone):
                 return run
-        self.runner.clear_home(keep)
-        again = run_suite(self.runner, self.command, tree, keep_going=keep_going)
-        return reconcile(run, again, suspects, own, base)
+
+        def run_whole() -> SuiteRun:
+            self.runner.clear_home(keep)
+            return run_suite(self.runner, self.command, tree, keep_going=keep_going)
+
+        again = run_whole()
+        own_fails = not {case.key for case in own}.isdisjoint(case.key for case in run.failures)
+        if own_fails or not base or not failure_moves(run, again, base):
+            return reconcile(run, again, suspects, own)
+        # Two tests may be flaky, or the change may make every run fail somewhere.
+        last = run_whole()
+        if failure_moves(again, last, base):
+            return again
+        return with_flakes_of(reconcile(again, last, suspects, own), run)

@@ -38,16 +38,9 @@ def may_be_flaky(suspects: Sequence[Case], alone: SuiteRun) -> bool:
 
 
 def reconcile(
-    run: SuiteRun,
-    again: SuiteRun,
-    suspects: Sequence[Case],
-    own: Sequence[Case],
-    base: SuiteRun | None,
+    run: SuiteRun, again: SuiteRun, suspects: Sequence[Case], own: Sequence[Case]
 ) -> SuiteRun:
-    """Of two whole runs of one tree, the one that stands, with its flaky tests.
-
-    `base` is None where the tree is itself a base.
-    """
+    """Of two whole runs of one tree, the one that stands, with its flaky tests."""
     if again.exit_code is None:
         return run
     passed_first = {case.key for case in passing(run.cases)}
@@ -59,8 +52,7 @@ def reconcile(
             flaky.append(case)
     flaky += [case for case in suspects if not case.fails and case.key in passed_again]
     keys = {case.key for case in own}
-    moving = _moving_failures(run, again, base) if base else set()
-    flaky = [case for case in flaky if case.key not in keys and case.function not in moving]
+    flaky = [case for case in flaky if case.key not in keys]
     if any(case.key in keys for case in run.failures):
         cleared = passed_again.intersection(case.key for case in run.failures)
         return replace(run, flaky=tuple(case for case in flaky if case.key in cleared))
@@ -68,23 +60,26 @@ def reconcile(
     return replace(again, flaky=tuple(flaky), unsteady=unsteady)
 
 
-def _moving_failures(run: SuiteRun, again: SuiteRun, base: SuiteRun) -> set[Hashable]:
-    """The functions that fail in both runs under other keys, and in more cases than on the base.
+def failure_moves(run: SuiteRun, again: SuiteRun, base: SuiteRun) -> bool:
+    """Whether each run has new failures that the other lacks, and more than move on the base.
 
-    A number may stand for another case in each run: a table is made from a set, or two runners of
-    the same tests end in either order.
+    One fault can strike another test each time: the tests are shuffled, a table is made from a set,
+    or two runners of the same tests end in either order.
     """
-    first, second = ({case.key: case.function for case in r.failures} for r in (run, again))
-    left = {first[key] for key in first.keys() - second.keys()}
-    came = {second[key] for key in second.keys() - first.keys()}
+    old = Counter(case.function for case in base.failures)
+
+    def only_in(one: SuiteRun, other: SuiteRun) -> int:
+        shared = {case.key for case in other.failures}
+        new = Counter(case.function for case in one.failures) - old
+        return (new & Counter(c.function for c in one.failures if c.key not in shared)).total()
+
     # Its sessions still have the failures that were taken for flaky.
-    usual = Counter(c.function for session in base.sessions for c in session.cases if c.fails)
-    more = (Counter(first.values()) & Counter(second.values())) - usual
-    return {function for function in left & came if more[function]}
+    usual = sum(case.fails for session in base.sessions for case in session.cases) - old.total()
+    return min(only_in(run, again), only_in(again, run)) > usual
 
 
-def with_flakes_of(run: SuiteRun, short: SuiteRun | None) -> SuiteRun:
-    """The whole run stands, and names its passes that failed in a short run of its tree."""
+def with_flakes_of(run: SuiteRun, earlier: SuiteRun | None) -> SuiteRun:
+    """The whole run stands, and names its passes that failed in an earlier run of its tree."""
     passed = {case.key for case in passing(run.cases)}
-    flaky = [case for case in short.failures if case.key in passed] if short else []
+    flaky = [case for case in earlier.failures if case.key in passed] if earlier else []
     return replace(run, flaky=(*run.flaky, *flaky))

@@ -250,6 +250,19 @@ def load_tests(*_):
     assert (evidence.verdict, bool(evidence.flaky)) == (verdict, verdict == "passed")
 
 
+@pytest.mark.parametrize(
+    ("last", "verdict", "flaky"), [(4, "failing", 0), (0, "passed", 2)], ids=["fault", "flakes"]
+)
+def test_a_third_run_decides_where_two_fail_in_different_tests(repo, last, verdict, flaky):
+    # Each test's second run is the change's first. Only `test_a` then runs by itself too.
+    files = counting(
+        test_a="runs('a') != 2", test_b="runs('b') != 3", test_c=f"runs('c') != {last}"
+    )
+    with checking(repo, files) as subject:
+        evidence = subject.check({"cart.py": FIXED})
+    assert (evidence.verdict, len(evidence.flaky)) == (verdict, flaky)
+
+
 def test_a_flake_on_the_base_does_not_excuse_breaking_the_test(repo):
     with checking(repo, counting(test_net="runs('net') > 1 and total([]) == 1")) as subject:
         evidence = subject.check({"cart.py": FIXED} | NEW_TEST)
