@@ -84,7 +84,11 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     pairs += shifted + pushed + varied + moved
     replaced = {new.key for old, new in varied if old.fails and diff.replaces_row(old, new)}
     failed_before = {new.key for old, new in pairs if old.fails} - replaced
-    skipped = [old for old, new in pairs if old.status != "skipped" and new.status == "skipped"]
+    healed = [new for old, new in pairs if old.fails and _does_its_best(old, new)]
+    stopped = [(old, new) for old, new in pairs if new.status == "skipped"]
+    skipped = [
+        old for old, new in stopped if old.status != "skipped" and not _does_its_best(old, new)
+    ]
     shadowed = [
         replace(old, name=f"{old.name} (defined twice)")
         for old, new in pairs
@@ -102,7 +106,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         removed=(*_without(removed, astray), *(old for old, _ in overwritten), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
         unreached=(*idle, *unseen) if not (before and before.tried_all) else (),
-        mended=(*(new for old, new in pairs if old.fails and new.status == "passed"), *mended),
+        mended=(*healed, *mended),
         own=tuple(own),
         fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
         counted=replace(counted, in_doubt=in_doubt),
@@ -133,6 +137,11 @@ def _pair(
         else:
             left.append(case)
     return pairs, left, _without(new, [partner for _, partner in pairs])
+
+
+def _does_its_best(old: Case, new: Case) -> bool:
+    """It passes, or it compiles and was never meant to run."""
+    return new.status == "passed" or (old.only_compiled and new.only_compiled and not new.fails)
 
 
 def _pushed_rows(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests) -> Pairs:

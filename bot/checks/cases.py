@@ -36,6 +36,8 @@ class Case:
     """Tells namesakes apart, as when tox runs a test twice."""
     error: str = ""
     """What it failed with, or where, if that is known. Without addresses and line numbers."""
+    only_compiled: bool = False
+    """It is never run, so it counts as skipped unless it fails."""
 
     @property
     def key(self) -> tuple[str, str, int]:

@@ -17,7 +17,7 @@ _GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "
 
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
-_CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - should panic)? \.\.\. (.*)")
+_CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - (should panic|compile(?: fail)?))? \.\.\. (.*)")
 _CARGO_AFTER_PRINT = re.compile(r"(?m)^.+(?=test [\w:#]+(?: - should panic)? \.\.\. )")
 _CARGO_END = re.compile(r"(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
 _DOCTEST = re.compile(r"((\S+) - .*?) ?\(line (\d+)\).*")
@@ -145,15 +145,15 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
     if end and len(results) < sum(map(int, end.groups())):
         # Cargo does not capture a child process or a logger, which may leave a line unfinished.
         results = _CARGO_TEST.findall(_CARGO_AFTER_PRINT.sub("", output))
-    for name, rest in results:
+    compiled = {name for name, mode, _ in results if mode == "compile"}  # It is marked `no_run`.
+    for name, _, rest in results:
         # With `--nocapture`, what a test prints stands where its result would.
         if rest.startswith("ignored"):
             statuses[name].append("skipped")
         elif rest == "FAILED":
             statuses[name].append("failed")
         elif rest == "ok" or end:
-            # A doctest that is marked `no_run` is only compiled.
-            statuses[name].append("skipped" if name.endswith(" - compile") else "passed")
+            statuses[name].append("skipped" if name in compiled else "passed")
     quiet = not statuses
     tests = [
         (name, status)
@@ -161,8 +161,9 @@ def _cargo_program(program: str, output: str) -> RunnerSession:
         for status in _worst_first(name, statuses[name], failed[name])
     ]
     cases = []
-    for name, status in sorted(tests, key=lambda pair: _place(*pair)):
-        case = replace(_cargo_case(program, name, status), part=quiet)
+    for name, status in sorted(tests, key=lambda pair: _place(compiled, *pair)):
+        case = _cargo_case(program, name, status)
+        case = replace(case, part=quiet, only_compiled=name in compiled)
         if case.fails:
             said = output.partition(f"---- {name} stdout ----")[2].partition("\n---- ")[0]
             panic = _PANIC.search(said)
@@ -180,10 +181,10 @@ def _worst_first(name: str, printed: list[Status], failures: int) -> list[Status
     return statuses if _DOCTEST.fullmatch(name) else statuses[:1]
 
 
-def _place(name: str, status: Status) -> tuple[bool, int]:
+def _place(compiled: set[str], name: str, status: Status) -> tuple[bool, int]:
     """The doctests of one item are told apart by their order, and are printed as they finish."""
     doctest = _DOCTEST.fullmatch(name)
-    return (status == "skipped", int(doctest[3])) if doctest else (False, 0)
+    return (status == "skipped" or name in compiled, int(doctest[3])) if doctest else (False, 0)
 
 
 def _cargo_case(program: str, name: str, status: Status) -> Case:

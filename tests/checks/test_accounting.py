@@ -421,6 +421,22 @@ def test_a_doctest_that_is_only_compiled_has_not_passed():
     assert [each.name for each in session.cases if each.status == "passed"] == ["a.rs - g"]
 
 
+@pytest.mark.parametrize(
+    ("mode", "then", "mended", "lost"),
+    [
+        ("compile", " - compile ... ok", 1, 0),
+        ("compile fail", " - compile fail ... ok", 1, 0),
+        ("compile", " ... ignored", 0, 1),
+    ],
+)
+def test_a_doctest_that_is_not_run_fails_once_and_can_be_mended(mode, then, mended, lost):
+    name, start = "a.rs - f (line 1)", "running 2 tests\ntest a.rs - f (line 9) ... ok\n"
+    failure = f" - {mode} ... FAILED\nfailures:\n    {name}\n\ntest result"
+    (old,), (new,) = (read_cargo(f"{start}test {name}{rest}\n") for rest in (failure, then))
+    found = account(run(*old.cases), run(*new.cases), diff({}))
+    assert (len(old.cases), len(found.mended), len(found.lost)) == (2, mended, lost)
+
+
 @pytest.mark.parametrize(("proven", "verdict"), [(False, "untested"), (True, "passed")])
 def test_deleting_the_test_at_which_the_base_dies_does_not_mend_it(proven, verdict):
     before, after = run(EUR, USD, code=139, ended=False), run(EUR, USD)
