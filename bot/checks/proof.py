@@ -121,7 +121,9 @@ def prove(
     def fails_alone(test: Case) -> bool:
         twins = seen[test.function]
         if exact := [case for case in twins if case.key == test.key]:
-            return exact[0].fails
+            # Mocha reports a second call of `done` beside the pass.
+            aside = (c for c in twins if c.part and c.name.startswith(f"{test.name} ("))
+            return exact[0].fails or any(case.fails and case.key not in old for case in aside)
         return any(case.fails and case.key not in old for case in twins)
 
     def cannot_start(test: Case) -> bool:

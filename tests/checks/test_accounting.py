@@ -681,3 +681,8 @@ def test_rust_doctests_of_one_name_and_line_each_count_in_any_order():
 
     assert statuses("ok", "FAILED", "ok") == ["failed", "passed", "passed"]
     assert statuses("FAILED", "ok", "FAILED") == ["failed", "failed", "passed"]
+
+
+def test_a_failure_after_the_end_of_a_test_is_proof_for_that_row_alone():
+    late = Case(f"{EUR.name} (after its end)", "failed", FILE, EUR.titles, part=True)
+    assert prove(run(ONE), run(USD, EUR, late), [USD, EUR], lambda test: True).proving == (EUR,)
