@@ -24,8 +24,8 @@ from bot.tree import File
 from bot.workspace import GitTree
 
 COMMITTED = (
-    "The install changes {}, and gpte does not update a committed `node_modules`, so the tests "
-    "would get the old packages. Install on this branch, and commit the result."
+    "The install changes {}, and gpte does not update committed packages, so the tests "
+    "would get the old ones. Install on this branch, and commit the result."
 )
 
 

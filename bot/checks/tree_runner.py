@@ -10,7 +10,7 @@ from bot.checks.python_pruner import Environments
 from bot.checks.scratch_runner import ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
-from bot.project.dependency_changes import DependencyChange, dependency_changes
+from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
 from bot.project.reach import loads_code_of
@@ -34,7 +34,7 @@ class Installation:
     moved: frozenset[Packages] = frozenset()
     """Where gpte has replaced what the checkout came with."""
     undone: tuple[str, ...] = ()
-    """Committed files in `node_modules` that it replaced. The tests get the tree's."""
+    """Committed files of packages that it replaced. The tests get the tree's."""
 
 
 class TreeRunner(ScratchRunner):
@@ -192,7 +192,7 @@ class TreeRunner(ScratchRunner):
             installation = Installation(result)
         else:
             installation = self._update(tree, changes, result)
-        if committed := [path for path in tree.paths() if "node_modules" in path.split("/")]:
+        if committed := committed_packages(tree):
             undone = self.workspace.changed(tree, self._scratch.rewritten(tree, committed))
             installation = replace(installation, undone=tuple(undone))
         complete = installation.ready and not installation.lacking

@@ -18,6 +18,10 @@ NOT_OURS = re.compile(
 """Other people's code, tests' samples and templates, whose manifests nobody installs."""
 PATCH = re.compile(r"(.*/|)(?<!\.yarn/)(?:\.yarn/)?patches/([^/]+)\.patch")
 """What pnpm, Yarn and patch-package apply to a package as they install it."""
+INSTALLED_INTO = re.compile(
+    r"(.*/|)(?:node_modules/|(?=[^/]+\.dist-info/|composer/installed\.json$))"
+)
+"""Matches the folder that Node's tools, `pip install --target` or Composer has filled."""
 RELATIVE_PATH = re.compile(r"""(?:file:|link:|path": "|(?=\.\.?/))([\w./@-]+)""")
 
 
@@ -79,6 +83,12 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
 
 def is_own_manifest(path: str) -> bool:
     return is_manifest(path) and not NOT_OURS.search(path)
+
+
+def committed_packages(tree: Tree) -> list[str]:
+    """The files of installed packages that the project keeps in git."""
+    folders = tuple({found[0] for path in tree.paths() if (found := INSTALLED_INTO.match(path))})
+    return [path for path in tree.paths() if path.startswith(folders)]
 
 
 def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> DependencyChange:

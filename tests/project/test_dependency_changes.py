@@ -1,6 +1,6 @@
 import pytest
 
-from bot.project.dependency_changes import dependency_changes
+from bot.project.dependency_changes import committed_packages, dependency_changes
 from bot.project.manifests import dependencies
 from bot.project.package_managers import Packages, can_relock, lock_command
 from bot.project.untried_edits import untried_edits
@@ -275,3 +275,9 @@ def test_conflict_markers_change_a_manifest_but_are_no_packages(path, whole, lin
     conflict = f"<<<<<<< ours\n{ours}||||||| base\n=======\n{theirs}>>>>>>> theirs\n"
     (change,) = changes({path: whole.format(ours + theirs)}, {path: whole.format(conflict)})
     assert (change.added, change.needs_install) == (set(), True)
+
+
+@pytest.mark.parametrize("sign", ["lib/pad-1.dist-info/RECORD", "lib/composer/installed.json"])
+def test_what_pip_or_composer_installed_is_known_among_committed_files(sign):
+    tree = MemoryTree(dict.fromkeys([sign, "lib/pad.py", "library.py"], File(b"")))
+    assert set(committed_packages(tree)) == {sign, "lib/pad.py"}
