@@ -116,6 +116,8 @@ class Scratch:
 
     def keep(self, only: Container[str] | None = None) -> None:
         """Let the untracked files that the last command wrote outlast `lay`."""
+        if only is None:  # Those in dependency folders too, which stay without a copy.
+            self._offered = set()
         self._extras = {p: self._extras[p] for p, _ in self._walk() if p in self._extras}
         for path, facts in self._written():
             is_wanted = "__pycache__" not in path if only is None else path in only

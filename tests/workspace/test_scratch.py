@@ -280,6 +280,17 @@ def test_only_git_ignores_new_files_in_node_modules_if_the_project_commits_some(
     assert set(scratch.changed(tree).paths()) == {*tree.paths(), *kept}
 
 
+def test_an_install_beside_committed_packages_outlasts_a_look_at_what_it_changed(repo, lay):
+    repo.commit({"node_modules/a/a.js": ""})
+    scratch, tree = lay(Workspace.find(repo.path))
+    installed = ["node_modules/b/b.js", "node_modules/b/node_modules/c/c.js"]
+    Repo(scratch.directory).write(dict.fromkeys(installed, "1"))
+    scratch.changed(tree)
+    scratch.keep()
+    scratch.lay(tree)
+    assert files(scratch.directory).keys() >= set(installed)
+
+
 def test_a_large_file_counts_as_changed_only_if_it_is_and_then_lacks_a_pointer(repo, lay):
     digest = hashlib.sha256(b"pixels").hexdigest()
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 6\n"
