@@ -8,9 +8,11 @@ from bot.edits import apply, parse, without_half_moves
 from bot.errors import ConfigError
 from bot.project.paths import is_secret, matcher
 from bot.run import Verdict
-from bot.work.checkout import config_in_checkout
+from bot.work.checkout import Checkout, config_in_checkout
 from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand
+
+SKIPPED = "The sparse checkout leaves this file out. Add its folder with `git sparse-checkout add`."
 
 
 def apply_reply(
@@ -28,10 +30,15 @@ def apply_reply(
     if not folder.root.is_dir():
         raise ConfigError(f"{directory} is not a folder.", "Check the path.")
     protected = _protection(folder.root.resolve())
+    checkout = Checkout(folder.root)
+
+    def why_not(path: str) -> str | None:
+        return protected(path) or refuse(path) or (SKIPPED if checkout.is_skipped(path) else None)
+
     attempt = partial(
         apply,
         folder,
-        refuse=lambda path: protected(path) or refuse(path),
+        refuse=why_not,
         personal=lambda path: is_secret(path) or _is_ignored(folder.root, path),
     )
     parsed = parse(reply, folder)

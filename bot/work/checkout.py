@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bot.config import Config
 from bot.config.loading import CONFIG_PATHS, config_in_folder, config_in_tree
+from bot.project.paths import is_secret
 from bot.tree import SUBMODULE, Entry
 from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand
@@ -18,28 +19,35 @@ SKIPPED = "S"
 
 
 class Checkout(Folder):
-    """For looking files up by name. A link is read as its target, if that is inside the folder."""
+    """For looking files up by name.
+
+    A link is read as its target, if that is inside the folder and not named like a secret.
+    """
 
     def __init__(self, root: Path) -> None:
         super().__init__(root.resolve())
 
     def entry(self, path: str) -> Entry | None:
         name = self._target(path)
-        if name and self._is_skipped(name):
+        if name and self.is_skipped(name):
             return Entry(self._skipped[name], len(self.read(path)))
         return super().entry(name) if name else None
 
     def read(self, path: str) -> bytes:
         name = self._target(path)
-        if name and self._is_skipped(name):
+        if name and self.is_skipped(name):
             return GitCommand(self.root)("cat-file", "blob", f":./{name}")
         return (self.root / path).read_bytes()
 
     def _target(self, path: str) -> str | None:
         file = Path(os.path.realpath(self.root / path))
-        return file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else None
+        if not file.is_relative_to(self.root):
+            return None
+        name = file.relative_to(self.root).as_posix()
+        return None if name != path and is_secret(name) else name
 
-    def _is_skipped(self, path: str) -> bool:
+    def is_skipped(self, path: str) -> bool:
+        """Whether git has the file, and a sparse checkout leaves it out."""
         return not os.path.lexists(self.root / path) and path in self._skipped
 
     @cached_property
@@ -56,6 +64,6 @@ class Checkout(Folder):
 
 
 def config_in_checkout(root: Path) -> Config:
-    if any(os.path.lexists(root / path) for path in CONFIG_PATHS):
+    if any((root / path).is_file() for path in CONFIG_PATHS):
         return config_in_folder(root)  # It may be a link to a file anywhere.
     return config_in_tree(Checkout(root))

@@ -30,10 +30,14 @@ def write_change(git: GitCommand, old: GitTree, new: GitTree) -> None:
             if disk.entry(parent) and parent not in deleted:
                 raise not_written(f"{parent} is not a folder of this project")
     sources = _renames(git, old, new) if deleted else {}
+    skipped = {path for path in changes if old.entry(path) and not disk.entry(path)}
     try:
         disk.write({p: file for p, file in changes.items() if file or disk.entry(p)}, sources)
     except OSError as error:
         raise not_written(str(error)) from error
+    # Where a sparse checkout leaves a file out, git goes by the index and not by the disk.
+    _update_index(git, "--force-remove", skipped & deleted)
+    _update_index(git, "--no-skip-worktree", skipped - deleted)
 
 
 def not_written(reason: str) -> GitError:
@@ -41,6 +45,11 @@ def not_written(reason: str) -> GitError:
         f"The change could not be written ({reason}).",
         "Set your own version of that file aside, and run `gpte run --continue`.",
     )
+
+
+def _update_index(git: GitCommand, option: str, paths: set[str]) -> None:
+    if paths:
+        git("update-index", option, "-z", "--stdin", stdin=os.fsencode("\0".join(paths)))
 
 
 def _renames(git: GitCommand, old: GitTree, new: GitTree) -> dict[str, str]:

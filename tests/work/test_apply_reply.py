@@ -55,3 +55,12 @@ def test_a_private_file_stays_private_under_its_new_name(repo, how):
     bot.apply_reply(repo.path, f"```diff\n{header}```\n")
 
     assert (repo.path / "new.ini").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_that_a_sparse_checkout_leaves_out_is_not_created_anew(repo):
+    repo.commit({"far/a.py": "x = 1\n", "near/b.py": "y = 1\n"})
+    repo.git("sparse-checkout", "set", "near")
+    reply = "--- /dev/null\n+++ b/far/a.py\n@@ -0,0 +1 @@\n+z = 1\n"
+    [verdict] = bot.apply_reply(repo.path, reply)
+    assert verdict.status == "refused"
+    assert not (repo.path / "far").exists()

@@ -132,3 +132,11 @@ def test_ctrl_c_does_not_reach_the_git_that_writes(repo, tmp_path):
     repo.git("config", "filter.spy.smudge", f"{spy} >> {shlex.quote(str(groups))}; cat")
     write(repo, {"a": EDITED, "b/a": EDITED})
     assert groups.read_text() and str(os.getpgrp()) not in groups.read_text().split()
+
+
+def test_git_sees_what_is_written_outside_a_sparse_checkout(repo):
+    repo.commit({"far/a": LINES, "far/b": "2\n", "dir/x": "3\n"})
+    repo.git("sparse-checkout", "set", "--sparse-index", "dir")
+    write(repo, {"far/a": EDITED, "far/b": None})
+    seen = repo.git("-c", "core.sparseCheckout=false", "diff", "--name-status", "HEAD")
+    assert seen.split() == ["M", "far/a", "D", "far/b"]
