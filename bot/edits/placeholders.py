@@ -83,6 +83,8 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             # Linters ask for a comment in a handler that ignores its error.
             if staying[at - 1].op == "+" and _HANDLER.fullmatch(new[at - 1]):
                 lone[at] = lone[at] and Remark(new[at]).hints
+        if not (stub or doctest):
+            yield from _leading_ellipsis(gone, added, path)
         for line, key, remark, alone in zip(staying, new, remarks, lone, strict=True):
             if line.op != "+" or key in moved or not key:
                 continue
@@ -96,7 +98,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             else:
                 found = _stands_in(remark, path, lost, alone)
                 found = found or _points_at_lost_code(remark, gone, added, path)
-                found = found or (alone and lost > 0 and _names_what_goes(remark, gone, added))
+                found = found or (alone and _names_what_goes(remark, gone, added))
                 found = found and not _rewords(remark, gone, path)
             if found:
                 yield key
@@ -177,7 +179,7 @@ def _stands_in(remark: Remark, path: str, lost: int, alone: bool) -> bool:
         return lost >= MUCH_LOST or not prose
     if "..." in remark.text[:10] or (remark.likely and alone):
         return True
-    if remark.likely and (lost >= MUCH_LOST or remark.only_points_back):
+    if remark.likely and (lost >= MUCH_LOST - 1 or remark.only_points_back):
         return remark.points_back
     if not alone or lost < MUCH_LOST or not remark.words:
         return False
@@ -192,9 +194,25 @@ def _points_at_lost_code(
     """Whether a known wording stands for lines that no new line edits, however many are added."""
     if not (remark.likely and remark.points_back) or remark.is_an_order or is_prose_file(path):
         return False
+    return _dropped(gone, added, path) >= (1 if remark.only_points_back else MUCH_LOST)
+
+
+def _leading_ellipsis(gone: Sequence[str], added: Sequence[str], path: str) -> Iterator[str]:
+    """A bare ellipsis that starts just where lost code did, however many lines are added below."""
+    new = [key for key in added if key]
+    first = next((key for key in new if key not in gone), "")
+    remark = as_remark(first, path) if "..." in first and not is_prose_file(path) else None
+    if remark and not remark.words and first != new[-1]:
+        code = [key for key in gone if key != "pass"]
+        if _dropped(code, added, path):
+            yield first
+
+
+def _dropped(gone: Sequence[str], added: Sequence[str], path: str) -> int:
+    """How many lines of code go that no new line edits."""
     new = added[:MAX_SKIPPED]
     missing = [old for old in gone[:MAX_SKIPPED] if not any(_is_edit(old, key) for key in new)]
-    return _lost(missing, [], path) >= (1 if remark.only_points_back else MUCH_LOST)
+    return _lost(missing, [], path)
 
 
 def _names_what_goes(remark: Remark, gone: Sequence[str], added: Sequence[str]) -> bool:

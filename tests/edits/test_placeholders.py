@@ -206,3 +206,19 @@ def test_documentation_may_get_shorter(old, new):
 def test_an_ellipsis_that_the_old_comment_had_is_no_placeholder():
     old = "// show('Loading...'), and then wait for the server to answer\n"
     assert with_new_documentation(old, "// show('Loading...')").statuses == ["placed"]
+
+
+@pytest.mark.parametrize(
+    "remark", ["    # __call__ stays", "    def __call__(self, state):\n        ..."]
+)
+def test_a_new_method_does_not_make_up_for_a_lost_one(remark):
+    old = "    def __call__(self, state):\n        return self.wait\n"
+    new = f"{remark}\n\n    def size(self):\n        return 1\n"
+    result = run(search(old, new, "a.py"), {"a.py": f"class Wait:\n    n = 1\n{old}"})
+    assert result.statuses == ["rejected"]
+
+
+def test_a_new_setting_that_looks_like_a_lost_one_does_not_excuse_a_placeholder():
+    old = 'default = ["std"]\nserde = ["dep:serde"]\nstd = []\n'
+    reply = search(old, "# existing features\nfast = []\n", "Cargo.toml")
+    assert run(reply, {"Cargo.toml": f"[features]\n{old}"}).statuses == ["rejected"]
