@@ -9,15 +9,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from rapidfuzz import fuzz
+
 from bot.edits import whole_files
 from bot.edits.document import Document, Splice, indent_of, weight
-from bot.edits.headings import title
+from bot.edits.headings import MAX_LINE, title
 from bot.edits.hunks import Doubtful, Harmless, Hunk, Rejected
 from bot.edits.matching import matches
 from bot.edits.placement import DISTINCT, Placement, place
 
 NEAR = 3
 """Lines. The same addition this close to an earlier one is that one, moved."""
+ALIKE = 80
+"""Percent. An addition and a later version of it are at least so alike."""
 WHOLE = ("create", "whole")
 
 
@@ -97,7 +101,8 @@ def _restatements(
     for n, own in changes.items():
         if own and all(latest[change] > hunks[n].block for change in own):
             repeated.add(n)
-    found = (*_meetings(document, changes, placements), *_echoes(document, hunks, placements))
+    found = [*_meetings(document, changes, placements), *_echoes(document, hunks, placements)]
+    found += _widenings(changes)
     meetings = (sorted(pair) for pair in found)
     return pairs + [(n, m) for n, m in meetings if _is_second_try(hunks[n], hunks[m])], repeated
 
@@ -171,6 +176,23 @@ def _meetings(
             claims[claim].append(n)
     for rivals in claims.values():
         yield from ((n, rivals[-1]) for n in rivals[:-1])
+
+
+def _widenings(changes: dict[int, list[_Change]]) -> Iterator[tuple[int, int]]:
+    """Pairs where the later hunk adds the same lines again, and changes those next to them too."""
+    additions: dict[int, tuple[int, tuple[str, ...]]] = {}
+    for n, own in changes.items():
+        for change in own:
+            surplus = len(change.added) - (change.end - change.start)
+            if change.start == change.end or surplus <= 0:
+                continue
+            edges = {change.start: change.added[:surplus], change.end: change.added[-surplus:]}
+            for gap in edges.keys() & additions.keys():
+                earlier, added = additions[gap]
+                texts = ("".join(map(str.strip, lines)) for lines in (added, edges[gap]))
+                if fuzz.partial_ratio(*(text[:MAX_LINE] for text in texts)) >= ALIKE:
+                    yield earlier, n
+        additions |= {c.start: (n, c.added) for c in own if c.start == c.end and c.added}
 
 
 def _echoes(

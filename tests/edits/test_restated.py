@@ -204,3 +204,13 @@ def test_an_addition_to_a_file_that_the_reply_creates_does_not_replace_it():
 def test_a_new_file_that_a_second_text_does_not_repeat_is_asked_about():
     outcome = run(create("t.py", FIRST_TEST) + "And for the tax:\n" + create("t.py", SECOND_TEST))
     assert [v.cause for v in outcome.applied.verdicts if v.status == "rejected"] == ["withdrawn"]
+
+
+@pytest.mark.parametrize("line", ["log()", "log(items)", "check(items)"])
+def test_an_addition_that_a_wider_hunk_repeats_is_made_once(line):
+    head = "```diff\n--- a/a.py\n+++ b/a.py\n@@ ... @@\n"
+    first = f"{head} def total():\n+    log()\n```\n"
+    second = f"{head}-def total():\n+def total(items):\n+    {line}\n```\n"
+    result = run(f"{first}With the parameter:\n{second}", {"a.py": "def total():\n    return 1\n"})
+    assert line in result.files["a.py"]
+    assert result.files["a.py"].count("log(") == 1
