@@ -167,8 +167,9 @@ class Examiner:
             return Judgement()
         self._runner.make_ready(tree)
         self._runner.lay(tree)  # This clears away what the tests built for themselves.
+        run = self._runs.whole[tree.id]
         found = possibly_stale(
-            self._runner, tree, paths, lambda: bool(self.prover.prove(tree).proven)
+            self._runner, tree, paths, run, lambda: bool(self.prover.prove(tree).proven)
         )
         return combine([Judgement(), *(self._spoil(tree, *suspect) for suspect in found)])
 

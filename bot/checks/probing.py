@@ -115,6 +115,12 @@ def read_pythons(copy: Path) -> tuple[dict[str, str], ...]:
     return tuple(installed_versions(listing.split()) for listing in listings)
 
 
+def read_installed_modules(copy: Path) -> frozenset[str]:
+    """The files that those Pythons loaded from among their packages, such as `click/core.py`."""
+    words = (word for _, data in _reports(copy, "pythons") for word in data.split())
+    return frozenset(word.decode(errors="replace") for word in words if word.endswith(b".py"))
+
+
 def _reports(copy: Path, name: str) -> Iterator[tuple[str, bytes]]:
     """Oldest first. No link is followed, and no pipe is opened."""
     folder = copy / FOLDER / name

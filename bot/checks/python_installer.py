@@ -63,6 +63,8 @@ class PythonInstaller:
         names.update(runner, [own] if own else [])
         python = self.pythons.paths(tree, packages)[-1]
         asked = shlex.join([python, "-c", python_scripts.HAS_PACKAGES, *sorted(names)])
+        if own:  # Another package may have brought in a release of this project.
+            asked += f" && {shlex.join([python, '-c', python_scripts.IS_FROM_A_FOLDER, own])}"
         if not names or self.probe(asked, self.folder).green:
             return None
         texts = [item.text for item in declared if not item.text.startswith(('"', "{"))]

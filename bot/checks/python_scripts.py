@@ -1,6 +1,10 @@
 """Small programs that a project's own Python runs, to say what is installed in it."""
 
 HAS_PACKAGES = "import sys, importlib.metadata as m; [m.version(name) for name in sys.argv[1:]]"
+IS_FROM_A_FOLDER = r"""
+import importlib.metadata as m, sys
+sys.exit("dir_info" not in (m.distribution(sys.argv[1]).read_text("direct_url.json") or ""))
+"""
 LIST_PACKAGES = "import glob, sys; [print(*glob.glob(path + '/*-info')) for path in sys.path]"
 LIST_COPIED = r"""
 import importlib.metadata as m, json, re

@@ -33,6 +33,7 @@ COMPILING = {
 }
 """What a manifest says if installing the project compiles an extension module."""
 NODE_INSTALL = re.compile(r"\b(p?npm|yarn|bun) +(install|i|ci)(?!\S)")
+INSTALLED_TWIN = "a copy of the project that pip installed without `-e`"
 NONSENSE = File(b")( No language can load this.\n")
 
 
@@ -56,11 +57,16 @@ def within_reach(runner: TreeRunner, tree: GitTree, paths: Sequence[str]) -> lis
 
 
 def possibly_stale(
-    runner: TreeRunner, tree: GitTree, paths: Sequence[str], is_proven: Callable[[], bool]
+    runner: TreeRunner,
+    tree: GitTree,
+    paths: Sequence[str],
+    run: SuiteRun,
+    is_proven: Callable[[], bool],
 ) -> Iterator[tuple[Sequence[str], str]]:
     """Edited files, with a phrase for what the tests may use in their place. The tree is laid."""
     compiled = _extension_sources(tree, paths)
-    for group, build in _builds(runner, tree, [path for path in paths if path not in compiled]):
+    others = [path for path in paths if path not in compiled]
+    for group, build in _builds(runner, tree, others, run.installed_modules):
         # A test that proves the change may do so through its other files alone.
         is_apart = suffix_of(group[0]) in PROGRAM_FOLDERS and len(group) < len(paths)
         if is_apart or not is_proven():
@@ -69,16 +75,27 @@ def possibly_stale(
         yield list(compiled), f"the module that {code(min(compiled.values()))} compiles"
 
 
+def _has_installed_twin(tree: GitTree, path: str, loaded: Collection[str]) -> bool:
+    """Whether the tests loaded this module from among the packages, as from its last release."""
+    return any(
+        posixpath.relpath(path, top or ".") in loaded
+        for top in upwards(posixpath.dirname(path))
+        if not tree.entry(posixpath.join(top, "__init__.py"))
+    )
+
+
 def _builds(
-    runner: TreeRunner, tree: GitTree, paths: Sequence[str]
+    runner: TreeRunner, tree: GitTree, paths: Sequence[str], loaded: Collection[str]
 ) -> Iterator[tuple[Sequence[str], str]]:
     """Each build with only its own sources, since nonsense in any other file would hide it."""
     groups: dict[tuple[str, bool], list[str]] = {}
     for path in paths:
         if build := build_near(runner.directory, tree, [path]):
-            groups.setdefault((build, suffix_of(path) in PROGRAM_FOLDERS), []).append(path)
+            groups.setdefault((code(build), suffix_of(path) in PROGRAM_FOLDERS), []).append(path)
+        elif _has_installed_twin(tree, path, loaded):
+            groups.setdefault((INSTALLED_TWIN, False), []).append(path)
     if groups:
-        yield from ((group, code(build)) for (build, _), group in groups.items())
+        yield from ((group, build) for (build, _), group in groups.items())
     elif paths and (hook := _skipped_hook(runner, tree)):
         yield paths, f"what the install's {code(hook[:80])} made"
     elif copied := _packaged_with_extensions(tree, paths):

@@ -15,6 +15,7 @@ from bot.checks.probing import (
     Selection,
     install_probes,
     keeping_probes,
+    read_installed_modules,
     read_probes,
     read_pythons,
 )
@@ -57,6 +58,8 @@ class SuiteRun:
     """The command failed on this tree a moment before, and named no test."""
     pythons: tuple[dict[str, str], ...] = ()
     """The packages of each Python that ran the project's code."""
+    installed_modules: frozenset[str] = frozenset()
+    """The files that they loaded from those packages."""
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:
@@ -178,7 +181,8 @@ def run_suite(
     reports = islice(runner.reports(MAX_REPORT_BYTES), MAX_REPORTS)
     run = gather(measured, probed, transcript.text(), reports)
     sessions = tuple(_asked_for(session, only) for session in run.sessions)
-    return replace(run, sessions=sessions, pythons=read_pythons(runner.directory))
+    pythons, loaded = read_pythons(runner.directory), read_installed_modules(runner.directory)
+    return replace(run, sessions=sessions, pythons=pythons, installed_modules=loaded)
 
 
 def gather(

@@ -636,6 +636,24 @@ def test_a_copy_in_an_environment_of_tox_may_be_stale(repo, reads, verdict):
     assert ("`.tox/py`" in evidence.reason) == (verdict == "untested")
 
 
+@pytest.mark.parametrize(("folder", "verdict"), [("src/", "untested"), ("", "passed")])
+def test_an_installed_release_of_the_project_does_not_stand_in_for_its_source(
+    repo, with_pad, folder, verdict
+):
+    files = {f"{folder}pad.py": "VERSION = '1.0'\n"} | expects("1.0")
+    with checking(repo, files, env=with_pad) as subject:
+        evidence = subject.check({f"{folder}pad.py": "VERSION = '1.' + '0'\n"})
+    assert evidence.verdict == verdict
+    assert ("pip installed without `-e`" in evidence.reason) == (verdict == "untested")
+
+
+def test_an_installed_release_is_not_taken_for_an_install_of_the_project(repo, with_pad):
+    files = {"pyproject.toml": '[project]\nname = "pad"\nversion = "1.0"\n', "src/pad.py": ""}
+    with checking(repo, files | expects("1.0"), env=with_pad) as subject:
+        evidence = subject.check({"README.md": "Pads."})
+    assert " -e ." in evidence.setup.command
+
+
 @pytest.mark.parametrize(("goal", "verdict"), [("test", "untested"), ("clean", "passed")])
 def test_a_resource_that_maven_has_copied_outlives_its_deletion(repo, goal, verdict):
     path = "src/main/resources/rates.txt"

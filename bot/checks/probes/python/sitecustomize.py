@@ -52,13 +52,25 @@ def load(name):
 
 
 def report_packages(probes):
-    """Lists what is installed, if this Python ran the project's code and not only a tool's."""
+    """Lists what is installed and what of it was loaded, if this Python ran the project's code."""
     with suppress(Exception):
         if ran_the_project(os.path.dirname(os.path.dirname(probes))):
             folders = [folder for folder in sys.path if os.path.isdir(folder)]
             records = [name for up in folders for name in os.listdir(up) if name.endswith("-info")]
             with open(os.path.join(probes, "pythons", os.urandom(8).hex()), "w") as file:
-                file.write("\n".join(records))
+                file.write("\n".join(records + installed_modules()))
+
+
+def installed_modules():
+    parts = (file.rpartition("-packages/") for file in loaded_files())
+    return [inner for outer, _, inner in parts if outer and inner.endswith(".py")]
+
+
+def loaded_files():
+    # Through the module's own table, because asking a lazy module for anything would load it.
+    modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
+    files = [vars(module).get("__file__") for module in modules]
+    return [file for file in files if isinstance(file, str)]
 
 
 def ran_the_project(root):
@@ -66,10 +78,7 @@ def ran_the_project(root):
         return True
     if any(name in sys.modules for name in ENVIRONMENT_MANAGERS):
         return False
-    # Through the module's own table, because asking a lazy module for anything would load it.
-    modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
-    files = [vars(module).get("__file__") for module in modules]
-    paths = [os.path.realpath(file) for file in [sys.argv[0], *files] if isinstance(file, str)]
+    paths = [os.path.realpath(file) for file in sys.argv[:1] + loaded_files()]
     root = os.path.realpath(root) + "/"
     inside = [path[len(root) :] for path in paths if path.startswith(root)]
     return any(not path.startswith(".") and "site-packages/" not in path for path in inside)
