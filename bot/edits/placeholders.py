@@ -29,6 +29,7 @@ _BESIDE_CODE = re.compile(
 )
 _EMPTY_BODY = re.compile(r"(?:pass|\.\.\.) (?:#|//).*|.*[{\[] ?/\*[^*]*\*/ ?[}\]]\W*")
 _ONLY_STRINGS = re.compile(r'"[^"]*"(?:: "[^"]*")?,?')
+_ELLIPSIS_AS_ENTRY = re.compile(r'- \.\.\.|"\.\.\.": "\.\.\.",?')
 _STRING = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
 _FOLDED = re.compile(
     r"\{ ?\.\.\. ?[,}]|, ?\.\.\. ?\}|\)(?: ?->[^:]+)?: \.\.\.$"
@@ -37,6 +38,8 @@ _FOLDED = re.compile(
 """A body or a list that is folded into its first line. An index or a call may have a true `...`."""
 _HANDLER = re.compile(r"(?:\} ?)?catch\b.*\{")
 _ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val|local|my|mut) )*(\$?\w+) :?= (.*)")
+_OWNER = re.compile(r"^(\$?\w+)(?:\.|\[|->)")
+"""To set `item.price` or `item[0]` is to read `item`."""
 _DEFINITION = re.compile(r"(?:\w+ )*?(\w{3,})(?:\(.*[:{}]$| :?= )")
 _STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
@@ -84,7 +87,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
             if staying[at - 1].op == "+" and _HANDLER.fullmatch(new[at - 1]):
                 lone[at] = lone[at] and Remark(new[at]).hints
         if not (stub or doctest):
-            yield from _leading_ellipsis(gone, added, path)
+            yield from _bare_ellipses(gone, added, path)
         for line, key, remark, alone in zip(staying, new, remarks, lone, strict=True):
             if line.op != "+" or key in moved or not key:
                 continue
@@ -157,7 +160,8 @@ def _needs_what_goes(run: Sequence[HunkLine], lines: Sequence[HunkLine], path: s
         if line.op == "-" or is_comment(key, path):
             continue
         *targets, value = re.split(r" :?= | in |=>", key, maxsplit=1)
-        if not unset.isdisjoint(_names(value)) and " as " not in key and " for " not in key:
+        read = _names(value) + _OWNER.findall(key)
+        if not unset.isdisjoint(read) and " as " not in key and " for " not in key:
             return True
         unset.difference_update(_names(key if not targets else targets[0]))
     return False
@@ -197,15 +201,23 @@ def _points_at_lost_code(
     return _dropped(gone, added, path) >= (1 if remark.only_points_back else MUCH_LOST)
 
 
-def _leading_ellipsis(gone: Sequence[str], added: Sequence[str], path: str) -> Iterator[str]:
-    """A bare ellipsis that starts just where lost code did, however many lines are added below."""
+def _bare_ellipses(gone: Sequence[str], added: Sequence[str], path: str) -> Iterator[str]:
+    """An ellipsis on a line of its own where code goes, however many lines are added around it."""
     new = [key for key in added if key]
-    first = next((key for key in new if key not in gone), "")
-    remark = as_remark(first, path) if "..." in first and not is_prose_file(path) else None
-    if remark and not remark.words and first != new[-1]:
-        code = [key for key in gone if key != "pass"]
-        if _dropped(code, added, path):
-            yield first
+    first = next((at for at, key in enumerate(new) if key not in gone), 0)
+    for at, key in enumerate(new):
+        if "..." not in key or key in gone or is_prose_file(path):
+            continue
+        remark = as_remark(key, path)
+        if not (_ELLIPSIS_AS_ENTRY.fullmatch(key) or (remark and not remark.words)):
+            continue
+        # In Python, it may be the body of a block that is meant to be empty.
+        is_body = at == len(new) - 1 if at == first else new[at - 1].endswith(":")
+        if key == "..." and path.endswith(".py") and is_body:
+            continue
+        if _dropped([old for old in gone if old != "pass"], added, path):
+            yield key
+        return
 
 
 def _dropped(gone: Sequence[str], added: Sequence[str], path: str) -> int:

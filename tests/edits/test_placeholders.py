@@ -222,3 +222,21 @@ def test_a_new_setting_that_looks_like_a_lost_one_does_not_excuse_a_placeholder(
     old = 'default = ["std"]\nserde = ["dep:serde"]\nstd = []\n'
     reply = search(old, "# existing features\nfast = []\n", "Cargo.toml")
     assert run(reply, {"Cargo.toml": f"[features]\n{old}"}).statuses == ["rejected"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.js", "  this.code = code;\n  return this;\n", "  log(1);\n  check(2);\n  // ...\n"),
+        ("a.py", "    active: bool = True\n", "    age: int = 0\n    ...\n"),
+        ("a.yml", "  - POSTGRES_DB=app\n", "  - ...\n  - TZ=UTC\n"),
+        ("a.json", '  "accepts": "~1.3",\n', '  "zod": "3",\n  "...": "...",\n'),
+        (
+            "a.py",
+            "    item = find(id)\n    if not item:\n        raise Missing\n    drop(item)\n",
+            "    # lookup and its checks as before\n    item.deleted = True\n",
+        ),
+    ],
+)
+def test_new_lines_on_either_side_do_not_excuse_a_placeholder(path, old, new):
+    assert "placeholder" in run(search(old, new, path), {path: f"start\n{old}end\n"}).reasons
