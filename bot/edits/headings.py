@@ -35,6 +35,10 @@ _LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
 _SETTING = re.compile(r"""["']?([\w.-]+)["']? ?[=:] ?(["']?)([^"'\[{]+?)\2,?(?: #.*)?""")
 _ELEMENT = re.compile(r"<([\w.:-]+)>([^<]+)</\1>")
 _BARE_NAME = re.compile(r"\w[\w-]*(?:(?:\.|::|#)[\w-]+)*(?:\(\))?")
+_WRAPPED = re.compile(
+    r"(?:(?:#|//) )?(?:(?P<place>[Ii]n|[Ii]nside|[Ww]ithin) (?:the )?)?(?P<name>.+?)"
+    r"(?(place)(?: function| method| class)?)"  # Without "in", "new method" is a remark.
+)
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
 """Marks of a name from code, which a word such as "imports" lacks."""
 
@@ -230,7 +234,7 @@ class SettingHeading(Heading):
             at for key in namesakes if settings[key] == wanted for at in document.positions[key]
         )
         self._own_rows = sorted(document.filled[at] for at in places)[:MAX_NAMESAKES]
-        stanzas = {self._stanza_of(row) for row in self._own_rows}
+        stanzas = {stanza_of(document, row, document.lines[row]) for row in self._own_rows}
         self.rows = sorted(row for row in stanzas if row is not None)
         self._binds = bool(namesakes) and None not in stanzas
 
@@ -244,16 +248,17 @@ class SettingHeading(Heading):
         above = (other for other in reversed(range(row)) if _GIT_HEADING.match(lines[other]))
         return next(above, None) in self._own_rows
 
-    def _stanza_of(self, own: int) -> int | None:
-        document = self.document
-        depth = len(indent_of(document.lines[own]))
-        for row in reversed(range(own)):
-            key = document.keys[row]
-            is_outer = len(indent_of(document.lines[row])) < depth
-            opens = is_outer or _section(key, document.path)
-            if key and opens and not is_comment(key, document.path):
-                return row
-        return None
+
+def stanza_of(document: Document, own: int, text: str) -> int | None:
+    """The row that opens the block or section in which such a line stands at the row `own`."""
+    depth = len(indent_of(text))
+    for row in reversed(range(own)):
+        key = document.keys[row]
+        is_outer = len(indent_of(document.lines[row])) < depth
+        opens = is_outer or _section(key, document.path)
+        if key and opens and not is_comment(key, document.path):
+            return row
+    return None
 
 
 def _setting(key: str, path: str) -> tuple[str, str] | None:
@@ -271,7 +276,7 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
     found = []
     for written in (part for text in texts for part in _section_apart(text, document.path)):
-        text = written if document.key(written) in document.loose else _dotted(written)
+        text = written if document.key(written) in document.loose else _plain(document, written)
         heading = Heading(document, text)
         if not heading.binds and _setting(heading.text, document.path):
             heading = SettingHeading(document, text)
@@ -294,6 +299,15 @@ def _section_apart(text: str, path: str) -> list[str]:
     if not found or not path.endswith(_WITH_SECTIONS):
         return [text]
     return [found[1], found[2]] if _setting(found[2], path) else [found[1]]
+
+
+def _plain(document: Document, text: str) -> str:
+    """Without what a writer puts around a name: "in", backticks, a comment's mark or arguments."""
+    heading = Heading(document, text)
+    if not (heading.rows or heading.binds):
+        wrapped = _WRAPPED.fullmatch(text[:MAX_LINE].replace("`", ""))
+        text = re.sub(r"^([\w.:]+)\(.*\)$", r"\1()", wrapped["name"]) if wrapped else text
+    return _dotted(text)
 
 
 def _dotted(text: str) -> str:

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from rapidfuzz import fuzz
 
 from bot.edits import whole_files
-from bot.edits.document import Document, Splice, indent_of, weight
-from bot.edits.headings import MAX_LINE, title
+from bot.edits.document import Document, Splice, indent_of, is_data_file, weight
+from bot.edits.headings import MAX_LINE, stanza_of, title
 from bot.edits.hunks import Doubtful, Harmless, Hunk, Rejected
 from bot.edits.matching import matches
 from bot.edits.placement import DISTINCT, Placement, place
@@ -220,3 +220,11 @@ def _claims(document: Document, change: _Change) -> Iterator[object]:
     first = change.added[0]
     if not indent_of(first) and (name := title(document.key(first), document.path)):
         yield ("defines", name)
+    key, path = document.key(first), document.path
+    if member := title(key, path) or whole_files.name_set(key, path):
+        below = document.filled[change.start - 1] + 1 if change.start else 0
+        owner = stanza_of(document, below, first)
+        # A function may set a name many times. A class or a stanza has it once.
+        in_class = owner is not None and "class" in document.keys[owner].split()[:3]
+        if in_class or (is_data_file(path) and not key.startswith(("-", "["))):
+            yield ("member", owner, member)

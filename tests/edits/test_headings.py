@@ -339,3 +339,12 @@ def test_ample_context_after_a_skip_may_leave_a_block_that_has_nothing_like_it(o
     start = "@@ ... @@\n def one():\n-    old()\n+    new()\n ...\n"
     rest = "     a(items)\n     b(prices)\n-    c(total)\n+    c(0)\n     d(rest)\n"
     assert run(diff(start + rest, path="a.py"), files).statuses == [status]
+
+
+@pytest.mark.parametrize(
+    "form", ["`{}`", "{}(...)", "{}(self, n)", "in def {}", "inside the `{}` method", "# {}"]
+)
+def test_a_name_binds_whatever_stands_around_it(form):
+    files = {"cart.py": f"def net(self):\n    return 0\ndef gross(self):\n{BODY}"}
+    for name, status in (("net", "rejected"), ("gross", "placed")):
+        assert run(diff(f"@@ {form.format(name)}\n{HUNK}"), files).statuses == [status]

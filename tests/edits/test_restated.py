@@ -214,3 +214,22 @@ def test_an_addition_that_a_wider_hunk_repeats_is_made_once(line):
     result = run(f"{first}With the parameter:\n{second}", {"a.py": "def total():\n    return 1\n"})
     assert line in result.files["a.py"]
     assert result.files["a.py"].count("log(") == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "head", "form", "count"),
+    [
+        ("a.py", "class Item:", "    {} = {}", 1),
+        ("a.json", '"dependencies": {', '  "{}": {},', 1),
+        ("a.toml", "[dependencies]", "{} = {}", 1),
+        ("a.py", "def run():", "    {} = {}", 2),
+    ],
+)
+def test_a_class_or_stanza_gains_a_name_once(path, head, form, count):
+    lines = [form.format(name, 0) for name in ("alpha", "beta", "gamma", "delta", "omega")]
+    first, second = (
+        diff(f" {lines[at]}\n+{form.format('size', at)}\n", path=path) for at in (0, 4)
+    )
+    result = run(first + AGAIN + second, {path: "\n".join([head, *lines, ""])})
+    assert form.format("size", 4) in result.files[path]
+    assert result.files[path].count("size") == count
