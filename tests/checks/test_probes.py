@@ -409,3 +409,23 @@ def test_a_mocha_test_that_fails_after_its_end_is_not_a_second_test(tmp_path):
         ("failed", True),
         ("failed", False),
     ]
+
+
+HOOKS = """const fail = async () => { await null; throw new Error("no"); };
+describe("a", () => { beforeEach(fail); it("setup", () => {}); });
+describe("b", () => { afterEach(fail); it("both", fail); it("teardown", () => {}); });
+it("body", fail);
+"""
+
+
+@pytest.mark.parametrize("command", ["jest --workerIdleMemoryLimit=1GB", "vitest run --globals"])
+def test_a_hook_that_fails_after_an_await_is_told_from_its_test(tmp_path, command):
+    need(command.split()[0])
+    _, (session,) = probe(tmp_path, {"package.json": "{}", "a.test.js": HOOKS}, command)
+    assert [(case.name.removeprefix("a.test.js > "), case.status) for case in session.cases] == [
+        ("a > setup", "blocked"),
+        ("b > both", "failed"),
+        ("b > both (teardown)", "failed"),
+        ("b > teardown", "failed"),
+        ("body", "failed"),
+    ]

@@ -56,11 +56,14 @@ module.exports = (results) => {
       const titles = [...test.ancestorTitles, test.title];
       const message = test.failureMessages.join("\n");
       let status = STATUSES[test.status] || "skipped";
-      if (status === "failed" && /\b_callCircusHook\b/.test(message)) status = "blocked";
+      if (test.failedHook === "setup") status = "blocked";
       if (status === "passed" && isExpectedToFail(test)) status = "skipped";
       // The same failure has another stack in a worker than in Jest's own process.
       const error = [...codesOf(test), message.replace(/\n +at .*/g, "")].join(" ");
       report.add(status, file.testFilePath, titles, error);
+      if (test.failedHook === "teardown") {
+        report.add("failed", file.testFilePath, titles, error, " (teardown)");
+      }
     }
   }
   if (report.end(!results.wasInterrupted) && !reporterFailed) results.success = true;
@@ -71,6 +74,8 @@ module.exports.attach = (program) => {
   const given = (pattern) => process.argv.some((word) => pattern.test(word));
   if (given(NOT_FOR_US)) return;
   report = begin("jest");
+  require("./jest-hooks.cjs").attach();
+  process.env.GPTE_JEST = "1"; // Its workers do the same as they start.
   const added = [`--testResultsProcessor=${__filename}`];
   const version = parseInt(require(join(program, "..", "..", "package.json")).version);
   if ([28, 29].includes(version) && !given(/^--(no-)?test-?location/i)) {

@@ -16,6 +16,8 @@ function program() {
   }
 }
 
+if (process.env.GPTE_JEST) require("./jest-hooks.cjs").attach();
+
 if (process.env.GPTE_PROBES) {
   const path = program();
   const runner = RUNNERS.find(([pattern]) => pattern.test(path));

@@ -16,9 +16,14 @@ function visit(path, task, titles) {
     return;
   }
   let status = STATUSES[result.state] || "skipped";
-  if (status === "failed" && result.hooks && result.hooks.beforeEach === "run") status = "blocked";
+  const failsIn = (hook) => status === "failed" && (result.hooks || {})[hook] === "run";
+  if (failsIn("beforeEach")) status = "blocked";
   if (status === "passed" && task.fails) status = "skipped"; // It is expected to fail.
   report.add(status, path, titles, message);
+  // Each try leaves its errors. With no more than one of them, the test itself did not fail.
+  if (failsIn("afterEach") && result.errors.length > (result.retryCount || 0) + 1) {
+    report.add("failed", path, titles, message, " (teardown)");
+  }
 }
 
 // After every listener, since a runner may set its exit code in one.
