@@ -14,6 +14,7 @@ _UNREACHABLE = re.compile(
     | name\ resolution | no\ such\ host | UnknownHostException | OperationalError.*connect
     | Cannot\ connect\ to\ the\ Docker | Executable\ doesn't\ exist | Could\ not\ find\ Chrome
     | NoSuchDriverException | SessionNotCreated | ERR_CONNECTION_REFUSED
+    | max\ retries\ per\ request\ limit | buffering\ timed\ out | Can't\ reach\ database\ server
     | TypeError:\ fetch\ failed""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot.checks import probing
+from bot.checks.cases import is_unreachable
 from bot.checks.probing import FOLDER, PRELUDE, Selection, install_probes, read_probes
 from tests.checks.dialects import DIALECTS, Shop, Spec
 from tests.checks.projects import host_env
@@ -429,3 +430,15 @@ def test_a_hook_that_fails_after_an_await_is_told_from_its_test(tmp_path, comman
         ("b > teardown", "failed"),
         ("body", "failed"),
     ]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        'Reached the max retries per request limit (which is 20). Refer to "maxRetriesPerRequest"',
+        "Operation `users.findOne()` buffering timed out after 10000ms",
+        "Can't reach database server at `localhost:5432`",
+    ],
+)
+def test_a_driver_may_leave_out_the_systems_error_for_a_missing_server(error):
+    assert is_unreachable(error)
