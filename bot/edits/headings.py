@@ -25,6 +25,7 @@ _WITH_SECTIONS = (".toml", ".lock", ".ini", ".cfg", ".conf", ".editorconfig")
 _SECTION_AMONG_WORDS = re.compile(r"(?:[A-Za-z]+ ){0,3}(\[\[?[^\[\]]+\]\]?) ?(.*)")
 _STANZA = re.compile(r"""["']?([\w./@${}-]+)["']?:(?: ?[\[{]| &\w+)?(?: #.*)?""")
 _MARKDOWN_TITLE = re.compile(r"(#{1,6}) \S")
+_KINDS = {"async", "get", "set", "static"}
 _RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 _TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
 """As in `describe("cart", () => {` or `resource "bucket" "logs" {`."""
@@ -202,7 +203,8 @@ class Heading:
         if not keys and (wanted := self._wanted_title()):
             word = wanted.rpartition(".")[2]
             namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
-            keys = [key for key in namesakes if title(key, document.path) == wanted]
+            alike = (key for key in namesakes if _kinds(self.text, word) <= _kinds(key, word))
+            keys = [key for key in alike if title(key, document.path) == wanted]
         return sorted(document.filled[at] for key in keys for at in document.positions[key])
 
     def _wanted_title(self) -> str | None:
@@ -218,6 +220,12 @@ class Heading:
         if _MARKDOWN_TITLE.match(self.text):
             return []
         return [key for key in keys[start:end] if key[size] in " (:"]
+
+
+def _kinds(key: str, name: str) -> set[str]:
+    """The words before a definition's name that tell it from a twin of the same name."""
+    words = re.findall(r"[\w$]+", key[:MAX_LINE])
+    return _KINDS.intersection(words[: words.index(name)]) if name in words else set()
 
 
 class SettingHeading(Heading):

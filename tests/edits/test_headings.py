@@ -348,3 +348,24 @@ def test_a_name_binds_whatever_stands_around_it(form):
     files = {"cart.py": f"def net(self):\n    return 0\ndef gross(self):\n{BODY}"}
     for name, status in (("net", "rejected"), ("gross", "placed")):
         assert run(diff(f"@@ {form.format(name)}\n{HUNK}"), files).statuses == [status]
+
+
+@pytest.mark.parametrize(
+    ("path", "twin", "meant", "heading"),
+    [
+        ("a.py", "def put(self, url):", "async def put(self, url, data):", "async def put(...)"),
+        ("a.js", "  get etag() {", "  set etag(val) {", "set etag(value) {"),
+    ],
+)
+def test_an_inexact_heading_does_not_name_a_namesake_of_another_kind(path, twin, meant, heading):
+    reply = diff(f"@@ {heading}\n{HUNK}", path=path)
+    for rest in (f"{meant}\n    other()\n", ""):
+        assert run(reply, {path: f"{twin}\n{BODY}{rest}"}).statuses == ["rejected"]
+    start = f"{twin}\n{BODY}{meant}\n"
+    done = BODY.replace("n value", "n round(value)")
+    assert run(reply, {path: start + BODY}).files == {path: start + done}
+
+
+def test_a_heading_may_be_the_signature_that_the_hunk_makes_async():
+    reply = diff("@@ async def total(self):\n-def total(self):\n+async def total(self):\n")
+    assert run(reply, {"cart.py": f"def total(self):\n{BODY}"}).statuses == ["placed"]
