@@ -251,7 +251,11 @@ def is_member(folder: str, root: str, patterns: Collection[str]) -> bool:
         return fnmatchcase(inner, posixpath.normpath(pattern))
 
     left_out = any(matches(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
-    return any(map(matches, patterns)) and not left_out
+    depth = inner.count("/")  # One star stays within a folder's name.
+    fitting = (
+        one for one in patterns if "**" in one or posixpath.normpath(one).count("/") == depth
+    )
+    return any(map(matches, fitting)) and not left_out
 
 
 def upwards(folder: str) -> Iterator[str]:

@@ -38,6 +38,11 @@ def changes(files, edits):
             [("yarn", ""), ("npm", "site")],
         ),
         (
+            {"package.json": package_json(workspaces=["libs/*", "apps/**"])},
+            {"libs/a/example/package.json": PAD, "apps/a/b/package.json": PAD},
+            [("npm", ""), ("npm", "libs/a/example")],
+        ),
+        (
             {"app/package.json": package_json(dependencies={"a": "file:../a"})},
             {"a/package.json": PAD},
             [("npm", "a"), ("npm", "app")],
