@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bot.checks import node_versions, python_versions
 from bot.checks.change import file_changes
@@ -26,6 +26,7 @@ from bot.project.package_managers import (
     PYTHON_PROJECT,
     lock_command,
     lock_files,
+    packages_of,
     upwards,
 )
 from bot.project.pip_files import listed_for_ci
@@ -37,6 +38,10 @@ from bot.workspace import GitTree, Workspace
 
 SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *python_locks.LOCKS)
 """The files with which what is installed gets compared, whichever tool installs it."""
+LOCKS_OF = {
+    "package.json": (*node_versions.LOCKS, *BUN_LOCKS),
+    "pyproject.toml": python_locks.LOCKS,
+}
 ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\bgo test\b.* work\b")
 """A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
@@ -62,8 +67,16 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
         is_behind = is_behind or bool(has_lock and not change.lock_differs)
         if is_behind and change.added | change.removed:
             yield f"the lock file did not follow {layout.names(change.paths)}"
-        if locks := _stale_bun_locks(tree, change):
-            yield f"gpte did not update {layout.names(locks)}, so run `bun install` and commit it"
+        elif lagging := _lagging_pins(tree, change, changed):
+            yield (
+                f"gpte did not compile {layout.names(lagging)} again, so an install from there "
+                "gets other versions than this change asks for"
+            )
+        if locks := _other_locks(tree, change, changed):
+            yield (
+                f"gpte did not update {layout.names(locks)}, which CI may refuse until its own "
+                "tool locks again"
+            )
         if exports := _stale_exports(before, tree, change):
             yield f"an export still has the old lock's versions ({layout.names(exports)})"
         optional = _beyond_ci(tree, change)
@@ -176,12 +189,41 @@ def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -
         )
 
 
-def _stale_bun_locks(tree: GitTree, change: DependencyChange) -> list[str]:
-    """gpte does not run Bun, whose lock also records each range as it is written."""
-    is_asked = change.asks_otherwise and "package.json" in map(posixpath.basename, change.paths)
-    if change.packages.manager != "other" or change.lock_differs or not is_asked:
-        return []
-    return list(filter(tree.entry, map(change.packages.path, BUN_LOCKS)))
+def _other_locks(tree: GitTree, change: DependencyChange, changed: Sequence[str]) -> list[str]:
+    """Bun's, which gpte never makes, and a second tool's beside the one that it does."""
+    packages, own = change.packages, lock_files(tree, change.packages)
+    names = (name for path in change.paths for name in LOCKS_OF.get(posixpath.basename(path), ()))
+    locks = set(filter(tree.entry, map(packages.path, names))).difference(own, changed)
+    is_seen_to = packages.manager == "other" and change.lock_differs
+    return sorted(locks) if change.asks_otherwise and not is_seen_to else []
+
+
+def _lagging_pins(tree: GitTree, change: DependencyChange, changed: Sequence[str]) -> list[str]:
+    """Compiled files that lack what their source now asks for, whatever kept them from it."""
+
+    def lags(path: str, source: str) -> bool:
+        name = re.escape(posixpath.basename(source))
+        made_from = rf"(?m)^ *#.*(compile\b.* (\S*/)?{name}(\s|$)|\({name}\))"
+        if source != f"{path[:-4]}.in" and not re.search(made_from, text_of(tree, path)):
+            return False
+        pins = {item.name: _pin(item) for item in manifest_in(tree, path).requirements}
+        return any(
+            not python_versions.is_met(item.text, pins)
+            for item in change.wanted & manifest_in(tree, source).requirements
+            if pins.get(item.name, not (item.section or item.condition))
+        )
+
+    return [
+        path
+        for path in filter(is_requirements_file, tree.paths())
+        if path not in changed
+        and packages_of(tree, path).folder == change.packages.folder
+        and any(lags(path, source) for source in change.paths)
+    ]
+
+
+def _pin(item: Requirement) -> str:
+    return item.text.partition("==")[2].partition(";")[0].strip()
 
 
 def _stale_exports(before: GitTree, tree: GitTree, change: DependencyChange) -> list[str]:
@@ -194,7 +236,7 @@ def _stale_exports(before: GitTree, tree: GitTree, change: DependencyChange) -> 
 
     def is_export(path: str) -> bool:
         listed = {
-            f"{item.name}=={item.text.partition('==')[2].partition(';')[0].strip()}"
+            f"{item.name}=={_pin(item)}"
             for item in manifest_in(tree, path).requirements
             if "/" not in item.text and item.text != "."
         }

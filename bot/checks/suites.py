@@ -13,6 +13,7 @@ from typing import Any, Self
 from bot.checks import blind_spots
 from bot.checks.checker import Checker
 from bot.checks.rewrites import Rewrites
+from bot.checks.tree_runner import commands_by_folder
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
 from bot.project.file_kinds import is_boilerplate, suffix_of
@@ -175,9 +176,7 @@ class Suites:
             for old in (self._before, self._origin)
             for path in self._workspace.changed(old, tree)
         }
-        commands: dict[str, str] = {}
-        for suite in self._config.suites.values():
-            commands[suite.folder] = " ".join([commands.get(suite.folder, ""), *suite.commands])
+        commands = commands_by_folder(self._config)
         reached = folders_affected(tree, commands, changed, (self._before, self._origin))
         return [
             name

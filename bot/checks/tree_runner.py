@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
+from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.python_pruner import Environments
 from bot.checks.scratch_runner import ScratchRunner
 from bot.config import Settings
@@ -13,7 +14,7 @@ from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
 from bot.project.manifests import is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
-from bot.project.reach import loads_code_of
+from bot.project.reach import folders_affected, within_reach
 from bot.sandbox import isolates
 from bot.workspace import GitTree
 
@@ -35,6 +36,14 @@ class Installation:
     """Where gpte has replaced what the checkout came with."""
     undone: tuple[str, ...] = ()
     """Committed files of packages that it replaced. The tests get the tree's."""
+
+
+def commands_by_folder(config: Settings) -> dict[str, str]:
+    """Each suite's folder, with the text of the commands that run there."""
+    commands: dict[str, str] = {}
+    for suite in config.suites.values():
+        commands[suite.folder] = " ".join([commands.get(suite.folder, ""), *suite.commands])
+    return commands
 
 
 class TreeRunner(ScratchRunner):
@@ -120,19 +129,22 @@ class TreeRunner(ScratchRunner):
         return self._changes[old.id, new.id]
 
     def _concerns(self, tree: GitTree, change: DependencyChange) -> bool:
-        """It is in this folder, a workspace that holds it, a suite that it loads, or no suite."""
-
+        """It is in this folder, a workspace that holds it, a suite that it reaches, or none."""
         place = change.packages.folder
 
         def touches(folder: str) -> bool:
             return folder in upwards(place) or place in upwards(folder)
 
-        owners = [suite.folder for suite in self.config.suites.values() if touches(suite.folder)]
+        parts = commands_by_folder(self.config)
+        owners = list(filter(touches, parts))
         if touches(self.folder) or not owners:
             return True
-        others = (owner for owner in owners if owner and self.can_install(change))
-        checks = f"{self.config.lint or ''} {self.config.test or ''}"
-        return any(loads_code_of(tree, self.folder, other, checks) for other in others)
+        others = [owner for owner in owners if owner and self.can_install(change)]
+        if change.packages.manager in PYTHON_MANAGERS:
+            # These would go into this suite's own Python, so a mere mention is not enough.
+            return bool(within_reach(tree, self.folder, parts[self.folder], parts, others))
+        inside = [f"{owner}/" for owner in others]
+        return bool(others) and self.folder in folders_affected(tree, parts, inside)
 
     def lock(self, tree: GitTree, change: DependencyChange) -> tuple[GitTree, Measured | None]:
         """The tree with its lock file made again by the project's own tool."""

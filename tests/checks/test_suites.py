@@ -1,6 +1,7 @@
 import pytest
 
 from bot.checks import Suites, blind_spots, feedback
+from bot.checks.tree_runner import TreeRunner
 from bot.config import Config
 from bot.project.reach import folders_affected, loads_code_of, within_reach
 from bot.report import description
@@ -346,6 +347,29 @@ def test_a_suite_that_loads_anothers_code_gets_that_ones_new_dependencies(repo, 
     assert [part.verdict for part in evidence.suites] == ["passed", "failing"]
 
 
+@pytest.mark.parametrize(
+    ("manifest", "text", "use", "concerned"),
+    [
+        ("package.json", package_json(dependencies={"pad": "2"}), "join('..', 'ui')", True),
+        ("package.json", package_json(dependencies={"pad": "2"}), "", False),
+        ("requirements.txt", "pad==2", "import view", True),
+        ("requirements.txt", "pad==2", "# Unlike the ui.", False),
+    ],
+)
+def test_a_bump_reaches_a_suite_through_another(repo, monkeypatch, manifest, text, use, concerned):
+    need("bwrap")
+    monkeypatch.setattr(TreeRunner, "can_install", lambda *_: True)
+    files = {"core/cart.py": "", "ui/view.py": "import cart", "web/page.py": use}
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files))
+    tree = workspace.change(before, {f"core/{manifest}": File(text.encode())})
+    config = Config(suites={name: {"path": name, "test": "true"} for name in ("core", "ui", "web")})
+    sandbox = choose_sandbox(config.sandbox, workspace.root, host_env())
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        runner = suites._checkers["web"]._open()
+        assert bool(runner.dependency_changes(before, tree)) == concerned
+
+
 def test_a_package_that_cis_install_may_now_miss_is_flagged(repo):
     old = "dependency-groups.dev = ['pad']\n"
     new = old + "tool.uv.default-groups = []"
@@ -445,6 +469,32 @@ def test_a_bun_lock_that_is_left_behind_is_flagged(repo, edits, flagged):
     tree = workspace.change(before, {path: File(text.encode()) for path, text in edits.items()})
     flags = blind_spots.dependency_flags(workspace, before, tree)
     assert ["did not update `bun.lock`" in flag for flag in flags] == [True] * flagged
+
+
+PINNED = "pad==1 \\\n    --hash=sha256:00\n    # via shop (pyproject.toml)\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "edits", "flag"),
+    [
+        (
+            {"package.json": '{"dependencies": {"pad": "1"}}', "package-lock.json": "{}"},
+            {"package.json": '{"dependencies": {"pad": "2"}}', "yarn.lock": ""},
+            "gpte did not update `package-lock.json`",
+        ),
+        ({"requirements.in": "pad"}, {"requirements.in": "pad>=2"}, "gpte did not compile"),
+        ({"requirements.in": "pad"}, {"requirements.in": "pad>=1"}, ""),
+        ({}, {"pyproject.toml": "project.dependencies = ['pad>=2']"}, "gpte did not compile"),
+        ({}, {"pyproject.toml": "project.dependencies = ['ink']"}, "gpte did not compile"),
+        ({}, {"pyproject.toml": "dependency-groups.dev = ['ink']"}, ""),
+    ],
+)
+def test_a_lock_that_keeps_the_old_version_is_flagged(repo, files, edits, flag):
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit(files | {"requirements.txt": PINNED}))
+    tree = workspace.change(before, {path: File(text.encode()) for path, text in edits.items()})
+    flags = blind_spots.dependency_flags(workspace, before, tree)
+    assert [other.startswith(flag) for other in flags] == ([True] if flag else [])
 
 
 def test_a_passing_change_says_which_manifest_edits_were_not_tried(repo):
