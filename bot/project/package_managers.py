@@ -343,7 +343,7 @@ def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) 
         name, text = posixpath.basename(path), text_of(tree, path)
         named = INCLUDED.findall(text)
         if found := COMPILED_BY.search(text[:2000]):
-            commands[found[1]] = name
+            commands[_where_it_ran(tree, packages, path, found[1])] = name
             named += [*found[1].split(), f"{name.removesuffix('.txt')}.in"]
         made_from[name].update(map(posixpath.basename, named))
 
@@ -356,6 +356,19 @@ def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) 
     due = [command for command, name in commands.items() if sources & reached(name)]
     # A file that includes another compiled one reaches all that it does, and so comes after it.
     return sorted(due, key=lambda command: len(reached(commands[command])))
+
+
+def _where_it_ran(tree: Tree, packages: Packages, compiled: str, command: str) -> str:
+    """A header's paths start at the project's folder, or else at the compiled file's own."""
+    sources = [word for word in command.split() if word.endswith(".in")]
+
+    def finds_them(folder: str) -> bool:
+        return all(tree.entry(posixpath.join(folder, source)) for source in sources)
+
+    own = posixpath.dirname(compiled)
+    if finds_them(packages.folder) or not finds_them(own):
+        return command
+    return f"(cd {shlex.quote(f'./{packages.inner(own)}')} && {command})"
 
 
 def _section_flags(sections: Collection[str], *, extra: str, group: str) -> list[str]:

@@ -134,6 +134,13 @@ def test_what_only_looks_like_a_dependency_is_none(path, text):
     assert not dependencies(f"node_modules/ink/{path}", text)
 
 
+def test_a_header_that_was_written_inside_its_own_folder_runs_there():
+    command = "uv pip compile base.in -o base.txt"
+    files = tree({"requirements/base.in": "pad", "requirements/base.txt": f"#    {command}\n"})
+    found = lock_command(files, Packages("pip"), ["requirements/base.in"])
+    assert found == f"(cd ./requirements && {command})"
+
+
 def test_a_compiled_requirements_file_is_made_again_by_the_command_in_its_header():
     files = tree({"requirements.txt": "#\n#    pip-compile --strip-extras\n#\npad==1\n"})
     assert lock_command(files, Packages("pip"), ["requirements.in"]) == "pip-compile --strip-extras"
