@@ -32,7 +32,7 @@ from bot.edits.file_names import (
 )
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
 from bot.edits.parsed_reply import FencedBlock, ParsedReply
-from bot.edits.second_thoughts import ALTERNATIVE, dismisses, is_marker, offers_a_choice
+from bot.edits.second_thoughts import ALTERNATIVE, dismisses, hesitates, is_marker, offers_a_choice
 from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
 from bot.edits.think_tags import OPENING_TAG
@@ -257,7 +257,7 @@ class _Scanner:
         return at + 1
 
     def _say(self, line: str) -> None:
-        if dismisses(line):
+        if dismisses(line) or hesitates(line):
             self.dismissed = len(self.hunks)
         self.prose.append(line)
 

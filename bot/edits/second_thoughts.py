@@ -14,7 +14,8 @@ _EARLIER = (
 )
 # "That edit corrects the wrong label" stands by the edit.
 _MENDS = r"\b(?:fix|correct|mend|repair|resolve|stop|prevent|avoid|reject|catch|handle)e?s?\b"
-_IS_WRONG = rf"(?:(?!{_MENDS})[^.,;:!?]){{0,40}}\b(?:wrong|incorrect|mistake)\b"
+_FAULTY = r"wrong|incorrect|mistake|unnecessary|not\ (?:needed|necessary)"
+_IS_WRONG = rf"(?:(?!{_MENDS})[^.,;:!?]){{0,40}}\b(?:{_FAULTY})\b"
 _DROP = r"(?:ignore|disregard|discard|forget|scrap|scratch|(?:don.t|do\ not)\ (?:apply|use))"
 # A bare "that" counts only in an order: "callers do not use that" is about the code.
 _URGING = r"actually|please|wait|so|no|oh|oops|sorry|just|let\ me|let.s|you\ can"
@@ -25,6 +26,13 @@ _DISMISSAL = re.compile(
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )
+_INTERRUPTION = re.compile(
+    r"""(?:^[*_]*|[.!?]\ )
+    (?:(?:wait|oops|whoops|hmm+|sorry|correction|hold\ on|never\ ?mind|my\ (?:mistake|bad)|actually)
+       \ ?[,.:!—] | on\ second\ thoughts?\b | use\ this\ instead\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ADDS = re.compile(r"(?i)\b(?:also|too|as well|forgot|another|one more)\b")
 _ALTERNATIVE = re.compile(
     r"(?i)\W*(?:alternatively|as an alternative|or,? if you"
     r"|if you(?:['\u2019]d| would)? (?:rather|prefer))\b.*:\W*$"
@@ -40,6 +48,11 @@ def is_marker(line: str) -> bool:
 def dismisses(prose: str) -> bool:
     """Whether it may say to leave out an earlier diff. Words are no proof, so gpte must ask."""
     return bool(_DISMISSAL.search(prose) or _BESIDE_WORDS.search(prose))
+
+
+def hesitates(prose: str) -> bool:
+    """Whether the writer breaks off, and not to add something. Any words may follow."""
+    return bool(_INTERRUPTION.search(prose)) and not _ADDS.search(prose)
 
 
 def offers_a_choice(prose: list[str]) -> bool:

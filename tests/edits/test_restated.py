@@ -116,6 +116,10 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "The previous diff was wrong.",
         "Instead of the above, do this:",
         "Wait, that's the wrong class.",
+        "Oops, wrong place.",
+        "I misread the issue; the diff above is not needed.",
+        "That mutates the list. Hmm, better to leave `clear` alone:",
+        "On second thought, the caller should round:",
     ],
 )
 def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
@@ -131,6 +135,9 @@ def test_a_diff_that_is_dismissed_in_words_is_asked_about(words):
     [
         "Callers ignore that value, and we discard the first line.",
         "Ignore the above warning.",
+        "Wait, the total also needs it:",
+        "Clients now wait, and then retry.",
+        "Wait times are rounded in the same way:",
         "The diff above fixes the incorrect name.",
         "The parser now reads `<start-over>`.",
     ],
