@@ -36,6 +36,8 @@ _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)?(?: -s| --silent)? 
 _WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|\S+\.\w+: error|error: failed to ")
 """A complaint of a whole file."""
 _IN_TSCONFIG = re.compile(r"\S+\.json\S* (?:- )?error TS\d")
+_NOT_PARSED = re.compile(r":0:0: (?:error )?Parsing error: ")
+"""ESLint has no line to name if the fault is its parser's, such as a missing `tsconfig.json`."""
 _HOOK = re.compile(r"(?m)^(.*\.{3}(?:Failed|Passed|(?:\([ \w]+\))?Skipped))$(?:\n- .*)*")
 """What pre-commit prints before the output of each hook."""
 _REWRITTEN = "\n- files were modified by this hook\n"
@@ -121,6 +123,12 @@ def judge_style(
                 f"{command} may have stopped at problems that the base has too. Mend those, or "
                 f"set `{step}` to the tool itself.",
             )
+        if not found and _leaves_code_unread(after):
+            return Judgement(
+                "untested",
+                f"{command} stops at an error that keeps it from checking the code, as it does "
+                "without this change. Mend that error, or give it what it needs with `setup`.",
+            )
         if not found:
             return Judgement(excused=(f"{step}: its earlier problems",))
     kept = tuple(found[:MAX_PROBLEMS])
@@ -142,6 +150,12 @@ def _is_cut(output: str) -> bool:
 def _stops_at_its_settings(output: str) -> bool:
     """TypeScript checks no types once it refuses an option, such as one that it has dropped."""
     return all(map(_IN_TSCONFIG.match, problems(output) or [""]))
+
+
+def _leaves_code_unread(run: Measured) -> bool:
+    """mypy exits with 2 at a blocking error, and says so only in a summary that can be left out."""
+    is_blocked = run.check.exit_code == 2 and ": error: " in run.output
+    return is_blocked or any(map(_NOT_PARSED.search, problems(run.output)))
 
 
 def _total(output: str) -> int:

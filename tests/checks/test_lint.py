@@ -161,6 +161,23 @@ def test_each_tool_is_read_in_its_own_layout(repo, before, after, verdict):
     assert judge_style("lint", new, lambda: old, tree, strict=False).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("code", "output", "verdict"),
+    [
+        (2, 'mypy.ini:2: error: Error importing plugin "orm"  [misc]\n', "untested"),
+        (2, "a.py:1: error: Invalid syntax  [syntax]\n", "untested"),
+        (1, "a.py:1: error: Missing return statement  [return]\n", "passed"),
+        (2, "a.ts(1,7): error TS2322: Type 'number' is not 'string'.\n", "passed"),
+        (1, "/p/a.ts\n  0:0  error  Parsing error: Cannot read file 'b.json'\n", "untested"),
+        (1, "/p/a.ts\n  10:0  error  Parsing error: '}' expected\n", "passed"),
+    ],
+)
+def test_a_linter_that_cannot_get_to_the_code_is_not_excused(repo, code, output, verdict):
+    tree = Workspace.find(repo.path).tree(repo.commit({"a.py": "", "a.ts": "", "mypy.ini": ""}))
+    run = read_result("linter", Result(code, output), 0)
+    assert judge_style("lint", run, lambda: run, tree, strict=False).verdict == verdict
+
+
 def test_a_silent_linter_is_not_said_to_be_broken(repo):
     tree = Workspace.find(repo.path).tree(repo.commit({"a.go": ""}))
     run = read_result('test -z "$(gofmt -l .)"', Result(1, ""), 0)
