@@ -72,7 +72,7 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
                 f"gpte did not compile {layout.names(lagging)} again, so an install from there "
                 "gets other versions than this change asks for"
             )
-        if locks := _other_locks(tree, change, changed):
+        if locks := _other_locks(tree, change, changed) or _dynamic_locks(tree, change, changed):
             yield (
                 f"gpte did not update {layout.names(locks)}, which CI may refuse until its own "
                 "tool locks again"
@@ -196,6 +196,21 @@ def _other_locks(tree: GitTree, change: DependencyChange, changed: Sequence[str]
     locks = set(filter(tree.entry, map(packages.path, names))).difference(own, changed)
     is_seen_to = packages.manager == "other" and change.lock_differs
     return sorted(locks) if change.asks_otherwise and not is_seen_to else []
+
+
+def _dynamic_locks(tree: GitTree, change: DependencyChange, changed: Sequence[str]) -> list[str]:
+    """uv's or PDM's, where the build backend reads the dependencies from a requirements file."""
+    packages = change.packages
+    if packages.manager != "pip" or not change.asks_otherwise:
+        return []
+    path = packages.path("pyproject.toml")
+    dynamic = table(parse(path, text_of(tree, path)), "project").get("dynamic")
+    settings = "\n".join(text_of(tree, packages.path(name)) for name in PYTHON_PROJECT)
+    is_read = any(posixpath.basename(source) in settings for source in change.paths)
+    if not is_read or "dependencies" not in str(dynamic):
+        return []
+    locks = {*lock_files(tree, packages_of(tree, path)), packages.path("pdm.lock")}
+    return sorted(filter(tree.entry, locks.difference(changed)))
 
 
 def _lagging_pins(tree: GitTree, change: DependencyChange, changed: Sequence[str]) -> list[str]:

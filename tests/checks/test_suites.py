@@ -472,6 +472,9 @@ def test_a_bun_lock_that_is_left_behind_is_flagged(repo, edits, flagged):
 
 
 PINNED = "pad==1 \\\n    --hash=sha256:00\n    # via shop (pyproject.toml)\n"
+DYNAMIC = """project.dynamic = ["dependencies"]
+tool.setuptools.dynamic.dependencies.file = ["requirements.txt"]
+"""
 
 
 @pytest.mark.parametrize(
@@ -481,6 +484,17 @@ PINNED = "pad==1 \\\n    --hash=sha256:00\n    # via shop (pyproject.toml)\n"
             {"package.json": '{"dependencies": {"pad": "1"}}', "package-lock.json": "{}"},
             {"package.json": '{"dependencies": {"pad": "2"}}', "yarn.lock": ""},
             "gpte did not update `package-lock.json`",
+        ),
+        (
+            {"pyproject.toml": DYNAMIC, "uv.lock": ""},
+            {"requirements.txt": "pad==2"},
+            "gpte did not update `uv.lock`",
+        ),
+        ({"pyproject.toml": DYNAMIC}, {"requirements.txt": "pad==2"}, ""),
+        (
+            {"pyproject.toml": "# requirements.txt", "uv.lock": ""},
+            {"requirements.txt": "pad==2"},
+            "",
         ),
         ({"requirements.in": "pad"}, {"requirements.in": "pad>=2"}, "gpte did not compile"),
         ({"requirements.in": "pad"}, {"requirements.in": "pad>=1"}, ""),
