@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from rapidfuzz import fuzz
 
 from bot.edits import whole_files
-from bot.edits.document import Document, Splice, indent_of, is_data_file, weight
-from bot.edits.headings import MAX_LINE, stanza_of, title
+from bot.edits.document import Document, Splice, indent_of, is_data_file, is_prose_file, weight
+from bot.edits.headings import MAX_LINE, is_section, stanza_of, title
 from bot.edits.hunks import Doubtful, Harmless, Hunk, Rejected
 from bot.edits.matching import matches
 from bot.edits.placement import DISTINCT, Placement, place
+from bot.project.file_kinds import is_code
 
 NEAR = 3
 """Lines. The same addition this close to an earlier one is that one, moved."""
@@ -217,14 +218,35 @@ def _claims(document: Document, change: _Change) -> Iterator[object]:
     yield ("gap", change.start)
     for near in range(change.start, change.start + NEAR):
         yield (change.added, near)
-    first = change.added[0]
-    if not indent_of(first) and (name := title(document.key(first), document.path)):
-        yield ("defines", name)
-    key, path = document.key(first), document.path
-    if member := title(key, path) or whole_files.name_set(key, path):
-        below = document.filled[change.start - 1] + 1 if change.start else 0
-        owner = stanza_of(document, below, first)
-        # A function may set a name many times. A class or a stanza has it once.
-        in_class = owner is not None and "class" in document.keys[owner].split()[:3]
+    yield from _names_added(document, change)
+
+
+def _names_added(document: Document, change: _Change) -> Iterator[object]:
+    """The names that an addition gives to the file, or to a class or stanza, each with its owner.
+
+    They need not come first: a comment, a decorator or another definition may stand above.
+    """
+    path = document.path
+    added = change.added[:1] if is_prose_file(path) else change.added
+    outermost = min(added, key=lambda text: len(indent_of(text)))
+    indent = indent_of(outermost)
+    named: list[tuple[str, str]] = []
+    for text in (text for text in added if indent_of(text) == indent):
+        key = document.key(text)
+        opened = title(key, path)
+        name = opened or whole_files.name_set(key, path)
+        if name and not indent and (opened or (is_code(path) and name.split()[-1].isupper())):
+            yield ("defines", name)
+        if is_section(text, path):
+            break  # What follows is its own.
+        if name:
+            named.append((name, key))
+    if not named:
+        return
+    below = document.filled[change.start - 1] + 1 if change.start else 0
+    owner = stanza_of(document, below, outermost)
+    # A function may set a name many times. A class or a stanza has it once.
+    in_class = owner is not None and "class" in document.keys[owner].split()[:3]
+    for name, key in named:
         if in_class or (is_data_file(path) and not key.startswith(("-", "["))):
-            yield ("member", owner, member)
+            yield ("member", owner, name)

@@ -240,3 +240,23 @@ def test_a_class_or_stanza_gains_a_name_once(path, head, form, count):
     result = run(first + AGAIN + second, {path: "\n".join([head, *lines, ""])})
     assert form.format("size", 4) in result.files[path]
     assert result.files[path].count("size") == count
+
+
+@pytest.mark.parametrize(
+    ("head", "indent", "added"),
+    [
+        ("import os", "", ["# In bytes.", "def size(): return {}"]),
+        ("import os", "", ["def other{}(): pass", "@cache", "def size(): return {}"]),
+        ("import os", "", ["MAX_SIZE = {}"]),
+        ("class Item:", "    ", ["@property", "def size(self): return {}"]),
+    ],
+)
+def test_a_definition_is_added_once_whatever_stands_above_it(head, indent, added):
+    lines = [f"{indent}{name} = 0" for name in ("alpha", "beta", "gamma", "delta", "omega")]
+    new = "".join(f"+{indent}{line}\n" for line in added)
+    first, second = (
+        diff(f" {lines[at]}\n" + new.replace("{}", str(at)), path="a.py") for at in (0, 4)
+    )
+    result = run(first + AGAIN + second, {"a.py": "\n".join([head, *lines, ""])})
+    assert added[-1].format(4) in result.files["a.py"]
+    assert result.files["a.py"].lower().count("size") == 1
