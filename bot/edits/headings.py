@@ -40,6 +40,10 @@ _WRAPPED = re.compile(
     r"(?:(?:#|//) )?(?:(?P<place>[Ii]n|[Ii]nside|[Ww]ithin) (?:the )?)?(?P<name>.+?)"
     r"(?(place)(?: function| method| class)?)"  # Without "in", "new method" is a remark.
 )
+_CLASS_FIRST = re.compile(r"(?:class )?(?P<owner>\w+)(?:[:,]| >) (?P<member>.+)")
+_CLASS_LAST = re.compile(
+    r"(?P<member>.+?) (?:(?:# |// |\()(?:in )?|in |of )(?:class )?(?P<owner>\w+)\)?"
+)
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
 """Marks of a name from code, which a word such as "imports" lacks."""
 
@@ -283,7 +287,8 @@ def _setting(key: str, path: str) -> tuple[str, str] | None:
 def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
     """A heading such as `Invoice.total` stands for two, unless one line has both names."""
     found = []
-    for written in (part for text in texts for part in _section_apart(text, document.path)):
+    apart = (part for text in texts for part in _class_apart(document, text))
+    for written in (part for text in apart for part in _section_apart(text, document.path)):
         text = written if document.key(written) in document.loose else _plain(document, written)
         heading = Heading(document, text)
         if not heading.binds and _setting(heading.text, document.path):
@@ -299,6 +304,18 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
                 part.title = part.text
             found += parts
     return found
+
+
+def _class_apart(document: Document, text: str) -> list[str]:
+    """`total in Cart` and `Cart: total` name a class and its member, if the file has both."""
+    key = document.key(text)[:MAX_LINE].replace("`", "")
+    for form in () if key in document.loose else (_CLASS_FIRST, _CLASS_LAST):
+        if found := form.fullmatch(key):
+            owners = Heading(document, found["owner"]).rows
+            is_class = any("class" in document.keys[row].split()[:3] for row in owners)
+            if is_class and Heading(document, _plain(document, found["member"])).rows:
+                return [found["owner"], found["member"]]
+    return [text]
 
 
 def _section_apart(text: str, path: str) -> list[str]:

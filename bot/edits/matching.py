@@ -271,8 +271,11 @@ def _not_found(document: Document, hunk: Hunk, within: range) -> NotFound:
         return NotFound()
     named = " > ".join(heading.text[:100] for heading in binding)
     rows = binding[-1].rows
+    problem = f"not under its heading `{named}`."
+    if not all(heading.rows for heading in binding):  # They may be under it all the same.
+        problem = f"its heading `{named}` was not found. Copy the line that opens the block."
     return NotFound(
-        f"Its lines stand at line {elsewhere[0].start + 1}, but not under its heading `{named}`.",
+        f"Its lines stand at line {elsewhere[0].start + 1}, but {problem}",
         document.quote(rows[0], rows[0] + 30) if rows else "",
     )
 

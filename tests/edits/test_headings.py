@@ -369,3 +369,20 @@ def test_an_inexact_heading_does_not_name_a_namesake_of_another_kind(path, twin,
 def test_a_heading_may_be_the_signature_that_the_hunk_makes_async():
     reply = diff("@@ async def total(self):\n-def total(self):\n+async def total(self):\n")
     assert run(reply, {"cart.py": f"def total(self):\n{BODY}"}).statuses == ["placed"]
+
+
+@pytest.mark.parametrize(
+    "form", ["total in {}", "{}: total", "def total ({})", "def total(self):  # {}"]
+)
+def test_a_heading_may_name_a_member_and_its_class(form):
+    method = "    def total(self):\n        return "
+    files = {"cart.py": f"class Net:\n{method}0\nclass Gross:\n{method}1\n"}
+    for name, status in (("Net", "rejected"), ("Gross", "placed")):
+        reply = diff(f"@@ {form.format(name)}\n-        return 1\n+        return 2\n")
+        assert run(reply, files).statuses == [status]
+
+
+def test_lines_are_not_said_to_be_outside_a_block_that_was_not_found():
+    files = {"a.js": "module.exports = class Cart {\n  total () {\n    return 1\n  }\n}\n"}
+    result = run(diff("@@ Cart.total\n-    return 1\n+    return 2\n", path="a.js"), files)
+    assert "`Cart > total` was not found" in result.reasons
