@@ -245,17 +245,24 @@ def node_members(tree: Tree, folder: str) -> list[str]:
 
 
 def is_member(folder: str, root: str, patterns: Collection[str]) -> bool:
-    inner = posixpath.relpath(folder or ".", root or ".")
+    names = posixpath.relpath(folder or ".", root or ".").split("/")
 
     def matches(pattern: str) -> bool:
-        return fnmatchcase(inner, posixpath.normpath(pattern))
+        if braces := re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", pattern):
+            return any(matches(braces[1] + one + braces[3]) for one in braces[2].split(","))
+        return _fits(names, posixpath.normpath(pattern).split("/"))
 
     left_out = any(matches(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
-    depth = inner.count("/")  # One star stays within a folder's name.
-    fitting = (
-        one for one in patterns if "**" in one or posixpath.normpath(one).count("/") == depth
-    )
-    return any(map(matches, fitting)) and not left_out
+    return any(map(matches, patterns)) and not left_out
+
+
+def _fits(names: list[str], steps: list[str]) -> bool:
+    """One star stays within a folder's name. Two stand for any number of folders, or none."""
+    if not steps:
+        return not names
+    if steps[0] == "**":
+        return any(_fits(names[n:], steps[1:]) for n in range(len(names) + 1))
+    return bool(names) and fnmatchcase(names[0], steps[0]) and _fits(names[1:], steps[1:])
 
 
 def upwards(folder: str) -> Iterator[str]:
