@@ -61,10 +61,13 @@ def judge_failure(
         return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
     if is_configured:
         return Judgement("untested", f"{cause}, as it does without this change. Mend `{step}`.")
+    remedy = (
+        "Install the tool in an earlier step."
+        if result.missing
+        else "Its output says why. A registry's settings can be passed with `sandbox.env`."
+    )
     return Judgement(
-        "untested",
-        f"{cause}, so the changed dependencies were not installed. Install the tool in an earlier "
-        "step, and give it any registry's settings through `sandbox.env`.",
+        "untested", f"{cause}, so the changed dependencies were not installed. {remedy}"
     )
 
 
