@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import get_args
 
@@ -23,17 +23,27 @@ MAX_COMPARED = 50
 NO_ANSWER = ("duplicate", "no-change", "withdrawn")
 
 
+class _Lines(Counter[str]):
+    @cached_property
+    def weight(self) -> int:
+        return weight(self)
+
+
 @dataclass(frozen=True)
 class _Sent:
     verdict: Verdict
-    added: Counter[str]
-    removed: Counter[str]
-    context: Counter[str]
+    added: _Lines
+    removed: _Lines
+    context: _Lines
 
     @classmethod
     def of(cls, verdict: Verdict) -> "_Sent":
         lines = [(line[:1], fold(line[1:])) for line in verdict.hunk.split("\n")]
-        return cls(verdict, *(Counter(k for op, k in lines if op == want and k) for want in "+- "))
+        return cls(verdict, *(_Lines(k for op, k in lines if op == want and k) for want in "+- "))
+
+    @cached_property
+    def old_lines(self) -> Counter[str]:
+        return self.context + self.removed
 
 
 def unsettled(missing: Sequence[Verdict], applied: Applied, tree: Tree) -> list[Verdict]:
@@ -168,17 +178,23 @@ def _kinship(old: _Sent, new: _Sent, tree: Tree) -> float:
         # The same change in another real file is a corrected path only if it fitted nowhere.
         strayed = both == 100 and context >= SAME and old.verdict.cause == "not-found"
         return both / 2 if (misnamed and both >= SAME) or strayed else 0
-    shared = weight(k for k in old.context + old.removed if k in new.context or k in new.removed)
+    shared = _shared(old.old_lines, new.old_lines)
     related = max(added, removed) >= RELATED or shared >= 12
     return 100 + added + removed + context / 2 if related else 0
 
 
-def _alike(old: Counter[str], new: Counter[str]) -> float:
+def _alike(old: _Lines, new: _Lines) -> float:
     """In percent. Lines that are all there count in full, whatever came with them."""
     if not old or not new:
         return 0
-    contained = 100 * weight(old & new) / weight(old)
+    contained = 100 * _shared(old, new) / old.weight
     return max(contained, fuzz.ratio(_start(old), _start(new)))
+
+
+def _shared(one: Counter[str], other: Counter[str]) -> int:
+    """It reads only the shorter, since one long hunk may come back as thousands."""
+    shorter, longer = sorted((one, other), key=len)
+    return weight(key for key in shorter if key in longer)
 
 
 def _start(lines: Counter[str]) -> str:
