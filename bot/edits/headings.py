@@ -32,6 +32,7 @@ _TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
 _GIT_HEADING = re.compile(r"[A-Za-z_$]")
 """Unless it is told the language, git takes only such lines for headings."""
 _ASSIGNED_BLOCK = re.compile(r"(?:export )?(?:const |let |var )?([\w.$-]+)(?:: [^=]+)? :?= [\[({]")
+_ASSIGNED_CLASS = re.compile(r"module\.exports = class (?!extends )(\w+)")
 _LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
 _SETTING = re.compile(r"""["']?([\w.-]+)["']? ?[=:] ?(["']?)([^"'\[{]+?)\2,?(?: #.*)?""")
 _ELEMENT = re.compile(r"<([\w.:-]+)>([^<]+)</\1>")
@@ -64,6 +65,8 @@ def title(key: str, path: str) -> str | None:
         return key.removesuffix(" {")
     if path.endswith((".yml", ".yaml")) and _LIST_ITEM.fullmatch(key):
         return key
+    if assigned := _ASSIGNED_CLASS.match(key):
+        return assigned[1]
     if block := _TITLED_BLOCK.fullmatch(key) or _ASSIGNED_BLOCK.fullmatch(key):
         return block[1]
     # Some forms define a name only at the margin. Others, like `save: function`, need an indent.

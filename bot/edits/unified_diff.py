@@ -228,7 +228,7 @@ def _is_padding(lines: Sequence[str], hunk: Hunk) -> bool:
 def _claims(line: str) -> tuple[Span | None, str]:
     """The numbers and the heading of an `@@` line."""
     numbers = _NUMBERS.match(line)
-    parts = [part.strip() for part in line.split("@@")[1:]]
+    parts = [part.strip() for part in re.split("@@+", line)[1:]]
     heading = next((part for part in reversed(parts) if _HEADING.match(part)), "")
     if not numbers:
         return None, heading

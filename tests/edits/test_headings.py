@@ -383,6 +383,16 @@ def test_a_heading_may_name_a_member_and_its_class(form):
 
 
 def test_lines_are_not_said_to_be_outside_a_block_that_was_not_found():
-    files = {"a.js": "module.exports = class Cart {\n  total () {\n    return 1\n  }\n}\n"}
+    files = {"a.js": "module.exports = wrap(class Cart {\n  total () {\n    return 1\n  }\n}\n"}
     result = run(diff("@@ Cart.total\n-    return 1\n+    return 2\n", path="a.js"), files)
     assert "`Cart > total` was not found" in result.reasons
+
+
+@pytest.mark.parametrize("mark", ["@@", "@@@"])
+def test_a_heading_binds_to_a_class_that_is_exported_as_it_is_defined(mark):
+    body = "  close() {\n    return this.socket.end()\n  }\n}\n"
+    text = f"class Pool {{\n{body}\nmodule.exports = class Client {{\n{body}"
+    hunk = "-    return this.socket.end()\n+    return null\n"
+    reply = f"```diff\n--- a/a.js\n+++ b/a.js\n{mark} Client.close\n{hunk}```\n"
+    before, _, after = text.rpartition("this.socket.end()")
+    assert run(reply, {"a.js": text}).files == {"a.js": f"{before}null{after}"}
