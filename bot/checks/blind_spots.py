@@ -42,6 +42,8 @@ LOCKS_OF = {
     "package.json": (*node_versions.LOCKS, *BUN_LOCKS),
     "pyproject.toml": python_locks.LOCKS,
 }
+OTHER_CRATES = re.compile(r" (--workspace|--all|-p|--package|--manifest-path)[ =]|default-members")
+"""A command or a manifest that picks the crates itself."""
 ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\bgo test\b.* work\b")
 """A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
@@ -152,6 +154,32 @@ def nested_module_flags(
         yield (
             "a Go module changed that no test command names, so it may be untested until it has "
             f"an entry under `suites` ({layout.names(sorted(unrun))})"
+        )
+
+
+def other_crate_flags(
+    workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
+) -> Iterator[str]:
+    """In a package's folder, `cargo test` runs that package's tests and no other member's."""
+
+    def crate_of(path: str) -> str | None:
+        found = (up for up in upwards(path) if tree.entry(posixpath.join(up, "Cargo.toml")))
+        return next(found, None)
+
+    tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
+    entered = set()
+    for folder, test in tests:
+        if test and re.search(r"\bcargo\b", test) and (crate := crate_of(folder)) is not None:
+            manifest = text_of(tree, posixpath.join(crate, "Cargo.toml"))
+            if "[package]" not in manifest or OTHER_CRATES.search(f"{test} {manifest}"):
+                return
+            entered.add(crate)
+    changed = (path for path in workspace.changed(before, tree) if path.endswith(".rs"))
+    crates = {crate for path in changed if (crate := crate_of(path))}
+    if entered and (unrun := crates - entered):
+        yield (
+            "a crate changed whose own tests `cargo test` does not run without `--workspace` "
+            f"({layout.names(sorted(unrun))})"
         )
 
 

@@ -152,6 +152,7 @@ class Suites:
                 *blind_spots.unseen_version_flags(workspace, self._origin, tree),
                 *blind_spots.outside_flags(workspace, self._config, before, tree),
                 *blind_spots.nested_module_flags(workspace, self._config, before, tree),
+                *blind_spots.other_crate_flags(workspace, self._config, before, tree),
             )
         return evidence.model_copy(update={"flags": flags})
 

@@ -533,6 +533,20 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
     assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)
 
 
+def test_a_crate_whose_tests_a_root_package_leaves_out_is_named(repo):
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"cli/Cargo.toml": "[package]"}))
+
+    def flags(path, test="cargo test --all-features", root="[package]\n[workspace]"):
+        tree = workspace.change(before, {path: File(b""), "Cargo.toml": File(root.encode())})
+        return " ".join(blind_spots.other_crate_flags(workspace, Config(test=test), before, tree))
+
+    assert "(`cli`)" in flags("cli/src/main.rs")
+    assert not flags("src/lib.rs")
+    assert not flags("cli/src/main.rs", "cargo test --workspace")
+    assert not flags("cli/src/main.rs", root="[workspace]")
+
+
 def test_a_go_module_that_no_command_enters_is_named(repo):
     workspace = Workspace.find(repo.path)
     modules = ("go.mod", "cli/go.mod", "test/go.mod", "testdata/go.mod")
