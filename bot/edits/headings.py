@@ -32,6 +32,12 @@ _TITLED_BLOCK = re.compile(r"""([\w.]+[ (]["'`].*["'`]).*(?:\{| do)""")
 _GIT_HEADING = re.compile(r"[A-Za-z_$]")
 """Unless it is told the language, git takes only such lines for headings."""
 _ASSIGNED_BLOCK = re.compile(r"(?:export )?(?:const |let |var )?([\w.$-]+)(?:: [^=]+)? :?= [\[({]")
+_GIVEN = re.compile(
+    r"(?:[a-z]+ ){0,3}([\w.$-]+)(?:(?:: [^=]+)? [:+]?=|:) .*(?:[\[({`,]|=>|\{\}|\.{3}[ \])}]*)"
+)
+"""A value that goes on below or is left out, as in `const save = useMutation({`."""
+_DECLARED = re.compile(r"(?:export )?(?:const|let|var|val) ([\w$]+)(?: =)?")
+_QUOTED = re.compile(r"""(["'`])(.*?)\1""")
 _ASSIGNED_CLASS = re.compile(r"module\.exports = class (?!extends )(\w+)")
 _LIST_ITEM = re.compile(r"- [\w-]+: \S.*")
 _SETTING = re.compile(r"""["']?([\w.-]+)["']? ?[=:] ?(["']?)([^"'\[{]+?)\2,?(?: #.*)?""")
@@ -153,6 +159,8 @@ class Heading:
             )
         if self.title is not None or self.text.endswith(" {") or sections.is_decorator(self.text):
             return True
+        if self._variable and (self.text.endswith("{") or _DECLARED.fullmatch(self.text)):
+            return True
         return sections.has_twin(self.document, self.text[:MAX_LINE])
 
     @property
@@ -212,7 +220,24 @@ class Heading:
             namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
             alike = (key for key in namesakes if _kinds(self.text, word) <= _kinds(key, word))
             keys = [key for key in alike if title(key, document.path) == wanted]
-        return sorted(document.filled[at] for key in keys for at in document.positions[key])
+        rows = (document.filled[at] for key in keys for at in document.positions[key])
+        return sorted(rows) or self._blocks_called(self._variable or self._wanted_title())
+
+    def _blocks_called(self, wanted: str | None) -> list[int]:
+        """The blocks that have this name, or the heading's whole text, but not as their title."""
+        document, name = self.document, wanted or self.text
+        word = name.rpartition(".")[2]
+        namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
+        keys = (key for key in namesakes if _other_name(key, document.path) == name)
+        rows = (document.filled[at] for key in keys for at in document.positions[key])
+        return sorted(row for row in rows if sections.heads_lines(document, row))
+
+    @cached_property
+    def _variable(self) -> str | None:
+        """The name that it declares or gives a value to."""
+        key = self.text[:MAX_LINE]
+        found = _DECLARED.fullmatch(key) or _GIVEN.fullmatch(key)
+        return found[1] if found and is_code(self.document.path) else None
 
     def _wanted_title(self) -> str | None:
         if _BARE_NAME.fullmatch(self.text):
@@ -227,6 +252,14 @@ class Heading:
         if _MARKDOWN_TITLE.match(self.text):
             return []
         return [key for key in keys[start:end] if key[size] in " (:"]
+
+
+def _other_name(key: str, path: str) -> str | None:
+    """The variable that a block is given to, or the strings in its title, joined by dots."""
+    if block := _TITLED_BLOCK.fullmatch(key[:MAX_LINE]):
+        return ".".join(text for _, text in _QUOTED.findall(block[1]))
+    given = _GIVEN.fullmatch(key[:MAX_LINE]) if is_code(path) else None
+    return given[1] if given else None
 
 
 def _kinds(key: str, name: str) -> set[str]:

@@ -396,3 +396,24 @@ def test_a_heading_binds_to_a_class_that_is_exported_as_it_is_defined(mark):
     reply = f"```diff\n--- a/a.js\n+++ b/a.js\n{mark} Client.close\n{hunk}```\n"
     before, _, after = text.rpartition("this.socket.end()")
     assert run(reply, {"a.js": text}).files == {"a.js": f"{before}null{after}"}
+
+
+@pytest.mark.parametrize(
+    ("path", "opener", "heading"),
+    [
+        ("a.ts", "const NAME = useMutation({", "two"),
+        ("a.ts", "const NAME = useMutation({", "export const two = useMutation<void>({"),
+        ("a.go", "var NAME = &cobra.Command{", "two"),
+        ("a.py", "NAME = Table(", "two = Table(...)"),
+        ("a.js", "it('does NAME', () => {", "does two"),
+        ("a.tf", 'resource "bucket" "NAME" {', "bucket.two"),
+    ],
+)
+def test_a_heading_may_name_a_block_by_its_variable_or_its_strings(path, opener, heading):
+    def blocks(second: str) -> dict[str, str]:
+        one, two = (opener.replace("NAME", name) for name in ("one", "two"))
+        return {path: f"{one}\n  retries(3)\n}}\n\n{two}\n  retries({second})\n}}\n"}
+
+    reply = diff(f"@@ {heading}\n-  retries(3)\n+  retries(9)\n", path=path)
+    assert run(reply, blocks("3")).files == blocks("9")
+    assert "not under its heading" in run(reply, blocks("5")).reasons
