@@ -270,6 +270,8 @@ def _is_mended(
         return False
     if case.part and surplus:
         return True
+    if not case.titles and any(case.file in session.empty for session in after.sessions):
+        return diff.never_had_tests(case.file)
     if case.status == "blocked":
         return not case.part and is_unblocked(case, after.cases, fresh, diff)
     return any(new.function == case.function and new.status != "skipped" for new in after.cases)

@@ -100,6 +100,10 @@ class RunnerSession:
     """The runner tried every test that it meant to."""
     subtests: tuple[tuple[Case, int], ...] = ()
     """How many ran in each test that has some, where only those that fail are among the cases."""
+    empty: tuple[str, ...] = ()
+    """The files or Go packages that loaded, and gave no test."""
+    hearsay: tuple[str, ...] = ()
+    """Failures that are printed beside a probe's run. They may be real, or a test's output."""
 
     @property
     def fails(self) -> bool:

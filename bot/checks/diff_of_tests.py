@@ -81,6 +81,8 @@ class DiffOfTests:
         if own and own.deleted:
             return True
         if not case.titles:
+            if package := self._go_files(case.file):
+                return not any(map(self._tree.entry, package))
             return not case.file and self._removes_place(re.findall(r"\w+", case.name))
         if own and own.loses_a_doctest and case.title.startswith(f"{case.file} -"):
             return True
@@ -110,6 +112,25 @@ class DiffOfTests:
             return True  # Numbered examples lose the last number, whichever of them goes.
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         return shrunk or self._drops(case, values)
+
+    def never_had_tests(self, place: str) -> bool:
+        """For a Go package or a Python file. An edit to the file may drop tests that it imports."""
+        if package := self._go_files(place):
+            return not any(path.endswith("_test.go") for path in package)
+        is_as_it_was = self.is_file(place) and not self.touches(place)
+        return is_as_it_was and "def test" not in self._text(place)
+
+    def _go_files(self, package: str) -> list[str]:
+        """Before the change or after it."""
+        paths = [PurePosixPath(path) for path in {*self._files, *self._tree.paths()}]
+        folders = {
+            path.parent / PurePosixPath(package).relative_to(module)
+            for path in paths
+            if path.name == "go.mod"
+            for module in re.findall(r"(?m)^module\s+(\S+)", self._text(str(path)))
+            if PurePosixPath(package).is_relative_to(module)
+        }
+        return [str(path) for path in paths if path.suffix == ".go" and path.parent in folders]
 
     def shadows(self, case: Case) -> bool:
         """Whether a new test of its name runs in its place."""

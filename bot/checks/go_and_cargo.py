@@ -13,6 +13,7 @@ _GO_PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)(?:[\t ](.*))?")
 _GO_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _GO_SPEAKER = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
 _GO_LOG = re.compile(r" +\S+\.go:\d+: (.*\S)")
+_GO_BUILD_ERROR = re.compile(r"(?m)^# (\S+)\n(?:vet: )?\S+\.\w+(?::\d+)+: (?!warning|note)")
 _GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
@@ -28,14 +29,20 @@ _CARGO_PROGRAM_FAILED = "error: test failed, to rerun pass"
 
 def read_go(output: str) -> list[RunnerSession]:
     """One session for each package."""
-    sessions = []
+    sessions, reported = [], set()
     lines: list[str] = []
     for line in _without_json(output):
         if package := _GO_PACKAGE.fullmatch(line):
             sessions.append(_go_package(package[2], lines, failed=package[1] == "FAIL"))
+            reported.add(package[2])
             lines = []
         else:
             lines.append(line)
+    if any(session.fails for session in sessions):
+        # Older Go gives no result for a package that has no tests and does not build. Only the
+        # exit code would tell, and a failed test hides that.
+        unbuilt = sorted(set(_GO_BUILD_ERROR.findall(output)) - reported)
+        sessions += [_go_package(name, [], failed=True) for name in unbuilt]
     return sessions
 
 
@@ -89,7 +96,8 @@ def _go_package(package: str, lines: list[str], *, failed: bool) -> RunnerSessio
         cases.append(Case(package, "blocked", package, unreachable=bool(unreachable)))
     panicked = failed and any(line.startswith("panic: ") for line in lines)
     ended = not panicked and started <= {name for name, _ in results}
-    return RunnerSession("go", "output", tuple(cases), ended=ended)
+    empty = () if cases else (package,)
+    return RunnerSession("go", "output", tuple(cases), ended=ended, empty=empty)
 
 
 def _failed_parents(lines: list[str]) -> set[str]:

@@ -57,6 +57,7 @@ class _Line(BaseModel):
     message: str = ""
     part: bool = False
     subtests: int = 0
+    empty: str = ""
     ended: bool = False
 
 
@@ -163,6 +164,7 @@ def _read_json(report: bytes) -> tuple[str, RunnerSession]:
         if x.subtests
     )
     first, last = (lines[0], lines[-1]) if lines else (_Line(), _Line())
+    empty = tuple(x.empty for x in lines if x.empty)
     return first.label, RunnerSession(
-        first.runner, "probe", cases, ended=last.ended, subtests=subtests
+        first.runner, "probe", cases, ended=last.ended, subtests=subtests, empty=empty
     )

@@ -83,6 +83,10 @@ class SuiteRun:
         return sum((session.unnamed for session in self.sessions), Counts())
 
     @property
+    def hearsay(self) -> set[str]:
+        return {name for session in self.sessions for name in session.hearsay}
+
+    @property
     def exit_code(self) -> int | None:
         return self.measured.check.exit_code
 

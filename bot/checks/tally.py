@@ -4,7 +4,7 @@ That names the tests that fail, and only counts those that pass.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
@@ -65,12 +65,7 @@ def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[Runne
         if not tally or tally.runs <= len(same):
             continue
         if same:
-            # Only passes are taken: a failure here may be one that a test printed, and a real
-            # one shows as a pass too few.
-            seen = sum(case.status == "passed" for session in same for case in session.cases)
-            sessions.append(
-                RunnerSession(runner, "output", (), Counts(max(tally.counts.passed - seen, 0)))
-            )
+            sessions.append(_beside(same, tally))
         else:
             sessions.append(_session(runner, tally, text))
     for runner, read_all in (("go", read_go), ("cargo", read_cargo)):
@@ -103,6 +98,15 @@ def own_name(failure: str) -> str:
     if path := re.match(r"(?:[^\s\[]+(?:\.|::)|(?=\w+\[))(\w+)(?:$|[ \[(])", failure):
         return path[1]
     return failure
+
+
+def _beside(probed: Sequence[RunnerSession], tally: Tally) -> RunnerSession:
+    """The runs that no probe saw. Only passes count, as a test may have printed a failure."""
+    seen = [case for session in probed for case in session.cases]
+    passed = max(tally.counts.passed - sum(case.status == "passed" for case in seen), 0)
+    failing = [case.title for case in seen if case.fails]
+    hearsay = tuple(name for name in tally.failures if own_name(name) not in failing)
+    return RunnerSession(probed[0].runner, "output", unnamed=Counts(passed), hearsay=hearsay)
 
 
 def _session(runner: str, tally: Tally, text: str) -> RunnerSession:

@@ -246,6 +246,11 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"Most tests of a suite fail without this change too, so {command} shows little. Give "
             "them what they need with `setup`, `sandbox.env` or `sandbox.ports`."
         )
+    if before and (printed := after.hearsay - before.hearsay):
+        return (
+            f"{command} prints {name(min(printed))} as failed only with this change, in a run "
+            f"whose tests gpte can only count. {_NAME_THEM}"
+        )
     if account.counted.in_doubt:
         return (
             f"{command} only counts its passes, and has {account.counted.in_doubt:,} fewer than "

@@ -10,7 +10,7 @@ from bot.checks.go_and_cargo import read_cargo, read_go
 from bot.checks.measurement import read_result
 from bot.checks.mending import is_named
 from bot.checks.proof import prove
-from bot.checks.suite_run import SuiteRun
+from bot.checks.suite_run import SuiteRun, gather
 from bot.checks.unreached import judge_skips
 from bot.checks.verdict import judge_old_tests, judge_tests
 from bot.sandbox import Result
@@ -686,3 +686,13 @@ def test_rust_doctests_of_one_name_and_line_each_count_in_any_order():
 def test_a_failure_after_the_end_of_a_test_is_proof_for_that_row_alone():
     late = Case(f"{EUR.name} (after its end)", "failed", FILE, EUR.titles, part=True)
     assert prove(run(ONE), run(USD, EUR, late), [USD, EUR], lambda test: True).proving == (EUR,)
+
+
+@pytest.mark.parametrize(("failing", "verdict"), [("test_a", "passed"), ("test_b", "untested")])
+def test_a_mended_test_does_not_make_up_for_a_broken_one_in_a_run_without_a_probe(failing, verdict):
+    def beside_a_probe(name):
+        short = f"== short test summary info ==\nFAILED it.py::{name}\n"
+        output = f"1 passed in 0.1s\n{short}1 failed, 1 passed in 0.1s\n"
+        return gather(read_result("make", Result(0, output), 1), run(ONE).sessions, output, [])
+
+    assert judge(beside_a_probe("test_a"), beside_a_probe(failing)).verdict == verdict

@@ -442,3 +442,9 @@ def test_a_hook_that_fails_after_an_await_is_told_from_its_test(tmp_path, comman
 )
 def test_a_driver_may_leave_out_the_systems_error_for_a_missing_server(error):
     assert is_unreachable(error)
+
+
+def test_pytest_tells_of_a_file_that_loads_and_has_no_tests(tmp_path):
+    files = {"test_a.py": "def test_a(): pass\n", "test_utils.py": "HELPER = 1\n"}
+    _, (session,) = probe(tmp_path, files, "python -m pytest")
+    assert session.empty == ("test_utils.py",)

@@ -289,3 +289,12 @@ def test_a_short_title_does_not_make_a_repeat_of_the_report_of_another_runner(ti
 )
 def test_a_report_of_what_a_probe_saw_is_not_counted_again(title, group, name):
     assert beside_a_probe(title, group, name).check.passed == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "failures"),
+    [("undefined: gone", ("m.TestOld", "m/cmd")), ("warning: x", ("m.TestOld",))],
+)
+def test_a_failed_test_does_not_hide_a_go_package_that_only_fails_to_build(said, failures):
+    output = f"# m/cmd\ncmd/m.go:2:13: {said}\n--- FAIL: TestOld (0.00s)\nFAIL\nFAIL\tm\t0.007s\n"
+    assert read(output).check.failures == failures

@@ -126,3 +126,22 @@ def test_a_cargo_that_hangs_is_one_runner_that_did_not_end(tmp_path, printed):
     reports.mkdir(parents=True)
     (reports / "cargo.1").write_text(printed)
     assert [session.ended for session in read_probes(tmp_path)[0]] == [False]
+
+
+@pytest.mark.parametrize(
+    ("files", "printed", "mended", "lost"),
+    [
+        ({"go/cmd/main.go": "package main"}, "?   \tm/cmd\t[no test files]", 1, 0),
+        ({"go/cmd/a_test.go": "//go:build ignore"}, "?   \tm/cmd\t[no test files]", 0, 1),
+        ({"go/cmd/main.go": "//go:build ignore"}, "", 0, 1),
+        ({"go/cmd/main.go": None}, "", 0, 0),
+    ],
+    ids=["builds", "hides its tests", "hides itself", "deleted"],
+)
+def test_a_go_package_that_did_not_build_may_have_no_tests(files, printed, mended, lost):
+    before, after = (
+        followed_by(run(ONE), *read_output(text)) if text else run(ONE)
+        for text in ("FAIL\tm/cmd [build failed]", printed)
+    )
+    found = account(before, after, diff({"go/go.mod": "module m\n", **files}))
+    assert (len(found.mended), len(found.lost)) == (mended, lost)

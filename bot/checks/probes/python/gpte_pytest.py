@@ -75,6 +75,8 @@ class Probe:
             self.report.add(name, "blocked", file, titles, message_of(report))
         elif report.skipped:
             self.report.add(name, "skipped", file, titles)
+        elif not report.result and not titles:
+            self.report.add_empty(file)
 
     def pytest_runtest_logreport(self, report):
         name, file, titles = self.place(report.nodeid)

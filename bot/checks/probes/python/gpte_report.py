@@ -57,6 +57,10 @@ class Report:
             name = f"{test} (<subtest> {place})"
         self._write(name=name, status=status, file=file, titles=titles, message=message, part=part)
 
+    def add_empty(self, file):
+        """For one that loaded, and gave no test."""
+        self._write(empty=file)
+
     def count_subtest(self, name, file, titles):
         """For one that ran. They are not named, as their names often hold an object's address."""
         key = name, file, tuple(titles)
