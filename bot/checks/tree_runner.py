@@ -8,7 +8,7 @@ from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
 from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.python_pruner import Environments
-from bot.checks.scratch_runner import ScratchRunner
+from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
@@ -79,11 +79,32 @@ class TreeRunner(ScratchRunner):
 
     def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
         """Other suites must also learn of a client that it writes among Node's packages."""
+        if not self._generated_for:
+            self._find_earlier_output(tree)
         generated, result = super().generate(tree)
         if self.config.suites:
             written = filter(NODE_PACKAGE.search, self._scratch.written_anywhere())
             self.ignored_output.update(path for path in written if not generated.entry(path))
         return generated, result
+
+    def _find_earlier_output(self, tree: GitTree) -> None:
+        """Learns which of the ignored files that earlier steps left are the generator's.
+
+        On `tree` it need not write them: they may be up to date, or their input may be gone.
+        """
+        # A checkout can hold a model's edits, which would cost a private run its network.
+        source = self.trusted[0] if self.task.private else self.checkout
+        self.lay(tree)
+        earlier = [path for path in self._scratch.untracked() if not LITTER(path)]
+        if not earlier:
+            return
+        self.lay(source)
+        self._scratch.take_out(earlier)
+        if self._run(self.generator or "", network=self.config.sandbox.network).green:
+            # Not a database that an earlier step filled, and that the generator only opens.
+            self.ignored_output.update(filter(self._scratch.is_as_kept, self.new_files()))
+        if source.id != tree.id:  # For output that differs each time, or needs an ignored file.
+            super().generate(source)
 
     def set_up(self, tree: GitTree) -> Installation:
         """Runs nothing if the tree's manifests are the ones that it last ran on."""

@@ -130,6 +130,22 @@ class Scratch:
         """The next `lay` removes these untracked files."""
         self._extras = {path: copy for path, copy in self._extras.items() if path not in paths}
 
+    def untracked(self) -> list[str]:
+        """The files that `lay` put beside the tree, outside dependency folders."""
+        return [path for path in self._stamps if path not in self._tracked]
+
+    def take_out(self, paths: Iterable[str]) -> None:
+        """Removes these untracked files until the next `lay`."""
+        erase(*(self.directory / path for path in set(self.untracked()).intersection(paths)))
+
+    def is_as_kept(self, path: str) -> bool:
+        """Whether the untracked file that a command wrote here equals the one that `lay` puts."""
+        file, kept = self.directory / path, self._extras.get(path)
+        with suppress(OSError):
+            if kept and not file.is_symlink():
+                return filecmp.cmp(file, kept, shallow=False)
+        return False
+
     def dirty(self) -> bool:
         """Whether the last command rewrote a file of the tree."""
         return any(path in self._tracked for path, _ in self._written())

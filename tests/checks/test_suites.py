@@ -260,6 +260,24 @@ def test_tests_see_the_ignored_files_that_were_generated_for_their_own_tree(repo
     assert (evidence.verdict, evidence.blamed) == ("failing", ("test",))
 
 
+@pytest.mark.parametrize("on_branch", [False, True])
+def test_an_earlier_steps_output_goes_with_its_input_and_its_other_files_stay(repo, on_branch):
+    need("bwrap")
+    write = "date +%N > cart.py" if on_branch else "[ -e cart.py ] || cp cart.in cart.py"
+    config = Config(
+        generate=f"[ -e db ] || touch db; if [ -e cart.in ]; then {write}; fi",
+        test="test ! -e cart.py && grep rows db",
+    )
+    workspace = Workspace.find(repo.path)
+    checkout = workspace.tree(repo.commit({".gitignore": "cart.py\ndb\n", "cart.in": BUGGY}))
+    repo.write({"cart.py": BUGGY, "db": "rows"})
+    tree = workspace.change(checkout, {"cart.in": None})
+    before = tree if on_branch else checkout
+    sandbox = choose_sandbox(config.sandbox, workspace.root, host_env())
+    with Suites(workspace, sandbox, config, Task(prompt=""), before=before) as suites:
+        assert suites.check(tree)[1].after.status == "passed"
+
+
 def test_the_base_and_the_proof_get_ignored_generated_files_of_their_own(repo):
     change = {"cart.in": FIXED, "test_sum.py": suite(test_sum="total([1]) == 1")}
     tree, evidence = proven(repo, BUILT, change, **BUILDING)
