@@ -29,7 +29,8 @@ _DISMISSAL = re.compile(
 _INTERRUPTION = re.compile(
     r"""(?:^[*_]*|[.!?]\ )
     (?:(?:wait|oops|whoops|hmm+|sorry|correction|hold\ on|never\ ?mind|my\ (?:mistake|bad)|actually)
-       \ ?[,.:!—] | on\ second\ thoughts?\b | use\ this\ instead\b)""",
+       \ ?[,.:!—] | on\ second\ thoughts?\b | use\ this\ instead\b
+       | that(?:.s|\ is|\ was)\ (?:wrong|incorrect)\b | (?:revised|corrected)\ (?:diff|patch)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|forgot|another|one more)\b")

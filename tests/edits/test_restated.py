@@ -117,6 +117,8 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "Instead of the above, do this:",
         "Wait, that's the wrong class.",
         "Oops, wrong place.",
+        "That was wrong. Use:",
+        "Revised patch (replaces the one above):",
         "I misread the issue; the diff above is not needed.",
         "That mutates the list. Hmm, better to leave `clear` alone:",
         "On second thought, the caller should round:",
