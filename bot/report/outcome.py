@@ -22,6 +22,8 @@ def headline(run: Run) -> str:
         case "untested":
             reason = phrase(evidence.reason) if evidence else ""
             return f"**Untested.** {reason or 'No test ran on this change.'}"
+        case "unchanged" if evidence and evidence.verdict == "untested":
+            return f"{_FIXED['unchanged']} What exists is untested. {phrase(evidence.reason)}"
         case "failing":
             reason = phrase(evidence.reason) if evidence else ""
             return f"**Failing.** {reason or 'The checks fail with this change.'}"

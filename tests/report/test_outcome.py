@@ -83,3 +83,9 @@ def test_work_whose_delivery_failed_is_not_called_unfinished(solved_as, said):
     run.note_delivery(solved_as=solved_as)
 
     assert said in headline(run)
+
+
+def test_no_change_to_a_bump_that_was_not_installed_says_so():
+    run = a_run("untested", reason="The dependencies were not installed.")
+    run.outcome, run.patch = "unchanged", b""
+    assert headline(run).endswith("untested. The dependencies were not installed.")
