@@ -198,6 +198,15 @@ def reject_flags(lost: list[str]) -> Iterator[str]:
         )
 
 
+def taken_back_flags(
+    workspace: Workspace, origin: GitTree, before: GitTree, tree: GitTree
+) -> Iterator[str]:
+    """The quickest repair of a bump is to undo it, and then the tests pass on the old version."""
+    own = set(workspace.changed(origin, before)).difference(workspace.changed(origin, tree))
+    if undone := sorted(filter(is_manifest, own)):
+        yield f"this takes back all that the branch had changed in {layout.names(undone)}"
+
+
 def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -> Iterator[str]:
     changed = workspace.changed(origin, tree)
     for change in dependency_changes(origin, tree, changed):

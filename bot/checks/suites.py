@@ -143,6 +143,7 @@ class Suites:
         flags = (
             *evidence.flags,
             *blind_spots.dependency_flags(workspace, before, tree),
+            *blind_spots.taken_back_flags(workspace, self._origin, before, tree),
             *blind_spots.reject_flags(lost),
             *self._dropped_flags(tree),
         )

@@ -565,6 +565,15 @@ def test_a_crate_whose_tests_a_root_package_leaves_out_is_named(repo):
     assert not flags("cli/src/main.rs", root="[workspace]")
 
 
+@pytest.mark.parametrize(("version", "is_named"), [("1", True), ("2", False), ("3", False)])
+def test_a_repair_that_takes_a_bump_back_is_named(repo, version, is_named):
+    workspace = Workspace.find(repo.path)
+    origin, before = (workspace.tree(repo.commit({"requirements.txt": f"pad=={n}"})) for n in "12")
+    tree = workspace.change(before, {"requirements.txt": File(f"pad=={version}".encode())})
+    flags = " ".join(blind_spots.taken_back_flags(workspace, origin, before, tree))
+    assert ("`requirements.txt`" in flags) == is_named
+
+
 def test_a_go_module_that_no_command_enters_is_named(repo):
     workspace = Workspace.find(repo.path)
     modules = ("go.mod", "cli/go.mod", "test/go.mod", "testdata/go.mod")
