@@ -7,15 +7,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.project.manifest_formats import EXTRA, GROUP, Manifest, Requirement
-from bot.project.manifests import holds_requirements, is_lock_file, is_manifest, manifest_in
+from bot.project.manifests import (
+    holds_requirements,
+    is_lock_file,
+    is_manifest,
+    manifest_in,
+    text_of,
+)
 from bot.project.package_managers import Packages, packages_of
 from bot.project.python_locks import no_longer_locked
 from bot.tree import Tree
 
-NOT_OURS = re.compile(
-    r"(^|/)(node_modules|site-packages|vendor|third_party|testdata|_*fixtures_*)/|\{\{"
-)
-"""Other people's code, tests' samples and templates, whose manifests nobody installs."""
+NEVER_OURS = re.compile(r"(^|/)(node_modules|site-packages)/|\{\{")
+"""Installed packages and templates."""
+SAMPLES = re.compile(r"(^|/)(testdata|_*fixtures_*)/")
+NOT_OURS = re.compile(rf"{NEVER_OURS.pattern}|{SAMPLES.pattern}|(^|/)(vendor|third_party)/")
+"""Where, going by the name alone, nobody installs a manifest."""
+BY_NEAREST_PROJECT = ("pip", "cargo", "maven", "gradle")
+"""For these, `packages_of` gives a project above even if that does not list the folder."""
 PATCH = re.compile(r"(.*/|)(?<!\.yarn/)(?:\.yarn/)?patches/([^/]+)\.patch")
 """What pnpm, Yarn and patch-package apply to a package as they install it."""
 INSTALLED_INTO = re.compile(
@@ -64,15 +73,16 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
     groups: dict[Packages, list[str]] = defaultdict(list)
     for path in changed:
         patch = PATCH.fullmatch(path)
-        if patch and new.entry(owner := f"{patch[1]}package.json") and is_own_manifest(owner):
+        if patch and new.entry(owner := f"{patch[1]}package.json") and not is_foreign(new, owner):
             groups[packages_of(new, owner)].append(path)
-        if NOT_OURS.search(path) or not (is_manifest(path) or holds_requirements(new, path)):
+        if NEVER_OURS.search(path) or not (is_manifest(path) or holds_requirements(new, path)):
             continue
+        own = [] if is_foreign(new, path) else [packages_of(new, path)]
         if is_lock_file(path):
-            if new.entry(path):  # Without its lock, what is installed still fits the manifest.
-                groups[packages_of(new, path)].append(path)
+            if own and new.entry(path):  # Without it, what is installed still fits the manifest.
+                groups[own[0]].append(path)
         elif manifest_in(old, path) != manifest_in(new, path):
-            for packages in {packages_of(new, path), *_local_users(new, path)}:
+            for packages in {*own, *_local_users(new, path)}:
                 groups[packages].append(path)
     return [
         _change(old, new, packages, groups[packages])
@@ -83,6 +93,24 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
 
 def is_own_manifest(path: str) -> bool:
     return is_manifest(path) and not NOT_OURS.search(path)
+
+
+def is_foreign(tree: Tree, path: str) -> bool:
+    """Whether this manifest's folder is named like one of other people's code, and is unclaimed.
+
+    A workspace claims its members, and a workflow or gpte's config the folders that it names.
+    """
+    if NEVER_OURS.search(path) or not NOT_OURS.search(path):
+        return bool(NEVER_OURS.search(path))
+    packages = packages_of(tree, path)
+    if packages.manager not in BY_NEAREST_PROJECT and not NOT_OURS.search(f"{packages.folder}/"):
+        return False
+    if SAMPLES.search(path):
+        return True
+    folder, name = map(re.escape, posixpath.split(path))
+    named = re.compile(rf"(?<![\w-]){folder}(/{name}|/)?(?![\w./-])")
+    settings = (p for p in tree.paths() if p.startswith((".github/workflows/", ".github/gpte.")))
+    return not any(named.search(text_of(tree, other)) for other in settings)
 
 
 def committed_packages(tree: Tree) -> list[str]:
@@ -152,8 +180,9 @@ def _is_alive(tree: Tree, packages: Packages, changed: list[str]) -> bool:
     """Nothing is left to install where the project itself was deleted."""
     if any(tree.entry(path) and not is_lock_file(path) for path in changed):
         return True
-    here = (path for path in _declaring(tree) if posixpath.dirname(path) == packages.folder)
-    return any(packages_of(tree, path) == packages for path in here)
+    here = (path for path in tree.paths() if posixpath.dirname(path) == packages.folder)
+    declaring = (path for path in here if is_manifest(path) and not is_lock_file(path))
+    return any(packages_of(tree, path) == packages for path in declaring)
 
 
 def _declaring(tree: Tree) -> list[str]:

@@ -12,7 +12,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bot.project.dependency_changes import NOT_OURS, DependencyChange, dependency_changes
+from bot.project.dependency_changes import (
+    NEVER_OURS,
+    SAMPLES,
+    DependencyChange,
+    dependency_changes,
+    is_foreign,
+)
 from bot.project.manifests import (
     holds_requirements,
     is_lock_file,
@@ -61,15 +67,15 @@ def untried_edits(old: Tree, new: Tree, changed: Sequence[str]) -> Iterator[str]
     for path in changed:
         name = posixpath.basename(path)
         counts = is_manifest(path) or name in INSTALL_SETTINGS or holds_requirements(new, path)
-        if not counts or NOT_OURS.search(path) or _is_a_module(new, path):
+        if not counts or NEVER_OURS.search(path) or SAMPLES.search(path) or _is_a_module(new, path):
             continue
         if is_lock_file(path):
-            yield from [] if new.entry(path) else [path]
+            yield from [path] if not new.entry(path) or is_foreign(new, path) else []
         elif packages_of(new, path).manager in READ_BY_EACH_RUN or any(
             _installs_whole(new, change, path) for change in changes
         ):
             continue
-        elif name in ACCOUNTED_FOR and new.entry(path):
+        elif name in ACCOUNTED_FOR and new.entry(path) and not is_foreign(new, path):
             was, now = (dict(_flat(_tables(tree, path))) for tree in (old, new))
             for key in sorted(was.keys() | now.keys()):
                 is_known = re.match(rf"({ACCOUNTED_FOR[name]})(\.|$)", key)

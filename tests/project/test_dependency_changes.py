@@ -65,6 +65,26 @@ def changes(files, edits):
         ),
         ({"go.mod": "module a"}, {"go.sum": "b"}, [("go", "")]),
         ({}, {"tests/fixtures/package.json": PAD}, []),
+        (
+            {"package.json": package_json(workspaces=["apps/*"])},
+            {"apps/vendor/package.json": PAD},
+            [("npm", "")],
+        ),
+        (
+            {"package.json": package_json(dependencies={"a": "file:third_party/a"})},
+            {"third_party/a/package.json": PAD, "third_party/b/package.json": PAD},
+            [("npm", "")],
+        ),
+        (
+            {".github/gpte.yml": "suites: {a: {path: vendor}}", "vendor/package.json": PAD},
+            {"vendor/yarn.lock": "a"},
+            [("yarn", "vendor")],
+        ),
+        (
+            {".github/workflows/a.yml": "go mod vendor", "setup.py": ""},
+            {"vendor/a/requirements.txt": "pad", "vendor/a/package.json": PAD},
+            [],
+        ),
         ({"requirements.txt": "-r base.txt"}, {"base.txt": "pad==2"}, [("pip", "")]),
         ({".github/workflows/a.yml": "pip install -r a.pip"}, {"a.pip": "pad>1"}, [("pip", "")]),
         ({"setup.py": "open('VERSION.txt')"}, {"VERSION.txt": "1.2"}, []),
@@ -264,6 +284,8 @@ def test_a_package_is_narrowed_if_its_new_condition_may_leave_it_out(old, new, i
         ("uv.lock", "version = 1", None, ""),
         ("Cargo.toml", "", "profile.dev.debug = false", None),
         ("tests/fixtures/package.json", "{}", '{"os": []}', None),
+        ("vendor/a/pyproject.toml", "", PYTHON_PAD, ""),
+        ("vendor/a/uv.lock", "", "version = 1", ""),
     ],
 )
 def test_an_edit_that_starts_no_install_is_named_unless_it_is_harmless(path, old, new, named):
