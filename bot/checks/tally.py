@@ -4,8 +4,9 @@ That names the tests that fail, and only counts those that pass.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.checks.cases import Case, Counts, RunnerSession, Status, is_unreachable
 from bot.checks.go_and_cargo import read_cargo, read_go
@@ -16,6 +17,7 @@ KEPT_WHOLE = 2 << 20
 """Bytes of output that are kept as they are. Of the rest, only what a runner may have written."""
 MAX_KEPT = 64 << 20
 _WHOLE_FILE = re.compile(r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*")
+_TAP_RESULT = re.compile(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)")
 _FROM_A_RUNNER = re.compile(
     rb"(?i)pass|fail|error|test|skip|pending|\bok\b|running|panic|===|---|!!!|___|\xe2|^ *\d+\) "
     rb"|^    \S+$|^$"
@@ -69,11 +71,13 @@ def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[Runne
         else:
             sessions.append(_session(runner, tally, text))
     for runner, read_all in (("go", read_go), ("cargo", read_cargo)):
-        if not any(session.runner == runner for session in known):
-            sessions += read_all(text)
-    # Most of the runners above can write TAP too, and must not be counted twice.
-    if not known and not sessions and (tally := _tap(text)):
-        sessions.append(_session("tap", tally, text))
+        same = [session for session in known if session.runner == runner]
+        sessions += _named_beside(same, read_all(text)) if same else read_all(text)
+    if tally := _tap(text):
+        if known or sessions:
+            sessions += _tap_beside([*known, *sessions], text)
+        else:
+            sessions.append(_session("tap", tally, text))
     return sessions
 
 
@@ -107,6 +111,45 @@ def _beside(probed: Sequence[RunnerSession], tally: Tally) -> RunnerSession:
     failing = [case.title for case in seen if case.fails]
     hearsay = tuple(name for name in tally.failures if own_name(name) not in failing)
     return RunnerSession(probed[0].runner, "output", unnamed=Counts(passed), hearsay=hearsay)
+
+
+def _named_beside(
+    probed: Sequence[RunnerSession], printed: Sequence[RunnerSession]
+) -> list[RunnerSession]:
+    """What Go or Cargo ran past the shim, as for `cargo hack test`. The shim's runs print too."""
+    left = Counter((case.titles, case.variant) for session in probed for case in session.cases)
+    sessions = []
+    for session in printed:
+        cases = []
+        for case in session.cases:
+            left[case.titles, case.variant] -= 1
+            if left[case.titles, case.variant] < 0:
+                cases.append(case)
+        if any(case.status == "passed" for case in cases):
+            sessions.append(replace(session, cases=tuple(cases)))
+    return sessions
+
+
+def _tap_beside(others: Sequence[RunnerSession], text: str) -> list[RunnerSession]:
+    """Most runners can write TAP too, so only the results that no other tells of are counted."""
+
+    def words(name: str) -> tuple[str, ...]:
+        return tuple(re.findall(r"\w+", name))
+
+    cases = [case for session in others for case in session.cases]
+    told = {words(name) for case in cases for name in (case.title + case.variant, case.file)}
+
+    def is_told(name: str) -> bool:
+        said = words(name.partition(" # ")[0])
+        return any(said[start:] in told for start in range(len(said)))
+
+    streams = re.split(r"(?m)^(?=(?:not )?ok 1\b)", text)
+    unsummed = "".join(s for s in streams if not re.search(r"(?m)^# tests \d+$", s))
+    results = [(no, name) for no, name in _TAP_RESULT.findall(unsummed) if not is_told(name)]
+    if not results:
+        return []
+    counts, failures = _count_tap(results)
+    return [RunnerSession("tap", "output", unnamed=replace(counts, failed=0), hearsay=failures)]
 
 
 def _session(runner: str, tally: Tally, text: str) -> RunnerSession:
@@ -256,14 +299,17 @@ def _node(text: str) -> Tally | None:
 def _tap(text: str) -> Tally | None:
     """The Test Anything Protocol with no summary, as Bats writes it."""
     plans = _all(r"^1\.\.(\d{1,9})$", text)
-    results = re.findall(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)", text)
+    results = _TAP_RESULT.findall(text)
     if not plans or not results:
         return None
+    return Tally(len(plans), *_count_tap(results), stopped=len(results) < sum(map(int, plans)))
+
+
+def _count_tap(results: Sequence[tuple[str, str]]) -> tuple[Counts, tuple[str, ...]]:
     ran = [(no, name) for no, name in results if not re.search(r"(?i)# (skip|todo)", name)]
     failed = [name for no, name in ran if no]
     counts = Counts(len(ran) - len(failed), len(failed), len(results) - len(ran))
-    stopped = len(results) < sum(map(int, plans))
-    return Tally(len(plans), counts, tuple(filter(None, failed)), stopped)
+    return counts, tuple(filter(None, failed))
 
 
 _READERS = {

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bot.checks import feedback
 from bot.checks.cases import Case, RunnerSession
+from bot.checks.go_and_cargo import read_go
 from bot.checks.measurement import read_result
 from bot.checks.suite_run import gather
 from bot.checks.tally import Transcript
@@ -206,6 +207,31 @@ def test_no_jumble_of_output_makes_a_pass_of_a_failing_exit(lines):
 def test_tap_is_counted_with_a_summary_or_without(output, counts):
     check = read(output, 0).check
     assert (check.status, check.passed, check.failed, check.skipped) == counts
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("1..2\nok 1 starts\nok 2 stops # skip", (2, 1)),
+        ("1..1\nok 1 starts\nok 1 - group\n1..1\n# tests 1\n# pass 1", (2, 0)),
+        ("1..1\nok 1 - a.test.js > cart > adds up # time=1ms", (1, 0)),
+        ("1..1\nok 1 - a.test.js # time=1ms {", (1, 0)),
+    ],
+)
+def test_tap_beside_a_probe_is_counted_unless_it_tells_of_the_same_tests(output, counts):
+    case = Case("a.test.js > cart > adds up", "passed", "a.test.js", ("cart", "adds up"))
+    probed = RunnerSession("node", "probe", (case,))
+    check = gather(read_result("run", Result(0, ""), 0), [probed], output, []).check
+    assert (check.passed, check.skipped) == counts
+
+
+def test_a_go_run_past_the_shim_is_read_beside_one_through_it():
+    first, second = (
+        f"=== RUN   {test}\n--- PASS: {test} (0.00s)\nok  \t{package}\t0.1s\n"
+        for package, test in (("m", "TestA"), ("m/it", "TestB"))
+    )
+    run = gather(read_result("run", Result(0, ""), 0), read_go(first), first + second, [])
+    assert [case.name for case in run.cases] == ["m.TestA", "m/it.TestB"]
 
 
 def test_a_report_may_mark_a_skip_by_an_attribute():
