@@ -18,6 +18,8 @@ KEPT_WHOLE = 2 << 20
 MAX_KEPT = 64 << 20
 _WHOLE_FILE = re.compile(r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*")
 _TAP_RESULT = re.compile(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)")
+_MOCHA_TAP = re.compile(r"(?m)^# tests \d+\n# pass \d+\n# fail \d+\n1\.\.\d+$")
+"""Its summary is like that of Node and tape, but comes before the plan."""
 _FROM_A_RUNNER = re.compile(
     rb"(?i)pass|fail|error|test|skip|pending|\bok\b|running|panic|===|---|!!!|___|\xe2|^ *\d+\) "
     rb"|^    \S+$|^$"
@@ -60,10 +62,12 @@ def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[Runne
     """The sessions that `output` tells of, beyond those that were `probed`."""
     text = "\n".join(line[:MAX_LINE].rstrip() for line in output.split("\n"))
     known = list(probed)
+    has_mocha = any(session.runner == "mocha" for session in known)
+    without_mochas_tap = _MOCHA_TAP.sub("", text) if has_mocha else text
     sessions = []
     for runner, read in _READERS.items():
         same = [session for session in known if session.runner == runner]
-        tally = read(text)
+        tally = read(without_mochas_tap if runner == "node" else text)
         if not tally or tally.runs <= len(same):
             continue
         if same:

@@ -225,6 +225,12 @@ def test_tap_beside_a_probe_is_counted_unless_it_tells_of_the_same_tests(output,
     assert (check.passed, check.skipped) == counts
 
 
+def test_mochas_tap_is_not_taken_for_a_run_of_node():
+    probed = RunnerSession("mocha", "probe", (Case("a#b", "passed", titles=("a#b",)),))
+    output = "ok 1 ab\n# tests 1\n# pass 1\n# fail 0\n1..1"
+    assert gather(read_result("run", Result(0, ""), 0), [probed], output, []).sessions == (probed,)
+
+
 def test_a_go_run_past_the_shim_is_read_beside_one_through_it():
     first, second = (
         f"=== RUN   {test}\n--- PASS: {test} (0.00s)\nok  \t{package}\t0.1s\n"
