@@ -40,9 +40,12 @@ COPIED_RESOURCES = re.compile(r"(scala-[^/]+/)?(test-)?classes/.+(?<!\.class)")
 """Maven and sbt copy the project's resources into `target`, the ignored ones too."""
 LOGIN_IN_URL = re.compile(rb"https?://[^/\s@\"'$]+@|://[^/\s@:\"']+:[^/\s@\"'$]+@")
 PASSWORD_SETTING = re.compile(
-    rb"(passw(or)?d|passphrase|token|secret|_auth|_key)\w*[\"']?[ \t]*[=:][ \t\"']*[^\s\"'$]",
-    re.IGNORECASE,
+    rb"""%(name)b["']?[ \t]*[=:][ \t"']*[^\s"'$]
+    | ^[ \t]*set(env)?([ \t]+-[\w-]+)*[ \t]+\w*?%(name)b[ \t][ \t"']*[^\s"'$]"""
+    % {b"name": rb"(passw(or)?d|passphrase|token|secret|_auth|_key)\w*"},
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+"""Fish and csh put only a space between a name and its value."""
 BUNDLER_LOGIN = re.compile(rb"BUNDLE_(?!BUILD__)\w+__\w+: ")
 TOKEN_CACHE = re.compile(r"(.*[-_./])?tokens?\.(json|pickle)")
 """OAuth clients keep a login under this name. Design tokens have it too, so the content decides."""
