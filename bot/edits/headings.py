@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from bot.edits import sections
 from bot.edits.document import Document, fold, indent_of, is_comment, is_data_file, is_prose_file
@@ -53,6 +54,9 @@ _CLASS_LAST = re.compile(
 )
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][_A-Z]\w*[a-z]|[a-z]_|\(\)")
 """Marks of a name from code, which a word such as "imports" lacks."""
+_SORTS = {"class", "function", "method", "struct", "interface", "target", "job", "service"}
+_FILLERS = {"in", "inside", "within", "the", *_SORTS}
+_TRAIT_FOR_TYPE = re.compile(r"<(\w+) as (\w+)>.*")
 
 
 @lru_cache(maxsize=4096)
@@ -213,7 +217,8 @@ class Heading:
     def _rows(self) -> list[int]:
         """The lines that it could stand for: itself, a longer line, or one with the same title."""
         document = self.document
-        spellings = (self.text, f"[{self.text}]", f"[[{self.text}]]", f"- {self.text}")
+        forms = ("{}", "[{}]", "[[{}]]", "- {}", "impl {} {{")
+        spellings = (form.format(self.text) for form in forms)
         keys = [key for key in spellings if key in document.loose][:1] or self._continuations()
         if not keys and (wanted := self._wanted_title()):
             word = wanted.rpartition(".")[2]
@@ -330,7 +335,7 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
         if not heading.binds and _setting(heading.text, document.path):
             heading = SettingHeading(document, text)
         if heading.rows or not _BARE_NAME.fullmatch(text):
-            found.append(heading)
+            found += _leading_names(heading) or [heading]
             continue
         if text in document.path:
             continue
@@ -340,6 +345,31 @@ def headings_of(document: Document, texts: tuple[str, ...]) -> list[Heading]:
                 part.title = part.text
             found += parts
     return found
+
+
+def _leading_names(remark: Heading) -> list[Heading]:
+    """The blocks whose names a remark starts with, as in `Cart class` or `get_total: round it`."""
+    document = remark.document
+    if remark.binds or is_prose_file(document.path):
+        return []
+    own_file = rf"\S*{re.escape(document.path.rpartition('/')[2])}\b"
+    written = re.findall(r"\w+(?:-\w+)*", re.sub(own_file, "", remark.text[:MAX_LINE]))
+    words = [word for word in written if word.lower() not in _FILLERS]
+    named = list(takewhile(_is_defined, (Heading(document, word) for word in words[:3])))
+    if not named or not all(map(named[0].follows, remark.rows)):
+        return []
+    # A plain word may be a name by chance, as in "update the imports" or "new method".
+    has_sort = len(words) < len(written) and not _SORTS.isdisjoint(written)
+    is_all = len(named) == len(words) and words[0] != "new" and (has_sort or len(words) > 1)
+    return named if is_all or _IDENTIFIER.search(words[0]) else []
+
+
+def _is_defined(name: Heading) -> bool:
+    keys, path = name.document.keys, name.document.path
+    if any(keys[row].startswith(f"{name.text}: ") for row in name.rows):
+        return name.binds  # A Makefile's target has no title.
+    titles = (title(keys[row], path) or _other_name(keys[row], path) for row in name.rows)
+    return any(found and found.rpartition(".")[2] == name.text for found in titles)
 
 
 def _class_apart(document: Document, text: str) -> list[str]:
@@ -373,6 +403,8 @@ def _plain(document: Document, text: str) -> str:
 
 def _dotted(text: str) -> str:
     """`jobs > lint`, `jobs: lint:` and `(*Writer).Close` as names with dots. Other text stays."""
+    if found := _TRAIT_FOR_TYPE.fullmatch(text):
+        return f"impl {found[2]} for {found[1]}"
     if re.fullmatch(r"[\w-]+(?: > [\w-]+)+|(?:[\w-]+: )+[\w-]+:|\(\*?\w+\)\.\w+", text):
         return ".".join(re.findall(r"[\w-]+", text))
     return text

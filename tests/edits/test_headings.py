@@ -417,3 +417,42 @@ def test_a_heading_may_name_a_block_by_its_variable_or_its_strings(path, opener,
     reply = diff(f"@@ {heading}\n-  retries(3)\n+  retries(9)\n", path=path)
     assert run(reply, blocks("3")).files == blocks("9")
     assert "not under its heading" in run(reply, blocks("5")).reasons
+
+
+@pytest.mark.parametrize(
+    ("heading", "binds"),
+    [
+        ("GZip class", True),
+        ("method GZip.start", True),
+        ("GZip -> start", True),
+        ("GZip.start (line 80)", True),
+        ("a.py: GZip", True),
+        ("GZip: use a window", True),
+        ("# GZip reads gzip.", True),
+        ("start it as GZip does", False),
+        ("update the level", False),
+        ("new method", False),
+    ],
+)
+def test_a_remark_that_starts_with_a_name_binds_to_it(heading, binds):
+    def files(first: int) -> dict[str, str]:
+        start = "    def start(self):\n        self.level = {}\n\n".format
+        rest = "def update():\n    pass\n\ndef new():\n    pass\n"
+        return {
+            "a.py": f"class Zlib:\n{start(first)}# GZip reads gzip.\nclass GZip:\n{start(2)}{rest}"
+        }
+
+    hunk = f"@@ {heading}\n-        self.level = 1\n+        self.level = 9\n"
+    result = run(diff(hunk, path="a.py"), files(1))
+    if binds:
+        assert "not under its heading" in result.reasons
+    else:
+        assert result.files == files(9)
+
+
+@pytest.mark.parametrize("heading", ["Show for Two", "<Two as Show>::show"])
+def test_a_heading_may_name_a_trait_and_its_type_without_impl(heading):
+    block = "impl Show for {} {{\n    fn show() {{\n        put({});\n    }}\n}}\n".format
+    reply = diff(f"@@ {heading}\n-        put(1);\n+        put(9);\n", path="a.rs")
+    files = {"a.rs": block("One", 1) + block("Two", 1)}
+    assert run(reply, files).files == {"a.rs": block("One", 1) + block("Two", 9)}
