@@ -40,7 +40,7 @@ SEEN = ("package.json", *node_versions.LOCKS, *python_versions.MANIFESTS, *pytho
 """The files with which what is installed gets compared, whichever tool installs it."""
 LOCKS_OF = {
     "package.json": (*node_versions.LOCKS, *BUN_LOCKS),
-    "pyproject.toml": python_locks.LOCKS,
+    "pyproject.toml": (*python_locks.LOCKS, "pylock.toml"),
 }
 OTHER_CRATES = re.compile(r" (--workspace|--all|-p|--package|--manifest-path)[ =]|default-members")
 """A command or a manifest that picks the crates itself."""

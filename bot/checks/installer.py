@@ -54,6 +54,7 @@ INSTALLED_BY = {
     "Podfile.lock": "pod",
     "Chart.lock": "helm",
     "requirements*.lock": "rye pip uv",
+    "pylock.*": "pip pip3 uv pdm",
     "*.txt *.in *.pip pyproject.toml setup.* Pipfile* uv.* poetry.* pdm.* environment.*": (
         "pip pip3 pip-sync uv poetry mamba " + " ".join(OWN_ENVIRONMENTS)
     ),

@@ -182,7 +182,9 @@ def _is_alive(tree: Tree, packages: Packages, changed: list[str]) -> bool:
         return True
     here = (path for path in tree.paths() if posixpath.dirname(path) == packages.folder)
     declaring = (path for path in here if is_manifest(path) and not is_lock_file(path))
-    return any(packages_of(tree, path) == packages for path in declaring)
+    # An unknown tool's lock can follow a manifest that a known tool would read too, as Rye's does.
+    has_own_lock = packages.manager == "other" and any(map(tree.entry, changed))
+    return any(has_own_lock or packages_of(tree, path) == packages for path in declaring)
 
 
 def _declaring(tree: Tree) -> list[str]:

@@ -17,7 +17,10 @@ from bot.text.decoding import as_text
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
 MAX_BYTES = 2_000_000
-LOCK_NAMES = "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum"
+LOCK_NAMES = (
+    "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum "
+    "pylock.toml pylock.*.toml conda-lock.yml"
+)
 REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
 VERSIONED = re.compile(r"[\w.-]+ *(\[.*\])? *([=~<>]=|[<>]) *\d")
 UNREADABLE = (

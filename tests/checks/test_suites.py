@@ -510,6 +510,11 @@ tool.setuptools.dynamic.dependencies.file = ["requirements.txt"]
         ),
         ({"pyproject.toml": DYNAMIC}, {"requirements.txt": "pad==2"}, ""),
         (
+            {"pylock.toml": ""},
+            {"pyproject.toml": "project.dependencies = ['pad==1']"},
+            "gpte did not update `pylock.toml`",
+        ),
+        (
             {"pyproject.toml": "# requirements.txt", "uv.lock": ""},
             {"requirements.txt": "pad==2"},
             "",

@@ -64,6 +64,8 @@ def changes(files, edits):
             [("cargo", "a/b")],
         ),
         ({"go.mod": "module a"}, {"go.sum": "b"}, [("go", "")]),
+        ({"pyproject.toml": PYTHON_PAD}, {"pylock.toml": "a = 1"}, [("other", "")]),
+        ({"pyproject.toml": PYTHON_PAD}, {"requirements.lock": "pad==2"}, [("other", "")]),
         ({}, {"tests/fixtures/package.json": PAD}, []),
         (
             {"package.json": package_json(workspaces=["apps/*"])},
