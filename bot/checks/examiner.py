@@ -28,7 +28,14 @@ from bot.checks.unreached import (
     leaves_tests_out,
     stand_in,
 )
-from bot.checks.verdict import Judgement, blame, combine, judge_old_tests, judge_tests
+from bot.checks.verdict import (
+    Judgement,
+    blame,
+    combine,
+    judge_old_tests,
+    judge_tests,
+    judge_timeout,
+)
 from bot.workspace import GitTree
 
 
@@ -91,7 +98,11 @@ class Examiner:
             is_to_mend=is_to_mend,
             is_proven=lambda: bool(self.prover.prove(tree).proven),
         )
-        if judgement.verdict == "passed":
+        if after.check.status == "timeout" and judgement.verdict == "untested":
+            # As with a failure, only the base branch can excuse it. A bot's bump may be what hangs.
+            if self._origin.id != self._before.id and (base := self._on_origin()):
+                judgement = judge_timeout("test", after.check, base.check)
+        elif judgement.verdict == "passed":
             unreached = self._try_unreached(tree, found, diff)
             old_tests = self._count_old_tests(tree)
             judgement = combine([judgement, unreached, old_tests, self._try_build(tree)])
@@ -215,12 +226,16 @@ class Examiner:
         unrelated = [case for case in old if case.key not in own and not is_to_mend(case)]
         if not unrelated or self._origin.id == self._before.id:
             return unrelated if self.baseline else []
+        if not (base := self._on_origin()):
+            return []
+        there = account(base, after, self._runs.diff(self._origin, tree))
+        keys = {case.key for case in there.still_failing}
+        return [case for case in unrelated if case.key in keys]
+
+    def _on_origin(self) -> SuiteRun | None:
+        """The base branch's run. None if that branch cannot be set up."""
         if self._origin.id not in self._runs.whole:
             self._progress(f"Running {self._runs.command} on the base branch")
             if not self._runner.make_ready(self._origin):
-                return []
-        there = account(
-            self._runs.measure_base(self._origin), after, self._runs.diff(self._origin, tree)
-        )
-        keys = {case.key for case in there.still_failing}
-        return [case for case in unrelated if case.key in keys]
+                return None
+        return self._runs.measure_base(self._origin)

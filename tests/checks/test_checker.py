@@ -72,6 +72,17 @@ def test_a_failure_that_only_the_branch_has_is_not_excused(repo):
     assert evidence.excused == ("test_cart.T.test_weather",)
 
 
+@pytest.mark.parametrize(("origin", "verdict"), [({}, "failing"), ({"hangs": ""}, "untested")])
+def test_a_timeout_that_only_the_branch_has_is_not_excused(repo, monkeypatch, origin, verdict):
+    class Hanging(Recorder):
+        def run(self, command, directory, **options):
+            return Result(None if (directory / "hangs").exists() else 0, "")
+
+    monkeypatch.setattr("bot.checks.verdict.NEARLY", float("inf"))  # No run here takes time.
+    with checking(repo, {"hangs": "", "a": ""}, origin=CART | origin, using=Hanging()) as subject:
+        assert subject.check({"cart.py": FIXED}).verdict == verdict
+
+
 def test_the_base_branch_is_not_run_when_nothing_needs_excusing(repo):
     sandbox = Recorder()
     with checking(repo, {"more.py": ""}, origin=CART, using=sandbox) as subject:
