@@ -25,14 +25,13 @@ from bot.project.package_managers import (
     Packages,
     install_command,
     installed_probe,
-    is_member,
     lock_files,
-    node_members,
     packages_of,
     tool_command,
     tool_probe,
     upwards,
 )
+from bot.project.workspaces import is_member, node_members
 from bot.tree import Tree
 
 MANIFEST_OF = {

@@ -20,9 +20,7 @@ from bot.project.manifests import manifest_in, parse, text_of
 from bot.project.package_managers import (
     PYTHON_PROJECT,
     Packages,
-    is_member,
     lock_files,
-    node_members,
     npm_package_of,
     packages_of,
     upwards,
@@ -30,6 +28,7 @@ from bot.project.package_managers import (
     wrapper,
 )
 from bot.project.paths import is_test
+from bot.project.workspaces import is_member, node_members
 from bot.tree import Entry, Tree
 
 Ecosystem = Literal["python", "node", "go", "rust", "maven", "gradle", "make"]

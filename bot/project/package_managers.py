@@ -9,20 +9,16 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Any, Literal
-
-import yaml
+from typing import Literal
 
 from bot.project.manifest_formats import EXTRA, GROUP, table
 from bot.project.manifests import (
-    UNREADABLE,
     holds_requirements,
     is_lock_file,
     is_requirements_file,
-    parse,
     text_of,
 )
+from bot.project.workspaces import data_in, is_member, node_members, patterns_in, uv_members
 from bot.tree import EXECUTABLE, Tree
 
 Manager = Literal[
@@ -178,7 +174,7 @@ def install_command(tree: Tree, packages: Packages, sections: Collection[str] = 
 
 def uv_flags(tree: Tree, packages: Packages, sections: Collection[str]) -> list[str]:
     flags = _section_flags(sections, extra="--extra", group="--group")
-    if _uv_members(tree, packages.folder):
+    if uv_members(tree, packages.folder):
         flags.insert(0, "--all-packages")
     return flags
 
@@ -234,37 +230,6 @@ def wrapper(tree: Tree, folder: str, name: str) -> str | None:
     return f"./{name}" if entry.mode == EXECUTABLE else f"sh {name}"
 
 
-def node_members(tree: Tree, folder: str) -> list[str]:
-    """The patterns for the folders of a Node workspace. None unless `folder` is its root."""
-    try:
-        pnpm = table(yaml.safe_load(text_of(tree, posixpath.join(folder, "pnpm-workspace.yaml"))))
-    except UNREADABLE:
-        pnpm = {}
-    listed = _data(tree, folder, "package.json").get("workspaces")
-    return _patterns(pnpm.get("packages") or table(listed).get("packages") or listed)
-
-
-def is_member(folder: str, root: str, patterns: Collection[str]) -> bool:
-    names = posixpath.relpath(folder or ".", root or ".").split("/")
-
-    def matches(pattern: str) -> bool:
-        if braces := re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", pattern):
-            return any(matches(braces[1] + one + braces[3]) for one in braces[2].split(","))
-        return _fits(names, posixpath.normpath(pattern).split("/"))
-
-    left_out = any(matches(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
-    return any(map(matches, patterns)) and not left_out
-
-
-def _fits(names: list[str], steps: list[str]) -> bool:
-    """One star stays within a folder's name. Two stand for any number of folders, or none."""
-    if not steps:
-        return not names
-    if steps[0] == "**":
-        return any(_fits(names[n:], steps[1:]) for n in range(len(names) + 1))
-    return bool(names) and fnmatchcase(names[0], steps[0]) and _fits(names[1:], steps[1:])
-
-
 def upwards(folder: str) -> Iterator[str]:
     """The folder, and each one above it. The root is the empty string."""
     yield folder
@@ -277,11 +242,11 @@ def _python_packages(tree: Tree, folder: str) -> Packages:
     def has(name: str) -> bool:
         return bool(tree.entry(posixpath.join(folder, name)))
 
-    tools = table(_data(tree, folder, "pyproject.toml"), "tool")
+    tools = table(data_in(tree, folder, "pyproject.toml"), "tool")
     if has("uv.lock"):
         return Packages("uv", folder)
     for up in upwards(folder):
-        if is_member(folder, up, _uv_members(tree, up)):
+        if is_member(folder, up, uv_members(tree, up)):
             return Packages("uv", up)
     if has("poetry.lock") or "poetry" in tools:
         return Packages("poetry", folder)
@@ -311,8 +276,8 @@ def _node_packages(tree: Tree, folder: str) -> Packages:
 def _cargo_root(tree: Tree, folder: str) -> str:
     """Where Cargo keeps this crate's lock, which the project need not commit."""
     for up in upwards(folder):
-        manifest = _data(tree, up, "Cargo.toml")
-        listed = _patterns(table(manifest, "workspace").get("exclude"))
+        manifest = data_in(tree, up, "Cargo.toml")
+        listed = patterns_in(table(manifest, "workspace").get("exclude"))
         left_out = {posixpath.normpath(posixpath.join(up, path)) for path in listed}
         is_root = "workspace" in manifest and left_out.isdisjoint(upwards(folder))
         if is_root or tree.entry(posixpath.join(up, "Cargo.lock")):
@@ -322,7 +287,7 @@ def _cargo_root(tree: Tree, folder: str) -> str:
 
 def _pinned_manager(tree: Tree, folder: str) -> tuple[str, str]:
     """The tool that `package.json` names, and its version unless that is a range or a tag."""
-    data = _data(tree, folder, "package.json")
+    data = data_in(tree, folder, "package.json")
     pin = data.get("packageManager") or table(data, "devEngines", "packageManager").get("name")
     found = re.match(r"(pnpm|yarn)(?:$|@(\d+(?:\.\d+){0,2})?)", str(pin))
     return (found[1], found[2] or "") if found else ("", "")
@@ -388,12 +353,6 @@ def _section_flags(sections: Collection[str], *, extra: str, group: str) -> list
     return flags
 
 
-def _uv_members(tree: Tree, folder: str) -> list[str]:
-    workspace = table(_data(tree, folder, "pyproject.toml"), "tool", "uv", "workspace")
-    left_out = [f"!{pattern}" for pattern in _patterns(workspace.get("exclude"))]
-    return _patterns(workspace.get("members")) + left_out
-
-
 def _beside_requirements(folder: str) -> str:
     """A requirements file that has a folder of its own is installed from the one above."""
     above, name = posixpath.split(folder)
@@ -405,11 +364,3 @@ def _nearest(tree: Tree, folder: str, names: Collection[str], otherwise: str) ->
         if any(tree.entry(posixpath.join(up, name)) for name in names):
             return up
     return otherwise
-
-
-def _patterns(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def _data(tree: Tree, folder: str, name: str) -> dict[str, Any]:
-    return parse(name, text_of(tree, posixpath.join(folder, name)))

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.project.package_managers import is_member
+from bot.project.workspaces import is_member
 
 
 @pytest.mark.parametrize(
