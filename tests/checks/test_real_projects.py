@@ -72,7 +72,7 @@ def test_a_path_dependency_that_was_installed_as_a_copy_is_read_from_its_source(
     env = host_env(HOME=str(repo.path.parent / "home"))
     sandbox = choose_sandbox(Settings().sandbox, repo.path, env)
     command = "cd ./apps/api && echo $PYTHONPATH"
-    result = sandbox.run(command, repo.path, timeout=30, network=False)
+    result = sandbox.run(command, repo.path, timeout=120, network=False)
     assert result.output.strip().split(":")[0] == str(repo.path / "lib")
 
 

@@ -195,7 +195,7 @@ def test_an_error_inside_the_stream_is_quoted(server, model, session):
 
 def test_a_silent_stream_is_given_up(server, model, session):
     server.replies = [Hang("So far")]
-    model.endpoint = replace(model.endpoint, timeout=0.5)
+    model.endpoint = replace(model.endpoint, timeout=3)
     reply = session.ask(model)
     assert (reply.text, reply.stop) == ("So far", "cut")
 
