@@ -26,6 +26,7 @@ from bot.project.package_managers import (
     PYTHON_PROJECT,
     lock_command,
     lock_files,
+    nearest,
     packages_of,
     upwards,
 )
@@ -134,13 +135,8 @@ def nested_module_flags(
     workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
 ) -> Iterator[str]:
     """`go test ./...` stops at a folder that has its own `go.mod`."""
-
-    def module_of(path: str) -> str:
-        return next((up for up in upwards(path) if tree.entry(posixpath.join(up, "go.mod"))), "")
-
-    tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
-    entered = {module_of(folder) for folder, test in tests if test}
-    commands = " ".join(test or "" for _, test in tests)
+    entered = {nearest(tree, folder, ["go.mod"]) for folder, _ in _tests_with_folders(config)}
+    commands = " ".join(config.tests)
     tests_go = "go test" in commands or any(
         tree.entry(posixpath.join(module, "go.mod")) for module in entered
     )
@@ -149,7 +145,7 @@ def nested_module_flags(
     # In `go test` and `make test`, the word is no folder.
     words = set(re.findall(r"[\w.-]+", re.sub(r"\b(go|make|just|task) test\b", "", commands)))
     changed = (p for p in workspace.changed(before, tree) if "testdata" not in p.split("/"))
-    modules = {module_of(path) for path in changed if path.endswith((".go", "/go.mod"))}
+    modules = {nearest(tree, p, ["go.mod"]) for p in changed if p.endswith((".go", "/go.mod"))}
     if unrun := [one for one in modules - entered - {""} if posixpath.basename(one) not in words]:
         yield (
             "a Go module changed that no test command names, so it may be untested until it has "
@@ -161,26 +157,27 @@ def other_crate_flags(
     workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
 ) -> Iterator[str]:
     """In a package's folder, `cargo test` runs that package's tests and no other member's."""
-
-    def crate_of(path: str) -> str | None:
-        found = (up for up in upwards(path) if tree.entry(posixpath.join(up, "Cargo.toml")))
-        return next(found, None)
-
-    tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
     entered = set()
-    for folder, test in tests:
-        if test and re.search(r"\bcargo\b", test) and (crate := crate_of(folder)) is not None:
-            manifest = text_of(tree, posixpath.join(crate, "Cargo.toml"))
+    for folder, test in _tests_with_folders(config):
+        crate = nearest(tree, folder, ["Cargo.toml"])
+        path = posixpath.join(crate, "Cargo.toml")
+        if re.search(r"\bcargo\b", test) and tree.entry(path):
+            manifest = text_of(tree, path)
             if "[package]" not in manifest or OTHER_CRATES.search(f"{test} {manifest}"):
                 return
             entered.add(crate)
     changed = (path for path in workspace.changed(before, tree) if path.endswith(".rs"))
-    crates = {crate for path in changed if (crate := crate_of(path))}
+    crates = {nearest(tree, path, ["Cargo.toml"]) for path in changed} - {""}
     if entered and (unrun := crates - entered):
         yield (
             "a crate changed whose own tests `cargo test` does not run without `--workspace` "
             f"({layout.names(sorted(unrun))})"
         )
+
+
+def _tests_with_folders(config: Settings) -> list[tuple[str, str]]:
+    tests = [("", config.test), *((one.folder, one.test) for one in config.suites.values())]
+    return [(folder, test) for folder, test in tests if test]
 
 
 def lost_rejects(workspace: Workspace, first: GitTree, tree: GitTree) -> list[str]:

@@ -71,7 +71,7 @@ def packages_of(tree: Tree, path: str) -> Packages:
     if name in LOCKS:
         return Packages(LOCKS[name], folder)
     if holds_requirements(tree, path):
-        return Packages("pip", _nearest(tree, folder, PYTHON_PROJECT, _beside_requirements(folder)))
+        return Packages("pip", nearest(tree, folder, PYTHON_PROJECT, _beside_requirements(folder)))
     if name in (*PYTHON_PROJECT, "uv.toml"):
         return _python_packages(tree, folder)
     if name == "package.json" or name in NODE_SETTINGS:
@@ -85,7 +85,7 @@ def packages_of(tree: Tree, path: str) -> Packages:
         return Packages("maven", builds[-1] if builds else folder)
     if name.endswith((".gradle", ".gradle.kts", ".versions.toml")):
         settings = ("settings.gradle", "settings.gradle.kts")
-        return Packages("gradle", _nearest(tree, folder, settings, folder))
+        return Packages("gradle", nearest(tree, folder, settings, folder))
     return Packages("other", folder)
 
 
@@ -359,7 +359,8 @@ def _beside_requirements(folder: str) -> str:
     return above if name in ("requirements", "tests", "test", "docs") else folder
 
 
-def _nearest(tree: Tree, folder: str, names: Collection[str], otherwise: str) -> str:
+def nearest(tree: Tree, folder: str, names: Collection[str], otherwise: str = "") -> str:
+    """The folder, or the first one above it, that has a file of one of these names."""
     for up in upwards(folder):
         if any(tree.entry(posixpath.join(up, name)) for name in names):
             return up
