@@ -78,14 +78,22 @@ def test_a_pnpm_workspace_is_built_from_the_changed_code(world):
     assert result.run.evidence.proven
 
 
+def is_free(port):
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
 @pytest.fixture
 def postgres():
     """The port of a real server on loopback."""
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
     programs = found[-1] if found else lacking("PostgreSQL's server is not installed")
     user = "postgres" if os.getuid() == 0 else None  # It refuses to run as root.
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    # Below the ports that the kernel hands out, which another test could get during `initdb`.
+    port = next(filter(is_free, range(25432, 25532)))
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
