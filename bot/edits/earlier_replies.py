@@ -11,11 +11,11 @@ from rapidfuzz import fuzz, utils
 from rapidfuzz.distance import Indel
 
 from bot.edits.document import Document, Splice, is_comment, is_prose_file
-from bot.edits.headings import title
 from bot.edits.hunks import Doubtful, Hunk, Rejected, compare
 from bot.edits.matching import Match, candidates
 from bot.edits.nesting import depth
 from bot.edits.placement import DISTINCT, Placement
+from bot.edits.titles import title
 from bot.edits.whole_files import name_set
 
 ADDED_BEFORE = (

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from bot.edits.document import Document, Splice
 from bot.edits.earlier_replies import first_rows, second_tries, strays
-from bot.edits.headings import anchor, title
 from bot.edits.hunks import AlreadyApplied, Doubtful, Duplicate, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
 from bot.edits.placement import Placement, only_quotes, place, placement_at
+from bot.edits.titles import anchor, title
 
 OVERLAP = "It overlaps another hunk that changes the same place. Send them as one."
 KEPT_LATER = "It removes a line that a later hunk keeps. Send them as one."

@@ -9,8 +9,10 @@ from itertools import islice, takewhile
 from rapidfuzz import fuzz, process
 
 from bot.edits.document import BOM, Document, indent_of
-from bot.edits.headings import Heading, headings_of, title
+from bot.edits.heading_forms import headings_of
+from bot.edits.headings import Heading
 from bot.edits.hunks import Hunk, Rejected
+from bot.edits.titles import title
 
 MAX_MATCHES = 64
 """More places than this are never compared one by one."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bot.edits.document import Document, Splice, indent_of, is_comment, is_prose_file
-from bot.edits.headings import is_section, title
 from bot.edits.hunks import Hunk, Rejected
 from bot.edits.matching import Match
+from bot.edits.titles import is_section, title
 
 SPLITS = (
     "It adds a new block inside another, which goes on below the hunk. Add it after that "

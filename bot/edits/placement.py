@@ -7,7 +7,7 @@ from itertools import dropwhile, groupby, islice, takewhile
 from rapidfuzz import fuzz
 
 from bot.edits.document import Document, Splice, indent_of, weight
-from bot.edits.headings import block_end, ends_block, headings_of, opens_block
+from bot.edits.heading_forms import headings_of
 from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import (
     MAX_HEADINGS,
@@ -28,6 +28,7 @@ from bot.edits.nesting import CLOSERS, check_edges, nests_alike
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
 from bot.edits.slips import approximate, without_invented_comments
+from bot.edits.titles import block_end, ends_block, opens_block
 
 DISTINCT = 20
 """Characters of code that are unlikely to stand somewhere by chance."""

@@ -13,10 +13,11 @@ from rapidfuzz import fuzz
 
 from bot.edits import whole_files
 from bot.edits.document import Document, Splice, indent_of, is_data_file, is_prose_file, weight
-from bot.edits.headings import MAX_LINE, is_section, stanza_of, title
 from bot.edits.hunks import Doubtful, Harmless, Hunk, Rejected
 from bot.edits.matching import matches
 from bot.edits.placement import DISTINCT, Placement, place
+from bot.edits.sections import MAX_LINE
+from bot.edits.titles import is_section, stanza_of, title
 from bot.project.file_kinds import is_code
 
 NEAR = 3

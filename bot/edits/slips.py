@@ -10,9 +10,9 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
 from bot.edits.document import Document, indent_of, is_comment, is_data_file, is_prose_file, weight
-from bot.edits.headings import title
 from bot.edits.hunks import Hunk, HunkLine
 from bot.edits.matching import MAX_LINE, MAX_MATCHES, Ambiguous, Match, heeding
+from bot.edits.titles import title
 
 ANCHORS = 3
 MAX_SKIPPED = 8

@@ -11,8 +11,8 @@ from itertools import dropwhile
 from bot.edits.blocks import SEARCH, Fence, fence_in
 from bot.edits.document import is_prose_file
 from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, path_line, starts_file
-from bot.edits.headings import anchor
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
+from bot.edits.titles import anchor
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
 PATCH_MARK = re.compile(r"\*\*\* (?:Begin Patch|End Patch|End of File)", re.IGNORECASE)

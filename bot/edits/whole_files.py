@@ -9,11 +9,11 @@ from itertools import groupby, takewhile
 from rapidfuzz import fuzz, process
 
 from bot.edits.document import Document, fold, indent_of, is_comment, weight
-from bot.edits.headings import title
 from bot.edits.hunks import AlreadyApplied, Hunk, Rejected, compare
 from bot.edits.matching import MAX_LINE, Match
 from bot.edits.new_lines import splices_for
 from bot.edits.placeholders import is_elision, reject_placeholder
+from bot.edits.titles import title
 from bot.project.definitions import definitions, extent, split_lines
 from bot.text.decoding import as_text
 
