@@ -108,12 +108,12 @@ class Heading:
         document = self.document
         forms = ("{}", "[{}]", "[[{}]]", "- {}", "impl {} {{")
         spellings = (form.format(self.text) for form in forms)
-        keys = [key for key in spellings if key in document.loose][:1] or self._continuations()
+        keys = [key for key in spellings if key in document.loose][:1] or self.continuations()
         if not keys and (wanted := self._wanted_title()):
-            word = wanted.rpartition(".")[2]
+            word = re.split("[. ]", wanted)[-1]
             namesakes = [key for key in document.positions if word in key][:MAX_NAMESAKES]
             alike = (key for key in namesakes if _kinds(self.text, word) <= _kinds(key, word))
-            keys = [key for key in alike if title(key, document.path) == wanted]
+            keys = [key for key in alike if wanted in _titles(key, document.path)]
         rows = (document.filled[at] for key in keys for at in document.positions[key])
         return sorted(rows) or self._blocks_called(self._variable or self._wanted_title())
 
@@ -138,7 +138,8 @@ class Heading:
             return self.text.removesuffix("()")
         return self.title
 
-    def _continuations(self) -> list[str]:
+    def continuations(self) -> list[str]:
+        """The longer lines that it may be the start of."""
         keys, size = self.document.sorted_keys, len(self.text)
         start, end = (bisect_left(keys, self.text + last) for last in ("", "\U0010ffff"))
         if size >= SHORTENED:
@@ -146,6 +147,12 @@ class Heading:
         if MARKDOWN_TITLE.match(self.text):
             return []
         return [key for key in keys[start:end] if key[size] in " (:"]
+
+
+def _titles(key: str, path: str) -> tuple[str | None, ...]:
+    """A Rust type's methods stand in its `impl` blocks, so its name is theirs too."""
+    found = title(key, path)
+    return (found, found.split()[-1]) if found and found.startswith("impl ") else (found,)
 
 
 def _kinds(key: str, name: str) -> set[str]:

@@ -24,6 +24,8 @@ NO_CONTEXT = "It has no context lines, so nothing shows where in the existing fi
 MAX_LINE = 1000
 NEAR_TWIN = 85
 """How alike two stretches of code are, in percent, if one could be mistaken for the other."""
+LOOK_ALIKE = 75
+"""In percent. Less than for a near twin, since a reply may also misquote it."""
 
 
 class NotFound(Rejected):
@@ -196,6 +198,12 @@ def twin_elsewhere(document: Document, hunk: Hunk, match: Match) -> Match | None
         if _is_twin(document, hunk, other, match) and heeding(document, hunk, [other]):
             return other
     return None
+
+
+def resembles_some_of(shown: str, rest: str) -> bool:
+    shown = shown[:MAX_LINE]
+    compare = fuzz.ratio if len(rest) < len(shown) else fuzz.partial_ratio
+    return compare(shown, rest, score_cutoff=LOOK_ALIKE) > 0
 
 
 def closest(document: Document, hunk: Hunk) -> str:

@@ -8,10 +8,10 @@ from rapidfuzz import fuzz
 
 from bot.edits.document import Document, Splice, indent_of, weight
 from bot.edits.heading_forms import headings_of
+from bot.edits.heading_words import check_heading_words
 from bot.edits.hunks import AlreadyApplied, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import (
     MAX_HEADINGS,
-    MAX_LINE,
     Ambiguous,
     Match,
     NotFound,
@@ -21,6 +21,7 @@ from bot.edits.matching import (
     locate,
     loose_matches,
     matches,
+    resembles_some_of,
     stated,
     twin_elsewhere,
 )
@@ -33,8 +34,6 @@ from bot.edits.titles import block_end, ends_block, opens_block
 DISTINCT = 20
 """Characters of code that are unlikely to stand somewhere by chance."""
 AMPLE_CONTEXT = 3
-LOOK_ALIKE = 75
-"""In percent. Less than for a near twin, since a reply may also misquote it."""
 HALF_DELETED = (
     "It removes a block's first or last line, and skips the lines inside. "
     "Show every line that goes or moves."
@@ -134,14 +133,17 @@ def _find(
     except NotFound:
         if not forgiving:
             raise
-        if _result_stands(document, hunk, within):
+        if result := _standing_result(document, hunk, within):
+            check_heading_words(document, hunk, result)
             raise AlreadyApplied() from None
         near = approximate(document, hunk, within)
         if near is None or _added_nearby(document, hunk, near):
             raise
         if twin := twin_elsewhere(document, hunk, near):
             raise Ambiguous(document, [near, twin]) from None
+        check_heading_words(document, hunk, near)
         return near
+    check_heading_words(document, hunk, match)
     if _done_here(document, hunk, match):
         raise AlreadyApplied()
     if match != stated(document, hunk, hunk.old) and hunk.texts("+"):
@@ -209,21 +211,25 @@ def _repeats(document: Document, hunk: Hunk, match: Match) -> bool:
     return even and not distinctive and is_tidy(document, hunk, match)
 
 
-def _result_stands(document: Document, hunk: Hunk, within: range) -> bool:
-    """Whether the file holds the hunk's result, and not by chance."""
+def _standing_result(document: Document, hunk: Hunk, within: range) -> Match | None:
+    """Where the file holds the hunk's result, and not by chance."""
     found = candidates(document, hunk, hunk.new, within)
     if len(found) != 1 or not document.keys_of(hunk.new):
+        return None
+    return found[0] if _is_result(document, hunk, found[0]) else None
+
+
+def _is_result(document: Document, hunk: Hunk, match: Match) -> bool:
+    if not nests_alike(document, hunk, match):
         return False
-    if not nests_alike(document, hunk, found[0]):
-        return False
-    if twin_elsewhere(document, hunk, found[0]):
+    if twin_elsewhere(document, hunk, match):
         return False  # The hunk may be for that one, and misquote it.
     filled = [line for line in hunk.lines if document.key(line.text)]
     if filled and filled[0].op == filled[-1].op == " ":
-        return not _still_beyond(document, hunk, found[0])
+        return not _still_beyond(document, hunk, match)
     added, removed = (document.keys_of(hunk.texts(op)) for op in "+-")
     if not added:
-        return not _still_beside(document, found[0], removed, above=filled[0].op == "-")
+        return not _still_beside(document, match, removed, above=filled[0].op == "-")
     if any(key in document.loose for key in set(removed) - set(added) if len(key) > DISTINCT):
         return False
     alike = fuzz.ratio("\n".join(added)[:2000], "\n".join(removed)[:2000]) >= 50
@@ -306,7 +312,7 @@ def _find_part(
     for head in sorted(set(heads), reverse=True):
         end = block_end(document, head)
         rest = "\n".join(filter(None, document.keys[start:end]))
-        if is_ample and not _resembles_some_of("\n".join(keys), rest):
+        if is_ample and not resembles_some_of("\n".join(keys), rest):
             continue
         past = document.filled_before(end) + max(0, len(keys) - 1)
         try:
@@ -315,12 +321,6 @@ def _find_part(
             reason = NOT_IN_BLOCK.format(document.keys[head][:100])
             raise NotFound(reason, document.quote(head, min(end, head + 60))) from None
     return find(range(start, len(document.lines)))
-
-
-def _resembles_some_of(shown: str, rest: str) -> bool:
-    shown = shown[:MAX_LINE]
-    compare = fuzz.ratio if len(rest) < len(shown) else fuzz.partial_ratio
-    return compare(shown, rest, score_cutoff=LOOK_ALIKE) > 0
 
 
 def _named_blocks(document: Document, part: Hunk, match: Match) -> list[int]:

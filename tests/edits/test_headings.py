@@ -429,7 +429,6 @@ def test_a_heading_may_name_a_block_by_its_variable_or_its_strings(path, opener,
         ("a.py: GZip", True),
         ("GZip: use a window", True),
         ("# GZip reads gzip.", True),
-        ("start it as GZip does", False),
         ("update the level", False),
         ("new method", False),
     ],
@@ -456,3 +455,13 @@ def test_a_heading_may_name_a_trait_and_its_type_without_impl(heading):
     reply = diff(f"@@ {heading}\n-        put(1);\n+        put(9);\n", path="a.rs")
     files = {"a.rs": block("One", 1) + block("Two", 1)}
     assert run(reply, files).files == {"a.rs": block("One", 1) + block("Two", 9)}
+
+
+def test_a_rust_types_name_reaches_the_methods_in_its_impl_blocks():
+    block = "struct {0};\n"
+    block += "impl fmt::Display for {0} {{\n    fn fmt() {{\n        put({1});\n    }}\n}}\n"
+    reply = diff("@@ Two::fmt\n-        put(1);\n+        put(9);\n", path="a.rs")
+    one = block.format("One", 1)
+    assert run(reply, {"a.rs": one + block.format("Two", 1)}).files == {
+        "a.rs": one + block.format("Two", 9)
+    }

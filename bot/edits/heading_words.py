@@ -1,0 +1,90 @@
+"""Holds a hunk's place against the words of its heading, in whatever form or language it is.
+
+Words alone cannot say where a hunk belongs: "as in Cart" and "in Cart" share them. So this never
+picks a place. It only rejects one that the words speak against.
+"""
+
+import re
+from collections.abc import Iterator
+
+from bot.edits import sections
+from bot.edits.document import Document, is_data_file
+from bot.edits.heading_forms import IDENTIFIER
+from bot.edits.headings import MAX_NAMESAKES, SHORTENED, Heading
+from bot.edits.hunks import Hunk, Rejected
+from bot.edits.matching import MAX_HEADINGS, MAX_MATCHES, Match, resembles_some_of
+from bot.edits.sections import MAX_LINE
+from bot.edits.titles import block_end, opens_block, stanza_of
+
+MAX_WORDS = 40
+MAX_BLOCK = 300
+"""In lines. No more of a block is compared with the hunk."""
+SHORTEST_WORD = 3
+NEXT_STEP = "After `@@`, write only the line that opens the block that you mean."
+
+_NAME = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*|\d+")
+
+
+def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
+    """Rejects the place if a word names code that the file lacks, or a look-alike of the place."""
+    for text in hunk.headings[:MAX_HEADINGS]:
+        heading = Heading(document, text[:MAX_LINE])
+        if _is_quoted(heading):
+            continue
+        new, old = (set(_NAME.findall(" ".join(lines))) for lines in (hunk.new, hunk.old))
+        explained = _words(" ".join([document.path, *(new - old)]))
+        if not heading.title:  # A definition's parameters may be those that it is about to get.
+            _check_names_exist(heading, explained)
+        for word in sorted(_words(heading.text) - explained)[:MAX_WORDS]:
+            _check_for_look_alike(document, hunk, match, word)
+
+
+def _is_quoted(heading: Heading) -> bool:
+    """Whether it is a line of the file, or the start of one, as git's headings are."""
+    is_shortened = len(heading.text) >= SHORTENED and bool(heading.continuations())
+    return is_shortened or heading.text in heading.document.loose
+
+
+def _check_names_exist(heading: Heading, explained: set[str]) -> None:
+    for name in filter(IDENTIFIER.search, _NAME.findall(heading.text)[:MAX_WORDS]):
+        if name.lower() not in explained and not _rows_with(heading.document, name.lower()):
+            raise Rejected(f"Its heading has `{name}`, which the file does not have. {NEXT_STEP}")
+
+
+def _check_for_look_alike(document: Document, hunk: Hunk, match: Match, word: str) -> None:
+    blocks = list(_blocks_with(document, word))
+    if any(block.start < match.end and match.start < block.stop for block in blocks):
+        return
+    shown = "\n".join(document.keys_of(hunk.old))
+    for block in blocks[:MAX_MATCHES]:
+        keys = document.keys[block.start : min(block.stop, block.start + MAX_BLOCK)]
+        if resembles_some_of(shown, "\n".join(filter(None, keys))):
+            raise Rejected(
+                f"It fits at line {match.start + 1}, but `{word}` in its heading points to "
+                f"line {block.start + 1}, where the lines are much alike. {NEXT_STEP}",
+                document.quote(block.start, min(block.stop, block.start + 30)),
+            )
+
+
+def _words(text: str) -> set[str]:
+    """Each name, and the parts of one such as `getUser`, in lower case."""
+    found = (*_NAME.findall(text), *_PART.findall(text))
+    return {word.lower() for word in found if len(word) >= SHORTEST_WORD or word.isdigit()}
+
+
+def _rows_with(document: Document, word: str) -> list[int]:
+    keys = [key for key in document.positions if word in key.lower()][:MAX_NAMESAKES]
+    places = (at for key in keys if word in _words(key) for at in document.positions[key])
+    return sorted(document.filled[at] for at in places)[:MAX_NAMESAKES]
+
+
+def _blocks_with(document: Document, word: str) -> Iterator[range]:
+    """The blocks whose first line has the word. In a data file, any setting may name its stanza."""
+    for row in _rows_with(document, word):
+        head: int | None = row
+        if not (opens_block(document, row) or sections.heads_lines(document, row)):
+            is_setting = is_data_file(document.path)
+            head = stanza_of(document, row, document.lines[row]) if is_setting else None
+        if head is not None:
+            yield range(sections.preamble(document, head).start, block_end(document, head))

@@ -1,0 +1,62 @@
+import pytest
+
+from tests.edits.replies import diff, run
+
+CLASS = "class {}:\n    def total(self):\n        value = sum(self.{})\n        return value\n"
+HUNK = "         value = sum(self.prices)\n-        return value\n+        return round(value)\n"
+CART = CLASS.format("Cart", "prices")
+ROUNDED = CART.replace("n value", "n round(value)")
+INVOICE = CLASS.format("InvoiceLine", "charges")
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "round what the invoice line returns",
+        "dans la classe InvoiceLine, méthode total",
+        "total() — the one for invoice lines",
+        "def total(self):  ← InvoiceLine",
+        "fix 2 of 3: [InvoiceLine]",
+    ],
+)
+@pytest.mark.parametrize("cart", [CART, ROUNDED], ids=["fits", "is_done"])
+def test_a_word_that_names_a_look_alike_rejects_the_place(heading, cart):
+    outcome = run(diff(f"@@ {heading}\n{HUNK}"), {"cart.py": cart + INVOICE})
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+@pytest.mark.parametrize(
+    ("path", "stanza", "old"),
+    [
+        ("a.toml", "[tool.{}]\nline-length = {}\n", "line-length = 80"),
+        ("a.yml", "- image: app\n  name: {}\n  workers: {}\n", "  workers: 80"),
+    ],
+)
+def test_a_part_of_a_stanzas_name_is_enough(path, stanza, old):
+    hunk = f"@@ the ruff one\n-{old}\n+{old}0\n"
+    outcome = run(
+        diff(hunk, path=path), {path: stanza.format("black", 80) + stanza.format("ruff", 88)}
+    )
+    assert outcome.files == {}
+    assert "`ruff` in its heading points to line" in outcome.reasons
+
+
+def test_a_name_that_the_file_lacks_rejects_the_place_wherever_it_stands():
+    outcome = run(diff(f"@@ round what InvoiceLine returns\n{HUNK}"), {"cart.py": CART})
+    assert outcome.files == {}
+    assert "`InvoiceLine`, which the file does not have" in outcome.reasons
+
+
+@pytest.mark.parametrize(
+    "heading", ["round the cart's total", "round it for printing", "def total(self, max_items):"]
+)
+def test_words_that_say_nothing_against_the_place_leave_it(heading):
+    unlike = "def printing():\n    show(everything, twice=True)\n"
+    outcome = run(diff(f"@@ {heading}\n{HUNK}"), {"cart.py": CART + INVOICE + unlike})
+    assert outcome.files == {"cart.py": ROUNDED + INVOICE + unlike}
+
+
+def test_a_heading_may_name_the_look_alike_that_the_hunk_starts_to_call():
+    helper = "def sum_up(self):\n    value = sum(self.charges)\n    return value\n"
+    hunk = "@@ now use sum_up\n-        value = sum(self.prices)\n+        value = sum_up(self)\n"
+    assert run(diff(hunk), {"cart.py": CART + helper}).statuses == ["placed"]
