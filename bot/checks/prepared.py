@@ -20,3 +20,5 @@ class Prepared:
     """The verdict is never better than this, whatever the tests say."""
     versions: Allowed = field(default_factory=dict)
     """What the tests' own Python must have, if their passing is to count."""
+    origin: GitTree | None = None
+    """The base branch, on which a failure can be tried."""

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
@@ -65,6 +66,8 @@ class TreeRunner(ScratchRunner):
         self._ready: dict[str, bool] = {}
         """For each tree's id, whether `setup` succeeded on it."""
         self._by_model = False
+        self.was_cut_short = False
+        """Whether gpte has stopped a check, which then could not clean up after itself."""
 
     @property
     def has_setup(self) -> bool:
@@ -76,6 +79,11 @@ class TreeRunner(ScratchRunner):
         self._tainted = self._by_model = True
         self._installed = None
         self._results.clear()
+
+    def run(self, command: str, **options: Any) -> Measured:
+        result = super().run(command, **options)
+        self.was_cut_short |= result.check.status == "timeout"
+        return result
 
     def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
         """Other suites must also learn of a client that it writes among Node's packages."""

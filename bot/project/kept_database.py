@@ -16,6 +16,8 @@ KEEPS_DATABASE = re.compile(r" --(keepdb|reuse-db)(?!\S)")
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 CREATE = "--create-db"
 """pytest-django's flag, which wins over `--reuse-db`."""
+ASKS_FIRST = re.compile(r"\bmanage\.py test(?![^\s;)])(?![^&;|]* --no-?input\b)")
+"""Django asks before it replaces the database of a run that was stopped, and nobody can answer."""
 
 
 def keeping_flag(tree: Tree, folder: str, test: str) -> str | None:
@@ -31,6 +33,7 @@ def keeping_flag(tree: Tree, folder: str, test: str) -> str | None:
 
 
 def with_new_database(tree: Tree, folder: str, test: str) -> str:
+    test = ASKS_FIRST.sub(r"\g<0> --noinput", test)
     if keeping_flag(tree, folder, test) != "--reuse-db":
         return test
     direct = re.sub(r"(?<![\w.-])py\.?test(?!\S)", rf"\g<0> {CREATE}", test)

@@ -346,7 +346,8 @@ def test_an_inner_step_keeps_the_variables_of_the_step_around_it():
             "make test",
             'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --create-db" && make test',
         ),
-        ("--reuse-db", "python manage.py test", "python manage.py test"),
+        ("--reuse-db", "python manage.py test", "python manage.py test --noinput"),
+        ("-q", "./manage.py test shop --no-input", "./manage.py test shop --no-input"),
         ("-q  # --reuse-db", "pytest", "pytest"),
     ],
 )

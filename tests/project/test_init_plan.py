@@ -62,7 +62,7 @@ def test_versions_services_variables_and_commands_come_from_ci():
     job = yaml.safe_load(workflow_text("a/b@c", "gpte", plan))["jobs"]["gpte"]
     # In the job's `env`, gpte would take the word `postgres` for a secret.
     password = "export DB_PASSWORD=postgres && "
-    assert config.test == f"{password}python manage.py test --parallel"
+    assert config.test == f"{password}python manage.py test --noinput --parallel"
     assert config.lint == f"{password}ruff format --check . && ruff check ."
     assert config.format == f"{password}ruff format ."
     assert config.generate == f"{password}python3 manage.py makemigrations"
@@ -330,7 +330,7 @@ def test_a_toolchain_step_that_would_fail_without_its_version_is_left_out():
 def test_a_coverage_job_does_not_run_the_same_tests_again():
     (again,) = ci("coverage run manage.py test").values()
     plan = planned(DJANGO | ci("python manage.py test") | {".github/workflows/cover.yml": again})
-    assert plan.config["test"] == "python manage.py test"
+    assert plan.config["test"] == "python manage.py test --noinput"
 
 
 def test_one_row_of_a_matrix_is_read_and_its_database_needs_no_server():
