@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,6 +32,8 @@ SETTINGS = (
     "maintenance.auto=false",
 )
 TIMEOUT = 900
+BATCH, SMALL = 64, 32_000
+"""So many files, of at most so many bytes each, are read at one time."""
 ON_THE_NETWORK = ("fetch", "ls-remote", "push")
 """Ctrl-C can end these. It must not reach the others, which save and deliver cancelled work."""
 
@@ -90,7 +92,7 @@ class GitTree(Tree):
         self._git = git
         self.id = tree_id
         # Each step of a run reads the changed files again.
-        self._blob = lru_cache(8)(partial(git, "cat-file", "blob"))
+        self._contents = lru_cache(8)(self._read_batch)
 
     @cached_property
     def _rows(self) -> dict[str, tuple[Entry, str]]:
@@ -115,7 +117,17 @@ class GitTree(Tree):
         return self._rows[path][1]
 
     def read(self, path: str) -> bytes:
-        return self._blob(self.blob_id(path))
+        return self._contents(self._batches.get(path, (path,)))[path]
+
+    @cached_property
+    def _batches(self) -> dict[str, tuple[str, ...]]:
+        """The small neighbours that each file is read with, since starting git costs more."""
+        small = [path for path, (entry, _) in self._rows.items() if 0 < entry.size <= SMALL]
+        batches = (tuple(small[at : at + BATCH]) for at in range(0, len(small), BATCH))
+        return {path: batch for batch in batches for path in batch}
+
+    def _read_batch(self, paths: tuple[str, ...]) -> dict[str, bytes]:
+        return dict(zip(paths, self.read_many(paths), strict=True))
 
     def read_many(self, paths: Sequence[str]) -> Iterator[bytes]:
         # The ids go through a file, because git blocks on a pipe until its output is read.
