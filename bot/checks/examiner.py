@@ -85,9 +85,10 @@ class Examiner:
             self._runs.measure_change(tree, diff, self._quick_runs.get(tree.id))
         after = self._runs.whole[tree.id]
         found = self._follow_failing_rows(self._account(self.baseline, tree, diff), tree, diff)
+        tests = [*after.cases, *found.removed]
 
         def is_to_mend(case: Case) -> bool:
-            return strict or is_named(case, mends, diff)
+            return strict or is_named(case, mends, diff, tests)
 
         judgement = judge_tests(
             self.baseline,

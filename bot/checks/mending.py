@@ -10,23 +10,44 @@ _ROOT_HOOK = re.compile(r'"(before|after) (all|each)" hook')
 """Mocha's hooks outside any group run around the tests of every file."""
 
 
-def is_named(case: Case, mends: Sequence[str], diff: DiffOfTests) -> bool:
+def is_named(
+    case: Case, mends: Sequence[str], diff: DiffOfTests, tests: Sequence[Case] = ()
+) -> bool:
     """A model may give a test's name, its file or both, joined as any runner would join them.
 
-    Go, Cargo and JUnit XML report no file, so there a claim's file is one that has the test's name.
+    It may say more, such as a line or the error. A claim that fits none of the `tests` as it stands
+    means those that fit it best, of the ones whose title it has.
     """
 
     def is_meant(claim: str) -> bool:
-        files = [case.file]
-        if case.title and not diff.is_file(case.file):
-            paths = re.findall(r"[\w./-]+\.\w+", claim)
-            files += [path for path in paths if diff.mentions(path, case.title)]
-        # Go writes a subtest's spaces as underscores.
-        known = " ".join([*files, case.name, case.variant.replace("_", " ")])
-        words = set(re.findall(r"\w+", claim))
-        return bool(words) and words <= set(re.findall(r"\w+", known))
+        words = _words(claim)
+        if words and words <= _known_by(case, claim, diff):
+            return True
+
+        def fit(test: Case) -> int:
+            title = _words(test.title if test.titles else test.name)
+            return len(words & _known_by(test, claim, diff)) if title and title <= words else 0
+
+        best = fit(case)
+        return best > 0 and not any(
+            fit(test) > best or words <= _words(f"{test.file} {test.name}") for test in tests
+        )
 
     return any(map(is_meant, mends))
+
+
+def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:
+    """Go, Cargo and JUnit XML report no file, so there a claim's file is one that has the title."""
+    files = [case.file]
+    if case.title and not diff.is_file(case.file):
+        paths = re.findall(r"[\w./-]+\.\w+", claim)
+        files += [path for path in paths if diff.mentions(path, case.title)]
+    # Go writes a subtest's spaces as underscores.
+    return _words(" ".join([*files, case.name, case.variant.replace("_", " ")]))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def is_unblocked(

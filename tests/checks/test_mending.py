@@ -4,6 +4,7 @@ import pytest
 
 from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
+from bot.checks.mending import is_named
 from bot.checks.suite_run import SuiteRun
 from tests.checks.projects import checking
 from tests.checks.test_accounting import ADDED, EUR, FILE, ONE, TEXT, USD, case, diff, run
@@ -88,3 +89,18 @@ def test_old(): assert False
     }
     with checking(repo, files, test="python -m pytest") as subject:
         assert subject.check(change).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "meant"),
+    [
+        ("test_a.py::A::test_one - assert 4 == 5", [ONE]),
+        ("test_a.py:13 test_one", [ONE]),
+        ("pytest CartTest::test_two", [EUR, USD]),
+        ("FAILED test_a.py::A::test_two[eur]", [EUR]),
+        ("test_a.py::A::test_three", []),
+    ],
+)
+def test_a_claim_may_say_more_than_the_name_of_its_test(claim, meant):
+    tests = [ONE, EUR, USD, case("A::test_one", file="test_b.py")]
+    assert [test for test in tests if is_named(test, [claim], diff(ADDS), tests)] == meant
