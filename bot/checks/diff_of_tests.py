@@ -285,7 +285,11 @@ class DiffOfTests:
     def alters_a_fixture(self) -> bool:
         """Whether it rewrites lines of data or of a helper, which any old test may depend on."""
         files = (file for file in self._files.values() if is_test(file.path) and not file.deleted)
-        return any(file.old and file.loses_lines and not file.tests_before for file in files)
+        return any(
+            file.loses_lines or any(map(file.is_edited, file.functions_before))
+            for file in files
+            if file.old and not file.tests_before
+        )
 
     @cached_property
     def changes_data(self) -> bool:

@@ -263,3 +263,15 @@ def test_an_edited_test_is_known_however_its_title_is_written(repo, head, title,
     case = Case(title, "failed", "test/a.js", (title,))
     assert diff.writes(case, is_new=False) == is_edited
     assert diff.was_written(case) == is_edited
+
+
+def test_a_fix_that_only_adds_lines_to_a_helper_ran_along_with_the_tests(repo):
+    client = "def get(path):\n    return path\n"
+    change = {
+        "cart.py": FIXED,
+        "testing/client.py": client.replace("    return", "    path = path.strip()\n    return"),
+        "test_get.py": "from testing.client import get\n" + suite(test_get="get(' a') == 'a'"),
+    }
+    with checking(repo, CART | {"testing/client.py": client}) as subject:
+        evidence = subject.prove(change)
+    assert (evidence.verdict, evidence.proven) == ("passed", None)
