@@ -109,10 +109,12 @@ def _source(tree: GitTree, path: str) -> File | None:
     entry = tree.entry(path)
     if not entry or entry.mode not in (REGULAR, EXECUTABLE):
         return None
-    if kind_of(path) != "source" or is_noise_name(path):
+    kind = kind_of(path)
+    if kind not in ("source", "config") or is_noise_name(path):
         return None
     data = tree.read(path)
-    return None if is_noise(path, data) else File(data, entry.mode)
+    is_source = kind == "source" or data.startswith(b"#!")  # A script needs no suffix.
+    return File(data, entry.mode) if is_source and not is_noise(path, data) else None
 
 
 def _undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> File | None:
@@ -130,6 +132,10 @@ def _undo(path: str, old: File | None, new: File | None, hunks: list[Hunk]) -> F
 def _code(path: str, file: File | None) -> list[str]:
     """Its lines without tests, comments, docstrings and the white space that means nothing."""
     text, _ = split_tests(path, file.data.decode(errors="replace") if file else "")
+    if text.startswith("#!") and kind_of(path) != "source":
+        # Its name gives no language. These are the comments of nearly all that run so.
+        lines = (line.rstrip() for line in text.split("\n")[1:])
+        return [line for line in lines if line and not line.lstrip().startswith(("#", "//"))]
     try:
         tokens = get_lexer_for_filename(path).get_tokens(text)
     except ClassNotFound:

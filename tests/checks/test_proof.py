@@ -275,3 +275,11 @@ def test_a_fix_that_only_adds_lines_to_a_helper_ran_along_with_the_tests(repo):
     with checking(repo, CART | {"testing/client.py": client}) as subject:
         evidence = subject.prove(change)
     assert (evidence.verdict, evidence.proven) == ("passed", None)
+
+
+def test_a_script_without_a_suffix_is_source(repo):
+    script = "#!/bin/sh\n# Says 1.\nset -e\necho 1\n"
+    fix = {"cart.py": FIXED, "test_total.py": suite(test_total="total([1]) == 1")}
+    with checking(repo, CART | {"bin/say": script}) as subject:
+        evidence = subject.prove(fix | {"bin/say": script.replace("1", "2")})
+    assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("bin/say:4",))
