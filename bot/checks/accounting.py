@@ -92,7 +92,8 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     shadowed = [
         replace(old, name=f"{old.name} (defined twice)")
         for old, new in pairs
-        if "skipped" not in (old.status, new.status) and (diff.shadows(old) or diff.overrides(old))
+        if "skipped" not in (old.status, new.status)
+        and (diff.shadows(old) or diff.overrides(old) or diff.displaces(old, new))
     ]
     fresh_keys = {case.key for case in fresh} | {new.key for _, new in overwritten}
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]

@@ -39,6 +39,8 @@ class Case:
     """What it failed with, or where, if that is known. Without addresses and line numbers."""
     only_compiled: bool = False
     """It is never run, so it counts as skipped unless it fails."""
+    home: str = ""
+    """The file in which it is written, if that is known to be another than it runs in."""
 
     @property
     def key(self) -> tuple[str, str, int]:

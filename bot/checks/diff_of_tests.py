@@ -147,6 +147,18 @@ class DiffOfTests:
         files = self._files.values()
         return sum(file.defined_after[title] - file.defined_before[title] for file in files) > 0
 
+    def displaces(self, old: Case, new: Case) -> bool:
+        """Whether a namesake from another file runs in its place, as an import can bring about."""
+        was, now = old.home or old.file, new.home or new.file
+        if was == now or old.key != new.key or not self.is_file(was):
+            return False
+        if old.home and old.titles[1:]:
+            return False  # A class may choose another parent, or extend what it inherits.
+        if (file := self._files.get(was)) and file.undeclares(old.title):
+            return False
+        written = re.compile(rf"\bdef {re.escape(old.title)}\b")
+        return all(written.search(self._text(path)) for path in (was, now))
+
     def drops_row(self, case: Case) -> bool:
         """Whether one of a subtest's values goes from the tests or their data."""
         return self._drops(case, set(re.findall(r"\w+", case.variant)))

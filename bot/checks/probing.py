@@ -54,6 +54,7 @@ class _Line(BaseModel):
     status: Status | None = None
     file: str = ""
     titles: tuple[str, ...] = ()
+    home: str = ""
     message: str = ""
     part: bool = False
     subtests: int = 0
@@ -154,6 +155,7 @@ def _read_json(report: bytes) -> tuple[str, RunnerSession]:
             x.part,
             is_unreachable(x.message),
             error=re.sub(r" at 0x\w+|(?<=[jt]s|sx):\d+:\d+", "", x.message),
+            home=x.home,
         )
         for x in lines
         if x.status

@@ -49,3 +49,21 @@ def test_a_new_method_does_not_pass_for_the_inherited_test(repo, change, verdict
     with checking(repo, INHERITS) as subject:
         evidence = subject.check({"cart.py": FIXED, "tests/test_cart.py": HEIR + TWIN} | change)
     assert evidence.verdict == verdict
+
+
+LABEL = "from cart import *\n\ndef test_label():\n    assert label() == 'cart'\n"
+IMPORT = "from more import *\n"
+
+
+@pytest.mark.parametrize(
+    ("tests", "more", "lost"),
+    [
+        (LABEL + IMPORT, "def test_label():\n    pass\n", 1),
+        (IMPORT, LABEL, 0),
+    ],
+    ids=["hidden", "moved"],
+)
+def test_an_imported_namesake_does_not_pass_for_the_test_that_it_hides(repo, tests, more, lost):
+    with checking(repo, CART | {"test_cart.py": LABEL}, test="python -m pytest") as subject:
+        evidence = subject.check({"cart.py": FIXED, "test_cart.py": tests, "more.py": more})
+    assert (evidence.verdict, len(evidence.lost)) == ("failing" if lost else "passed", lost)

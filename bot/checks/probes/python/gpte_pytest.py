@@ -67,6 +67,8 @@ class Probe:
         places = [self.place(item.nodeid) for item in items]
         wanted = [self.report.wants(file, "".join(titles[-1:])) for _, file, titles in places]
         items[:] = [item for item, keep in zip(items, wanted) if keep]
+        for item in items:
+            self.home(item)
 
     def pytest_collectreport(self, report):
         name, file, titles = self.place(report.nodeid)
@@ -110,7 +112,7 @@ class Probe:
         if report.when not in ("setup", "call") and name in self.running:
             status, message = self.running.pop(name)
             if status != "subtests":
-                self.report.add(name, status, file, titles, message)
+                self.report.add(name, status, file, titles, message, home=self.home(report))
 
     def pytest_keyboard_interrupt(self):
         self.interrupted = True  # `pytest.exit` comes this way too, with any exit code.
@@ -122,6 +124,10 @@ class Probe:
         only_tests = exitstatus == TESTS_FAILED and 0 < session.testsfailed <= self.failures
         if self.ended and self.report.keeps_going and (only_tests or self.report.selects):
             session.exitstatus = 0
+
+    def home(self, test):
+        """The file in which it is written, for an item or its report."""
+        return self.place(str(test.location[0]))[1] if test.location else ""
 
     def place(self, nodeid):
         """The test's name, its file from the project's root, and its class and function."""

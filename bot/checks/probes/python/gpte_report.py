@@ -49,13 +49,14 @@ class Report:
         titles = self._only.get(file, [])
         return titles is None or title in titles
 
-    def add(self, name, status, file, titles, message="", part=False):
+    def add(self, name, status, file, titles, message="", part=False, home=""):
         message = message[-MAX_MESSAGE:]
         test, unlabelled, _ = name.partition(" (<subtest>)")
         place = self._subtests.get((test, file, tuple(titles)))
         if unlabelled and place:  # Or any of them could take the excuse of one that failed before.
             name = f"{test} (<subtest> {place})"
-        self._write(name=name, status=status, file=file, titles=titles, message=message, part=part)
+        where = {"file": file, "titles": titles, "home": "" if home == file else home}
+        self._write(name=name, status=status, message=message, part=part, **where)
 
     def add_empty(self, file):
         """For one that loaded, and gave no test."""
