@@ -11,7 +11,7 @@ from bot.checks.mending import is_named
 from bot.checks.probing import Selection
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
-from bot.checks.review_flags import adds_a_skip
+from bot.checks.review_flags import adds_a_skip, settings_of_tests
 from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tables import (
@@ -23,6 +23,7 @@ from bot.checks.tables import (
 )
 from bot.checks.unreached import (
     judge_hidden,
+    judge_settings,
     judge_skips,
     judge_stand_in,
     leaves_tests_out,
@@ -145,11 +146,15 @@ class Examiner:
             return Judgement()
         after, base = self._runs.whole[tree.id], self.baseline
         judgement = judge_hidden([after, base] if base else [after], diff)
+        old_tests = base
         if subject := stand_in(self._workspace, self._before, tree, diff, self._runs.command):
             self._progress("Running the old tests with the change")
             self._runner.make_ready(tree)
-            since = self._account(self._runs.picked(subject, None), tree, diff)
+            old_tests = self._runs.picked(subject, None)
+            since = self._account(old_tests, tree, diff)
             judgement = combine([judgement, judge_stand_in(since)])
+        if judgement.verdict == "passed" and old_tests:
+            judgement = self._try_settings(tree, diff, old_tests)
         skipped = [case for case in found.unreached if case.status == "skipped"]
         if judgement.verdict != "passed" or not skipped or not base:
             return judgement
@@ -160,6 +165,17 @@ class Examiner:
         is_edited = any(diff.writes(case, is_new=False) for case in skipped)
         is_suspect = is_edited or any(map(adds_a_skip, diff.change))
         return judge_skips(skipped, base, adds_a_skip=is_suspect)
+
+    def _try_settings(self, tree: GitTree, diff: DiffOfTests, old_tests: SuiteRun) -> Judgement:
+        """If only new settings get the run to its end, they may just leave out what hangs."""
+        settings = settings_of_tests(diff.change, self._runs.command)
+        if not settings or not (old_tests.unfinished or old_tests.exit_code is None):
+            return Judgement()
+        base = self._on_origin() if self._origin.id != self._before.id else None
+        if not base or not base.tried_all:
+            return judge_settings(settings, None)
+        after = self._runs.whole[tree.id]
+        return judge_settings(settings, account(base, after, self._runs.diff(self._origin, tree)))
 
     def _count_old_tests(self, tree: GitTree) -> Judgement:
         """Where passes are only counted, a new test with many cases could hide ones that vanish."""

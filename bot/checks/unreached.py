@@ -9,7 +9,7 @@ from bot.checks.review_flags import settings_of_tests
 from bot.checks.suite_run import SuiteRun, labels
 from bot.checks.verdict import Judgement, blame, not_reached
 from bot.project.paths import is_test
-from bot.report.layout import count
+from bot.report.layout import count, names
 from bot.workspace import GitTree, Workspace
 
 
@@ -43,6 +43,18 @@ def judge_stand_in(found: Account) -> Judgement:
         return Judgement()
     reason = f"The changes to the tests or their settings take {count(number, 'old test')} out of"
     return Judgement("failing", f"{reason} the run.", lost, blamed=("test",), lost=lost)
+
+
+def judge_settings(settings: Sequence[str], found: Account | None) -> Judgement:
+    """The run ends only with the new `settings`. `found` is against a whole run, if any."""
+    if found and not found.lost and not found.counted.missing:
+        return Judgement()
+    lost = names(labels(found.lost), 3) if found and found.lost else "the test that does so"
+    return Judgement(
+        "untested",
+        f"The tests hang or crash with their old settings, and {names(sorted(settings), 3)} may "
+        f"only leave out {lost}. See whether that should still run.",
+    )
 
 
 def judge_hidden(runs: Sequence[SuiteRun], diff: DiffOfTests) -> Judgement:
