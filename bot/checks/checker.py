@@ -17,6 +17,7 @@ from bot.checks.preparation import blame_install, judge_versions, prepare
 from bot.checks.prepared import Prepared
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import flags
+from bot.checks.services import blame_service
 from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
@@ -278,8 +279,9 @@ class Checker:
             "flaky": (self._config.test,) if found.after.unsteady else tuple(dict.fromkeys(flaky)),
         }
         prepared = self._settled[tree.id].prepared
+        blame = blame_service if found.judgement.verdict == "failing" else blame_install
         return [
-            blame_install(self._open(), prepared, found.after, found.judgement),
+            blame(self._open(), prepared, found.after, found.judgement),
             judge_versions(self._open(), prepared, found.after),
         ]
 

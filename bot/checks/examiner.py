@@ -12,7 +12,7 @@ from bot.checks.probing import Selection
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import adds_a_skip, settings_of_tests
-from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, within_reach
+from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, used_by_suite
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tables import (
     doubtful_failures,
@@ -190,7 +190,7 @@ class Examiner:
 
     def _try_build(self, tree: GitTree) -> Judgement:
         """`setup` does not run again for a change to source, so what it built may be stale."""
-        paths = within_reach(self._runner, tree, sources(self._workspace, self._before, tree))
+        paths = used_by_suite(self._runner, tree, sources(self._workspace, self._before, tree))
         if not paths:
             return Judgement()
         self._runner.make_ready(tree)

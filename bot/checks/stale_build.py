@@ -47,7 +47,7 @@ def is_source(path: str) -> bool:
     return kind_of(path) == "source" and not is_test(path)
 
 
-def within_reach(runner: TreeRunner, tree: GitTree, paths: Sequence[str]) -> list[str]:
+def used_by_suite(runner: TreeRunner, tree: GitTree, paths: Sequence[str]) -> list[str]:
     """Those in the runner's own folder, or in a suite whose code it uses."""
     own = runner.folder
     others = {suite.folder for suite in runner.config.suites.values()} - {"", own}

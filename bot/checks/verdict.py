@@ -3,6 +3,7 @@
 `passed` means that every test that passed before was seen to pass after. Doubt is `untested`.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -20,6 +21,7 @@ NEARLY = 0.8
 """A base that takes this share of the time allowed would time out on a slower day."""
 FEWEST_TO_CONDEMN = 3
 """Old failures that it takes to call one suite of several broken."""
+_NO_PACKAGE = re.compile(r"ModuleNotFoundError: No module named|Cannot find (?:module|package) '")
 _NAME_THEM = "Have it write JUnit XML, so that each is named."
 
 
@@ -198,6 +200,11 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{count(len(unreachable), 'test')}, such as {name(unreachable[0].label)}, cannot "
             "reach a server or a browser, with this change or without. Give the tests what they "
             "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
+        )
+    if lacking := [case for case in old if _NO_PACKAGE.search(case.error)]:
+        return (
+            f"{name(lacking[0].label)} cannot import what it needs, with this change or without. "
+            "Install that in `setup`, or skip the test where it is missing."
         )
     cut_off = {
         case.key for session in after.sessions if not session.ended for case in session.cases

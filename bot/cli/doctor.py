@@ -57,8 +57,8 @@ REMEDIES = {
     "format": "Mend the command, or what it finds. It runs without the network.",
     "lint": "Mend what it finds. Until then, only new problems count against a change.",
     "test": "Set `test` to the command that your CI runs, or mend the tests. If they pass outside "
-    "the sandbox, give them their services with `sandbox.ports`, their variables with "
-    "`sandbox.env` and their files with `sandbox.paths`.",
+    "the sandbox, install their packages in `setup`, and give them their services with "
+    "`sandbox.ports`, their variables with `sandbox.env` and their files with `sandbox.paths`.",
 }
 
 

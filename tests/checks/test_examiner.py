@@ -587,3 +587,11 @@ def test_tests_that_gpte_leaves_out_are_not_counted_as_skipped(repo):
     with checking(repo, {"a.test.js": old, "cart.js": ""}, test="vitest run") as subject:
         evidence = subject.prove({"a.test.js": new, "cart.js": "export const tax = () => 1;\n"})
     assert (evidence.alone.failed, evidence.alone.skipped) == (1, 0)
+
+
+def test_an_old_failure_for_want_of_a_package_is_not_excused(repo):
+    files = CART | {"test_export.py": suite(test_export="__import__('no_such_package')")}
+    with checking(repo, files) as subject:
+        evidence = subject.prove(NEW_TEST | {"cart.py": FIXED})
+    assert evidence.verdict == "untested"
+    assert "test_export` cannot import what it needs" in evidence.reason

@@ -93,7 +93,7 @@ def postgres():
     programs = found[-1] if found else lacking("PostgreSQL's server is not installed")
     user = "postgres" if os.getuid() == 0 else None  # It refuses to run as root.
     # Below the ports that the kernel hands out, which another test could get during `initdb`.
-    port = next(filter(is_free, range(25432, 25532)))
+    port = next(filter(is_free, range(20_000 + os.getpid() % 10_000, 31_000)))
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
