@@ -23,15 +23,20 @@ class SecretShape:
     sign: str
     """Text that every match holds. Looking for it first is many times faster than matching."""
     pattern: str
+    is_named: bool = False
+    """It starts with the name of its setting, which may be the end of a longer name."""
 
 
 # Unquoted, and with so few capitals and digits, it is a variable's name.
 _IDENTIFIER = r"(?<![\"'])(?:[a-z]*+[A-Z]\d{0,2}+){2,9}+[a-z]*+(?![\w/+])"
 # An assignment, with or without a type; a call's next argument; a tag; or Kubernetes' `value:`.
 _NAME_TO_VALUE = r"(?:: ?[\w\[\]]{1,20} ?)?=>?|:[=-]?|,(?: ?default=)?|>|\s{1,40}value:| "
+_GIVEN = rf"[\\\"'\] \t]{{0,40}}(?:{_NAME_TO_VALUE})[\\\"' \t]{{0,40}}+"
+# Other things have the shorter names too, but their values are mostly hex or words.
+_AWS_NAME = r"(?i:secret[_.-]?(?:access[_.-]?)?key|(?:aws|s3|access[_.-]?(?:key)?)[_.-]?secret)"
+_MIXED_CASE = r"(?=[a-z0-9/+]{0,39}+[A-Z])(?=[A-Z0-9/+]{0,39}+[a-z])"
 _AWS_SECRET = (
-    r"(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key)"
-    rf"[\\\"'\] \t]{{0,40}}(?:{_NAME_TO_VALUE})[\\\"' \t]{{0,40}}+"
+    rf"(?:(?i:(?:aws[_-]?)?secret[_-]?access[_-]?key){_GIVEN}|{_AWS_NAME}{_GIVEN}{_MIXED_CASE})"
     rf"(?!{_IDENTIFIER})[A-Za-z0-9/+]{{40}}(?![\w/+])"
 )
 _AWS_SESSION = r"(?:IQoJb3JpZ2lu|FwoGZXIvYXdz)[A-Za-z0-9/+]{100,}=*"
@@ -67,16 +72,21 @@ _ENCODED_KEY = (
     r"[A-Za-z0-9+/]{80,}+=*"
 )
 # The key that starts so is the public one of Azure's emulator.
-_AZURE_KEY = r"AccountKey=(?!Eby8vdM02x)[A-Za-z0-9+/]{86}=="
+_AZURE_KEY = (
+    rf"(?i:(?:account|storage|access|shared)[_.-]?key){_GIVEN}(?!Eby8vdM02x)[A-Za-z0-9+/]{{86}}=="
+)
+_MARKED_AZURE_KEY = r"[A-Za-z0-9+/]{76}\+ASt[A-Za-z0-9+/]{6}=="
+_AZURE_SIGNATURE = r"sv=20\d\d-\d\d-\d\d&\S{0,400}?sig=(?:[A-Za-z0-9+/]|%2[BFbf]){43}(?:=|%3[Dd])"
+_GITLAB_TOKEN = r"gl(?:dt|rtr?|ptt|oas|cbt|ft|imt|agent|soat|ffct|wt)-[\w-]{20,}"
 SHAPES = (
     SecretShape("GitHub token", "gh", r"gh(?:[pousr]_[A-Za-z0-9]{36,}|s_\d+_[\w.-]{36,})"),
     SecretShape("GitHub token", "github_pat_", r"github_pat_\w{50,}"),
     SecretShape("GitLab token", "glpat-", r"glpat-[\w-]{20,}"),
-    SecretShape("GitLab token", "t-", r"gl(?:dt|rt|ptt)-[\w-]{20,}"),
+    SecretShape("GitLab token", "gl", _GITLAB_TOKEN),
     SecretShape("AWS access key", "AKIA", r"AKIA[A-Z0-9]{16}\b"),
     SecretShape("AWS access key", "ASIA", r"ASIA[A-Z0-9]{16}\b"),
-    SecretShape("AWS secret key", "ecret", _AWS_SECRET),
-    SecretShape("AWS secret key", "ECRET", _AWS_SECRET),
+    SecretShape("AWS secret key", "ecret", _AWS_SECRET, is_named=True),
+    SecretShape("AWS secret key", "ECRET", _AWS_SECRET, is_named=True),
     SecretShape("AWS session token", "IQoJ", _AWS_SESSION),
     SecretShape("AWS session token", "FwoG", _AWS_SESSION),
     SecretShape("Anthropic key", "sk-ant-", r"sk-ant-[\w-]{24,}"),
@@ -92,7 +102,9 @@ SHAPES = (
     SecretShape("Google key", "GOCSPX-", r"GOCSPX-[\w-]{28}"),
     SecretShape("Google login", "ya29.", r"ya29\.[\w.-]{50,}"),
     SecretShape("Google login", "1//0", r"1//0[\w-]{60,}"),
-    SecretShape("Azure storage key", "AccountKey=", _AZURE_KEY),
+    SecretShape("Azure storage key", "==", _AZURE_KEY, is_named=True),
+    SecretShape("Azure storage key", "+ASt", _MARKED_AZURE_KEY),
+    SecretShape("Azure storage token", "sv=20", _AZURE_SIGNATURE),
     SecretShape("npm token", "npm_", r"npm_[A-Za-z0-9]{36,}"),
     SecretShape("PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{50,}"),
     SecretShape("Hugging Face token", "hf_", r"hf_[A-Za-z0-9]{34,}"),
@@ -111,7 +123,7 @@ SHORTEST_HALF = 6
 LONGEST_PREFIX = 13
 """Many keys share such a start, and documents show it with three dots: `sk-ant-api03-...`."""
 _ENTITIES = {"&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"]}
-_WORD_OR_NOT = re.sub(rb"[\w+/-]", b"w", bytes(range(256)))
+_WORD_OR_NOT = re.sub(rb"[\w+/%-]", b"w", bytes(range(256)))
 _PLACEHOLDER = r"(?i)example|placeholder|your[_-]|dummy|changeme|redacted|x{8}|0{12}"
 
 
@@ -123,7 +135,7 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             before = text[max(found.start() - 20, 0) : found.start()]
             follows_a_letter = before[-1:].isascii() and before[-1:].isalnum()
             inside_word = follows_a_letter and not _ESCAPE.search(before)
-            if not inside_word and not _is_placeholder(found[0]):
+            if (shape.is_named or not inside_word) and not _is_placeholder(found[0]):
                 yield shape.kind, found
 
 

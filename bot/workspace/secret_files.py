@@ -50,6 +50,17 @@ BUNDLER_LOGIN = re.compile(rb"BUNDLE_(?!BUILD__)\w+__\w+: ")
 TOKEN_CACHE = re.compile(r"(.*[-_./])?tokens?\.(json|pickle)")
 """OAuth clients keep a login under this name. Design tokens have it too, so the content decides."""
 OAUTH_FIELD = re.compile(rb"(access|refresh)_?token|client_?secret", re.IGNORECASE)
+SETTINGS_FILE = re.compile(r"(.*/)?(\.?[^/.]+|[^/]+\.(json|ya?ml|toml|ini|cfg|conf|config))")
+SAVED_LOGIN = re.compile(
+    rb"""( (access|refresh|identity|oauth)[_-]?token | client[_-]?secret )
+        ["']?[ \t]*[=:][ \t"']* (?=[\w.~+/=-]{0,99}?\d) [\w.~+/=-]{20}
+    | "auths"\s*:[\s\S]{0,2000}?"auth"\s*:\s*"[\w+/]{8}  # A container registry's.
+    | \buser"?:[\s{]{1,99}"?token"?:[ \t"']*[\w.~+/=-]{8}  # A cluster's.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""What a login command writes, under whatever name its output was saved."""
+LARGEST_LOGIN = 1 << 17
 PIECE = 4 << 20
 OVERLAP = 1 << 16
 
@@ -106,6 +117,8 @@ class SecretFiles:
             return "holds a login"
         if TOKEN_CACHE.fullmatch(name) and OAUTH_FIELD.search(_start(path)):
             return "holds a login"
+        if SETTINGS_FILE.fullmatch(name) and _is_saved_login(_start(path)):
+            return "holds a login"
         try:
             return next(filter(None, map(self._reason_in, _pieces(path))), None)
         except OSError:
@@ -120,6 +133,11 @@ class SecretFiles:
 def _holds_login(settings: bytes) -> bool:
     signs = (LOGIN_IN_URL, PASSWORD_SETTING, BUNDLER_LOGIN)
     return any(sign.search(settings) for sign in signs)
+
+
+def _is_saved_login(data: bytes) -> bool:
+    """A larger file is data, such as an API's description with its samples."""
+    return len(data) <= LARGEST_LOGIN and bool(SAVED_LOGIN.search(data.replace(b"\0", b"")))
 
 
 def _start(path: Path) -> bytes:
