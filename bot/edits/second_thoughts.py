@@ -26,14 +26,18 @@ _DISMISSAL = re.compile(
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )
+_LEAD_IN = r"(?:(?:but|oh|ah|no|ok|okay|so|hmm+|wait|actually)\W{1,3}){0,3}"
 _INTERRUPTION = re.compile(
-    r"""(?:^[*_]*|[.!?]\ )
+    rf"""(?:^[*_]*|[.!?]\ ) {_LEAD_IN}
     (?:(?:wait|oops|whoops|hmm+|sorry|correction|hold\ on|never\ ?mind|my\ (?:mistake|bad)|actually)
-       \ ?[,.:!—] | on\ second\ thoughts?\b | use\ this\ instead\b
-       | that(?:.s|\ is|\ was)\ (?:wrong|incorrect)\b | (?:revised|corrected)\ (?:diff|patch)\b)""",
+       (?:\ ?[,.:!—\u2013…]|\ -+\ ) | no[,!] | on\ second\ thoughts?\b | use\ this\ instead\b
+       | that(?:.s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:quite\ )?(?:right|correct))\b
+       | let(?:\ me|.s)\ (?:start\ (?:over|again)|redo|reconsider|rethink)\b
+       | (?:revised|corrected)\ (?:diff|patch)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ADDS = re.compile(r"(?i)\b(?:also|too|as well|forgot|another|one more)\b")
+_FINDS_FAULT = re.compile(rf"(?i)\b(?:{_FAULTY})\b")
 _ALTERNATIVE = re.compile(
     r"(?i)\W*(?:alternatively|as an alternative|or,? if you"
     r"|if you(?:['\u2019]d| would)? (?:rather|prefer))\b.*:\W*$"
@@ -53,7 +57,11 @@ def dismisses(prose: str) -> bool:
 
 def hesitates(prose: str) -> bool:
     """Whether the writer breaks off, and not to add something. Any words may follow."""
-    return bool(_INTERRUPTION.search(prose)) and not _ADDS.search(prose)
+    return bool(_INTERRUPTION.search(prose)) and not _only_adds(prose)
+
+
+def _only_adds(prose: str) -> bool:
+    return bool(_ADDS.search(prose)) and not _FINDS_FAULT.search(prose)
 
 
 def offers_a_choice(prose: list[str]) -> bool:
