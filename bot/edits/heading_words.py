@@ -1,7 +1,8 @@
 """Holds a hunk's place against the words of its heading, in whatever form or language it is.
 
 Words alone cannot say where a hunk belongs: "as in Cart" and "in Cart" share them. So this never
-picks a place. It only rejects one that the words speak against.
+picks a place. It only rejects one that the words speak against. A comment that the model made
+up as context, such as `# in Cart`, is a heading in another place.
 """
 
 import re
@@ -32,12 +33,27 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
         heading = Heading(document, text[:MAX_LINE])
         if _is_quoted(heading):
             continue
-        new, old = (set(_NAME.findall(" ".join(lines))) for lines in (hunk.new, hunk.old))
-        explained = _words(" ".join([document.path, *(new - old)]))
+        explained = _explained(document, hunk)
         if not heading.title:  # A definition's parameters may be those that it is about to get.
             _check_names_exist(heading, explained)
         for word in sorted(_words(heading.text) - explained)[:MAX_WORDS]:
-            _check_for_look_alike(document, hunk, match, word)
+            _check_for_look_alike(document, hunk, match, word, "its heading")
+    # A comment is mostly about the code, so only a block's whole name counts there.
+    said = " ".join(text[:MAX_LINE] for text in hunk.invented[:MAX_HEADINGS])
+    words = _NAME.findall(said)[:MAX_WORDS]
+    names = {word.lower() for word in words if _is_defined(document, word)}
+    for name in sorted(names - _explained(document, hunk)) if names else ():
+        _check_for_look_alike(document, hunk, match, name, "a comment of its context")
+
+
+def _explained(document: Document, hunk: Hunk) -> set[str]:
+    """The words that the file's path or the new code accounts for."""
+    new, old = (set(_NAME.findall(" ".join(lines))) for lines in (hunk.new, hunk.old))
+    return _words(" ".join([document.path, *(new - old)]))
+
+
+def _is_defined(document: Document, name: str) -> bool:
+    return len(name) >= SHORTEST_WORD and bool(Heading(document, name).rows)
 
 
 def _is_quoted(heading: Heading) -> bool:
@@ -52,7 +68,9 @@ def _check_names_exist(heading: Heading, explained: set[str]) -> None:
             raise Rejected(f"Its heading has `{name}`, which the file does not have. {NEXT_STEP}")
 
 
-def _check_for_look_alike(document: Document, hunk: Hunk, match: Match, word: str) -> None:
+def _check_for_look_alike(
+    document: Document, hunk: Hunk, match: Match, word: str, source: str
+) -> None:
     blocks = list(_blocks_with(document, word))
     if any(block.start < match.end and match.start < block.stop for block in blocks):
         return
@@ -61,7 +79,7 @@ def _check_for_look_alike(document: Document, hunk: Hunk, match: Match, word: st
         keys = document.keys[block.start : min(block.stop, block.start + MAX_BLOCK)]
         if resembles_some_of(shown, "\n".join(filter(None, keys))):
             raise Rejected(
-                f"It fits at line {match.start + 1}, but `{word}` in its heading points to "
+                f"It fits at line {match.start + 1}, but `{word}` in {source} points to "
                 f"line {block.start + 1}, where the lines are much alike. {NEXT_STEP}",
                 document.quote(block.start, min(block.stop, block.start + 30)),
             )

@@ -49,7 +49,9 @@ def without_invented_comments(document: Document, hunk: Hunk) -> Hunk:
     lines = tuple(line for line in hunk.lines if not _is_invented(document, line))
     if len(lines) == len(hunk.lines):
         return hunk
-    bare = replace(hunk, lines=lines, span=None)
+    kept = set(lines)
+    invented = tuple(line.text for line in hunk.lines if line not in kept)
+    bare = replace(hunk, lines=lines, span=None, invented=invented)
     return bare if weight(document.keys_of(bare.old)) >= MIN_WEIGHT else hunk
 
 

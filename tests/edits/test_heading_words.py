@@ -60,3 +60,15 @@ def test_a_heading_may_name_the_look_alike_that_the_hunk_starts_to_call():
     helper = "def sum_up(self):\n    value = sum(self.charges)\n    return value\n"
     hunk = "@@ now use sum_up\n-        value = sum(self.prices)\n+        value = sum_up(self)\n"
     assert run(diff(hunk), {"cart.py": CART + helper}).statuses == ["placed"]
+
+
+@pytest.mark.parametrize("cart", [CART, ROUNDED], ids=["fits", "is_done"])
+def test_an_invented_comment_that_names_a_look_alike_rejects_the_place(cart):
+    outcome = run(diff(f"@@ ... @@\n # in InvoiceLine.total\n{HUNK}"), {"cart.py": cart + INVOICE})
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected"])
+
+
+@pytest.mark.parametrize("comment", ["in Cart.total", "add up each line of the invoice"])
+def test_other_invented_comments_leave_the_place(comment):
+    outcome = run(diff(f"@@ ... @@\n # {comment}\n{HUNK}"), {"cart.py": CART + INVOICE})
+    assert outcome.files == {"cart.py": ROUNDED + INVOICE}
