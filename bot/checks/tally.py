@@ -300,6 +300,27 @@ def _node(text: str) -> Tally | None:
     return Tally(runs, counts, tuple(names))
 
 
+def _ava(text: str) -> Tally | None:
+    """Its summary stands under a rule, and leaves out the passes if any test fails."""
+    line = r"\n  \d+ (?:tests?|hooks?|known|uncaught|unhandled) .*"
+    *pieces, _ = re.split(rf"(?m)^  ─\n(?:\n.*--fail-fast.*\n)?((?:{line})+)", text)
+    if not pieces:
+        return None
+    counts, names = Counts(), []
+    for report, summary in zip(pieces[::2], pieces[1::2], strict=True):
+        failed = "(?:tests?|hooks?) failed|uncaught|unhandled"
+        found = _counts([summary], "tests? passed", failed, "tests? skipped|tests? todo|known")
+        ticks = len(_all(r"^  ✔ (?!\[expected fail\])", report))
+        counts += replace(found, passed=found.passed or ticks)
+        # A failure's line goes on with its error. Below the first rule, its title stands alone.
+        titles = _all(r"^  (\S.*)", report.rpartition("  ─\n")[2])
+        for said in _all(r"^  ✘ \[fail\]: (.*)", report):
+            fitting = [title for title in titles if f"{said} ".startswith(f"{title} ")]
+            names += sorted(fitting, key=len)[-1:]
+    gave_up = _all(r"^  (?:`--fail-fast` is on|✘ \d+ tests? remaining)", text)
+    return Tally(len(pieces) // 2, counts, tuple(names), stopped=bool(gave_up))
+
+
 def _tap(text: str) -> Tally | None:
     """The Test Anything Protocol with no summary, as Bats writes it."""
     plans = _all(r"^1\.\.(\d{1,9})$", text)
@@ -323,4 +344,5 @@ _READERS = {
     "vitest": _vitest,
     "mocha": _mocha,
     "node": _node,
+    "ava": _ava,
 }

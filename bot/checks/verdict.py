@@ -163,9 +163,10 @@ def _against(
     fails_by_itself = after.exit_code != 0 and (after.can_select or not after.failures)
     was_whole = strict or not before or before.exit_code == 0
     unnamed_before = before.unnamed.failed if before and not strict else 0
-    if account.counted.missing:
+    fails_more = after.unnamed.failed > unnamed_before
+    if account.counted.missing and not fails_more:
         reason = _no_longer_ran(account.counted.missing)
-    elif after.unnamed.failed > unnamed_before or (fails_by_itself and was_whole):
+    elif fails_more or (fails_by_itself and was_whole):
         reason = f"{command} fails."
     elif after.unfinished > (before.unfinished if before else 0):
         reason = f"{command} ends before its tests are done, whatever its exit code."

@@ -225,6 +225,24 @@ def test_tap_beside_a_probe_is_counted_unless_it_tells_of_the_same_tests(output,
     assert (check.passed, check.skipped) == counts
 
 
+@pytest.mark.parametrize(
+    ("output", "code", "counts"),
+    [
+        ("  ✔ a\n  - [skip] b\n  ─\n\n  1 test passed\n  1 test skipped\n", 0, (1, 0, 1)),
+        ("  ✔ a\n  ✘ [fail]: b\n  ─\n\n  b\n\n  ─\n\n  1 test failed\n", 1, (1, 1, 0)),
+        ("  ✔ [expected fail] a\n  ─\n\n  1 hook failed\n  1 known failure\n", 1, (0, 1, 1)),
+    ],
+)
+def test_avas_tests_are_counted(output, code, counts):
+    check = read(output, code).check
+    assert (check.passed, check.failed, check.skipped) == counts
+
+
+def test_avas_failures_are_named_without_their_errors():
+    output = "  ✘ [fail]: adds up Error thrown\n  ─\n\n  adds up\n\n  ─\n\n  1 test failed\n"
+    assert [case.name for case in read(output, 1).failures] == ["adds up"]
+
+
 def test_mochas_tap_is_not_taken_for_a_run_of_node():
     probed = RunnerSession("mocha", "probe", (Case("a#b", "passed", titles=("a#b",)),))
     output = "ok 1 ab\n# tests 1\n# pass 1\n# fail 0\n1..1"
