@@ -27,7 +27,7 @@ _SECRET = re.compile(
         | env\.((\w+\.)?local | dev(elopment)? | staging | prod(uction)? | bak | backup | old)
         | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf | \.htpasswd | \.git-credentials
         | \.dockercfg | \.s3cfg | \.boto | \.vault[-_](pass[^/]*|token) | kubeconfig
-        | id_(rsa|dsa|ecdsa|ed25519)[\w-]* | secring\.\w+
+        | id_(rsa|dsa|ecdsa|ed25519)[\w-]* | secring\.\w+ | pgpass\.conf
         | [^/]+\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|ovpn|tfstate(\.backup)?)
         | ([^/]*[-_.])?(secrets?|credentials?)([-_.][^/]*)?
             \.(json|ya?ml|toml|ini|cfg|conf|properties|tfvars|csv|enc)
