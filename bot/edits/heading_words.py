@@ -1,12 +1,12 @@
 """Holds a hunk's place against the words of its heading, in whatever form or language it is.
 
 Words alone cannot say where a hunk belongs: "as in Cart" and "in Cart" share them. So this never
-picks a place. It only rejects one that the words speak against. A comment that the model made
-up as context, such as `# in Cart`, is a heading in another place.
+picks a place. It only rejects one that the words speak against. A remark such as "In `Cart`:"
+above the edit, or a made-up `# in Cart` among its context, is a heading in another place.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bot.edits import sections
 from bot.edits.document import Document, is_data_file
@@ -21,7 +21,7 @@ MAX_WORDS = 40
 MAX_BLOCK = 300
 """In lines. No more of a block is compared with the hunk."""
 SHORTEST_WORD = 3
-NEXT_STEP = "After `@@`, write only the line that opens the block that you mean."
+NEXT_STEP = "Send it under the line that opens the block that you mean, and name no other."
 
 _NAME = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*|\d+")
@@ -38,12 +38,24 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
             _check_names_exist(heading, explained)
         for word in sorted(_words(heading.text) - explained)[:MAX_WORDS]:
             _check_for_look_alike(document, hunk, match, word, "its heading")
-    # A comment is mostly about the code, so only a block's whole name counts there.
-    said = " ".join(text[:MAX_LINE] for text in hunk.invented[:MAX_HEADINGS])
-    words = _NAME.findall(said)[:MAX_WORDS]
+    for text in hunk.remarks[:MAX_HEADINGS]:
+        _check_remark(document, hunk, match, text[-MAX_LINE:])
+
+
+def _check_remark(document: Document, hunk: Hunk, match: Match, text: str) -> None:
+    """It is mostly about the code, so only whole names count, and it may name both twins."""
+    words = _NAME.findall(text)[-MAX_WORDS:]
     names = {word.lower() for word in words if _is_defined(document, word)}
-    for name in sorted(names - _explained(document, hunk)) if names else ():
-        _check_for_look_alike(document, hunk, match, name, "a comment of its context")
+    around = {name for name in names if _surround(_blocks_with(document, name), match)}
+    for name in sorted(names - around - _explained(document, hunk)) if names else ():
+        # In "`total` of `Invoice`", the look-alike has both names, and the place only one.
+        twins = (Match.run(block.start, len(block)) for block in _blocks_with(document, name))
+        if any(all(_surround(_blocks_with(document, n), twin) for n in around) for twin in twins):
+            _check_for_look_alike(document, hunk, match, name, "a remark on it")
+
+
+def _surround(blocks: Iterable[range], match: Match) -> bool:
+    return any(block.start < match.end and match.start < block.stop for block in blocks)
 
 
 def _explained(document: Document, hunk: Hunk) -> set[str]:
@@ -72,7 +84,7 @@ def _check_for_look_alike(
     document: Document, hunk: Hunk, match: Match, word: str, source: str
 ) -> None:
     blocks = list(_blocks_with(document, word))
-    if any(block.start < match.end and match.start < block.stop for block in blocks):
+    if _surround(blocks, match):
         return
     shown = "\n".join(document.keys_of(hunk.old))
     for block in blocks[:MAX_MATCHES]:

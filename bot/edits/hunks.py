@@ -54,8 +54,8 @@ class Hunk:
     """Hunks with no prose between them share a number. Later ones have a higher one."""
     block: int = 0
     """Like `passage`, but each `diff` fence starts a new one too."""
-    invented: tuple[str, ...] = ()
-    """Context comments that the file lacks. They are not matched, but may say what is meant."""
+    remarks: tuple[str, ...] = ()
+    """Words that may say where it goes: the sentence that leads to it, and invented comments."""
 
     @cached_property
     def old(self) -> list[str]:

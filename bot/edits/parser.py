@@ -168,6 +168,9 @@ class _Scanner:
             replace(hunk, passage=self.passage, block=block, fault=hunk.fault or fault)
             for hunk in self.hunks[first:]
         ]
+        if len(self.hunks) == first + 1:  # A sentence above several may speak of only one.
+            leading = tuple(line for line in above[-2:] if line.rstrip("* ").endswith(":"))
+            self.hunks[first] = replace(self.hunks[first], remarks=leading)
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""

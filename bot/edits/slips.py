@@ -51,7 +51,7 @@ def without_invented_comments(document: Document, hunk: Hunk) -> Hunk:
         return hunk
     kept = set(lines)
     invented = tuple(line.text for line in hunk.lines if line not in kept)
-    bare = replace(hunk, lines=lines, span=None, invented=invented)
+    bare = replace(hunk, lines=lines, span=None, remarks=(*hunk.remarks, *invented))
     return bare if weight(document.keys_of(bare.old)) >= MIN_WEIGHT else hunk
 
 

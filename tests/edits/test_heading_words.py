@@ -1,6 +1,6 @@
 import pytest
 
-from tests.edits.replies import diff, run
+from tests.edits.replies import diff, run, search
 
 CLASS = "class {}:\n    def total(self):\n        value = sum(self.{})\n        return value\n"
 HUNK = "         value = sum(self.prices)\n-        return value\n+        return round(value)\n"
@@ -72,3 +72,18 @@ def test_an_invented_comment_that_names_a_look_alike_rejects_the_place(cart):
 def test_other_invented_comments_leave_the_place(comment):
     outcome = run(diff(f"@@ ... @@\n # {comment}\n{HUNK}"), {"cart.py": CART + INVOICE})
     assert outcome.files == {"cart.py": ROUNDED + INVOICE}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "status"),
+    [
+        ("In `InvoiceLine`:", "rejected"),
+        ("**Round `InvoiceLine.total`:**", "rejected"),
+        ("Round it in `Cart`, as `InvoiceLine` should:", "placed"),
+        ("`InvoiceLine` is fine as it is.", "placed"),
+    ],
+)
+def test_the_sentence_that_leads_to_an_edit_may_name_a_look_alike(sentence, status):
+    old = "        value = sum(self.prices)\n"
+    for edit in (diff(HUNK), search(old, old + "        log(value)\n")):
+        assert run(f"{sentence}\n\n{edit}", {"cart.py": CART + INVOICE}).statuses == [status]
