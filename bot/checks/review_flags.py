@@ -23,6 +23,10 @@ _SKIP = re.compile(
     re.VERBOSE,
 )
 _WAY_OUT = re.compile(r"(return|try|except|catch|if +\(?(False|false|0))\b|/\*|\"\"\"$")
+_MARK = re.compile(r"@|#\[")
+"""A decorator or an attribute, such as `#[should_panic]`, can turn what a test means around."""
+_PYTHON_EXAMPLE = re.compile(r"""(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3}|```)).*)*""")
+_RUST_EXAMPLE = re.compile(r"(?ms)^```.*?^```")
 _INERT = re.compile(
     r"$|#(?!\[)|//|(import|from|use|using)\b|const .*require\(|[A-Za-z_]\w*,$|[(){}\[\];,]+$"
 )
@@ -68,6 +72,9 @@ def flags(change: Sequence[FileChange], commands: str, moved: Mapping[str, str])
         "existing tests were deleted": deleted,
         "files were deleted": [path for path in gone if path not in deleted],
         "an existing test was changed": changed,
+        "an example that may run as a doctest was changed": [
+            edit.path for edit in change if edit.path not in changed and _alters_example(edit)
+        ],
         "tests were skipped": skipped,
         "test configuration was changed": settings_of_tests(change, commands),
         "CI configuration was changed": [edit.path for edit in change if _CI.match(edit.path)],
@@ -124,8 +131,23 @@ def _weakens(edit: FileChange) -> bool:
         was, now = Counter(before[name].lines), Counter(after[name].lines)
         if was - now or any(map(_WAY_OUT.match, now - was)):
             return True
+        if any(_MARK.match(line) and not _SKIP.search(line) for line in now - was):
+            return True
     lost = Counter(map(str.strip, old.split("\n"))) - Counter(map(str.strip, new.split("\n")))
     return not all(map(_INERT.match, lost))
+
+
+def _alters_example(edit: FileChange) -> bool:
+    lost = _example_lines(edit.path, edit.old or "") - _example_lines(edit.path, edit.new or "")
+    return edit.new is not None and any(lost)
+
+
+def _example_lines(path: str, text: str) -> Counter[str]:
+    if path.endswith(".rs"):
+        examples = _RUST_EXAMPLE.findall("\n".join(re.findall(r"(?m)^[ \t]*//[/!] *(.*)", text)))
+    else:
+        examples = _PYTHON_EXAMPLE.findall(text)
+    return Counter(line.strip() for example in examples for line in example.split("\n"))
 
 
 def _skips(text: str | None, edit: FileChange) -> int:

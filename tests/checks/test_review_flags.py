@@ -15,6 +15,8 @@ BASE = {
     "test_a.py": PYTHON,
     "a.test.js": SCRIPT,
     "lib.rs": RUST,
+    "doc.rs": "/// Adds.\n/// ```\n/// assert_eq!(a(), 3);\n/// ```\nfn a() { 4 }\n",
+    "doc.py": 'def a():\n    """Adds.\n\n    >>> a()\n    3\n    """\n    return 4\n',
     "pyproject.toml": PROJECT,
     "package.json": '{"scripts": {"test": "jest", "start": "node ."}}',
     "ci.sh": "pytest\n",
@@ -22,6 +24,7 @@ BASE = {
     "tests/logo.png": b"\0\1",
 }
 CHANGED, DELETED = "an existing test was changed", "existing tests were deleted"
+EXAMPLE = "an example that may run as a doctest was changed"
 BIG_IS_GONE = ["files were deleted (`big.py`)", "a large deletion of 150 lines (`big.py`)"]
 SKIPPED, CONFIG = "tests were skipped", "test configuration was changed"
 
@@ -55,6 +58,10 @@ def flag(tmp_path_factory):
         ("lib.rs", "{ 1 }", "{ 2 }", None),
         ("lib.rs", "x(1)", "x(2)", CHANGED),
         ("lib.rs", "#[test]", "#[test]\n  #[ignore]", SKIPPED),
+        ("lib.rs", "#[test]", "#[test]\n  #[should_panic]", CHANGED),
+        ("test_a.py", "def test_b", "@patch('cart.a')\ndef test_b", CHANGED),
+        *((path, "3", "4", EXAMPLE) for path in ("doc.rs", "doc.py")),
+        *((path, old, "5", None) for path in ("doc.rs", "doc.py") for old in ("4", "Adds")),
         ("pyproject.toml", "1", "2", None),
         ("pyproject.toml", "-q", "-k a", CONFIG),
         ("package.json", "node .", "node a", None),
