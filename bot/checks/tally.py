@@ -4,7 +4,7 @@ That names the tests that fail, and only counts those that pass.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +20,8 @@ _WHOLE_FILE = re.compile(r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*")
 _TAP_RESULT = re.compile(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)")
 _MOCHA_TAP = re.compile(r"(?m)^# tests \d+\n# pass \d+\n# fail \d+\n1\.\.\d+$")
 """Its summary is like that of Node and tape, but comes before the plan."""
+_LABELLED = re.compile(r"(\[[^]]+\]:?|[\w@./#:-]+(?: [\w:-]+)??:|[\w.-]+ +\|)(?: (.*))?")
+"""A line as pnpm, Turborepo, Lerna, Yarn, concurrently or Compose passes it on."""
 _FROM_A_RUNNER = re.compile(
     rb"(?i)pass|fail|error|test|skip|pending|\bok\b|running|panic|===|---|!!!|___|\xe2|^ *\d+\) "
     rb"|^    \S+$|^$"
@@ -60,8 +62,26 @@ class Tally:
 
 def read_output(output: str, probed: Iterable[RunnerSession] = ()) -> list[RunnerSession]:
     """The sessions that `output` tells of, beyond those that were `probed`."""
-    text = "\n".join(line[:MAX_LINE].rstrip() for line in output.split("\n"))
-    known = list(probed)
+    lines = [line[:MAX_LINE].rstrip() for line in output.split("\n")]
+    return _read(_without_labels(lines), list(probed))
+
+
+def _without_labels(lines: Sequence[str]) -> str:
+    """A tool that runs several commands at once mixes their lines, and labels each.
+
+    Much else looks like a label. It is one only if a runner's report stands behind it.
+    """
+    found = [_LABELLED.fullmatch(line) for line in lines]
+    behind: dict[str, list[str]] = defaultdict(list)
+    for match in filter(None, found):
+        behind[match[1]].append(match[2] or "")
+    texts = {label: "\n".join(said) for label, said in sorted(behind.items()) if said[1:]}
+    reports = {label: text for label, text in texts.items() if _read(text, [])}
+    rest = (line for line, m in zip(lines, found, strict=True) if not (m and m[1] in reports))
+    return "\n".join([*rest, *reports.values()])
+
+
+def _read(text: str, known: Sequence[RunnerSession]) -> list[RunnerSession]:
     has_mocha = any(session.runner == "mocha" for session in known)
     without_mochas_tap = _MOCHA_TAP.sub("", text) if has_mocha else text
     sessions = []

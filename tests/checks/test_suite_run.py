@@ -1,5 +1,6 @@
 """`outputs/` holds what each runner really printed for a small suite, with the paths shortened."""
 
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import pytest
@@ -348,3 +349,12 @@ def test_a_report_of_what_a_probe_saw_is_not_counted_again(title, group, name):
 def test_a_failed_test_does_not_hide_a_go_package_that_only_fails_to_build(said, failures):
     output = f"# m/cmd\ncmd/m.go:2:13: {said}\n--- FAIL: TestOld (0.00s)\nFAIL\nFAIL\tm\t0.007s\n"
     assert read(output).check.failures == failures
+
+
+@pytest.mark.parametrize("label", ["packages/{} test: ", "@shop/{}:test: ", "[{}] ", "{}-1  | "])
+def test_the_mixed_lines_of_several_runners_are_read_without_their_labels(label):
+    outputs = OUTPUTS | {"tap": "ok 1 - eu\nok 2 - uk # SKIP\n1..2\n"}
+    plain = {name: outputs[name] for name in ("jest", "pytest", "tap", "unittest", "vitest")}
+    labelled = ([label.format(n) + line for line in text.split("\n")] for n, text in plain.items())
+    mixed = "\n".join(chain.from_iterable(zip_longest(*labelled, fillvalue="")))
+    assert read(mixed).sessions == read("\n".join(plain.values())).sessions
