@@ -20,7 +20,7 @@ _WHOLE_FILE = re.compile(r"[^:\s]+\.(py|[cm]?[jt]sx?)|.*_FailedTest\..*")
 _TAP_RESULT = re.compile(r"(?m)^(not )?ok \d+\b(?: -)? ?(.*)")
 _MOCHA_TAP = re.compile(r"(?m)^# tests \d+\n# pass \d+\n# fail \d+\n1\.\.\d+$")
 """Its summary is like that of Node and tape, but comes before the plan."""
-_LABELLED = re.compile(r"(\[[^]]+\]:?|[\w@./#:-]+(?: [\w:-]+)??:|[\w.-]+ +\|)(?: (.*))?")
+_LABELLED = re.compile(r"(\[[^]]+\]:?|[\w@./#:-]+?(?: [\w:-]+)?:|[\w.-]+ +\|)(?: (.*))?")
 """A line as pnpm, Turborepo, Lerna, Yarn, concurrently or Compose passes it on."""
 _FROM_A_RUNNER = re.compile(
     rb"(?i)pass|fail|error|test|skip|pending|\bok\b|running|panic|===|---|!!!|___|\xe2|^ *\d+\) "
