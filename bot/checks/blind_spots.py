@@ -68,7 +68,9 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
         compiled = [f"{path[:-3]}.txt" for path in change.paths if path.endswith(".in")]
         is_behind = any(tree.entry(path) and path not in changed for path in compiled)
         is_behind = is_behind or bool(has_lock and not change.lock_differs)
-        if is_behind and change.added | change.removed:
+        if is_behind and (
+            change.added | change.removed or node_versions.lock_lacks_range(tree, change)
+        ):
             yield f"the lock file did not follow {layout.names(change.paths)}"
         elif lagging := _lagging_pins(tree, change, changed):
             yield (

@@ -13,7 +13,7 @@ from pathlib import Path
 from bot.project.dependency_changes import DependencyChange, is_own_manifest
 from bot.project.manifest_formats import table
 from bot.project.manifests import MAX_BYTES, manifest_in, parse
-from bot.project.package_managers import NODE_SETTINGS, packages_of, upwards
+from bot.project.package_managers import NODE_SETTINGS, Packages, lock_files, packages_of, upwards
 from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
@@ -44,6 +44,27 @@ def stale_package(root: Path, old: Tree, new: Tree, change: DependencyChange) ->
     return None
 
 
+def lock_lacks_range(tree: Tree, change: DependencyChange) -> bool:
+    """Node's locks record each range, but a setting can keep the tool from writing a new one."""
+    top = change.packages
+    if top.manager not in ("npm", "pnpm", "yarn"):
+        return False
+    lock = "".join(_lock_text(tree, path) for path in lock_files(tree, top))
+    return any(
+        item.section in INSTALLED_SECTIONS
+        and item.name not in _overrides(tree, top)
+        # Yarn 1 does not list a workspace's own members.
+        and re.search(rf"(?<![\w./@-]){re.escape(item.name)}['\"]?[@:]", lock)
+        and item.text.strip('"') not in lock
+        for item in change.wanted
+    )
+
+
+def _overrides(tree: Tree, top: Packages) -> str:
+    settings = ("package.json", *NODE_SETTINGS)
+    return "".join(manifest_in(tree, top.path(name)).steering for name in settings)
+
+
 def _skipped(root: Path, tree: Tree, change: DependencyChange) -> Iterator[tuple[str, str]]:
     """An install succeeds without an optional package that it cannot get."""
     if (root / change.packages.path(".pnp.cjs")).exists():
@@ -66,9 +87,7 @@ def _manifests(tree: Tree, change: DependencyChange) -> Iterator[tuple[str, list
 def _outside_range(
     root: Path, tree: Tree, change: DependencyChange
 ) -> Iterator[tuple[str, str, str]]:
-    top = change.packages
-    settings = ("package.json", *NODE_SETTINGS)
-    overrides = "".join(manifest_in(tree, top.path(name)).steering for name in settings)
+    overrides = _overrides(tree, change.packages)
     for path, folders in _manifests(tree, change):
         declared = manifest_in(tree, path).requirements
         listed = [item for item in declared if item.section in INSTALLED_SECTIONS]
@@ -94,10 +113,14 @@ def _left_behind(
                 yield name, version, path
 
 
-def _locked(tree: Tree, path: str) -> set[tuple[str, str]]:
+def _lock_text(tree: Tree, path: str) -> str:
     entry = tree.entry(path)
     is_file = entry and entry.mode in (REGULAR, EXECUTABLE)
-    text = tree.read(path).decode(errors="replace") if is_file else ""  # A lock can be very large.
+    return tree.read(path).decode(errors="replace") if is_file else ""  # A lock can be very large.
+
+
+def _locked(tree: Tree, path: str) -> set[tuple[str, str]]:
+    text = _lock_text(tree, path)
     if not path.endswith(".json"):
         return {(name, version.removesuffix(".tgz")) for name, version in LOCKED.findall(text)}
     return {

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,14 +14,16 @@ from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
-from bot.project.manifests import is_manifest
+from bot.project.manifests import is_lock_file, is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
+from bot.project.paths import matcher
 from bot.project.reach import folders_affected, within_reach
 from bot.sandbox import isolates
 from bot.workspace import GitTree
 
 READ_BY = {"pre-commit": ".pre-commit-config.yaml", "tox": "tox.ini", "nox": "noxfile.py"}
 """Where each of these tools lists what it installs into environments of its own."""
+TOOL_STATE = matcher(["node_modules/", "build/", ".yarn/", ".pnp.*"])
 NODE_PACKAGE = re.compile(r"(^|/)node_modules/(?!\.(cache|tmp|vite))[^/]+/")
 """Not the caches that tools keep beside the packages. Prisma's client is in a hidden folder too."""
 
@@ -63,6 +66,8 @@ class TreeRunner(ScratchRunner):
         self._changes: dict[tuple[str, str], list[DependencyChange]] = {}
         self._supplied = False
         self._locked: dict[object, dict[str, str]] = {}
+        self._lock_dropped: dict[Packages, dict[str, str]] = {}
+        """The files that each project's last locking changed in vain, each with the command."""
         self._ready: dict[str, bool] = {}
         """For each tree's id, whether `setup` succeeded on it."""
         self._by_model = False
@@ -84,6 +89,11 @@ class TreeRunner(ScratchRunner):
         result = super().run(command, **options)
         self.was_cut_short |= result.check.status == "timeout"
         return result
+
+    def watch(self, tree: GitTree) -> None:
+        super().watch(tree)
+        for change in self.dependency_changes(self.checkout, tree):
+            self._dropped[tree.id] |= self._lock_dropped.get(change.packages, {})
 
     def generate(self, tree: GitTree) -> tuple[GitTree, Measured]:
         """Other suites must also learn of a client that it writes among Node's packages."""
@@ -195,6 +205,7 @@ class TreeRunner(ScratchRunner):
         paths = self.workspace.changed(tree, changed)
         kept = [path for path in paths if is_made_by_locking(tree, packages, path)]
         locked = self.workspace.take(tree, changed, kept)
+        self._lock_dropped[packages] = _worth_naming(tree, set(paths).difference(kept), command)
         self._locked[packages] = self._inputs(locked)
         if not self._tainted:
             self.trusted.append(locked)
@@ -219,7 +230,7 @@ class TreeRunner(ScratchRunner):
         self._undo_attempts(tree)
         # Asked before `setup` replaces the old versions.
         changes = {c: self._installer.pruner.brought_in(tree, c) for c in self._due(tree)}
-        result = None
+        result, self._setup_dropped = None, {}
         if config.setup:
             result = self._install_in(config.setup, self.folder)
             self._setup_dropped = dict.fromkeys(self._altered(tree), config.setup)
@@ -273,6 +284,8 @@ class TreeRunner(ScratchRunner):
                     failure = failure or result
                     continue
                 self._moved.add(change.packages)
+                dropped = _worth_naming(tree, self._altered(tree), result.check.command)
+                self._setup_dropped = dropped | self._setup_dropped
                 if not self.has_setup:
                     shown = result
         if result := self._installer.python.renumber(tree, self._holds):
@@ -292,3 +305,12 @@ class TreeRunner(ScratchRunner):
         named.update(p for c in self.dependency_changes(self.trusted[0], tree) for p in c.paths)
         paths = (path for path in tree.paths() if path in named or is_manifest(path))
         return {path: tree.blob_id(path) for path in paths}
+
+
+def _worth_naming(tree: GitTree, paths: Iterable[str], command: str) -> dict[str, str]:
+    """Of what gpte's own lock or install command changed, all but the tool's uncommitted state."""
+
+    def is_state(path: str) -> bool:
+        return is_lock_file(path) or LITTER(path) or TOOL_STATE(path)
+
+    return {path: command for path in sorted(paths) if tree.entry(path) or not is_state(path)}

@@ -46,6 +46,9 @@ NODE_SETTINGS: dict[str, Manager] = {
 PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 COMPILED_BY = re.compile(r"(?m)^# +((?:pip-compile|uv pip compile)\b[\w =./,:@-]*)\r?$")
 INCLUDED = re.compile(r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
+YARN_FREEZE = re.compile(r'(?m)^"?(--(?:install\.|\*\.)?(?:frozen|pure)-lockfile)"? +"?true')
+"""A line of Yarn 1's `.yarnrc` that keeps an install from writing the lock."""
+YARN_ARCHIVES = re.compile(r"""(?m)^(?:"?yarn-offline-mirror"?|cacheFolder:) +["']?([^"'\s]+)""")
 OWN_TOOLS = "~/.local/share/gpte"
 """Where a missing uv or Poetry is put, in the sandbox's home folder."""
 
@@ -121,6 +124,8 @@ def lock_command(
         return None
     if _is_modern_yarn(tree, packages):
         return "yarn install --no-immutable"
+    if packages.manager == "yarn":
+        return _yarn_1_lock_command(tree, packages)
     npm = "npm {} --package-lock-only --ignore-scripts --no-audit --no-fund".format
     # In a workspace `npm install` keeps a locked version that a new override rules out.
     again = f" && {npm('update')} -- {shlex.join(sorted(overridden))}" if overridden else ""
@@ -131,7 +136,6 @@ def lock_command(
         # npm also notes the new versions as installed, and would then never install them.
         "npm": f"{npm('install')}{again} && rm -f node_modules/.package-lock.json",
         "pnpm": "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
-        "yarn": "yarn install --non-interactive",
         "cargo": "cargo fetch",
     }[packages.manager]
 
@@ -144,8 +148,11 @@ def is_made_by_locking(tree: Tree, packages: Packages, path: str) -> bool:
         return name in ("go.mod", "go.sum") or name.startswith("vendor/") or is_workspace_sum
     if packages.manager == "pip":
         return is_requirements_file(path)
-    if name.startswith((".yarn/cache/", ".pnp.")):
-        return bool(tree.entry(packages.path(".pnp.cjs")))  # The project commits its installs.
+    if name.startswith((".yarn/cache/", ".pnp.")) and tree.entry(packages.path(".pnp.cjs")):
+        return True  # The project commits its installs.
+    if packages.manager == "yarn" and path.endswith((".zip", ".tgz")):
+        archives = f"{_yarn_archives(tree, packages)}/"
+        return path.startswith(archives) and any(p.startswith(archives) for p in tree.paths())
     return is_lock_file(path) and bool(tree.entry(path))
 
 
@@ -300,6 +307,25 @@ def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
     if version:
         return version.partition(".")[0] != "1"
     return bool(tree.entry(packages.path(".yarnrc.yml")))
+
+
+def _yarn_1_lock_command(tree: Tree, packages: Packages) -> str:
+    """No flag undoes one from `.yarnrc`, but a second settings file does."""
+    settings = (text_of(tree, posixpath.join(up, ".yarnrc")) for up in upwards(packages.folder))
+    thawed = [f"{flag} false" for flag in YARN_FREEZE.findall("\n".join(settings))]
+    if not thawed:
+        return "yarn install --non-interactive"
+    return (
+        f"rc=$(mktemp) && printf '%s\\n' {shlex.join(thawed)} >\"$rc\" "
+        '&& yarn install --non-interactive --use-yarnrc "$rc"'
+    )
+
+
+def _yarn_archives(tree: Tree, packages: Packages) -> str:
+    """Where Yarn keeps the packages for an install without the network."""
+    settings = ".yarnrc.yml" if _is_modern_yarn(tree, packages) else ".yarnrc"
+    found = YARN_ARCHIVES.search(text_of(tree, packages.path(settings)))
+    return posixpath.normpath(packages.path(found[1] if found else ".yarn/cache"))
 
 
 def _compile_commands(tree: Tree, packages: Packages, changed: Collection[str]) -> list[str]:
