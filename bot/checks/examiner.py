@@ -13,6 +13,7 @@ from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import adds_a_skip, settings_of_tests
 from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, used_by_suite
+from bot.checks.straying import judge_place
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tables import (
     doubtful_failures,
@@ -100,6 +101,9 @@ class Examiner:
             is_to_mend=is_to_mend,
             is_proven=lambda: bool(self.prover.prove(tree).proven),
         )
+        if judgement.verdict == "passed":
+            place = judge_place(after, tree, self._runner.directory, self._workspace.root)
+            judgement = combine([judgement, place])
         if after.check.status == "timeout" and judgement.verdict == "untested":
             # As with a failure, only the base branch can excuse it. A bot's bump may be what hangs.
             if self._origin.id != self._before.id and (base := self._on_origin()):

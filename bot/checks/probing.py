@@ -118,7 +118,7 @@ def read_pythons(copy: Path) -> tuple[dict[str, str], ...]:
 
 
 def read_installed_modules(copy: Path) -> frozenset[str]:
-    """The files that those Pythons loaded from among their packages, such as `click/core.py`."""
+    """The files that those Pythons loaded from packages or beyond the copy, as `click/core.py`."""
     words = (word for _, data in _reports(copy, "pythons") for word in data.split())
     return frozenset(word.decode(errors="replace") for word in words if word.endswith(b".py"))
 

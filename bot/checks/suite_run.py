@@ -59,7 +59,7 @@ class SuiteRun:
     pythons: tuple[dict[str, str], ...] = ()
     """The packages of each Python that ran the project's code."""
     installed_modules: frozenset[str] = frozenset()
-    """The files that they loaded from those packages."""
+    """The files that they loaded from those packages, or from outside the copy."""
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:

@@ -54,11 +54,12 @@ def load(name):
 def report_packages(probes):
     """Lists what is installed and what of it was loaded, if this Python ran the project's code."""
     with suppress(Exception):
-        if ran_the_project(os.path.dirname(os.path.dirname(probes))):
+        root = os.path.dirname(os.path.dirname(probes))
+        if ran_the_project(root):
             folders = [folder for folder in sys.path if os.path.isdir(folder)]
             records = [name for up in folders for name in os.listdir(up) if name.endswith("-info")]
             with open(os.path.join(probes, "pythons", os.urandom(8).hex()), "w") as file:
-                file.write("\n".join(records + installed_modules()))
+                file.write("\n".join(records + installed_modules() + outside_modules(root)))
 
 
 def installed_modules():
@@ -66,11 +67,28 @@ def installed_modules():
     return [inner for outer, _, inner in parts if outer and inner.endswith(".py")]
 
 
+def outside_modules(root):
+    """Those from neither the copy nor Python itself, as where an editable install leads away."""
+    homes = tuple(os.path.realpath(up) + "/" for up in (root, os.path.dirname(os.__file__)))
+    found = []
+    for name, file in loaded_modules():
+        path = name.replace(".", "/") + ("/__init__.py" if file.endswith("/__init__.py") else ".py")
+        if name == "__main__" or "-packages/" in file or not file.endswith("/" + path):
+            continue
+        if not os.path.realpath(file).startswith(homes):
+            found.append(path)
+    return found
+
+
 def loaded_files():
+    return [file for _, file in loaded_modules()]
+
+
+def loaded_modules():
     # Through the module's own table, because asking a lazy module for anything would load it.
-    modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
-    files = [vars(module).get("__file__") for module in modules]
-    return [file for file in files if isinstance(file, str)]
+    modules = [pair for pair in list(sys.modules.items()) if type(pair[1]) is type(sys)]
+    files = [(str(name), vars(module).get("__file__")) for name, module in modules]
+    return [(name, file) for name, file in files if isinstance(file, str)]
 
 
 def ran_the_project(root):
