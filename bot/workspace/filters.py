@@ -17,9 +17,13 @@ NO_FILTER = (b"unspecified", b"unset", b"set")
 
 
 def filters_in(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
-    """The filter that the tree's own `.gitattributes` name for each path that has one."""
+    """The filter that git would use for each path that has one, if this tree were checked out.
+
+    The tree's `.gitattributes` may name it, or `.git/info/attributes`, or the user's own file.
+    """
     attributes = [path for path in tree.paths() if path.endswith(".gitattributes")]
-    if not attributes or not any(b"filter=" in text for text in tree.read_many(attributes)):
+    in_tree = bool(attributes) and any(b"filter=" in text for text in tree.read_many(attributes))
+    if not (in_tree or workspace.has_own_filter(paths)):
         return {}
     with workspace.index(tree) as env:
         return _named(workspace, paths, "--cached", env=env)

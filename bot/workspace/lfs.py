@@ -106,7 +106,7 @@ def _is_pointer(tree: GitTree, path: str) -> bool:
 
 
 def _in_lfs(workspace: Workspace, tree: GitTree, paths: Sequence[str]) -> list[str]:
-    """The files for which the tree's own `.gitattributes` name the LFS filter."""
+    """The files of this tree for which git's attributes name the LFS filter."""
     named = filters_in(workspace, tree, files_among(tree, paths))
     return [path for path, name in named.items() if name == LFS]
 

@@ -157,6 +157,15 @@ class Workspace:
         """Whether the disk has a file at this path that `base` lacks, such as an ignored one."""
         return not base.entry(path) and Folder(self.root).entry(path) is not None
 
+    def has_own_filter(self, paths: Sequence[str]) -> bool:
+        """Whether attributes that are in no tree, such as the user's, speak of a path's filter."""
+        if not paths:
+            return False
+        words = ("check-attr", "--cached", "-z", "--stdin", "filter")
+        with self.index(None) as env:
+            fields = self.git(*words, stdin="\0".join(paths).encode(), env=env).split(b"\0")
+        return any(value != b"unspecified" for value in fields[2::3])
+
     def is_dirty(self) -> bool:
         return bool(self.git("status", "--porcelain", env={"GIT_OPTIONAL_LOCKS": "0"}))
 

@@ -72,6 +72,9 @@ class MemoryWorkspace:
     def is_unlisted(self, base, path):
         return False
 
+    def has_own_filter(self, paths):
+        return False
+
     def changed(self, old, new):
         return sorted(p for p in {*old.files, *new.files} if old.files.get(p) != new.files.get(p))
 

@@ -3,6 +3,7 @@ import pytest
 from bot.tree import File
 from bot.workspace import Workspace
 from bot.workspace.filters import unfiltered
+from bot.workspace.lfs import lacking_pointers
 
 ATTRIBUTES = "secrets/* filter=crypt\n*.ipynb filter=nbstripout\n"
 
@@ -32,3 +33,17 @@ def test_a_filter_counts_if_the_change_itself_drops_or_adds_it(repo, before, aft
     repo.commit({".gitattributes": before})
     changes = {".gitattributes": File(after.encode()), "secrets/db": File(b"plain\n")}
     assert held(repo, changes) == {"secrets/db": "crypt"}
+
+
+@pytest.mark.parametrize("file", [".git/info/attributes", ".git/personal"])
+def test_a_filter_counts_if_only_this_clone_or_its_user_names_it(repo, file):
+    repo.commit({"open": "x\n"})
+    repo.git("config", "core.attributesFile", str(repo.path / ".git/personal"))
+    (repo.path / file).parent.mkdir(exist_ok=True)
+    (repo.path / file).write_text(ATTRIBUTES + "*.csv filter=lfs\n")
+    changes = dict.fromkeys(["secrets/db", "open", "a.csv"], File(b"plain\n"))
+    workspace = Workspace.find(repo.path)
+    tree = workspace.change(workspace.tree("HEAD"), changes)
+
+    assert held(repo, changes) == {"secrets/db": "crypt"}
+    assert lacking_pointers(workspace, tree, list(changes)) == {"a.csv"}
