@@ -32,7 +32,14 @@ from bot.edits.file_names import (
 )
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine
 from bot.edits.parsed_reply import FencedBlock, ParsedReply
-from bot.edits.second_thoughts import ALTERNATIVE, dismisses, hesitates, is_marker, offers_a_choice
+from bot.edits.second_thoughts import (
+    ALTERNATIVE,
+    dismisses,
+    hesitates,
+    is_marker,
+    offers_a_choice,
+    only_illustrates,
+)
 from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
 from bot.edits.think_tags import OPENING_TAG
@@ -155,12 +162,12 @@ class _Scanner:
         self.hunks, self.snippets, self.prose, self.path = [], [], [], ""
         self.blocks, self.prose_read, self.dismissed, self.fence = [], 0, 0, None
         self.skipped, self.unread, self.labels_read = [], [], 0
+        self.in_alternative = False
 
     def _number_passage(self, first: int) -> None:
         if above := self._above():
             self.passage += 1
-            self.in_alternative = offers_a_choice(above)
-        self.in_alternative &= first > 0
+            self.in_alternative = only_illustrates(above) or (first > 0 and offers_a_choice(above))
         self.prose_read = len(self.prose)
         block = self.passage + self.diff_fences
         fault = ALTERNATIVE if self.in_alternative else ""

@@ -2,7 +2,7 @@
 
 import re
 
-ALTERNATIVE = "It is offered as an alternative, and was left out. Send it again if it is wanted."
+ALTERNATIVE = "It is offered as an alternative or an example. Send it again if it is wanted."
 
 _MARKER = r"<start-over ?/?>(?:</start-over>)?"
 _ALONE = re.compile(rf"\s*[*`]*{_MARKER}[*`]*\s*", re.IGNORECASE)
@@ -42,6 +42,12 @@ _ALTERNATIVE = re.compile(
     r"(?i)\W*(?:alternatively|as an alternative|or,? if you"
     r"|if you(?:['\u2019]d| would)? (?:rather|prefer))\b.*:\W*$"
 )
+_ILLUSTRATION = re.compile(
+    r"""(?:\b(?:don.t|do\ not|never)\ (?:do|apply|write)\ (?:this|the\ following)
+    | \b(?:wrong|naive|tempting)\ (?:fix|way|approach)\ (?:would\ be|is)
+    | \bI\ (?:have|did)\ ?n.t\ (?:include|appl)\w+\ (?:it|this) | ^\W*optionally\b.*) \W*:\W*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _OTHER_OPTION = re.compile(r"(?i)(?:#+ |\*\*)(?:alternative\b|(?:option|approach) [B-D2-4]\b)")
 
 
@@ -73,6 +79,11 @@ def offers_a_choice(prose: list[str]) -> bool:
         elif 0 < _level(line) <= _level(offer):
             offer = ""
     return bool(offer) or any(map(_ALTERNATIVE.match, prose[-1:]))
+
+
+def only_illustrates(prose: list[str]) -> bool:
+    """Whether the sentence that leads to an edit warns against it, or leaves it to the reader."""
+    return any(map(_ILLUSTRATION.search, prose[-1:]))
 
 
 def _level(line: str) -> int:

@@ -200,6 +200,12 @@ def test_an_alternative_is_not_applied_with_or_in_place_of_the_first_choice(offe
     assert outcome.files == {"cart.py": FIXED.replace("math\n", "math\nimport os\n", 1)}
 
 
+@pytest.mark.parametrize("warning", ["**Do NOT do this:**", "A tempting but wrong fix would be:"])
+def test_an_edit_that_is_shown_as_a_warning_is_not_applied(warning):
+    outcome = run(f"{warning}\n{diff(DROP)}\nThis is the fix:\n{diff(FIX)}")
+    assert (outcome.files, outcome.statuses) == ({"cart.py": FIXED}, ["rejected", "placed"])
+
+
 def test_an_alternative_to_no_edit_is_applied():
     assert run(f"Round later. Or not.\n\nAlternatively:\n{diff(FIX)}").files == {"cart.py": FIXED}
 
