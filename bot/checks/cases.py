@@ -15,7 +15,7 @@ _UNREACHABLE = re.compile(
     | Cannot\ connect\ to\ the\ Docker | Executable\ doesn't\ exist | Could\ not\ find\ Chrome
     | NoSuchDriverException | SessionNotCreated | ERR_CONNECTION_REFUSED
     | max\ retries\ per\ request\ limit | buffering\ timed\ out | Can't\ reach\ database\ server
-    | TypeError:\ fetch\ failed""",
+    | TypeError:\ fetch\ failed | unable\ to\ open\ database\ file""",
     re.VERBOSE | re.IGNORECASE,
 )
 

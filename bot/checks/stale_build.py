@@ -33,7 +33,7 @@ COMPILING = {
 }
 """What a manifest says if installing the project compiles an extension module."""
 NODE_INSTALL = re.compile(r"\b(p?npm|yarn|bun) +(install|i|ci)(?!\S)")
-INSTALLED_TWIN = "a copy of the project that pip installed without `-e`"
+INSTALLED_TWIN = "another checkout, or a copy of the project that pip installed without `-e`"
 NONSENSE = File(b")( No language can load this.\n")
 
 
