@@ -35,6 +35,8 @@ def prepare(
     by_model: bool,
 ) -> Prepared:
     """The trees are a Checker's. With `by_model`, a model chose the commands."""
+    if by_model:
+        runner.start_afresh(tree)
     install = partial(
         lock_and_install, runner, before=before, origin=origin, base=base, by_model=by_model
     )

@@ -18,8 +18,9 @@ from bot.project.manifests import is_lock_file, is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
 from bot.project.paths import matcher
 from bot.project.reach import folders_affected, within_reach
-from bot.sandbox import isolates
+from bot.sandbox import Releasable, isolates
 from bot.workspace import GitTree
+from bot.workspace.scratch import Scratch
 
 READ_BY = {"pre-commit": ".pre-commit-config.yaml", "tox": "tox.ini", "nox": "noxfile.py"}
 """Where each of these tools lists what it installs into environments of its own."""
@@ -71,6 +72,8 @@ class TreeRunner(ScratchRunner):
         self._ready: dict[str, bool] = {}
         """For each tree's id, whether `setup` succeeded on it."""
         self._by_model = False
+        self._begun_for: tuple[str | None, dict[str, str]] | None = None
+        """In a new project, the `setup` and the manifests for which this copy was begun."""
         self.was_cut_short = False
         """Whether gpte has stopped a check, which then could not clean up after itself."""
 
@@ -84,6 +87,25 @@ class TreeRunner(ScratchRunner):
         self._tainted = self._by_model = True
         self._installed = None
         self._results.clear()
+
+    def start_afresh(self, tree: GitTree) -> None:
+        """Takes a new copy and home, if an earlier attempt at a new project installed otherwise.
+
+        There is no base whose packages could be put back, and `setup` may install anywhere.
+        """
+        inputs = {path: blob for path, blob in self._inputs(tree).items() if not is_lock_file(path)}
+        earlier, self._begun_for = self._begun_for, (self.config.setup, inputs)
+        # Without the network no attempt fetched anything, and nothing could be fetched again.
+        if earlier in (None, self._begun_for) or self.withholds_network:
+            return
+        old = self._scratch
+        self._scratch = Scratch(self.workspace, self.trusted[0], self._stop, hide=self.hide)
+        if isinstance(self.sandbox, Releasable):
+            self.sandbox.release(old.directory)
+        old.remove()
+        self._installed, self._untried, self._supplied = None, None, False
+        self._holds, self._moved, self._locked = [self.checkout], set(), {}
+        self._generated_for, self.left_at_home = (), frozenset()
 
     def run(self, command: str, **options: Any) -> Measured:
         result = super().run(command, **options)

@@ -810,6 +810,20 @@ def test_a_new_npm_project_gets_a_lock_unless_it_wants_none(repo, env, ignored):
     assert [b"node_modules/pad" in lock for lock in locks] == ([] if ignored else [True])
 
 
+@pytest.mark.parametrize(("place", "edited"), [("node_modules", "manifest"), ("~", "setup")])
+def test_a_new_project_loses_what_only_an_earlier_attempt_installed(repo, place, edited):
+    setup = f"mkdir -p {place}; xargs -I% touch {place}/% <requirements.txt"
+    test, files = f"ls {place}/pad", {"requirements.txt": "pad\n"}
+    with checking(repo, {}, test=None) as subject:
+        subject.checker.use(setup=setup, test=test)
+        assert subject.check(files).after.status == "passed"
+        if edited == "setup":
+            subject.checker.use(setup="true", test=test)
+        else:
+            files = {"requirements.txt": "other\n"}
+        assert subject.check(files).after.status == "failed"
+
+
 def test_a_follow_up_does_not_bring_back_a_new_projects_lock(repo, env):
     need("npm")
     need("bwrap")
