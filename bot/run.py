@@ -182,6 +182,10 @@ class Held(Frozen):
     reason: str
     patch: Patch = b""
 
+    def with_conflicts(self) -> "Held":
+        reason = f"{self.reason}, and its conflicts are not resolved"
+        return self.model_copy(update={"reason": reason})
+
 
 class Shown(Frozen):
     path: str

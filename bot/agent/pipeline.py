@@ -294,8 +294,7 @@ def _record(job: Job, draft: Draft) -> None:
     tree, run.held = hold_back(job.tools, job.base, draft.tree)
     for number, held in enumerate(run.held):
         if held.path in draft.held_conflicts:
-            reason = f"{held.reason}, and its conflicts are not resolved"
-            run.held[number] = held.model_copy(update={"reason": reason})
+            run.held[number] = held.with_conflicts()
     run.tree, run.patch = tree.id, job.tools.workspace.diff(job.base, tree)
     run.title, run.summary = words.title, words.summary
     run.mends, run.answers = list(words.mends), dict(words.answers)

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from bot import report
 from bot.agent import Start, Tools, verify
+from bot.agent.check import conflicts_in
 from bot.agent.guard import WORKFLOWS
 from bot.errors import ForgeError, GitError
 from bot.pulls.branches import Branch
@@ -145,6 +146,9 @@ def _hold_workflows(run: Run, branch: Branch, rejection: PushRejected, tools: To
     if not paths or not ("workflow" in rejection.cause or tools.config.pull_request.verified):
         return False
     reason = "the token may not push workflow files: that needs the `workflows` permission"
-    run.held += [Held(path=p, reason=reason, patch=workspace.diff(base, tree, [p])) for p in paths]
+    conflicted = conflicts_in(workspace, base, tree, tree)
+    for path in paths:
+        held = Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path]))
+        run.held.append(held.with_conflicts() if path in conflicted else held)
     verify(run, replace(branch.start, draft=workspace.take(tree, base, paths).id), tools)
     return True

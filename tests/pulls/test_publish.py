@@ -117,6 +117,16 @@ def test_a_workflow_that_the_token_may_not_push_does_not_sink_the_rest(world):
     assert FIXED in world.file(BRANCH, "cart.py")
     assert world.file(BRANCH, ".github/workflows/ci.yml") is None
     assert "+on: push" in world.pulls[0]["body"]
+    assert "conflicts" not in world.pulls[0]["body"]
+
+
+def test_a_workflow_that_the_token_may_not_push_says_that_its_conflicts_remain(world):
+    world.configure(allow={"workflows": True}, attempts=1)
+    conflict = create(".github/workflows/ci.yml", "<<<<<<< ours\na: 1\n=======\n>>>>>>> theirs")
+    world.model.replies = [FIX + conflict, "I cannot tell which is meant."]
+
+    assert world.label().outcome == "partial"
+    assert "permission, and its conflicts are not resolved" in world.pulls[0]["body"]
 
 
 @pytest.mark.parametrize("token", [APP_TOKEN, PERSONAL_TOKEN])
