@@ -90,7 +90,9 @@ SHAPES = (
     SecretShape("AWS session token", "IQoJ", _AWS_SESSION),
     SecretShape("AWS session token", "FwoG", _AWS_SESSION),
     SecretShape("Anthropic key", "sk-ant-", r"sk-ant-[\w-]{24,}"),
-    SecretShape("OpenAI key", "sk-", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{40,})"),
+    SecretShape("OpenAI key", "sk-", r"sk-(?:proj|svcacct|admin)-[\w-]{32,}"),
+    SecretShape("OpenAI key", "sk-", r"sk-(?<![a-z][aeiou]sk-)[A-Za-z0-9]{40,}"),  # Not `task-`.
+    SecretShape("OpenAI key", "T3BlbkFJ", r"sk-[\w-]{20,100}?T3BlbkFJ[\w-]{20,}"),
     SecretShape("OpenAI key", "sk-None-", r"sk-None-[\w-]{32,}"),
     SecretShape("OpenRouter key", "sk-or-v1-", r"sk-or-v1-[A-Za-z0-9]{32,}"),
     SecretShape("Slack token", "xox", r"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
@@ -115,6 +117,12 @@ SHAPES = (
 )
 _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
 """These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""
+_RANDOM = re.compile(r"[A-Z][a-z\d]|[a-z\d][A-Z]")
+_ENCODED = re.compile(r"[\w+/\r\n-]{0,40}", re.ASCII)
+LONGEST_ENDING = 7
+"""A sign of this length may be the end of a phrase, as in `task-ant-colony`."""
+LONGEST_CHANCE = 5
+"""One of this length turns up in Base64."""
 # The marks of gpte, pytest and unittest, forwards or backwards.
 _CUT = re.compile(r"[][]?…|\.{3}|\[\d{1,9} chars\]|\]srahc \d{1,9}\[")
 _LONGEST_CUT = 17
@@ -132,11 +140,25 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
         if shape.sign not in text:
             continue
         for found in re.finditer(shape.pattern, text, re.ASCII):
-            before = text[max(found.start() - 20, 0) : found.start()]
-            follows_a_letter = before[-1:].isascii() and before[-1:].isalnum()
-            inside_word = follows_a_letter and not _ESCAPE.search(before)
-            if (shape.is_named or not inside_word) and not _is_placeholder(found[0]):
+            if not _is_part_of_other_text(shape, found) and not _is_placeholder(found[0]):
                 yield shape.kind, found
+
+
+def _is_part_of_other_text(shape: SecretShape, found: re.Match[str]) -> bool:
+    """Whether a match is the end of a name, or a stretch of encoded data.
+
+    A letter before it does not show that. A database puts one column right after another, and a
+    pickle or a `.pyc` file has a string's length before it, which may be any byte.
+    """
+    before = found.string[max(found.start() - 40, 0) : found.start()]
+    follows_a_letter = before[-1:].isascii() and before[-1:].isalnum()
+    if shape.is_named or not follows_a_letter or _ESCAPE.search(before):
+        return False
+    if len(shape.sign) <= LONGEST_ENDING and len(_RANDOM.findall(found[0][:200])) < 2:
+        return True
+    sides = (_ENCODED.match(before[::-1]), _ENCODED.match(found.string, found.end()))
+    around = "".join(side[0] for side in sides if side)
+    return len(shape.sign) <= LONGEST_CHANCE and len(around) >= 20 and around != around.lower()
 
 
 def _key_tails(text: str) -> Iterator[tuple[int, int]]:

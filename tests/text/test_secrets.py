@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from bot.run import Call, Check, Evidence, Run, Task, Usage
-from bot.text.secrets import Redactor, adds_credential, redact_run
+from bot.text.secrets import Redactor, adds_credential, holds_credential, redact_run
 
 CANARY = "canary/9f3+Kq=7 zR41"
 NOISE = base64.b32encode(hashlib.sha512(b"canary").digest()).decode().rstrip("=")
@@ -76,6 +76,14 @@ def test_a_known_shape_is_masked_and_counts_only_when_new(kind, credential):
     assert adds_credential(file.encode(), f"# A note\n{file}".encode()) is None
 
 
+@pytest.mark.parametrize("credential", SHAPED.values())
+@pytest.mark.parametrize("before", ["l", "production", "GitHub"])
+def test_a_known_shape_is_found_right_after_a_length_byte_or_another_column(before, credential):
+    row = f"\0{before}{credential}\0"
+    assert Redactor([])(row) == f"\0{before}[redacted]\0"
+    assert holds_credential(row.encode())
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -83,6 +91,9 @@ def test_a_known_shape_is_masked_and_counts_only_when_new(kind, credential):
         "ghp_" + "x" * 36,
         "sk-ant-your-key-goes-here-and-is-long",
         "task-" + NOISE,
+        "task-ant-colony-optimization-in-parallel",
+        "pnpm_" + hashlib.sha256(b"canary").hexdigest(),
+        NOISE[:30] + SHAPED["Google key"],
         "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
     ],
 )
