@@ -13,6 +13,7 @@ from rapidfuzz import fuzz
 
 from bot.edits.abridged import abridgements
 from bot.edits.document import fold, is_comment, is_prose_file
+from bot.edits.gaps import gaps
 from bot.edits.hunks import HunkLine, Rejected
 from bot.edits.remarks import MAX_REMARK, Remark, as_remark, remarks_in
 
@@ -88,6 +89,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
                 lone[at] = lone[at] and Remark(new[at]).hints
         if not (stub or doctest):
             yield from _bare_ellipses(gone, added, path)
+            yield from gaps(gone, added, path)
         for line, key, remark, alone in zip(staying, new, remarks, lone, strict=True):
             if line.op != "+" or key in moved or not key:
                 continue
@@ -212,7 +214,7 @@ def _bare_ellipses(gone: Sequence[str], added: Sequence[str], path: str) -> Iter
         if not (_ELLIPSIS_AS_ENTRY.fullmatch(key) or (remark and not remark.words)):
             continue
         # In Python, it may be the body of a block that is meant to be empty.
-        is_body = at == len(new) - 1 if at == first else new[at - 1].endswith(":")
+        is_body = at != first and new[at - 1].endswith(":")
         if key == "..." and path.endswith(".py") and is_body:
             continue
         if _dropped([old for old in gone if old != "pass"], added, path):

@@ -240,3 +240,28 @@ def test_a_new_setting_that_looks_like_a_lost_one_does_not_excuse_a_placeholder(
 )
 def test_new_lines_on_either_side_do_not_excuse_a_placeholder(path, old, new):
     assert "placeholder" in run(search(old, new, path), {path: f"start\n{old}end\n"}).reasons
+
+
+RAISE = 'raise BadData("Invalid base64-encoded data") from error'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        (RAISE, "...", "rejected"),
+        (RAISE, "...  # unchanged", "rejected"),
+        (RAISE, "pass  # same as before", "rejected"),
+        (RAISE, "raise ...  # as before", "rejected"),
+        (RAISE, "raise BadData(...) from error", "rejected"),
+        (RAISE, 'raise BadData("...") from error', "rejected"),
+        ("int size() { return 1; }", "long size() { /* unchanged */ }", "rejected"),
+        (RAISE, "pass  # The caller retries.", "placed"),
+        (RAISE, "return data  # unchanged", "placed"),
+        ("pass", "...", "placed"),
+        ("name: str = Field(None)", "name: str = Field(...)", "placed"),
+        ("f: Callable[[Request, Response], int]", "f: Callable[..., int]", "placed"),
+    ],
+)
+def test_one_line_cannot_stand_in_for_one_line(old, new, status):
+    reply = search(f"    {old}\n", f"    {new}\n")
+    assert run(reply, {"cart.py": f"def load():\n    {old}\n"}).statuses == [status]
