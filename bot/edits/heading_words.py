@@ -54,6 +54,14 @@ def _check_remark(document: Document, hunk: Hunk, match: Match, text: str) -> No
             _check_for_look_alike(document, hunk, match, name, "a remark on it")
 
 
+def is_named(document: Document, remarks: Iterable[str], place: Match, twins: list[Match]) -> bool:
+    """Whether a remark names a definition that holds this place, and none of its twins."""
+    words = {word for text in remarks for word in _NAME.findall(text[-MAX_LINE:])[-MAX_WORDS:]}
+    names = {word.lower() for word in words if _is_defined(document, word)}
+    named = (list(_blocks_with(document, name)) for name in names)
+    return any([twin for twin in twins if _surround(blocks, twin)] == [place] for blocks in named)
+
+
 def _surround(blocks: Iterable[range], match: Match) -> bool:
     return any(block.start < match.end and match.start < block.stop for block in blocks)
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from bot.edits.document import Document, Splice
 from bot.edits.earlier_replies import first_rows, second_tries, strays
+from bot.edits.heading_words import is_named
 from bot.edits.hunks import AlreadyApplied, Doubtful, Duplicate, Harmless, Hunk, NoChange, Rejected
 from bot.edits.matching import MAX_MATCHES, Ambiguous, NotFound, closest, matches, stated
 from bot.edits.placement import Placement, only_quotes, place, placement_at
@@ -191,6 +192,11 @@ def _one_each(
         return {}
     if any(one.end > other.start for one, other in pairwise(places)):
         return {}
+    if hunk.passage != hunks[equal[-1]].passage:
+        # After prose, it may be the same edit once more, as in a summary.
+        remarks = [text for n in equal for text in hunks[n].remarks]
+        if not all(is_named(document, remarks, at, places) for at in places):
+            return {}
     try:
         return {n: placement_at(document, hunk, at) for n, at in zip(equal, places, strict=True)}
     except Rejected:

@@ -246,6 +246,20 @@ def test_equal_blocks_change_just_as_many_equal_places():
     assert not run(block * 2, {"cart.py": TWINS + "def c():\n    x = 1\n"}).files
 
 
+@pytest.mark.parametrize(
+    ("between", "status"),
+    [
+        ("To sum up, the whole change is:", "rejected"),
+        ("So `load` becomes:", "rejected"),
+        ("Likewise in `save`:", "placed"),
+    ],
+)
+def test_a_block_that_is_repeated_after_prose_changes_a_twin_only_if_that_is_named(between, status):
+    block = search("    x = 1\n", "    x = 2\n")
+    files = {"cart.py": "def load():\n    x = 1\n\n\ndef save():\n    x = 1\n"}
+    assert run(f"In `load`:\n\n{block}\n{between}\n\n{block}", files).statuses == [status] * 2
+
+
 @pytest.mark.parametrize("body", ["    return -self.x\n", "    return 0 - self.x\n"])
 def test_a_definition_that_a_later_block_keeps_is_not_lost(body):
     old = "def neg(self):\n    return -self.x\n"
