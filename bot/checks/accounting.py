@@ -11,6 +11,7 @@ from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.mending import is_unblocked
 from bot.checks.suite_run import SuiteRun
 from bot.report.layout import count
+from bot.text.invisible import printable
 
 Pairs = list[tuple[Case, Case]]
 _GO_ROW = re.compile(r"(?:/.*#|/)\d+")
@@ -99,6 +100,10 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     own = [case for case in after.cases if diff.writes(case, case.key in fresh_keys)]
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
     unseen = _removed_unseen(before, diff)
+    scripts = _missing_scripts(before, after)
+    deleted = [case for case in scripts if diff.removes(case)]
+    astray += _without(scripts, deleted)
+    removed += deleted
     idle = [c for c in fresh if c.status == "skipped" and not diff.introduces(c.title)]
     return Account(
         broken=tuple(case for case in after.failures if case.key not in failed_before),
@@ -299,6 +304,16 @@ def _fewer_subtests(before: SuiteRun, after: SuiteRun, gone: Sequence[Case]) -> 
         for function, test in tests.items()
         if change[function] < 0 and function not in told_of
     ]
+
+
+def _missing_scripts(before: SuiteRun | None, after: SuiteRun) -> list[Case]:
+    """To `node --test`, a file that declares no test is one itself, as a script of assertions."""
+    was: Counter[str] = Counter()
+    for session in before.sessions if before else ():
+        was.update(session.empty if session.runner == "node" else ())
+    for session in after.sessions:
+        was.subtract({*session.empty, *(case.file for case in session.cases)})
+    return [Case(printable(file), "passed", file) for file in +was]
 
 
 def _removed_unseen(before: SuiteRun | None, diff: DiffOfTests) -> list[Case]:

@@ -114,11 +114,11 @@ class DiffOfTests:
         return shrunk or self._drops(case, values)
 
     def never_had_tests(self, place: str) -> bool:
-        """For a Go package or a Python file. An edit to the file may drop tests that it imports."""
+        """For a Go package or a file. An edit to the file may drop tests that it imports."""
         if package := self._go_files(place):
             return not any(path.endswith("_test.go") for path in package)
         is_as_it_was = self.is_file(place) and not self.touches(place)
-        return is_as_it_was and "def test" not in self._text(place)
+        return is_as_it_was and not re.search("def test|node:test", self._text(place))
 
     def _go_files(self, package: str) -> list[str]:
         """Before the change or after it."""

@@ -101,3 +101,29 @@ def test_the_probes_do_not_count_in_the_projects_coverage(repo):
         output = subject.check({"cart.js": EXITS + "exports.tax = 20;\n"}).after.output
     assert "cart.js" in output
     assert ".cjs" not in output
+
+
+SCRIPT = 'require("assert").equal(require("./cart.js").total(), 1);\n'
+ONE = f'{NODE_TESTS}test("one", () => {{}});\n'
+
+
+def test_a_script_of_assertions_must_still_run_unless_it_is_deleted(repo):
+    files = total("1") | {"a.test.js": ONE, "b.test.js": SCRIPT, "run.sh": "node --test\n"}
+    with checking(repo, files, test="sh run.sh") as subject:
+        hidden = subject.check(total("2") | {"run.sh": "node --test a.test.js\n"})
+        deleted = subject.check(total("2") | {"b.test.js": None})
+        converted = subject.check({"b.test.js": ONE + SCRIPT})
+    assert (hidden.verdict, list(hidden.failures)) == ("failing", ["b.test.js"])
+    assert (deleted.verdict, list(deleted.removed)) == ("passed", ["b.test.js"])
+    assert (converted.verdict, list(converted.removed)) == ("passed", [])
+
+
+@pytest.mark.parametrize(
+    ("rest", "body", "verdict"),
+    [("", "1", "passed"), (ONE, "process.exit()", "failing")],
+    ids=["a script", "tests that are never declared"],
+)
+def test_a_failing_file_is_mended_by_running_only_if_it_has_no_tests(repo, rest, body, verdict):
+    files = total("2") | {"a.test.js": ONE, "b.test.js": SCRIPT + rest}
+    with checking(repo, files, test="node --test") as subject:
+        assert subject.check(total(body)).verdict == verdict

@@ -63,6 +63,7 @@ module.exports = async function* (events) {
     else pending -= 1;
     lastFile = data.file;
     const status = statusOf(type, data, isFile);
+    if (isFile && type === "test:pass") report.addEmpty(data.file);
     if (isFile && status === "blocked") failedFiles.add(data.file);
     if (!isFile && type === "test:fail") failedTitles.add(data.name);
     const path = isFile ? [] : [...titles.slice(0, data.nesting), data.name];

@@ -88,6 +88,10 @@ function begin(runner) {
       const part = Boolean(aside);
       write({ name, status, file, titles, part, message: message.slice(0, MAX_MESSAGE) });
     },
+    // For a file that ran without an error, and gave no test.
+    addEmpty(path) {
+      write({ empty: fromRoot(path) });
+    },
     // Says whether the exit code is to be 0, so that the command keeps going.
     end(ended) {
       write({ ended });
