@@ -101,7 +101,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
     growing = {case.file for case in _without(fresh, own)} if diff.changes_data else set()
     unseen = _removed_unseen(before, diff)
     scripts = _missing_scripts(before, after)
-    deleted = [case for case in scripts if diff.removes(case)]
+    deleted = [case for case in scripts if diff.deletes_script(case.file)]
     astray += _without(scripts, deleted)
     removed += deleted
     idle = [c for c in fresh if c.status == "skipped" and not diff.introduces(c.title)]
@@ -307,12 +307,13 @@ def _fewer_subtests(before: SuiteRun, after: SuiteRun, gone: Sequence[Case]) -> 
 
 
 def _missing_scripts(before: SuiteRun | None, after: SuiteRun) -> list[Case]:
-    """To `node --test`, a file that declares no test is one itself, as a script of assertions."""
+    """To Node and Cargo, a file or a program that declares no test is one itself."""
     was: Counter[str] = Counter()
     for session in before.sessions if before else ():
-        was.update(session.empty if session.runner == "node" else ())
+        if session.runner in ("node", "cargo") and session.source == "probe":
+            was.update(session.empty)
     for session in after.sessions:
-        was.subtract({*session.empty, *(case.file for case in session.cases)})
+        was.subtract([*session.empty, *{case.file for case in session.cases}])
     return [Case(printable(file), "passed", file) for file in +was]
 
 

@@ -103,7 +103,7 @@ class RunnerSession:
     subtests: tuple[tuple[Case, int], ...] = ()
     """How many ran in each test that has some, where only those that fail are among the cases."""
     empty: tuple[str, ...] = ()
-    """The files or Go packages that loaded, and gave no test."""
+    """The files, Go packages or Rust programs that loaded, and gave no test."""
     hearsay: tuple[str, ...] = ()
     """Failures that are printed beside a probe's run. They may be real, or a test's output."""
 

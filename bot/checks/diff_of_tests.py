@@ -113,6 +113,12 @@ class DiffOfTests:
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         return shrunk or self._drops(case, values)
 
+    def deletes_script(self, name: str) -> bool:
+        """For a file, or for a program that Cargo names after its file or its folder."""
+        gone = [PurePosixPath(path) for path, file in self._files.items() if file.deleted]
+        rust = (p.parent.name if p.stem == "main" else p.stem for p in gone if p.suffix == ".rs")
+        return name in {*map(str, gone), *(program.replace("-", "_") for program in rust)}
+
     def never_had_tests(self, place: str) -> bool:
         """For a Go package or a file. An edit to the file may drop tests that it imports."""
         if package := self._go_files(place):

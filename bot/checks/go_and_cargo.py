@@ -17,6 +17,8 @@ _GO_BUILD_ERROR = re.compile(r"(?m)^# (\S+)\n(?:vet: )?\S+\.\w+(?::\d+)+: (?!war
 _GO_STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\S*|Doc-tests (\S+))$")
+_CARGO_TEST_PROGRAM = re.compile(r" +Running (?:[^`]* \(|`)\S*/deps/\S+")
+"""With `--verbose`, Cargo also says that it runs the compiler and build scripts."""
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_TEST = re.compile(r"(?m)^test (\S.*?)(?: - (should panic|compile(?: fail)?))? \.\.\. (.*)")
 _CARGO_AFTER_PRINT = re.compile(r"(?m)^.+(?=test [\w:#]+(?: - should panic)? \.\.\. )")
@@ -140,9 +142,21 @@ def read_cargo(output: str) -> list[RunnerSession]:
         explained = session.fails or not session.ended
         silent += max(run.count(_CARGO_PROGRAM_FAILED) - explained, 0)
         before = run
+    if sessions:
+        sessions[0] = replace(sessions[0], empty=tuple(_with_own_harness(output)))
     if silent:
         sessions.append(RunnerSession("cargo", "output", unnamed=Counts(failed=silent)))
     return sessions
+
+
+def _with_own_harness(output: str) -> Iterator[str]:
+    """The test programs that Cargo starts, and that announce no tests."""
+    headings = list(_CARGO_PROGRAM.finditer(output))
+    ends = [heading.start() for heading in headings[1:]] + [len(output)]
+    for heading, end in zip(headings, ends, strict=False):
+        announces = _CARGO_START.search(output, heading.end(), end)
+        if _CARGO_TEST_PROGRAM.fullmatch(heading[0]) and not announces:
+            yield heading[1]
 
 
 def _cargo_program(program: str, output: str) -> RunnerSession:

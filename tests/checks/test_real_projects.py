@@ -140,6 +140,23 @@ def test_an_old_failure_does_not_hide_a_rust_test_with_a_harness_of_its_own(repo
         assert subject.check(change).verdict == "failing"
 
 
+def test_a_rust_test_with_a_harness_of_its_own_must_still_run_unless_it_is_deleted(repo):
+    need("cargo")
+    package = '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n'
+    manifest = package + '[[test]]\nname = "my-own"\nharness = false\n'
+    files = {
+        ".gitignore": "target\nCargo.lock\n",
+        "Cargo.toml": manifest,
+        "tests/a.rs": "#[test]\nfn fine() {}\n",
+        "tests/my-own.rs": "fn main() {}\n",
+    }
+    with checking(repo, files, test="cargo test --verbose") as subject:
+        hidden = subject.check({"Cargo.toml": manifest + "test = false\n"})
+        deleted = subject.check({"Cargo.toml": package, "tests/my-own.rs": None})
+    assert (hidden.verdict, list(hidden.failures)) == ("failing", ["my_own"])
+    assert (deleted.verdict, list(deleted.removed)) == ("passed", ["my_own"])
+
+
 def test_gos_cache_gives_no_result_of_the_base_for_a_program_that_a_test_starts(repo):
     need("go")
     program = 'package main\nimport "os"\nfunc main() { os.Exit(0) }\n'
