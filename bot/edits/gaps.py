@@ -16,7 +16,7 @@ BESIDE = 8
 """So many characters before a gap show which removed line it is in."""
 
 _STUB = re.compile(r"(?:pass|(?:.*[ (=])?\.\.\.\W*?) (?:#|//)(.*)")
-_GAP = re.compile(r"""(?<=[({]) ?(?:(["']?)\.\.\.\1|/\*([^*]*)\*/) ?(?=[)}])""")
+_GAP = re.compile(r"""(?<=[({]) ?(?:\.\.\.|/\*([^*]*)\*/) ?(?=[)}])|\.\.\.(?=["'`])""")
 
 
 def gaps(gone: Sequence[str], added: Sequence[str], path: str) -> Iterator[str]:
@@ -42,9 +42,9 @@ def _points_back(text: str) -> bool:
 def _hides(gap: re.Match[str], old: str) -> bool:
     """Whether the old line has code where the new one has the gap."""
     before, after = gap.string[: gap.start()], gap.string[gap.end() :]
-    if gap[2] is not None and not _points_back(gap[2]):
+    if not before or (gap[1] is not None and not _points_back(gap[1])):
         return False
     hidden = old.partition(before[-BESIDE:])[2]
     if gap[0].strip() in hidden or not hidden.endswith(after):
         return False
-    return len(hidden) - len(after) >= (MUCH_HIDDEN if gap[2] is None else 1)
+    return len(hidden) - len(after) >= (MUCH_HIDDEN if gap[1] is None else 1)

@@ -254,6 +254,8 @@ RAISE = 'raise BadData("Invalid base64-encoded data") from error'
         (RAISE, "raise ...  # as before", "rejected"),
         (RAISE, "raise BadData(...) from error", "rejected"),
         (RAISE, 'raise BadData("...") from error', "rejected"),
+        (RAISE, 'raise BadData("Invalid...") from error', "rejected"),
+        ('show("Saving now")', 'show("Saving...")', "placed"),
         ("int size() { return 1; }", "long size() { /* unchanged */ }", "rejected"),
         (RAISE, "pass  # The caller retries.", "placed"),
         (RAISE, "return data  # unchanged", "placed"),
