@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
+from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.file_kinds import is_noise_name
 from bot.project.manifests import is_manifest, manifest_in, own_name
-from bot.project.package_managers import upwards
+from bot.project.package_managers import PYTHON_PROJECT, upwards
 from bot.project.paths import is_test
 from bot.tree import SUBMODULE, Tree
 
@@ -18,7 +19,10 @@ PAGES = (".md", ".rst")
 """Inside a part, these may be what it builds or tests."""
 RELATIVE_PATH = re.compile(rb"\.\./([\w./-]+)")
 GO_IMPORT = re.compile(rb'"[\w.-]+/([\w./-]+)"')
-PYTHON_IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) +([\w.]+)")
+PYTHON_IMPORT = re.compile(
+    rb"(?m)^[ \t]*(?:from +(\w[\w.]*) +)?import +(\([^()]*|(?:\\\n|[^\n#])*)"
+)
+ENTRY_POINT = re.compile(r"""(?<![\w.-])([\w.-]+)"? *[:=] *"?[\w.]+:\w""")
 
 Reference = tuple[str, str]
 """A kind of name, and the name."""
@@ -44,7 +48,11 @@ def folders_affected(
         names = {name for one in (tree, *earlier) for name in _names_of(one, source)}
         modules = {name for one in (tree, *earlier) for name in _modules(one, source)}
         for folder in sorted(commands.keys() - affected):
-            pattern = b"|".join([_any_word(names), _import_of(modules - _modules(tree, folder))])
+            own = _modules(tree, folder)
+            # Python also loads a module by a string, so there any use of its name counts.
+            loaded = {name.rpartition(".")[2] for name in modules - own}
+            words = names | loaded if _has_python(tree, folder, commands[folder]) else names
+            pattern = b"|".join([_any_word(words), _import_of(modules - own)])
             if source in upwards(folder) or _mentions(tree, folder, commands, pattern):
                 affected.add(folder)
                 pending.append(folder)
@@ -57,10 +65,10 @@ def loads_code_of(tree: Tree, folder: str, other: str, commands: str = "") -> bo
     by_path = rf"\.\./([\w.-]+/)*{name}(?![\w.-])".encode()
     if re.search(by_path, commands.encode()):
         return True
-    by_import = _import_of(_modules(tree, other) - _modules(tree, folder))
+    modules = _modules(tree, other) - _modules(tree, folder)
     own = [p for p in tree.paths() if p.startswith(f"{folder}/") and not p.endswith(PAGES)]
-    python = [path for path in own if path.endswith(".py")]
-    return _any_holds(tree, own, by_path) or _any_holds(tree, python, by_import)
+    python = tree.read_many(_readable(tree, [path for path in own if path.endswith(".py")]))
+    return _any_holds(tree, own, by_path) or any(modules & _imported(text) for text in python)
 
 
 def depends_on(tree: Tree, folder: str, other: str) -> bool:
@@ -117,12 +125,25 @@ def _referred_to(tree: Tree, home: str, paths: Sequence[str]) -> set[Reference]:
         if path.endswith(".go"):
             found |= _folders_named(text, GO_IMPORT)
         if path.endswith(".py"):
-            for name in PYTHON_IMPORT.findall(text):
-                steps = accumulate(name.decode().split("."), "{}.{}".format)
-                found |= {("python", step) for step in steps}
+            found |= {("python", name) for name in _imported(text)}
         if is_manifest(path):
             found |= {("package", item.name) for item in manifest_in(tree, path).requirements}
     return found - {("python", name) for name in _modules_among(paths, home)}
+
+
+def _imported(text: bytes) -> set[str]:
+    """Each dotted name that this Python source imports, and the packages above it."""
+    found: set[str] = set()
+    for package, listed in PYTHON_IMPORT.findall(text):
+        start = package.decode().split(".") if package else []
+        found.update(_dotted(start))
+        for name in re.findall(rb"[\w.]+", re.sub(rb"#.*|\bas +\w+", b"", listed)):
+            found.update(_dotted([*start, *name.decode().split(".")]))
+    return found
+
+
+def _dotted(steps: Iterable[str]) -> Iterator[str]:
+    return accumulate(steps, "{}.{}".format)
 
 
 def _folders_named(text: bytes, pattern: re.Pattern[bytes] = RELATIVE_PATH) -> set[Reference]:
@@ -130,9 +151,18 @@ def _folders_named(text: bytes, pattern: re.Pattern[bytes] = RELATIVE_PATH) -> s
 
 
 def _names_of(tree: Tree, folder: str) -> Iterator[str]:
-    """The folder's own name, and those of the packages in it."""
+    """The folder's own name, and those of the packages in it and of their Python entry points."""
     yield posixpath.basename(folder)
     yield from _packages_in(tree, folder)
+    for path in tree.paths():
+        if path.startswith(f"{folder}/") and posixpath.basename(path) in PYTHON_PROJECT:
+            yield from ENTRY_POINT.findall(manifest_in(tree, path).entry_points.replace("\\n", " "))
+
+
+def _has_python(tree: Tree, folder: str, commands: str) -> bool:
+    inside = (path for path in tree.paths() if path.startswith(f"{folder}/"))
+    named = ecosystems_named(words_reached(tree, folder, commands))
+    return "python" in named or any(path.endswith(".py") for path in inside)
 
 
 def _packages_in(tree: Tree, folder: str) -> Iterator[str]:
@@ -146,10 +176,18 @@ def _modules(tree: Tree, folder: str) -> set[str]:
 
 
 def _modules_among(paths: Iterable[str], folder: str) -> set[str]:
+    """Down to the first real package, since several parts can share a namespace above it."""
     start = f"{folder}/"
     inside = (path.removeprefix(start) for path in paths if path.startswith(start))
     code = (path for path in inside if path.endswith(".py") and not is_test(path))
-    return {path.removeprefix("src/").partition("/")[0].removesuffix(".py") for path in code}
+    modules = {path.removeprefix("src/").removesuffix(".py").replace("/", ".") for path in code}
+    found = set()
+    for module in modules - {"__init__"}:
+        for name in _dotted(module.split(".")):
+            found.add(name)
+            if f"{name}.__init__" in modules:
+                break
+    return found
 
 
 def _any_word(names: Collection[str]) -> bytes:
