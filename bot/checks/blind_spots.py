@@ -30,7 +30,7 @@ from bot.project.package_managers import (
     packages_of,
     upwards,
 )
-from bot.project.pip_files import listed_for_ci
+from bot.project.pip_files import listed_for_ci, still_named
 from bot.project.toolchain_pins import changes_pins
 from bot.project.untried_edits import untried_edits
 from bot.report import layout
@@ -53,6 +53,12 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
     changed = workspace.changed(before, tree)
     if moved := [path for path in changed if _changes_pythons(before, tree, path)]:
         yield f"`requires-python` changed, and may leave out CI's Python ({layout.names(moved)})"
+    gone = [path for path in changed if not tree.entry(path) and holds_requirements(before, path)]
+    if missed := still_named(tree, gone):
+        yield (
+            "CI's install may fail, because a workflow or a requirements file still names a file "
+            f"that was moved or deleted ({layout.names(missed)})"
+        )
     for change in dependency_changes(before, tree, changed):
         packages = change.packages
         # pip has no lock file of its own.

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from bot.project.ci_jobs import find_jobs
 from bot.project.ci_workflow import read_ci
+from bot.project.command_words import paths_named
 from bot.project.detection import requirement_files
 from bot.project.manifest_formats import requirements_txt
-from bot.project.manifests import text_of
+from bot.project.manifests import holds_requirements, text_of
 from bot.tree import Tree
 
 NAMED_FILE = re.compile(r"""(?<!\S)(?:-|--)(r|c)(?:equirement|onstraint)?[ =]*["']?([\w./-]+)""")
@@ -49,6 +51,21 @@ def listed_for_ci(tree: Tree, folder: str) -> set[str]:
         requirements_txt(text_of(tree, path)) for path in files.in_ci or files.requirements
     )
     return {item.name for manifest in manifests for item in manifest.requirements}
+
+
+def still_named(tree: Tree, gone: Collection[str]) -> list[str]:
+    """Those of these deleted files that a CI command, or a line of `-r` or `-c`, still asks for."""
+    if not gone:
+        return []
+    named: set[str] = set()
+    for job in find_jobs(tree)[0]:
+        named.update(*(paths_named(command.folder, command.text) for _, command in job.commands))
+    for path in tree.paths():
+        if holds_requirements(tree, path):
+            steering = requirements_txt(text_of(tree, path)).steering
+            included = " ".join(name for _, name in NAMED_FILE.findall(steering))
+            named |= paths_named(posixpath.dirname(path), included)
+    return sorted(named.intersection(gone))
 
 
 def _with_included(tree: Tree, paths: Iterable[str]) -> frozenset[str]:

@@ -3,6 +3,7 @@ import pytest
 from bot.checks import Suites, blind_spots, feedback
 from bot.checks.tree_runner import TreeRunner
 from bot.config import Config
+from bot.project.pip_files import still_named
 from bot.project.reach import folders_affected, loads_code_of, within_reach
 from bot.report import description
 from bot.run import Run, Task
@@ -463,6 +464,10 @@ def test_a_new_package_that_ci_may_lack_is_flagged(repo, path, text, flag):
         ({"requirements/ci.txt": "pytest"}, "CI may no longer install"),
         ({"requirements/base.txt": "pad==1; python_version < '3'"}, "CI may no longer install"),
         ({"requirements/ci.txt": "pytest\npad==1"}, ""),
+        (
+            {"requirements/ci.txt": None, "requirements/test.txt": "-r base.txt\npytest"},
+            "CI's install may fail",
+        ),
     ],
 )
 def test_a_known_package_that_ci_may_lack_is_flagged(repo, edits, flag):
@@ -476,9 +481,14 @@ def test_a_known_package_that_ci_may_lack_is_flagged(repo, edits, flag):
     }
     workspace = Workspace.find(repo.path)
     before = workspace.tree(repo.commit(files))
-    tree = workspace.change(before, {path: File(text.encode()) for path, text in edits.items()})
-    flags = blind_spots.dependency_flags(workspace, before, tree)
+    changes = {path: None if text is None else File(text.encode()) for path, text in edits.items()}
+    flags = blind_spots.dependency_flags(workspace, before, workspace.change(before, changes))
     assert [other.startswith(flag) for other in flags] == ([True] if flag else [])
+
+
+def test_a_line_that_includes_a_deleted_requirements_file_is_found():
+    tree = MemoryTree({"requirements/dev.txt": File(b"-r ../requirements.txt\n# -r old.txt")})
+    assert still_named(tree, ["requirements.txt", "requirements/old.txt"]) == ["requirements.txt"]
 
 
 @pytest.mark.parametrize(
