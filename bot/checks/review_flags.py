@@ -61,11 +61,13 @@ def flags(change: Sequence[FileChange], commands: str, moved: Mapping[str, str])
     deleted = [edit.path for edit in existing if _loses_tests(edit, now, change)]
     changed = [e.path for e in existing if e.path not in deleted and _weakens(e)]
     skipped = [e.path for e in change if adds_a_skip(e)]
+    carried = {moved.get(edit.path): dependencies(edit.path, edit.old or "") for edit in change}
     added = {
         name
         for edit in change
         for name in dependencies(edit.path, edit.new or "")
         - dependencies(edit.path, edit.old or "")
+        - carried.get(edit.path, set())
     }
     gone = [edit.path for edit in change if edit.new is None and edit.path not in moved]
     found = {

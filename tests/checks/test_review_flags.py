@@ -20,6 +20,7 @@ BASE = {
     "pyproject.toml": PROJECT,
     "package.json": '{"scripts": {"test": "jest", "start": "node ."}}',
     "ci.sh": "pytest\n",
+    "requirements-dev.txt": "six==1\n",
     "big.py": "".join(f"x{n} = 1\n" for n in range(150)),
     "tests/logo.png": b"\0\1",
 }
@@ -85,6 +86,7 @@ def test_weakening_is_flagged_and_adding_is_not(flag, path, old, new, expected):
         ({"tests/logo.png": File(b"\0\2")}, [f"{CHANGED} (`tests/logo.png`)"]),
         ({"ci.sh": File(b"big.py", SYMLINK), 'a "b"\t.py': "-- \r\x0c\n"}, [f"{CONFIG} (`ci.sh`)"]),
         ({"x b/y b/é.py": "1\n", "big.py": None}, BIG_IS_GONE),
+        ({"requirements-dev.txt": None, "ci/requirements.txt": "six==1\n"}, []),
         ({"requirements.txt": "Evil==1\n"}, ["dependencies were added (`evil`)"]),
         (
             {".github/workflows/`@a`.yml": ""},
