@@ -50,6 +50,12 @@ GUARDED_INSTALL = re.compile(
     r"\bif \[ -[fe] [\w./-]+ \]; then (?:python3? -m )?pip3? install [\w./= -]+; fi\b"
 )
 """As in GitHub's starter workflow for Python. It is one command, and keeps its condition."""
+GOFMT_CHECK = re.compile(
+    r"""if \[\[? -n "\$\((gofmt (?:-s )?-l[\w ./-]*)\)" \]\]?[;\s]+then\s+"""
+    r"""(?:(?:echo|gofmt)\b[^;\n]*[;\n]\s*)*exit 1[;\s]+fi"""
+)
+"""gofmt exits with 0 whatever it finds, so CI tests its output."""
+GOFMT_LISTS = re.compile(r"gofmt (-s )?-l")
 SHELL_TOKEN = re.compile(
     rf"{GUARDED_INSTALL.pattern}|"
     r"""\$\{\{.*?\}\}|\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?<!\S)#[^\n]*|&&|[<>]&|&>|.""",
@@ -59,6 +65,7 @@ SHELL_TOKEN = re.compile(
 
 def simple_commands(script: str) -> Iterator[str]:
     """A step's commands one by one. A script with blocks stays whole, and has no known purpose."""
+    script = GOFMT_CHECK.sub(r'test -z "$(\1)"', script)
     if SHELL_BLOCK.search(GUARDED_INSTALL.sub("", script)):
         yield script.strip()
         return
@@ -99,7 +106,7 @@ def _programs_purpose(command: str) -> Purpose:
     if not is_simple(command) or " --with " in command:
         return "unknown"
     words = program_words(command)
-    if "gofmt -l" in command or words[:2] == ["manage.py", "makemigrations"]:
+    if GOFMT_LISTS.search(command) or words[:2] == ["manage.py", "makemigrations"]:
         return "lint" if "gofmt" in command or "--check" in command else "unknown"
     if words[:1] == ["node"] and "--test" in command.split():
         return "test"
@@ -120,8 +127,8 @@ def _programs_purpose(command: str) -> Purpose:
 
 def formatter_for(command: str) -> str | None:
     """The command that mends what this check of formatting finds."""
-    if "gofmt -l" in command:
-        return "gofmt -w ."
+    if GOFMT_LISTS.search(command):
+        return "gofmt -s -w ." if " -s " in command else "gofmt -w ."
     words = program_words(command)
     if not any(_starts(words, program) for program in PROGRAMS["format"].split(", ")):
         return None

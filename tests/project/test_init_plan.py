@@ -3,7 +3,7 @@ import yaml
 
 from bot.cli.init_templates import config_text, workflow_text
 from bot.config.loading import parse_config
-from bot.project.ci_commands import formatter_for, purpose_of
+from bot.project.ci_commands import formatter_for, purpose_of, simple_commands
 from bot.project.init_plan import plan_init
 from bot.tree import File, MemoryTree
 from tests.packages import package_json
@@ -298,6 +298,14 @@ def test_python_and_java_are_of_a_version_that_the_project_can_use(files, versio
 )
 def test_a_commands_purpose_comes_from_its_program(command, purpose, formatter):
     assert (purpose_of(command), formatter_for(command)) == (purpose, formatter)
+
+
+@pytest.mark.parametrize("end", ["; ", "\n  "])
+def test_a_test_of_gofmts_output_is_one_command(end):
+    block = end.join(['if [ -n "$(gofmt -s -l .)" ]', "then echo Format it", "exit 1", "fi"])
+    check, vet = simple_commands(f"{block}\ngo vet ./...")
+    assert (check, vet) == ('test -z "$(gofmt -s -l .)"', "go vet ./...")
+    assert (purpose_of(check), formatter_for(check)) == ("lint", "gofmt -s -w .")
 
 
 def test_a_member_of_a_bun_workspace_gets_a_command_that_exists():
