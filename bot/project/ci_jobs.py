@@ -165,7 +165,7 @@ class CiJob:
 def _plainest(listed: list[Any]) -> str:
     """Linux, a database that needs no server, and else the last, which is usually the newest."""
     values = texts(listed)
-    unusual = re.compile("dev|nightly|beta|pypy|windows|macos", re.IGNORECASE)
+    unusual = re.compile("dev|nightly|beta|lowest|pypy|windows|macos", re.IGNORECASE)
     stable = [value for value in values if not unusual.search(value)]
     serverless = [value for value in stable if "sqlite" in value.lower()]
     return (serverless or stable or values or [""])[-1]

@@ -49,6 +49,12 @@ INCLUDED = re.compile(r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
 YARN_FREEZE = re.compile(r'(?m)^"?(--(?:install\.|\*\.)?(?:frozen|pure)-lockfile)"? +"?true')
 """A line of Yarn 1's `.yarnrc` that keeps an install from writing the lock."""
 YARN_ARCHIVES = re.compile(r"""(?m)^(?:"?yarn-offline-mirror"?|cacheFolder:) +["']?([^"'\s]+)""")
+UV_MODES = {
+    "resolution": "resolution-mode",
+    "prerelease": "prerelease-mode",
+    "fork-strategy": "fork-strategy",
+}
+"""Settings under which uv chooses every version anew, each with its name in the lock's options."""
 OWN_TOOLS = "~/.local/share/gpte"
 """Where a missing uv or Poetry is put, in the sandbox's home folder."""
 
@@ -126,11 +132,12 @@ def lock_command(
         return "yarn install --no-immutable"
     if packages.manager == "yarn":
         return _yarn_1_lock_command(tree, packages)
+    if packages.manager == "uv":
+        return _uv_lock_command(tree, packages)
     npm = "npm {} --package-lock-only --ignore-scripts --no-audit --no-fund".format
     # In a workspace `npm install` keeps a locked version that a new override rules out.
     again = f" && {npm('update')} -- {shlex.join(sorted(overridden))}" if overridden else ""
     return {
-        "uv": "UV_FROZEN=0 uv lock",
         # Poetry 1 upgrades everything without this flag, and Poetry 2 does not know it.
         "poetry": "poetry lock $(poetry lock --help | grep -o -m1 -e --no-update)",
         # npm also notes the new versions as installed, and would then never install them.
@@ -307,6 +314,20 @@ def _is_modern_yarn(tree: Tree, packages: Packages) -> bool:
     if version:
         return version.partition(".")[0] != "1"
     return bool(tree.entry(packages.path(".yarnrc.yml")))
+
+
+def _uv_lock_command(tree: Tree, packages: Packages) -> str:
+    """The job's variables are for one run of the tests, and the lock is for everyone.
+
+    One stays only if the lock was made in a mode that the project's settings do not explain.
+    """
+    folder = packages.folder
+    settings = table(data_in(tree, folder, "pyproject.toml"), "tool", "uv")
+    settings |= data_in(tree, folder, "uv.toml")
+    recorded = table(data_in(tree, folder, "uv.lock"), "options")
+    modes = [key for key, option in UV_MODES.items() if key in settings or option not in recorded]
+    names = (key.upper().replace("-", "_") for key in ("frozen", "locked", "no-sources", *modes))
+    return f"unset {' '.join(f'UV_{name}' for name in names)} && uv lock"
 
 
 def _yarn_1_lock_command(tree: Tree, packages: Packages) -> str:

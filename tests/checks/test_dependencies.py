@@ -15,9 +15,10 @@ from bot.agent.prompts import load_prompts
 from bot.checks.stale_build import build_near
 from bot.checks.suites import Suites
 from bot.config import Config
+from bot.project.package_managers import Packages, lock_command
 from bot.run import Run, Task
 from bot.sandbox import choose_sandbox
-from bot.tree import File
+from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
 from tests.checks.projects import UNITTEST, checking, host_env
 from tests.packages import package_json, shell, tarball, wheel
@@ -407,6 +408,16 @@ def test_uv_locks_and_installs_and_a_repair_that_takes_it_back_restores_the_lock
     assert (evidence.verdict, again.verdict) == ("passed", "passed"), again
     assert "pad-2.0" in lock
     assert back.read("uv.lock") == subject.before.read("uv.lock")
+
+
+def test_the_variables_for_the_jobs_tests_do_not_steer_uvs_lock(repo, env, uv_project):
+    variables = {"UV_LOCKED": "1", "UV_RESOLUTION": "lowest-direct"}
+    repo.write({"pyproject.toml": uv_project.replace("==1.0", ">=1.0")})
+    command = lock_command(MemoryTree({"uv.lock": File(b"")}), Packages("uv"))
+    shell(command, repo.path, env | variables)
+    lock = (repo.path / "uv.lock").read_text()
+    assert ">=1.0" in lock
+    assert "lowest" not in lock
 
 
 def test_uv_keeps_what_a_step_added_by_hand_when_a_dependency_goes(repo, env, tmp_path, uv_project):
