@@ -125,7 +125,7 @@ class PythonInstaller:
         projects = [path for path in present if path not in files]
         files = [path for path in files if not _is_source(path, files)]
         arguments = _file_arguments(files, packages)
-        if any(manifest_in(tree, path).steering for path in projects):
+        if change.is_computed or any(manifest_in(tree, path).steering for path in projects):
             arguments += ["-e", "."]
         wanted = [item for item in change.wanted if item.section != BUILD]
         declared = declared_in(tree, packages.folder) if projects else []
@@ -235,7 +235,7 @@ def _file_arguments(paths: Iterable[str], packages: Packages) -> list[str]:
 def _is_for_tests(tree: Tree, change: DependencyChange) -> bool:
     """False for the requirements of another environment, such as the docs'."""
     packages = change.packages
-    if packages.manager != "pip":
+    if packages.manager != "pip" or change.is_computed:
         return True
     known = {*pip_files(tree, packages.folder).requirements, *map(packages.path, PYTHON_FILES)}
     return not known.isdisjoint(change.paths)

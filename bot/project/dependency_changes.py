@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from bot.project.computed_lists import computed_from
 from bot.project.manifest_formats import EXTRA, GROUP, Manifest, Requirement
 from bot.project.manifests import (
     holds_requirements,
@@ -61,6 +62,8 @@ class DependencyChange:
     """The Python packages that are still listed, but that an install which got them now misses."""
     narrowed: frozenset[str]
     """The Python packages that are still listed, under markers that may now leave them out."""
+    is_computed: bool
+    """A file differs from which the build computes the requirements, so only a build knows them."""
 
     @property
     def needs_install(self) -> bool:
@@ -68,7 +71,7 @@ class DependencyChange:
         return self.asks_otherwise or self.lock_differs or bool(self.to_reinstall)
 
 
-def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[DependencyChange]:
+def dependency_changes(old: Tree, new: Tree, changed: Collection[str]) -> list[DependencyChange]:
     """`changed` are the paths that differ. A manifest's other settings are not dependencies."""
     groups: dict[Packages, list[str]] = defaultdict(list)
     for path in changed:
@@ -83,6 +86,10 @@ def dependency_changes(old: Tree, new: Tree, changed: Iterable[str]) -> list[Dep
                 groups[own[0]].append(path)
         elif manifest_in(old, path) != manifest_in(new, path):
             for packages in {*own, *_local_users(new, path)}:
+                groups[packages].append(path)
+    for path, manifest in computed_from(old, new, changed).items():
+        if not is_foreign(new, manifest):
+            for packages in {packages_of(new, manifest), *_local_users(new, manifest)}:
                 groups[packages].append(path)
     return [
         _change(old, new, packages, groups[packages])
@@ -124,6 +131,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
     was = frozenset(item for before, _ in pairs for item in before.requirements)
     now = frozenset(item for _, after in pairs for item in after.requirements)
     old_names, new_names = (frozenset(item.name for item in side) for side in (was, now))
+    is_computed = bool(computed_from(old, new, paths))
     return DependencyChange(
         packages,
         tuple(paths),
@@ -131,7 +139,8 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         replaced=was - now,
         added=new_names - old_names,
         removed=old_names - new_names,
-        asks_otherwise=any(map(PATCH.fullmatch, paths))
+        asks_otherwise=is_computed
+        or any(map(PATCH.fullmatch, paths))
         or not all(before.installs_like(after) for before, after in pairs),
         lock_differs=any(map(is_lock_file, paths)),
         unlocked=frozenset(name for path in paths for name in no_longer_locked(old, new, path))
@@ -144,6 +153,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         ),
         displaced=frozenset(name for pair in pairs for name in _displaced(*pair)),
         narrowed=_narrowed(was, now),
+        is_computed=is_computed,
     )
 
 

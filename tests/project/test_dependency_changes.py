@@ -9,6 +9,8 @@ from tests.packages import package_json
 
 PAD = package_json(dependencies={"pad": "1"})
 PYTHON_PAD = "project.dependencies = ['pad']"
+COMPUTED = {"setup.py": "from cart.info import R\nsetup(open('a.json'), install_requires=R)"}
+DYNAMIC = {"a/pyproject.toml": "project.dynamic = ['dependencies']"}
 USES = "tool.poetry.dependencies.own.path = '{}'"
 
 
@@ -91,10 +93,29 @@ def changes(files, edits):
         ({".github/workflows/a.yml": "pip install -r a.pip"}, {"a.pip": "pad>1"}, [("pip", "")]),
         ({"setup.py": "open('VERSION.txt')"}, {"VERSION.txt": "1.2"}, []),
         ({"test_a.py": "open('expected.txt')"}, {"expected.txt": "pad==2"}, []),
+        (COMPUTED, {"cart/info.py": "R = ['pad>=%s' % V]"}, [("pip", "")]),
+        (COMPUTED, {"a.json": '{"install_requires": ["pad"]}'}, [("pip", "")]),
+        (COMPUTED, {"cart/__init__.py": "V = '2'", "cart/other.py": "R = ['pad>=2']"}, []),
+        ({"setup.py": "import a\nsetup(**a.ALL)"}, {"a.py": "R = ['pad==2']"}, [("pip", "")]),
+        ({"setup.py": "import a\nsetup(version=a.V)"}, {"a.py": "R = ['pad==2']"}, []),
+        (DYNAMIC | {"a/uv.lock": ""}, {"a/hatch_build.py": "R = ['pad==2']"}, [("uv", "a")]),
     ],
 )
 def test_a_change_belongs_to_the_tool_and_the_folder_that_hold_the_lock(files, edits, expected):
     assert [c.packages for c in changes(files, edits)] == [Packages(*pair) for pair in expected]
+
+
+def test_any_edit_to_a_file_that_a_build_takes_its_requirements_from_is_installed():
+    files = COMPUTED | {"cart/info.py": "V = 1\nR = [f'pad>={V}']"}
+    (change,) = changes(files, {"cart/info.py": files["cart/info.py"].replace("1", "2")})
+    assert change.needs_install
+    assert change.is_computed
+
+
+@pytest.mark.parametrize(("settings", "stays"), [("", True), ("tool.uv.resolution = 'a'", False)])
+def test_uv_keeps_the_variable_that_alone_explains_the_locks_mode(settings, stays):
+    files = {"pyproject.toml": settings, "uv.lock": "options.resolution-mode = 'lowest'"}
+    assert ("UV_RESOLUTION" not in lock_command(tree(files), Packages("uv"))) == stays
 
 
 @pytest.mark.parametrize(
