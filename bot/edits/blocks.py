@@ -137,7 +137,8 @@ def file_end(
     """Where a whole file's block closes, and whether that is certain.
 
     The file may hold fences as long as its own. One with a language opens an inner block. A bare
-    one could open or close, which matters if the file is `prose`.
+    one could open or close. Unless the file is `prose`, it closes if what follows reads like the
+    reply's own text.
     """
     inner = in_string = False
     for at in range(start + 1, len(lines)):
@@ -156,8 +157,18 @@ def file_end(
                 return at, False
             inner = True
         else:
-            return at, True
+            return at, not (_bare_pair_follows(lines, at, fence, labelled) and _hugs(lines, at))
     return len(lines), True
+
+
+def _hugs(lines: Sequence[str], at: int) -> bool:
+    """Whether the text up to the next fence touches both, as a block's content does.
+
+    Prose between two blocks is set off by an empty line, or leads to the second with a colon.
+    """
+    end = next(n for n in range(at + 1, len(lines)) if fence_in(lines[n]))
+    first, last = lines[at + 1].strip(), lines[end - 1].rstrip("*_ \t\r")
+    return end > at + 1 and bool(first and last) and not last.endswith((":", "\uff1a"))
 
 
 def _bare_pair_follows(
