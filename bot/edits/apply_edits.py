@@ -22,6 +22,7 @@ from bot.edits.hunks import (
     Rejected,
 )
 from bot.edits.matching import NotFound
+from bot.edits.moved_code import deletions_since, with_lazy_moves
 from bot.edits.old_names import with_new_names
 from bot.edits.parsed_reply import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
@@ -99,6 +100,8 @@ class _Application:
     def take(self, hunks: Sequence[Hunk]) -> tuple[Verdict, ...]:
         self.hunks = list(with_new_names(hunks, lambda path: self._document(self._allowed(path))))
         drafts = self._drafts()
+        earlier = deletions_since(self.first, self.files.tree)
+        self.hunks = with_lazy_moves(self.hunks, self._lines, earlier)
         for n, hunk in enumerate(self.hunks):
             try:
                 if n in drafts:
@@ -144,6 +147,12 @@ class _Application:
 
     def _document(self, path: str) -> Document:
         return Document.decode(path, self.files.text(path).data)
+
+    def _lines(self, path: str) -> list[str]:
+        try:
+            return self._document(self._allowed(path)).lines
+        except Rejected:
+            return []
 
     def _take(self, n: int, hunk: Hunk) -> None:
         if error := self.unmoved.get((hunk.source, hunk.path)):

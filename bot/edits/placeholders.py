@@ -42,7 +42,7 @@ _ASSIGNMENT = re.compile(r"(?:(?:const|let|var|val|local|my|mut) )*(\$?\w+) :?= 
 _OWNER = re.compile(r"^(\$?\w+)(?:\.|\[|->)")
 """To set `item.price` or `item[0]` is to read `item`."""
 _DEFINITION = re.compile(r"(?:\w+ )*?(\w{3,})(?:\(.*[:{}]$| :?= )")
-_STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
+STUB = re.compile(r"Protocol|abstract|overload|NotImplemented|TYPE_CHECKING")
 
 
 def is_elision(text: str, path: str) -> bool:
@@ -55,14 +55,37 @@ def is_elision(text: str, path: str) -> bool:
 
 def reject_placeholder(lines: Sequence[HunkLine], path: str) -> None:
     if found := next(_placeholders(lines, path), None):
-        remedy = "Write the code out, or if it is meant to go, remove it without a remark."
-        raise Rejected(f"It has a placeholder where code should be: `{found}`. {remedy}")
+        raise Rejected(placeholder_reason(found))
+
+
+def placeholder_reason(found: str) -> str:
+    remedy = "Write the code out, or if it is meant to go, remove it without a remark."
+    return f"It has a placeholder where code should be: `{found}`. {remedy}"
+
+
+def left_in_place_of_code(keys: Sequence[str], path: str) -> Iterator[tuple[int, Remark]]:
+    """The remarks that describe no code: lone ones, and those in an empty body."""
+    remarks = list(remarks_in(keys, path))
+    lone = _with_no_code_under(keys, remarks)
+    for is_remark, group in groupby(range(len(keys)), lambda at: remarks[at] is not None):
+        found = {at: remark for at in group if (remark := remarks[at] or _as_body(keys[at]))}
+        if not _is_explanation(list(found.values())):
+            yield from (
+                (at, remark)
+                for at, remark in found.items()
+                if lone[at] or remark.only_points_back or not is_remark
+            )
+
+
+def _as_body(key: str) -> Remark | None:
+    beside = len(key) <= MAX_REMARK and _EMPTY_BODY.fullmatch(key) and _BESIDE_CODE.match(key)
+    return Remark(beside[1]) if beside else None
 
 
 def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
     moved = {fold(line.text) for line in lines if line.op == "-"}
     doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
-    stub = path.endswith(".pyi") or any(_STUB.search(line.text) for line in lines)
+    stub = path.endswith(".pyi") or any(STUB.search(line.text) for line in lines)
     # A kept bracket or blank line does not divide one change into two.
     for is_kept, group in groupby(lines, lambda line: line.op == " " and len(fold(line.text)) > 2):
         run = list(group)
