@@ -26,7 +26,7 @@ def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
     """
     if draft.evidence:
         return draft
-    allowed, held = hold_back(job.tools, job.base, draft.tree)
+    allowed, held = hold_back(job.tools, job.base, draft.tree, draft.missing)
     held_paths = [change.path for change in held]
     draft = _read(job, draft, held_paths)
     if draft.conflicts:

@@ -1,15 +1,15 @@
 """What gpte never commits, whoever wrote it: the model, a formatter or a scaffolding tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bot.agent.job import Tools
 from bot.agent.prompts import OVERRIDES
 from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands
-from bot.edits import has_moved
+from bot.edits import SHORTEST_MOVED, has_moved
 from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.paths import matcher
-from bot.run import Held
+from bot.run import Held, Verdict
 from bot.text.secrets import MASK, adds_credential
 from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
@@ -35,8 +35,13 @@ def protection(config: Settings) -> Callable[[str], str | None]:
     return reason
 
 
-def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list[Held]]:
-    """The tree without the changes that may not be committed, and those changes."""
+def hold_back(
+    tools: Tools, base: GitTree, tree: GitTree, missing: Sequence[Verdict] = ()
+) -> tuple[GitTree, list[Held]]:
+    """The tree without the changes that may not be committed, and those changes.
+
+    `missing` has the hunks that did not land.
+    """
     workspace, protected, held = tools.workspace, protection(tools.config), []
     paths = workspace.changed(base, tree)
     for_lfs = dict.fromkeys(moving_across(workspace, base, tree, paths), CROSSES_LFS)
@@ -61,17 +66,46 @@ def hold_back(tools: Tools, base: GitTree, tree: GitTree) -> tuple[GitTree, list
             or _copies_the_mask(tools, base, tree, path)
         ):
             held.append(Held(path=path, reason=reason, patch=workspace.diff(base, tree, [path])))
-    if new := [change.path for change in held if not base.entry(change.path)]:
-        # Half of a move would only delete the file.
-        gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
-        arrived = [path for path in paths if not base.entry(path) and path not in new]
-        kept, lost = ([_content(tree, path) for path in side if gone] for side in (arrived, new))
-        unmoved = [path for path in sorted(gone) if not has_moved(_content(base, path), kept, lost)]
-        for path in unmoved:
-            if target := next((one for one in new if _may_become(path, one)), None):
-                reason = f"it would be deleted, and may have moved to {target}, which is held back"
-                held.append(Held(path=path, reason=reason))
+    held += _half_moves(base, tree, paths, held, missing)
     return workspace.take(tree, base, [change.path for change in held]), held
+
+
+def _half_moves(
+    base: GitTree, tree: GitTree, paths: list[str], held: list[Held], missing: Sequence[Verdict]
+) -> list[Held]:
+    """The deletions whose other half is held back or did not land. Each would only lose a file."""
+    gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
+    new = [change.path for change in held if not base.entry(change.path)]
+    failed = [v for v in missing if v.path and v.kind != "delete" and v.cause != "withdrawn"]
+    if not gone or not (new or failed):
+        return []
+    kept = [_content(tree, path) for path in paths if not base.entry(path) and path not in new]
+    lost = [_content(tree, path) for path in new]
+    found = []
+    for path in sorted(gone):
+        old = _content(base, path)
+        takers = [verdict for verdict in failed if _may_take(verdict, old, tree)]
+        if has_moved(old, kept, [*lost, *(b"\n".join(_added(verdict)) for verdict in takers)]):
+            continue
+        targets = [f"{one}, which is held back" for one in new if _may_become(path, one)]
+        targets += [f"{v.path}, whose edit did not land" for v in takers if v.path != path]
+        if targets:
+            reason = f"it would be deleted, and may have moved to {targets[0]}"
+            found.append(Held(path=path, reason=reason))
+    return found
+
+
+def _may_take(verdict: Verdict, old: bytes, tree: GitTree) -> bool:
+    """Whether a hunk was to make a new file, or to put lines of this one in another."""
+    if verdict.kind in ("create", "whole") and not tree.entry(verdict.path):
+        return True
+    lines = {line.strip() for line in old.splitlines()}
+    return any(len(line) >= SHORTEST_MOVED and line in lines for line in _added(verdict))
+
+
+def _added(verdict: Verdict) -> list[bytes]:
+    lines = verdict.hunk.encode(errors="replace").splitlines()
+    return [line[1:].strip() for line in lines if line.startswith(b"+")]
 
 
 def _may_become(old: str, new: str) -> bool:

@@ -53,3 +53,16 @@ def test_a_formatter_changes_only_the_files_that_were_touched(solve):
     assert run.outcome == "passed"
     assert run.patch.count(b"+# tidy") == 2
     assert b"test_cart.py" not in run.patch
+
+
+def test_a_file_is_kept_until_its_new_version_lands():
+    deletion = "```diff\n--- a/a.txt\n+++ /dev/null\n```\n"
+    lazy = create("b.txt", "... (rest of the file unchanged)")
+    old = {"a.txt": "The first note.\nThe second.\nThe third.\n"}
+    run, _ = play(FIX + lazy + deletion, lazy, extra=old)
+    mended, _ = play(FIX + lazy + deletion, create("b.txt", old["a.txt"].strip()), extra=old)
+
+    assert (run.outcome, [file.path for file in run.held]) == ("partial", ["a.txt"])
+    assert b"a.txt" not in run.patch
+    assert (mended.outcome, mended.held) == ("passed", [])
+    assert b"a.txt" in mended.patch
