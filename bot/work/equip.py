@@ -25,8 +25,8 @@ from bot.workspace import Workspace
 INHERITED = {"model", "roles", "prices", "budget"}
 """From the repository around a folder. Commands are not: they were written for its top."""
 SECRET_ENDINGS = (
-    *("_TOKEN", "_SECRET", "PASSWORD", "_PASSWD", "_PASSPHRASE", "_MYSQL_PWD"),
-    *("_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET_KEY_BASE"),
+    *("_TOKEN", "_SECRET", "PASSWORD", "_PASS", "_PASSWD", "_PASSPHRASE", "_MYSQL_PWD", "_PAT"),
+    *("_API_KEY", "_APIKEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET_KEY_BASE"),
 )
 
 
