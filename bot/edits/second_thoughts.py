@@ -23,6 +23,7 @@ _ORDER = rf"(?:^\s*|[^\w\s]\ ?|\b(?:{_URGING})\ )"
 _DISMISSAL = re.compile(
     rf"""\b(?:{_DROP}|instead\ of)\ (?:{_EARLIER} | the\ above\ ?[.,;:!—])
     | \b(?:{_EARLIER} | (?:wait|oops|sorry)\W+that\b) {_IS_WRONG}
+    | \b(?:(?:corrected|revised)\ {_EDIT} | (?:replaces|supersedes)\ the\ above)\b[^.]{{0,40}}:\W*$
     | (?:{_ORDER}{_DROP}|\bscratch)\ that\ ?[.,;:!—]""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -113,6 +113,8 @@ def test_neighbours_in_blocks_of_their_own_both_land():
         "Don't apply that diff.",
         "That hunk targets the wrong method. Here is the corrected diff:",
         "The diff above was a mistake.",
+        "That fails on an empty cart, so here is a corrected diff:",
+        "This replaces the above:",
         "The previous diff was wrong.",
         "Instead of the above, do this:",
         "Wait, that's the wrong class.",
