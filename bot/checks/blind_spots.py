@@ -12,6 +12,7 @@ from bot.project import python_locks
 from bot.project.dependency_changes import DependencyChange, dependency_changes
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
+from bot.project.lock_addresses import is_locked, new_registries
 from bot.project.manifest_formats import BUILD, EXTRA, GROUP, Requirement, table
 from bot.project.manifests import (
     holds_requirements,
@@ -59,6 +60,12 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
             "CI's install may fail, because a workflow or a requirements file still names a file "
             f"that was moved or deleted ({layout.names(missed)})"
         )
+    for path in changed:
+        if is_locked(tree, path) and (hosts := new_registries(before, tree, path)):
+            yield (
+                f"{layout.names([path])} now fetches from {layout.names(hosts)}, which the project "
+                "does not name. If that is only the runner's registry, lock again before you merge"
+            )
     for change in dependency_changes(before, tree, changed):
         packages = change.packages
         # pip has no lock file of its own.

@@ -14,6 +14,7 @@ from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
+from bot.project.lock_addresses import without_runners_settings
 from bot.project.manifests import is_lock_file, is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
 from bot.project.paths import matcher
@@ -127,6 +128,16 @@ class TreeRunner(ScratchRunner):
             self.ignored_output.update(path for path in written if not generated.entry(path))
         return generated, result
 
+    def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Measured]:
+        """A task may lock too, as with `pip-compile --upgrade`."""
+        changed, result = super().scaffold(command, tree)
+        paths = self.workspace.changed(tree, changed)
+        if cleaned := without_runners_settings(tree, changed, paths, keep_indexes=True):
+            changed = self.workspace.change(changed, cleaned)
+            if not self._tainted:
+                self.trusted.append(changed)
+        return changed, result
+
     def _find_earlier_output(self, tree: GitTree) -> None:
         """Learns which of the ignored files that earlier steps left are the generator's.
 
@@ -227,6 +238,8 @@ class TreeRunner(ScratchRunner):
         paths = self.workspace.changed(tree, changed)
         kept = [path for path in paths if is_made_by_locking(tree, packages, path)]
         locked = self.workspace.take(tree, changed, kept)
+        if cleaned := without_runners_settings(tree, locked, kept):
+            locked = self.workspace.change(locked, cleaned)
         self._lock_dropped[packages] = _worth_naming(tree, set(paths).difference(kept), command)
         self._locked[packages] = self._inputs(locked)
         if not self._tainted:

@@ -436,6 +436,23 @@ def test_another_projects_removal_takes_nothing_that_the_tests_list(repo, env, u
     assert evidence.verdict == "passed"
 
 
+def test_the_runners_index_and_its_login_stay_out_of_a_compiled_file(repo, with_pad):
+    header = "#    uv pip compile requirements.in -o requirements.txt --emit-index-url\n"
+    files = {"requirements.in": "pad\n", "requirements.txt": f"{header}pad==1.0\n"}
+    env = with_pad | {"UV_DEFAULT_INDEX": "https://me:word@mirror.invalid/simple"}
+    with checking(repo, files, env=env, sandbox={"env": ["UV_DEFAULT_INDEX"]}) as subject:
+        tree, _ = subject.checker.check(subject.tree({"requirements.in": "pad>1\n"}))
+    assert b"pad==2.0" in tree.read("requirements.txt")
+    assert b"mirror" not in tree.read("requirements.txt")
+
+
+def test_a_tasks_compiled_file_keeps_its_index_but_no_login(repo):
+    command = "printf '# pip-compile\\n--index-url https://me:word@a.invalid\\n' >requirements.txt"
+    with checking(repo, {"a.py": ""}) as subject:
+        tree, _ = subject.checker.scaffold(command, subject.before)
+    assert tree.read("requirements.txt").endswith(b"--index-url https://a.invalid\n")
+
+
 def test_a_repair_that_takes_a_bump_back_takes_the_compiled_file_back(repo, with_pad):
     compiled = "#    uv pip compile requirements.in -o requirements.txt\npad==1.0\n"
     repo.commit({"requirements.in": "pad\n", "requirements.txt": compiled} | expects("1.0"))

@@ -543,6 +543,7 @@ tool.setuptools.dynamic.dependencies.file = ["requirements.txt"]
         ({}, {"pyproject.toml": "project.dependencies = ['pad>=2']"}, "gpte did not compile"),
         ({}, {"pyproject.toml": "project.dependencies = ['ink']"}, "gpte did not compile"),
         ({}, {"pyproject.toml": "dependency-groups.dev = ['ink']"}, ""),
+        ({}, {"yarn.lock": 'resolved "https://a.test/b.tgz"'}, "`yarn.lock` now fetches from `a."),
     ],
 )
 def test_a_lock_that_keeps_the_old_version_is_flagged(repo, files, edits, flag):
