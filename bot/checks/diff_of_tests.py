@@ -11,7 +11,9 @@ from bot.checks import rust_source
 from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function
 from bot.checks.edited_file import EditedFile, fixed_parts, template_words
+from bot.checks.inheritance import Inheritance
 from bot.checks.probing import Selection
+from bot.checks.shadowing import Titles
 from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
 from bot.tree import Tree
@@ -140,18 +142,29 @@ class DiffOfTests:
 
     def shadows(self, case: Case) -> bool:
         """Whether a new test of its name runs in its place."""
-        own = self._files.get(case.file)
-        return bool(own and own.doubled.get(case.titles))
+        own, titles = self._definition(case)
+        return bool(own and own.doubled.get(titles))
 
     def overrides(self, old: Case) -> bool:
         """Whether a new method runs in the place of a test that its class inherited."""
-        own, title = self._files.get(old.file), old.title
-        if not own or old.titles not in own.new_methods:
+        (own, titles), title = self._definition(old), old.title
+        if not own or titles not in own.new_methods:
             return False
-        if title in re.findall(r"\w+", own.old) and not own.defined_before[title]:
+        made = re.search(rf"""\b{re.escape(title)}(\s*[:=]|["'])""", own.old)
+        if made and not own.defined_before[title]:
             return False  # The file made the test in another way, as by an assignment.
         files = self._files.values()
         return sum(file.defined_after[title] - file.defined_before[title] for file in files) > 0
+
+    def _definition(self, case: Case) -> tuple[EditedFile | None, Titles]:
+        """The changed file in which it is written with the change, and its titles there."""
+        if not case.file.endswith(".py") or case.title not in self._python_namesakes:
+            return self._files.get(case.file), case.titles
+        if len(case.titles) == 1 and case.home:
+            return self._files.get(case.home), case.titles
+        if len(case.titles) == 2 and (found := self._inheritance.writer(case.file, *case.titles)):
+            return self._files.get(found[0]), (found[1], case.title)
+        return self._files.get(case.file), case.titles
 
     def displaces(self, old: Case, new: Case) -> bool:
         """Whether a namesake from another file runs in its place, as an import can bring about."""
@@ -380,6 +393,17 @@ class DiffOfTests:
             data = self._tree.read(path) if self._tree.entry(path) else b""
             self._texts[path] = data.decode(errors="replace")
         return self._texts[path]
+
+    @cached_property
+    def _python_namesakes(self) -> set[str]:
+        """The new functions that could take the place of a test."""
+        files = self._files.values()
+        return {titles[-1] for file in files for titles in (*file.doubled, *file.new_methods)}
+
+    @cached_property
+    def _inheritance(self) -> Inheritance:
+        paths = (path for path in self._tree.paths() if path.endswith(".py"))
+        return Inheritance([p for p in paths if is_test(p) or p in self._files], self._text)
 
     @cached_property
     def _old_functions(self) -> set[Function]:

@@ -46,9 +46,30 @@ INHERITS = {"cart.py": CART["cart.py"], "tests/__init__.py": MIXIN, "tests/test_
     ids=["hidden", "extended", "moved"],
 )
 def test_a_new_method_does_not_pass_for_the_inherited_test(repo, change, verdict):
-    with checking(repo, INHERITS) as subject:
+    with checking(repo, INHERITS | {"tests/test_cart.py": HEIR + "# See test_label.\n"}) as subject:
         evidence = subject.check({"cart.py": FIXED, "tests/test_cart.py": HEIR + TWIN} | change)
     assert evidence.verdict == verdict
+
+
+BETWEEN = MIXIN + "\nclass Child(Labelled):\n    n = 2\n"
+GRANDCHILD = HEIR.replace("*", "Child as C").replace("Labelled", "C")
+
+
+@pytest.mark.parametrize(
+    ("old", "heir", "lost"),
+    [
+        (MIXIN, HEIR, 1),
+        (BETWEEN, GRANDCHILD, 1),
+        (BETWEEN, HEIR, 0),
+    ],
+    ids=["doubled", "overridden", "in a class that it does not inherit from"],
+)
+def test_a_namesake_in_a_parent_does_not_pass_for_the_inherited_test(repo, old, heir, lost):
+    with checking(
+        repo, INHERITS | {"tests/__init__.py": old, "tests/test_cart.py": heir}
+    ) as subject:
+        evidence = subject.check({"cart.py": FIXED, "tests/__init__.py": old + TWIN})
+    assert (evidence.verdict, len(evidence.lost)) == ("failing" if lost else "passed", lost)
 
 
 LABEL = "from cart import *\n\ndef test_label():\n    assert label() == 'cart'\n"
