@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.checks import rust_source
 from bot.checks.accounting import Account
@@ -148,6 +148,17 @@ def prove(
     passed = {case.function for case in alone.cases if case.status == "passed"}
     all_pass = all(test.function in passed and not fails_alone(test) for test in own)
     return Proof(alone.check, False if all_pass else None)
+
+
+def common_proof(proof: Proof, other: Proof) -> Proof:
+    """What is left of `proof`, given the `other`, which was made with the new test settings."""
+    if not other.proven or (other.unstarted and not proof.unstarted):
+        return Proof(other.alone)
+    if not proof.proving:
+        return proof
+    if not (both := tuple(test for test in proof.proving if test in other.proving)):
+        return Proof(other.alone)
+    return proof if both == proof.proving else replace(other, proving=both, only_some=True)
 
 
 def _one_for_each_failure(

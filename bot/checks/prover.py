@@ -10,6 +10,7 @@ from bot.checks.diff_of_tests import DiffOfTests
 from bot.checks.probing import Selection
 from bot.checks.proof import (
     Proof,
+    common_proof,
     doubtful_fixtures,
     leaves_own_untried,
     outside_fixtures,
@@ -24,8 +25,10 @@ from bot.checks.reruns import (
     passes_in,
     passing,
 )
+from bot.checks.review_flags import settings_of_tests
 from bot.checks.undoing import Finding, undo_each
 from bot.project.file_kinds import kind_of
+from bot.project.paths import is_test
 from bot.run import Hunks
 from bot.workspace import GitTree
 
@@ -98,8 +101,15 @@ class Prover:
             started = any(missed.intersection(case.answers_for) for case in run.cases)
             return "held" if started else "needed"
 
-        folder = self._runner.folder
-        return undo_each(self._workspace, self._before, tree, folder, try_tests, seconds)
+        # The tests' settings stay as the change has them, even those that are written as code.
+        before = self._workspace.take(self._before, tree, self._settings(diff))
+        return undo_each(self._workspace, before, tree, self._runner.folder, try_tests, seconds)
+
+    def _settings(self, diff: DiffOfTests) -> list[str]:
+        """The changed settings of the tests. With no source beside them, they are the fix."""
+        paths = [p for p in settings_of_tests(diff.change, self._runs.command) if not is_test(p)]
+        others = (file.path for file in diff.change if file.path not in paths)
+        return paths if any(kind_of(path) == "source" for path in others) else []
 
     def _may_be_reproduced(self, tree: GitTree, diff: DiffOfTests, found: Account) -> bool:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""
@@ -122,21 +132,30 @@ class Prover:
         return fails_more(proof.alone, control.check)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
-        """A folder of fixtures may belong to either side, and then proof must hold both ways."""
+        """Fixtures and settings may belong to either side, and then proof must hold both ways."""
         proof = self._prove_with(tree, diff, own, diff.change)
         if proof.proven and (unsure := doubtful_fixtures(diff.change)):
             rest = [file for file in diff.change if file.path not in unsure]
             if not (other := self._prove_with(tree, diff, own, rest)).proven:
                 return Proof(other.alone)
+        if proof.proven and (settings := self._settings(diff)):
+            return common_proof(proof, self._prove_with(tree, diff, own, diff.change, settings))
         return proof
 
     def _prove_with(
-        self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case], change: Sequence[FileChange]
+        self,
+        tree: GitTree,
+        diff: DiffOfTests,
+        own: Sequence[Case],
+        change: Sequence[FileChange],
+        settings: Sequence[str] = (),
     ) -> Proof:
         after = self._runs.whole[tree.id]
         subject = tests_alone(self._workspace, self._before, tree, change)
         if not subject or not (own or after.unnamed.passed):
             return Proof()
+        if settings:
+            subject = self._workspace.take(subject, tree, settings)
         if subject.id == tree.id:  # The change is nothing but tests.
             return Proof(proven=False if own else None)
         if not self._runs.has_picked(subject):

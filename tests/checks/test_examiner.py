@@ -151,6 +151,20 @@ def test_a_test_that_fails_only_on_new_data_for_the_old_source_is_no_proof(repo)
     assert (evidence.verdict, evidence.proven) == ("passed", None)
 
 
+@pytest.mark.parametrize(("claim", "proven"), [("True", None), ("total([1]) == 1", True)])
+def test_a_test_that_only_lacks_its_new_settings_is_no_proof(repo, claim, proven):
+    script = "python -m unittest\n"
+    change = {
+        "cart.py": FIXED,
+        "test.sh": f"ZONE=eu {script}",
+        "test_zone.py": "import os\n" + suite(test_zone=f"os.getenv('ZONE') and {claim}"),
+    }
+    with checking(repo, CART | {"test.sh": script}, test="sh test.sh") as subject:
+        evidence = subject.prove(change)
+    assert (evidence.verdict, evidence.proven) == ("passed", proven)
+    assert evidence.hunks.held == bool(proven)
+
+
 def test_a_flaky_neighbour_of_a_new_test_is_no_proof(repo):
     net = {"test_net": "runs('net') != 3"}
     with checking(repo, counting(**net)) as subject:
