@@ -340,8 +340,10 @@ class _Application:
         source = self._allowed(hunk.source or "")
         self._flush(source)
         if self.files.current(hunk.path) is not None:
-            if self.files.current(source) is None or source == hunk.path:
+            if source == hunk.path or self._has_arrived(source, hunk.path):
                 raise AlreadyApplied()
+            if self.files.current(source) is None:
+                raise Rejected(f"`{source}` does not exist, and `{hunk.path}` does.")
             raise Rejected(f"`{source}` cannot take the place of a file that exists.")
         file = self.files.text(source)
         self.files.check_room(hunk.path, leaving=source if hunk.kind == "rename" else "")
@@ -350,6 +352,13 @@ class _Application:
             self.files.put(hunk.path, file)
         else:
             self.files.put(hunk.path, self.files.original(source) or file)
+
+    def _has_arrived(self, source: str, path: str) -> bool:
+        """Whether the reply or the run took the source away, and put a new file at the path."""
+        before, file = self.first or self.files.tree, self.files.current(path)
+        if not file or self.files.current(source) or not before.entry(source):
+            return False
+        return not before.entry(path) or file.data == before.read(source)
 
 
 def _changed_lines(hunk: Hunk) -> set[tuple[str, str]]:
