@@ -6,7 +6,7 @@ from bot.agent.job import Tools
 from bot.agent.prompts import OVERRIDES
 from bot.config import Settings
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands
-from bot.edits import SHORTEST_MOVED, has_moved
+from bot.edits import has_moved
 from bot.project.file_kinds import is_boilerplate, suffix_of
 from bot.project.paths import matcher
 from bot.run import Held, Verdict
@@ -76,31 +76,29 @@ def _half_moves(
     """The deletions whose other half is held back or did not land. Each would only lose a file."""
     gone = {path for path in paths if not tree.entry(path)} - {change.path for change in held}
     new = [change.path for change in held if not base.entry(change.path)]
-    failed = [v for v in missing if v.path and v.kind != "delete" and v.cause != "withdrawn"]
+    failed = [verdict for verdict in missing if _may_take(verdict)]
     if not gone or not (new or failed):
         return []
     kept = [_content(tree, path) for path in paths if not base.entry(path) and path not in new]
-    lost = [_content(tree, path) for path in new]
+    lost = [_content(tree, path) for path in new] + [b"\n".join(_added(v)) for v in failed]
     found = []
     for path in sorted(gone):
-        old = _content(base, path)
-        takers = [verdict for verdict in failed if _may_take(verdict, old, tree)]
-        if has_moved(old, kept, [*lost, *(b"\n".join(_added(verdict)) for verdict in takers)]):
+        if has_moved(_content(base, path), kept, lost):
             continue
         targets = [f"{one}, which is held back" for one in new if _may_become(path, one)]
-        targets += [f"{v.path}, whose edit did not land" for v in takers if v.path != path]
+        others = (verdict.path or "an unnamed file" for verdict in failed if verdict.path != path)
+        targets += [f"{other}, whose edit did not land" for other in others]
         if targets:
             reason = f"it would be deleted, and may have moved to {targets[0]}"
             found.append(Held(path=path, reason=reason))
     return found
 
 
-def _may_take(verdict: Verdict, old: bytes, tree: GitTree) -> bool:
-    """Whether a hunk was to make a new file, or to put lines of this one in another."""
-    if verdict.kind in ("create", "whole") and not tree.entry(verdict.path):
-        return True
-    lines = {line.strip() for line in old.splitlines()}
-    return any(len(line) >= SHORTEST_MOVED and line in lines for line in _added(verdict))
+def _may_take(verdict: Verdict) -> bool:
+    """Whether a hunk was to put something in place. Like a placeholder, that may share no line."""
+    if verdict.kind == "edit" and verdict.hunk:
+        return bool(_added(verdict))
+    return verdict.kind not in ("delete", "mode")
 
 
 def _added(verdict: Verdict) -> list[bytes]:

@@ -3,7 +3,6 @@
 from bot.edits.apply_edits import Applied, apply
 from bot.edits.blocks import REQUESTS
 from bot.edits.half_moves import without_half_moves
-from bot.edits.moved_code import SHORTEST_MOVED
 from bot.edits.parsed_reply import FencedBlock, ParsedReply
 from bot.edits.parser import MAX_HUNKS, MAX_REPLY, parse
 from bot.edits.resent_hunks import given_up, unsettled
@@ -17,7 +16,6 @@ __all__ = [
     "MAX_HUNKS",
     "MAX_REPLY",
     "REQUESTS",
-    "SHORTEST_MOVED",
     "Applied",
     "FencedBlock",
     "ParsedReply",

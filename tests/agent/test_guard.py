@@ -66,3 +66,23 @@ def test_a_file_is_kept_until_its_new_version_lands():
     assert b"a.txt" not in run.patch
     assert (mended.outcome, mended.held) == ("passed", [])
     assert b"a.txt" in mended.patch
+
+
+@pytest.mark.parametrize(
+    "arrival",
+    [
+        "@@ -0,0 +1,2 @@\n+The first note.\n+The second.",
+        "--- a/b.txt\n+++ b/b.txt\n@@ ... @@\n Not there.\n+... (the notes, unchanged)",
+        "diff --git a/a.txt b/b.txt\ncopy from a.txt\ncopy to b.txt",
+        "diff --git a/a.text b/b.txt\nrename from a.text\nrename to b.txt",
+    ],
+    ids=["unnamed", "placeholder", "copy", "misspelt"],
+)
+def test_a_file_is_kept_whatever_form_its_failed_move_has(arrival):
+    arrival = f"```diff\n{arrival}\n```\n"
+    deletion = "```diff\n--- a/a.txt\n+++ /dev/null\n```\n"
+    old = {"a.txt": "The first note.\nThe second.\n", "b.txt": "Other notes.\n"}
+    run, _ = play(arrival + FIX + deletion, arrival, extra=old)
+
+    assert (run.outcome, [file.path for file in run.held]) == ("partial", ["a.txt"])
+    assert b"a.txt" not in run.patch
