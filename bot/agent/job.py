@@ -16,7 +16,6 @@ from bot.context import Scope
 from bot.models.budget import unpriced_tokens
 from bot.models.meter import Meter
 from bot.models.protocol import Model
-from bot.report.commits import mark_lost_rejects
 from bot.run import Run, Spend, Task, Trailer
 from bot.sandbox import NoSandbox, Sandbox, isolates
 from bot.text.secrets import Redactor
@@ -145,7 +144,6 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         origin=None if origin.id == before.id else origin,
         base=base,
         first=first,
-        on_lost_rejects=partial(mark_lost_rejects, run),
         scaffolded=first if untouched_by_models else None,
         chosen_by=tools.chosen_by,
         progress=tools.progress,

@@ -18,8 +18,10 @@ from bot.agent.job import Job, Start, Tools, open_job
 from bot.agent.opening import edit_prompts
 from bot.agent.running import compare_again, with_commands
 from bot.agent.serving import Unfinished, hear
+from bot.checks.blind_spots import lost_rejects
 from bot.config import Role, RoleConfig
 from bot.errors import Cancelled, ConfigError, EmptyReply, ModelError, OverBudget
+from bot.report.commits import mark_lost_rejects
 from bot.run import Outcome, Run, Task, recorded
 from bot.text.outbound import code
 from bot.text.secrets import redact_run
@@ -80,6 +82,13 @@ def work(job: Job) -> None:
                 _change(job)
         if job.drafts:
             _finish(job)
+            _despite_a_signal(job.run, lambda: _mark_rejects(job))
+
+
+def _mark_rejects(job: Job) -> None:
+    """Not in `verify`, which starts from the finished change and so sees no `.rej` file go."""
+    workspace = job.tools.workspace
+    mark_lost_rejects(job.run, lost_rejects(workspace, job.first, workspace.tree(job.run.tree)))
 
 
 def _talk(job: Job) -> tuple[Outcome, str] | None:

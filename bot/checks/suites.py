@@ -51,16 +51,12 @@ class Suites:
         before: GitTree,
         origin: GitTree | None = None,
         first: GitTree | None = None,
-        on_lost_rejects: Callable[[list[str]], None] = lambda paths: None,
         **others: Any,
     ) -> None:
-        """The arguments are a Checker's, except `first`: the files before the model's edits.
-
-        `on_lost_rejects` is told which of its `.rej` files each proven tree dropped unused.
-        """
+        """The arguments are a Checker's, except `first`: the files before the model's edits."""
         self._workspace, self._config = workspace, config
         self._before, self._origin = before, origin or before
-        self._first, self._on_lost_rejects = first or before, on_lost_rejects
+        self._first = first or before
         self._kept_commands: dict[str, File] = {}
         self._lacks_commands = not (config.test or config.suites or task.name or task.offline)
         generates = bool(config.generate) or any(one.generate for one in config.suites.values())
@@ -139,7 +135,6 @@ class Suites:
             evidence = next(iter(self._checkers.values())).prove(tree, evidence)
         workspace, before = self._workspace, self._before
         lost = blind_spots.lost_rejects(workspace, self._first, tree)
-        self._on_lost_rejects(lost)
         flags = (
             *evidence.flags,
             *blind_spots.dependency_flags(workspace, before, tree),
