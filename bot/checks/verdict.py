@@ -202,7 +202,9 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             "reach a server or a browser, with this change or without. Give the tests what they "
             "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
         )
-    if lacking := [case for case in old if _NO_PACKAGE.search(case.error)]:
+    if lacking := [
+        case for case in old if case.status == "failed" and _NO_PACKAGE.search(case.error)
+    ]:
         return (
             f"{name(lacking[0].label)} cannot import what it needs, with this change or without. "
             "Install that in `setup`, or skip the test where it is missing."
