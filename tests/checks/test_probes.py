@@ -185,7 +185,8 @@ def test_keeping_going_hides_no_failure_that_is_not_a_test(tmp_path, runner, fla
 
 
 def test_the_workers_of_xdist_keep_going_and_are_not_started_for_a_few_tests(tmp_path):
-    command = "python -m pytest -p xdist.plugin -n 1 -x"
+    # With the usual temporary folder, it would spend minutes on erasing those of earlier runs.
+    command = "python -m pytest -p xdist.plugin -n 1 -x --basetemp=.tmp"
     code, sessions = probe(tmp_path, DIALECTS["pytest"].write(SHOP), command)
     found = results(sessions)
     assert (code, len(found), sessions[0].ended) == (0, 5, True)
