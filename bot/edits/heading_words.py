@@ -39,13 +39,12 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
         for word in sorted(_words(heading.text) - explained)[:MAX_WORDS]:
             _check_for_look_alike(document, hunk, match, word, "its heading")
     for text in hunk.remarks[:MAX_HEADINGS]:
-        _check_remark(document, hunk, match, text[-MAX_LINE:])
+        _check_remark(document, hunk, match, text)
 
 
 def _check_remark(document: Document, hunk: Hunk, match: Match, text: str) -> None:
     """It is mostly about the code, so only whole names count, and it may name both twins."""
-    words = _NAME.findall(text)[-MAX_WORDS:]
-    names = {word.lower() for word in words if _is_defined(document, word)}
+    names = _defined_names(document, text)
     around = {name for name in names if _surround(_blocks_with(document, name), match)}
     for name in sorted(names - around - _explained(document, hunk)) if names else ():
         # In "`total` of `Invoice`", the look-alike has both names, and the place only one.
@@ -56,8 +55,7 @@ def _check_remark(document: Document, hunk: Hunk, match: Match, text: str) -> No
 
 def is_named(document: Document, remarks: Iterable[str], place: Match, twins: list[Match]) -> bool:
     """Whether a remark names a definition that holds this place, and none of its twins."""
-    words = {word for text in remarks for word in _NAME.findall(text[-MAX_LINE:])[-MAX_WORDS:]}
-    names = {word.lower() for word in words if _is_defined(document, word)}
+    names = {name for text in remarks for name in _defined_names(document, text)}
     named = (list(_blocks_with(document, name)) for name in names)
     return any([twin for twin in twins if _surround(blocks, twin)] == [place] for blocks in named)
 
@@ -72,8 +70,10 @@ def _explained(document: Document, hunk: Hunk) -> set[str]:
     return _words(" ".join([document.path, *(new - old)]))
 
 
-def _is_defined(document: Document, name: str) -> bool:
-    return len(name) >= SHORTEST_WORD and bool(Heading(document, name).rows)
+def _defined_names(document: Document, remark: str) -> set[str]:
+    """Those of its last words that name a block of the file, in lower case."""
+    words = _NAME.findall(remark[-MAX_LINE:])[-MAX_WORDS:]
+    return {w.lower() for w in words if len(w) >= SHORTEST_WORD and Heading(document, w).rows}
 
 
 def _is_quoted(heading: Heading) -> bool:
