@@ -13,7 +13,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bot.bench.datasets import SOLUTION, CommandTests, Exercise, PythonTests
-from bot.checks.tally import count_passes
+from bot.checks.printed_sessions import count_passes
 from bot.config import Config
 from bot.disk import erase
 from bot.errors import ConfigError

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from bot.checks.measurement import Measured, is_one_program
-from bot.checks.tally import MAX_LINE
+from bot.checks.transcript import MAX_LINE
 from bot.checks.verdict import Judgement, judge_timeout, not_found
 from bot.run import Step
 from bot.text.outbound import code

@@ -10,6 +10,7 @@ from itertools import islice
 from bot.checks.cases import Case, Counts, RunnerSession
 from bot.checks.junit import MAX_REPORT_BYTES, MAX_REPORTS, read_junit
 from bot.checks.measurement import KEPT_OUTPUT, Measured, ends, is_one_program
+from bot.checks.printed_sessions import read_output
 from bot.checks.probing import (
     PRELUDE,
     Selection,
@@ -19,7 +20,7 @@ from bot.checks.probing import (
     read_probes,
     read_pythons,
 )
-from bot.checks.tally import Transcript, read_output
+from bot.checks.transcript import Transcript
 from bot.checks.tree_runner import TreeRunner
 from bot.run import Check
 from bot.workspace import GitTree

@@ -12,7 +12,7 @@ from bot.checks.cases import Case, RunnerSession
 from bot.checks.go_and_cargo import read_go
 from bot.checks.measurement import read_result
 from bot.checks.suite_run import gather
-from bot.checks.tally import Transcript
+from bot.checks.transcript import Transcript
 from bot.run import Evidence
 from bot.sandbox import Result
 

@@ -7,9 +7,9 @@ import pytest
 from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
 from bot.checks.measurement import read_result
+from bot.checks.printed_sessions import read_output
 from bot.checks.probing import FOLDER, read_probes
 from bot.checks.suite_run import SuiteRun
-from bot.checks.tally import read_output
 from bot.checks.unreached import judge_hidden, leaves_tests_out
 from bot.sandbox import Result
 from bot.tree import File, MemoryTree
