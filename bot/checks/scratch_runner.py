@@ -50,7 +50,7 @@ class ScratchRunner:
         self._leaves_output = False
         """Whether it has written what no tree holds, such as a client in `node_modules`."""
         self._generated_for: tuple[str, ...] = ()
-        """The ids of the tree on which it last ran, and of the tree that it made."""
+        """The ids of the tree on which it last ran, and of the trees that came of it."""
         self.left_at_home: frozenset[Path] = frozenset()
         """What tests have put in the home folder, and is still there."""
         self._tainted = False

@@ -14,12 +14,12 @@ from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
-from bot.project.lock_addresses import without_runners_settings
+from bot.project.lock_addresses import without_passed_logins, without_runners_settings
 from bot.project.manifests import is_lock_file, is_manifest
 from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
 from bot.project.paths import matcher
 from bot.project.reach import folders_affected, within_reach
-from bot.sandbox import Releasable, isolates
+from bot.sandbox import Releasable, isolates, passed_values
 from bot.workspace import GitTree
 from bot.workspace.scratch import Scratch
 
@@ -126,17 +126,24 @@ class TreeRunner(ScratchRunner):
         if self.config.suites:
             written = filter(NODE_PACKAGE.search, self._scratch.written_anywhere())
             self.ignored_output.update(path for path in written if not generated.entry(path))
+        generated = self._without_logins(tree, generated)
+        self._generated_for += (generated.id,)
         return generated, result
 
     def scaffold(self, command: str, tree: GitTree) -> tuple[GitTree, Measured]:
         """A task may lock too, as with `pip-compile --upgrade`."""
         changed, result = super().scaffold(command, tree)
-        paths = self.workspace.changed(tree, changed)
-        if cleaned := without_runners_settings(tree, changed, paths, keep_indexes=True):
-            changed = self.workspace.change(changed, cleaned)
-            if not self._tainted:
-                self.trusted.append(changed)
-        return changed, result
+        cleaned = self._without_logins(tree, changed)
+        if cleaned.id != changed.id and not self._tainted:
+            self.trusted.append(cleaned)
+        return cleaned, result
+
+    def _without_logins(self, tree: GitTree, made: GitTree) -> GitTree:
+        """What one of the maintainer's commands made of `tree`, fit to be committed."""
+        paths = self.workspace.changed(tree, made)
+        cleaned = without_passed_logins(tree, made, paths, passed_values(self.sandbox))
+        cleaned |= without_runners_settings(tree, made, paths, keep_indexes=True)
+        return self.workspace.change(made, cleaned) if cleaned else made
 
     def _find_earlier_output(self, tree: GitTree) -> None:
         """Learns which of the ignored files that earlier steps left are the generator's.

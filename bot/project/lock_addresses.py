@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from urllib.parse import unquote_to_bytes
 
 from bot.project.manifests import holds_requirements, is_lock_file, is_manifest, text_of
 from bot.project.package_managers import COMPILED_BY
@@ -46,6 +47,35 @@ def without_runners_settings(
         if data != made and (entry := new.entry(path)):
             files[path] = File(data, entry.mode)
     return files
+
+
+def without_passed_logins(
+    old: Tree, new: Tree, paths: Iterable[str], passed: Sequence[str]
+) -> dict[str, File]:
+    """The files that a command made from `old`, without the logins that these values gave it.
+
+    Any other login stays, since a snapshot or a client may well hold a sample address.
+    """
+    values = [value.encode(errors="replace") for value in passed]
+    secrets = {*values, *(_secret(url) for value in values for url in LOGIN.finditer(value))}
+    files = {}
+    for path in paths if passed else ():
+        made = _data(new, path)
+        given = {url[0] for url in LOGIN.finditer(made) if _secret(url) in secrets}
+        if given and (entry := new.entry(path)):
+            # A test service's login, as CI's workflow spells it out, is the project's own.
+            workflows = (_data(old, p) for p in old.paths() if p.startswith(".github/workflows/"))
+            others = (url[0] for url in LOGIN.finditer(made) if url[0] not in given)
+            own = b"\n".join([_declared(old), _data(old, path), *workflows, *others])
+            if (data := _own_logins(made, own)) != made:
+                files[path] = File(data, entry.mode)
+    return files
+
+
+def _secret(url: re.Match[bytes]) -> bytes:
+    """The password, or else the name, which is then a token."""
+    name, _, password = url[2].removesuffix(b"@").partition(b":")
+    return unquote_to_bytes(password or name)
 
 
 def new_registries(old: Tree, new: Tree, path: str) -> list[str]:

@@ -14,6 +14,7 @@ from bot.sandbox.base import (
     home_entries,
     isolates,
     limits_hosts,
+    passed_values,
 )
 from bot.sandbox.bubblewrap import Bubblewrap
 from bot.sandbox.container import Container
@@ -22,7 +23,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = [
     "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
-    "home_entries", "isolates", "limits_hosts",
+    "home_entries", "isolates", "limits_hosts", "passed_values",
 ]  # fmt: skip
 
 

@@ -139,6 +139,10 @@ class StatefulSandbox(ABC):
         own = {up for path in state.provided for up in (path, *path.parents)}
         return entries(state.home) - own
 
+    @property
+    def passed_values(self) -> list[str]:
+        return [self._env[name] for name in self._config.env if name in self._env]
+
     def release(self, directory: Path) -> None:
         if state := self._states.pop(directory.resolve(), None):
             state.stop.set()
@@ -152,3 +156,8 @@ class StatefulSandbox(ABC):
 def home_entries(sandbox: Sandbox, directory: Path) -> set[Path]:
     """What commands have put in this folder's home. Of a caller's own sandbox, nothing is known."""
     return sandbox.home_entries(directory) if isinstance(sandbox, StatefulSandbox) else set()
+
+
+def passed_values(sandbox: Sandbox) -> list[str]:
+    """Those of `sandbox.env`, the only variables with which a login reaches a command."""
+    return sandbox.passed_values if isinstance(sandbox, StatefulSandbox) else []

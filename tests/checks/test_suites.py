@@ -618,3 +618,10 @@ def test_a_go_module_that_no_command_enters_is_named(repo):
     assert not flags("cli/a.go", "go test $(go list -f '{{.Dir}}/...' -m)")
     assert not flags("cli/a.go", "go test ./... && (cd cli && go test ./...)")
     assert not flags("cli/a.go", suites={"cli": {"path": "cli", "test": "go test ./..."}})
+
+
+def test_generate_commits_no_login_of_the_runners(repo, monkeypatch):
+    monkeypatch.setenv("INDEX", "https://me:word@a.test")
+    keys = {"generate": "echo $INDEX | tee a.lock >a.txt", "sandbox": {"env": ["INDEX"]}}
+    tree, _ = proven(repo, {"a.md": ""}, {"a.md": "a"}, **keys)
+    assert tree.read("a.lock") == tree.read("a.txt") == b"https://a.test\n"

@@ -1,6 +1,10 @@
 import pytest
 
-from bot.project.lock_addresses import new_registries, without_runners_settings
+from bot.project.lock_addresses import (
+    new_registries,
+    without_passed_logins,
+    without_runners_settings,
+)
 from bot.tree import File, MemoryTree
 
 INDEX = "--index-url https://{}a.test/simple\n\n".format
@@ -52,3 +56,19 @@ def test_a_lock_gains_no_login():
 def test_a_registry_that_the_project_does_not_name_is_new(was, now, settings, hosts):
     old, new = (tree({"a.lock": text, ".npmrc": settings}) for text in (was, now))
     assert new_registries(old, new, "a.lock") == hosts
+
+
+@pytest.mark.parametrize(
+    ("passed", "workflow", "login"),
+    [
+        ("https://me:w%40rd@a.test/simple", "", ""),
+        ("w@rd", "", ""),
+        ("https://me:other@a.test", "", "me:w%40rd@"),
+        ("https://me:w%40rd@a.test", "URL: https://me:w%40rd@a.test", "me:w%40rd@"),
+    ],
+)
+def test_any_file_loses_only_a_login_that_the_runner_passed(passed, workflow, login):
+    text = "https://{}a.test https://user:sample@a.test".format
+    old, made = tree({".github/workflows/ci.yml": workflow}), text("me:w%40rd@")
+    cleaned = without_passed_logins(old, tree({"api.py": made}), ["api.py"], [passed])
+    assert cleaned.get("api.py", File(made.encode())).data.decode() == text(login)
