@@ -242,7 +242,8 @@ def _other_locks(tree: GitTree, change: DependencyChange, changed: Sequence[str]
     """Bun's, which gpte never makes, and a second tool's beside the one that it does."""
     packages, own = change.packages, lock_files(tree, change.packages)
     names = (name for path in change.paths for name in LOCKS_OF.get(posixpath.basename(path), ()))
-    locks = set(filter(tree.entry, map(packages.path, names))).difference(own, changed)
+    beside = [f"{path}.lock" for path in change.paths if path.endswith(".py")]  # A script's.
+    locks = set(filter(tree.entry, [*map(packages.path, names), *beside])).difference(own, changed)
     is_seen_to = packages.manager == "other" and change.lock_differs
     return sorted(locks) if change.asks_otherwise and not is_seen_to else []
 

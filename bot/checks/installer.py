@@ -19,7 +19,7 @@ from bot.checks.python_installer import PythonInstaller, sections_for_tests
 from bot.checks.python_pruner import PythonPruner
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import PATCH, DependencyChange
-from bot.project.manifests import manifest_in, text_of
+from bot.project.manifests import is_script, manifest_in, text_of
 from bot.project.package_managers import (
     LOCKS,
     Packages,
@@ -59,6 +59,7 @@ INSTALLED_BY = {
     ),
 }
 """The programs of which `setup` must run one, for manifests that gpte cannot install itself."""
+SCRIPT_INSTALLERS = {"uv", "pipx", "pdm", "hatch"}
 INSTALLING_VERBS = {"install", "i", "ci", "update"}
 """Bun's and Composer's other commands use what is there, and do not mind that it is old."""
 
@@ -100,6 +101,13 @@ class Installer:
         scripts = (text_of(tree, path) for path in paths_named(self.folder, self.setup))
         words = words_reached(tree, self.folder, " ".join([self.setup, *scripts]))
         names = [posixpath.basename(path) for path in change.paths]
+        # Each script has an environment of its own, which only a command that names it fills.
+        inline = {name for name in names if is_script(name) and not change.is_computed}
+        if inline and not (inline <= words and words & SCRIPT_INSTALLERS):
+            return False
+        names = [name for name in names if name.removesuffix(".lock") not in inline]
+        if not names:
+            return True
         for patterns, programs in INSTALLED_BY.items():
             if any(fnmatch.filter(names, pattern) for pattern in patterns.split()):
                 needs_verb = programs.split()[0] in ("bun", "composer")

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from bot.project.computed_lists import computed_from
 from bot.project.manifest_formats import EXTRA, GROUP, Manifest, Requirement
 from bot.project.manifests import (
+    CARGO_CONFIG,
     holds_requirements,
     is_lock_file,
     is_manifest,
+    is_script,
     manifest_in,
     text_of,
 )
@@ -78,6 +80,8 @@ def dependency_changes(old: Tree, new: Tree, changed: Collection[str]) -> list[D
         patch = PATCH.fullmatch(path)
         if patch and new.entry(owner := f"{patch[1]}package.json") and not is_foreign(new, owner):
             groups[packages_of(new, owner)].append(path)
+        for packages in _steered_by(old, new, path):
+            groups[packages].append(path)
         if NEVER_OURS.search(path) or not (is_manifest(path) or holds_requirements(new, path)):
             continue
         own = [] if is_foreign(new, path) else [packages_of(new, path)]
@@ -96,6 +100,19 @@ def dependency_changes(old: Tree, new: Tree, changed: Collection[str]) -> list[D
         for packages in sorted(groups, key=lambda p: (p.folder, p.manager))
         if _is_alive(new, packages, groups[packages])
     ]
+
+
+def _steered_by(old: Tree, new: Tree, path: str) -> set[Packages]:
+    """Where a file that is no manifest, but Cargo's settings or a script, changes the packages."""
+    settings = CARGO_CONFIG.fullmatch(path)
+    if NOT_OURS.search(path) or not (settings or (is_script(path) and new.entry(path))):
+        return set()
+    if manifest_in(old, path) == manifest_in(new, path):
+        return set()
+    if not settings:
+        return {Packages("other", posixpath.dirname(path))}
+    crates = (p for p in _declaring(new) if p.startswith(settings[1]) and p.endswith("Cargo.toml"))
+    return {packages_of(new, crate) for crate in crates}
 
 
 def is_own_manifest(path: str) -> bool:

@@ -215,6 +215,15 @@ def _cargo_toml(text: str) -> Manifest:
     return Manifest(found, _only(data, "patch replace"), identity)
 
 
+def cargo_config(text: str) -> Manifest:
+    return Manifest(steering=_only(tomllib.loads(text), "patch paths source"))
+
+
+def script_metadata(text: str) -> Manifest:
+    data = tomllib.loads(text)
+    return Manifest(frozenset(_python(data.get("dependencies"))), _only(table(data, "tool"), "uv"))
+
+
 def _go_mod(text: str) -> Manifest:
     found, steering, block = set(), [], ""
     for line in text.split("\n"):

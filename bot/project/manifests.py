@@ -12,7 +12,15 @@ from typing import Any
 import yaml
 
 from bot.project.file_kinds import kind_of
-from bot.project.manifest_formats import READERS, Manifest, requirements_txt, table
+from bot.project.inline_scripts import SCRIPT_NAME, inline_metadata
+from bot.project.manifest_formats import (
+    READERS,
+    Manifest,
+    cargo_config,
+    requirements_txt,
+    script_metadata,
+    table,
+)
 from bot.text.decoding import as_text
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
@@ -23,6 +31,8 @@ LOCK_NAMES = (
 )
 REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
 VERSIONED = re.compile(r"[\w.-]+ *(\[.*\])? *([=~<>]=|[<>]) *\d")
+CARGO_CONFIG = re.compile(r"(.*/|)\.cargo/config(\.toml)?")
+"""It can replace the dependencies of every crate in the folder that holds `.cargo`."""
 UNREADABLE = (
     ValueError, TypeError, SyntaxError, RecursionError, yaml.YAMLError, configparser.Error,
 )  # fmt: skip
@@ -58,7 +68,10 @@ def holds_requirements(tree: Tree, path: str) -> bool:
 
 def read_manifest(path: str, text: str) -> Manifest:
     """A lock file only records what was asked for, so it gives nothing."""
-    reader = _reader(path)
+    return _read(_reader(path), text)
+
+
+def _read(reader: Callable[[str], Manifest] | None, text: str) -> Manifest:
     if not reader or not text.strip():
         return Manifest()
     try:
@@ -70,7 +83,15 @@ def read_manifest(path: str, text: str) -> Manifest:
 def manifest_in(tree: Tree, path: str) -> Manifest:
     if holds_requirements(tree, path):
         return requirements_txt(text_of(tree, path))
-    return read_manifest(path, text_of(tree, path)) if _reader(path) else Manifest()
+    if reader := cargo_config if CARGO_CONFIG.fullmatch(path) else _reader(path):
+        return _read(reader, text_of(tree, path))
+    return _read(script_metadata, inline_metadata(text_of(tree, path)) if is_script(path) else "")
+
+
+def is_script(path: str) -> bool:
+    """Whether, going by its name, this may be a Python script with dependencies of its own."""
+    is_other = is_manifest(path) or CARGO_CONFIG.fullmatch(path)
+    return bool(SCRIPT_NAME.fullmatch(path)) and not is_other
 
 
 def text_of(tree: Tree, path: str) -> str:

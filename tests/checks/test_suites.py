@@ -625,3 +625,11 @@ def test_generate_commits_no_login_of_the_runners(repo, monkeypatch):
     keys = {"generate": "echo $INDEX | tee a.lock >a.txt", "sandbox": {"env": ["INDEX"]}}
     tree, _ = proven(repo, {"a.md": ""}, {"a.md": "a"}, **keys)
     assert tree.read("a.lock") == tree.read("a.txt") == b"https://a.test\n"
+
+
+@pytest.mark.parametrize(("named", "is_installed"), [("", False), ("--script tool.py", True)])
+def test_only_a_setup_that_names_a_script_installs_its_dependencies(repo, named, is_installed):
+    script = "# /// script\n# dependencies = ['pad=={}']\n# ///\n".format
+    keys = {"setup": f"echo uv sync {named}", "test": "true"}
+    _, evidence = proven(repo, {"tool.py": script(1)}, {"tool.py": script(2)}, **keys)
+    assert ("were not installed" not in evidence.reason) == is_installed

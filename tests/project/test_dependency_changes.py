@@ -338,3 +338,25 @@ def test_conflict_markers_change_a_manifest_but_are_no_packages(path, whole, lin
 def test_what_pip_or_composer_installed_is_known_among_committed_files(sign):
     tree = MemoryTree(dict.fromkeys([sign, "lib/pad.py", "library.py"], File(b"")))
     assert set(committed_packages(tree)) == {sign, "lib/pad.py"}
+
+
+SCRIPT = "# /// script\n# dependencies = ['pad=={}']\n# ///\n".format
+CRATES = {"a/Cargo.toml": "", "b/Cargo.toml": ""}
+PATCHED = "patch.crates-io.pad.path = 'pad'"
+
+
+@pytest.mark.parametrize(
+    ("files", "edits", "expected"),
+    [
+        (CRATES, {".cargo/config.toml": PATCHED}, [("cargo", "a"), ("cargo", "b")]),
+        (CRATES, {"b/.cargo/config": PATCHED}, [("cargo", "b")]),
+        (CRATES, {".cargo/config.toml": "alias.t = 'test'"}, []),
+        ({"bin/tool": SCRIPT(1)}, {"bin/tool": SCRIPT(2)}, [("other", "bin")]),
+        ({"a.py": SCRIPT(1)}, {"a.py": SCRIPT(2).replace("\n", "\r\n")}, [("other", "")]),
+        ({"a.py": SCRIPT(1)}, {"a.py": f"{SCRIPT(1)}import pad\n"}, []),
+        ({}, {"a.py": f'SAMPLE = """\n{SCRIPT(1)}"""\n', "a.md": SCRIPT(1)}, []),
+    ],
+)
+def test_cargos_settings_and_a_scripts_own_list_are_dependencies(files, edits, expected):
+    found = [change.packages for change in changes(files, edits) if change.needs_install]
+    assert found == [Packages(*pair) for pair in expected]
