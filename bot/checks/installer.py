@@ -20,6 +20,7 @@ from bot.checks.python_pruner import PythonPruner
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
 from bot.project.dependency_changes import PATCH, DependencyChange
 from bot.project.manifests import is_script, manifest_in, text_of
+from bot.project.npm_flags import npm_flags
 from bot.project.package_managers import (
     LOCKS,
     Packages,
@@ -30,6 +31,7 @@ from bot.project.package_managers import (
     tool_command,
     tool_probe,
     upwards,
+    with_npm_flags,
 )
 from bot.project.workspaces import is_member, node_members
 from bot.tree import Tree
@@ -139,7 +141,12 @@ class Installer:
         vendored = packages.path("vendor/modules.txt")
         if packages.manager == "go" and not tree.entry(vendored):  # An earlier step may have one.
             commands += ["go mod vendor"] if os.path.lexists(self.root / vendored) else []
-        return self.install(" && ".join([*_clearing(tree, change), *commands]), packages.folder)
+        return self.resolve(tree, packages, " && ".join([*_clearing(tree, change), *commands]))
+
+    def resolve(self, tree: Tree, packages: Packages, command: str) -> Measured:
+        """Runs a command that locks or installs, by the rules of the project's own install."""
+        flags = npm_flags(tree, packages, self.setup, self.folder)
+        return self.install(with_npm_flags(command, flags), packages.folder)
 
     def fetch_tool(self, tree: Tree, packages: Packages) -> Measured | None:
         command = tool_command(tree, packages)
@@ -184,7 +191,7 @@ class Installer:
         if fetched and not fetched.green:
             return fetched
         sections = sections_for_tests(tree, packages)
-        return self.install(install_command(tree, packages, sections), packages.folder)
+        return self.resolve(tree, packages, install_command(tree, packages, sections))
 
     def _supply_python(self, tree: Tree, words: set[str]) -> Measured | None:
         if not self._pythons.are_reachable:

@@ -235,7 +235,7 @@ class TreeRunner(ScratchRunner):
             return tree, None
         self.lay(tree)
         self._installer.fetch_tool(tree, packages)
-        result = self._install_in(command, packages.folder)
+        result = self._installer.resolve(tree, packages, command)
         if packages.manager == "yarn":  # It cannot lock without installing.
             self._holds.append(tree)
             self._installed = None

@@ -199,6 +199,12 @@ def find_jobs(tree: Tree) -> tuple[list[CiJob], list[str]]:
     return jobs, left
 
 
+def own_jobs(tree: Tree) -> Iterator[CiJob]:
+    """Those of gpte's own workflow."""
+    for path in (".github/workflows/gpte.yml", ".github/workflows/gpte.yaml"):
+        yield from _jobs(tree, path, _load(tree, path) or {}, follow=False)
+
+
 def port_pair(text: str) -> str:
     """`OUTER:INNER`. A port that GitHub would map at random keeps its own number."""
     found = re.fullmatch(r"(?:[\d.]+:(?=\d+:))?(?:(\d+):)?(\d+)(?:/tcp)?", text)

@@ -147,6 +147,11 @@ def lock_command(
     }[packages.manager]
 
 
+def with_npm_flags(command: str, flags: Collection[str]) -> str:
+    """One of gpte's own commands, with these flags for each call of npm that resolves."""
+    return re.sub(r"\bnpm (install|update)\b", lambda call: " ".join([call[0], *flags]), command)
+
+
 def is_made_by_locking(tree: Tree, packages: Packages, path: str) -> bool:
     """Whether a change that the lock command makes to this path belongs in the commit."""
     name = packages.inner(path)
