@@ -17,6 +17,7 @@ from bot.checks.tree_runner import commands_by_folder
 from bot.config import Settings, SuiteConfig
 from bot.config.loading import CONFIG_PATHS, differs_only_in_commands, parse_config, with_commands
 from bot.project.file_kinds import is_boilerplate, suffix_of
+from bot.project.package_managers import upwards
 from bot.project.reach import folders_affected, within_reach
 from bot.report import layout
 from bot.run import Evidence, Task
@@ -34,6 +35,7 @@ UNSETTLED = (
     "The suites' `generate` and `format` commands keep changing each other's files, so no tree "
     "was tested by all. Make each leave the others' files alone."
 )
+NO_FOLDER = "There is no folder {}, so nothing ran. Correct {} in the config."
 UNSEEN = (
     "Another `generate` command makes {}, which git ignores, so these tests did not get the new "
     "version. Give this suite a `generate` that makes it."
@@ -115,6 +117,9 @@ class Suites:
         tree, names, settled = self._settle(tree, mends)
         parts = []
         for name in names:
+            if reason := self._misplaced(name, tree):
+                parts.append(Evidence(verdict="untested", reason=reason, tree=tree.id, suite=name))
+                continue
             checked, evidence = self._checkers[name].check(tree, mends)
             if checked.id != tree.id or not settled:
                 evidence = Evidence(verdict="untested", reason=UNSETTLED, tree=tree.id)
@@ -161,7 +166,8 @@ class Suites:
             reached = {*names, *self._affected(tree)}
             names = [name for name in self._checkers if name in reached]
             for name in names:
-                tree = self._checkers[name].settle(tree)
+                if not self._misplaced(name, tree):
+                    tree = self._checkers[name].settle(tree)
             left_out = self._checkers.keys() - names
             if tree.id == start.id and not any(self._unseen_by(name, tree) for name in left_out):
                 return tree, names, True
@@ -182,6 +188,18 @@ class Suites:
             or self._config.suites[name].folder in reached
             or self._unseen_by(name, tree)
         ]
+
+    def _misplaced(self, name: str, tree: GitTree) -> str:
+        """Why this suite's commands have nowhere to run. Empty if they have."""
+        suite = self._config.suites.get(name)
+        if not suite or not suite.folder:
+            return ""
+        # A path may also lead into a submodule, or through a link.
+        if any(tree.entry(up) for up in upwards(suite.folder) if up):
+            return ""
+        if any(path.startswith(f"{suite.folder}/") for path in tree.paths()):
+            return ""
+        return NO_FOLDER.format(code(suite.path), code(f"suites.{name}.path"))
 
     def _unseen_by(self, name: str, tree: GitTree) -> list[str]:
         """Ignored files that a suite may read, and that were generated only in another's copy."""

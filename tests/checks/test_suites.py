@@ -633,3 +633,10 @@ def test_only_a_setup_that_names_a_script_installs_its_dependencies(repo, named,
     keys = {"setup": f"echo uv sync {named}", "test": "true"}
     _, evidence = proven(repo, {"tool.py": script(1)}, {"tool.py": script(2)}, **keys)
     assert ("were not installed" not in evidence.reason) == is_installed
+
+
+def test_a_mistyped_path_is_the_reason(repo):
+    parts = {"api": {"path": "apj", "test": UNITTEST}}
+    _, evidence = proven(repo, BOTH, {"api/cart.py": FIXED}, suites=parts)
+    assert evidence.verdict == "untested"
+    assert "no folder `apj`, so nothing ran. Correct `suites.api.path`" in evidence.reason
