@@ -151,7 +151,8 @@ class Checker:
             return evidence
         proof = self._examiner.prover.prove(tree)
         hunks = self._examiner.prover.undo_hunks(tree, min(undoing.SECONDS, self._config.timeout))
-        facts = {"alone": proof.alone, "proven": proof.proven, "proving": labels(proof.proving)}
+        proving = labels(self._examiner.whole_run(tree).distinct(proof.proving))
+        facts = {"alone": proof.alone, "proven": proof.proven, "proving": proving}
         facts |= {"edited": proof.edited, "only_some": proof.only_some}
         facts["unstarted"] = proof.unstarted
         if proof.skipped:

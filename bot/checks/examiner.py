@@ -7,7 +7,7 @@ from bot.checks.accounting import Account, account, surely_removed
 from bot.checks.cases import Case
 from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
-from bot.checks.mending import is_named
+from bot.checks.mending import is_named, left_skipped
 from bot.checks.probing import Selection
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
@@ -35,6 +35,7 @@ from bot.checks.verdict import (
     blame,
     combine,
     judge_old_tests,
+    judge_skipped_mends,
     judge_tests,
     judge_timeout,
 )
@@ -71,6 +72,9 @@ class Examiner:
     def is_base_partial(self) -> bool:
         return leaves_tests_out(self.baseline, self._before)
 
+    def whole_run(self, tree: GitTree) -> SuiteRun:
+        return self._runs.whole[tree.id]
+
     def examine(
         self, tree: GitTree, mends: Sequence[str], *, strict: bool, whole: bool
     ) -> Examination:
@@ -103,7 +107,8 @@ class Examiner:
         )
         if judgement.verdict == "passed":
             place = judge_place(after, tree, self._runner.directory, self._workspace.root)
-            judgement = combine([judgement, place])
+            skipped = left_skipped(mends, after.cases, self._runs.passed_before(), diff)
+            judgement = combine([judgement, place, judge_skipped_mends(skipped)])
         if after.check.status == "timeout" and judgement.verdict == "untested":
             # As with a failure, only the base branch can excuse it. A bot's bump may be what hangs.
             if self._origin.id != self._before.id and (base := self._on_origin()):
@@ -115,8 +120,8 @@ class Examiner:
         counted = set(judgement.failures)
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
-        shown = replace(found, removed=surely_removed(found, after, diff))
-        return Examination(after, judgement, shown)
+        removed = (self.baseline or after).distinct(surely_removed(found, after, diff))
+        return Examination(after, judgement, replace(found, removed=tuple(removed)))
 
     def _account(self, before: SuiteRun | None, tree: GitTree, diff: DiffOfTests) -> Account:
         after = self._runs.whole[tree.id]

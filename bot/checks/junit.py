@@ -27,7 +27,10 @@ def read_junit(report: bytes) -> RunnerSession | None:
     for suite in root.iter("testsuite"):
         for case in suite.iterfind("testcase[@classname='test']"):
             case.set("classname", suite.get("name", "test"))
-    return RunnerSession("junit", "junit", tuple(map(_case, root.iter("testcase"))))
+    # Failsafe names another schema. Its tests need phases that `-Dtest` would run them without.
+    is_surefire = any("surefire-test-report" in value for value in root.attrib.values())
+    runner = "surefire" if is_surefire else "junit"
+    return RunnerSession(runner, "junit", tuple(map(_case, root.iter("testcase"))))
 
 
 def _case(element: Element) -> Case:

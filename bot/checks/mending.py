@@ -1,7 +1,7 @@
 """Says whether a failure is one to mend, and whether it was mended or only taken out of the run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from bot.checks.cases import Case
 from bot.checks.diff_of_tests import DiffOfTests
@@ -34,6 +34,23 @@ def is_named(
         )
 
     return any(map(is_meant, mends))
+
+
+def left_skipped(
+    mends: Sequence[str],
+    tests: Sequence[Case],
+    passed_before: Collection[Hashable],
+    diff: DiffOfTests,
+) -> list[Case]:
+    """The skipped tests that a claim gives by title, unless it also means one that newly passes."""
+    left = []
+    for claim in mends:
+        words = _words(claim)
+        titled = [test for test in tests if test.title and _words(test.title) <= words]
+        meant = [test for test in titled if is_named(test, [claim], diff, titled)]
+        if not any(test.status == "passed" and test.key not in passed_before for test in meant):
+            left += [test for test in meant if test.status == "skipped" and not test.only_compiled]
+    return left
 
 
 def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:

@@ -85,6 +85,14 @@ def install_probes(copy: Path, *, keep_going: bool, only: Selection | None) -> N
         words.update(re.findall(r"\w+", title)[-1:])
     (folder / "only.json").write_text(json.dumps(titles | dict.fromkeys(only.files)))
     (folder / "only.words").write_text(" ".join(sorted(words)), encoding="utf-8")
+    (folder / "only.classes").write_text(_java_classes({*titles, *only.files}), encoding="utf-8")
+
+
+def _java_classes(places: Iterable[str]) -> str:
+    """For Surefire, from paths or full names. A nested class runs along with the outer one."""
+    names = (Path(place).stem if "/" in place else place.rpartition(".")[2] for place in places)
+    patterns = {re.sub(r"\W.*", "*", name) for name in names if name}
+    return ",".join(sorted(patterns)) or "NoClassHasThisName"
 
 
 def keeping_probes(command: str) -> str:

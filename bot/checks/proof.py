@@ -19,6 +19,7 @@ from bot.run import Check
 from bot.tree import File
 from bot.workspace import GitTree, Workspace
 
+_MANIFESTS = ("go.mod", "Cargo.toml")
 _FIXTURE_FOLDER = re.compile(r"(^|/)_*((test[-_]?)?fixtures?|test[-_]?(data|files|cases))_*/")
 
 
@@ -36,6 +37,8 @@ class Proof:
     """`proven` says only that the tests need the change to build or load. None was seen to fail."""
     skipped: tuple[Case, ...] = ()
     """The change's own tests that were skipped with it."""
+    blocked: bool = False
+    """A proving test failed while it was being set up."""
 
 
 def tests_alone(
@@ -82,12 +85,32 @@ def doubtful_fixtures(change: Sequence[FileChange]) -> set[str]:
     return {path for path in outside_fixtures(change) if path in edited or not is_asked_for(path)}
 
 
+def possible_inputs(change: Sequence[FileChange], alone_blocked: bool) -> list[str]:
+    """The files beside the source that a test may fail for want of, such as an example.
+
+    Those that are new, or that a changed test names. If a test could not be set up, any of them.
+    With no source beside them, they are the fix.
+    """
+    fixtures = outside_fixtures(change)
+    rest = [edit for edit in change if not is_test(edit.path) and edit.path not in fixtures]
+    if not any(kind_of(edit.path) == "source" for edit in rest):
+        return []
+    tests = " ".join(edit.new or "" for edit in change if is_test(edit.path))
+    return [
+        edit.path
+        for edit in rest
+        if kind_of(edit.path) != "source"
+        and not edit.path.endswith(_MANIFESTS)
+        and (alone_blocked or edit.old is None or posixpath.basename(edit.path) in tests)
+    ]
+
+
 def _manifests_for_tests(
     before: GitTree, after: GitTree, change: Sequence[FileChange]
 ) -> list[str]:
     """Go and Cargo find a package only by the manifest, and a new test may need one that is new."""
     changed = [edit.path for edit in change]
-    if any(edit.old is None and edit.path.endswith(("go.mod", "Cargo.toml")) for edit in change):
+    if any(edit.old is None and edit.path.endswith(_MANIFESTS) for edit in change):
         return []  # They may point to a package that the old tree lacks.
     paths: list[str] = []
     for found in dependency_changes(before, after, changed):
@@ -138,7 +161,9 @@ def prove(
         spare = {test.function for test in set(failing) - set(proving)}
         some_pass = any(case.status == "passed" for function in spare for case in seen[function])
         only_some = len(failing) < len(own) or some_pass
-        return Proof(alone.check, True, proving, only_some=only_some)
+        stuck = {case.function for case in unloaded}
+        blocked = any(test.function in stuck for test in proving)
+        return Proof(alone.check, True, proving, only_some=only_some, blocked=blocked)
     unseen = [test for test in own if not seen[test.function] and passes_alike(test)]
     if unstarted := sum(map(cannot_start, unseen)):
         return Proof(alone.check, True, only_some=unstarted < len(own), unstarted=True)
@@ -151,7 +176,7 @@ def prove(
 
 
 def common_proof(proof: Proof, other: Proof) -> Proof:
-    """What is left of `proof`, given the `other`, which was made with the new test settings."""
+    """What is left of `proof`, given the `other`, which comes from a second run."""
     if not other.proven or (other.unstarted and not proof.unstarted):
         return Proof(other.alone)
     if not proof.proving:

@@ -14,6 +14,7 @@ from bot.checks.proof import (
     doubtful_fixtures,
     leaves_own_untried,
     outside_fixtures,
+    possible_inputs,
     prove,
     prove_by_counts,
     tests_alone,
@@ -132,14 +133,22 @@ class Prover:
         return fails_more(proof.alone, control.check)
 
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
-        """Fixtures and settings may belong to either side, and then proof must hold both ways."""
+        """Data and settings may belong to either side, and then proof must hold both ways."""
         proof = self._prove_with(tree, diff, own, diff.change)
         if proof.proven and (unsure := doubtful_fixtures(diff.change)):
             rest = [file for file in diff.change if file.path not in unsure]
             if not (other := self._prove_with(tree, diff, own, rest)).proven:
                 return Proof(other.alone)
-        if proof.proven and (settings := self._settings(diff)):
-            return common_proof(proof, self._prove_with(tree, diff, own, diff.change, settings))
+        if not proof.proven:
+            return proof
+        if more := sorted({*self._settings(diff), *possible_inputs(diff.change, proof.blocked)}):
+            return common_proof(proof, self._prove_with(tree, diff, own, diff.change, more))
+        # Any test may fail by chance. A second whole run is spent only on ones that used to pass.
+        passed = self._runs.passed_before()
+        all_old = all(c.key in passed and not diff.writes(c, is_new=False) for c in proof.proving)
+        if proof.proving and own and (all_old or self._runs.whole[tree.id].can_select):
+            again = self._prove_with(tree, diff, own, diff.change, nth=2)
+            return again if all_old and not again.proven else common_proof(proof, again)
         return proof
 
     def _prove_with(
@@ -148,21 +157,22 @@ class Prover:
         diff: DiffOfTests,
         own: Sequence[Case],
         change: Sequence[FileChange],
-        settings: Sequence[str] = (),
+        more: Sequence[str] = (),
+        nth: int = 1,
     ) -> Proof:
         after = self._runs.whole[tree.id]
         subject = tests_alone(self._workspace, self._before, tree, change)
         if not subject or not (own or after.unnamed.passed):
             return Proof()
-        if settings:
-            subject = self._workspace.take(subject, tree, settings)
+        if more:
+            subject = self._workspace.take(subject, tree, more)
         if subject.id == tree.id:  # The change is nothing but tests.
             return Proof(proven=False if own else None)
         if not self._runs.has_picked(subject):
             self._progress("Running the changed tests without the change")
         self._runner.make_ready(tree)  # The new tests may need a dependency that the change adds.
         only = Selection.of(own) if after.can_select else None
-        alone = self._runs.picked(subject, only)
+        alone = self._runs.picked(subject, only, nth=nth)
         if self._runs.baseline and not own:
             return prove_by_counts(self._runs.baseline, alone, after, diff)
 
@@ -171,14 +181,4 @@ class Prover:
 
         if not own:
             return Proof(alone.check)
-        proof = prove(self._runs.baseline, alone, own, passes_alike)
-        # A test that passed on the base, and that the diff does not write, may fail by chance.
-        passed = self._runs.passed_before()
-        old = [c for c in proof.proving if c.key in passed and not diff.writes(c, is_new=False)]
-        if old and len(old) == len(proof.proving):
-            self._runner.make_ready(tree)
-            again = self._runs.picked(subject, only, nth=2)
-            steady = prove(self._runs.baseline, again, own, passes_alike)
-            if not set(steady.proving) & set(old):
-                return replace(steady, proven=None, proving=()) if steady.proven else steady
-        return proof
+        return prove(self._runs.baseline, alone, own, passes_alike)

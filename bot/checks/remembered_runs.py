@@ -37,7 +37,7 @@ class RememberedRuns:
         """It keeps going past failures, so that every suite of the command is measured."""
         if tree.id not in self.whole:
             self.runner.clear_home()
-            run = run_suite(self.runner, self.command, tree, keep_going=True)
+            run = self._run_whole(tree, keep_going=True)
             # A flaky test must not pass for an old failure, which would excuse breaking it.
             suspects = [case for case in run.failures if case.titles]
             if suspects and run.exit_code is not None:
@@ -89,11 +89,18 @@ class RememberedRuns:
         others = sorted(folders.difference(upwards(self.runner.folder)))
         return DiffOfTests(file_changes(self.workspace, old, new), new, others)
 
+    def _run_whole(self, tree: GitTree, *, keep_going: bool) -> SuiteRun:
+        base = self.baseline
+        watch = not base or any(session.source == "junit" for session in base.sessions)
+        return run_suite(
+            self.runner, self.command, tree, keep_going=keep_going, watch_reports=watch
+        )
+
     def _run_change(self, tree: GitTree, diff: DiffOfTests) -> SuiteRun:
         base, inherited = self.baseline, self.runner.left_at_home
         # Attempts are compared by their failures, so none may stop at its first.
-        keep_going = bool(base and (base.check.failed or base.can_select))
-        run = run_suite(self.runner, self.command, tree, keep_going=keep_going)
+        keep_going = bool(base and (base.check.failed or base.is_probed))
+        run = self._run_whole(tree, keep_going=keep_going)
         if not base or run.check.status not in ("passed", "failed"):
             return run
         found = account(base, run, diff)
@@ -108,7 +115,7 @@ class RememberedRuns:
         if not suspects and not unexplained:
             return run
         # Keeping going would wipe out a failure that no probe has reported, and so make it flaky.
-        keep_going |= any(case.fails for case in suspects) and run.can_select
+        keep_going |= any(case.fails for case in suspects) and run.is_probed
         return self._without_flakes(
             tree, run, suspects, found.own, inherited, base=base, keep_going=keep_going
         )
@@ -138,7 +145,7 @@ class RememberedRuns:
 
         def run_whole() -> SuiteRun:
             self.runner.clear_home(keep)
-            return run_suite(self.runner, self.command, tree, keep_going=keep_going)
+            return self._run_whole(tree, keep_going=keep_going)
 
         again = run_whole()
         own_fails = not {case.key for case in own}.isdisjoint(case.key for case in run.failures)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -20,6 +21,7 @@ from bot.checks.probing import (
     read_probes,
     read_pythons,
 )
+from bot.checks.report_watcher import ReportWatcher
 from bot.checks.transcript import Transcript
 from bot.checks.tree_runner import TreeRunner
 from bot.run import Check
@@ -61,6 +63,8 @@ class SuiteRun:
     """The packages of each Python that ran the project's code."""
     installed_modules: frozenset[str] = frozenset()
     """The files that they loaded from those packages, or from outside the copy."""
+    overwritten: tuple[str, ...] = ()
+    """The JUnit reports that once held results of which nothing else tells."""
 
     @cached_property
     def cases(self) -> tuple[Case, ...]:
@@ -83,6 +87,19 @@ class SuiteRun:
     def unnamed(self) -> Counts:
         return sum((session.unnamed for session in self.sessions), Counts())
 
+    def distinct(self, cases: Iterable[Case]) -> list[Case]:
+        """Without the repeats of a test that runs in several sessions, as under tox."""
+        room: Counter[tuple[str, str]] = Counter()
+        for session in self.sessions:
+            room |= Counter((case.file, case.name) for case in session.cases)
+        taken: Counter[tuple[str, str]] = Counter()
+        kept = []
+        for case in cases:
+            taken[case.file, case.name] += 1
+            if taken[case.file, case.name] <= (room[case.file, case.name] or case.nth):
+                kept.append(case)
+        return kept
+
     @property
     def hearsay(self) -> set[str]:
         return {name for session in self.sessions for name in session.hearsay}
@@ -92,8 +109,13 @@ class SuiteRun:
         return self.measured.check.exit_code
 
     @property
-    def can_select(self) -> bool:
+    def is_probed(self) -> bool:
         return bool(self.sessions) and all(session.source == "probe" for session in self.sessions)
+
+    @property
+    def can_select(self) -> bool:
+        steered = (s.source == "probe" or s.runner == "surefire" for s in self.sessions)
+        return bool(self.sessions) and all(steered)
 
     @property
     def unfinished(self) -> int:
@@ -112,6 +134,8 @@ class SuiteRun:
         sources = {session.source for session in self.sessions if session.fails}
         command = self.measured.check.command
         if sources - {"probe"} and _FAIL_FAST.search(command):
+            return False
+        if "no-fail-fast" not in command and any(map(_may_have_stopped, self.sessions)):
             return False
         if "output" not in sources:
             return self.exit_code == 0
@@ -167,11 +191,13 @@ def run_suite(
     keep_going: bool,
     only: Selection | None = None,
     timeout: float | None = None,
+    watch_reports: bool = False,
 ) -> SuiteRun:
     runner.lay_for_checks(tree)
     install_probes(runner.directory, keep_going=keep_going, only=only)
     transcript = Transcript()
-    with runner.watching_home():
+    watcher = ReportWatcher(runner.directory)
+    with runner.watching_home(), watcher if watch_reports else nullcontext():
         measured = runner.run(
             command,
             line=keeping_probes(command),
@@ -187,7 +213,8 @@ def run_suite(
     run = gather(measured, probed, transcript.text(), reports)
     sessions = tuple(_asked_for(session, only) for session in run.sessions)
     pythons, loaded = read_pythons(runner.directory), read_installed_modules(runner.directory)
-    return replace(run, sessions=sessions, pythons=pythons, installed_modules=loaded)
+    run = replace(run, sessions=sessions, pythons=pythons, installed_modules=loaded)
+    return replace(run, overwritten=_overwritten(run, watcher.replaced()))
 
 
 def gather(
@@ -212,6 +239,12 @@ def labels(cases: Iterable[Case]) -> tuple[str, ...]:
     return tuple(case.label for case in islice(cases, MAX_NAMES))
 
 
+def _may_have_stopped(session: RunnerSession) -> bool:
+    """XML does not say whether a runner gave up. Only a pass after the last failure shows it."""
+    ran = [case for case in session.cases if case.status != "skipped"]
+    return session.runner == "junit" and any(case.fails for case in ran[-1:])
+
+
 def _asked_for(session: RunnerSession, only: Selection | None) -> RunnerSession:
     """Some runners report the tests that gpte filters out as skipped."""
     if not only or session.source != "probe":
@@ -223,6 +256,25 @@ def _asked_for(session: RunnerSession, only: Selection | None) -> RunnerSession:
         if case.status != "skipped" or case.file in only.files or titles.intersection(case.titles)
     )
     return replace(session, cases=tuple(cases))
+
+
+def _overwritten(run: SuiteRun, earlier: Iterable[tuple[str, RunnerSession]]) -> tuple[str, ...]:
+    """The paths whose `earlier` reports are not made up for by a probe, the output or a copy."""
+    told = {(case.name, case.status) for case in run.cases}
+    probed = (case for s in run.sessions if s.source == "probe" for case in s.cases)
+    titles = {case.title for case in probed if case.titles}
+    lost = [
+        (path, report)
+        for path, report in earlier
+        if not told.issuperset((case.name, case.status) for case in report.cases)
+        and not _repeats(report, titles)
+    ]
+    printed, written = (
+        sum(_size(session) for session in run.sessions if session.source == source)
+        for source in ("output", "junit")
+    )
+    is_counted = printed >= written + sum(_size(report) for _, report in lost)
+    return () if is_counted else tuple(sorted({path for path, _ in lost}))
 
 
 def _unreported_by_maven(output: str, reports: Sequence[RunnerSession]) -> list[RunnerSession]:

@@ -108,6 +108,16 @@ def judge_old_tests(before: SuiteRun, old_tests: SuiteRun) -> Judgement:
     )
 
 
+def judge_skipped_mends(skipped: Sequence[Case]) -> Judgement:
+    if not skipped:
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"This change is to mend {name(skipped[0].label)}, which is skipped, or fails as it is "
+        "marked to. Take off its mark, or give it what it needs to run.",
+    )
+
+
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
     what = f"The {step} command, {code(check.command)}, timed out after {check.seconds:,.0f} s"
     if base and base.status == "timeout":
@@ -160,7 +170,7 @@ def _against(
             # As in `a && b`, where `a` misses its coverage. The lost tests may be only the result.
             return replace(blamed, reason=f"{command} fails. {blamed.reason}")
         return blamed
-    fails_by_itself = after.exit_code != 0 and (after.can_select or not after.failures)
+    fails_by_itself = after.exit_code != 0 and (after.is_probed or not after.failures)
     was_whole = strict or not before or before.exit_code == 0
     unnamed_before = before.unnamed.failed if before and not strict else 0
     fails_more = after.unnamed.failed > unnamed_before
@@ -226,6 +236,11 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
         return (
             f"{command} counts more failures than its XML reports name, with this change or "
             "without. Mend the base, or give each run of the tests its own `reportNameSuffix`."
+        )
+    if overwritten := after.overwritten or (before.overwritten if before else ()):
+        return (
+            f"{command} writes {name(overwritten[0])} more than once, so the earlier results are "
+            "lost. Give each run of the tests its own report."
         )
     fails_by_itself = after.exit_code != 0 and not old
     if after.unnamed.failed or (fails_by_itself and not after.sessions):

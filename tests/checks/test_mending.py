@@ -4,7 +4,7 @@ import pytest
 
 from bot.checks.accounting import account
 from bot.checks.cases import Case, RunnerSession
-from bot.checks.mending import is_named
+from bot.checks.mending import is_named, left_skipped
 from bot.checks.suite_run import SuiteRun
 from tests.checks.projects import checking
 from tests.checks.test_accounting import ADDED, EUR, FILE, ONE, TEXT, USD, case, diff, run
@@ -104,3 +104,13 @@ def test_old(): assert False
 def test_a_claim_may_say_more_than_the_name_of_its_test(claim, meant):
     tests = [ONE, EUR, USD, case("A::test_one", file="test_b.py")]
     assert [test for test in tests if is_named(test, [claim], diff(ADDS), tests)] == meant
+
+
+@pytest.mark.parametrize(
+    ("claim", "passed_before", "is_left"),
+    [("test_two", [EUR], True), ("test_two", [], False), (FILE, [EUR], False)],
+)
+def test_a_test_to_mend_must_not_stay_skipped(claim, passed_before, is_left):
+    tests = [EUR, case("A::test_two[usd]", "skipped")]
+    left = left_skipped([claim], tests, {test.key for test in passed_before}, diff({}))
+    assert left == (tests[1:] if is_left else [])

@@ -283,3 +283,20 @@ def test_a_script_without_a_suffix_is_source(repo):
     with checking(repo, CART | {"bin/say": script}) as subject:
         evidence = subject.prove(fix | {"bin/say": script.replace("1", "2")})
     assert (evidence.hunks.held, evidence.hunks.loose) == (1, ("bin/say:4",))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "open('examples/a.txt')",
+        "open(os.path.expanduser('~/.hex'), 'a+b', 0).write(b'x') and runs() != 2",
+    ],
+    ids=["it lacks its data", "it is flaky"],
+)
+def test_a_test_that_fails_for_another_reason_than_the_source_is_no_proof(repo, body):
+    runs = "import os\nruns = lambda: os.path.getsize(os.path.expanduser('~/.hex'))\n"
+    change = {"cart.py": FIXED, "test_new.py": runs + suite(test_new=body)}
+    data = {"examples/a.txt": "1"} if "examples" in body else {}
+    with checking(repo, CART) as subject:
+        evidence = subject.prove(change | data)
+    assert (evidence.verdict, evidence.proven) == ("passed", None)

@@ -11,7 +11,9 @@ from bot.checks import feedback
 from bot.checks.cases import Case, RunnerSession
 from bot.checks.go_and_cargo import read_go
 from bot.checks.measurement import read_result
-from bot.checks.suite_run import gather
+from bot.checks.probing import Selection, install_probes
+from bot.checks.report_watcher import ReportWatcher
+from bot.checks.suite_run import SuiteRun, gather
 from bot.checks.transcript import Transcript
 from bot.run import Evidence
 from bot.sandbox import Result
@@ -358,3 +360,33 @@ def test_the_mixed_lines_of_several_runners_are_read_without_their_labels(label)
     labelled = ([label.format(n) + line for line in text.split("\n")] for n, text in plain.items())
     mixed = "\n".join(chain.from_iterable(zip_longest(*labelled, fillvalue="")))
     assert read(mixed).sessions == read("\n".join(plain.values())).sessions
+
+
+def test_a_test_that_runs_in_two_environments_counts_once():
+    twins = RunnerSession("jest", "probe", (Case("a", "passed"), Case("a", "passed")))
+    both = SuiteRun(read("").measured, (twins, twins))
+    assert [case.label for case in both.distinct(both.cases)] == ["a", "a (2)"]
+
+
+@pytest.mark.parametrize(("second", "replaced"), [("b", ["out.xml"]), ("ab", [])])
+def test_a_report_that_is_overwritten_is_noticed_unless_it_only_grows(tmp_path, second, replaced):
+    def write(names):
+        cases = "".join(f"<testcase name='{name}'/>" for name in names)
+        (tmp_path / "out.xml").write_text(f"<testsuite>{cases}</testsuite>")
+
+    watcher = ReportWatcher(tmp_path)
+    for names in ("aa", second):
+        write(names)
+        watcher.look()
+        (tmp_path / "out.xml").write_text("<testsuite>")
+        watcher.look()
+    assert [path for path, _ in watcher.replaced()] == replaced
+
+
+def test_surefire_is_asked_for_classes(tmp_path):
+    report = "<testsuite schema='surefire-test-report.xsd'><testcase classname='a.B$C' name='d'/>"
+    run = read("", reports=[report + "</testsuite>"])
+    only = Selection(Selection.of(run.cases).tests, frozenset({"src/test/java/a/E.java"}))
+    install_probes(tmp_path, keep_going=True, only=only)
+    assert run.can_select
+    assert (tmp_path / ".git/gpte/only.classes").read_text() == "B*,E"

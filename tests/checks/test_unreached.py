@@ -86,6 +86,15 @@ def test_only_a_probe_turns_fail_fast_off(command, runner, source, reached):
     assert SuiteRun(read_result(command, Result(0, ""), 0), (session,)).reached_end is reached
 
 
+@pytest.mark.parametrize(
+    ("runner", "cases", "reached"),
+    [("junit", (ONE, OLD), False), ("junit", (OLD, ONE), True), ("surefire", (ONE, OLD), True)],
+)
+def test_a_report_that_ends_in_a_failure_may_have_been_cut_short(runner, cases, reached):
+    session = RunnerSession(runner, "junit", cases)
+    assert SuiteRun(read_result("t || true", Result(0, ""), 0), (session,)).reached_end is reached
+
+
 NEW = case("A::test_new")
 
 
