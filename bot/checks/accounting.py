@@ -32,6 +32,8 @@ class Account:
     """Those of the removed that failed, and did not just move."""
     unreached: tuple[Case, ...] = ()
     """Old tests that are skipped or removed, and that the earlier run did not get to."""
+    unplaced: tuple[Case, ...] = ()
+    """Skipped rows that are known only by a new number. Each may be an old row that used to run."""
     mended: tuple[Case, ...] = ()
     own: tuple[Case, ...] = ()
     """The change adds or edits them."""
@@ -112,6 +114,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         removed=(*_without(removed, astray), *(old for old, _ in overwritten), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
         unreached=(*idle, *unseen) if not (before and before.tried_all) else (),
+        unplaced=_unplaced_skips(earlier, later, fresh, diff),
         mended=(*healed, *mended),
         own=tuple(own),
         fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
@@ -161,6 +164,16 @@ def _pushed_rows(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests)
     was, now = ([c for c in cases if c.variant and not c.fails] for cases in (gone, fresh))
     pairs, _, _ = _pair(was, now, without_place)
     return [(old, new) for old, new in pairs if not diff.replaces_row(old, new)]
+
+
+def _unplaced_skips(
+    old: Sequence[Case], new: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests
+) -> tuple[Case, ...]:
+    """In a numbered table that grows and skips more rows, nothing says which row is the new one."""
+    was, now = (Counter(c.function for c in cases if c.status == "skipped") for cases in (old, new))
+    tables = {case.function for case in old if case.status == "passed"}.intersection(now - was)
+    rows = (case for case in fresh if case.status == "skipped" and case.function in tables)
+    return tuple(case for case in rows if diff.is_numbered(case) or _GO_ROW.fullmatch(case.variant))
 
 
 def _failing_rows(

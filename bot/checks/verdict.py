@@ -276,6 +276,11 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             f"{command} prints {name(min(printed))} as failed only with this change, in a run "
             f"whose tests gpte can only count. {_NAME_THEM}"
         )
+    if account.unplaced:
+        return (
+            f"{name(account.unplaced[0].label)} is skipped, and is known only by its number, so it "
+            "may be an old row that ran before. Give the rows of that table names."
+        )
     if account.counted.in_doubt:
         return (
             f"{command} only counts its passes, and has {account.counted.in_doubt:,} fewer than "

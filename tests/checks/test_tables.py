@@ -180,3 +180,12 @@ def test_a_numbered_failure_is_new_if_its_error_comes_with_the_edited_table(
     doubtful = doubtful_failures(found, before, after, edit)
     found = without_stand_ins(found, doubtful, before, rows(with_old_table, ""))
     assert (len(found.still_failing), len(found.broken)) == (is_old, not is_old)
+
+
+@pytest.mark.parametrize(("was", "unplaced"), [("passed", ["T/#02"]), ("skipped", [])])
+def test_a_skipped_row_with_a_new_number_may_be_an_old_one(was, unplaced):
+    def rows(*statuses):
+        return run(*(Case(f"T/#0{n}", status, "m", ("T",)) for n, status in enumerate(statuses)))
+
+    found = account(rows("passed", was), rows("passed", "passed", "skipped"), diff_of({}))
+    assert [row.name for row in found.unplaced] == unplaced
