@@ -77,7 +77,7 @@ class Workspace:
         self._changed = lru_cache(16)(partial(_changed_paths, self.git))
         self.secret_files = SecretFiles(root, Redactor(()), {})
         self.left_out: dict[str, str] = {}
-        """The untracked files that the last snapshot lacks as secret, each with the reason."""
+        """The uncommitted files that the last snapshot lacks as secret, each with the reason."""
         self.login: Mapping[str, str] = {}
         """Variables with which git may fetch what a partial clone lacks."""
 
@@ -136,22 +136,41 @@ class Workspace:
         self.secret_files = SecretFiles(self.root, job, env)
 
     def snapshot(self) -> GitTree:
-        """The work tree as git sees it, with its untracked files unless they are secret."""
+        """The work tree as git sees it, with its never committed files unless they are secret."""
         with self.index(None) as env:
             if (index := self.git_dir / "index").exists():
                 shutil.copy2(index, env["GIT_INDEX_FILE"])
             excludes = [f"--exclude={pattern}" for pattern in NEVER_SNAPSHOT]
             listed = self.git("ls-files", "-ztmdo", "--exclude-standard", *excludes, env=env)
-            files, self.left_out = [], {}
+            files, self.left_out = [], self._staged_secrets(env)
+            if staged := b"".join(os.fsencode(name) + b"\0" for name in self.left_out):
+                self.git("update-index", "--force-remove", "-z", "--stdin", stdin=staged, env=env)
             for row in os.fsdecode(listed).split("\0")[:-1]:
                 state, name = row.split(" ", 1)
                 if state == UNTRACKED and (reason := self.secret_files.reason(name)):
                     self.left_out[name] = reason
-                elif not name.endswith("/"):
+                elif not (name.endswith("/") or name in self.left_out):
                     files.append(os.fsencode(name) + b"\0")
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
             self.git(*update, stdin=b"".join(files), env=env)
             return self._write_tree(env)
+
+    def _staged_secrets(self, env: Mapping[str, str]) -> dict[str, str]:
+        """The secret files that only the index has, with the reasons. A moved file is not new."""
+        if not Path(env["GIT_INDEX_FILE"]).exists():
+            return {}
+        head = self.resolve("HEAD") or self.tree(None).id
+        words = ("diff-index", "--cached", "-z", "--no-renames", "--diff-filter=AD", head, "--")
+        fields = os.fsdecode(self.git(*words, env=env)).split("\0")[:-1]
+        rows = dict(zip(fields[1::2], map(str.split, fields[::2]), strict=True))
+        deleted = {old for _, _, old, _, status in rows.values() if status == "D"}
+
+        def is_moved(name: str) -> bool:
+            return self.git.attempt("hash-object", "--", name).stdout.decode().strip() in deleted
+
+        new = (name for name, row in rows.items() if row[-1] == "A")
+        reasons = ((name, self.secret_files.reason(name)) for name in new)
+        return {name: reason for name, reason in reasons if reason and not is_moved(name)}
 
     def is_unlisted(self, base: GitTree, path: str) -> bool:
         """Whether the disk has a file at this path that `base` lacks, such as an ignored one."""

@@ -41,6 +41,20 @@ def test_a_snapshot_has_uncommitted_work_but_no_env_file(repo):
     assert repo.git("status", "--porcelain") == status
 
 
+@pytest.mark.parametrize("how", [("add",), ("add", "-N")])
+def test_a_snapshot_lacks_a_staged_secret_but_has_a_moved_fixture(repo, how):
+    token = "ghp_" + "aB3dE6gH9jK2" * 3
+    repo.commit({"fixture": f"Old: {token}\n"})
+    repo.git("mv", "fixture", "moved")
+    repo.write({"notes": f"{token}\n", "new": "3\n"})
+    repo.git(*how, "notes", "new")
+    status, workspace = repo.git("status", "--porcelain"), Workspace.find(repo.path)
+
+    assert sorted(workspace.snapshot().paths()) == ["moved", "new"]
+    assert workspace.left_out == {"notes": "holds a credential"}
+    assert repo.git("status", "--porcelain") == status
+
+
 def test_a_plain_folder_is_adopted_without_becoming_a_repository(tmp_path):
     (tmp_path / "a").write_text("1\n")
     workspace = Workspace.adopt(tmp_path)
