@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from bot.edits.document import indent_of
@@ -17,6 +18,10 @@ _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *(?:'([^']+)'|"([^"]+)"|\\?([A-Za-z_]
 SEARCH = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?(?:SEARCH|ORIGINAL)>?\s*$", re.IGNORECASE)
 REPLACE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?(?:REPLACE|UPDATED)\s*$", re.IGNORECASE)
 MALFORMED = "A SEARCH/REPLACE block needs one SEARCH line, one ======= line and one REPLACE line."
+DIFF_MARKS = (
+    "A line of the REPLACE half starts with `+` or `-`, which may be a diff's mark. Leave the mark "
+    "out, or send a unified diff if the file is to have it."
+)
 
 
 class Fence(NamedTuple):
@@ -200,7 +205,19 @@ def read_block(lines: Sequence[str], start: int, path: str) -> tuple[Hunk, int]:
         return Hunk(path, changes, fault=MALFORMED), end + 1
     if not "".join(old).strip():
         changes = compare([], new)
-    return Hunk(path, changes), end + 1
+    hunk = Hunk(path, changes)
+    return replace(hunk, fault=DIFF_MARKS) if _has_diff_marks(hunk) else hunk, end + 1
+
+
+def _has_diff_marks(hunk: Hunk) -> bool:
+    """Whether a new line may be a diff's. A `+` is text where the old lines have one too."""
+    if hunk.path.endswith((".patch", ".diff")):
+        return False
+    added, removed = hunk.texts("+"), {text for text in hunk.texts("-") if text.strip()}
+    if any(text.startswith(("+", "-")) and text[1:] in removed for text in added):
+        return True
+    has_plus = any(text.startswith("+") for text in added)
+    return has_plus and not any(text.startswith("+") for text in hunk.old)
 
 
 def _context(texts: Sequence[str]) -> tuple[HunkLine, ...]:

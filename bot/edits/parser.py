@@ -290,7 +290,8 @@ class _Scanner:
             self.dismissed = len(self.hunks)
             return end + 1
         first = self._first_edit(at + 1, end, path)
-        if first is not None and not is_patch_file:
+        # A patch file's own text is a diff, but it never starts with a SEARCH line.
+        if first is not None and (not is_patch_file or SEARCH.match(self.lines[first])):
             self._open(fence, named, unclosed)
             above = [line[:1] for line in self.lines[at + 1 : first] if line[:4] != "--- "]
             if "+" not in above and "-" not in above:

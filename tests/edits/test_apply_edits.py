@@ -277,3 +277,23 @@ def test_a_hunk_for_the_contents_behind_an_lfs_pointer_is_refused_for_that():
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 400\n"
     outcome = run(diff(FIX), {"cart.py": pointer})
     assert outcome.statuses == ["refused"] and "Git LFS" in outcome.applied.verdicts[0].reason
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "status"),
+    [
+        ("a.py", "a = 1\n", "a = 1\n+b = 2\n", "rejected"),
+        ("a.py", "a = 1\n", "-a = 1\n", "rejected"),
+        ("a.py", "", "+b = 2\n", "rejected"),
+        ("a.md", "+ One\n", "++ One\n", "rejected"),
+        ("a.md", "+ One\n", "+ One\n+ Two\n", "placed"),
+        ("a.py", "a = (1\n)\n", "a = (1\n    + 2\n)\n", "placed"),
+        ("a.patch", " One\n", " One\n+Two\n", "placed"),
+    ],
+)
+def test_a_diffs_mark_in_the_replace_half_is_not_written(path, old, new, status):
+    outcome = run(search(old, new, path), {path: old} if old else {})
+    assert (outcome.statuses, outcome.files) == (
+        [status],
+        {path: new} if status == "placed" else {},
+    )
