@@ -16,7 +16,7 @@ from bot.workspace import GitTree
 from bot.workspace.filters import unfiltered
 from bot.workspace.lfs import damaged_pointers, lacking_pointers, moving_across
 
-BELONGS_IN_LFS = "it belongs in Git LFS, which gpte cannot upload to"
+BELONGS_IN_LFS = "it belongs in Git LFS, and gpte cannot turn a file into a pointer"
 CROSSES_LFS = "it moves a file into or out of Git LFS, which gpte cannot convert"
 EDITS_A_POINTER = "the change was made to its Git LFS pointer, and not to its contents"
 WORKFLOWS = ".github/workflows/"
