@@ -27,6 +27,7 @@ from bot.work import branch_names, orchestrator
 from bot.work.journal import Journal
 from bot.work.orchestrator import Session
 from bot.work.plans import current_plan, next_step
+from bot.work.shortfall import left_on
 from bot.work.undo import undo
 
 NOT_FOR_FORKS = NoSandbox(
@@ -72,6 +73,8 @@ class Dispatcher:
     def publish(self, solved: Sequence[Run]) -> None:
         """The destination comes from the event. The record only has to agree with it."""
         place = place_of(self.trigger)
+        statuses = entries(self.host.link, self._statuses())
+        self.destination.pushed = {id for _, entry in statuses for id in entry.pushed}
         for run in solved:
             if run.task.pull != place.pull or (not place.pull and run.task.issue != place.issue):
                 raise ConfigError(
@@ -105,9 +108,13 @@ class Dispatcher:
             tools = replace(tools, sandbox=NOT_FOR_FORKS)
         if self.live:
             tools = self.live.watching(tools)
-        return Session(
+        session = Session(
             tools, self.destination, self.journal, self.plan, checkpoint=self._checkpoint
         )
+        command = self.trigger.command
+        if command.verb == "continue" or (command == Command() and not self.on_pull):
+            return replace(session, shortfall=left_on(self.branch.commits))
+        return session
 
     @cached_property
     def plan(self) -> PlanComment:

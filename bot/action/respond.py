@@ -65,7 +65,9 @@ def _status(host: Host, trigger: Trigger) -> Status | None:
     comment = trigger.comment
     key = f"{host.env.get('GITHUB_RUN_ID', '')}-{comment.id if comment else trigger.kind}"
     thread = comment.thread if isinstance(comment, ReviewComment) else None
-    return Status(host.link, trigger.number, key, thread, trigger.cause)
+    status = Status(host.link, trigger.number, key, thread, trigger.cause)
+    status.publishes = host.stage == "publish"
+    return status
 
 
 def _result(host: Host, trigger: Trigger, journal: Journal) -> str:

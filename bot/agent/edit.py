@@ -7,7 +7,7 @@ from bot.agent.chat import Chat
 from bot.agent.draft import Draft, Words
 from bot.agent.job import Job
 from bot.agent.opening import is_new_project
-from bot.agent.placing import UNWRITTEN, rejections, some, take_edits
+from bot.agent.placing import OWED, UNWRITTEN, rejections, some, take_edits
 from bot.agent.prompts import join, tagged
 from bot.agent.reply import Response, leaves_undone
 from bot.agent.serving import serve
@@ -148,7 +148,8 @@ def _without_withdrawn(job: Job, draft: Draft, reply: Response, earlier: list[Ve
     """Only a final reply withdraws hunks, as a script that is to replace them may yet fail."""
     hunks = [v for v in draft.rejected if v != UNWRITTEN and any(v is old for old in earlier)]
     is_final = not (reply.wants_more or reply.cut_off)
-    if not (reply.withdraws and is_final and hunks and draft.tree.id != job.first.id):
+    some_landed = draft.tree.id != job.first.id or all(hunk.reason == OWED for hunk in hunks)
+    if not (reply.withdraws and is_final and hunks and some_landed):
         return draft
     paths = some(list(dict.fromkeys(code(hunk.path) if hunk.path else "no file" for hunk in hunks)))
     job.note(f"The model withdrew edits that had not landed, as not needed. They named {paths}.")

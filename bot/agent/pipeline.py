@@ -4,7 +4,7 @@ select ─ ask ─ apply ─ check ─ review ─ Run
           ▲──────┴───────┘
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -16,6 +16,7 @@ from bot.agent.edit import edit
 from bot.agent.guard import hold_back
 from bot.agent.job import Job, Start, Tools, open_job
 from bot.agent.opening import edit_prompts
+from bot.agent.placing import still_owed
 from bot.agent.running import compare_again, with_commands
 from bot.agent.serving import Unfinished, hear
 from bot.checks.blind_spots import lost_rejects
@@ -34,13 +35,16 @@ TALKS: dict[str, Role] = {"ask": "edit", "clarify": "clarify", "plan": "plan", "
 """The modes that start by talking. Each has the prompt of its name, and the model of a role."""
 
 
-def solve(task: Task, start: Start, tools: Tools) -> Run:
-    """Never raises: a failure is an outcome, on a run that has the work and the cost so far."""
+def solve(task: Task, start: Start, tools: Tools, owed: Sequence[str] = ()) -> Run:
+    """Never raises: a failure is an outcome, on a run that has the work and the cost so far.
+
+    `owed` has the files whose change an earlier run at this request left lacking.
+    """
     run = Run(task=task, base=start.base, budget=tools.config.budget)
     with recorded(run):
         tools.watch(run)
         _check_inputs(task, tools)
-        work(open_job(run, start, tools))
+        work(open_job(run, start, tools), owed)
     return _despite_a_signal(run, lambda: redact_run(run, tools.redact))
 
 
@@ -72,14 +76,14 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
         run.outcome = _outcome(run)
 
 
-def work(job: Job) -> None:
+def work(job: Job, owed: Sequence[str] = ()) -> None:
     """Fills in the job's run. Whatever stops the work, the best draft so far is kept."""
     with job.sandboxes():
         with recorded(job.run):
             if said := _talk(job):
                 job.run.outcome, job.run.summary = said
             else:
-                _change(job)
+                _change(job, owed)
         if job.drafts:
             _finish(job)
             _despite_a_signal(job.run, lambda: _mark_rejects(job))
@@ -109,11 +113,11 @@ def _talk(job: Job) -> tuple[Outcome, str] | None:
     return "answered", with_commands(job, reply.text, numbered=True)
 
 
-def _change(job: Job) -> None:
+def _change(job: Job, owed: Sequence[str]) -> None:
     """Edit, check and repair, and then review."""
     task, config = job.task, job.tools.config
     job.checker.start()  # The baseline runs while the model thinks.
-    draft, attempts = Draft(job.first), []
+    draft, attempts = Draft(job.first, missing=still_owed(owed)), []
     if job.first.id != job.base.id or job.recheck:
         draft = _checked(job, job.keep(draft))
         attempts.append(draft)

@@ -22,6 +22,13 @@ UNWRITTEN = Verdict(
     status="rejected",
     reason="the reply was cut off, so further edits may be missing",
 )
+OWED = "an earlier run's change to this file never landed or was held back, and is still lacking"
+
+
+def still_owed(paths: Sequence[str]) -> tuple[Verdict, ...]:
+    """They stand as rejected hunks do, until the model edits their files or withdraws them."""
+    named = dict.fromkeys("" if path == UNWRITTEN.path else path for path in paths)
+    return tuple(Verdict(path=path, status="rejected", reason=OWED) for path in named)
 
 
 def take_edits(
@@ -107,5 +114,7 @@ def with_applied(job: Job, draft: Draft, applied: edits.Applied) -> Draft:
         )
     missing = edits.unsettled(draft.missing, applied, tree)
     if tree.id != draft.tree.id:
+        changed = job.tools.workspace.changed(draft.tree, tree)  # A rename's verdict has one name.
+        missing = [v for v in missing if v.reason != OWED or v.path not in changed]
         draft = replace(draft, script_failed=False)
     return replace(draft, tree=tree, missing=tuple(missing), edited=draft.edited or bool(verdicts))

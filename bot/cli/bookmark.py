@@ -9,6 +9,7 @@ from pydantic import Field
 from bot.disk import write_whole
 from bot.errors import ConfigError
 from bot.run import Frozen, Outcome, Spend
+from bot.work.shortfall import Shortfall
 
 FILE = "journal.json"
 KEPT_OF_A_TASK = {"title", "background", "issue", "private"}
@@ -36,6 +37,7 @@ class Bookmark(Frozen):
     """The name of its plan's file in the store."""
     outcome: Outcome | None = None
     """Of the last run; None if that was killed, or if its model was cut short."""
+    shortfall: Shortfall | None = None
     undelivered: str | None = None
     """The name of the record whose change could not be delivered."""
     question: str = ""

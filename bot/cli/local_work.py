@@ -22,6 +22,7 @@ from bot.work.journal import load_runs
 from bot.work.local_destinations import LocalBranch, WorkTree
 from bot.work.orchestrator import Session
 from bot.work.plans import PlanFile, current_plan, next_step
+from bot.work.shortfall import left_by
 
 if TYPE_CHECKING:
     from bot.pulls.pull_request import PullRequest
@@ -64,6 +65,7 @@ class LocalWork:
         elif more:
             background = join(earlier.background, tagged("earlier-request", earlier.prompt))
             task = task.model_copy(update={"prompt": more, "background": background})
+            self._update(shortfall=None)
         if earlier.wants_plan and not earlier.plan:
             task = task.model_copy(update={"mode": "plan"})
         elif more and not open_step:  # The plan is finished, and this request outlives it.
@@ -73,7 +75,7 @@ class LocalWork:
         self._update(prompt=task.prompt, background=task.background, question="")
         if last not in FINISHED:
             self._update(outcome=last if last == "failing" else None)
-        orchestrator.resume(task, session, last)
+        orchestrator.resume(task, replace(session, shortfall=self.bookmark.shortfall), last)
 
     def _deliver_saved(self, *, go_on: bool) -> bool:
         """Deliver the change that is paid for already. Says whether there is more to do."""
@@ -140,6 +142,7 @@ class LocalWork:
             self._save("held_file", record.with_suffix(".held.patch"), held)
         facts: dict[str, Any] = {
             "outcome": None if run.cut_short and run.outcome in FINISHED else run.outcome,
+            "shortfall": left_by(run, self.bookmark.shortfall),
             "undelivered": record.name if _awaits_delivery(run) else None,
             "question": run.summary if run.outcome == "asked" else "",
             "branch": run.delivery.branch or self.bookmark.branch,

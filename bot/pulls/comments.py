@@ -33,6 +33,8 @@ class LedgerEntry(BaseModel):
     """The merge commit that `undo` came to, if the comment asks whether to go past it."""
     unpushed: bool = False
     """Whether the run's change never reached the branch, whatever its tests said."""
+    pushed: tuple[str, ...] = ()
+    """The saved runs that a publish stage has pushed, by id. A rerun never takes one away."""
     cut_short: bool = False
     """Whether the model was stopped or left part undone, whatever the tests said."""
     done_by: str | None = None
@@ -101,6 +103,8 @@ class Status:
         self.earlier: dict[str, Spend] = {}
         """What this comment books besides the runs that it shows."""
         self.comment_id: int | None = None
+        self.publishes = False
+        """Its runs are saved ones, which may be published again."""
 
     def resume(self, comments: Iterable[Comment], *, rerun: bool) -> None:
         """Take over the comment of an earlier try at the same trigger, with what it spent."""
@@ -114,6 +118,8 @@ class Status:
             self.entry.pull = run.delivery.pr_number or self.entry.pull
             self.entry.rival, self.entry.unpushed = run.marks.rival, run.undelivered
             self.entry.cut_short = run.cut_short
+            if self.publishes and run.delivery.commit and run.id not in self.entry.pushed:
+                self.entry.pushed += (run.id,)
             self.entry.merge = run.marks.undo if run.outcome == "asked" else None
         self.entry.runs = self.earlier | {run.id: run.spend for run in runs if run.calls}
         body = with_state(self.entry.model_dump(exclude_defaults=True), text)

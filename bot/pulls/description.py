@@ -125,7 +125,7 @@ def _whole(run: Run, branch: Branch, tools: Tools) -> Run:
         for commit in reversed(kept):
             _recall_gaps(whole, commit, tip, tools)
     if not (run.patch or run.delivery.commit) and run.evidence:
-        whole.outcome = run.evidence.verdict
+        whole.outcome = "partial" if run.outcome == "partial" else run.evidence.verdict
         whole.note_delivery(commit=branch.tip)
     return whole
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from urllib.parse import quote, urlencode
 
 from bot import report
@@ -35,6 +36,8 @@ class PullRequest:
     """By run id: what was spent while there was no pull request to post that comment on."""
     fork: str | None = None
     """The commit that the branch was made from, once it is pushed."""
+    pushed: set[str] = field(default_factory=set)
+    """The ids of the saved runs that an earlier job has pushed."""
     _branch: Branch | None = None
 
     @property
@@ -102,7 +105,7 @@ class PullRequest:
         host, self._branch = self.host, None
         with recorded(run):
             run.note_delivery(log_url=host.log_url)
-            deliver = push_merge if run.marks.merge else push
+            deliver = push_merge if run.marks.merge else partial(push, pushed=self.pushed)
             branch = deliver(host, run, self.find, tools)
             self.fork = branch.start.before or (run.base if run.delivery.commit else None)
             if pull := branch.pull:

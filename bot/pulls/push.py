@@ -1,7 +1,7 @@
 """Puts a run's patch on its branch as one commit. Never by force, and never unchecked."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from itertools import takewhile
 
@@ -12,6 +12,7 @@ from bot.agent.guard import WORKFLOWS
 from bot.errors import ForgeError, GitError
 from bot.pulls.branches import Branch
 from bot.pulls.connection import Host
+from bot.pulls.republishing import PUSHED_BEFORE, is_taken_back
 from bot.run import FINISHED, Held, Run, Trailer
 from bot.sandbox import NoSandbox
 from bot.tree import File
@@ -28,7 +29,9 @@ NO_CHECKS = NoSandbox(
 )
 
 
-def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Branch:
+def push(
+    host: Host, run: Run, find: Callable[[], Branch], tools: Tools, pushed: Container[str] = ()
+) -> Branch:
     """Sets `run.delivery.commit` once the remote has it. Returns the branch as it was before."""
     if host.stage == "publish" or run.cancelled:
         tools = replace(tools, sandbox=NO_CHECKS)
@@ -47,6 +50,9 @@ def push(host: Host, run: Run, find: Callable[[], Branch], tools: Tools) -> Bran
         tried = _pinned(host, run, branch) if may_pin else branch
         if run.base and run.base != tried.start.base and is_object_id(run.base):
             host.link.remote.obtain(run.base)
+        if host.stage == "publish" and is_taken_back(run, branch, tools.workspace, pushed):
+            run.notes.append(PUSHED_BEFORE)
+            break
         tree = tree_to_deliver(run, tried.start, tools)
         try:
             commit = tried.tip

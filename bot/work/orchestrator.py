@@ -16,6 +16,7 @@ from bot.work.destination import Destination, PlanStore
 from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
 from bot.work.secret_patches import mark_secret_patches
+from bot.work.shortfall import Shortfall
 from bot.work.signals import shielded
 from bot.work.tested_tree import has_unrun_commands, recorded_tree, tree_to_deliver
 
@@ -33,6 +34,8 @@ class Session:
     """Puts the model's questions to a person. With no answer, the run ends as `asked`."""
     checkpoint: Callable[[Run], None] = lambda run: None
     """Called after each delivery, in case the job dies before it ends."""
+    shortfall: Shortfall | None = None
+    """Of the last run, if this session takes its request up again."""
 
 
 def carry_out(task: Task, session: Session) -> Run:
@@ -51,14 +54,17 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
         start = replace(start, draft=scaffolded.id, warning=warning)
 
     task, tools = session.destination.prepare(task, tools)
-    run = _saved(agent.solve(task, start, tools), session)
+    owed = []
+    if session.shortfall and bool(session.shortfall.step) == start.is_step:
+        owed = session.shortfall.open_paths(tools.workspace, start.base)
+    run = _saved(agent.solve(task, start, tools, owed), session)
     with recorded(run):
         for _ in range(QUESTION_ROUNDS):
             answer = session.answer(run.summary) if run.outcome == "asked" else ""
             if not answer:
                 break
             task = with_answer(task, run.summary, answer)
-            again = agent.solve(task, start, tools.after([run]))
+            again = agent.solve(task, start, tools.after([run]), owed)
             again.calls, again.budget = run.calls + again.calls, run.budget
             run = _saved(again, session, replacing=run)
     return run
@@ -163,7 +169,10 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
             "background": join(task.prompt, task.background, plan),
             "mode": "edit",
         }
-        with_money_left = replace(session, tools=session.tools.after(runs))
+        owed = session.shortfall
+        if runs or (owed and owed.step != step.key):
+            owed = None
+        with_money_left = replace(session, tools=session.tools.after(runs), shortfall=owed)
         start = replace(session.destination.start(), is_step=True)
         run = solve(task.model_copy(update=request), with_money_left, start)
         run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")

@@ -140,6 +140,7 @@ def test_solving_needs_no_write_token_and_publishing_no_key(world):
     assert FIXED in world.file("gpte/issue-1", "cart.py")
     assert (len(world.pulls), len(world.commits("gpte/issue-1"))) == (1, 1)
     assert again.run.delivery.total == solved.run.spend
+    assert f'"pushed":["{solved.run.id}"]' in world.comments()[0]
 
 
 def test_publishing_checks_the_records_tree_and_paths_again(world):

@@ -1,0 +1,45 @@
+"""What a partial run left lacking, so that the run that takes its request up must answer for it."""
+
+from collections.abc import Sequence
+
+from bot.report.commits import paths_in
+from bot.run import Frozen, Run, Trailer
+from bot.workspace import Commit, Workspace, standing
+
+
+class Shortfall(Frozen):
+    paths: tuple[str, ...]
+    """The files whose change never landed or was held back. An empty path is an unnamed file."""
+    since: str
+    """The commit or tree that lacks them."""
+    step: str | None = None
+    """The key of the plan's step that the run worked on."""
+
+    def open_paths(self, workspace: Workspace, base: str | None) -> list[str]:
+        """Whoever has changed a file since is taken to have seen to it."""
+        changed: list[str] = []
+        if workspace.git.attempt("cat-file", "-e", self.since).returncode == 0:
+            changed = workspace.changed(workspace.tree(self.since), workspace.tree(base))
+        return [path for path in self.paths if path not in changed]
+
+
+def left_by(run: Run, earlier: Shortfall | None) -> Shortfall | None:
+    """With none of the work in place, the next try starts afresh and owes nothing."""
+    if not (run.tree or run.done):  # It ended before it had a draft.
+        return earlier
+    paths = dict.fromkeys([*(gap.path for gap in run.missing), *(gap.path for gap in run.held)])
+    if not (paths and run.tree and (run.patch or earlier)):
+        return None
+    return Shortfall(paths=tuple(paths), since=run.tree, step=run.marks.step)
+
+
+def left_on(commits: Sequence[Commit]) -> Shortfall | None:
+    """What the latest work of gpte's on a branch says that it lacks."""
+    own = (c for c in standing(commits) if c.trailer(Trailer.OUTCOME) and len(c.parents) == 1)
+    if not (commit := next(own, None)):
+        return None
+    named = [*paths_in(commit.trailer(Trailer.MISSING)), *paths_in(commit.trailer(Trailer.HELD))]
+    # A deleted `.rej` file is named there only as a warning.
+    paths = tuple("" if path == "?" else path for path in named if not path.endswith(".rej"))
+    step = commit.trailer(Trailer.STEP)
+    return Shortfall(paths=paths, since=commit.id, step=step) if paths else None
