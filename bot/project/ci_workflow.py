@@ -52,6 +52,8 @@ class Ci:
     """The settings of each action that installs a toolchain, by its `uses`."""
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    tests_variables: dict[str, set[str]] = field(default_factory=dict)
+    """For each folder whose tests were taken, the names of the variables that their jobs set."""
     commands: list[CiCommand] = field(default_factory=list)
     builds: list[CiCommand] = field(default_factory=list)
     """Those that come before a command which was left out, and which may be the tests."""
@@ -61,6 +63,12 @@ class Ci:
     @property
     def ports(self) -> list[int]:
         return sorted({port for service in self.services.values() for port in _ports(service)})
+
+    def others_variables(self, folder: str) -> list[str]:
+        """Those that CI sets for other folders' tests, and not for this one's."""
+        own = self.tests_variables.get(folder)
+        every = {name for names in self.tests_variables.values() for name in names}
+        return [] if own is None else sorted(filter(str.isidentifier, every - own))
 
     def texts(self, purpose: Purpose, folder: str, *, borrowed: bool = True) -> list[str]:
         found = (c for c in self.commands if (c.purpose, c.folder) == (purpose, folder))
@@ -90,6 +98,8 @@ class _JobReader:
         self._ci, self._job, self._folders = ci, job, folders
         self._earlier = [command for command in ci.commands if not command.is_borrowed]
         """What the jobs before this one gave."""
+        self._shared: set[str] = set()
+        """The names of its variables that go into gpte's job."""
 
     def read(self) -> None:
         job = self._job
@@ -182,6 +192,7 @@ class _JobReader:
                 self._leave(f"the variable `{name}`", "only this job's linters and builds get it")
         builds: list[CiCommand] = []
         unused: list[CiCommand] = []
+        tested: set[str] = set()
         for step, command in job.commands:
             if reason := self._obstacle(step, command):
                 self._leave(_short(command.text), reason)
@@ -195,6 +206,7 @@ class _JobReader:
                     self._leave(f"keeping {_short(command.text)} from the tests", why)
             elif command.purpose == "test":
                 command = self._with_tests_variables(step, command)
+                tested.add(command.folder)
             else:
                 command = self._with_own_variables(command, job.env | table(step, "env"))
             if command.purpose == "build":
@@ -207,6 +219,8 @@ class _JobReader:
                 unused = [build for build in unused if build.folder != command.folder]
             self._ci.commands.append(command)
         self._ci.commands += [replace(build, purpose="lint") for build in unused]
+        for folder in tested:
+            self._ci.tests_variables.setdefault(folder, set()).update(self._shared)
 
     def _with_tests_variables(self, step: Table, command: CiCommand) -> CiCommand:
         """Where a job runs its tests in several ways, each keeps the variables that only it has."""
@@ -218,24 +232,30 @@ class _JobReader:
         given = table(step, "env")
         own = {name: v for name, v in given.items() if any(env.get(name) != v for env in others)}
         self._read_variables({name: given[name] for name in given if name not in own})
-        return self._with_own_variables(command, own)
+        return self._with_own_variables(command, self._job.env | given)
 
     def _with_own_variables(self, command: CiCommand, variables: Table) -> CiCommand:
-        """A build's or a linter's variables, such as `NODE_ENV`, must not reach the tests."""
+        """The command sets those that gpte's job lacks, or has with another job's value.
+
+        A build's or a linter's variables, such as `NODE_ENV`, must not reach the tests.
+        """
         # The shell expands `$NAME` before it sets a variable for one command.
         expanded = variables_in(command.text)
         shared = {n: v for n, v in variables.items() if n in expanded or not n.isidentifier()}
         self._read_variables(shared)
-        settings = [
-            f"{name}={shlex.quote(value)} "
+        settings = {
+            name: f"{name}={shlex.quote(value)}"
             for name, value in self._variables(variables).items()
             if name.isidentifier() and self._ci.variables.get(name) != value
-        ]
+        }
+        if not settings:
+            return command
+        words = " ".join(settings.values())
+        if settings.keys() & expanded:
+            return replace(command, text=f"(export {words} && {command.text})")
         context = re.match(r"((source|\.|export) .*? && )*", command.text)
         start = context.end() if context else 0
-        return replace(
-            command, text=command.text[:start] + "".join(settings) + command.text[start:]
-        )
+        return replace(command, text=f"{command.text[:start]}{words} {command.text[start:]}")
 
     def _read_action(self, step: Table) -> None:
         uses, settings = step["uses"], table(step, "with")
@@ -308,8 +328,10 @@ class _JobReader:
 
     def _read_variables(self, variables: dict[str, Any]) -> None:
         for name, value in self._variables(variables).items():
+            self._shared.add(name)
             if self._ci.variables.setdefault(name, value) != value:
-                self._leave(f"this value of `{name}`", "an earlier step gives it another")
+                why = "an earlier step gives it another, so only this job's known checks get it"
+                self._leave(f"this value of `{name}`", why)
 
     def _variables(self, given: Table) -> dict[str, str]:
         plain = self._plain(given, "the variable", any_row=False)

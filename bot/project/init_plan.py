@@ -65,6 +65,8 @@ def plan_init(tree: Tree) -> InitPlan:
         commands |= _with_hooks(tree, ci, folder, commands)
         if "test" in commands:
             commands["test"] = with_new_database(tree, folder, commands["test"])
+        if "test" in commands and (others := ci.others_variables(folder)):
+            commands["test"] = f"unset {' '.join(others)} && {commands['test']}"
         commands = {key: " && ".join([*exports, text]) for key, text in commands.items()}
         if not folder:
             config |= commands

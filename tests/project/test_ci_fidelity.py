@@ -355,3 +355,21 @@ def test_a_database_that_pytests_settings_keep_is_made_afresh(options, given, wr
     files = {"pytest.ini": f"[pytest]\naddopts = {options}\n", "Makefile": "test:\n\tpytest\n"}
     files["tox.ini"] = "[testenv]\ncommands = pytest --create-db\n"
     assert plan_for([given], **files).config["test"] == written
+
+
+@pytest.mark.parametrize(
+    ("env", "command", "test"),
+    [
+        ({"MODE": "lax"}, "pytest", "pytest"),
+        ({"MODE": "strict"}, "pytest", "MODE=strict pytest"),
+        ({"MODE": "strict"}, "pytest -m $MODE", "(export MODE=strict && pytest -m $MODE)"),
+        ({}, "pytest", "unset MODE && pytest"),
+    ],
+)
+def test_each_suite_gets_its_own_jobs_variables(env, command, test):
+    text = workflow(
+        a={"env": {"MODE": "lax"}, "steps": ["cd a && pytest"]},
+        b={"env": env, "steps": [f"cd b && {command}"]},
+    )
+    plan = planned({"a/x": "", "b/x": "", ".github/workflows/ci.yml": text})
+    assert [suite["test"] for suite in plan.config["suites"].values()] == ["pytest", test]
