@@ -8,11 +8,12 @@ from typing import Literal
 Purpose = Literal["install", "build", "format", "lint", "test", "unknown"]
 
 LAUNCHERS = (
-    "sudo", "env", "uv run", "poetry run", "python -m", "python", "npx", "pnpm exec", "bundle exec",
+    "sudo", "env", "uv run", "uvx", "uv tool run", "poetry run", "python -m", "python", "npx",
+    "pnpm exec", "bundle exec",
 )  # fmt: skip
 FLAGS_WITH_A_VALUE = {
     "--extra", "--group", "--python", "-p", "--package", "--project", "--directory", "--env-file",
-    "--filter", "-F", "--prefix", "-C", "--dir", "--cwd", "--workspace",
+    "--filter", "-F", "--prefix", "-C", "--dir", "--cwd", "--workspace", "--with", "--from",
 }  # fmt: skip
 PROGRAMS: dict[Purpose, str] = {
     "install": "apt, apt-get, bundle install, cargo fetch, cargo install, composer install, "
@@ -35,9 +36,14 @@ SCRIPTS: dict[Purpose, str] = {
     "build": r"build",
     "install": r"install|deps",
 }
+TOX_ENVIRONMENTS: dict[Purpose, str] = {
+    "test": r"(py[\d.]*|tests?|unit)(-(?!lint|mypy|typ|docs|flake8|style)[\w.]+)*",
+    "lint": r"lint(ers|ing)?|style|flake8|pep8|ruff|mypy|pyright|typing|types?|type-?check",
+}
 CHECK_ONLY = re.compile(r"( --)? (--(check|check-only|diff|list-different)\b(?!-)|-c(?!\S))")
 NO_REAL_CHECK = re.compile(
     r" --(version|help|collect-only|co|list(Tests)?|no-run|codspeed|benchmark-only"
+    r"|notest|dry(-run)?(=\w+)?"
     r"|snapshot-update|update-?[sS]napshots?)( |$)|\b(jest|vitest|test)\b.* -u( |$)| -bench[ =]"
 )
 """Flags with which a tool only lists, compiles or times the tests, or rewrites what they expect."""
@@ -103,7 +109,7 @@ def purpose_of(command: str) -> Purpose:
 def _programs_purpose(command: str) -> Purpose:
     if GUARDED_INSTALL.fullmatch(command):
         return "install"
-    if not is_simple(command) or " --with " in command:
+    if not is_simple(command):
         return "unknown"
     words = program_words(command)
     if GOFMT_LISTS.search(command) or words[:2] == ["manage.py", "makemigrations"]:
@@ -114,6 +120,14 @@ def _programs_purpose(command: str) -> Purpose:
         return "test"  # They run a package's program where no script has its name.
     if words == ["yarn"]:
         return "install"
+    if words[:1] == ["tox"]:
+        listed = ",".join(re.findall(r" -e[ =]?([^ ]+)", command.partition(" -- ")[0]))
+        return _purpose_of_all(listed.replace('"', "").split(","), TOX_ENVIRONMENTS)
+    if words[:1] == ["turbo"]:
+        tasks = program_words(command.partition(" -- ")[0])[1:]
+        return _purpose_of_all([task for task in tasks if task != "run"], SCRIPTS)
+    if words[:2] == ["pre-commit", "run"]:  # By default it checks only what is staged.
+        return "lint" if {"-a", "--all-files"} & set(command.split()) else "unknown"
     for purpose, programs in PROGRAMS.items():
         if any(_starts(words, program) for program in programs.split(", ")):
             return "lint" if purpose == "format" and CHECK_ONLY.search(command) else purpose
@@ -123,6 +137,13 @@ def _programs_purpose(command: str) -> Purpose:
             if re.fullmatch(pattern, script):
                 return purpose
     return "unknown"
+
+
+def _purpose_of_all(names: list[str], patterns: dict[Purpose, str]) -> Purpose:
+    """Of one command that runs these tasks, each of which must be a known check."""
+    checks = [purpose for purpose in patterns if purpose in ("test", "lint", "build")]
+    found = [next((p for p in checks if re.fullmatch(patterns[p], name)), None) for name in names]
+    return "unknown" if None in found else next((p for p in checks if p in found), "unknown")
 
 
 def formatter_for(command: str) -> str | None:
@@ -149,7 +170,7 @@ def program_words(command: str) -> list[str]:
     for launcher in LAUNCHERS:
         if _starts(words, launcher):
             del words[: len(launcher.split())]
-    return words
+    return words[1:] if words[:2] in (["pnpm", "turbo"], ["yarn", "turbo"]) else words
 
 
 def _starts(words: list[str], program: str) -> bool:

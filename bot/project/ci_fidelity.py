@@ -51,7 +51,7 @@ def variables_in(command: str) -> set[str]:
 
 def ecosystems_of(command: CiCommand) -> list[str]:
     """Empty for `make` and for scripts."""
-    text = re.sub(r"coverage run|\bpip3?\b", "python", command.text)
+    text = re.sub(r"coverage run|\b(pip3?|tox|uvx)\b", "python", command.text)
     return ecosystems_named(set(re.sub(SWITCHES_RUST, "cargo", text).split()))
 
 

@@ -34,6 +34,8 @@ ENVIRONMENT_KEY = re.compile(
     r"|features|flags|resolution)$"
 )
 """A matrix's keys that repeat the same tests elsewhere. Any other may share them out."""
+TOX_FOR_THE_ROW = re.compile(r"(matrix\.[\w-]+ *\|\| *)?format\('py\{0\}', *matrix\.[\w-]+\)")
+"""It names tox's environment for the job's Python, as `py` does."""
 CHECKING_EVENTS = {"push", "pull_request", "pull_request_target", "merge_group", "workflow_run"}
 MAX_DEPTH = 8
 """Of tables inside tables. YAML's aliases can make a table that holds itself."""
@@ -141,6 +143,8 @@ class CiJob:
 
     def _value_of(self, expression: str) -> str | None:
         context, _, key = expression.partition(".")
+        if TOX_FOR_THE_ROW.fullmatch(expression):
+            return "py"
         if context == "matrix":
             return _plainest(self._choices(key))
         if context == "env" and isinstance(self.env.get(key), str):

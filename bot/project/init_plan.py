@@ -14,6 +14,7 @@ from bot.project.install_hooks import after_hooks, hooks_for
 from bot.project.kept_database import with_new_database
 from bot.project.manifest_formats import table
 from bot.project.manifests import parse, text_of
+from bot.project.task_runners import as_check, hooks_install, setup_for
 from bot.tree import Tree
 
 NAMED_LIKE_A_SECRET = re.compile(r"_(TOKEN|SECRET|PASSWORD|KEY)$")
@@ -61,7 +62,7 @@ def plan_init(tree: Tree) -> InitPlan:
         part.folder: part.test for part in parts if part.test and _is_missed(tree, ci, part)
     }
     for folder in folders:
-        commands = _commands(ci, folder, by_folder.get(folder), detected.get(folder))
+        commands = _commands(tree, ci, folder, by_folder.get(folder), detected.get(folder))
         commands |= _with_hooks(tree, ci, folder, commands)
         if "test" in commands:
             commands["test"] = with_new_database(tree, folder, commands["test"])
@@ -73,7 +74,7 @@ def plan_init(tree: Tree) -> InitPlan:
         elif "test" in commands:
             config.setdefault("suites", {})[suite_name(folder)] = {"path": folder, **commands}
         else:  # As a suite, it would make each change to it untested.
-            for key in filter(commands.get, ("format", "lint")):
+            for key in filter(commands.get, ("setup", "format", "lint")):
                 there = f"(cd {shlex.quote(folder)} && {commands[key]})"
                 config[key] = " && ".join(filter(None, (config.get(key), there)))
     sandbox = {"ports": ci.ports, "env": list(variables)}
@@ -96,9 +97,11 @@ def _is_missed(tree: Tree, ci: Ci, part: Project) -> bool:
     return words.isdisjoint({*part.folder.split("/"), "make", "-r", "--workspaces"})
 
 
-def _commands(ci: Ci, folder: str, part: Project | None, detected: str | None) -> dict[str, str]:
-    lint = ci.texts("lint", folder)
-    test = ci.texts("test", folder)
+def _commands(
+    tree: Tree, ci: Ci, folder: str, part: Project | None, detected: str | None
+) -> dict[str, str]:
+    lint = [as_check(tree, folder, text) for text in ci.texts("lint", folder)]
+    test = [as_check(tree, folder, text) for text in ci.texts("test", folder)]
     if detected:
         own = detected.replace(" run ", " ").split(" && ")
         builds = [build.text for build in ci.builds if build.folder == folder]
@@ -110,7 +113,9 @@ def _commands(ci: Ci, folder: str, part: Project | None, detected: str | None) -
         "lint": lint,
         "test": test,
     }
-    return {key: " && ".join(map(_offline, texts)) for key, texts in found.items() if texts}
+    commands = {key: " && ".join(map(_offline, texts)) for key, texts in found.items() if texts}
+    setup = " && ".join(dict.fromkeys(filter(None, map(setup_for, test + lint + found["format"]))))
+    return {"setup": setup} | commands if setup else commands
 
 
 def _with_hooks(tree: Tree, ci: Ci, folder: str, commands: dict[str, str]) -> dict[str, str]:
@@ -153,7 +158,8 @@ def _installs(ci: Ci, folder: str, part: Project | None) -> list[str]:
     if "uv run" in checks and not any("uv sync" in text for text in (*detected, *own, *implied)):
         implied.append("uv sync --inexact")
     rest = [text for text in own if text not in system]
-    commands = list(dict.fromkeys([*system, *detected, *rest, *implied]))
+    hooks = filter(None, map(hooks_install, lint))
+    commands = list(dict.fromkeys([*system, *detected, *rest, *implied, *hooks]))
     # Each job had an environment of its own. Here a later sync would empty an earlier one's.
     for index in [index for index, text in enumerate(commands) if "uv sync" in text][1:]:
         commands[index] = re.sub(r"uv sync(?!.*--inexact)", "uv sync --inexact", commands[index])

@@ -59,7 +59,11 @@ def test_what_follows_a_check_in_its_line_is_not_taken_with_it():
         (SHARDS | {"env": {"P": PART}, "steps": ["pytest $P"]}, "`$P`"),
         (SHARDS | {"steps": [{"run": "pytest", "working-directory": PART}]}, "expression"),
         (SHARDS | {"steps": [f"mypy {PART}"]}, "expression"),
-        (["tox -e py"], "`tox -e py`"),
+        (["tox -e docs,py"], "`tox -e docs,py`"),
+        (["tox -e py --notest"], "--notest"),
+        (["pre-commit run"], "pre-commit"),
+        (["turbo run test deploy"], "deploy"),
+        (["turbo run test --dry=json"], "--dry"),
     ],
 )
 def test_a_check_that_would_be_weaker_is_named_and_not_taken(job, named):
@@ -373,3 +377,38 @@ def test_each_suite_gets_its_own_jobs_variables(env, command, test):
     )
     plan = planned({"a/x": "", "b/x": "", ".github/workflows/ci.yml": text})
     assert [suite["test"] for suite in plan.config["suites"].values()] == ["pytest", test]
+
+
+WHEEL = "tox -e py -x testenv.package=wheel"
+WITH = "--with 'six <2' pytest"
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "config"),
+    [
+        ("tox -e py -- -x", {}, {"setup": f"{WHEEL} --notest", "test": f"{WHEEL} -- -x"}),
+        (
+            "tox -e ${{ matrix.tox || format('py{0}', matrix.python) }}",
+            {"tox.ini": "[testenv]\npackage = editable"},
+            {"setup": "tox -e py --notest", "test": "tox -e py"},
+        ),
+        (
+            f"uv run {WITH} -x",
+            {},
+            {"setup": f"uv run {WITH} --version", "test": f"uv run --no-sync {WITH} -x"},
+        ),
+        ("uvx mypy .", {}, {"setup": "uvx mypy --version", "lint": "uvx mypy ."}),
+        ("pnpm turbo run lint", {}, {"lint": "pnpm turbo run lint --force"}),
+        ("turbo build test", {}, {"test": "turbo build test --force"}),
+    ],
+)
+def test_a_tool_that_fetches_or_caches_is_made_fit_for_the_sandbox(command, files, config):
+    plan = plan_for([command], **files)
+    assert config.items() <= plan.config.items()
+    assert plan.ci.left == []
+
+
+def test_the_workflow_fetches_the_hooks_of_pre_commit():
+    plan = plan_for(["pre-commit run --all-files"])
+    assert plan.config["lint"] == "pre-commit run --all-files"
+    assert plan.installs[""][-1] == "pre-commit install-hooks"

@@ -1,0 +1,51 @@
+"""What a command needs first, if its tool fetches or remembers things as it runs.
+
+Checks have no network, so each such tool is run once beforehand in a way that checks nothing.
+"""
+
+import posixpath
+import re
+
+from bot.project.ci_commands import FLAGS_WITH_A_VALUE, program_words
+from bot.project.manifests import text_of
+from bot.tree import Tree
+
+WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+"""
+FLAG = rf"(?:{'|'.join(FLAGS_WITH_A_VALUE)}) +{WORD}|-{WORD}"
+UV_LAUNCH = re.compile(rf"\buv(?:x| tool run| run)(?: +(?:{FLAG}))* +{WORD}")
+"""Up to and with the name of the program."""
+FETCHES = re.compile(r"^uv(x| tool)|--with[ =]")
+TOX_SETTINGS = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
+CHOOSES_PACKAGE = re.compile(r"""(?m)^package *= *["']?(wheel|editable|skip|external)""")
+
+
+def hooks_install(command: str) -> str | None:
+    """For the workflow's install step, where a hook that cannot be fetched stops no test."""
+    if _program(command) != "pre-commit":
+        return None
+    return re.sub(r"(.*\bpre-commit) run\b.*", r"\1 install-hooks", command)
+
+
+def setup_for(command: str) -> str | None:
+    """For `setup`, which shares the checks' caches and runs again when a manifest changes."""
+    if _program(command) == "tox":
+        return f"{command.partition(' -- ')[0]} --notest"
+    launch = UV_LAUNCH.search(command)
+    return f"{launch[0]} --version" if launch and FETCHES.search(launch[0]) else None
+
+
+def as_check(tree: Tree, folder: str, command: str) -> str:
+    """The same check, where there is no network and a result must not come from a cache."""
+    flag = ""
+    if _program(command) == "turbo" and "--force" not in command:
+        flag = " --force"
+    elif _program(command) == "tox":
+        settings = (text_of(tree, posixpath.join(folder, name)) for name in TOX_SETTINGS)
+        # By default tox installs a source archive, which pip needs the network to build.
+        flag = "" if any(map(CHOOSES_PACKAGE.search, settings)) else " -x testenv.package=wheel"
+    own, dashes, passed_on = command.partition(" -- ")
+    return own + flag + dashes + passed_on
+
+
+def _program(command: str) -> str:
+    return next(iter(program_words(command.rpartition(" && ")[2])), "")
