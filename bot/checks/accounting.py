@@ -170,10 +170,21 @@ def _unplaced_skips(
     old: Sequence[Case], new: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests
 ) -> tuple[Case, ...]:
     """In a numbered table that grows and skips more rows, nothing says which row is the new one."""
-    was, now = (Counter(c.function for c in cases if c.status == "skipped") for cases in (old, new))
-    tables = {case.function for case in old if case.status == "passed"}.intersection(now - was)
-    rows = (case for case in fresh if case.status == "skipped" and case.function in tables)
-    return tuple(case for case in rows if diff.is_numbered(case) or _GO_ROW.fullmatch(case.variant))
+    rows = [c for c in fresh if c.status == "skipped" and not diff.introduces(c.title)]
+    if not rows:
+        return ()
+    outlines = {
+        case.key: outline for outline, cases in counted_tables(new).items() for case in cases
+    }
+
+    def table(case: Case) -> Hashable:
+        if diff.is_numbered(case) or _GO_ROW.fullmatch(case.variant):
+            return case.function
+        return outlines.get(case.key)
+
+    was, now = (Counter(table(c) for c in cases if c.status == "skipped") for cases in (old, new))
+    tables = {table(case) for case in old if case.status == "passed"}.intersection(now - was)
+    return tuple(case for case in rows if table(case) in tables - {None})
 
 
 def _failing_rows(

@@ -72,9 +72,9 @@ class DiffOfTests:
 
     def is_numbered(self, case: Case) -> bool:
         """Whether it is a row in a changed file that pytest names by its place, as in `[row2]`."""
-        own = self._files.get(case.file)
         names = re.findall(r"\b([^\W\d]\w*?)\d+\b", case.name.partition("[")[2])
-        function = own.functions_before.get(case.title) if own and names else None
+        own = self._files.get(self.file_of(case)) if names else None
+        function = own.functions_before.get(case.title) if own else None
         return bool(function and set(names) & set(re.findall(r"\w+", " ".join(function.lines))))
 
     def removes(self, case: Case) -> bool:

@@ -16,7 +16,8 @@ def is_named(
     """A model may give a test's name, its file or both, joined as any runner would join them.
 
     It may say more, such as a line or the error. A claim that fits none of the `tests` as it stands
-    means those that fit it best, of the ones whose title it has.
+    means those that fit it best, of the ones whose title it has. It may hold several titles, so a
+    better fit rules out only the tests whose title is among its own words.
     """
 
     def is_meant(claim: str) -> bool:
@@ -25,13 +26,16 @@ def is_named(
             return True
 
         def fit(test: Case) -> int:
-            title = _words(test.title if test.titles else test.name)
+            title = _title_words(test)
             return len(words & _known_by(test, claim, diff)) if title and title <= words else 0
 
+        def is_closer(test: Case) -> bool:
+            if words <= _words(f"{test.file} {test.name}"):
+                return True
+            return fit(test) > best and _title_words(case) <= _known_by(test, claim, diff)
+
         best = fit(case)
-        return best > 0 and not any(
-            fit(test) > best or words <= _words(f"{test.file} {test.name}") for test in tests
-        )
+        return best > 0 and not any(map(is_closer, tests))
 
     return any(map(is_meant, mends))
 
@@ -42,14 +46,15 @@ def left_skipped(
     passed_before: Collection[Hashable],
     diff: DiffOfTests,
 ) -> list[Case]:
-    """The skipped tests that a claim gives by title, unless it also means one that newly passes."""
+    """The skipped tests that a claim gives by title, unless one of that title newly passes."""
     left = []
     for claim in mends:
         words = _words(claim)
         titled = [test for test in tests if test.title and _words(test.title) <= words]
         meant = [test for test in titled if is_named(test, [claim], diff, titled)]
-        if not any(test.status == "passed" and test.key not in passed_before for test in meant):
-            left += [test for test in meant if test.status == "skipped" and not test.only_compiled]
+        mended = {t.title for t in meant if t.status == "passed" and t.key not in passed_before}
+        rest = (test for test in meant if test.title not in mended)
+        left += [test for test in rest if test.status == "skipped" and not test.only_compiled]
     return left
 
 
@@ -61,6 +66,10 @@ def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:
         files += [path for path in paths if diff.mentions(path, case.title)]
     # Go writes a subtest's spaces as underscores.
     return _words(" ".join([*files, case.name, case.variant.replace("_", " ")]))
+
+
+def _title_words(case: Case) -> set[str]:
+    return _words(case.title if case.titles else case.name)
 
 
 def _words(text: str) -> set[str]:

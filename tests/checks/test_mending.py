@@ -99,6 +99,7 @@ def test_old(): assert False
         ("pytest CartTest::test_two", [EUR, USD]),
         ("FAILED test_a.py::A::test_two[eur]", [EUR]),
         ("test_a.py::A::test_three", []),
+        ("test_a.py::A::test_one, test_two", [ONE, EUR, USD]),
     ],
 )
 def test_a_claim_may_say_more_than_the_name_of_its_test(claim, meant):

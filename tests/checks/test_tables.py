@@ -182,10 +182,14 @@ def test_a_numbered_failure_is_new_if_its_error_comes_with_the_edited_table(
     assert (len(found.still_failing), len(found.broken)) == (is_old, not is_old)
 
 
-@pytest.mark.parametrize(("was", "unplaced"), [("passed", ["T/#02"]), ("skipped", [])])
-def test_a_skipped_row_with_a_new_number_may_be_an_old_one(was, unplaced):
+@pytest.mark.parametrize(("was", "unplaced"), [("passed", [2]), ("skipped", [])])
+@pytest.mark.parametrize(
+    ("name", "title"), [("T/#0{}", "T"), ("T(int)[{}]", "T"), ("T data set #{}", "T data set #{}")]
+)
+def test_a_skipped_row_with_a_new_number_may_be_an_old_one(name, title, was, unplaced):
     def rows(*statuses):
-        return run(*(Case(f"T/#0{n}", status, "m", ("T",)) for n, status in enumerate(statuses)))
+        numbered = enumerate(statuses)
+        return run(*(Case(name.format(n), how, "m", (title.format(n),)) for n, how in numbered))
 
     found = account(rows("passed", was), rows("passed", "passed", "skipped"), diff_of({}))
-    assert [row.name for row in found.unplaced] == unplaced
+    assert [row.name for row in found.unplaced] == [name.format(n) for n in unplaced]
