@@ -53,7 +53,7 @@ class Ci:
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     tests_variables: dict[str, set[str]] = field(default_factory=dict)
-    """For each folder whose tests were taken, the names of the variables that their jobs set."""
+    """For each folder whose tests were taken, the names of the variables that CI gives them."""
     commands: list[CiCommand] = field(default_factory=list)
     builds: list[CiCommand] = field(default_factory=list)
     """Those that come before a command which was left out, and which may be the tests."""
@@ -192,7 +192,7 @@ class _JobReader:
                 self._leave(f"the variable `{name}`", "only this job's linters and builds get it")
         builds: list[CiCommand] = []
         unused: list[CiCommand] = []
-        tested: set[str] = set()
+        tested: dict[str, set[str]] = {}  # For each folder, what its tests' own steps set.
         for step, command in job.commands:
             if reason := self._obstacle(step, command):
                 self._leave(_short(command.text), reason)
@@ -206,7 +206,7 @@ class _JobReader:
                     self._leave(f"keeping {_short(command.text)} from the tests", why)
             elif command.purpose == "test":
                 command = self._with_tests_variables(step, command)
-                tested.add(command.folder)
+                tested.setdefault(command.folder, set()).update(table(step, "env"))
             else:
                 command = self._with_own_variables(command, job.env | table(step, "env"))
             if command.purpose == "build":
@@ -219,8 +219,9 @@ class _JobReader:
                 unused = [build for build in unused if build.folder != command.folder]
             self._ci.commands.append(command)
         self._ci.commands += [replace(build, purpose="lint") for build in unused]
-        for folder in tested:
-            self._ci.tests_variables.setdefault(folder, set()).update(self._shared)
+        for folder, own in tested.items():
+            others = set().union(*tested.values()).difference(own, job.env)
+            self._ci.tests_variables.setdefault(folder, set()).update(self._shared - others)
 
     def _with_tests_variables(self, step: Table, command: CiCommand) -> CiCommand:
         """Where a job runs its tests in several ways, each keeps the variables that only it has."""

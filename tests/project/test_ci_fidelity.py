@@ -379,6 +379,14 @@ def test_each_suite_gets_its_own_jobs_variables(env, command, test):
     assert [suite["test"] for suite in plan.config["suites"].values()] == ["pytest", test]
 
 
+@pytest.mark.parametrize(("env", "test"), [({}, "unset MODE && pytest"), ({"MODE": "a"}, "pytest")])
+def test_a_steps_variable_does_not_reach_another_suite_of_its_job(env, test):
+    steps = [{"run": "cd a && pytest", "env": {"MODE": "lax"}}, "cd b && pytest"]
+    text = workflow(both={"env": env, "steps": steps})
+    plan = planned({"a/x": "", "b/x": "", ".github/workflows/ci.yml": text})
+    assert plan.config["suites"]["b"]["test"] == test
+
+
 WHEEL = "tox -e py -x testenv.package=wheel"
 WITH = "--with 'six <2' pytest"
 
