@@ -10,6 +10,7 @@ from bot.checks.installer import Installer
 from bot.checks.measurement import Measured
 from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.python_pruner import Environments
+from bot.checks.python_staging import staged_files
 from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project.command_words import paths_named, words_reached
@@ -112,6 +113,13 @@ class TreeRunner(ScratchRunner):
         result = super().run(command, **options)
         self.was_cut_short |= result.check.status == "timeout"
         return result
+
+    def lay(self, tree: GitTree) -> None:
+        super().lay(tree)
+        checks = " ".join(filter(None, (self.config.lint, self.config.test)))
+        if staged := staged_files(tree, self._scratch.untracked(), self.folder, checks):
+            self._scratch.forget(staged)
+            super().lay(tree)
 
     def watch(self, tree: GitTree) -> None:
         super().watch(tree)
