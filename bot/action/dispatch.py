@@ -111,9 +111,9 @@ class Dispatcher:
         session = Session(
             tools, self.destination, self.journal, self.plan, checkpoint=self._checkpoint
         )
-        command = self.trigger.command
+        command = replace(self.trigger.command, options={})
         if command.verb == "continue" or (command == Command() and not self.on_pull):
-            return replace(session, shortfall=left_on(self.branch.commits))
+            return replace(session, shortfalls=left_on(self.branch.commits))
         return session
 
     @cached_property

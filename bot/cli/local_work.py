@@ -75,7 +75,8 @@ class LocalWork:
         self._update(prompt=task.prompt, background=task.background, question="")
         if last not in FINISHED:
             self._update(outcome=last if last == "failing" else None)
-        orchestrator.resume(task, replace(session, shortfall=self.bookmark.shortfall), last)
+        owed = [self.bookmark.shortfall] if self.bookmark.shortfall else []
+        orchestrator.resume(task, replace(session, shortfalls=owed), last)
 
     def _deliver_saved(self, *, go_on: bool) -> bool:
         """Deliver the change that is paid for already. Says whether there is more to do."""

@@ -1,13 +1,14 @@
 """Titles and commit messages."""
 
+import json
 import re
 import textwrap
 
 from bot.report.layout import clip, join
 from bot.run import Run, Trailer
-from bot.text.outbound import plain
+from bot.text.outbound import GAP, plain
 
-MAX_PATHS = 10
+QUOTED_PATH = re.compile(r'"([\w./-]|\\u[0-9a-f]{4})+"', re.ASCII)
 
 
 def title(run: Run) -> str:
@@ -20,15 +21,15 @@ def mark_lost_rejects(run: Run, paths: list[str]) -> None:
     """The hunks of a deleted `.rej` file never landed either, and only the commit can say so."""
     run.state.pop(Trailer.MISSING, None)
     if paths:
-        run.state[str(Trailer.MISSING)] = ", ".join(paths[:MAX_PATHS])
+        run.state[str(Trailer.MISSING)] = _listed(paths)
 
 
 def commit_message(run: Run) -> str:
     fields = {str(key): value for key, value in run.trailers.items()}
     for key, gaps in ((Trailer.MISSING, run.missing), (Trailer.HELD, run.held)):
-        own = list(dict.fromkeys(gap.path or "?" for gap in gaps))[:MAX_PATHS]
+        own = list(dict.fromkeys(gap.path or "?" for gap in gaps))
         if paths := own + paths_in(fields.get(key)):
-            fields[key] = plain(", ".join(paths))
+            fields[key] = _listed(paths)
     if run.cut_short:
         fields[Trailer.CUT_SHORT] = "true"
     if person := run.task.requester:
@@ -54,8 +55,26 @@ def _wrapped(line: str) -> str:
     return textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
 
 
+def _listed(paths: list[str]) -> str:
+    """Later runs act on this list, so it has every path, in a form that reads back exactly."""
+    return ", ".join(map(_quoted, paths))
+
+
+def _quoted(path: str) -> str:
+    if path == " ".join(plain(path).split()) and not re.search('[,"]', path):
+        return path
+    pieces = (
+        re.sub(r"[^\w./-]", lambda mark: f"\\u{ord(mark[0]):04x}", character)
+        if character.isascii()
+        else json.dumps(character)[1:-1]
+        for character in path
+    )
+    return f'"{"".join(pieces)}"'
+
+
 def paths_in(trailer: str | None) -> list[str]:
-    return trailer.split(", ") if trailer else []
+    paths = trailer.replace(GAP, "").split(", ") if trailer else []
+    return [json.loads(path) if QUOTED_PATH.fullmatch(path) else path for path in paths]
 
 
 def summary_in(message: str) -> str:

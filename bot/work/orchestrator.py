@@ -3,7 +3,7 @@
 The action, the command line and the library each build a `Task` and a `Session`, and no more.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot import agent
@@ -34,8 +34,8 @@ class Session:
     """Puts the model's questions to a person. With no answer, the run ends as `asked`."""
     checkpoint: Callable[[Run], None] = lambda run: None
     """Called after each delivery, in case the job dies before it ends."""
-    shortfall: Shortfall | None = None
-    """Of the last run, if this session takes its request up again."""
+    shortfalls: Sequence[Shortfall] = ()
+    """Of earlier runs, if this session takes their work up again."""
 
 
 def carry_out(task: Task, session: Session) -> Run:
@@ -54,9 +54,12 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
         start = replace(start, draft=scaffolded.id, warning=warning)
 
     task, tools = session.destination.prepare(task, tools)
-    owed = []
-    if session.shortfall and bool(session.shortfall.step) == start.is_step:
-        owed = session.shortfall.open_paths(tools.workspace, start.base)
+    owed = [
+        path
+        for shortfall in session.shortfalls
+        if bool(shortfall.step) == start.is_step
+        for path in shortfall.open_paths(tools.workspace, start.base)
+    ]
     run = _saved(agent.solve(task, start, tools, owed), session)
     with recorded(run):
         for _ in range(QUESTION_ROUNDS):
@@ -169,10 +172,8 @@ def follow_plan(plan: str, task: Task, session: Session) -> None:
             "background": join(task.prompt, task.background, plan),
             "mode": "edit",
         }
-        owed = session.shortfall
-        if runs or (owed and owed.step != step.key):
-            owed = None
-        with_money_left = replace(session, tools=session.tools.after(runs), shortfall=owed)
+        owed = [one for one in session.shortfalls if one.step == step.key and not times_done]
+        with_money_left = replace(session, tools=session.tools.after(runs), shortfalls=owed)
         start = replace(session.destination.start(), is_step=True)
         run = solve(task.model_copy(update=request), with_money_left, start)
         run.notes.append(f"This is step {steps.index(step) + 1} of the plan's {len(steps)}.")

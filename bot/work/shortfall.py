@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from bot.agent.placing import UNWRITTEN
 from bot.report.commits import paths_in
 from bot.run import Frozen, Run, Trailer
 from bot.workspace import Commit, Workspace, standing
+
+GAPS = (Trailer.MISSING, Trailer.HELD)
 
 
 class Shortfall(Frozen):
@@ -33,13 +36,22 @@ def left_by(run: Run, earlier: Shortfall | None) -> Shortfall | None:
     return Shortfall(paths=tuple(paths), since=run.tree, step=run.marks.step)
 
 
-def left_on(commits: Sequence[Commit]) -> Shortfall | None:
-    """What the latest work of gpte's on a branch says that it lacks."""
-    own = (c for c in standing(commits) if c.trailer(Trailer.OUTCOME) and len(c.parents) == 1)
-    if not (commit := next(own, None)):
-        return None
-    named = [*paths_in(commit.trailer(Trailer.MISSING)), *paths_in(commit.trailer(Trailer.HELD))]
-    # A deleted `.rej` file is named there only as a warning.
-    paths = tuple("" if path == "?" else path for path in named if not path.endswith(".rej"))
-    step = commit.trailer(Trailer.STEP)
-    return Shortfall(paths=paths, since=commit.id, step=step) if paths else None
+def left_on(commits: Sequence[Commit]) -> list[Shortfall]:
+    """What gpte's commits on a branch say that they lack. Other work may have come in between."""
+    found: list[Shortfall] = []
+    seen: set[str | None] = set()
+    for commit in standing(commits):
+        step = commit.trailer(Trailer.STEP)
+        if not commit.trailer(Trailer.OUTCOME) or len(commit.parents) != 1:
+            continue
+        if step and step in seen:
+            continue  # A later try at the step has answered for this one.
+        named = [path for key in GAPS for path in paths_in(commit.trailer(key))]
+        # A deleted `.rej` file is named there only as a warning.
+        paths = ["" if path == "?" else path for path in named if not path.endswith(".rej")]
+        if step in seen:  # Nothing shows whether later work supplied a file that has no name.
+            paths = [path for path in paths if path and path != UNWRITTEN.path]
+        seen.add(step)
+        if paths:
+            found.append(Shortfall(paths=tuple(paths), since=commit.id, step=step))
+    return found
