@@ -8,10 +8,13 @@ from pathlib import Path
 from bot import report
 from bot.agent import Start, Tools
 from bot.errors import ConfigError, GitError
+from bot.report.layout import names
 from bot.run import Person, Run, Task, Trailer
 from bot.text import checklist
 from bot.work import branch_names
 from bot.workspace import GPTE, Commit, Workspace
+
+LEFT_OUT = "The checks ran without these uncommitted files, which look secret:"
 
 
 @dataclass
@@ -30,6 +33,7 @@ class WorkTree:
         return None
 
     def deliver(self, run: Run, tools: Tools) -> None:
+        self._note_left_out(run, tools)
         if not run.patch:
             return
         workspace = self.workspace
@@ -46,12 +50,25 @@ class WorkTree:
         """A work tree has no commits to check a tick against, so every tick stands."""
         return True
 
+    def _note_left_out(self, run: Run, tools: Tools) -> None:
+        """One of them may be a test, which then fails in the work tree and nowhere else."""
+        root = self.workspace.root
+        let_in = [root / Path(path).expanduser() for path in tools.config.sandbox.paths]
+        paths = sorted(
+            path
+            for path in self.workspace.left_out
+            if not any(map((root / path).is_relative_to, let_in))
+        )
+        if run.evidence and paths:
+            note = f"{LEFT_OUT} {names(paths)}."
+            run.notes = [*dict.fromkeys([*run.notes, note])]
+
 
 class RecordOnly(WorkTree):
     """Starts from the work tree and leaves it alone. The caller takes the patch from the run."""
 
     def deliver(self, run: Run, tools: Tools) -> None:
-        return None
+        self._note_left_out(run, tools)
 
 
 @dataclass

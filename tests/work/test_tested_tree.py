@@ -234,3 +234,11 @@ def test_no_page_shows_the_patch_of_a_file_named_like_a_secret(repo, is_new):
     mark_secret_patches(run, equip(workspace, bot.Config(), base, {}, sandbox=Witness()))
 
     assert run.secret_in_patch
+
+
+def test_a_file_of_the_work_tree_that_no_check_had_is_named(repo):
+    repo.commit({"db.txt": "last\n"})
+    repo.write({"test_mask.py": f"TOKEN = 'ghp_{'aB3dE6gH9jK2' * 3}'\n"})
+    repo.git("add", "test_mask.py")
+    run, _ = solved(repo, shop.change("db.txt", "last", "next"), RecordOnly, Journal(), Witness())
+    assert any("without" in note and "test_mask.py" in note for note in run.notes)
