@@ -18,6 +18,8 @@ _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *(?:'([^']+)'|"([^"]+)"|\\?([A-Za-z_]
 SEARCH = re.compile(r"(\s*)(?:<{4,9}|-{7}) ?(?:SEARCH|ORIGINAL)>?\s*$", re.IGNORECASE)
 REPLACE = re.compile(r"\s*(?:>{4,9}|\+{7}) ?(?:REPLACE|UPDATED)\s*$", re.IGNORECASE)
 MALFORMED = "A SEARCH/REPLACE block needs one SEARCH line, one ======= line and one REPLACE line."
+WITH_BULLETS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".yml", ".yaml")
+"""Files in which a dash and a space make a line an item of a list."""
 DIFF_MARKS = (
     "A line of the REPLACE half starts with `+` or `-`, which may be a diff's mark. Leave the mark "
     "out, or send a unified diff if the file is to have it."
@@ -214,7 +216,10 @@ def _has_diff_marks(hunk: Hunk) -> bool:
     if hunk.path.endswith((".patch", ".diff")):
         return False
     added, removed = hunk.texts("+"), {text for text in hunk.texts("-") if text.strip()}
-    if any(text.startswith(("+", "-")) and text[1:] in removed for text in added):
+    marked = {text[1:] for text in added if text.startswith(("+", "-"))}
+    if not hunk.path.lower().endswith(WITH_BULLETS):
+        marked, removed = set(map(str.strip, marked)), set(map(str.strip, removed))
+    if marked & removed:
         return True
     has_plus = any(text.startswith("+") for text in added)
     return has_plus and not any(text.startswith("+") for text in hunk.old)
