@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -15,6 +16,11 @@ settings.load_profile("seeded")
 def pytest_xdist_auto_num_workers():
     """More workers than cores, because many tests wait for a server or a timeout."""
     return min(2 * (os.cpu_count() or 1), 8)
+
+
+def pytest_collection_finish():
+    """Or the garbage collector would walk every module and collected test, over and over."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -32,6 +32,7 @@ def _forks():
 
 def _main(words, cwd, env, streams, cold):
     gc.freeze()  # Collecting would walk, and so copy, all that was imported.
+    gc.enable()
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)

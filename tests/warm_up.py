@@ -1,5 +1,6 @@
 """Does once, in the process that `forks` forks from, the set-up that each run would repeat."""
 
+import gc
 import pkgutil
 from importlib import import_module
 
@@ -15,6 +16,7 @@ LIBRARIES = (
     "genai_prices.data", "genai_prices.decompose", "markdown_it", "pytest", "truststore",
 )  # fmt: skip
 
+gc.disable()  # Imports leave little to collect, and looking for it takes a quarter of their time.
 for name in LIBRARIES:
     import_module(name)
 for found in pkgutil.walk_packages(bot.__path__, "bot."):
