@@ -28,6 +28,8 @@ COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ 
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
 NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
+BARE_NAME = re.compile(r"(?<!\S)(?:[^\s:]*::[^\s,;]+|(?<=, )\w+(?=,|\.?$))")
+"""Without backticks: an id with `::`, or a word that stands alone in a list."""
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 UNDONE = re.compile(
     r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)"
@@ -223,7 +225,7 @@ def _mends(prose: str) -> tuple[str, ...]:
         if quoted := NAMES.match(claim):
             names += re.findall("`([^`]+)`", quoted[0])
         elif claim and "::" in claim.split()[0]:
-            names.append(claim.split()[0])
+            names += BARE_NAME.findall(claim)
     return tuple(names)
 
 

@@ -135,6 +135,7 @@ def test_a_template_keeps_the_blocks_inside_it():
         ("Mends:\n\n- `a`\n- `b`: it was off\n\nAlso:\n- `c` is left", ("a", "b")),
         ("It rounds once. Mends: `a`", ("a",)),
         ("Mends: t.py::a", ("t.py::a",)),
+        ("Mends: T::a, b, T::c and U::d, which was off", ("T::a", "b", "T::c", "U::d")),
         ("Mends: none, as `a` needs the network.", ()),
         ("It mends `total`.", ()),
     ],
