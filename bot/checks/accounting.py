@@ -114,7 +114,7 @@ def account(before: SuiteRun | None, after: SuiteRun, diff: DiffOfTests) -> Acco
         removed=(*_without(removed, astray), *(old for old, _ in overwritten), *thinned, *unseen),
         dropped=tuple(case for case in unmatched if case.fails),
         unreached=(*idle, *unseen) if not (before and before.tried_all) else (),
-        unplaced=_unplaced_skips(earlier, later, fresh, diff),
+        unplaced=_unplaced_skips(earlier, later, fresh, _namesakes(after), diff),
         mended=(*healed, *mended),
         own=tuple(own),
         fed=tuple(c for c in after.cases if c.file in growing and c.key not in failed_before),
@@ -167,9 +167,16 @@ def _pushed_rows(gone: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests)
 
 
 def _unplaced_skips(
-    old: Sequence[Case], new: Sequence[Case], fresh: Sequence[Case], diff: DiffOfTests
+    old: Sequence[Case],
+    new: Sequence[Case],
+    fresh: Sequence[Case],
+    namesakes: set[tuple[str, str]],
+    diff: DiffOfTests,
 ) -> tuple[Case, ...]:
-    """In a numbered table that grows and skips more rows, nothing says which row is the new one."""
+    """In a numbered table that grows and skips more rows, nothing says which row is the new one.
+
+    Namesakes are such a table too, since only their order tells them apart.
+    """
     rows = [c for c in fresh if c.status == "skipped" and not diff.introduces(c.title)]
     if not rows:
         return ()
@@ -180,11 +187,19 @@ def _unplaced_skips(
     def table(case: Case) -> Hashable:
         if diff.is_numbered(case) or _GO_ROW.fullmatch(case.variant):
             return case.function
-        return outlines.get(case.key)
+        name = case.file, case.name
+        return outlines.get(case.key, name if name in namesakes else None)
 
     was, now = (Counter(table(c) for c in cases if c.status == "skipped") for cases in (old, new))
     tables = {table(case) for case in old if case.status == "passed"}.intersection(now - was)
     return tuple(case for case in rows if table(case) in tables - {None})
+
+
+def _namesakes(run: SuiteRun) -> set[tuple[str, str]]:
+    """Those of one session. Cargo's are an item's doctests, which only their own text can skip."""
+    sessions = (session for session in run.sessions if session.runner != "cargo")
+    names = (Counter((case.file, case.name) for case in session.cases) for session in sessions)
+    return {name for seen in names for name, number in seen.items() if number > 1}
 
 
 def _failing_rows(

@@ -1,5 +1,7 @@
 """Rows that an edit takes from a table of tests."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.checks.accounting import account
@@ -184,7 +186,8 @@ def test_a_numbered_failure_is_new_if_its_error_comes_with_the_edited_table(
 
 @pytest.mark.parametrize(("was", "unplaced"), [("passed", [2]), ("skipped", [])])
 @pytest.mark.parametrize(
-    ("name", "title"), [("T/#0{}", "T"), ("T(int)[{}]", "T"), ("T data set #{}", "T data set #{}")]
+    ("name", "title"),
+    [("T/#0{}", "T"), ("T(int)[{}]", "T"), ("T data set #{}", "T data set #{}"), ("T", "T")],
 )
 def test_a_skipped_row_with_a_new_number_may_be_an_old_one(name, title, was, unplaced):
     def rows(*statuses):
@@ -193,3 +196,9 @@ def test_a_skipped_row_with_a_new_number_may_be_an_old_one(name, title, was, unp
 
     found = account(rows("passed", was), rows("passed", "passed", "skipped"), diff_of({}))
     assert [row.name for row in found.unplaced] == [name.format(n) for n in unplaced]
+
+
+def test_a_test_that_only_a_new_environment_skips_is_not_in_doubt():
+    before, added = (run(Case("T", status, "m", ("T",))) for status in ("passed", "skipped"))
+    after = replace(before, sessions=before.sessions + added.sessions)
+    assert account(before, after, diff_of({})).unplaced == ()
