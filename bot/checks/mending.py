@@ -16,8 +16,8 @@ def is_named(
     """A model may give a test's name, its file or both, joined as any runner would join them.
 
     It may say more, such as a line or the error. A claim that fits none of the `tests` as it stands
-    means those that fit it best, of the ones whose title it has. It may hold several titles, so a
-    better fit rules out only the tests whose title is among its own words.
+    means those that fit it best, of the ones whose title it has. It may hold several names, so a
+    better fit rules a test out only if it also accounts for that test's title and row in the claim.
     """
 
     def is_meant(claim: str) -> bool:
@@ -32,9 +32,9 @@ def is_named(
         def is_closer(test: Case) -> bool:
             if words <= _words(f"{test.file} {test.name}"):
                 return True
-            return fit(test) > best and _title_words(case) <= _known_by(test, claim, diff)
+            return fit(test) > best and given <= _known_by(test, claim, diff)
 
-        best = fit(case)
+        best, given = fit(case), _title_words(case) | _given_row(case, words)
         return best > 0 and not any(map(is_closer, tests))
 
     return any(map(is_meant, mends))
@@ -46,14 +46,17 @@ def left_skipped(
     passed_before: Collection[Hashable],
     diff: DiffOfTests,
 ) -> list[Case]:
-    """The skipped tests that a claim gives by title, unless one of that title newly passes."""
+    """The skipped tests that a claim gives by title, unless one of that title newly passes.
+
+    A row that the claim gives has to pass itself.
+    """
     left = []
     for claim in mends:
         words = _words(claim)
         titled = [test for test in tests if test.title and _words(test.title) <= words]
         meant = [test for test in titled if is_named(test, [claim], diff, titled)]
         mended = {t.title for t in meant if t.status == "passed" and t.key not in passed_before}
-        rest = (test for test in meant if test.title not in mended)
+        rest = (test for test in meant if test.title not in mended or _given_row(test, words))
         left += [test for test in rest if test.status == "skipped" and not test.only_compiled]
     return left
 
@@ -66,6 +69,12 @@ def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:
         files += [path for path in paths if diff.mentions(path, case.title)]
     # Go writes a subtest's spaces as underscores.
     return _words(" ".join([*files, case.name, case.variant.replace("_", " ")]))
+
+
+def _given_row(case: Case, claim: set[str]) -> set[str]:
+    """The words of its parameters, if the claim has them all."""
+    row = _words(case.variant)
+    return row if row <= claim else set()
 
 
 def _title_words(case: Case) -> set[str]:

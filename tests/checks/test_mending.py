@@ -109,9 +109,20 @@ def test_a_claim_may_say_more_than_the_name_of_its_test(claim, meant):
 
 @pytest.mark.parametrize(
     ("claim", "passed_before", "is_left"),
-    [("test_two", [EUR], True), ("test_two", [], False), (FILE, [EUR], False)],
+    [
+        ("test_two", [EUR], True),
+        ("test_two", [], False),
+        ("test_two[eur], test_two[usd]", [], True),
+        (FILE, [EUR], False),
+    ],
 )
 def test_a_test_to_mend_must_not_stay_skipped(claim, passed_before, is_left):
     tests = [EUR, case("A::test_two[usd]", "skipped")]
     left = left_skipped([claim], tests, {test.key for test in passed_before}, diff({}))
     assert left == (tests[1:] if is_left else [])
+
+
+def test_a_claim_may_name_several_rows_of_one_table():
+    rows = [case(f"A::test_two[{row}]") for row in ("eur-net", "usd", "eur", "usd-yen")]
+    claim = "test_two[eur-net], test_two[usd]"
+    assert [row for row in rows if is_named(row, [claim], diff({}), rows)] == rows[:2]
