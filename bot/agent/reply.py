@@ -27,9 +27,9 @@ ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
-NAMES = re.compile(r"(?:`[^`]+`[ ,;>]*(?:and )?)+")
-BARE_NAME = re.compile(r"(?<!\S)(?:[^\s:]*::[^\s,;]+|(?<=, )\w+(?=,|\.?$))")
-"""Without backticks: an id with `::`, or a word that stands alone in a list."""
+QUOTED_NAME = re.compile(r"`([^`]+)`|\((?:[^()`]|`[^`]*`)*\)")
+"""A remark in brackets matches too, with an empty name, so that its own quotes are passed over."""
+LIKE_CODE = re.compile(r"::|_|\[|[a-z][A-Z]")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 UNDONE = re.compile(
     r"(?im)^(?:[-*_#>]|\d+\.| )*left undone[*_]*(?::|$)"
@@ -220,13 +220,17 @@ def _mends(prose: str) -> tuple[str, ...]:
             claims.append(line[bullet.end() :].strip())
         else:
             in_list = False
-    names: list[str] = []
-    for claim in claims:
-        if quoted := NAMES.match(claim):
-            names += re.findall("`([^`]+)`", quoted[0])
-        elif claim and "::" in claim.split()[0]:
-            names += BARE_NAME.findall(claim)
-    return tuple(names)
+    return tuple(name for claim in claims for name in _names_in(claim))
+
+
+def _names_in(claim: str) -> list[str]:
+    """A name too many holds the change to more. One too few would excuse a failure."""
+    if claim.startswith("`"):
+        return [name for name in QUOTED_NAME.findall(claim) if name]
+    if not LIKE_CODE.search(claim.partition(" ")[0]):
+        return []
+    items = [item.split() for item in re.split("[,;]", claim)]
+    return [word for item in items for word in item if len(item) == 1 or LIKE_CODE.search(word)]
 
 
 def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:
