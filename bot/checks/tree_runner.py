@@ -13,6 +13,7 @@ from bot.checks.python_pruner import Environments
 from bot.checks.python_staging import staged_files
 from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
+from bot.project import tox_commands
 from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
 from bot.project.lock_addresses import without_passed_logins, without_runners_settings
@@ -24,7 +25,11 @@ from bot.sandbox import Releasable, isolates, passed_values
 from bot.workspace import GitTree
 from bot.workspace.scratch import Scratch
 
-READ_BY = {"pre-commit": ".pre-commit-config.yaml", "tox": "tox.ini", "nox": "noxfile.py"}
+READ_BY = {
+    "pre-commit": (".pre-commit-config.yaml",),
+    "tox": tox_commands.SETTINGS,
+    "nox": ("noxfile.py",),
+}
 """Where each of these tools lists what it installs into environments of its own."""
 TOOL_STATE = matcher(["node_modules/", "build/", ".yarn/", ".pnp.*"])
 NODE_PACKAGE = re.compile(r"(^|/)node_modules/(?!\.(cache|tmp|vite))[^/]+/")
@@ -351,7 +356,8 @@ class TreeRunner(ScratchRunner):
         setup = self.config.setup or ""
         named = paths_named(self.folder, setup) | paths_named("", setup)
         for tool in words_reached(tree, self.folder, setup) & READ_BY.keys():
-            named.update(posixpath.join(up, READ_BY[tool]) for up in upwards(self.folder))
+            for name in READ_BY[tool]:
+                named.update(posixpath.join(up, name) for up in upwards(self.folder))
         named.update(p for c in self.dependency_changes(self.trusted[0], tree) for p in c.paths)
         paths = (path for path in tree.paths() if path in named or is_manifest(path))
         return {path: tree.blob_id(path) for path in paths}

@@ -3,11 +3,10 @@
 Checks have no network, so each such tool is run once beforehand in a way that checks nothing.
 """
 
-import posixpath
 import re
 
 from bot.project.ci_commands import FLAGS_WITH_A_VALUE, program_words
-from bot.project.manifests import text_of
+from bot.project.tox_commands import fit_for_checks
 from bot.tree import Tree
 
 WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+"""
@@ -15,8 +14,6 @@ FLAG = rf"(?:{'|'.join(FLAGS_WITH_A_VALUE)}) +{WORD}|-{WORD}"
 UV_LAUNCH = re.compile(rf"\buv(?:x| tool run| run)(?: +(?:{FLAG}))* +{WORD}")
 """Up to and with the name of the program."""
 FETCHES = re.compile(r"^uv(x| tool)|--with[ =]")
-TOX_SETTINGS = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
-CHOOSES_PACKAGE = re.compile(r"""(?m)^package *= *["']?(wheel|editable|skip|external)""")
 
 
 def hooks_install(command: str) -> str | None:
@@ -36,15 +33,12 @@ def setup_for(command: str) -> str | None:
 
 def as_check(tree: Tree, folder: str, command: str) -> str:
     """The same check, where there is no network and a result must not come from a cache."""
-    flag = ""
-    if _program(command) == "turbo" and "--force" not in command:
-        flag = " --force"
-    elif _program(command) == "tox":
-        settings = (text_of(tree, posixpath.join(folder, name)) for name in TOX_SETTINGS)
-        # By default tox installs a source archive, which pip needs the network to build.
-        flag = "" if any(map(CHOOSES_PACKAGE.search, settings)) else " -x testenv.package=wheel"
     own, dashes, passed_on = command.partition(" -- ")
-    return own + flag + dashes + passed_on
+    if _program(command) == "turbo" and "--force" not in command:
+        own += " --force"
+    elif _program(command) == "tox":
+        own = fit_for_checks(tree, folder, own)
+    return own + dashes + passed_on
 
 
 def _program(command: str) -> str:

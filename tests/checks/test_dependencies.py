@@ -643,7 +643,12 @@ def test_only_the_tools_in_mises_config_are_a_toolchain(repo):
 
 @pytest.mark.parametrize(
     ("tool", "path"),
-    [("pre-commit", ".pre-commit-config.yaml"), ("tox", "tox.ini"), ("nox", "noxfile.py")],
+    [
+        ("pre-commit", ".pre-commit-config.yaml"),
+        ("tox", "tox.ini"),
+        ("tox", "tox.toml"),
+        ("nox", "noxfile.py"),
+    ],
 )
 def test_a_setup_that_makes_a_tools_environments_runs_again_for_new_ones(repo, tool, path):
     keys = {"setup": f"echo {tool} && cp {path[:-1]}* ~/made", "test": f"cmp {path} ~/made"}

@@ -416,6 +416,30 @@ def test_a_tool_that_fetches_or_caches_is_made_fit_for_the_sandbox(command, file
     assert plan.ci.left == []
 
 
+@pytest.mark.parametrize(
+    "flag", ["-r", "-vr", "--recreate", "--skip-pkg-install", "--installpkg dist/a.whl"]
+)
+def test_tox_keeps_what_setup_fetched_and_installs_the_change(flag):
+    config = plan_for([f"tox {flag} -e py -- -r a"]).config
+    assert (config["setup"], config["test"]) == (f"{WHEEL} --notest", f"{WHEEL} -- -r a")
+
+
+@pytest.mark.parametrize(
+    ("flags", "files", "key"),
+    [
+        ("", {"tox.toml": "env_list = []", "setup.cfg": "[flake8]"}, "env_run_base"),
+        ("", {"tox.toml": "env_run_base.package = 'editable'"}, None),
+        ("", {"pyproject.toml": "[tool.tox.env_run_base]"}, "tool.tox.env_run_base"),
+        ("", {"pyproject.toml": "tool.tox.legacy_tox_ini = '[tox]'"}, "testenv"),
+        ("", {"tox.ini": "[testenv:dev]\npackage = editable", "tox.toml": "a = 1"}, "testenv"),
+        (" -c ci/a.toml", {"ci/a.toml": "env_list = []", "tox.ini": "[tox]"}, "env_run_base"),
+    ],
+)
+def test_a_wheel_is_asked_for_in_the_format_of_the_settings_that_tox_reads(flags, files, key):
+    override = f" -x {key}.package=wheel" if key else ""
+    assert plan_for([f"tox -e py{flags}"], **files).config["test"] == f"tox -e py{flags}{override}"
+
+
 def test_the_workflow_fetches_the_hooks_of_pre_commit():
     plan = plan_for(["pre-commit run --all-files"])
     assert plan.config["lint"] == "pre-commit run --all-files"
