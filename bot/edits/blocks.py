@@ -216,10 +216,9 @@ def _has_diff_marks(hunk: Hunk) -> bool:
     if hunk.path.endswith((".patch", ".diff")):
         return False
     added, removed = hunk.texts("+"), {text for text in hunk.texts("-") if text.strip()}
-    marked = {text[1:] for text in added if text.startswith(("+", "-"))}
-    if not hunk.path.lower().endswith(WITH_BULLETS):
-        marked, removed = set(map(str.strip, marked)), set(map(str.strip, removed))
-    if marked & removed:
+    bare = str if hunk.path.lower().endswith(WITH_BULLETS) else str.strip
+    marked = {bare(text[1:]) for text in map(bare, added) if text.startswith(("+", "-"))}
+    if marked & set(map(bare, removed)):
         return True
     has_plus = any(text.startswith("+") for text in added)
     return has_plus and not any(text.startswith("+") for text in hunk.old)

@@ -286,6 +286,8 @@ def test_a_hunk_for_the_contents_behind_an_lfs_pointer_is_refused_for_that():
         ("a.py", "a = 1\n", "-a = 1\n", "rejected"),
         ("a.py", "a = 1\n", "- a = 1\n", "rejected"),
         ("a.py", "if a:\n    b()\n", "if a:\n-   b()\n", "rejected"),
+        ("a.py", "if a:\n    b()\n", "if a:\n    - b()\n    + c()\n", "rejected"),
+        ("a.py", "a = (\n    b\n)\n", "a = (\n    b\n    + c\n)\n", "placed"),
         ("a.md", "One\n", "- One\n", "placed"),
         ("a.py", "", "+b = 2\n", "rejected"),
         ("a.md", "+ One\n", "++ One\n", "rejected"),
