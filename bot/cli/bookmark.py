@@ -38,6 +38,8 @@ class Bookmark(Frozen):
     outcome: Outcome | None = None
     """Of the last run; None if that was killed, or if its model was cut short."""
     shortfall: Shortfall | None = None
+    set_aside: tuple[Shortfall, ...] = ()
+    """Of the earlier requests in this work, which a further one has taken the place of."""
     undelivered: str | None = None
     """The name of the record whose change could not be delivered."""
     question: str = ""

@@ -14,6 +14,7 @@ from bot.cli.workplace import STAY_ON_GITHUB
 from bot.disk import write_whole
 from bot.errors import GitError
 from bot.forge.types import PULLS_SETTING
+from bot.report.layout import names
 from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
 from bot.work import orchestrator
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from bot.pulls.pull_request import PullRequest
 
 NO_ANSWER = "Use your own judgement, and ask nothing more."
+STILL_LACKING = "An earlier request was left `partial`, and these files have not changed since:"
 
 
 @dataclass
@@ -65,7 +67,8 @@ class LocalWork:
         elif more:
             background = join(earlier.background, tagged("earlier-request", earlier.prompt))
             task = task.model_copy(update={"prompt": more, "background": background})
-            self._update(shortfall=None)
+            if left := earlier.shortfall:
+                self._update(shortfall=None, set_aside=(*earlier.set_aside, left))
         if earlier.wants_plan and not earlier.plan:
             task = task.model_copy(update={"mode": "plan"})
         elif more and not open_step:  # The plan is finished, and this request outlives it.
@@ -77,6 +80,18 @@ class LocalWork:
             self._update(outcome=last if last == "failing" else None)
         owed = [self.bookmark.shortfall] if self.bookmark.shortfall else []
         orchestrator.resume(task, replace(session, shortfalls=owed), last)
+        self._note_set_aside()
+
+    def _note_set_aside(self) -> None:
+        """The outcome is that of the latest request, so it says nothing of what others lack."""
+        if not self.bookmark.set_aside:
+            return
+        workspace, base = self.tools.workspace, self.destination.start().base
+        paths = [p for left in self.bookmark.set_aside for p in left.open_paths(workspace, base)]
+        if paths:
+            lacking = names([path or "?" for path in dict.fromkeys(paths)])
+            self.results.journal.runs[-1].notes.append(f"{STILL_LACKING} {lacking}.")
+            self.results.journal.save()
 
     def _deliver_saved(self, *, go_on: bool) -> bool:
         """Deliver the change that is paid for already. Says whether there is more to do."""

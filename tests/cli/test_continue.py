@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.cli.local_work import STILL_LACKING
 from bot.run import Run
 from tests import shop
 from tests.cli.scenes import (
@@ -80,6 +81,18 @@ def test_continue_answers_a_question_and_then_adds_to_the_same_branch(repo):
     assert "Which sign?" in last_prompt(repo) and "The plus sign" in last_prompt(repo)
     manual("run", "--continue", "Now one", cwd=repo.path, replies=STEPS[:1])
     assert subjects(repo) == ["Add one.py", "Add instead of subtracting"]
+
+
+def test_a_further_request_does_not_hide_what_a_partial_one_lacks(repo):
+    repo.commit(PROJECT | {"b.txt": "old\n"})
+    half = FIX + shop.change("b.txt", "no such line", "new")
+    first = manual("run", "Count", "--lite", cwd=repo.path, replies=[half])
+    assert first.data["outcome"] == "partial"
+    note = f"{STILL_LACKING} `b.txt`."
+    more = ("run", "--continue", "Finish it")
+    assert note in manual(*more, cwd=repo.path, replies=STEPS[:1]).data["notes"]
+    supplied = manual(*more, cwd=repo.path, replies=[shop.change("b.txt", "old", "new")])
+    assert note not in supplied.data["notes"]
 
 
 def test_a_journal_from_a_newer_gpte_is_not_misread(repo, plan):
