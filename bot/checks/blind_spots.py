@@ -324,7 +324,7 @@ def _beyond_ci(tree: GitTree, change: DependencyChange) -> set[str]:
                 optional |= manifest.requirements
             continue
         for item in manifest.requirements:
-            is_apart = item.section.startswith((EXTRA, GROUP)) or '"optional": true' in item.text
+            is_apart = item.section.startswith((EXTRA, GROUP)) or manifest.is_optional(item)
             if is_apart and item.section not in (*TEST_SECTIONS, *manifest.by_default):
                 optional.add(item)
             elif item.section != BUILD:

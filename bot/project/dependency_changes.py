@@ -194,7 +194,7 @@ def _ways_to_install(manifest: Manifest) -> dict[str, set[str]]:
     """The sections that list each package, where the default groups count as one more."""
     ways: dict[str, set[str]] = defaultdict(set)
     for item in manifest.requirements:
-        if not item.section and '"optional": true' in item.text:
+        if manifest.is_optional(item):
             ways[item.name] |= {way for name, way in manifest.poetry_extras if name == item.name}
         elif not item.section or item.section.startswith((EXTRA, GROUP)):
             ways[item.name].add(item.section)

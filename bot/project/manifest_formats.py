@@ -55,6 +55,11 @@ class Manifest:
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)
 
+    def is_optional(self, item: Requirement) -> bool:
+        """Poetry 2 also leaves out a package that an extra names and that has no `optional`."""
+        in_extra = any(name == item.name for name, _ in self.poetry_extras)
+        return not item.section and (in_extra or '"optional": true' in item.text)
+
 
 def table(value: Any, *keys: str) -> dict[str, Any]:
     """The table that these keys lead to. Empty if anything else is there."""

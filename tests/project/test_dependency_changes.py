@@ -241,6 +241,7 @@ def test_only_the_overrides_that_changed_are_locked_again():
 
 
 GROUPS = "dependency-groups = {dev = ['pad'], lint = ['ink']}\n"
+REQUIRED = "[tool.poetry]\ndependencies.pad = '1'\n"
 OPTIONAL = "[tool.poetry]\ndependencies.pad.optional = true\n"
 
 
@@ -256,6 +257,8 @@ OPTIONAL = "[tool.poetry]\ndependencies.pad.optional = true\n"
         (OPTIONAL + "extras.a = ['pad']", OPTIONAL + "extras.b = ['pad']", True),
         (OPTIONAL + "extras.a = ['pad']", OPTIONAL + "extras = {a = ['pad'], b = ['pad']}", False),
         ("tool.poetry.dependencies.pad = '1'", OPTIONAL, True),
+        (REQUIRED, REQUIRED + "extras.a = ['pad']", True),
+        (REQUIRED + "extras.a = ['pad']", REQUIRED, False),
         ("dependency-groups.dev = ['pad']", "project.dependencies = ['pad']", False),
         ("dependency-groups.dev = ['pad']", "dependency-groups.dev = ['pad>1']", False),
     ],
