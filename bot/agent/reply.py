@@ -26,7 +26,8 @@ TITLE = re.compile(r"(?:#+|Title:) +(.+)\n*")
 ITEM = re.compile(r"( *)(?:[-*+\u2022]|\d+[.)]) +")
 COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ .]*$\n?")
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
-MENDS_LABEL = re.compile(r"(?:^[-* ]*(?i:mends)|\bMends)[*:]+ *")
+MENDS_LABEL = re.compile(r"(?:^[-*# ]*(?i:mends)|\bMends)(?:[*:]+| :) *|^#+ *(?i:mends) *$")
+NO_CLAIM = re.compile(r"(?i)[\W_]*(?:$|(?:none|nothing|n/a|no (?:\w+ ){0,2}tests?)(?![^\W_]))")
 QUOTED_NAME = re.compile(r"`([^`]+)`|\((?:[^()`]|`[^`]*`)*\)")
 """A remark in brackets matches too, with an empty name, so that its own quotes are passed over."""
 LIKE_CODE = re.compile(r"::|_|\[|[a-z][A-Z]")
@@ -210,25 +211,41 @@ def _titled(prose: str) -> tuple[str, str]:
 
 
 def _mends(prose: str) -> tuple[str, ...]:
-    """The tests named after `Mends:`, or in a list below it. A remark may follow the names."""
-    claims, in_list = [], False
-    for line in filter(str.strip, prose.split("\n")):
+    """The tests named after `Mends:`. If that line is left open, those below it too."""
+    claims: list[str] = []
+    in_list = in_paragraph = is_open = False
+    for line in prose.split("\n"):
+        if not line.strip():
+            in_paragraph = is_open
+            continue
         if label := MENDS_LABEL.search(line):
-            claims.append(line[label.end() :].strip())
-            in_list = not claims[-1]
-        elif in_list and (bullet := ITEM.match(line)):
+            claim = line[label.end() :].strip()
+            in_list = in_paragraph = is_open = not claim or claim.endswith(",")
+            claims.append(claim)
+            continue
+        if in_list and (bullet := ITEM.match(line)):
             claims.append(line[bullet.end() :].strip())
-        else:
+            in_paragraph = False
+        elif not in_paragraph:
             in_list = False
-    return tuple(name for claim in claims for name in _names_in(claim))
+        elif not line.lstrip().startswith("```"):
+            claims.append(line.strip())
+        is_open = False
+    return tuple(name for claim in claims for name in _names_in(claim.lstrip("*")))
 
 
 def _names_in(claim: str) -> list[str]:
-    """A name too many holds the change to more. One too few would excuse a failure."""
+    """A name too many holds the change to more. One too few would excuse a failure.
+
+    So a claim of no known form is kept whole, for the titles of the real tests to be found in it.
+    """
+    quoted = [name for name in QUOTED_NAME.findall(claim) if name]
     if claim.startswith("`"):
-        return [name for name in QUOTED_NAME.findall(claim) if name]
-    if not LIKE_CODE.search(claim.partition(" ")[0]):
+        return quoted
+    if NO_CLAIM.match(claim):
         return []
+    if not LIKE_CODE.search(claim.partition(" ")[0]):
+        return [*quoted, claim]
     items = [item.split() for item in re.split("[,;]", claim)]
     return [word for item in items for word in item if len(item) == 1 or LIKE_CODE.search(word)]
 

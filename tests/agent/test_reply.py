@@ -140,6 +140,13 @@ def test_a_template_keeps_the_blocks_inside_it():
         ("Mends: T::a, b, T::c and U::d, which was off", ("T::a", "b", "T::c", "U::d")),
         ("Mends: none, as `a` needs the network.", ()),
         ("It mends `total`.", ()),
+        ("Mends: _None_\n\nMends: no failing tests; `a` needs Redis", ()),
+        ("Mends: **`a`**", ("a",)),
+        ("Mends: the test `a`", ("a", "the test `a`")),
+        ("Mends: a.test.js > rounds once", ("a.test.js > rounds once",)),
+        ("Mends: `a`,\n`b`\n\n`c` is new", ("a", "b")),
+        ("Mends: `a`\n`c` is new", ("a",)),
+        ("### Mends\n\n```\nT::a\nT::b\n```\n\n`c` is new", ("T::a", "T::b")),
     ],
 )
 def test_a_claim_to_mend_a_test_is_read_beside_a_remark_and_in_a_list(text, tests):
