@@ -18,6 +18,13 @@ _UNREACHABLE = re.compile(
     | TypeError:\ fetch\ failed | unable\ to\ open\ database\ file""",
     re.VERBOSE | re.IGNORECASE,
 )
+_NO_SOCKET = re.compile(
+    r"""\bconnect\ ENOENT
+    | (?<!\S)connect(?:ing|ion)?[\ :].{0,300}No\ such\ file\ or\ directory(?![:,])
+    | FileNotFoundError(?::\ \[Errno\ 2\]\ |\(2,\ ')No\ such\ file\ or\ directory(?!:)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""A Unix socket that is not there. For a missing file, Python goes on to give its name."""
 
 
 @dataclass(frozen=True)
@@ -114,4 +121,4 @@ class RunnerSession:
 
 def is_unreachable(error: str) -> bool:
     """By the names that the system, database drivers and browser drivers give such errors."""
-    return bool(_UNREACHABLE.search(error))
+    return bool(_UNREACHABLE.search(error) or _NO_SOCKET.search(error))

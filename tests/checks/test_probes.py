@@ -445,6 +445,22 @@ def test_a_driver_may_leave_out_the_systems_error_for_a_missing_server(error):
     assert is_unreachable(error)
 
 
+@pytest.mark.parametrize(
+    ("error", "is_socket"),
+    [
+        ("ENOENT connect ENOENT /run/postgresql/.s.PGSQL.5432", True),
+        ("Error 2 connecting to /run/redis.sock. No such file or directory.", True),
+        ("dial unix /run/db.sock: connect: no such file or directory", True),
+        ("FileNotFoundError: [Errno 2] No such file or directory", True),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'connect.txt'", False),
+        ("ENOENT: no such file or directory, open 'connect.txt'", False),
+        ("open testdata/connect.txt: no such file or directory", False),
+    ],
+)
+def test_a_missing_socket_is_a_missing_server_and_a_missing_file_is_not(error, is_socket):
+    assert is_unreachable(error) == is_socket
+
+
 def test_pytest_tells_of_a_file_that_loads_and_has_no_tests(tmp_path):
     files = {"test_a.py": "def test_a(): pass\n", "test_utils.py": "HELPER = 1\n"}
     _, (session,) = probe(tmp_path, files, "python -m pytest")
