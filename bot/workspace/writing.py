@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from bot.errors import GitError
-from bot.tree import SUBMODULE, SYMLINK, File
+from bot.tree import LFS_POINTER, SUBMODULE, SYMLINK, File
 from bot.workspace.folder import Folder
 from bot.workspace.git import GitCommand, GitTree
 
@@ -24,6 +24,7 @@ def write_change(git: GitCommand, old: GitTree, new: GitTree) -> None:
     rows = dict(zip(fields[1::2], fields[:-1:2], strict=True))
     disk = Folder(git.directory)
     changes = {path: _on_disk_after(git, disk, path, row) for path, row in rows.items()}
+    _check_lfs_contents_stay(git, disk, rows)
     deleted = {path for path, file in changes.items() if file is None}
     for path in changes.keys() - deleted:
         for parent in map(str, Path(path).parents):
@@ -45,6 +46,19 @@ def not_written(reason: str) -> GitError:
         f"The change could not be written ({reason}).",
         "Set your own version of that file aside, and run `gpte run --continue`.",
     )
+
+
+def _check_lfs_contents_stay(git: GitCommand, disk: Folder, rows: dict[str, str]) -> None:
+    """A patch has only a file's pointer, so it cannot bring back contents that no commit has."""
+    fields = {path: row.split() for path, row in rows.items()}
+    kept = {new_id for _, _, _, new_id, _ in fields.values()}
+    kept |= set(git.attempt("ls-tree", "-r", "--object-only", "HEAD").stdout.decode().split())
+    for path, (old_mode, _, old_id, _, _) in fields.items():
+        if old_mode == f":{ABSENT}" or old_id in kept or not disk.entry(path):
+            continue
+        stored = git("cat-file", "blob", old_id)
+        if stored.startswith(LFS_POINTER) and disk.read(path) != stored:
+            raise not_written(f"{path} is in Git LFS, and its uncommitted contents would be lost")
 
 
 def _update_index(git: GitCommand, option: str, paths: set[str]) -> None:

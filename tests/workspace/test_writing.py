@@ -65,6 +65,21 @@ def test_each_line_keeps_its_ending(repo, autocrlf, before, after):
     assert (repo.path / "a").read_bytes() == after
 
 
+def test_uncommitted_contents_behind_an_lfs_pointer_may_move_but_not_go(repo):
+    repo.git("config", "filter.big.clean", "sed '1i version https://git-lfs'")
+    repo.git("config", "filter.big.smudge", "sed 1d")
+    repo.commit({".gitattributes": "*.csv filter=big\n", "a.csv": "1\n", "b.csv": "2\n"})
+    repo.write({"a.csv": "1\nmine\n"})
+    for change in (None, File(b"")):
+        with pytest.raises(GitError, match="uncommitted contents"):
+            write(repo, {"a.csv": change})
+    pointer = File(b"version https://git-lfs\n1\nmine\n")
+    write(repo, {"a.csv": None, "b.csv": None, "c.csv": pointer})
+    assert {file.name: file.read_text() for file in repo.path.glob("*.csv")} == {
+        "c.csv": "1\nmine\n"
+    }
+
+
 def test_a_smudged_file_is_written_smudged(repo):
     repo.git("config", "filter.loud.clean", "tr A-Z a-z")
     repo.git("config", "filter.loud.smudge", "tr a-z A-Z")
