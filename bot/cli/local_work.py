@@ -136,12 +136,14 @@ class LocalWork:
         if not self.terminal.interactive or self.terminal.yes:
             return ""
         self.terminal.markdown(prose(question))
-        return self.terminal.ask("Your answer (Enter leaves it to the model):") or NO_ANSWER
+        return self.terminal.ask("Your answer (Enter leaves it to the model):", default=NO_ANSWER)
 
     def _answer(self, question: str) -> str:
+        """The question stays open until it is answered, however the run ends."""
+        self._update(question=question)
         if answer := self._ask(question):
             exchange = join(tagged("questions", question), tagged("answers", answer))
-            self._update(background=join(self.bookmark.background, exchange))
+            self._update(background=join(self.bookmark.background, exchange), question="")
         return answer
 
     def _keep(self, run: Run) -> None:
@@ -160,7 +162,7 @@ class LocalWork:
             "outcome": None if run.cut_short and run.outcome in FINISHED else run.outcome,
             "shortfall": left_by(run, self.bookmark.shortfall),
             "undelivered": record.name if _awaits_delivery(run) else None,
-            "question": run.summary if run.outcome == "asked" else "",
+            "question": run.summary if run.outcome == "asked" else self.bookmark.question,
             "branch": run.delivery.branch or self.bookmark.branch,
         }
         if run.outcome == "planned":

@@ -85,10 +85,12 @@ class Terminal:
             return False
         return self.ask(f"{question} [y/N]").lower() in ("y", "yes")
 
-    def ask(self, question: str) -> str:
+    def ask(self, question: str, *, default: str = "") -> str:
+        """Enter gives the default. The end of the input, as from a closed terminal, does not."""
         with self.persons_turn():
             self._to_stderr(self._safe(question) + (" " if self.interactive else "\n"))
-            return sys.stdin.readline().encode(errors="replace").decode().strip()
+            line = sys.stdin.readline().encode(errors="replace").decode()
+        return (line.strip() or default) if line else ""
 
     def markdown(self, text: str) -> None:
         """Rendered on a terminal, and as it is in a pipe."""

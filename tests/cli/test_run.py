@@ -1,5 +1,6 @@
 import json
 import os
+import pty
 import signal
 import subprocess
 from pathlib import Path
@@ -105,6 +106,33 @@ def test_a_terminal_answers_questions_in_place(project):
     data = json.loads(on_a_terminal(*words, cwd=project.path, typed=f"n\n{typed}").stdout)
     assert data["branch"] == "gpte/fix-add" and "The plus sign" in last_prompt(project)
     assert [call.role for call in Run.load(Path(data["run_file"])).calls] == ["clarify", "edit"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, None])
+def test_a_question_outlasts_a_signal_and_the_end_of_the_input(project, number):
+    ours, theirs = pty.openpty()
+    os.write(ours, f"n\n{QUESTION}\n/end\n".encode())
+    with subprocess.Popen(
+        [*COMMAND, "run", "Fix add", "--clarify", "--model", "manual"],
+        cwd=project.path,
+        env=os.environ,
+        stdin=theirs,
+        stderr=subprocess.PIPE,
+    ) as process:
+        said = b""
+        while b"Your answer" not in said:
+            more = process.stderr.read1()
+            assert more
+            said += more
+        if number:
+            process.send_signal(number)
+        else:
+            os.write(ours, b"\x04")
+        process.communicate(timeout=120)
+    os.close(ours)
+    os.close(theirs)
+    manual("run", "--continue", "The plus sign", cwd=project.path, replies=[FIX])
+    assert "Which sign?" in last_prompt(project) and "<request>\nFix add" in last_prompt(project)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
