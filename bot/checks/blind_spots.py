@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from bot.checks import node_versions, python_versions
 from bot.checks.change import file_changes
+from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings
 from bot.project import python_locks
@@ -50,7 +51,10 @@ ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\b
 """A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
 
-def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> Iterator[str]:
+def dependency_flags(
+    workspace: Workspace, before: GitTree, tree: GitTree, had: Set[str] | None = None
+) -> Iterator[str]:
+    """`had` are the Python packages that the tests had, if that is known."""
     changed = workspace.changed(before, tree)
     if moved := [path for path in changed if _changes_pythons(before, tree, path)]:
         yield f"`requires-python` changed, and may leave out CI's Python ({layout.names(moved)})"
@@ -69,12 +73,9 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
     for change in dependency_changes(before, tree, changed):
         packages = change.packages
         # pip has no lock file of its own.
-        if (
-            packages.manager in ("pip", "poetry")
-            and change.removed
-            and not lock_files(tree, packages)
-        ):
-            names = layout.names(sorted(change.removed))
+        is_loose = packages.manager in ("pip", "poetry") and not lock_files(tree, packages)
+        if is_loose and (kept := _still_there(change.removed, had)):
+            names = layout.names(kept)
             yield f"dependencies were removed, and the tests could still import them ({names})"
         has_lock = packages.manager != "go" and lock_command(tree, packages)
         # A header may hold no command that gpte can run, such as `make requirements`.
@@ -105,8 +106,9 @@ def dependency_flags(workspace: Workspace, before: GitTree, tree: GitTree) -> It
                 "CI may not install what only an extra, a group or a separate requirements file "
                 f"lists ({layout.names(sorted(optional))})"
             )
-        if displaced := _displaced(before, tree, change) | change.narrowed:
-            names = layout.names(sorted(displaced))
+        displaced = _displaced(before, tree, change) | change.narrowed
+        if kept := _still_there(displaced, had if packages.manager in PYTHON_MANAGERS else None):
+            names = layout.names(kept)
             yield f"CI may no longer install what the tests could still import ({names})"
 
 
@@ -236,6 +238,11 @@ def unseen_version_flags(workspace: Workspace, origin: GitTree, tree: GitTree) -
             "gpte installed nothing for these edits, apart from running any `setup`, so a fresh "
             f"install may differ ({layout.names(untried)})"
         )
+
+
+def _still_there(names: Set[str], had: Set[str] | None) -> list[str]:
+    """A line that gives only a path or an address does not say what its package is called."""
+    return sorted(n for n in names if had is None or n in had or not re.fullmatch(r"[\w-]+", n))
 
 
 def _other_locks(tree: GitTree, change: DependencyChange, changed: Sequence[str]) -> list[str]:

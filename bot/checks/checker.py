@@ -13,7 +13,7 @@ from bot.checks.change import file_changes, renames
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
-from bot.checks.preparation import blame_install, judge_versions, prepare
+from bot.checks.preparation import blame_install, judge_versions, packages_had, prepare
 from bot.checks.prepared import Prepared
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import flags
@@ -73,6 +73,7 @@ class Checker:
         self._examiner: Examiner | None = None
         self._settled: dict[str, _Settled] = {}
         self._mends: dict[str, Sequence[str]] = {}
+        self._had: dict[str, set[str] | None] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -164,6 +165,10 @@ class Checker:
     def dropped(self, tree: GitTree) -> dict[str, str]:
         """The files that a command changed and that were not kept, each with the command."""
         return self._runner.dropped(tree) if self._runner else {}
+
+    def python_packages(self, tree: GitTree) -> set[str] | None:
+        """Those that this tree's tests had. None if they may have had others."""
+        return self._had.get(tree.id) if self._config.test else set()
 
     @property
     def ignored_output(self) -> set[str]:
@@ -280,6 +285,7 @@ class Checker:
             "flaky": (self._config.test,) if found.after.unsteady else tuple(dict.fromkeys(flaky)),
         }
         prepared = self._settled[tree.id].prepared
+        self._had[tree.id] = packages_had(self._open(), tree, found.after)
         blame = blame_service if found.judgement.verdict == "failing" else blame_install
         return [
             blame(self._open(), prepared, found.after, found.judgement),

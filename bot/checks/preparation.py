@@ -68,6 +68,16 @@ def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Jud
     return Judgement("untested", reason) if reason else Judgement()
 
 
+def packages_had(runner: TreeRunner, tree: GitTree, run: SuiteRun) -> set[str] | None:
+    """The Python packages of this run. None if it may have had a Python that did not report."""
+    if run.pythons:
+        has_ended = not run.unfinished and run.exit_code is not None
+        return {name for python in run.pythons for name in python} if has_ended else None
+    words = words_reached(tree, runner.folder, run.check.command)
+    ecosystems = ecosystems_named(words)
+    return None if not ecosystems or "python" in ecosystems or words & OWN_ENVIRONMENTS else set()
+
+
 def blame_install(
     runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
 ) -> Judgement:

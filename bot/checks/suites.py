@@ -142,7 +142,7 @@ class Suites:
         lost = blind_spots.lost_rejects(workspace, self._first, tree)
         flags = (
             *evidence.flags,
-            *blind_spots.dependency_flags(workspace, before, tree),
+            *blind_spots.dependency_flags(workspace, before, tree, self._had(tree, evidence)),
             *blind_spots.taken_back_flags(workspace, self._origin, before, tree),
             *blind_spots.reject_flags(lost),
             *self._dropped_flags(tree),
@@ -156,6 +156,12 @@ class Suites:
                 *blind_spots.other_crate_flags(workspace, self._config, before, tree),
             )
         return evidence.model_copy(update={"flags": flags})
+
+    def _had(self, tree: GitTree, evidence: Evidence) -> set[str] | None:
+        """The Python packages that any suite's tests had. None if that is not known."""
+        checkers = (self._checkers.get(part.suite) for part in evidence.parts)
+        found = [checker.python_packages(tree) if checker else None for checker in checkers]
+        return None if None in found else {name for one in found for name in one or ()} or None
 
     def _settle(self, tree: GitTree, mends: Sequence[str]) -> tuple[GitTree, list[str], bool]:
         """One suite's generator may write another's files, so they go round until none does."""

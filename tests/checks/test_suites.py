@@ -398,6 +398,15 @@ def test_a_bump_reaches_a_suite_through_another(repo, monkeypatch, manifest, tex
         assert bool(runner.dependency_changes(before, tree)) == concerned
 
 
+@pytest.mark.parametrize(("flags", "names"), [("", "`pad`"), ("-E", "`ink`, `pad`")])
+def test_a_removed_package_is_flagged_unless_the_tests_were_seen_to_lack_it(repo, flags, names):
+    files = CART | {"requirements.txt": "ink\npad\n", "pad-1.dist-info/METADATA": ""}
+    keys = {"setup": "echo pip", "test": f"echo tox && python3 {flags} -m unittest"}
+    _, evidence = proven(repo, files, {"requirements.txt": ""}, **keys)
+    flag = f"dependencies were removed, and the tests could still import them ({names})"
+    assert flag in evidence.flags
+
+
 def test_a_package_that_cis_install_may_now_miss_is_flagged(repo):
     old = "dependency-groups.dev = ['pad']\n"
     new = old + "tool.uv.default-groups = []"
