@@ -12,7 +12,15 @@ from bot.checks.probing import Selection
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import adds_a_skip, settings_of_tests
-from bot.checks.stale_build import NONSENSE, judge_build, possibly_stale, sources, used_by_suite
+from bot.checks.stale_build import (
+    NONSENSE,
+    judge_build,
+    judge_untried_build,
+    possibly_stale,
+    same_results,
+    sources,
+    used_by_suite,
+)
 from bot.checks.straying import judge_place
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tables import (
@@ -213,7 +221,21 @@ class Examiner:
     def _spoil(self, tree: GitTree, paths: Sequence[str], build: str) -> Judgement:
         self._progress(f"Seeing whether the tests read the source or {build}")
         spoilt = self._workspace.change(tree, dict.fromkeys(paths, NONSENSE))
-        return judge_build(build, self._runs.whole[tree.id], self._runs.picked(spoilt, None))
+        after = self._runs.whole[tree.id]
+        for nth in (1, 2):
+            run = self._runs.picked(spoilt, None, nth=nth)
+            if run.failures or same_results(after, run) or not self._lost_its_setup(tree, nth):
+                return judge_build(build, after, run)
+            self._runner.forget_setup()
+            self._runner.make_ready(tree)
+        return judge_untried_build(build, after)
+
+    def _lost_its_setup(self, tree: GitTree, nth: int) -> bool:
+        """A run with the old manifests, as for proof, makes tox throw its environments away."""
+        settings = settings_of_tests(self._runs.diff(self._before, tree).change, self._runs.command)
+        if not settings and not self._runner.dependency_changes(self._before, tree):
+            return False
+        return not same_results(self._runs.whole[tree.id], self._runs.picked(tree, None, nth=nth))
 
     def _quick(self, tree: GitTree, diff: DiffOfTests) -> Examination | None:
         if not self._last_failures:

@@ -252,13 +252,26 @@ def _holds(file: Path, data: bytes) -> bool:
     return file.stat().st_size == len(data) and file.read_bytes() == data
 
 
+def same_results(*runs: SuiteRun) -> bool:
+    return len({(run.check.status, run.check.passed, run.check.failed) for run in runs}) == 1
+
+
+def judge_untried_build(build: str, after: SuiteRun) -> Judgement:
+    """A run that fails with or without the nonsense does not show that the source is read."""
+    return Judgement(
+        "untested",
+        f"{code(after.check.command)} may use {build}, which was built before the change. gpte "
+        "could not check that, as a second run of the same files ended otherwise. See that "
+        "`setup` installs all that `test` needs.",
+    )
+
+
 def judge_build(build: str, after: SuiteRun, spoilt: SuiteRun) -> Judgement:
     """`spoilt` ran with nonsense in place of the edited files that a build is made from.
 
     `build` is a phrase for what the tests may use instead.
     """
-    results = {(run.check.status, run.check.passed, run.check.failed) for run in (after, spoilt)}
-    if len(results) > 1:
+    if not same_results(after, spoilt):
         return Judgement()
     return Judgement(
         "untested",
