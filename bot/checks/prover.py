@@ -135,6 +135,8 @@ class Prover:
     def _prove(self, tree: GitTree, diff: DiffOfTests, own: Sequence[Case]) -> Proof:
         """Data and settings may belong to either side, and then proof must hold both ways."""
         proof = self._prove_with(tree, diff, own, diff.change)
+        if proof.unstarted and self._needs_old_packages(tree):
+            return Proof(proof.alone)
         if proof.proven and (unsure := doubtful_fixtures(diff.change)):
             rest = [file for file in diff.change if file.path not in unsure]
             if not (other := self._prove_with(tree, diff, own, rest)).proven:
@@ -150,6 +152,19 @@ class Prover:
             again = self._prove_with(tree, diff, own, diff.change, nth=2)
             return again if all_old and not again.proven else common_proof(proof, again)
         return proof
+
+    def _needs_old_packages(self, tree: GitTree) -> bool:
+        """Whether the change's install breaks the old tree, even with none of the changed tests.
+
+        The old code may import a package that is gone, or tox may try to fetch it again.
+        """
+        base = self._runs.baseline
+        if not base or not self._runner.dependency_changes(self._before, tree):
+            return False
+        self._runner.make_ready(tree)
+        control = self._runs.picked(self._before, None)
+        has_stopped = bool(base.cases) and not control.cases
+        return has_stopped or fails_more(control.check, base.check)
 
     def _prove_with(
         self,

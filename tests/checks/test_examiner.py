@@ -319,6 +319,18 @@ def test_a_test_of_a_new_module_needs_it_but_one_that_never_runs_does_not(repo):
     assert (runs.proven, runs.unstarted, runs.proving, never.proven) == (True, True, (), None)
 
 
+@pytest.mark.parametrize(("wanted", "proven"), [("pad\nink\n", True), ("ink\n", None)])
+def test_an_install_that_stops_the_old_tree_proves_nothing(repo, wanted, proven):
+    # As tox does, the command starts no test if it would have to fetch a package.
+    test = "echo tox && ! grep -vxFf installed requirements.txt && python -m unittest"
+    files = CART | {"requirements.txt": "pad\n", ".gitignore": "installed\n"}
+    change = {"tax.py": "RATE = 20\n", "test_tax.py": "import tax\n" + suite(test_tax="tax.RATE")}
+    setup = "echo pip && cp requirements.txt installed"
+    with checking(repo, files, setup=setup, test=test) as subject:
+        evidence = subject.prove(change | {"requirements.txt": wanted})
+    assert (evidence.verdict, evidence.proven) == ("passed", proven)
+
+
 def test_an_exit_on_import_is_fed_back_with_the_tests_that_it_took_away(repo):
     with checking(repo, CART, test="python -m unittest test_cart") as subject:
         evidence = subject.check({"cart.py": FIXED + "raise SystemExit(0)\n"})
