@@ -106,7 +106,8 @@ def _next_step(run: Run) -> str:
             return "Run the task again to retry."
         done = run.outcome in ("passed", "unchanged")
         return "" if done else "The task runs again when its inputs change, such as its prompt."
-    again = "repeat the comment" if run.task.pull else "add the label again"
+    label_does_it = not run.task.pull and run.task.mode == "edit"
+    again = "add the label again" if label_does_it else "repeat the comment"
     if run.task.pull and not run.task.requester and (run.task.mode == "fix" or run.marks.merge):
         again = "comment `/gpte fix`"  # gpte followed up unasked, so there was no comment.
     match run.outcome:

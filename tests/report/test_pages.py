@@ -200,3 +200,9 @@ def test_a_failed_generate_is_not_called_setup():
     evidence = Evidence(verdict="failing", blamed=("setup",), setup=check)
     page = description(a_run(outcome="failing", evidence=evidence))
     assert "Preparation (`make api`): failed (exit 3)." in page and "Setup" not in page
+
+
+@pytest.mark.parametrize("mode", ["edit", "ask", "plan", "review", "undo"])
+def test_the_label_is_offered_as_a_retry_only_of_what_the_label_does(mode):
+    stopped = Run(task=Task(prompt="Why?", issue=1, mode=mode), outcome="error")
+    assert ("add the label again" in comment(stopped)) == (mode == "edit")
