@@ -37,6 +37,10 @@ NO_LOGS = (
     "gpte could not read the CI logs, so it went only by its own checks. That takes "
     "`actions: read`, and logs that have not expired."
 )
+NOT_TAKEN_UP = (
+    "A later run stopped early. `/gpte continue` takes up only a person's request for a change, so "
+    "repeat that run's command, or comment `/gpte fix` if gpte acted unasked."
+)
 
 
 @dataclass
@@ -239,6 +243,8 @@ class Dispatcher:
         elif request.finished:
             orchestrator.resume(task, replace(session, plan=None), "passed")
             notes = ["For more, comment `/gpte` with what you want, or `/gpte fix` if CI is red."]
+            if history.last_run_stopped(self.trigger):
+                notes = [NOT_TAKEN_UP]
         else:
             self._take_up(task, None)
         self.journal.runs[-1].notes += notes

@@ -15,6 +15,8 @@ from bot.text.inbound import visible
 CHANGES_CODE = ("edit", "fix", "clarify")
 WITHOUT_A_COMMENT = ("label", "issue")
 """The kinds of trigger that ask for the issue as it is written."""
+STOPPED = (None, "error", "over-budget")
+"""The outcomes of a run that ended early. One that was killed has none."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,16 @@ class History:
             elif command.verb in (*CHANGES_CODE, "continue"):
                 return LastRequest(self._as_said(trigger, comment, command), continued or finished)
         return None if plan else LastRequest(trigger, continued)
+
+    def last_run_stopped(self, trigger: Trigger) -> bool:
+        """Of the runs before this one, whether the latest that called a model ended early."""
+        said = [*self.on_issue, *self.on_pull, *self.inline]
+        said.sort(key=lambda one: (one.created_at, one.id), reverse=True)
+        own = str(trigger.comment.id) if trigger.comment else ""
+        for _, entry in entries(self.host.link, said):
+            if entry.trigger != own and (entry.runs or not entry.outcome):
+                return entry.outcome in STOPPED or entry.cut_short or entry.unpushed
+        return False
 
     def _command(self, comment: Comment, statuses: dict[int, LedgerEntry]) -> Command | None:
         if comment.body.startswith(PREFIX):

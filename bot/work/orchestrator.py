@@ -150,7 +150,7 @@ def resume(task: Task, session: Session, last: Outcome | None) -> None:
     elif plan:
         session.journal.add(Run(task=task, notes=["Every step of the plan is done."]))
     elif last in FINISHED:
-        session.journal.add(Run(task=task, notes=["The last run had finished."]))
+        session.journal.add(Run(task=task, notes=["The last request for a change is finished."]))
     else:
         start = replace(session.destination.start(), recheck=last == "failing")
         deliver(solve(task, session, start), session)

@@ -132,3 +132,16 @@ def test_a_fix_says_when_it_could_not_read_why_ci_is_red(followed, refused):
     task, notes = Dispatcher(host, trigger, [], Journal(), None)._task(trigger)
 
     assert (NO_LOGS in notes) == (not task.prompt) == (refused != "nothing")
+
+
+@pytest.mark.parametrize("outcome", ["error", "over-budget", None, "passed"])
+def test_continue_does_not_call_a_stopped_follow_up_finished(followed, outcome):
+    link = followed.host().link
+    paid = Run(task=Task(prompt=""), calls=[Call(role="edit", model="m", usage=Usage(), cost=1)])
+    Status(link, 1, "1-label").show("Done.", [paid], "passed")
+    Status(link, 2, "2-commit", cause="ci-1").show("Unasked.", [paid], outcome)
+
+    followed.say(2, "/gpte continue")
+
+    assert ("A later run stopped early" in followed.comments(2)[-1]) == (outcome != "passed")
+    assert "last run had finished" not in followed.comments(2)[-1]
