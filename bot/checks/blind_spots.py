@@ -10,7 +10,8 @@ from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings
 from bot.project import python_locks
-from bot.project.dependency_changes import DependencyChange, dependency_changes
+from bot.project.cargo_crates import tested_crates
+from bot.project.dependency_changes import DependencyChange, dependency_changes, is_own_manifest
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
 from bot.project.lock_addresses import is_locked, new_registries
@@ -45,8 +46,6 @@ LOCKS_OF = {
     "package.json": (*node_versions.LOCKS, *BUN_LOCKS),
     "pyproject.toml": (*python_locks.LOCKS, "pylock.toml"),
 }
-OTHER_CRATES = re.compile(r" (--workspace|--all|-p|--package|--manifest-path)[ =]|default-members")
-"""A command or a manifest that picks the crates itself."""
 ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\bgo test\b.* work\b")
 """A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
@@ -173,22 +172,22 @@ def nested_module_flags(
 def other_crate_flags(
     workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
 ) -> Iterator[str]:
-    """In a package's folder, `cargo test` runs that package's tests and no other member's."""
-    entered = set()
-    for folder, test in _tests_with_folders(config):
-        crate = nearest(tree, folder, ["Cargo.toml"])
-        path = posixpath.join(crate, "Cargo.toml")
-        if re.search(r"\bcargo\b", test) and tree.entry(path):
-            manifest = text_of(tree, path)
-            if "[package]" not in manifest or OTHER_CRATES.search(f"{test} {manifest}"):
-                return
-            entered.add(crate)
+    """`cargo test` runs the tests of only the crates that its options and the manifest pick."""
     changed = (path for path in workspace.changed(before, tree) if path.endswith(".rs"))
-    crates = {nearest(tree, path, ["Cargo.toml"]) for path in changed} - {""}
-    if entered and (unrun := crates - entered):
+    owners = (posixpath.join(nearest(tree, path, ["Cargo.toml"]), "Cargo.toml") for path in changed)
+    crates = {
+        posixpath.dirname(path)
+        for path in owners
+        if is_own_manifest(path) and "package" in parse(path, text_of(tree, path))
+    }
+    if not crates:
+        return
+    found = [tested_crates(tree, *test, crates) for test in _tests_with_folders(config)]
+    known = [tested for tested in found if tested is not None]
+    if known and (unrun := crates.difference(*known)):
         yield (
-            "a crate changed whose own tests `cargo test` does not run without `--workspace` "
-            f"({layout.names(sorted(unrun))})"
+            "a crate changed that no `cargo test` command picks, so it may not even have been "
+            f"built ({layout.names(sorted(crate or 'Cargo.toml' for crate in unrun))})"
         )
 
 

@@ -585,9 +585,9 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
     assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)
 
 
-def test_a_crate_whose_tests_a_root_package_leaves_out_is_named(repo):
+def test_a_crate_whose_tests_cargo_leaves_out_is_named(repo):
     workspace = Workspace.find(repo.path)
-    before = workspace.tree(repo.commit({"cli/Cargo.toml": "[package]"}))
+    before = workspace.tree(repo.commit({"cli/Cargo.toml": "[package]\nname = 'c'"}))
 
     def flags(path, test="cargo test --all-features", root="[package]\n[workspace]"):
         tree = workspace.change(before, {path: File(b""), "Cargo.toml": File(root.encode())})
@@ -597,6 +597,17 @@ def test_a_crate_whose_tests_a_root_package_leaves_out_is_named(repo):
     assert not flags("src/lib.rs")
     assert not flags("cli/src/main.rs", "cargo test --workspace")
     assert not flags("cli/src/main.rs", root="[workspace]")
+    assert flags("cli/a.rs", root="[workspace]\ndefault-members = ['core']")
+    assert not flags("cli/a.rs", root="[package]\n[workspace]\ndefault-members = ['.', 'c*']")
+    assert flags("cli/a.rs", "cargo test --workspace", "[workspace]\nexclude = ['cli']")
+    assert flags("cli/a.rs", "cargo test --workspace", "[package]")
+    assert flags("cli/a.rs", "cargo test --workspace --exclude c")
+    assert flags("cli/a.rs", "cargo build --workspace && cargo test -p core")
+    assert flags("src/lib.rs", "cargo test -p c")
+    for test in ("cargo test -p c", "cargo test --manifest-path cli/Cargo.toml", "make test"):
+        assert not flags("cli/a.rs", test)
+    for path in ("cli/a.rs", "src/lib.rs"):
+        assert not flags(path, "(cd cli && cargo test) && cargo test")
 
 
 @pytest.mark.parametrize(("version", "is_named"), [("1", True), ("2", False), ("3", False)])
