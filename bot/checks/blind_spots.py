@@ -358,5 +358,7 @@ def _changes_pythons(before: GitTree, tree: GitTree, path: str) -> bool:
         before.entry(path) and tree.entry(path)
     ):
         return False
-    old, new = (table(parse(path, text_of(one, path)), "project") for one in (before, tree))
-    return old.get("requires-python") != new.get("requires-python")
+    files = [parse(path, text_of(one, path)) for one in (before, tree)]
+    old, new = (table(file, "project").get("requires-python") for file in files)
+    # A file that cannot be read, as with conflict markers, does not say that it changed.
+    return all(files) and old != new

@@ -148,6 +148,8 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
     was = frozenset(item for before, _ in pairs for item in before.requirements)
     now = frozenset(item for _, after in pairs for item in after.requirements)
     old_names, new_names = (frozenset(item.name for item in side) for side in (was, now))
+    # A file with conflict markers, say, may still list all that it did.
+    unknown = {item.name for a, b in pairs if not b.is_readable for item in a.requirements}
     is_computed = bool(computed_from(old, new, paths))
     return DependencyChange(
         packages,
@@ -155,7 +157,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         wanted=now - was,
         replaced=was - now,
         added=new_names - old_names,
-        removed=old_names - new_names,
+        removed=old_names - new_names - unknown,
         asks_otherwise=is_computed
         or any(map(PATCH.fullmatch, paths))
         or not all(before.installs_like(after) for before, after in pairs),

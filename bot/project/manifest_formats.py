@@ -51,6 +51,7 @@ class Manifest:
     """The groups that uv or Poetry installs without being asked."""
     poetry_extras: frozenset[tuple[str, str]] = frozenset()
     """Each package that one of Poetry's own extras names, with that extra as a section."""
+    is_readable: bool = True
 
     def installs_like(self, other: "Manifest") -> bool:
         return (self.requirements, self.steering) == (other.requirements, other.steering)

@@ -77,7 +77,7 @@ def _read(reader: Callable[[str], Manifest] | None, text: str) -> Manifest:
     try:
         return reader(text.removeprefix("\ufeff"))
     except UNREADABLE:
-        return Manifest(steering=text)
+        return Manifest(steering=text, is_readable=False)
 
 
 def manifest_in(tree: Tree, path: str) -> Manifest:

@@ -585,6 +585,15 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
     assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)
 
 
+def test_a_manifest_with_conflicts_is_not_said_to_have_lost_anything(repo):
+    text = "[project]\nrequires-python = '>=3.9'\ndependencies = ['six']\n"
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"pyproject.toml": text}))
+    marked = f"{text}<<<<<<< ours\nversion = '1'\n=======\nversion = '2'\n>>>>>>> theirs\n"
+    tree = workspace.change(before, {"pyproject.toml": File(marked.encode())})
+    assert not list(blind_spots.dependency_flags(workspace, before, tree))
+
+
 def test_a_crate_whose_tests_cargo_leaves_out_is_named(repo):
     workspace = Workspace.find(repo.path)
     before = workspace.tree(repo.commit({"cli/Cargo.toml": "[package]\nname = 'c'"}))
