@@ -171,7 +171,7 @@ def _described(job: Job, draft: Draft, reply: Response, *, continued: bool = Fal
     taken_back = _is_taken_back(job, draft)
     only_showed = all(verdict.cause == "withdrawn" for verdict in job.run.verdicts)
     if reply.asks and not reply.wants_more and (taken_back or only_showed):
-        return replace(draft, words=Words(reply.title, summary), halt="questions")
+        return replace(draft, words=Words(reply.title, summary, job.mends), halt="questions")
     if taken_back:
         words = replace(words, title="", summary="")
     # Later words replace the first only if they have a heading, and so describe the whole change.

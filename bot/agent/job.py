@@ -43,6 +43,8 @@ class Start:
     """Check what is there before asking, so that the model is told what is red."""
     is_step: bool = False
     """Of a plan. Once it counts as finished, it is ticked and later steps build on it."""
+    mends: tuple[str, ...] = ()
+    """The failing tests that the work since `before` is meant to mend."""
 
 
 def _quiet(news: object) -> None:
@@ -97,6 +99,7 @@ class Job:
     """The files as they are before the model's first edit."""
     recheck: bool
     is_step: bool
+    mends: tuple[str, ...]
     scope: Scope
     meter: Meter
     checker: Suites
@@ -169,6 +172,7 @@ def open_job(run: Run, start: Start, tools: Tools) -> Job:
         first=first,
         recheck=start.recheck or run.task.mode == "fix",
         is_step=start.is_step,
+        mends=start.mends,
         scope=scope,
         meter=meter,
         checker=checker,

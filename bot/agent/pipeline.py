@@ -61,9 +61,8 @@ def verify(run: Run, start: Start, tools: Tools) -> None:
     """Check a finished run's change again as `start.draft`, after a rebase. Calls no model."""
     held, run.base = run.held, start.base
     job = open_job(run, start, tools)
-    words = Words(
-        run.title, run.summary, tuple(run.mends), run.answers, run.filled_template, run.description
-    )
+    mends = tuple(dict.fromkeys([*job.mends, *run.mends]))
+    words = Words(run.title, run.summary, mends, run.answers, run.filled_template, run.description)
     draft = Draft(job.first, words, tuple(run.missing), tuple(run.objections))
     # The tests or the model have answered gpte's parser once, and here the model cannot.
     answered = run.evidence and run.evidence.verdict != "failing"
@@ -117,7 +116,7 @@ def _change(job: Job, owed: Sequence[str]) -> None:
     """Edit, check and repair, and then review."""
     task, config = job.task, job.tools.config
     job.checker.start()  # The baseline runs while the model thinks.
-    draft, attempts = Draft(job.first, missing=still_owed(owed)), []
+    draft, attempts = Draft(job.first, Words(mends=job.mends), still_owed(owed)), []
     if job.first.id != job.base.id or job.recheck:
         draft = _checked(job, job.keep(draft))
         attempts.append(draft)

@@ -9,6 +9,8 @@ from bot.run import Run, Trailer
 from bot.text.outbound import GAP, plain
 
 QUOTED_PATH = re.compile(r'"([\w./-]|\\u[0-9a-f]{4})+"', re.ASCII)
+MENDS = "Gpte-Mends"
+"""The trailer with the tests that the work so far is meant to mend."""
 
 
 def title(run: Run) -> str:
@@ -30,6 +32,8 @@ def commit_message(run: Run) -> str:
         own = list(dict.fromkeys(gap.path or "?" for gap in gaps))
         if paths := own + paths_in(fields.get(key)):
             fields[key] = _listed(paths)
+    if run.mends:
+        fields[MENDS] = _listed(run.mends)
     if run.cut_short:
         fields[Trailer.CUT_SHORT] = "true"
     if person := run.task.requester:
@@ -75,6 +79,11 @@ def _quoted(path: str) -> str:
 def paths_in(trailer: str | None) -> list[str]:
     paths = trailer.replace(GAP, "").split(", ") if trailer else []
     return [json.loads(path) if QUOTED_PATH.fullmatch(path) else path for path in paths]
+
+
+def mends_in(message: str) -> list[str]:
+    found = re.search(rf"(?m)^{MENDS}: (.+)$", message.rpartition("\n\n")[2])
+    return paths_in(found[1]) if found else []
 
 
 def summary_in(message: str) -> str:

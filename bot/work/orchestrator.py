@@ -12,6 +12,7 @@ from bot.agent.prompts import join, tagged
 from bot.errors import Cancelled
 from bot.run import FINISHED, Delivery, Marks, Outcome, Run, Task, recorded
 from bot.text import checklist
+from bot.work.claims import claimed_on
 from bot.work.destination import Destination, PlanStore
 from bot.work.journal import Journal
 from bot.work.plans import current_plan, next_step, tick_step
@@ -48,7 +49,7 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
     tools = session.tools
     if task.mode not in ("ask", "plan", "review"):
         session.destination.check_reachable()
-    start = start or session.destination.start()
+    start = _with_claims(start or session.destination.start(), task, session)
     if task.command and not start.draft:
         scaffolded, warning = agent.scaffold(task, tools.workspace.tree(start.base), tools)
         start = replace(start, draft=scaffolded.id, warning=warning)
@@ -71,6 +72,13 @@ def solve(task: Task, session: Session, start: Start | None = None) -> Run:
             again.calls, again.budget = run.calls + again.calls, run.budget
             run = _saved(again, session, replacing=run)
     return run
+
+
+def _with_claims(start: Start, task: Task, session: Session) -> Start:
+    if not (start.before or start.origin):  # The work begins afresh.
+        return start
+    claimed = claimed_on(session.destination.commits(), undoing=task.mode == "undo")
+    return replace(start, mends=(*start.mends, *claimed))
 
 
 def _saved(run: Run, session: Session, replacing: Run | None = None) -> Run:
@@ -137,7 +145,7 @@ def deliver_again(run: Run, session: Session, *, since: str | None = None) -> Ru
 
 def deliver_as_it_stands(run: Run, session: Session) -> Run:
     """Test the work that the destination has already, and report on it. No model is called."""
-    start, tools = session.destination.start(), session.tools
+    start, tools = _with_claims(session.destination.start(), run.task, session), session.tools
     agent.verify(run, replace(start, draft=tools.workspace.tree(start.base).id), tools)
     return deliver(run, session)
 

@@ -1,0 +1,15 @@
+"""The failing tests that earlier runs meant to mend, which a later run must not excuse."""
+
+from collections.abc import Sequence
+
+from bot.report.commits import mends_in
+from bot.run import Trailer
+from bot.workspace import Commit, standing
+
+
+def claimed_on(commits: Sequence[Commit], *, undoing: bool = False) -> tuple[str, ...]:
+    """A claim goes with the commit that made it, and an undo reverts gpte's last."""
+    own = [c for c in standing(commits) if c.trailer(Trailer.OUTCOME)]
+    if undoing:
+        own = [c for c in own if len(c.parents) == 1 or c.trailer(Trailer.TASK)][1:]
+    return tuple(dict.fromkeys(name for commit in own for name in mends_in(commit.message)))
