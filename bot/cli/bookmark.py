@@ -1,6 +1,5 @@
 """Where `gpte run` left off: what `--continue` needs to know besides what git has."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +8,7 @@ from pydantic import Field
 from bot.disk import write_whole
 from bot.errors import ConfigError
 from bot.run import Frozen, Outcome, Spend
+from bot.text.secrets import Redactor
 from bot.work.shortfall import Shortfall
 
 FILE = "journal.json"
@@ -43,6 +43,8 @@ class Bookmark(Frozen):
     undelivered: str | None = None
     """The name of the record whose change could not be delivered."""
     question: str = ""
+    masked: bool = False
+    """Whether a run hid a secret, so that a mask in the saved texts or the plan may be one."""
     wants_plan: bool = False
     task: str | None = None
     """This and the rest are flags that hold until they are given again."""
@@ -71,9 +73,11 @@ def last_used(store: Path) -> float:
     return (store / FILE).stat().st_mtime if (store / FILE).exists() else 0
 
 
-def remember(store: Path, bookmark: Bookmark, redact: Callable[[str], str]) -> None:
+def remember(store: Path, bookmark: Bookmark, redact: Redactor) -> None:
     texts = bookmark.model_dump(include={"prompt", "background", "test"}, exclude_none=True)
-    bookmark = bookmark.model_copy(update={key: redact(text) for key, text in texts.items()})
+    texts = {key: redact(text) for key, text in texts.items()}
+    masked = bookmark.masked or bool(redact.masked)
+    bookmark = bookmark.model_copy(update={**texts, "masked": masked})
     planned = bookmark if bookmark.plan else read_bookmarks(store).planned
     write_whole(
         store / FILE, Bookmarks(last=bookmark, planned=planned).model_dump_json(indent=1).encode()

@@ -17,6 +17,7 @@ from bot.forge.types import PULLS_SETTING
 from bot.report.layout import names
 from bot.run import FINISHED, Outcome, Run, Task
 from bot.text.outbound import prose
+from bot.text.secrets import MASK
 from bot.work import orchestrator
 from bot.work.destination import Destination
 from bot.work.journal import load_runs
@@ -60,7 +61,10 @@ class LocalWork:
                 return
 
         session = self._session()
-        open_step = next_step(current_plan(session.plan, self.destination))
+        plan = current_plan(session.plan, self.destination)
+        if earlier.masked and MASK in earlier.prompt + earlier.background + earlier.question + plan:
+            self.tools.redact.inherit_mask()
+        open_step = next_step(plan)
         last: Outcome | None = None if more else earlier.outcome
         if more and (earlier.question or open_step):
             task = orchestrator.with_answer(task, earlier.question, more)

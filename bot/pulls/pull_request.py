@@ -14,6 +14,7 @@ from bot.pulls.comments import Status, total_spent
 from bot.pulls.conflicts import find_conflict, push_merge
 from bot.pulls.connection import Host
 from bot.pulls.description import Page, first_page, next_page, summary_so_far
+from bot.pulls.earlier_masks import has_earlier_mask
 from bot.pulls.monthly_budget import explain_the_month
 from bot.pulls.push import push
 from bot.pulls.template import template_in
@@ -67,6 +68,8 @@ class PullRequest:
     def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
         if task.mode == "undo":
             return task.model_copy(update={"template": template_in(self.host.trusted)}), tools
+        if has_earlier_mask(self.host.link, task):
+            tools.redact.inherit_mask()
         granted = self.host.grant(tools.config.budget)
         if granted < tools.config.budget:
             tools = replace(tools, config=tools.config.override(budget=granted))

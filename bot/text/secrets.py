@@ -282,6 +282,10 @@ class Redactor:
         text = self._mask(text, _key_tails(text))
         return self._mask(text, self._halves(text))
 
+    def inherit_mask(self) -> None:
+        """The model is to read a mask from an earlier job, which may stand for any secret."""
+        self.masked.add(MASK)
+
     def _halves(self, text: str) -> Iterator[tuple[int, int]]:
         """Where the start or the end of one of the job's values stands at the mark of a cut."""
         backwards = text[::-1]

@@ -113,3 +113,10 @@ def test_after_a_finished_plan_continue_takes_up_the_request_that_stopped(world)
 
     assert world.say(2, "/gpte continue").outcome == "passed"
     assert world.file(BRANCH, "b.py") == "b = 1\n"
+
+
+@pytest.mark.parametrize(("word", "outcome"), [("it", "partial"), ("[redacted]", "passed")])
+def test_a_mask_in_the_plan_is_committed_only_as_a_persons_word(world, word, outcome):
+    world.model.replies = ["- [ ] Log in with [redacted]\n", create("db.py", 'x = "[redacted]"')]
+    world.say(1, f"/gpte plan Log in with {word}")
+    assert world.say(1, "/gpte continue").outcome == outcome

@@ -100,6 +100,15 @@ def test_red_tests_exit_with_1_and_still_leave_the_branch(project):
     assert "Gpte-Outcome: failing" in project.git("log", "-1", done.data["branch"])
 
 
+@pytest.mark.parametrize(("word", "code"), [("test_password", 1), ("[redacted]", 0)])
+def test_a_mask_in_a_saved_request_is_not_committed(project, word, code):
+    where = {"cwd": project.path, "env": {"DB_PASSWORD": "test_password"}}
+    manual("run", f"Log in with {word}", "--clarify", replies=[QUESTION], **where)
+    reply = creating("db.py", 'x = "[redacted]"')
+    done = manual("run", "--continue", "In db.py", replies=[reply], **where)
+    assert (done.returncode, bool(done.data["commit"])) == (code, not code)
+
+
 def test_a_terminal_answers_questions_in_place(project):
     typed = f"{QUESTION}\n/end\nThe plus sign\n{FIX}/end\n"
     words = ("run", "Fix add", "--clarify", "--model", "manual", "--json")
