@@ -52,6 +52,8 @@ class WorkTree:
 
     def _note_left_out(self, run: Run, tools: Tools) -> None:
         """One of them may be a test, which then fails in the work tree and nowhere else."""
+        if not run.evidence:
+            return
         root = self.workspace.root
         let_in = [root / Path(path).expanduser() for path in tools.config.sandbox.paths]
         paths = sorted(
@@ -59,7 +61,7 @@ class WorkTree:
             for path in self.workspace.left_out
             if not any(map((root / path).is_relative_to, let_in))
         )
-        if run.evidence and paths:
+        if paths:
             note = f"{LEFT_OUT} {names(paths)}."
             run.notes = [*dict.fromkeys([*run.notes, note])]
 
