@@ -342,6 +342,7 @@ class Trailer(StrEnum):
     MISSING = "Gpte-Never-Landed"
     HELD = "Gpte-Held-Back"
     CUT_SHORT = "Gpte-Cut-Short"
+    MENDS = "Gpte-Mends"
 
 
 class Marks(Frozen):

@@ -12,6 +12,7 @@ from bot.errors import GpteError
 from bot.project.file_kinds import is_noise_name
 from bot.project.paths import is_test
 from bot.run import Evidence, Task
+from bot.sandbox.allowlist import refused_hosts
 from bot.text.conflict_markers import has_conflict, has_marks
 from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, File
@@ -115,6 +116,11 @@ def scaffold(task: Task, tree: GitTree, tools: Tools) -> tuple[GitTree, str]:
                 f"{code(task.command)} {WROTE_TOO_MUCH} to {', '.join(map(code, large[:5]))}.",
                 "Make it smaller, or have git ignore it.",
             )
+    if result.exit_code == 0 and (hosts := refused_hosts(result.output)):
+        return changed, (
+            f"`sandbox.hosts` refused {', '.join(map(code, hosts))} to {code(task.command)}, which "
+            "went on. Its work may not be whole, and a file that it fetched may hold the refusal."
+        )
     if result.exit_code == 0:
         return changed, ""
     output = tools.redact(result.output)[-1000:].strip()

@@ -29,6 +29,8 @@ class Bookmark(Frozen):
     pr: bool = False
     fork: str | None = None
     """The commit or tree that the work started from."""
+    mends: tuple[str, ...] = ()
+    """The failing tests that work in the work tree is meant to mend."""
     pushed_from: str | None = None
     """The commit that the work's branch on GitHub was made from."""
     unbooked: dict[str, Spend] = Field(default_factory=dict)

@@ -172,6 +172,8 @@ class LocalWork:
         if run.outcome == "planned":
             facts["plan"] = f"plans/{record.stem}.md"
             self._save("plan_file", store / facts["plan"], f"{run.summary}\n".encode())
+        if isinstance(self.destination, WorkTree):
+            facts["mends"] = self.destination.mends
         if isinstance(self.destination, LocalBranch | WorkTree):
             facts |= {"fork": self.destination.fork, "pushed_from": None}
         else:

@@ -19,7 +19,7 @@ STAY_ON_GITHUB = "Leave out --write, or fetch the work's branch and merge it wit
 def destination_of(bookmark: Bookmark, tools: Tools, env: dict[str, str]) -> Destination:
     workspace = tools.workspace
     if not bookmark.branch:
-        return WorkTree(workspace, bookmark.fork)
+        return WorkTree(workspace, bookmark.fork, bookmark.mends)
     if bookmark.pr:
         from bot.cli import github_flags
 

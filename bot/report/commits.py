@@ -9,8 +9,6 @@ from bot.run import Run, Trailer
 from bot.text.outbound import GAP, plain
 
 QUOTED_PATH = re.compile(r'"([\w./-]|\\u[0-9a-f]{4})+"', re.ASCII)
-MENDS = "Gpte-Mends"
-"""The trailer with the tests that the work so far is meant to mend."""
 
 
 def title(run: Run) -> str:
@@ -33,7 +31,7 @@ def commit_message(run: Run) -> str:
         if paths := own + paths_in(fields.get(key)):
             fields[key] = _listed(paths)
     if run.mends:
-        fields[MENDS] = _listed(run.mends)
+        fields[Trailer.MENDS] = _listed(run.mends)
     if run.cut_short:
         fields[Trailer.CUT_SHORT] = "true"
     if person := run.task.requester:
@@ -79,11 +77,6 @@ def _quoted(path: str) -> str:
 def paths_in(trailer: str | None) -> list[str]:
     paths = trailer.replace(GAP, "").split(", ") if trailer else []
     return [json.loads(path) if QUOTED_PATH.fullmatch(path) else path for path in paths]
-
-
-def mends_in(message: str) -> list[str]:
-    found = re.search(rf"(?m)^{MENDS}: (.+)$", message.rpartition("\n\n")[2])
-    return paths_in(found[1]) if found else []
 
 
 def summary_in(message: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.report.commits import mends_in
+from bot.report.commits import paths_in
 from bot.run import Trailer
 from bot.workspace import Commit, standing
 
@@ -12,4 +12,5 @@ def claimed_on(commits: Sequence[Commit], *, undoing: bool = False) -> tuple[str
     own = [c for c in standing(commits) if c.trailer(Trailer.OUTCOME)]
     if undoing:
         own = [c for c in own if len(c.parents) == 1 or c.trailer(Trailer.TASK)][1:]
-    return tuple(dict.fromkeys(name for commit in own for name in mends_in(commit.message)))
+    names = (name for commit in own for name in paths_in(commit.trailer(Trailer.MENDS)))
+    return tuple(dict.fromkeys(names))

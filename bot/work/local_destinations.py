@@ -22,9 +22,12 @@ class WorkTree:
     workspace: Workspace
     fork: str | None = None
     """The tree that this work's first change was made on."""
+    mends: tuple[str, ...] = ()
+    """The failing tests that this work is meant to mend, as no commit says so."""
 
     def start(self) -> Start:
-        return Start(self.workspace.snapshot().id, before=_if_kept(self.workspace, self.fork))
+        before = _if_kept(self.workspace, self.fork)
+        return Start(self.workspace.snapshot().id, before=before, mends=self.mends)
 
     def prepare(self, task: Task, tools: Tools) -> tuple[Task, Tools]:
         return task, tools
@@ -40,7 +43,7 @@ class WorkTree:
         written = workspace.write(workspace.tree(run.base), workspace.tree(run.tree))
         if written.id != run.tree:
             run.notes.append("Your files changed during the run. No check ran with those changes.")
-        self.fork = self.fork or run.base
+        self.fork, self.mends = self.fork or run.base, tuple(run.mends)
         run.note_delivery(written=True)
 
     def commits(self) -> Sequence[Commit]:

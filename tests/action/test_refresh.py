@@ -131,6 +131,14 @@ def test_conflicts_do_not_hide_that_the_command_failed(world, code, outcome):
     assert all("may be lost (`cart.py.rej`)" in body for body in bodies)
 
 
+def test_a_refused_host_is_named_although_the_command_went_on(world):
+    fetch = "import urllib.request as r; r.urlopen('http://files.invalid/')"
+    task = {"run": f'python -c "{fetch}" || touch new'}
+    world.configure(sandbox={"hosts": []}, test="true", tasks={"sync": task})
+    world.schedule()
+    assert "`sandbox.hosts` refused `files.invalid`" in world.pulls[0]["body"]
+
+
 def test_a_deleted_rej_file_is_still_named_after_a_later_run(world):
     world.configure(tasks={"sync": {"run": "touch new cart.py.rej"}})
     world.model.default = "```diff\n--- a/cart.py.rej\n+++ /dev/null\n```\n"
