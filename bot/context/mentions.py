@@ -15,7 +15,7 @@ from bot.text.invisible import printable
 
 _PATH = re.compile(
     r"""(?<![\w./\\@+%-])
-    (?P<path> (?: [\w./\\@+%-] | (?<=/)[\[(][\w.-]+[\])] )++ )  # A folder may be [id] or (admin).
+    (?P<path> (?>(?: [\w./\\@+%-] | (?<=/)[\[(][\w.-]+[\])] )+) )  # Folders like [id] or (admin).
     (?: (?: ",\ line\ | :\ ?line\ | \ (?:on\ )?line\ | : | \( | :\[ | \#L ) (?P<line>\d{1,7}) )?
     (?= ,?:?\ in\ [`']?(?P<function>\w+) | )                     # As in a traceback.
     """,

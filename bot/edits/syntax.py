@@ -21,7 +21,7 @@ MAX_YAML_DEPTH = 200
 ParseFailure = tuple[int | None, str]
 """A line number and a message."""
 
-_JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*(?:.*?\*/|.*)', re.DOTALL)
+_JSON_EXTRAS = re.compile(r'("(?>(?:[^"\\\n]|\\.)*)")|//[^\n]*|/\*(?:.*?\*/|.*)', re.DOTALL)
 _LENIENT_JSON = re.compile(
     r"(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|biome|tslint|typedoc"
     r"|turbo|appsettings[^/]*|\.(?:vscode|zed|devcontainer)/.*)\.json$"

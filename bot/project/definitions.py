@@ -15,7 +15,7 @@ _TYPE_WORDS = rb"""defmodule class struct enum interface trait type module recor
 # Each pattern starts at the line end before its line: a literal start is searched for much faster.
 _BY_KEYWORD = re.compile(
     rb"""\n(?P<indent>[ \t]*+)(?:
-        (?:@\w++\ )*+
+        (?>(?:@\w++\ )*)
         (?=[a-z\#][\w*!()]++[ <])  # Only for speed: most lines start with no bare word.
         (?:(?:%b)\ )* (?: (?P<function>%b)\ (?:\([^)\n]*\)\ |self\.)?     # A Go or Ruby receiver.
                       | impl(?:<.{0,200}?>)?\ (?:.{0,200}\ for\ )?&?     # Rust names the type last.
@@ -31,22 +31,22 @@ _BY_KEYWORD = re.compile(
 _BY_SIGNATURE = re.compile(
     rb"""\n(?P<indent>[ \t]*+)
     (?!(?:if|for|while|switch|catch|else|return|new|do|match|func|await|using|lock|foreach|synchronized|with)\b)
-    (?:@\w++\ )*+ (?:[\w<>\[\],.:*&?]++\ ){0,6} [*&\#\[]* (?:\w+::)*  # Modifiers, type and class.
+    (?>(?:@\w++\ )*) (?:[\w<>\[\],.:*&?]++\ ){0,6} [*&\#\[]* (?:\w+::)*  # Modifiers, type, class.
     (?!(?:function|async)\b) (?P<name>[A-Za-z_]\w++) \]? (?:<[^()\n]{1,200}>)? \ ?
-    \( (?: [^;(){}]{1,400}+ | \([^()]{0,200}+\) | \{[^{}]{0,200}+\} ){0,20}+ \)  # Its parameters.
+    \( (?>(?: [^;(){}]{1,400}+ | \([^()]{0,200}+\) | \{[^{}]{0,200}+\} ){0,20}) \)  # Parameters.
     [^;(){}=\n]{0,80}+ \s{0,20}\{""",
     re.VERBOSE,
 )
 _BY_ASSIGNMENT = re.compile(
     rb"""\n(?P<indent>[ \t]++) (?:(?:const|let|var|private|public|static|readonly)\ )*
-    (?:\w++\.)*+ \#? (?P<name>[A-Za-z_]\w*+) (?::\ [^=\n]{1,200}\ =|\ =|:)\ (?:async\ )?
+    (?>(?:\w++\.)*) \#? (?P<name>[A-Za-z_]\w*+) (?::\ [^=\n]{1,200}\ =|\ =|:)\ (?:async\ )?
     (?: function\b | [(<\w].{0,400}=>\ \{\r?(?=\n) )""",
     re.VERBOSE,
 )
 _BY_TITLE = re.compile(
     rb"""\n(?P<indent>[ \t]*+) (?:it|test|specify) (?:\.\w+)*
     (?: \(.{0,400}\)                                                     # As in `it.each(...)`.
-      | (?<=\.each) .*+\n (?:(?P=indent)[ \t].*+\n|\r?\n){0,200}+ (?P=indent) \]?[ \w]*+[)`]
+      | (?<=\.each) .*+\n (?>(?:(?P=indent)[ \t].*+\n|\r?\n){0,200}) (?P=indent) \]?[ \w]*+[)`]
     )?
     [ (]\s* (?P<quote>["'`]) (?P<name>(?:\\.|[^\\\n]){1,400}?) (?P=quote)""",
     re.VERBOSE,

@@ -8,21 +8,21 @@ from bot.text.invisible import without_invisible
 from bot.text.markdown import blocks, fenced_lines
 
 _SPAN = r"(?<!`)(?P<ticks>`{1,16}+)(?!`)(?s:.*?)(?<!`)(?P=ticks)(?!`)"
-_ATTRIBUTES = r"""(?:\s+[\w:.-]++(?:\s*=\s*(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++))?+)*+"""
-_TITLE = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))"""
-_TARGET = rf"\(\s*+(?P<url><[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))*+)(?:\s+{_TITLE})?\s*+\)"
+_ATTRIBUTES = r"""(?>(?:\s+[\w:.-]++(?>(?:\s*=\s*(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++))?))*)"""
+_TITLE = r"""(?:"(?>(?:\\.|[^"\\])*)"|'(?>(?:\\.|[^'\\])*)'|\((?>(?:\\.|[^()\\])*)\))"""
+_TARGET = rf"\(\s*+(?P<url><[^<>\n]*+>|(?>(?:[^\s()]|\([^\s()]*+\))*))(?:\s+{_TITLE})?\s*+\)"
 _COMMENT = r"(?P<comment><!--|<\?|<!\[CDATA\[|<![A-Za-z])"
 _ENTITY = r"(?P<entity>&#?\w{1,32};)"
 _MARKDOWN = (
     rf"\\[!-/:-@\[-`{{-~]|{_SPAN}|{_COMMENT}|{_ENTITY}"
     rf"|(?P<tag></?(?P<name>[A-Za-z][A-Za-z0-9-]*+)(?P<attributes>{_ATTRIBUTES})\s*/?>)"
-    r"|(?P<image>!\[(?:\\.|[^\[\]\\]|\[[^\[\]]*+\])*+)(?=\][(\[])"
+    r"|(?P<image>!\[(?>(?:\\.|[^\[\]\\]|\[[^\[\]]*+\])*))(?=\][(\[])"
     rf"|(?P<empty>(?<!!)\[\s*+)?\]{_TARGET}"
 )
 # In a block of HTML a browser does the reading: backticks mean nothing, and tags may be sloppy.
 _HTML = (
     rf"{_COMMENT}|{_ENTITY}|(?P<tag></?(?P<name>[A-Za-z][^\s/<>]*+)"
-    r"""(?P<attributes>(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+)>?)"""
+    r"""(?P<attributes>(?>(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*))>?)"""
 )
 _COMMENT_ENDS = {"<!--": "-->", "<?": "?>", "<![CDATA[": "]]>"}
 _ENCLOSURES = (

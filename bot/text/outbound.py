@@ -34,7 +34,7 @@ _ENTITIES = {
     "~": "&#x7e;",
 }  # fmt: skip
 _TABLE_RULE = re.compile(r"(?=.*-)(?=.*[|:])[\s>|:-]+")
-_LEAD = re.compile(r"(?:[\s>]|[-*+] |\d{1,9}[.)] )*+")
+_LEAD = re.compile(r"(?>(?:[\s>]|[-*+] |\d{1,9}[.)] )*)")
 _CLAIM = (
     r"(?:(?:all )?(?:\d+ )?(?:tests|checks) pass(?!\w* to )|cost\W{0,3}[:$]|look at:|measured on)"
 )

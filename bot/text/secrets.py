@@ -28,7 +28,7 @@ class SecretShape:
 
 
 # Unquoted, and with so few capitals and digits, it is a variable's name.
-_IDENTIFIER = r"(?<![\"'])(?:[a-z]*+[A-Z]\d{0,2}+){2,9}+[a-z]*+(?![\w/+])"
+_IDENTIFIER = r"(?<![\"'])(?>(?:[a-z]*+[A-Z]\d{0,2}+){2,9})[a-z]*+(?![\w/+])"
 # An assignment, with or without a type; a call's next argument; a tag; or Kubernetes' `value:`.
 _NAME_TO_VALUE = r"(?:: ?[\w\[\]]{1,20} ?)?=>?|:[=-]?|,(?: ?default=)?|>|\s{1,40}value:| "
 _GIVEN = rf"[\\\"'\] \t]{{0,40}}(?:{_NAME_TO_VALUE})[\\\"' \t]{{0,40}}+"
@@ -46,9 +46,9 @@ _KEY_GAP = r"[\s\"',+-]|\\{1,8}[rn]|&#(?:1[03]|x[ADad]);"
 _KEY_LETTER = r"(?:[A-Za-z0-9+/=]|\\{1,8}/)"
 _KEY_BEGINS = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PRIVATE_KEY = _KEY_BEGINS + (
-    rf"(?:{_KEY_GAP}|(?:Proc-Type|DEK-Info|Version|Comment): .{{0,80}}){{0,40}}+"
+    rf"(?>(?:{_KEY_GAP}|(?:Proc-Type|DEK-Info|Version|Comment): .{{0,80}}){{0,40}})"
     rf"(?!=){_KEY_LETTER}{{40,}}+"
-    rf"(?:(?:{_KEY_GAP}){{1,40}}+{_KEY_LETTER}{{16,}}+)*+"
+    rf"(?>(?:(?>(?:{_KEY_GAP}){{1,40}}){_KEY_LETTER}{{16,}}+)*)"
     r"(?:[\w\s\"',+/=\\]{0,80}+-----END [A-Z ]{0,30}-----)?"
 )
 # A log or a comment puts its own text before each line, such as pytest's `E` or the time.
@@ -56,14 +56,14 @@ _KEY_LINE = r".{0,8}\n.{0,120}?(?<![A-Za-z0-9+/])"
 _PREFIXED_KEY = _KEY_BEGINS + (
     r"(?:.{0,8}\n(?!.{0,120}-----).{0,200}+){0,4}?"  # Headers, and an empty line.
     rf"{_KEY_LINE}(?=[A-Fa-f0-9+/]{{0,40}}+[G-Zg-z])[A-Za-z0-9+/]{{60}}[A-Za-z0-9+/=]*+"
-    rf"(?:{_KEY_LINE}[A-Za-z0-9+/=]{{40,}}+)*+"
+    rf"(?>(?:{_KEY_LINE}[A-Za-z0-9+/=]{{40,}}+)*)"
     r"(?:(?:.{0,200}+\n){1,3}?.{0,120}?-----END [A-Z ]{0,30}-----)?"
 )
 _KEY_ENDS = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # From that line upwards: a short last line, then full ones, each with whatever a log adds to it.
 _BODY_BACKWARDS = re.compile(
     r"(?s)(?:(?!-----).){1,450}?(?=[A-Fa-f0-9+/]{0,40}+[G-Zg-z])[A-Za-z0-9+/]{60,}+"
-    r"(?:(?:(?!-----).){1,130}?[A-Za-z0-9+/]{40,}+)*+"
+    r"(?>(?:(?:(?!-----).){1,130}?[A-Za-z0-9+/]{40,}+)*)"
 )
 # A kubeconfig or a Kubernetes secret holds the whole file in Base64. After `-----BEGIN`, the words
 # ` PRIVATE KEY` stand at one of three offsets.
