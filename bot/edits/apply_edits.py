@@ -38,6 +38,7 @@ TWICE = "It overlaps an earlier edit of the same file. Send one or the other."
 QUOTE = "It only quotes the file."
 PERSONAL = "The file is ignored by git or named like a secret, so it is not replaced. Send a diff."
 IN_LFS = "The file is in Git LFS, and gpte has only its pointer to edit."
+ONLY_COPY = "Git does not have this file's contents. Commit them first, or delete it yourself."
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def apply(
     refuse: Callable[[str], str | None] = lambda path: None,
     unlisted: Callable[[str], bool] = lambda path: False,
     personal: Callable[[str], bool] = lambda path: False,
+    uncommitted: Callable[[str], bool] = lambda path: False,
     existed: Callable[[str], bool] = lambda path: False,
     first: Tree | None = None,
 ) -> Applied:
@@ -64,13 +66,15 @@ def apply(
     `refuse` gives the reason, if any, why a path must be left alone. `unlisted` says whether
     something that the tree does not list, such as an ignored file, is on disk at a path.
     `personal` says whether a file may hold a person's own values, which only a diff may change.
+    `uncommitted` says whether deleting a file would lose the only copy of its contents.
     `existed` says whether a path had a file before the replies that came earlier.
     `first` is the tree to which the first of those was applied.
     """
     if reply.exceeds:
         reason = f"The reply has more than {reply.exceeds}. Split it up."
         return Applied({}, (Verdict(path="", status="refused", reason=reason),), final=False)
-    application = _Application(Overlay(tree, unlisted, existed), seen, refuse, personal, first)
+    files = Overlay(tree, unlisted, existed)
+    application = _Application(files, seen, refuse, personal, uncommitted, first)
     verdicts = application.take(reply.hunks)
     return Applied(application.files.changes(), verdicts, reply.final)
 
@@ -84,9 +88,10 @@ class _Application:
         seen: Container[str] | None,
         refuse: Callable[[str], str | None],
         personal: Callable[[str], bool],
+        uncommitted: Callable[[str], bool],
         first: Tree | None,
     ) -> None:
-        self.first = first
+        self.first, self.uncommitted = first, uncommitted
         self.files, self.seen, self.refuse, self.personal = files, seen, refuse, personal
         self.hunks: list[Hunk] = []
         self.results: dict[int, Landing] = {}
@@ -320,7 +325,8 @@ class _Application:
         if self.files.current(hunk.path) is None:
             self.files.check_is_deleted(hunk.path)
             raise Harmless("It is already deleted.")
-        whole_files.check_deletion(self._document(hunk.path), hunk)
+        document = self._document(hunk.path)
+        whole_files.check_deletion(document, hunk)
         # Otherwise this would get round the rules for replacing a file, or lose it for nothing.
         if any(
             h.kind in ("create", "whole") and target_files.normal(h.path) == hunk.path
@@ -328,6 +334,8 @@ class _Application:
         ):
             self.deleted.add(hunk.path)
             raise Harmless("A later hunk gives the file anew.")
+        if not whole_files.lists_all(document, hunk) and self.uncommitted(hunk.path):
+            raise Refused(ONLY_COPY)
         self.files.put(hunk.path, None)
 
     def _set_mode(self, hunk: Hunk) -> None:

@@ -108,12 +108,16 @@ def resembles(document: Document, hunk: Hunk) -> bool:
     return 2 * weight(key for key in keys if key in document.loose) > weight(keys)
 
 
+def lists_all(document: Document, hunk: Hunk) -> bool:
+    return document.keys_of(hunk.old) == document.filled_keys
+
+
 def check_deletion(document: Document, hunk: Hunk) -> None:
     """A deletion lists nothing, or the whole file, or some of it with an ellipsis."""
     listed = document.keys_of(hunk.texts("-"))
     if document.keys_of(hunk.texts("+")):
         raise Rejected(OTHER_CONTENT)
-    if not document.keys_of(hunk.old) or document.keys_of(hunk.old) == document.filled_keys:
+    if not document.keys_of(hunk.old) or lists_all(document, hunk):
         return
     elisions = {key for key in document.keys_of(hunk.old) if is_elision(key, hunk.path)}
     if not elisions or not all(key in document.loose or key in elisions for key in listed):

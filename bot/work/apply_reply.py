@@ -40,6 +40,7 @@ def apply_reply(
         folder,
         refuse=why_not,
         personal=lambda path: is_secret(path) or _is_ignored(folder.root, path),
+        uncommitted=partial(_is_uncommitted, folder),
     )
     parsed = parse(reply, folder)
     applied = attempt(parsed)
@@ -55,6 +56,19 @@ def _is_ignored(root: Path, path: str) -> bool:
     """In a folder that git ignores as a whole, no file stands out."""
     said = GitCommand(root).attempt("check-ignore", "-z", "--stdin", stdin=f".\0./{path}".encode())
     return said.stdout == f"./{path}\0".encode()
+
+
+def _is_uncommitted(folder: Folder, path: str) -> bool:
+    """Whether git has files of the folder, but could not bring the file back as it is."""
+    git = GitCommand(folder.root)
+    if not folder.entry(path):
+        return False
+    mine = folder.read(path).replace(b"\r\n", b"\n")
+    for form in ("blob", "--filters"):
+        stored = git.attempt("cat-file", form, f":./{path}")
+        if not stored.returncode and stored.stdout.replace(b"\r\n", b"\n") == mine:
+            return False
+    return bool(git.attempt("ls-files").stdout)
 
 
 def _protection(here: Path) -> Callable[[str], str | None]:

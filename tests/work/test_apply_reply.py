@@ -64,3 +64,32 @@ def test_a_file_that_a_sparse_checkout_leaves_out_is_not_created_anew(repo):
     [verdict] = bot.apply_reply(repo.path, reply)
     assert verdict.status == "refused"
     assert not (repo.path / "far").exists()
+
+
+def test_a_deletion_never_takes_the_only_copy(repo):
+    repo.git("config", "filter.big.clean", "sed '1i version https://git-lfs'")
+    repo.git("config", "filter.big.smudge", "sed 1d")
+    repo.commit({".gitattributes": "*.csv filter=big\n", "a.csv": "1\n", "b.csv": "1\n", "c": "1"})
+    repo.write({"a.csv": "mine\n", "c": "mine\n", "new": "mine\n", "listed": "1\n"})
+    paths = ("a.csv", "b.csv", "c", "new", "listed")
+    reply = "".join(f"--- a/{path}\n+++ /dev/null\n" for path in paths) + "@@ -1 +0,0 @@\n-1\n"
+    verdicts = bot.apply_reply(repo.path, reply)
+    kept = [path for path in paths if (repo.path / path).exists()]
+    assert kept == [one.path for one in verdicts if one.status == "refused"]
+    assert kept == ["a.csv", "c", "new"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("x = 1", "54 | x = 2", "rejected"),
+        ("x = 1", "    54\tx = 2", "rejected"),
+        ("x = 1", "54: x = 2\ny = 3", "rejected"),
+        ("x = 1", "x = {\n    1: 2,\n}", "placed"),
+        ("1 | one", "1 | one\n2 | two", "placed"),
+    ],
+)
+def test_a_line_number_in_the_replace_half_is_not_written(tmp_path, old, new, status):
+    (tmp_path / "a.txt").write_text(f"{old}\n")
+    reply = f"a.txt\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"
+    assert [one.status for one in bot.apply_reply(tmp_path, reply)] == [status]
