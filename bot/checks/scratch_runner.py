@@ -16,6 +16,7 @@ from bot.errors import Cancelled
 from bot.project.paths import matcher
 from bot.run import Task
 from bot.sandbox import Releasable, Sandbox, Streaming, home_entries, isolates, limits_hosts
+from bot.sandbox.bubblewrap import Bubblewrap
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -240,6 +241,11 @@ class ScratchRunner:
         if result.exit_code and isolates(self.sandbox):
             result = replace(result, output=result.output + self._scratch.explain(result.output))
         return read_result(command, result, time.monotonic() - started)
+
+    def explain(self, errors: str) -> str:
+        """Lines about the paths that these errors name, and that the last command was denied."""
+        hidden = self.sandbox.explain(errors) if isinstance(self.sandbox, Bubblewrap) else ""
+        return hidden + (self._scratch.explain(errors) if isolates(self.sandbox) else "")
 
     def _check_stop(self) -> None:
         if self._stop.is_set():

@@ -3,6 +3,7 @@
 `passed` means that every test that passed before was seen to pass after. Doubt is `untested`.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,8 @@ NEARLY = 0.8
 FEWEST_TO_CONDEMN = 3
 """Old failures that it takes to call one suite of several broken."""
 _NO_PACKAGE = re.compile(r"ModuleNotFoundError: No module named|Cannot find (?:module|package) '")
+_WITHHELD = re.compile(r"(?m)^gpte (?:hides|kept) (.+?) (?:from|out of) the sandbox")
+"""What gpte adds to a failed command's output for a path that only the machine has."""
 _NAME_THEM = "Have it write JUnit XML, so that each is named."
 
 
@@ -198,6 +201,11 @@ def _unexplained(lost: Sequence[Case], failures: Sequence[Case], after: SuiteRun
     return [case for case in lost if case.function not in failing]
 
 
+def _names_file(error: str, path: str) -> bool:
+    words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", error)}
+    return posixpath.basename(path) in words
+
+
 def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequence[Case]) -> str:
     """Why the change may not have been tried, although nothing counts against it."""
     command = code(after.check.command)
@@ -212,6 +220,13 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             "reach a server or a browser, with this change or without. Give the tests what they "
             "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
         )
+    for path in _WITHHELD.findall(after.measured.output):
+        if denied := [case for case in old if _names_file(case.error, path)]:
+            return (
+                f"{name(denied[0].label)} fails with this change or without, and its error names "
+                f"{code(path)}, which gpte keeps out of the sandbox. If the tests need it, list "
+                "it in `sandbox.paths`."
+            )
     if lacking := [
         case for case in old if case.status == "failed" and _NO_PACKAGE.search(case.error)
     ]:

@@ -56,6 +56,7 @@ class Mount:
 class Bubblewrap(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__(config, checkout, env)
+        self._last_mounts: list[Mount] = []
         self._system = toolchains.system_folders()
         self._program = _working_bwrap(env, self._system)
         self._tools = toolchains.toolchains(env, checkout)
@@ -110,9 +111,14 @@ class Bubblewrap(StatefulSandbox):
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)
+        self._last_mounts = mounts
         if result.exit_code:
             return replace(result, output=result.output + self._explain(result.output, mounts))
         return result
+
+    def explain(self, errors: str) -> str:
+        """For failures in the last command that its exit code did not show."""
+        return self._explain(errors, self._last_mounts)
 
     def _explain(self, output: str, mounts: list[Mount]) -> str:
         """Lines about what a failed command names, that the machine has and the sandbox hides."""

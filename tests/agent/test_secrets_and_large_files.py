@@ -71,6 +71,17 @@ def test_a_failure_says_which_of_the_checkouts_files_it_was_denied(solve, repo):
     assert "gpte kept test.env out of the sandbox" in run.evidence.after.output
 
 
+def test_a_test_that_was_denied_a_file_is_no_old_failure(solve, repo):
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): open('test.env')\n"
+    repo.commit({"test_env.py": test})
+    repo.write({"test.env": "A=1\n"})
+
+    run, _ = solve(FIX, attempts=1)
+
+    assert run.outcome == "untested"
+    assert "its error names `test.env`" in run.evidence.reason
+
+
 def moving(old, new):
     return f"```diff\ndiff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n```\n"
 
