@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.edits import restated, target_files, whole_files
+from bot.edits.blocks import DIFF_MARKS, NUMBERED
 from bot.edits.document import Document, fold, printable
 from bot.edits.file_names import BINARY
 from bot.edits.hunk_order import Landing, patch
@@ -130,7 +131,8 @@ class _Application:
         for n, hunk in enumerate(self.hunks):
             with suppress(Rejected):
                 named = replace(hunk, path=self._allowed(hunk.path or self._restated_path(hunk)))
-                if named.path and not hunk.fault:
+                # A correction withdraws its draft even if its own new lines are in doubt.
+                if named.path and hunk.fault in ("", DIFF_MARKS, NUMBERED):
                     usable[n] = replace(named, path=self._resolved(named))
                     path = usable[n].path
                     if hunk.kind in restated.WHOLE:

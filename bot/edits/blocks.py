@@ -238,7 +238,9 @@ def _has_diff_marks(hunk: Hunk) -> bool:
         return False
     added, removed = hunk.texts("+"), {text for text in hunk.texts("-") if text.strip()}
     bare = str if hunk.path.lower().endswith(WITH_BULLETS) else str.strip
-    marked = {bare(text[1:]) for text in map(bare, added) if text.startswith(("+", "-"))}
+    has_sum = any(indent_of(text) and text.lstrip().startswith("+") for text in hunk.old)
+    marks = "-" if has_sum else ("+", "-")
+    marked = {bare(text[1:]) for text in map(bare, added) if text.startswith(marks)}
     if marked & set(map(bare, removed)):
         return True
     has_plus = any(text.startswith("+") for text in added)

@@ -288,6 +288,7 @@ def test_a_hunk_for_the_contents_behind_an_lfs_pointer_is_refused_for_that():
         ("a.py", "if a:\n    b()\n", "if a:\n-   b()\n", "rejected"),
         ("a.py", "if a:\n    b()\n", "if a:\n    - b()\n    + c()\n", "rejected"),
         ("a.py", "a = (\n    b\n)\n", "a = (\n    b\n    + c\n)\n", "placed"),
+        ("a.py", "a = (\n    b\n    + c\n)\n", "a = (\n    d\n    + b\n    + c\n)\n", "placed"),
         ("a.md", "One\n", "- One\n", "placed"),
         ("a.py", "", "+b = 2\n", "rejected"),
         ("a.md", "+ One\n", "++ One\n", "rejected"),
@@ -302,3 +303,10 @@ def test_a_diffs_mark_in_the_replace_half_is_not_written(path, old, new, status)
         [status],
         {path: new} if status == "placed" else {},
     )
+
+
+@pytest.mark.parametrize("doubtful", ["+a = 3\n", "1 | a = 3\n"])
+def test_a_draft_is_not_applied_in_place_of_a_doubtful_correction(doubtful):
+    draft, correction = (search("a = 1\n", new, "a.py") for new in ("a = 2\n", doubtful))
+    outcome = run(f"{draft}\nBesser so:\n\n{correction}", {"a.py": "a = 1\n"})
+    assert (outcome.statuses[-1], outcome.files) == ("rejected", {})
