@@ -21,7 +21,6 @@ from bot.report.cost import with_total
 from bot.report.layout import clip, names
 from bot.run import Held, Run, Trailer, Verdict
 from bot.text.secrets import redact_run
-from bot.work.undo import began_as_gptes
 from bot.workspace import Commit, standing
 
 MAX_BODY = 65_000
@@ -168,7 +167,7 @@ def _changes_nothing(tip: str | None, branch: Branch, tools: Tools) -> bool:
 
 
 def _summary_of(commits: Sequence[Commit]) -> str:
-    own = [commit for commit in reversed(_work(commits)) if began_as_gptes(commit)]
+    own = [commit for commit in reversed(_work(commits)) if commit.began_as_gptes]
     return join(*(summary_in(commit.message) for commit in own))
 
 
@@ -178,7 +177,7 @@ def _work(commits: Sequence[Commit]) -> list[Commit]:
 
 
 def _latest_own(branch: Branch) -> str:
-    return next((commit.id for commit in branch.commits if began_as_gptes(commit)), "")
+    return next((commit.id for commit in branch.commits if commit.began_as_gptes), "")
 
 
 def _describing(run: Run, summary: str, branch: Branch, title: str, template: str) -> Described:

@@ -42,7 +42,7 @@ def left_on(commits: Sequence[Commit]) -> list[Shortfall]:
     seen: set[str | None] = set()
     for commit in standing(commits):
         step = commit.trailer(Trailer.STEP)
-        if not commit.trailer(Trailer.OUTCOME) or len(commit.parents) != 1:
+        if not commit.began_as_gptes or len(commit.parents) != 1:
             continue
         if step and step in seen:
             continue  # A later try at the step has answered for this one.

@@ -28,9 +28,9 @@ def undo(task: Task, session: Session, comment: str, past: Collection[str] = ())
 
     if any(commit.trailer(Trailer.COMMENT) == comment for commit in commits):
         return nothing_to_do("The revert that this comment asks for is on the branch.")
-    own = [commit for commit in standing(commits) if began_as_gptes(commit)]
-    merges = list(takewhile(_only_merges, own))
-    last = next((commit for commit in own if not _only_merges(commit)), None)
+    own = [commit for commit in standing(commits) if commit.began_as_gptes]
+    merges = list(takewhile(lambda commit: commit.only_merges, own))
+    last = next((commit for commit in own if not commit.only_merges), None)
     if merges and not (last and merges[0].id in past):
         return session.journal.add(_about_the_merge(task, merges[0], last))
     if not last:
@@ -58,16 +58,6 @@ def undo(task: Task, session: Session, comment: str, past: Collection[str] = ())
             "reverted too."
         )
     return deliver(run, session, Marks(undo=last.id, comment=comment))
-
-
-def began_as_gptes(commit: Commit) -> bool:
-    """Unlike `by_gpte`, this outlasts a rebase, which makes a person the committer."""
-    return commit.trailer(Trailer.OUTCOME) is not None
-
-
-def _only_merges(commit: Commit) -> bool:
-    """Whether this commit of gpte's is a merge of the base branch. A refresh does more."""
-    return len(commit.parents) > 1 and not commit.trailer(Trailer.TASK)
 
 
 def _about_the_merge(task: Task, merge: Commit, earlier: Commit | None) -> Run:

@@ -39,10 +39,20 @@ class Commit:
         return found[-1] if found else None
 
     @property
+    def began_as_gptes(self) -> bool:
+        """Unlike `by_gpte`, this outlasts a rebase, which makes a person the committer."""
+        return self.trailer(Trailer.OUTCOME) is not None
+
+    @property
+    def only_merges(self) -> bool:
+        """Whether this commit of gpte's is a merge of the base branch. A refresh does more."""
+        return len(self.parents) > 1 and not self.trailer(Trailer.TASK)
+
+    @property
     def by_gpte(self) -> bool:
         """A commit that a person amended keeps the trailer, but has that person as committer."""
         committers = (GPTE.email, "noreply@github.com")
-        return self.trailer(Trailer.OUTCOME) is not None and self.committer in committers
+        return self.began_as_gptes and self.committer in committers
 
 
 def standing(commits: Sequence[Commit]) -> list[Commit]:
