@@ -1,7 +1,7 @@
 """Turns what a command printed, and how it ended, into a Check."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.run import Check
 from bot.sandbox import Result
@@ -34,10 +34,19 @@ class Measured:
     output: str
     """All that the sandbox kept. The check holds less, as it goes into the run's record."""
     missing: bool = False
+    hidden: tuple[str, ...] = ()
+    """The paths that its errors name, and that gpte kept from it."""
 
     @property
     def green(self) -> bool:
         return self.check.status == "passed"
+
+    def with_notes(self, notes: str) -> "Measured":
+        """gpte's own lines, after the command's."""
+        check = self.check.model_copy(
+            update={"output": ends(self.check.output + notes, KEPT_OUTPUT)}
+        )
+        return replace(self, check=check, output=self.output + notes)
 
 
 def read_result(command: str, result: Result, seconds: float) -> Measured:

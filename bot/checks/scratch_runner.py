@@ -15,8 +15,16 @@ from bot.disk import erase
 from bot.errors import Cancelled
 from bot.project.paths import matcher
 from bot.run import Task
-from bot.sandbox import Releasable, Sandbox, Streaming, home_entries, isolates, limits_hosts
-from bot.sandbox.bubblewrap import Bubblewrap
+from bot.sandbox import (
+    Releasable,
+    Sandbox,
+    Streaming,
+    explain_hidden,
+    home_entries,
+    isolates,
+    limits_hosts,
+)
+from bot.text.invisible import printable
 from bot.workspace import GitTree, Workspace
 from bot.workspace.scratch import Scratch
 
@@ -238,14 +246,18 @@ class ScratchRunner:
             result = self.sandbox.run(line, directory, timeout=timeout, network=network)
             listen(result.output.encode(errors="replace"))
         self._check_stop()
-        if result.exit_code and isolates(self.sandbox):
-            result = replace(result, output=result.output + self._scratch.explain(result.output))
-        return read_result(command, result, time.monotonic() - started)
+        measured = read_result(command, result, time.monotonic() - started)
+        return self.explain(measured, measured.output) if result.exit_code else measured
 
-    def explain(self, errors: str) -> str:
-        """Lines about the paths that these errors name, and that the last command was denied."""
-        hidden = self.sandbox.explain(errors) if isinstance(self.sandbox, Bubblewrap) else ""
-        return hidden + (self._scratch.explain(errors) if isolates(self.sandbox) else "")
+    def explain(self, measured: Measured, errors: str) -> Measured:
+        """Adds the paths that these errors name, and that the last command was denied."""
+        hidden = explain_hidden(self.sandbox, self._scratch.directory, errors)
+        if isolates(self.sandbox):
+            hidden |= self._scratch.explain(errors)
+        if not hidden:
+            return measured
+        notes = printable("".join(f"\n{sentence}" for sentence in hidden.values()))
+        return replace(measured.with_notes(notes), hidden=tuple(hidden))
 
     def _check_stop(self) -> None:
         if self._stop.is_set():

@@ -213,10 +213,8 @@ def run_suite(
     run = gather(measured, probed, transcript.text(), reports)
     # A probe that keeps the command going hides the failures from its exit code.
     errors = "\n".join(case.error for case in run.failures)
-    if measured.green and errors and (notes := runner.explain(errors)):
-        output = ends(measured.check.output + notes, KEPT_OUTPUT)
-        check = measured.check.model_copy(update={"output": output})
-        run = replace(run, measured=replace(measured, check=check, output=measured.output + notes))
+    if measured.green and errors:
+        run = replace(run, measured=runner.explain(measured, errors))
     sessions = tuple(_asked_for(session, only) for session in run.sessions)
     pythons, loaded = read_pythons(runner.directory), read_installed_modules(runner.directory)
     run = replace(run, sessions=sessions, pythons=pythons, installed_modules=loaded)

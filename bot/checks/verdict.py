@@ -23,8 +23,6 @@ NEARLY = 0.8
 FEWEST_TO_CONDEMN = 3
 """Old failures that it takes to call one suite of several broken."""
 _NO_PACKAGE = re.compile(r"ModuleNotFoundError: No module named|Cannot find (?:module|package) '")
-_WITHHELD = re.compile(r"(?m)^gpte (?:hides|kept) (.+?) (?:from|out of) the sandbox")
-"""What gpte adds to a failed command's output for a path that only the machine has."""
 _NAME_THEM = "Have it write JUnit XML, so that each is named."
 
 
@@ -220,7 +218,7 @@ def _doubt(before: SuiteRun | None, after: SuiteRun, account: Account, old: Sequ
             "reach a server or a browser, with this change or without. Give the tests what they "
             "need with `sandbox.ports`, `sandbox.network` or `sandbox.paths`."
         )
-    for path in _WITHHELD.findall(after.measured.output):
+    for path in after.measured.hidden:
         if denied := [case for case in old if _names_file(case.error, path)]:
             return (
                 f"{name(denied[0].label)} fails with this change or without, and its error names "

@@ -13,7 +13,7 @@ from bot.config import Config
 from bot.errors import SandboxError
 from bot.project.manifests import is_manifest
 from bot.run import Run
-from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed, isolates
+from bot.sandbox import NoSandbox, Releasable, Result, Unsandboxed, explain_hidden, isolates
 from bot.tree import Tree
 from bot.work.checkout import Checkout
 from bot.work.equip import equip, with_detected_test
@@ -140,9 +140,10 @@ def offer_script(runs: Sequence[Run], tools: Tools, terminal: Terminal) -> None:
         copy = Path(folder, "project")
         try:
             result = sandbox.run(f"bash {SCRIPT}", copy, timeout=seconds, network=network)
+            hidden = explain_hidden(sandbox, copy, result.output) if result.exit_code else {}
         finally:
             if isinstance(sandbox, Releasable):
                 sandbox.release(copy)
-    terminal.plain(result.output[-20_000:].rstrip())
+    terminal.plain("\n".join([result.output[-20_000:].rstrip(), *hidden.values()]))
     ending = "was stopped" if result.exit_code is None else f"exited with {result.exit_code}"
     terminal.say(f"{SCRIPT} {ending}. To use the program, with input, run `bash {SCRIPT}`.")

@@ -11,6 +11,7 @@ from bot.sandbox.base import (
     Result,
     Sandbox,
     Streaming,
+    explain_hidden,
     home_entries,
     isolates,
     limits_hosts,
@@ -23,7 +24,7 @@ from bot.sandbox.unsandboxed import Unsandboxed
 
 __all__ = [
     "NoSandbox", "Releasable", "Result", "Sandbox", "Streaming", "Unsandboxed", "choose_sandbox",
-    "home_entries", "isolates", "limits_hosts", "passed_values",
+    "explain_hidden", "home_entries", "isolates", "limits_hosts", "passed_values",
 ]  # fmt: skip
 
 

@@ -139,6 +139,10 @@ class StatefulSandbox(ABC):
         own = {up for path in state.provided for up in (path, *path.parents)}
         return entries(state.home) - own
 
+    def hidden_paths(self, directory: Path, output: str) -> list[Path]:
+        state = self._states.get(directory.resolve())
+        return self._hidden_paths(output, state) if state else []
+
     @property
     def passed_values(self) -> list[str]:
         return [self._env[name] for name in self._config.env if name in self._env]
@@ -152,10 +156,22 @@ class StatefulSandbox(ABC):
     @abstractmethod
     def _run(self, command: ShellCommand, state: FolderState) -> Result: ...
 
+    def _hidden_paths(self, output: str, state: FolderState) -> list[Path]:
+        return []
+
 
 def home_entries(sandbox: Sandbox, directory: Path) -> set[Path]:
     """What commands have put in this folder's home. Of a caller's own sandbox, nothing is known."""
     return sandbox.home_entries(directory) if isinstance(sandbox, StatefulSandbox) else set()
+
+
+def explain_hidden(sandbox: Sandbox, directory: Path, output: str) -> dict[str, str]:
+    """A sentence for each path in `output` that the machine has and the last command lacked."""
+    paths = sandbox.hidden_paths(directory, output) if isinstance(sandbox, StatefulSandbox) else []
+    return {
+        str(path): f"gpte hides {path} from the sandbox. To show it, list it in `sandbox.paths`."
+        for path in paths
+    }
 
 
 def passed_values(sandbox: Sandbox) -> list[str]:

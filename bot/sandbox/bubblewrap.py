@@ -7,9 +7,10 @@ import re
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
+from weakref import WeakKeyDictionary
 
 from bot.config import SandboxConfig
 from bot.disk import copy_words, erase
@@ -56,7 +57,7 @@ class Mount:
 class Bubblewrap(StatefulSandbox):
     def __init__(self, config: SandboxConfig, checkout: Path, env: Mapping[str, str]) -> None:
         super().__init__(config, checkout, env)
-        self._last_mounts: list[Mount] = []
+        self._last_mounts: WeakKeyDictionary[FolderState, list[Mount]] = WeakKeyDictionary()
         self._system = toolchains.system_folders()
         self._program = _working_bwrap(env, self._system)
         self._tools = toolchains.toolchains(env, checkout)
@@ -111,18 +112,11 @@ class Bubblewrap(StatefulSandbox):
         tmp.chmod(0o700)
         if not network:  # What `setup` leaves stays. What a test leaves must not meet the next.
             erase(*set(tmp.iterdir()) - kept)
-        self._last_mounts = mounts
-        if result.exit_code:
-            return replace(result, output=result.output + self._explain(result.output, mounts))
+        self._last_mounts[state] = mounts
         return result
 
-    def explain(self, errors: str) -> str:
-        """For failures in the last command that its exit code did not show."""
-        return self._explain(errors, self._last_mounts)
-
-    def _explain(self, output: str, mounts: list[Mount]) -> str:
-        """Lines about what a failed command names, that the machine has and the sandbox hides."""
-        home = home_of(self._env)
+    def _hidden_paths(self, output: str, state: FolderState) -> list[Path]:
+        home, mounts = home_of(self._env), self._last_mounts.get(state, [])
         pattern = rf"(?<![\w/.])(?:{re.escape(str(home))}|/opt)/[\w.@+/-]*\w"
         hidden = []
         for name in list(dict.fromkeys(re.findall(pattern, output)))[:MAX_EXAMINED]:
@@ -131,10 +125,7 @@ class Bubblewrap(StatefulSandbox):
             is_private = is_secret(name) or is_secret(f"{name}/file") or "/.config" in name
             if not is_private and os.access(path, os.F_OK) and not _is_shown(path, mounts, home):
                 hidden.append(path)
-        return "".join(
-            f"\ngpte hides {path} from the sandbox. To show it, list it in `sandbox.paths`."
-            for path in hidden[:MAX_EXPLAINED]
-        )
+        return hidden[:MAX_EXPLAINED]
 
     def _start(
         self,

@@ -185,16 +185,16 @@ class Scratch:
             if facts.st_ctime_ns > self._laid_at and not stat.S_ISDIR(facts.st_mode):
                 yield path
 
-    def explain(self, output: str) -> str:
-        """Lines about the checkout's files that a failed command names and the copy lacks."""
+    def explain(self, output: str) -> dict[str, str]:
+        """A sentence for each of the checkout's files that `output` names and the copy lacks."""
         left_out = self._workspace.left_out | self._left_out
         words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", output)}
         named = [path for path in left_out if Path(path).name in words and not self._hide(path)]
-        return "".join(
-            f"\ngpte kept {path} out of the sandbox, because it {left_out[path]}. "
+        return {
+            path: f"gpte kept {path} out of the sandbox, because it {left_out[path]}. "
             "To let it in, list it in `sandbox.paths`."
             for path in sorted(set(named) - self._tracked.keys())[:MAX_EXPLAINED]
-        )
+        }
 
     def reports(self, limit: int) -> Iterator[bytes]:
         """The XML files of at most `limit` bytes that the last command wrote."""

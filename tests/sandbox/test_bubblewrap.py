@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.sandbox import explain_hidden
 from tests.packages import shell
 
 SCRIPT = '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../lib/data"\n'
@@ -148,6 +149,6 @@ def test_uvs_unpacked_packages_are_real_folders_and_the_hosts_stay_as_they_are(j
 def test_a_failure_that_names_a_hidden_path_is_explained_unless_that_is_a_login(job):
     data, key = job.write("home/.cache/models/small"), job.write("home/.ssh/known_hosts")
     output = job.run(f"cat {data} {key} {job.home}/nowhere").output
-    assert [line for line in output.splitlines() if "sandbox.paths" in line] == [
-        f"gpte hides {data} from the sandbox. To show it, list it in `sandbox.paths`."
-    ]
+    assert explain_hidden(job.sandbox, job.copy, output) == {
+        str(data): f"gpte hides {data} from the sandbox. To show it, list it in `sandbox.paths`."
+    }

@@ -223,10 +223,10 @@ def test_no_untracked_or_ignored_secret_gets_in_whatever_its_size_or_place(repo,
     }
     assert files(scratch.directory).keys() == {".gitignore", *kept}
     assert not (scratch.directory / "node_modules/b/.git/config").exists()
-    assert scratch.explain("No such file: /work/prod.env.").strip().splitlines() == [
-        "gpte kept prod.env out of the sandbox, because it is named like a secret. "
+    assert scratch.explain("No such file: /work/prod.env.") == {
+        "prod.env": "gpte kept prod.env out of the sandbox, because it is named like a secret. "
         "To let it in, list it in `sandbox.paths`."
-    ]
+    }
 
 
 @pytest.mark.parametrize(
