@@ -25,6 +25,7 @@ NO_CONNECTION = re.compile(
     r"|Failed to establish a new connection"
 )
 """How package managers say that they got no answer at all."""
+LIST_THE_HOST = "If it needs that host, list it under `sandbox.hosts` and run again."
 MAX_SHOWN = 200
 
 
@@ -60,7 +61,8 @@ def judge_failure(
     if (is_configured or not result.missing) and works_without():
         return Judgement("failing", f"{cause} with this change.", blamed=("setup",))
     if is_configured:
-        return Judgement("untested", f"{cause}, as it does without this change. Mend `{step}`.")
+        remedy = LIST_THE_HOST if refused_hosts(result.output) else f"Mend `{step}`."
+        return Judgement("untested", f"{cause}, as it does without this change. {remedy}")
     remedy = (
         "Install the tool in an earlier step."
         if result.missing

@@ -19,6 +19,7 @@ from bot.project.manifests import is_manifest, text_of
 from bot.project.package_managers import lock_command, lock_files
 from bot.report import layout
 from bot.run import Check
+from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
 from bot.tree import File
 from bot.workspace import GitTree
@@ -44,8 +45,10 @@ def lock_and_install(
         # An earlier run's package had its lock, and someone may have deleted it since.
         new = [c for c in changes if not base.entry(c.packages.path("package.json"))]
         tree = _with_first_lock(runner, tree, new)
+    results = []
     for change in _to_lock(runner, tree, before, origin):
         locked, result = runner.lock(tree, change)
+        results.append(result)
         if result and not result.green:
             locks_origin = cache(partial(_locks, runner, origin, change))
             # A package's own name or version needs no install, but another may ask for the old one.
@@ -64,7 +67,8 @@ def lock_and_install(
         reason = COMMITTED.format(layout.names(installation.undone))
         return Prepared(tree, shown, ready=False, judgement=Judgement("untested", reason))
     if not lacking:
-        return _installed(runner, origin, tree, shown)
+        output = "\n".join(one.output for one in (*results, installation.result) if one)
+        return _installed(runner, origin, tree, shown, refused_hosts(output))
     judgement = _not_installed(runner, origin, installation, lacking)
     # Tests on the old versions still say something. Without a new package they can only fail.
     ready = judgement.verdict == "untested" and not any(change.added for change in changes)
@@ -99,12 +103,14 @@ def _bundler_refuses(
     return bool(words & {"bundle", "rails"}) and ("Gemfile" in paths or ".gemspec" in paths)
 
 
-def _installed(runner: TreeRunner, origin: GitTree, tree: GitTree, shown: Check | None) -> Prepared:
+def _installed(
+    runner: TreeRunner, origin: GitTree, tree: GitTree, shown: Check | None, refused: Sequence[str]
+) -> Prepared:
     """No install failed. Node's packages can be seen now, and Python's when the tests run."""
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
     allowed: dict[str, list[SpecifierSet]] = defaultdict(list)
     for change in changes:
-        if reason := stale_package(runner.directory, origin, tree, change):
+        if reason := stale_package(runner.directory, origin, tree, change, refused):
             return Prepared(tree, shown, judgement=Judgement("untested", reason))
         resolved = runner.versions_from_pip(tree, change)
         for name, specifiers in allowed_versions(origin, tree, change, resolved).items():

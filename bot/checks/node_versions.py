@@ -7,13 +7,14 @@ install elsewhere, and an earlier step may have failed and left its cache.
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bot.project.dependency_changes import DependencyChange, is_own_manifest
 from bot.project.manifest_formats import table
 from bot.project.manifests import MAX_BYTES, manifest_in, parse
 from bot.project.package_managers import NODE_SETTINGS, Packages, lock_files, packages_of, upwards
+from bot.report import layout
 from bot.text.outbound import code
 from bot.tree import EXECUTABLE, REGULAR, Tree
 
@@ -27,8 +28,13 @@ OPTIONAL = "optionalDependencies"
 INSTALLED_SECTIONS = ("dependencies", "devDependencies", OPTIONAL)
 
 
-def stale_package(root: Path, old: Tree, new: Tree, change: DependencyChange) -> str | None:
-    """Why tests in the copy at `root` would say nothing of this change."""
+def stale_package(
+    root: Path, old: Tree, new: Tree, change: DependencyChange, refused: Sequence[str] = ()
+) -> str | None:
+    """Why tests in the copy at `root` would say nothing of this change.
+
+    `refused` are the hosts that locking or the install was kept from.
+    """
     found = (*_outside_range(root, new, change), *_left_behind(root, old, new, change))
     for name, version, path in found:
         return (
@@ -36,10 +42,16 @@ def stale_package(root: Path, old: Tree, new: Tree, change: DependencyChange) ->
             "allows. Set `setup` to the command that installs the new version."
         )
     for name, path in _skipped(root, new, change):
+        cause = (
+            f"`sandbox.hosts` refused {layout.names(refused, 3)}. If it comes from there, list "
+            "that host and run again."
+            if refused
+            else "It may be for another platform, fail to build, or come from a host that is out "
+            "of reach or not in `sandbox.hosts`."
+        )
         return (
             f"The install left out {code(name[:200])}, which {code(path)} lists as optional, so "
-            "the tests did not have it. It may be for another platform, fail to build, or come "
-            "from a host that is out of reach or not in `sandbox.hosts`. Check the lock file too."
+            f"the tests did not have it. {cause} Check the lock file too."
         )
     return None
 

@@ -6,7 +6,7 @@ In order: lock files follow the manifests, dependencies are installed, and `gene
 from dataclasses import replace
 from functools import partial
 
-from bot.checks.failed_step import failure_cause, without_network
+from bot.checks.failed_step import LIST_THE_HOST, failure_cause, without_network
 from bot.checks.generate_step import generate
 from bot.checks.install_step import lock_and_install
 from bot.checks.leftovers import judge_leftovers
@@ -20,9 +20,15 @@ from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.toolchain_pins import moves_pin
+from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
 from bot.tree import SUBMODULE
 from bot.workspace import GitTree
+
+INSTALL_EARLIER = (
+    "Install the dependencies in an earlier step or in `setup`, or give any registry's settings "
+    "through `sandbox.env`."
+)
 
 
 def prepare(
@@ -88,10 +94,8 @@ def blame_install(
     if judgement.verdict != "untested" or run.check.passed:
         return judgement
     cause = failure_cause("install", install)
-    reason = without_network(runner, cause) or (
-        f"{cause}, and no test was seen to pass. Install the dependencies in an earlier step or "
-        "in `setup`, or give any registry's settings through `sandbox.env`."
-    )
+    remedy = LIST_THE_HOST if refused_hosts(install.output) else INSTALL_EARLIER
+    reason = without_network(runner, cause) or f"{cause}, and no test was seen to pass. {remedy}"
     return replace(judgement, reason=reason)
 
 

@@ -831,6 +831,26 @@ def test_a_refused_registry_is_named_and_is_not_the_fault_of_a_new_dependency(re
     assert "`sandbox.hosts` refused `registry.invalid`" in evidence.reason
 
 
+def test_a_setup_that_is_refused_on_the_base_too_is_told_to_list_the_host(repo):
+    files = {"fetch.py": "import urllib.request as r; r.urlopen('http://registry.invalid/')"}
+    keys = {"setup": "python fetch.py", "test": "true", "sandbox": {"hosts": []}}
+    with checking(repo, files, **keys) as subject:
+        evidence = subject.check({"cart.py": ""})
+    assert evidence.verdict == "untested"
+    assert evidence.reason.endswith("list it under `sandbox.hosts` and run again.")
+
+
+def test_the_refused_host_of_an_optional_package_is_named(repo, env):
+    need("npm")
+    files = IGNORED | {"package.json": "{}", ".npmrc": "update-notifier=false"}
+    wanted = package_json(optionalDependencies={"pad": "http://registry.invalid/pad.tgz"})
+    with checking(repo, files, env=env, test="true", sandbox={"hosts": []}) as subject:
+        evidence = subject.check({"package.json": wanted})
+    assert evidence.verdict == "untested"
+    assert "left out `pad`" in evidence.reason
+    assert "refused `registry.invalid`" in evidence.reason
+
+
 @pytest.mark.parametrize("ignored", ["", "package-lock.json"])
 def test_a_new_npm_project_gets_a_lock_unless_it_wants_none(repo, env, ignored):
     need("npm")
