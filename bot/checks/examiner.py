@@ -7,7 +7,7 @@ from bot.checks.accounting import Account, account, surely_removed
 from bot.checks.cases import Case
 from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
-from bot.checks.mending import is_named, left_skipped
+from bot.checks.mending import is_named, left_skipped, set_aside
 from bot.checks.probing import Selection
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
@@ -43,6 +43,7 @@ from bot.checks.verdict import (
     blame,
     combine,
     judge_old_tests,
+    judge_set_aside,
     judge_skipped_mends,
     judge_tests,
     judge_timeout,
@@ -68,6 +69,7 @@ class Examiner:
         self.prover = Prover(runs)
         self._quick_runs: dict[str, SuiteRun] = {}
         self._last_failures: Sequence[Case] = ()
+        self._attempts: dict[str, Examination] = {}
 
     def measure_before(self) -> None:
         self._runs.measure_before()
@@ -94,6 +96,7 @@ class Examiner:
         if tree.id not in self._runs.whole:
             if not whole and (quick := self._quick(tree, diff)):
                 self._quick_runs[tree.id] = quick.after
+                self._attempts[tree.id] = quick
                 return quick
             self._progress(f"Running {self._runs.command}")
             self._runs.measure_change(tree, diff, self._quick_runs.get(tree.id))
@@ -116,7 +119,8 @@ class Examiner:
         if judgement.verdict == "passed":
             place = judge_place(after, tree, self._runner.directory, self._workspace.root)
             skipped = left_skipped(mends, after.cases, self._runs.passed_before(), diff)
-            judgement = combine([judgement, place, judge_skipped_mends(skipped)])
+            aside = judge_set_aside(self._set_aside(after))
+            judgement = combine([judgement, place, judge_skipped_mends(skipped), aside])
         if after.check.status == "timeout" and judgement.verdict == "untested":
             # As with a failure, only the base branch can excuse it. A bot's bump may be what hangs.
             if self._origin.id != self._before.id and (base := self._on_origin()):
@@ -129,7 +133,19 @@ class Examiner:
         failed = [case for case in after.failures if case.label in counted]
         self._last_failures = failed if after.can_select else ()
         removed = (self.baseline or after).distinct(surely_removed(found, after, diff))
-        return Examination(after, judgement, replace(found, removed=tuple(removed)))
+        examination = Examination(after, judgement, replace(found, removed=tuple(removed)))
+        self._attempts[tree.id] = examination
+        return examination
+
+    def _set_aside(self, after: SuiteRun) -> list[Case]:
+        """The base does not have the change's own tests, so only earlier attempts show them run."""
+        base = self.baseline.cases if self.baseline else ()
+        found = []
+        for attempt in self._attempts.values():
+            run, counted = attempt.after, set(attempt.judgement.failures)
+            if failed := [case for case in run.failures if case.label in counted]:
+                found += set_aside(failed, [*base, *run.cases], after.cases)
+        return found
 
     def _account(self, before: SuiteRun | None, tree: GitTree, diff: DiffOfTests) -> Account:
         after = self._runs.whole[tree.id]

@@ -61,6 +61,29 @@ def left_skipped(
     return left
 
 
+def set_aside(failed: Sequence[Case], seen: Sequence[Case], now: Sequence[Case]) -> list[Case]:
+    """Those that `failed` in an earlier attempt, and have given way to a skip.
+
+    `seen` are that attempt's tests and the base's. A skip need not bear the failure's name: it may
+    be of its group or file, or come with a new title. So any new one in its file will do.
+    """
+    old = {case.key for case in seen if case.status == "skipped"}
+    skips = [case for case in now if case.status == "skipped" and case.key not in old]
+    passed = {case.key for case in now if case.status == "passed"}
+    passed_whole = {case.function for case in now if case.status == "passed"}
+    passed_whole -= {case.function for case in skips}
+
+    def is_skipped(case: Case) -> bool:
+        if case.key in passed or case.only_compiled or case.function in passed_whole:
+            return False
+        # What could not start never showed which of its tests are meant to be skipped.
+        is_blocked = case.status == "blocked"
+        near = (skip for skip in skips if skip.file == case.file)
+        return any(not is_blocked or skip.titles in ((), case.titles) for skip in near)
+
+    return list(filter(is_skipped, failed))
+
+
 def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:
     """Go, Cargo and JUnit XML report no file, so there a claim's file is one that has the title."""
     files = [case.file]

@@ -119,6 +119,16 @@ def judge_skipped_mends(skipped: Sequence[Case]) -> Judgement:
     )
 
 
+def judge_set_aside(cases: Sequence[Case]) -> Judgement:
+    if not cases:
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"{name(cases[0].label)} failed in an earlier attempt, and the repair skips it or marks it "
+        "as expected to fail. See whether the fault that it showed is still there.",
+    )
+
+
 def judge_timeout(step: Step, check: Check, base: Check | None) -> Judgement:
     what = f"The {step} command, {code(check.command)}, timed out after {check.seconds:,.0f} s"
     if base and base.status == "timeout":
