@@ -28,8 +28,7 @@ COMMAND = re.compile(r"(?im)^[-* ]*(setup|test)(?: command)?[*:]+ +`([^`\n]+)`[ 
 MENDS = re.compile(r"(?im)^[-* ]*mends[*:]+ +(`.+`)[ .]*$\n?")
 MENDS_LABEL = re.compile(r"(?:^[-*# ]*(?i:mends)|\bMends)(?:[*:]+| :) *|^#+ *(?i:mends) *$")
 NO_CLAIM = re.compile(r"(?i)[\W_]*(?:$|(?:none|nothing|n/a|no (?:\w+ ){0,2}tests?)(?![^\W_]))")
-QUOTED_NAME = re.compile(r"`([^`]+)`|\((?:[^()`]|`[^`]*`)*\)")
-"""A remark in brackets matches too, with an empty name, so that its own quotes are passed over."""
+QUOTED_NAME = re.compile(r"`([^`]+)`")
 LIKE_CODE = re.compile(r"::|_|\[|[a-z][A-Z]")
 ANSWER = re.compile(r"(?im)^[-* ]*thread #?(\d{1,18})[*:]+ +(.+)$\n?")
 UNDONE = re.compile(
@@ -239,7 +238,7 @@ def _names_in(claim: str) -> list[str]:
 
     So a claim of no known form is kept whole, for the titles of the real tests to be found in it.
     """
-    quoted = [name for name in QUOTED_NAME.findall(claim) if name]
+    quoted = QUOTED_NAME.findall(claim)
     if claim.startswith("`"):
         return quoted
     if NO_CLAIM.match(claim):
@@ -247,7 +246,8 @@ def _names_in(claim: str) -> list[str]:
     if not LIKE_CODE.search(claim.partition(" ")[0]):
         return [*quoted, claim]
     items = [item.split() for item in re.split("[,;]", claim)]
-    return [word for item in items for word in item if len(item) == 1 or LIKE_CODE.search(word)]
+    bare = [word for item in items for word in item if len(item) == 1 or LIKE_CODE.search(word)]
+    return [*bare, *quoted]
 
 
 def _lookups(parsed: edits.ParsedReply, blocks: list[edits.FencedBlock]) -> tuple[Lookup, ...]:

@@ -130,12 +130,14 @@ def test_a_template_keeps_the_blocks_inside_it():
 @pytest.mark.parametrize(
     ("text", "tests"),
     [
-        ("Mends: `t.py::a` (it failed in `total`)", ("t.py::a",)),
+        ("Mends: `t.py::a` (it failed in `total`)", ("t.py::a", "total")),
+        ("Mends: `a` (and `b`)", ("a", "b")),
+        ("Mends: test_a (and `rounds once`)", ("test_a", "rounds once")),
         ("**Mends:** `a`, `b` and `c`.", ("a", "b", "c")),
         ("Mends:\n\n- `a`\n- `b`: it was off\n\nAlso:\n- `c` is left", ("a", "b")),
         ("It rounds once. Mends: `a`", ("a",)),
         ("Mends: t.py::a", ("t.py::a",)),
-        ("Mends: `a` (it failed in `total`), `b (c)` - so did this; `d`", ("a", "b (c)", "d")),
+        ("Mends: `a` (it was off), `b (c)` - so did this; `d`", ("a", "b (c)", "d")),
         ("Mends: test_a[x], TestB as well", ("test_a[x]", "TestB")),
         ("Mends: T::a, b, T::c and U::d, which was off", ("T::a", "b", "T::c", "U::d")),
         ("Mends: none, as `a` needs the network.", ()),
