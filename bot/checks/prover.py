@@ -27,7 +27,9 @@ from bot.checks.reruns import (
     passing,
 )
 from bot.checks.review_flags import settings_of_tests
+from bot.checks.tox_packages import package_lists
 from bot.checks.undoing import Finding, undo_each
+from bot.project.command_words import words_reached
 from bot.project.file_kinds import kind_of
 from bot.project.paths import is_test
 from bot.run import Hunks
@@ -103,8 +105,24 @@ class Prover:
             return "held" if started else "needed"
 
         # The tests' settings stay as the change has them, even those that are written as code.
-        before = self._workspace.take(self._before, tree, self._settings(diff))
+        before = self._workspace.take(self._old_code(tree), tree, self._settings(diff))
         return undo_each(self._workspace, before, tree, self._runner.folder, try_tests, seconds)
+
+    def _package_lists(self, tree: GitTree) -> list[str]:
+        """The changed files that the command itself installs by, whatever `setup` has done."""
+        if "tox" not in words_reached(tree, self._runner.folder, self._runs.command):
+            return []
+        change = self._runs.diff(self._before, tree).change
+        dependencies = self._runner.dependency_changes(self._before, tree)
+        return package_lists(change, dependencies, settings_of_tests(change, self._runs.command))
+
+    def _old_code(self, tree: GitTree) -> GitTree:
+        """The tree without the change, fit to run on the packages that the change installs."""
+        return self._workspace.take(self._before, tree, self._package_lists(tree))
+
+    def _changes_packages(self, tree: GitTree) -> bool:
+        changes = self._runner.dependency_changes(self._before, tree)
+        return bool(changes or self._package_lists(tree))
 
     def _settings(self, diff: DiffOfTests) -> list[str]:
         """The changed settings of the tests. With no source beside them, they are the fix."""
@@ -116,7 +134,7 @@ class Prover:
         """Whether another test may show the bug, or the fix ran along with the changed tests."""
         if found.mended or (self._runs.baseline and not self._runs.baseline.tried_all):
             return True
-        if self._runner.dependency_changes(self._before, tree) or outside_fixtures(diff.change):
+        if self._changes_packages(tree) or outside_fixtures(diff.change):
             return True
         after = self._runs.whole[tree.id]
         if any(map(diff.may_edit_inline, after.cases)) or leaves_own_untried(after, found, diff):
@@ -143,7 +161,8 @@ class Prover:
                 return Proof(other.alone)
         if not proof.proven:
             return proof
-        if more := sorted({*self._settings(diff), *possible_inputs(diff.change, proof.blocked)}):
+        either = {*self._settings(diff), *possible_inputs(diff.change, proof.blocked)}
+        if more := sorted(either.difference(self._package_lists(tree))):
             return common_proof(proof, self._prove_with(tree, diff, own, diff.change, more))
         # Any test may fail by chance. A second whole run is spent only on ones that used to pass.
         passed = self._runs.passed_before()
@@ -159,10 +178,10 @@ class Prover:
         The old code may import a package that is gone, or tox may try to fetch it again.
         """
         base = self._runs.baseline
-        if not base or not self._runner.dependency_changes(self._before, tree):
+        if not base or not self._changes_packages(tree):
             return False
         self._runner.make_ready(tree)
-        control = self._runs.picked(self._before, None)
+        control = self._runs.picked(self._old_code(tree), None)
         has_stopped = bool(base.cases) and not control.cases
         return has_stopped or fails_more(control.check, base.check)
 
@@ -179,8 +198,8 @@ class Prover:
         subject = tests_alone(self._workspace, self._before, tree, change)
         if not subject or not (own or after.unnamed.passed):
             return Proof()
-        if more:
-            subject = self._workspace.take(subject, tree, more)
+        if taken := [*more, *self._package_lists(tree)]:
+            subject = self._workspace.take(subject, tree, taken)
         if subject.id == tree.id:  # The change is nothing but tests.
             return Proof(proven=False if own else None)
         if not self._runs.has_picked(subject):
