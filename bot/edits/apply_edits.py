@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bot.edits import restated, target_files, whole_files
-from bot.edits.blocks import DIFF_MARKS, NUMBERED
 from bot.edits.document import Document, fold, printable
 from bot.edits.file_names import BINARY
 from bot.edits.hunk_order import Landing, patch
@@ -27,7 +26,7 @@ from bot.edits.moved_code import deletions_since, with_lazy_moves
 from bot.edits.old_names import with_new_names
 from bot.edits.parsed_reply import ParsedReply
 from bot.edits.second_thoughts import ALTERNATIVE
-from bot.edits.snippets import BESIDE_EDITS, ONLY_IF_MEANT, UNDER_TITLE
+from bot.edits.snippets import BESIDE_EDITS, NOT_AN_EDIT, ONLY_IF_MEANT, UNDER_TITLE
 from bot.edits.target_files import MISSING, Overlay
 from bot.edits.undone import undone
 from bot.edits.unread import COMMAND, SET_OFF
@@ -40,6 +39,8 @@ QUOTE = "It only quotes the file."
 PERSONAL = "The file is ignored by git or named like a secret, so it is not replaced. Send a diff."
 IN_LFS = "The file is in Git LFS, and gpte has only its pointer to edit."
 ONLY_COPY = "Git does not have this file's contents. Commit them first, or delete it yourself."
+ASIDES = (ALTERNATIVE, SET_OFF, COMMAND, BESIDE_EDITS, UNDER_TITLE, NOT_AN_EDIT)
+"""The faults of what the reply does not offer as its edit. It is neither draft nor correction."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,7 @@ class _Application:
         for n, hunk in enumerate(self.hunks):
             with suppress(Rejected):
                 named = replace(hunk, path=self._allowed(hunk.path or self._restated_path(hunk)))
-                # A correction withdraws its draft even if its own new lines are in doubt.
-                if named.path and hunk.fault in ("", DIFF_MARKS, NUMBERED):
+                if named.path and hunk.fault not in ASIDES:
                     usable[n] = replace(named, path=self._resolved(named))
                     path = usable[n].path
                     if hunk.kind in restated.WHOLE:
@@ -145,7 +145,8 @@ class _Application:
             with suppress(Rejected):
                 files[path] = self._document(path) if self.files.knows(path) else None
         drafts = restated.drafts(usable, files)
-        drafts |= undone({n: hunk for n, hunk in usable.items() if n not in drafts}, files)
+        standing = {n: hunk for n, hunk in usable.items() if n not in drafts and not hunk.fault}
+        drafts |= undone(standing, files)
         redone = {usable[n].path for n in drafts}
         for n, hunk in usable.items():
             if hunk.path in redone:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.edits.document import indent_of
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, compare
+from bot.edits.line_numbers import NUMBERED_BLOCK, block_is_numbered
 
 AWAIT_ANSWER = ("lookup", "run")
 REQUESTS = (*AWAIT_ANSWER, "merge", "template", "description")
@@ -24,13 +25,6 @@ DIFF_MARKS = (
     "A line of the REPLACE half starts with `+` or `-`, which may be a diff's mark. Leave the mark "
     "out, or send a unified diff if the file is to have it."
 )
-NUMBERED = (
-    "A line of the REPLACE half starts with what may be its line number. Leave the number out, or "
-    "send a unified diff if the file is to have it."
-)
-_NUMBER = re.compile(r" *L?\d")
-_GUTTER = re.compile(r" *L?\d+(?: *[|│→]|\t|:(?!\d))")
-"""What listings put before a line: an editor's, `cat -n`'s or `grep -n`'s."""
 
 
 class Fence(NamedTuple):
@@ -215,21 +209,9 @@ def read_block(lines: Sequence[str], start: int, path: str) -> tuple[Hunk, int]:
     if not "".join(old).strip():
         changes = compare([], new)
     hunk = Hunk(path, changes)
-    if _has_line_numbers(hunk):
-        return replace(hunk, fault=NUMBERED), end + 1
+    if block_is_numbered(hunk):
+        return replace(hunk, fault=NUMBERED_BLOCK), end + 1
     return replace(hunk, fault=DIFF_MARKS) if _has_diff_marks(hunk) else hunk, end + 1
-
-
-def _has_line_numbers(hunk: Hunk) -> bool:
-    """Whether new lines may be a listing's. A number is text where the old lines have one too.
-
-    Indented numbers may be keys or cases, so they count only if every line has one.
-    """
-    if any(map(_NUMBER.match, hunk.old)):
-        return False
-    numbered = [text for text in hunk.texts("+") if _GUTTER.match(text)]
-    has_no_others = len(numbered) == sum(bool(text.strip()) for text in hunk.new)
-    return any(has_no_others or not indent_of(text) for text in numbered)
 
 
 def _has_diff_marks(hunk: Hunk) -> bool:

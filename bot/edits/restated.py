@@ -62,6 +62,7 @@ def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> d
         if path not in files:
             continue
         pairs, repeated = _restatements(files[path], own)
+        pairs += _faulty_tries(files[path], own)
         if not pairs:
             continue
         draft_passages.update(own[n].passage for n, m in pairs if own[n].passage < own[m].passage)
@@ -77,7 +78,27 @@ def drafts(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> d
 
 
 def _quotes(document: Document | None, hunk: Hunk) -> bool:
-    return document is not None and hunk.kind == "whole" and document.holds(hunk.new)
+    is_whole = hunk.kind == "whole" and not hunk.fault
+    return document is not None and is_whole and document.holds(hunk.new)
+
+
+def _faulty_tries(document: Document | None, hunks: dict[int, Hunk]) -> Iterator[tuple[int, int]]:
+    """Each hunk with a later one that has a fault, and so cannot be trusted to show all it covers.
+
+    That counts as a correction, unless the lines of the file that it shows are all other ones.
+    """
+    for m, later in hunks.items():
+        if not later.fault:
+            continue
+        earlier = [n for n in hunks if hunks[n].passage < later.passage]
+        if later.kind in WHOLE:
+            yield from ((n, m) for n in earlier)
+        elif later.kind == "edit" and document is not None:
+            keys = document.keys_of(line.text for line in later.lines)
+            shown = {key for key in keys if any(map(str.isalnum, key))}.intersection(document.keys)
+            for n in earlier:
+                if not shown or not shown.isdisjoint(document.keys_of(hunks[n].old)):
+                    yield n, m
 
 
 def _restatements(
@@ -90,7 +111,7 @@ def _restatements(
     for n in earlier:
         if hunks[last].kind in WHOLE and _replaces(document, hunks[last], hunks[n]):
             pairs.append((n, last))
-            if _holds_result(hunks[last], hunks[n]):
+            if not hunks[last].fault and _holds_result(hunks[last], hunks[n]):
                 repeated.add(n)
         elif hunks[n].kind == "delete" and hunks[last].kind == "edit":
             pairs.append((n, last))
@@ -99,9 +120,9 @@ def _restatements(
 
     placements = _placements(document, hunks)
     changes = {n: [_change(document, s) for s in p.splices] for n, p in placements.items()}
-    latest = {change: hunks[n].block for n, own in changes.items() for change in own}
+    latest = {c: hunks[n].block for n, own in changes.items() if not hunks[n].fault for c in own}
     for n, own in changes.items():
-        if own and all(latest[change] > hunks[n].block for change in own):
+        if own and all(latest.get(change, 0) > hunks[n].block for change in own):
             repeated.add(n)
     found = [*_meetings(document, changes, placements), *_echoes(document, hunks, placements)]
     found += _widenings(changes)

@@ -12,6 +12,7 @@ from bot.edits.blocks import SEARCH, Fence, fence_in
 from bot.edits.document import is_prose_file
 from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, path_line, starts_file
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
+from bot.edits.line_numbers import NUMBERED_DIFF, diff_is_numbered
 from bot.edits.titles import anchor
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
@@ -111,6 +112,8 @@ class DiffReader:
             hunk = replace(hunk, fault=BROKEN_FENCE)
         elif end != counted and self._adds_its_end(hunk):
             hunk = replace(hunk, fault=MARKED_END)
+        elif not hunk.fault and diff_is_numbered(hunk):
+            hunk = replace(hunk, fault=NUMBERED_DIFF)
         if end < len(lines) and lines[end].lower().startswith("*** end of file"):
             return replace(hunk, at_end=True), end + 1
         return hunk, end

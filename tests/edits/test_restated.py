@@ -275,3 +275,37 @@ def test_a_definition_is_added_once_whatever_stands_above_it(head, indent, added
     result = run(first + AGAIN + second, {"a.py": "\n".join([head, *lines, ""])})
     assert added[-1].format(4) in result.files["a.py"]
     assert result.files["a.py"].lower().count("size") == 1
+
+
+SEARCH = "cart.py\n```\n<<<<<<< SEARCH\n    return round(amount)\n"
+OPENED = diff(FIX).removesuffix("```\n")
+
+
+@pytest.mark.parametrize(
+    ("correction", "cut_off"),
+    [
+        (f"{SEARCH}    return amount\n>>>>>>> REPLACE\n```\n", False),
+        (f"{SEARCH}=======\n", True),
+        (OPENED[:-4], True),
+        (OPENED.partition("-    return")[0], True),
+        (OPENED.partition("     amount")[0], True),
+        (f"{OPENED}+```\n", False),
+        (f"{OPENED}```\n+    x\n```\n", False),
+        (f"cart.py\n```\n{FIXED[:30]}", True),
+        (f"cart.py\n```\n{FIXED}```py\n```js\n```\n", False),
+    ],
+)
+def test_a_correction_withdraws_its_draft_whatever_its_fault(correction, cut_off):
+    draft = diff(FIX.replace("+    return amount", "+    return 0"))
+    outcome = run(draft + AGAIN + correction, cut_off=cut_off)
+    assert (outcome.files, outcome.statuses) == ({}, ["rejected", "rejected"])
+
+
+def test_so_does_a_new_file_with_a_fault():
+    again = create("b.py", "x = 2\ny").replace("+y", "-y")
+    assert run(create("b.py", "x = 1") + AGAIN + again).files == {}
+
+
+def test_a_hunk_with_a_fault_at_another_place_withdraws_nothing():
+    outcome = run(diff(DROP) + AGAIN + OPENED[:-4], cut_off=True)
+    assert outcome.statuses == ["placed", "rejected"]
