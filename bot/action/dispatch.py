@@ -229,7 +229,9 @@ class Dispatcher:
             history = read_history(self.host, self.issue, self.pull)
             request = history.last_request(self.trigger, plan=self.plan.comment if plan else None)
         task, notes = self._task(request.trigger if request else self.trigger)
-        if not next_step(plan) and (not request or request.finished) and self._lacks_its_pull():
+        if task.mode == "plan":
+            orchestrator.deliver(self._solve_or_merge(task), session)
+        elif not next_step(plan) and (not request or request.finished) and self._lacks_its_pull():
             title = self.branch.commits[-1].message.partition("\n")[0]
             if plan and self.trigger.subject:
                 title = self.trigger.subject.title  # A step's would name only a part of the work.

@@ -24,13 +24,14 @@ from bot.work.journal import load_runs
 from bot.work.local_destinations import LocalBranch, WorkTree
 from bot.work.orchestrator import Session
 from bot.work.plans import PlanFile, current_plan, next_step
-from bot.work.shortfall import left_by
+from bot.work.shortfall import STOPPED, left_by
 
 if TYPE_CHECKING:
     from bot.pulls.pull_request import PullRequest
 
 NO_ANSWER = "Use your own judgement, and ask nothing more."
 STILL_LACKING = "An earlier request was left `partial`, and these files have not changed since:"
+STOPPED_EARLY = "The run for the earlier request stopped early, so that request may be unfinished."
 
 
 @dataclass
@@ -66,10 +67,13 @@ class LocalWork:
             self.tools.redact.inherit_mask()
         open_step = next_step(plan)
         last: Outcome | None = None if more else earlier.outcome
+        notes = []
         if more and (earlier.question or open_step):
             task = orchestrator.with_answer(task, earlier.question, more)
         elif more:
-            background = join(earlier.background, tagged("earlier-request", earlier.prompt))
+            if earlier.outcome in STOPPED:
+                notes = [STOPPED_EARLY]
+            background = join(earlier.background, tagged("earlier-request", earlier.prompt), *notes)
             task = task.model_copy(update={"prompt": more, "background": background})
             if left := earlier.shortfall:
                 self._update(shortfall=None, set_aside=(*earlier.set_aside, left))
@@ -84,18 +88,18 @@ class LocalWork:
             self._update(outcome=last if last == "failing" else None)
         owed = [self.bookmark.shortfall] if self.bookmark.shortfall else []
         orchestrator.resume(task, replace(session, shortfalls=owed), last)
-        self._note_set_aside()
+        if notes := notes + self._set_aside_notes():
+            self.results.journal.runs[-1].notes += notes
+            self.results.journal.save()
 
-    def _note_set_aside(self) -> None:
+    def _set_aside_notes(self) -> list[str]:
         """The outcome is that of the latest request, so it says nothing of what others lack."""
         if not self.bookmark.set_aside:
-            return
+            return []
         workspace, base = self.tools.workspace, self.destination.start().base
         paths = [p for left in self.bookmark.set_aside for p in left.open_paths(workspace, base)]
-        if paths:
-            lacking = names([path or "?" for path in dict.fromkeys(paths)])
-            self.results.journal.runs[-1].notes.append(f"{STILL_LACKING} {lacking}.")
-            self.results.journal.save()
+        lacking = [path or "?" for path in dict.fromkeys(paths)]
+        return [f"{STILL_LACKING} {names(lacking)}."] if lacking else []
 
     def _deliver_saved(self, *, go_on: bool) -> bool:
         """Deliver the change that is paid for already. Says whether there is more to do."""

@@ -11,12 +11,11 @@ from bot.pulls.markers import PREFIX
 from bot.pulls.slash_commands import Command, parse_command
 from bot.pulls.trigger import Trigger
 from bot.text.inbound import visible
+from bot.work.shortfall import STOPPED
 
 CHANGES_CODE = ("edit", "fix", "clarify")
 WITHOUT_A_COMMENT = ("label", "issue")
 """The kinds of trigger that ask for the issue as it is written."""
-STOPPED = (None, "error", "over-budget")
-"""The outcomes of a run that ended early. One that was killed has none."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,11 @@ class History:
         said = [*self.on_issue, *self.on_pull, *self.inline, *self.reviews]
         statuses = {comment.id: entry for comment, entry in entries(self.host.link, said)}
         finishing = {entry.trigger for entry in statuses.values() if entry.finished}
+        said.sort(key=lambda one: (one.created_at, one.id), reverse=True)
+        if asked := self._plan_still_owed(trigger, said, statuses):
+            return LastRequest(asked, finished=False)
         continued = False
-        for comment in sorted(said, key=lambda one: (one.created_at, one.id), reverse=True):
+        for comment in said:
             if plan and comment.created_at < plan.created_at:
                 break
             if trigger.at and comment.created_at > trigger.at:
@@ -59,6 +61,25 @@ class History:
             elif command.verb in (*CHANGES_CODE, "continue"):
                 return LastRequest(self._as_said(trigger, comment, command), continued or finished)
         return None if plan else LastRequest(trigger, continued)
+
+    def _plan_still_owed(
+        self, trigger: Trigger, latest_first: Sequence[Comment], statuses: dict[int, LedgerEntry]
+    ) -> Trigger | None:
+        """The last request, if it was for a plan and no run has written one since."""
+        for comment in latest_first:
+            status = statuses.get(comment.id)
+            if status and status.outcome == "planned":
+                break
+            if trigger.at and comment.created_at > trigger.at:
+                continue
+            if status and (status.finished or status.trigger in WITHOUT_A_COMMENT):
+                break
+            command = self._command(comment, statuses)
+            if command and command.verb == "plan":
+                return self._as_said(trigger, comment, command)
+            if command and command.verb in CHANGES_CODE:
+                break
+        return None
 
     def last_run_stopped(self, trigger: Trigger) -> bool:
         """Of the runs before this one, whether the latest that called a model ended early."""
@@ -101,7 +122,9 @@ class History:
 
     def _as_said(self, trigger: Trigger, comment: Comment, command: Command) -> Trigger:
         if comment in self.on_issue and trigger.subject and trigger.subject.is_pull:
-            return trigger  # The words only add to the issue, which the pull request shows whole.
+            # The words only add to the issue, which the pull request shows whole.
+            planning = replace(trigger, command=replace(trigger.command, verb="plan"))
+            return planning if command.verb == "plan" else trigger
         verb = "edit" if command.verb == "clarify" else command.verb  # Its questions are asked.
         command = replace(command, verb=verb, options=trigger.command.options)
         review = self._review_of(comment)

@@ -9,6 +9,9 @@ from bot.workspace import Commit, Workspace, standing
 
 GAPS = (Trailer.MISSING, Trailer.HELD)
 
+STOPPED = (None, "error", "over-budget")
+"""The outcomes of a run that ended early. One that was killed has none."""
+
 
 class Shortfall(Frozen):
     paths: tuple[str, ...]

@@ -120,3 +120,14 @@ def test_a_mask_in_the_plan_is_committed_only_as_a_persons_word(world, word, out
     world.model.replies = ["- [ ] Log in with [redacted]\n", create("db.py", 'x = "[redacted]"')]
     world.say(1, f"/gpte plan Log in with {word}")
     assert world.say(1, "/gpte continue").outcome == outcome
+
+
+def test_continue_writes_the_plan_that_a_killed_job_did_not(world):
+    world.model.replies = [Hang("Well"), PLAN]
+    job = world.say(1, "/gpte plan in three files", wait=False)
+    assert world.model.hanging.wait(120)
+    job.kill()
+
+    assert world.say(1, "Keep it short.\n/gpte continue").outcome == "planned"
+    asked = world.model.requests[-1].text
+    assert "in three files" in asked and "Keep it short." in asked

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli.local_work import STILL_LACKING
+from bot.cli.local_work import STILL_LACKING, STOPPED_EARLY
 from bot.run import Run
 from tests import shop
 from tests.cli.scenes import (
@@ -81,6 +81,15 @@ def test_continue_answers_a_question_and_then_adds_to_the_same_branch(repo):
     assert "Which sign?" in last_prompt(repo) and "The plus sign" in last_prompt(repo)
     manual("run", "--continue", "Now one", cwd=repo.path, replies=STEPS[:1])
     assert subjects(repo) == ["Add one.py", "Add instead of subtracting"]
+
+
+def test_a_further_request_says_that_the_one_before_it_stopped_early(repo):
+    repo.commit(PROJECT)
+    assert manual("run", "Count", cwd=repo.path).data["outcome"] == "error"
+    more = ("run", "--continue", "Now one")
+    assert STOPPED_EARLY in manual(*more, cwd=repo.path, replies=STEPS[:1]).data["notes"]
+    assert STOPPED_EARLY in last_prompt(repo)
+    assert STOPPED_EARLY not in manual(*more, cwd=repo.path, replies=STEPS[1:2]).data["notes"]
 
 
 def test_a_further_request_does_not_hide_what_a_partial_one_lacks(repo):

@@ -72,3 +72,13 @@ def test_a_change_that_passed_but_was_not_pushed_or_whole_is_not_finished(world,
     Status(host.link, 2, f"9000-{asked['id']}").show("Result.", [run], "passed")
 
     assert not last(world, host).finished
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_plan_is_asked_for_until_one_is_written(world, host, number):
+    ended(host, world.github.comment(number, "/gpte plan"), "error", number)
+    ended(host, world.github.comment(2, "/gpte ask why?"), "answered")
+    assert last(world, host).trigger.command.verb == "plan"
+
+    ended(host, world.github.comment(2, "/gpte continue"), "planned")
+    assert last(world, host).trigger.command.verb == "continue"
