@@ -10,7 +10,7 @@ from bot.checks.failed_step import judge_failure
 from bot.checks.measurement import Measured
 from bot.checks.node_versions import stale_package
 from bot.checks.prepared import Prepared
-from bot.checks.python_versions import allowed_versions
+from bot.checks.python_versions import allowed_versions, required_packages
 from bot.checks.tree_runner import Installation, TreeRunner
 from bot.checks.verdict import Judgement
 from bot.project.command_words import words_reached
@@ -109,13 +109,16 @@ def _installed(
     """No install failed. Node's packages can be seen now, and Python's when the tests run."""
     changes = [c for c in runner.dependency_changes(origin, tree) if c.needs_install]
     allowed: dict[str, list[SpecifierSet]] = defaultdict(list)
+    required: set[str] = set()
     for change in changes:
         if reason := stale_package(runner.directory, origin, tree, change, refused):
             return Prepared(tree, shown, judgement=Judgement("untested", reason))
         resolved = runner.versions_from_pip(tree, change)
         for name, specifiers in allowed_versions(origin, tree, change, resolved).items():
             allowed[name] += specifiers
-    return Prepared(tree, shown, versions=dict(allowed))
+        if change.packages.folder == runner.folder:  # Another project may have its own Python.
+            required |= required_packages(tree, change)
+    return Prepared(tree, shown, versions=dict(allowed), required=frozenset(required))
 
 
 def _to_lock(

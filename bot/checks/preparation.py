@@ -12,7 +12,7 @@ from bot.checks.install_step import lock_and_install
 from bot.checks.leftovers import judge_leftovers
 from bot.checks.prepared import Prepared
 from bot.checks.project_pythons import OWN_ENVIRONMENTS
-from bot.checks.python_versions import mismatch
+from bot.checks.python_versions import absence, mismatch
 from bot.checks.services import judge_database
 from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun
@@ -71,6 +71,7 @@ def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Jud
     words = words_reached(prepared.tree, runner.folder, run.check.command)
     names_python = "python" in ecosystems_named(words) or words & OWN_ENVIRONMENTS
     reason = mismatch(prepared.versions, run.pythons) if run.pythons or names_python else None
+    reason = reason or absence(prepared.required, run.pythons)
     return Judgement("untested", reason) if reason else Judgement()
 
 

@@ -20,5 +20,7 @@ class Prepared:
     """The verdict is never better than this, whatever the tests say."""
     versions: Allowed = field(default_factory=dict)
     """What the tests' own Python must have, if their passing is to count."""
+    required: frozenset[str] = frozenset()
+    """Those of these packages that it must not lack."""
     origin: GitTree | None = None
     """The base branch, on which a failure can be tried."""

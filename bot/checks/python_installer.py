@@ -19,6 +19,7 @@ from bot.project.asked_packages import (
 from bot.project.command_words import words_reached
 from bot.project.dependency_changes import DependencyChange
 from bot.project.detection import TEST_SECTIONS, requirement_files, sections_for_pip
+from bot.project.locked_sections import sections_to_add
 from bot.project.manifest_formats import BUILD, Requirement, python_name
 from bot.project.manifests import (
     holds_requirements,
@@ -181,11 +182,10 @@ class PythonInstaller:
         packages = change.packages
         sections = sections_for_tests(tree, packages)
         sections |= {item.section for item in change.wanted} | self._in_use(tree, packages)
+        sections |= sections_to_add(tree, change, sections)
         command = install_command(tree, packages, sections)
         if packages.manager == "uv":
             command += " --inexact"  # What an earlier step added by hand stays.
-        if any('"optional": true' in item.text for item in change.wanted):
-            command = install_command(tree, packages) + " --all-extras"
         if {packages.manager, ".venv"} & words_reached(tree, self.folder, self.test):
             return [command]
         # The tests use whichever Python is on PATH, and that may not be the tool's.

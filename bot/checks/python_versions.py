@@ -8,7 +8,7 @@ what it has, and that is compared with the change.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 
 from packaging.requirements import Requirement as Pep508
@@ -17,8 +17,9 @@ from packaging.version import InvalidVersion
 
 from bot.project.dependency_changes import DependencyChange
 from bot.project.manifest_formats import BUILD, python_name
-from bot.project.manifests import holds_requirements, manifest_in
+from bot.project.manifests import holds_requirements, is_manifest, manifest_in, own_name
 from bot.project.python_locks import LOCKS, locked_versions
+from bot.report import layout
 from bot.text.outbound import code
 from bot.tree import Tree
 
@@ -28,7 +29,8 @@ Allowed = Mapping[str, Sequence[SpecifierSet]]
 One that must be gone has none.
 """
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml")
+PROJECTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile")
+MANIFESTS = (*PROJECTS, "environment.yml")
 RECORD = re.compile(r"([\w.]+)-(\d[\w.!+]*?)(-py[\d.]+)?\.(dist|egg)-info")
 REMEDY = "Set `setup` to the command that installs into the environment that the tests use."
 
@@ -66,8 +68,33 @@ def allowed_versions(
     return dict(allowed) | {name: [] for name in change.unlocked}
 
 
+def required_packages(tree: Tree, change: DependencyChange) -> set[str]:
+    """Those that a project's manifest newly asks for, or at another version, on every platform."""
+    projects = [path for path in change.paths if posixpath.basename(path) in PROJECTS]
+    declared = {item for path in projects for item in manifest_in(tree, path).requirements}
+    moved = {(item.name, item.text) for item in change.replaced}
+    names = {
+        item.name
+        for item in declared & change.wanted
+        if item.section != BUILD and not item.condition and (item.name, item.text) not in moved
+        if re.fullmatch(r"[\w-]+", item.name)
+    }
+    # A member of the workspace need not be a package that gets installed.
+    own = (own_name(tree, path) for path in filter(is_manifest, tree.paths() if names else ()))
+    return names.difference(python_name(name) for name in own if name)
+
+
+def absence(required: Set[str], pythons: Sequence[Mapping[str, str]]) -> str | None:
+    if pythons and (lacking := sorted(set(required).difference(*pythons))):
+        return (
+            f"The tests ran without {layout.names(lacking, 3)}, which this change asks for, "
+            f"perhaps in an extra or a group that they do not install. {REMEDY}"
+        )
+    return None
+
+
 def mismatch(allowed: Allowed, pythons: Sequence[Mapping[str, str]]) -> str | None:
-    """Why the tests say nothing of these versions. A package that they lack is not one they use."""
+    """Why the tests say nothing of these versions. It looks only at the packages that they had."""
     if allowed and not pythons:
         return (
             "Python dependencies changed, and gpte could not see which versions the tests had. "

@@ -32,7 +32,7 @@ def asked_for_tests(tree: Tree, folder: str, setup: str, test: str) -> set[str]:
     # Where no install can be read, it may take every extra and group.
     takes_all = not INSTALL.search(installs) or bool(words & {"--all-extras", "--all-groups"})
     asked = set(re.findall(r"[\w./-]+(?:\[[\w,. -]+\])?", installs))
-    for path in _with_members(tree, folder):
+    for path in with_members(tree, folder):
         manifest = manifest_in(tree, path)
         for item in manifest.requirements:
             is_usual = item.section in ("", *TEST_SECTIONS, *manifest.by_default)
@@ -47,7 +47,7 @@ def asked_for_tests(tree: Tree, folder: str, setup: str, test: str) -> set[str]:
     return words | asked | through_local_projects(tree, folder, asked)
 
 
-def _with_members(tree: Tree, folder: str) -> list[str]:
+def with_members(tree: Tree, folder: str) -> list[str]:
     """The project's manifests, and those of its workspace's members."""
     paths = (path for path in tree.paths() if posixpath.basename(path) in PYTHON_FILES)
     return [p for p in paths if folder in (posixpath.dirname(p), packages_of(tree, p).folder)]

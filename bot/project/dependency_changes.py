@@ -18,7 +18,7 @@ from bot.project.manifests import (
     text_of,
 )
 from bot.project.package_managers import Packages, packages_of
-from bot.project.python_locks import no_longer_locked
+from bot.project.python_locks import newly_locked, no_longer_locked
 from bot.tree import Tree
 
 NEVER_OURS = re.compile(r"(^|/)(node_modules|site-packages)/|\{\{")
@@ -56,6 +56,8 @@ class DependencyChange:
 
     Never pip, which comes with an environment.
     """
+    relocked: frozenset[str]
+    """The packages that are new in a Python lock, or have another version there."""
     overridden: frozenset[str]
     """The packages whose npm override is new or different."""
     to_reinstall: tuple[str, ...]
@@ -164,6 +166,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         lock_differs=any(map(is_lock_file, paths)),
         unlocked=frozenset(name for path in paths for name in no_longer_locked(old, new, path))
         - {"pip"},
+        relocked=frozenset(name for path in paths for name in newly_locked(old, new, path)),
         overridden=frozenset(item.name for a, b in pairs for item in b.overrides - a.overrides),
         to_reinstall=tuple(
             posixpath.dirname(path)

@@ -23,6 +23,14 @@ def no_longer_locked(old: Tree, new: Tree, path: str) -> set[str]:
     return locked_versions(old, path).keys() - locked_versions(new, path).keys() - own
 
 
+def newly_locked(old: Tree, new: Tree, path: str) -> set[str]:
+    """The packages of which a Python lock has a version that it did not have."""
+    if posixpath.basename(path) not in LOCKS:
+        return set()
+    was = locked_versions(old, path)
+    return {name for name, now in locked_versions(new, path).items() if now - was.get(name, set())}
+
+
 def locked_versions(tree: Tree, path: str) -> dict[str, set[str]]:
     versions = defaultdict(set)
     for name, version in _entries(path, parse(_read_as(path), text_of(tree, path))):

@@ -2,7 +2,13 @@ import json
 
 import pytest
 
-from bot.checks.python_versions import allowed_versions, installed_versions, mismatch
+from bot.checks.python_versions import (
+    absence,
+    allowed_versions,
+    installed_versions,
+    mismatch,
+    required_packages,
+)
 from bot.project.dependency_changes import dependency_changes
 from bot.tree import File, MemoryTree
 
@@ -48,3 +54,23 @@ def test_the_tests_python_must_have_what_the_change_asks_for(path, old, new, fit
 def test_the_package_that_python_finds_first_is_the_installed_one():
     records = ["/a/Big_Pad-2.0+cpu.dist-info", "big.pad-1.dist-info", "ink-1.2-py3.11.egg-info"]
     assert installed_versions(records) == {"big-pad": "2.0+cpu", "ink": "1.2"}
+
+
+@pytest.mark.parametrize(
+    ("docs", "is_required"),
+    [
+        ("'pad>=2'", True),
+        ("'ink'", False),
+        ("'pad; os_name == \"nt\"'", False),
+        ("'cart[a]'", False),
+    ],
+)
+def test_a_package_that_a_change_asks_for_must_be_in_one_of_the_tests_pythons(docs, is_required):
+    old, new = (
+        MemoryTree({"pyproject.toml": File(f"[project]\nname = 'cart'\n{text}".encode())})
+        for text in ("dependencies = ['ink']", f"optional-dependencies.docs = [{docs}]")
+    )
+    (change,) = dependency_changes(old, new, ["pyproject.toml"])
+    required = required_packages(new, change)
+    assert bool(absence(required, [{"six": "1"}])) == is_required
+    assert not absence(required, [{"six": "1"}, {"pad": "2"}])
