@@ -10,7 +10,7 @@ from bot.checks.project_pythons import PYTHON_MANAGERS
 from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings
 from bot.project import python_locks
-from bot.project.cargo_crates import tested_crates
+from bot.project.cargo_crates import built_crates, tested_crates
 from bot.project.dependency_changes import DependencyChange, dependency_changes, is_own_manifest
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
@@ -173,13 +173,8 @@ def other_crate_flags(
     workspace: Workspace, config: Settings, before: GitTree, tree: GitTree
 ) -> Iterator[str]:
     """`cargo test` runs the tests of only the crates that its options and the manifest pick."""
-    changed = (path for path in workspace.changed(before, tree) if path.endswith(".rs"))
-    owners = (posixpath.join(nearest(tree, path, ["Cargo.toml"]), "Cargo.toml") for path in changed)
-    crates = {
-        posixpath.dirname(path)
-        for path in owners
-        if is_own_manifest(path) and "package" in parse(path, text_of(tree, path))
-    }
+    owners = (_crate_of(tree, path) for path in workspace.changed(before, tree))
+    crates = {crate for crate in owners if crate is not None}
     if not crates:
         return
     found = [tested_crates(tree, *test, crates) for test in _tests_with_folders(config)]
@@ -189,6 +184,36 @@ def other_crate_flags(
             "a crate changed that no `cargo test` command picks, so it may not even have been "
             f"built ({layout.names(sorted(crate or 'Cargo.toml' for crate in unrun))})"
         )
+
+
+def unbuilt_change(
+    workspace: Workspace, config: Settings, before: GitTree, tree: GitTree, evidence: Evidence
+) -> str:
+    """Why passing tests say nothing, if all the changed code is in crates that they never build."""
+    changed = workspace.changed(before, tree)
+    code = [p for p in changed if p.endswith(".rs") or kind_of(p) in ("source", "test")]
+    owners = [_crate_of(tree, path) for path in code]
+    crates = {crate for crate in owners if crate is not None}
+    if evidence.proven or not crates or None in owners:
+        return ""
+    ran = [config.suites.get(part.suite) for part in evidence.parts]
+    tests = [(one.folder, one.test) if one else ("", config.test) for one in ran]
+    if any(built_crates(tree, folder, test, crates) for folder, test in tests if test):
+        return ""
+    return (
+        "The changed code is all in crates that the tests do not build "
+        f"({layout.names(sorted(crate or 'Cargo.toml' for crate in crates))}). Pick them in "
+        "`test`, as with `--workspace`, `-p` or `--manifest-path`."
+    )
+
+
+def _crate_of(tree: GitTree, path: str) -> str | None:
+    """The folder of the project's crate that holds this Rust file."""
+    if not path.endswith(".rs"):
+        return None
+    manifest = posixpath.join(nearest(tree, path, ["Cargo.toml"]), "Cargo.toml")
+    is_crate = is_own_manifest(manifest) and "package" in parse(manifest, text_of(tree, manifest))
+    return posixpath.dirname(manifest) if is_crate else None
 
 
 def _tests_with_folders(config: Settings) -> list[tuple[str, str]]:

@@ -147,6 +147,10 @@ class Suites:
             *blind_spots.reject_flags(lost),
             *self._dropped_flags(tree),
         )
+        if evidence.verdict == "passed" and (
+            reason := blind_spots.unbuilt_change(workspace, self._config, before, tree, evidence)
+        ):
+            evidence = evidence.model_copy(update={"verdict": "untested", "reason": reason})
         if evidence.verdict == "passed":
             flags += (
                 *blind_spots.unrun_test_flags(workspace, before, tree, evidence),

@@ -1,33 +1,63 @@
-"""Works out the crates whose tests a command runs."""
+"""Works out the crates that a command builds, and whose tests it runs."""
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 
 from bot.project.manifest_formats import table
+from bot.project.manifests import manifest_in
 from bot.project.package_managers import nearest, upwards
 from bot.project.workspaces import data_in, patterns_in
 from bot.tree import Tree
 
 MANIFEST = "Cargo.toml"
 RUNS_TESTS = re.compile(r"\bcargo\b.* (t|test|nextest|llvm-cov|tarpaulin)\b")
+PLAIN_CALL = re.compile(r"\s*(\w+=\S* +)*cargo +(\+\S+ +)?(t|test|nextest|b|build|check|clippy)\b")
 
 
 def tested_crates(tree: Tree, folder: str, command: str, crates: set[str]) -> set[str] | None:
     """Those of these crates' folders. None if the command does not itself run Cargo's tests."""
-    tested: set[str] | None = None
+    calls = [pair for pair in _calls(folder, command) if RUNS_TESTS.search(pair[1])]
+    return {crate for call in calls for crate in _picked(tree, *call, crates)} if calls else None
+
+
+def built_crates(tree: Tree, folder: str, command: str, crates: set[str]) -> set[str]:
+    """Those that the command may compile. With another program than Cargo, that is any."""
+    calls = list(_calls(folder, command))
+    if not all(PLAIN_CALL.match(call) for _, call in calls):
+        return crates
+    every = {posixpath.dirname(p) for p in tree.paths() if posixpath.basename(p) == MANIFEST}
+    due = {crate for call in calls for crate in _picked(tree, *call, every)}
+    built: set[str] = set()
+    while due:
+        built |= due
+        names = {name for crate in due for name in _words_of_dependencies(tree, crate)}
+        due = {crate for crate in every - built if _name(tree, crate) in names}
+    return crates & built
+
+
+def _calls(folder: str, command: str) -> Iterator[tuple[str, str]]:
+    """Each program's folder, and its words before any `--`."""
     outer = []
-    for part in re.split(r"([()]|&&|[;|\n])", re.sub(r"\\\n|[\"']", "", command)):
+    for part in re.split(r"([()])|&&|[;|\n]", re.sub(r"\\\n|[\"']", "", command)):
         if part == "(":
             outer.append(folder)
-        elif part == ")" and outer:
-            folder = outer.pop()
-        elif moved := re.match(r"\s*(?:cd|pushd) +(\S+)", part):
+        elif part == ")":
+            folder = outer.pop() if outer else folder
+        elif moved := re.match(r"\s*(?:cd|pushd) +(\S+)", part or ""):
             folder = _joined(folder, moved[1])
-        elif RUNS_TESTS.search(part):
-            tested = (tested or set()) | _picked(tree, folder, part.partition(" -- ")[0], crates)
-    return tested
+        elif part and not re.match(r"\s*($|(export|unset) )", part):
+            yield folder, part.partition(" -- ")[0]
+
+
+def _words_of_dependencies(tree: Tree, crate: str) -> list[str]:
+    """A dependency may be renamed here or by the workspace, or be patched in below another."""
+    own = manifest_in(tree, posixpath.join(crate, MANIFEST)).requirements
+    root = manifest_in(tree, posixpath.join(_root(tree, crate), MANIFEST))
+    names = {item.name for item in own}
+    texts = [item.text for item in own | root.requirements if item.name in names]
+    return re.findall(r"[\w-]+", " ".join([*names, *texts, root.steering]))
 
 
 def _picked(tree: Tree, folder: str, call: str, crates: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ from bot.config import Config
 from bot.project.pip_files import still_named
 from bot.project.reach import folders_affected, loads_code_of, within_reach
 from bot.report import description
-from bot.run import Run, Task
+from bot.run import Evidence, Run, Task
 from bot.sandbox import NoSandbox, choose_sandbox
 from bot.tree import File, MemoryTree
 from bot.workspace import Workspace
@@ -617,6 +617,28 @@ def test_a_crate_whose_tests_cargo_leaves_out_is_named(repo):
         assert not flags("cli/a.rs", test)
     for path in ("cli/a.rs", "src/lib.rs"):
         assert not flags(path, "(cd cli && cargo test) && cargo test")
+
+
+def test_a_change_only_in_crates_that_no_test_builds_is_untested(repo):
+    workspace = Workspace.find(repo.path)
+    root = """package.name = 'top'
+dependencies.base.workspace = true
+workspace.dependencies.base = {path = 'core', package = 'kern'}"""
+    files = {"cli/Cargo.toml": "package.name = 'c'", "core/Cargo.toml": "package.name = 'kern'"}
+    before = workspace.tree(repo.commit(files | {"Cargo.toml": root}))
+
+    def reason(*paths, test="cargo build && A=1 cargo test", proven=None):
+        tree = workspace.change(before, dict.fromkeys(paths, File(b"")))
+        evidence = Evidence(verdict="passed", tree=tree.id, proven=proven)
+        return blind_spots.unbuilt_change(workspace, Config(test=test), before, tree, evidence)
+
+    assert "(`cli`)" in reason("cli/a.rs", "README.md")
+    assert reason("src/lib.rs", test="(cd cli && cargo test)")
+    assert not reason("cli/a.rs", proven=True)
+    assert not reason("cli/a.rs", "src/lib.rs")
+    assert not reason("core/a.rs")
+    for test in ("cargo test --workspace", "cargo build -p c; cargo test", "cargo test && pytest"):
+        assert not reason("cli/a.rs", test=test)
 
 
 @pytest.mark.parametrize(("version", "is_named"), [("1", True), ("2", False), ("3", False)])
