@@ -6,7 +6,7 @@ In order: lock files follow the manifests, dependencies are installed, and `gene
 from dataclasses import replace
 from functools import partial
 
-from bot.checks.failed_step import LIST_THE_HOST, failure_cause, without_network
+from bot.checks.failed_step import LIST_THE_HOST, NO_CONNECTION, failure_cause, without_network
 from bot.checks.generate_step import generate
 from bot.checks.install_step import lock_and_install
 from bot.checks.leftovers import judge_leftovers
@@ -19,6 +19,7 @@ from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
+from bot.project.task_runners import WITHOUT_NETWORK
 from bot.project.toolchain_pins import moves_pin
 from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
@@ -90,14 +91,33 @@ def blame_install(
 ) -> Judgement:
     """Tests still run after a detected install fails. If they get nowhere, it is the reason."""
     install = prepared.setup
-    if not install or install.status == "passed" or prepared.judgement.verdict != "passed":
+    if (
+        prepared.judgement.verdict != "passed"
+        or judgement.verdict != "untested"
+        or run.check.passed
+    ):
         return judgement
-    if judgement.verdict != "untested" or run.check.passed:
-        return judgement
+    if not install or install.status == "passed":
+        return replace(
+            judgement, reason=_fetches_in_test(runner, prepared, run) or judgement.reason
+        )
     cause = failure_cause("install", install)
     remedy = LIST_THE_HOST if refused_hosts(install.output) else INSTALL_EARLIER
     reason = without_network(runner, cause) or f"{cause}, and no test was seen to pass. {remedy}"
     return replace(judgement, reason=reason)
+
+
+def _fetches_in_test(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> str:
+    """Empty unless tox or nox tried to fill an environment before any test could start."""
+    output = run.measured.output
+    # pip may only say that it found no version.
+    has_tried = NO_CONNECTION.search(output) or "(from versions: none)" in output
+    if not has_tried or run.sessions or runner.config.sandbox.network:
+        return ""
+    tools = words_reached(prepared.tree, runner.folder, run.check.command) & WITHOUT_NETWORK.keys()
+    for tool in sorted(tools):
+        return f"{tool} tried to fetch packages, and `test` has no network. {WITHOUT_NETWORK[tool]}"
+    return ""
 
 
 def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:

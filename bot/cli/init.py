@@ -21,6 +21,7 @@ from bot.config.loading import CONFIG_PATHS
 from bot.config.mistakes import quoted
 from bot.errors import ConfigError, GpteError
 from bot.project.init_plan import InitPlan, plan_init
+from bot.project.task_runners import WITHOUT_NETWORK
 from bot.text.git_url import parse_git_url
 from bot.text.outbound import log
 from bot.work.checkout import Checkout, config_in_checkout
@@ -104,6 +105,10 @@ def _findings(plan: InitPlan) -> Iterator[str]:
     if plan.ci.left:
         yield "Not carried over from CI, so a change can pass without it. Add what matters by hand:"
         yield from (f"  - {text}" for text in plan.ci.left)
+    for tool, remedy in WITHOUT_NETWORK.items():
+        call = re.compile(rf"[` ]{tool}[` ]")
+        if any(map(call.search, plan.ci.left)) and not any(map(call.search, tests)):
+            yield f"To test with {tool}, install it in gpte's workflow. {remedy}"
 
 
 def _exists(root: Path, path: str) -> bool:

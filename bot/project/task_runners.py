@@ -14,6 +14,13 @@ FLAG = rf"(?:{'|'.join(FLAGS_WITH_A_VALUE)}) +{WORD}|-{WORD}"
 UV_LAUNCH = re.compile(rf"\buv(?:x| tool run| run)(?: +(?:{FLAG}))* +{WORD}")
 """Up to and with the name of the program."""
 FETCHES = re.compile(r"^uv(x| tool)|--with[ =]")
+WITHOUT_NETWORK = {
+    "tox": "Set `test` to `tox -e py -x testenv.package=wheel`, with the environments that you "
+    "want and no `recreate`, and `setup` to the same with `--notest`.",
+    "nox": "Set `test` to `nox -R -s tests`, with the sessions that you want, and `setup` to "
+    "`nox --install-only -s tests`. Have them install the project with `-e`.",
+}
+"""How to run the tools that make environments of their own, where `init` cannot work it out."""
 
 
 def hooks_install(command: str) -> str | None:

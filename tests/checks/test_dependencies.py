@@ -913,3 +913,11 @@ def test_a_workspace_member_that_was_injected_as_a_copy_is_not_tested(repo):
             assert "`node_modules/pad` is a copy" in evidence.reason
         _, evidence = subject.checker.check(subject.tree({"pad/README.md": "Pad.\n"}))
         assert "is a copy" not in evidence.reason
+
+
+def test_a_tox_that_fetches_during_the_tests_is_told_to_do_so_in_setup(repo):
+    files = {"tox": "echo 'requirement pad (from versions: none)'; exit 1"}
+    with checking(repo, files, setup="true", test="sh tox") as subject:
+        evidence = subject.check({"cart.py": ""})
+    assert evidence.verdict == "untested"
+    assert "`--notest`" in evidence.reason

@@ -117,3 +117,11 @@ def test_a_clone_gives_its_origin_and_the_last_commit_that_was_pushed(installed_
     repo.commit({"b": "2"})
     assert installed_from(record) == f"example/gpte@{pushed}"
     assert installed_from({"url": (repo.path / "vendor/gpte").as_uri()}) is None
+
+
+def test_a_project_whose_ci_runs_nox_is_told_how_to_test_with_it(repo):
+    ci = "on: push\njobs: {a: {runs-on: ubuntu-latest, steps: [run: nox -s tests]}}"
+    repo.write({".github/workflows/ci.yml": ci})
+    said = init(repo, "--yes").stdout
+    assert "nox --install-only" in said
+    assert "--notest" not in said

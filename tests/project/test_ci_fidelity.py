@@ -440,6 +440,19 @@ def test_a_wheel_is_asked_for_in_the_format_of_the_settings_that_tox_reads(flags
     assert plan_for([f"tox -e py{flags}"], **files).config["test"] == f"tox -e py{flags}{override}"
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "section"),
+    [
+        ("tox.ini", "[testenv]\nrecreate = True\n[testenv:a]\nrecreate = false", "testenv"),
+        ("tox.ini", "[testenv:py]\nrecreate = true", "testenv:py"),
+        ("pyproject.toml", "tool.tox.env.py.recreate = true", "tool.tox.env.py"),
+    ],
+)
+def test_toxs_settings_cannot_throw_away_what_setup_fetched(path, text, section):
+    test = plan_for(["tox -e py"], **{path: text}).config["test"]
+    assert test.endswith(f"=wheel -x {section}.recreate=false")
+
+
 def test_the_workflow_fetches_the_hooks_of_pre_commit():
     plan = plan_for(["pre-commit run --all-files"])
     assert plan.config["lint"] == "pre-commit run --all-files"
