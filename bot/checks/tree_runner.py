@@ -287,6 +287,7 @@ class TreeRunner(ScratchRunner):
         changes = {c: self._installer.pruner.brought_in(tree, c) for c in self._due(tree)}
         result, self._setup_dropped = None, {}
         if config.setup:
+            self._drop_pnpm_locks(tree, changes)
             result = self._install_in(config.setup, self.folder)
             self._setup_dropped = dict.fromkeys(self._altered(tree), config.setup)
         elif not self._supplied:
@@ -307,6 +308,18 @@ class TreeRunner(ScratchRunner):
         if installation.result:
             self._scratch.keep()
         return installation
+
+    def _drop_pnpm_locks(self, tree: GitTree, changes: Iterable[DependencyChange]) -> None:
+        """In CI pnpm refuses to update a lock, even one that only an earlier install has left."""
+        folders = {c.packages.folder for c in changes if c.packages.manager in ("npm", "pnpm")}
+        stale = {
+            path
+            for path in self._scratch.untracked()
+            if posixpath.basename(path) == "pnpm-lock.yaml" and folders.intersection(upwards(path))
+        }
+        if stale:
+            self._scratch.forget(stale)
+            self.lay(tree)
 
     def _due(self, tree: GitTree) -> list[DependencyChange]:
         found = (c for held in self._holds for c in self.dependency_changes(held, tree))
