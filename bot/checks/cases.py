@@ -37,7 +37,7 @@ class Case:
     titles: tuple[str, ...] = ()
     """Its classes or groups, then its own name. Empty for a file that could not be loaded."""
     part: bool = False
-    """It is reported only when it fails, as a subtest is."""
+    """It is reported only when it does not pass, as a subtest is."""
     unreachable: bool = False
     """It failed for want of a server or a browser."""
     nth: int = 1

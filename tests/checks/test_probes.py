@@ -133,6 +133,19 @@ class T(unittest.TestCase):
     assert failures == [" (<subtest> 2)", ""]
 
 
+@pytest.mark.parametrize("command", ["pytest", "python -m unittest"])
+def test_a_skipped_subtest_is_named(tmp_path, command):
+    text = """import unittest
+class T(unittest.TestCase):
+    def test_rows(self):
+        for n in (0, 1):
+            with self.subTest(n=n):
+                if n: self.skipTest("off")
+"""
+    _, (session,) = probe(tmp_path, {"test_a.py": text}, command)
+    assert [case.variant for case in session.cases if case.status == "skipped"] == [" (n=1)"]
+
+
 def test_reports_that_are_links_pipes_or_nonsense_are_not_believed(tmp_path):
     (tmp_path / "secret").write_text('{"name": "x", "status": "passed"}\n')
     command = f"cd {FOLDER}/reports; ln -s ../../../secret json.a; mkfifo json.b; echo [ >json.c"

@@ -88,8 +88,10 @@ class Probe:
                 self.report.count_subtest(name, file, titles)
             if report.failed:
                 self.running[name] = ("subtests", "")
+            if report.failed or report.skipped:
                 name += report.head_line[report.head_line.index(" ") :]
-                self.report.add(name, "failed", file, titles, message_of(report), part=True)
+                message = message_of(report) if report.failed else ""
+                self.report.add(name, report.outcome, file, titles, message, part=True)
             return
         earlier = self.running.get(name, ("passed", ""))[0]
         if report.outcome == "rerun":
