@@ -23,7 +23,7 @@ from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.config import Settings
 from bot.errors import Cancelled, SandboxError
-from bot.report.layout import names
+from bot.report.layout import name, names
 from bot.run import Check, Evidence, Step, Task
 from bot.sandbox import NoSandbox, Sandbox
 from bot.workspace import GitTree, Workspace
@@ -156,11 +156,14 @@ class Checker:
         facts = {"alone": proof.alone, "proven": proof.proven, "proving": proving}
         facts |= {"edited": proof.edited, "only_some": proof.only_some}
         facts["unstarted"] = proof.unstarted
+        notes = list(evidence.flags)
         if proof.skipped:
             skipped = names(labels(proof.skipped), 3)
-            flag = f"new or edited tests were skipped, so they show nothing ({skipped})"
-            facts["flags"] = (*evidence.flags, flag)
-        return evidence.model_copy(update=facts | {"hunks": hunks})
+            notes.append(f"new or edited tests were skipped, so they show nothing ({skipped})")
+        if proof.unrun:
+            command, unrun = name(evidence.after.command), names(proof.unrun, 3)
+            notes.append(f"{command} did not run some new or edited tests ({unrun})")
+        return evidence.model_copy(update=facts | {"hunks": hunks, "flags": tuple(notes)})
 
     def dropped(self, tree: GitTree) -> dict[str, str]:
         """The files that a command changed and that were not kept, each with the command."""

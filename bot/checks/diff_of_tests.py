@@ -276,6 +276,31 @@ class DiffOfTests:
         written = self._new_tests.items()
         return not all(is_among(title, file.path) for title, homes in written for file in homes)
 
+    def unrun_titles(self, cases: Sequence[Case]) -> list[str]:
+        """The tests that it adds or edits in this suite, and that none of these can come from."""
+        written = {(case.file, title) for case in cases for title in case.titles}
+        placeless = {title for file, title in written if not self.is_file(file)}
+
+        def has_run(title: str, path: str) -> bool:
+            if (path, title) in written or title in placeless:
+                return True
+            if path.endswith(".py"):  # It may be inherited, or gain a suffix for each row.
+                here = (case for case in cases if path == (case.home or case.file))
+                rows = (case for case in here if case.title.startswith(f"{title}_"))
+                heirs = (case for case in cases if case.title == title)
+                return any(map(self.is_generated, chain(rows, heirs)))
+            start = fixed_parts(title)[0]
+            near = (case for case in cases if start in case.name)
+            is_template = start != title
+            return any(self.is_generated(c) or (is_template and c.file == path) for c in near)
+
+        return [
+            title
+            for title, homes in self._new_tests.items()
+            if not any(f.path.startswith(self._others) or has_run(title, f.path) for f in homes)
+            and any(file.declares_test(title) for file in homes)
+        ]
+
     def introduces(self, title: str) -> bool:
         """Whether it adds a test of this title, which none of the changed files had in any form."""
         files = (file for file in self._files.values() if file.holds_tests)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bot.checks.change import FileChange, Function, functions, split_tests
 from bot.checks.computed_titles import edited_groups, is_written
-from bot.checks.shadowing import Titles, doubled, new_methods
+from bot.checks.shadowing import Titles, doubled, new_methods, outer_names
 from bot.project.definitions import definitions
 from bot.project.paths import is_test
 
@@ -115,6 +115,21 @@ class EditedFile:
     @cached_property
     def _words_gained(self) -> Counter[str]:
         return _words(self.new) - _words(self.old)
+
+    def declares_test(self, title: str) -> bool:
+        """Whether a runner could pick it. A helper or a fixture may only be named like a test."""
+        lines = self.functions_after[title].lines
+        if self.path.endswith(".py"):
+            is_fixture = any(line.startswith("@") and "fixture(" in f"{line}(" for line in lines)
+            return title.startswith("test") and title in outer_names(self.new) and not is_fixture
+        if self.path.endswith(".go"):
+            return title != "TestMain" and lines[0].startswith("func Test")
+        if self.path.endswith(".rs"):
+            return any(re.match(r"#\[[\w:]*test\b", line) for line in lines)
+        return any(
+            found.name == title and found.defines == "test"
+            for found in definitions(self.path, self.new.encode())
+        )
 
     def undeclares(self, title: str) -> bool:
         return self.names_after[title] < self.names_before[title]

@@ -7,8 +7,9 @@ from bot.checks.accounting import Account, account, surely_removed
 from bot.checks.cases import Case
 from bot.checks.counting import with_old_tests
 from bot.checks.diff_of_tests import DiffOfTests
-from bot.checks.mending import is_named, left_skipped, set_aside
+from bot.checks.mending import is_named, left_out, left_skipped, set_aside
 from bot.checks.probing import Selection
+from bot.checks.proof import unrun_tests
 from bot.checks.prover import Prover
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import adds_a_skip, settings_of_tests
@@ -119,7 +120,7 @@ class Examiner:
         if judgement.verdict == "passed":
             place = judge_place(after, tree, self._runner.directory, self._workspace.root)
             skipped = left_skipped(mends, after.cases, self._runs.passed_before(), diff)
-            aside = judge_set_aside(self._set_aside(after))
+            aside = judge_set_aside(self._set_aside(after, diff))
             judgement = combine([judgement, place, judge_skipped_mends(skipped), aside])
         if after.check.status == "timeout" and judgement.verdict == "untested":
             # As with a failure, only the base branch can excuse it. A bot's bump may be what hangs.
@@ -137,7 +138,7 @@ class Examiner:
         self._attempts[tree.id] = examination
         return examination
 
-    def _set_aside(self, after: SuiteRun) -> list[Case]:
+    def _set_aside(self, after: SuiteRun, diff: DiffOfTests) -> list[Case]:
         """The base does not have the change's own tests, so only earlier attempts show them run."""
         base = self.baseline.cases if self.baseline else ()
         found = []
@@ -145,6 +146,7 @@ class Examiner:
             run, counted = attempt.after, set(attempt.judgement.failures)
             if failed := [case for case in run.failures if case.label in counted]:
                 found += set_aside(failed, [*base, *run.cases], after.cases)
+                found += left_out(failed, unrun_tests(after, diff), after.cases)
         return found
 
     def _account(self, before: SuiteRun | None, tree: GitTree, diff: DiffOfTests) -> Account:

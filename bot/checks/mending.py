@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 from bot.checks.cases import Case
 from bot.checks.diff_of_tests import DiffOfTests
+from bot.checks.edited_file import fixed_parts
 
 _ROOT_HOOK = re.compile(r'"(before|after) (all|each)" hook')
 """Mocha's hooks outside any group run around the tests of every file."""
@@ -82,6 +83,20 @@ def set_aside(failed: Sequence[Case], seen: Sequence[Case], now: Sequence[Case])
         return any(not is_blocked or skip.titles in ((), case.titles) for skip in near)
 
     return list(filter(is_skipped, failed))
+
+
+def left_out(failed: Sequence[Case], unrun: Sequence[str], now: Sequence[Case]) -> list[Case]:
+    """Those that `failed` in an earlier attempt, and are written still, among the `unrun` titles.
+
+    A marker, a build tag or a move takes a test out of the run without any word of a skip.
+    """
+    running = {case.function for case in now}
+
+    def is_unrun(case: Case) -> bool:
+        forms = (".*".join(map(re.escape, fixed_parts(title))) for title in unrun)
+        return any(re.fullmatch(form, title) for form in forms for title in case.titles)
+
+    return [case for case in failed if case.function not in running and is_unrun(case)]
 
 
 def _known_by(case: Case, claim: str, diff: DiffOfTests) -> set[str]:

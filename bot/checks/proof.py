@@ -37,6 +37,8 @@ class Proof:
     """`proven` says only that the tests need the change to build or load. None was seen to fail."""
     skipped: tuple[Case, ...] = ()
     """The change's own tests that were skipped with it."""
+    unrun: tuple[str, ...] = ()
+    """The titles of its own tests that the command left out, although it ran others."""
     blocked: bool = False
     """A proving test failed while it was being set up."""
 
@@ -209,6 +211,11 @@ def leaves_own_untried(after: SuiteRun, found: Account, diff: DiffOfTests) -> bo
     if after.unnamed.passed:
         return bool(after.unnamed.skipped) and diff.edits_a_test
     return diff.writes_other_tests(after.cases)
+
+
+def unrun_tests(after: SuiteRun, diff: DiffOfTests) -> list[str]:
+    """Only a probe names every test as it is written."""
+    return diff.unrun_titles(after.cases) if after.is_probed else []
 
 
 def prove_by_counts(before: SuiteRun, alone: SuiteRun, after: SuiteRun, diff: DiffOfTests) -> Proof:

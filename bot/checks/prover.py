@@ -18,6 +18,7 @@ from bot.checks.proof import (
     prove,
     prove_by_counts,
     tests_alone,
+    unrun_tests,
 )
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.reruns import (
@@ -68,7 +69,9 @@ class Prover:
         ):
             proof = replace(proof, proven=None)
         skipped = tuple(case for case in found.own if case.status == "skipped")
-        proof = replace(proof, only_some=proof.only_some or bool(proof.proven and skipped))
+        unrun = tuple(unrun_tests(after, diff)) if found.own else ()
+        only_some = proof.only_some or bool(proof.proven and (skipped or unrun))
+        proof = replace(proof, only_some=only_some, unrun=unrun)
         # "2 of the new tests fail" speaks of those that do not, too.
         tests = [*proof.proving, *found.own] if proof.only_some else proof.proving or own
         edited = any(map(diff.was_written, tests)) if tests else diff.edits_a_test

@@ -28,6 +28,11 @@ def new_methods(old: str, new: str) -> set[Titles]:
     }
 
 
+def outer_names(text: str) -> set[str]:
+    """Those of its functions and methods, without the ones inside a function."""
+    return {titles[-1] for titles in _versions(text)}
+
+
 def _versions(text: str) -> dict[Titles, list[str]]:
     versions = defaultdict(list)
     try:

@@ -124,8 +124,9 @@ def judge_set_aside(cases: Sequence[Case]) -> Judgement:
         return Judgement()
     return Judgement(
         "untested",
-        f"{name(cases[0].label)} failed in an earlier attempt, and the repair skips it or marks it "
-        "as expected to fail. See whether the fault that it showed is still there.",
+        f"{name(cases[0].label)} failed in an earlier attempt, and the repair skips it, marks it "
+        "as expected to fail or takes it out of the run. See whether the fault that it showed is "
+        "still there.",
     )
 
 

@@ -18,6 +18,18 @@ def test_a_repair_passes_by_mending_its_test_and_not_by_marking_it(repo):
         assert subject.check({"test_cart.py": tests, "cart.py": FIXED}).verdict == "passed"
 
 
+def test_a_new_test_that_the_command_leaves_out_is_named_and_repairs_nothing(repo):
+    tests = suite(test_label="label() == 'cart'", test_total="total([1]) == 1")
+    failing = tests + "    def test_tot(self): assert False\n"
+    outside = tests + "class Later:\n    def test_tot(self):\n        def test_inner(): pass\n"
+    with checking(repo, CART) as subject:
+        evidence = subject.prove({"test_cart.py": outside, "cart.py": FIXED})
+        assert evidence.only_some
+        assert evidence.flags[-1].endswith("did not run some new or edited tests (`test_tot`)")
+        assert subject.check({"test_cart.py": failing, "cart.py": FIXED}).verdict == "failing"
+        assert subject.check({"test_cart.py": outside, "cart.py": FIXED}).verdict == "untested"
+
+
 def case(titles, status, file="t.py"):
     return Case(f"{file} {titles}", status, file, tuple(titles.split()))
 
