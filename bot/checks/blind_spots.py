@@ -14,6 +14,7 @@ from bot.project.cargo_crates import built_crates, tested_crates
 from bot.project.dependency_changes import DependencyChange, dependency_changes, is_own_manifest
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
+from bot.project.go_modules import built_modules
 from bot.project.lock_addresses import is_locked, new_registries
 from bot.project.manifest_formats import BUILD, EXTRA, GROUP, Requirement, table
 from bot.project.manifests import (
@@ -189,31 +190,53 @@ def other_crate_flags(
 def unbuilt_change(
     workspace: Workspace, config: Settings, before: GitTree, tree: GitTree, evidence: Evidence
 ) -> str:
-    """Why passing tests say nothing, if all the changed code is in crates that they never build."""
-    changed = workspace.changed(before, tree)
-    code = [p for p in changed if p.endswith(".rs") or kind_of(p) in ("source", "test")]
-    owners = [_crate_of(tree, path) for path in code]
-    crates = {crate for crate in owners if crate is not None}
-    if evidence.proven or not crates or None in owners:
+    """Why passing tests say nothing, if they build no crate or Go module that holds the change."""
+    if evidence.proven:
         return ""
+    changed = workspace.changed(before, tree)
     ran = [config.suites.get(part.suite) for part in evidence.parts]
     tests = [(one.folder, one.test) if one else ("", config.test) for one in ran]
-    if any(built_crates(tree, folder, test, crates) for folder, test in tests if test):
-        return ""
-    return (
-        "The changed code is all in crates that the tests do not build "
-        f"({layout.names(sorted(crate or 'Cargo.toml' for crate in crates))}). Pick them in "
-        "`test`, as with `--workspace`, `-p` or `--manifest-path`."
-    )
+    crates = "Pick them in `test`, as with `--workspace`, `-p` or `--manifest-path`."
+    modules = "Give each an entry under `suites`."
+    for kind, manifest, owner_of, built, remedy in (
+        ("crates", "Cargo.toml", _crate_of, built_crates, crates),
+        ("Go modules", "go.mod", _module_of, built_modules, modules),
+    ):
+        owners = {path: owner_of(tree, path) for path in changed}
+        units = {unit for unit in owners.values() if unit is not None}
+        others = (path for path, unit in owners.items() if unit is None)
+        if not units or any(map(_is_code, others)):
+            continue
+        if not any(built(tree, folder, test, units) for folder, test in tests if test):
+            names = layout.names(sorted(unit or manifest for unit in units))
+            return (
+                f"The changed code is all in {kind} that the tests do not build ({names}). {remedy}"
+            )
+    return ""
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith((".rs", ".go")) or kind_of(path) in ("source", "test")
 
 
 def _crate_of(tree: GitTree, path: str) -> str | None:
-    """The folder of the project's crate that holds this Rust file."""
-    if not path.endswith(".rs"):
+    """The folder of the project's crate that this Rust file or manifest belongs to."""
+    if not path.endswith((".rs", "Cargo.toml")):
         return None
     manifest = posixpath.join(nearest(tree, path, ["Cargo.toml"]), "Cargo.toml")
-    is_crate = is_own_manifest(manifest) and "package" in parse(manifest, text_of(tree, manifest))
+    data = parse(manifest, text_of(tree, manifest))
+    is_shared = path == manifest and "workspace" in data
+    is_crate = is_own_manifest(manifest) and "package" in data and not is_shared
     return posixpath.dirname(manifest) if is_crate else None
+
+
+def _module_of(tree: GitTree, path: str) -> str | None:
+    """The folder of the project's Go module that this Go file or manifest belongs to."""
+    if not path.endswith((".go", "go.mod")):
+        return None
+    manifest = posixpath.join(nearest(tree, path, ["go.mod"]), "go.mod")
+    is_module = tree.entry(manifest) and is_own_manifest(manifest)
+    return posixpath.dirname(manifest) if is_module else None
 
 
 def _tests_with_folders(config: Settings) -> list[tuple[str, str]]:

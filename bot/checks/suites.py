@@ -147,8 +147,10 @@ class Suites:
             *blind_spots.reject_flags(lost),
             *self._dropped_flags(tree),
         )
+        unbuilt = partial(blind_spots.unbuilt_change, workspace, self._config)
+        # On a bot's branch, the bump itself is what the tests are meant to try.
         if evidence.verdict == "passed" and (
-            reason := blind_spots.unbuilt_change(workspace, self._config, before, tree, evidence)
+            reason := unbuilt(before, tree, evidence) or unbuilt(self._origin, tree, evidence)
         ):
             evidence = evidence.model_copy(update={"verdict": "untested", "reason": reason})
         if evidence.verdict == "passed":

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatch
 
+from bot.project.command_folders import calls_in, joined
 from bot.project.manifest_formats import table
 from bot.project.manifests import manifest_in
 from bot.project.package_managers import nearest, upwards
@@ -18,13 +19,13 @@ PLAIN_CALL = re.compile(r"\s*(\w+=\S* +)*cargo +(\+\S+ +)?(t|test|nextest|b|buil
 
 def tested_crates(tree: Tree, folder: str, command: str, crates: set[str]) -> set[str] | None:
     """Those of these crates' folders. None if the command does not itself run Cargo's tests."""
-    calls = [pair for pair in _calls(folder, command) if RUNS_TESTS.search(pair[1])]
+    calls = [pair for pair in calls_in(folder, command) if RUNS_TESTS.search(pair[1])]
     return {crate for call in calls for crate in _picked(tree, *call, crates)} if calls else None
 
 
 def built_crates(tree: Tree, folder: str, command: str, crates: set[str]) -> set[str]:
     """Those that the command may compile. With another program than Cargo, that is any."""
-    calls = list(_calls(folder, command))
+    calls = list(calls_in(folder, command))
     if not all(PLAIN_CALL.match(call) for _, call in calls):
         return crates
     every = {posixpath.dirname(p) for p in tree.paths() if posixpath.basename(p) == MANIFEST}
@@ -35,20 +36,6 @@ def built_crates(tree: Tree, folder: str, command: str, crates: set[str]) -> set
         names = {name for crate in due for name in _words_of_dependencies(tree, crate)}
         due = {crate for crate in every - built if _name(tree, crate) in names}
     return crates & built
-
-
-def _calls(folder: str, command: str) -> Iterator[tuple[str, str]]:
-    """Each program's folder, and its words before any `--`."""
-    outer = []
-    for part in re.split(r"([()])|&&|[;|\n]", re.sub(r"\\\n|[\"']", "", command)):
-        if part == "(":
-            outer.append(folder)
-        elif part == ")":
-            folder = outer.pop() if outer else folder
-        elif moved := re.match(r"\s*(?:cd|pushd) +(\S+)", part or ""):
-            folder = _joined(folder, moved[1])
-        elif part and not re.match(r"\s*($|(export|unset) )", part):
-            yield folder, part.partition(" -- ")[0]
 
 
 def _words_of_dependencies(tree: Tree, crate: str) -> list[str]:
@@ -62,7 +49,7 @@ def _words_of_dependencies(tree: Tree, crate: str) -> list[str]:
 
 def _picked(tree: Tree, folder: str, call: str, crates: set[str]) -> set[str]:
     for path in _values("--manifest-path", call):
-        folder = _joined(folder, posixpath.dirname(path))
+        folder = joined(folder, posixpath.dirname(path))
     names = _values("-p|--package", call)
     if "$" in "".join([folder, *names]):  # A loop may reach any of them.
         return crates
@@ -91,7 +78,7 @@ def _root(tree: Tree, crate: str) -> str:
 
 def _listed(tree: Tree, root: str, key: str) -> list[str]:
     workspace = table(data_in(tree, root, MANIFEST), "workspace")
-    return [_joined(root, path) for path in patterns_in(workspace.get(key))]
+    return [joined(root, path) for path in patterns_in(workspace.get(key))]
 
 
 def _name(tree: Tree, crate: str) -> str:
@@ -104,8 +91,3 @@ def _values(options: str, call: str) -> list[str]:
 
 def _matches(text: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch(text, pattern) for pattern in patterns)
-
-
-def _joined(folder: str, path: str) -> str:
-    joined = posixpath.normpath(posixpath.join(folder, path))
-    return "" if joined == "." else joined

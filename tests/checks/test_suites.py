@@ -641,6 +641,53 @@ workspace.dependencies.base = {path = 'core', package = 'kern'}"""
         assert not reason("cli/a.rs", test=test)
 
 
+def test_a_change_only_in_modules_that_no_test_builds_is_untested(repo):
+    workspace = Workspace.find(repo.path)
+    files = {f"{name}/go.mod": f"module x/{name}" for name in ("cli", "core", "api", "testdata/m")}
+    files |= {"go.mod": "module x\nreplace x/core => ./core", "a.go": 'import "x/api/v"'}
+    files |= {"Cargo.toml": "[package]", "fuzz/Cargo.toml": "[package]"}
+    before = workspace.tree(repo.commit(files))
+
+    def reason(*paths, test="go vet ./... && A=1 go test -race ./..."):
+        edits = {path: File(f"{files.get(path, '')}\n".encode()) for path in paths}
+        tree = workspace.change(before, edits)
+        evidence = Evidence(verdict="passed", tree=tree.id)
+        return blind_spots.unbuilt_change(workspace, Config(test=test), before, tree, evidence)
+
+    assert "(`cli`)" in reason("cli/a.go", "README.md", "go.work")
+    assert reason("cli/go.mod", "cli/go.sum", test="gotestsum -- ./...")
+    assert reason("cli/a.go", test="go test $(go list ./... | grep -v /e2e)")
+    assert reason("fuzz/Cargo.toml", test="cargo test")
+    assert reason("api/a.go")  # The published version is the one that is built.
+    for paths in (
+        ["api/a.go", "go.work"],
+        ["core/a.go"],
+        ["cli/a.go", "b.go"],
+        ["testdata/m/a.go"],
+    ):
+        assert not reason(*paths)
+    for words in (
+        "./cli/...",
+        "-C cli ./...",
+        "x/...",
+        "x/cli/v",
+        "work",
+        "$(go list -m)",
+        "; make",
+    ):
+        assert not reason("cli/a.go", test=f"go test {words}")
+
+
+def test_a_branch_that_only_bumps_an_unbuilt_module_is_untested(repo):
+    workspace = Workspace.find(repo.path)
+    origin = workspace.tree(repo.commit({"go.mod": "module x", "cli/go.mod": "module c"}))
+    tree = workspace.change(origin, {"cli/go.mod": File(b"module c\nrequire a.test/b v1.0.0")})
+    given = workspace, NoSandbox("", ""), Config(test="go test ./..."), Task(prompt="")
+    with Suites(*given, before=tree, origin=origin) as suites:
+        evidence = suites.prove(tree, Evidence(verdict="passed", tree=tree.id))
+    assert evidence.verdict == "untested"
+
+
 @pytest.mark.parametrize(("version", "is_named"), [("1", True), ("2", False), ("3", False)])
 def test_a_repair_that_takes_a_bump_back_is_named(repo, version, is_named):
     workspace = Workspace.find(repo.path)
