@@ -321,8 +321,8 @@ def test_a_test_of_a_new_module_needs_it_but_one_that_never_runs_does_not(repo):
 
 @pytest.mark.parametrize(("wanted", "proven"), [("pad\nink\n", True), ("ink\n", None)])
 def test_an_install_that_stops_the_old_tree_proves_nothing(repo, wanted, proven):
-    # As tox does, the command starts no test if it would have to fetch a package.
-    test = "echo tox && ! grep -vxFf installed requirements.txt && python -m unittest"
+    # As nox does, the command starts no test if it would have to fetch a package.
+    test = "echo nox && ! grep -vxFf installed requirements.txt && python -m unittest"
     files = CART | {"requirements.txt": "pad\n", ".gitignore": "installed\n"}
     change = {"tax.py": "RATE = 20\n", "test_tax.py": "import tax\n" + suite(test_tax="tax.RATE")}
     setup = "echo pip && cp requirements.txt installed"
