@@ -23,6 +23,8 @@ MAX_BLOCK = 300
 SHORTEST_WORD = 3
 NEXT_STEP = "Send it under the line that opens the block that you mean, and name no other."
 
+_STATED_PLACE = re.compile(r"\bIn (?:[a-z]+ ){0,2}`([\w.:#]+)(?:\(\))?`(?!.*[.!?] +\S)")
+"""The start of the last sentence above a hunk."""
 _NAME = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][a-z]*|\d+")
 
@@ -35,16 +37,28 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
             continue
         explained = _explained(document, hunk)
         if not heading.title:  # A definition's parameters may be those that it is about to get.
-            _check_names_exist(heading, explained)
+            _check_names_exist(heading, explained, "Its heading")
         for word in sorted(_words(heading.text) - explained)[:MAX_WORDS]:
             _check_for_look_alike(document, hunk, match, word, "its heading")
     for text in hunk.remarks[:MAX_HEADINGS]:
-        _check_remark(document, hunk, match, text)
+        _check_remark(document, hunk, match, _defined_names(document, text))
+    for place in _STATED_PLACE.findall(hunk.prose[-MAX_LINE:])[-1:]:
+        _check_names_exist(
+            Heading(document, place), _explained(document, hunk), "The text above it"
+        )
+    if names := _defined_names(document, hunk.prose):
+        _check_remark(document, hunk, match, names | _own_names(document, hunk, match))
 
 
-def _check_remark(document: Document, hunk: Hunk, match: Match, text: str) -> None:
+def _own_names(document: Document, hunk: Hunk, match: Match) -> set[str]:
+    """The blocks around the place that the hunk names itself, which outweighs mere prose."""
+    texts = (*hunk.headings[:MAX_HEADINGS], *hunk.old[:MAX_WORDS])
+    names = {name for text in texts for name in _defined_names(document, text)}
+    return {name for name in names if _surround(_blocks_with(document, name), match)}
+
+
+def _check_remark(document: Document, hunk: Hunk, match: Match, names: set[str]) -> None:
     """It is mostly about the code, so only whole names count, and it may name both twins."""
-    names = _defined_names(document, text)
     around = {name for name in names if _surround(_blocks_with(document, name), match)}
     for name in sorted(names - around - _explained(document, hunk)) if names else ():
         # In "`total` of `Invoice`", the look-alike has both names, and the place only one.
@@ -82,10 +96,10 @@ def _is_quoted(heading: Heading) -> bool:
     return is_shortened or heading.text in heading.document.loose
 
 
-def _check_names_exist(heading: Heading, explained: set[str]) -> None:
+def _check_names_exist(heading: Heading, explained: set[str], source: str) -> None:
     for name in filter(IDENTIFIER.search, _NAME.findall(heading.text)[:MAX_WORDS]):
         if name.lower() not in explained and not _rows_with(heading.document, name.lower()):
-            raise Rejected(f"Its heading has `{name}`, which the file does not have. {NEXT_STEP}")
+            raise Rejected(f"{source} has `{name}`, which the file does not have. {NEXT_STEP}")
 
 
 def _check_for_look_alike(

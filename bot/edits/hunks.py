@@ -56,6 +56,8 @@ class Hunk:
     """Like `passage`, but each `diff` fence starts a new one too."""
     remarks: tuple[str, ...] = ()
     """Words that may say where it goes: the sentence that leads to it, and invented comments."""
+    prose: str = ""
+    """The last lines above it, whatever their form. They may also be about other code."""
 
     @cached_property
     def old(self) -> list[str]:

@@ -113,6 +113,8 @@ class _Scanner:
         self.in_envelope = self.in_alternative = False
         self.path = ""
         """The file that an edit without a name of its own is about."""
+        self.label = ""
+        """What stands beside the path in the line that labels the next edit."""
 
     def scan(self, depth: int = 0) -> ParsedReply:
         at = 0
@@ -177,7 +179,9 @@ class _Scanner:
         ]
         if len(self.hunks) == first + 1:  # A sentence above several may speak of only one.
             leading = tuple(line for line in above[-2:] if line.rstrip("* ").endswith(":"))
-            self.hunks[first] = replace(self.hunks[first], remarks=leading)
+            prose = " ".join([*above, self.label])
+            self.hunks[first] = replace(self.hunks[first], remarks=leading, prose=prose)
+        self.label = ""
 
     def _edit(self, at: int) -> int | None:
         """Read the edit that starts here, if one does, and return the index after it."""
@@ -381,7 +385,8 @@ class _Scanner:
             return
         line = self._last_prose()
         if path := path_line(line, self.exists, language):
-            self.passage += len(line.replace(path, "").split()) > 2  # It is a sentence too.
+            self.label = line.replace(path, "")
+            self.passage += len(self.label.split()) > 2  # It is a sentence too.
             while self.prose.pop() != line:
                 pass
         path = path or path_in_sentence(line, self.exists)

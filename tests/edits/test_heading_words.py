@@ -80,10 +80,22 @@ def test_other_invented_comments_leave_the_place(comment):
         ("In `InvoiceLine`:", "rejected"),
         ("**Round `InvoiceLine.total`:**", "rejected"),
         ("Round it in `Cart`, as `InvoiceLine` should:", "placed"),
-        ("`InvoiceLine` is fine as it is.", "placed"),
+        ("In `InvoiceLine`, the total is not rounded.", "rejected"),
+        ("In `CreditNote.total`:", "rejected"),
+        ("In `cart.py`, round it for `CreditNote`:", "placed"),
+        ("In `check_out`, cents get lost. Round the total:", "placed"),
+        ("### InvoiceLine\n\nChange this:", "rejected"),
+        ("cart.py (class InvoiceLine)", "rejected"),
+        ("The total of `Cart` is off.\n`InvoiceLine` is fine as it is.", "placed"),
     ],
 )
 def test_the_sentence_that_leads_to_an_edit_may_name_a_look_alike(sentence, status):
     old = "        value = sum(self.prices)\n"
     for edit in (diff(HUNK), search(old, old + "        log(value)\n")):
         assert run(f"{sentence}\n\n{edit}", {"cart.py": CART + INVOICE}).statuses == [status]
+
+
+@pytest.mark.parametrize("start", ["@@ class Cart:\n", "@@\n class Cart:\n     def total(self):\n"])
+def test_a_hunk_that_names_its_block_outweighs_the_prose_above_it(start):
+    reply = f"`InvoiceLine` is fine as it is.\n\n{diff(start + HUNK)}"
+    assert run(reply, {"cart.py": CART + INVOICE}).files == {"cart.py": ROUNDED + INVOICE}
