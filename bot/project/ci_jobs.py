@@ -29,6 +29,8 @@ OTHER_CI = re.compile(
 )
 EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 NEEDLESS_PROGRAMS = {"echo", "printf", "ls", "pwd", "set", "cat", "printenv", "which"}
+EXPORTS_ALL = re.compile(r"set\b.* ([-+])(\w*a|o +allexport)")
+"""After `set -a`, what a script sets or reads with `source` reaches its programs."""
 ENVIRONMENT_KEY = re.compile(
     r"(?i)(^|[-_])(version|py|python|node|go|rust|toolchain|java|ruby|php|django|os|db|database"
     r"|features|flags|resolution)$"
@@ -134,6 +136,8 @@ class CiJob:
                 folder = posixpath.join(folder, arguments[0])
             elif program in ("source", ".", "export"):
                 context, unused = f"{context}{text} && ", context + text
+            elif program == "set" and (switch := EXPORTS_ALL.match(text)):
+                context += f"set {switch[1]}a && "
             elif program not in NEEDLESS_PROGRAMS or re.search(r">|\$\(|`", text):
                 place = posixpath.normpath(folder)
                 yield CiCommand(purpose, context + text, "" if place == "." else place)

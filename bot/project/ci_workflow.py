@@ -34,6 +34,7 @@ NEEDLESS_ACTION = re.compile(
 )
 GPTES_VARIABLES = re.compile(r"(ANTHROPIC|OPENAI|AZURE|AWS|GOOGLE|CLOUD_ML|GITHUB|GH|INPUT)_|CI$")
 """In gpte's job these would steer gpte itself."""
+INSTALLERS_VARIABLES = re.compile(r"(?i)(PIP|UV|POETRY|NPM_CONFIG|YARN|COREPACK)_|DEBIAN_FRONTEND")
 USUAL_PORTS = {
     "postgres": "5432", "postgis": "5432", "pgvector": "5432", "mysql": "3306", "mariadb": "3306",
     "redis": "6379", "valkey": "6379", "mongo": "27017", "memcached": "11211", "rabbitmq": "5672",
@@ -54,6 +55,8 @@ class Ci:
     variables: dict[str, str] = field(default_factory=dict)
     tests_variables: dict[str, set[str]] = field(default_factory=dict)
     """For each folder whose tests were taken, the names of the variables that CI gives them."""
+    seen_by_tests: set[str] = field(default_factory=set)
+    """The names of the variables that CI gives to any test, or to a script that may be one."""
     commands: list[CiCommand] = field(default_factory=list)
     builds: list[CiCommand] = field(default_factory=list)
     """Those that come before a command which was left out, and which may be the tests."""
@@ -81,8 +84,19 @@ def read_ci(tree: Tree) -> Ci:
     folders = {""} | {up for path in tree.paths() for up in upwards(posixpath.dirname(path))}
     for job in sorted(jobs, key=_rank):
         _JobReader(ci, job, folders).read()
+    ci.left += _leaked_variables(ci)
     ci.files, ci.left = sorted(set(ci.files)), list(dict.fromkeys(ci.left + unread))
     return ci
+
+
+def _leaked_variables(ci: Ci) -> list[str]:
+    """gpte's job has one set of variables, so its own installs get them, and so do the tests."""
+    return [
+        f"Keeping the variable `{name}` from the tests (CI gives it only to other steps; if it "
+        f"changes the tests, start `test` with `unset {name} &&`)."
+        for name in ci.variables
+        if ci.tests_variables and not (name in ci.seen_by_tests or INSTALLERS_VARIABLES.match(name))
+    ]
 
 
 def _rank(job: CiJob) -> tuple[bool, ...]:
@@ -194,6 +208,8 @@ class _JobReader:
         unused: list[CiCommand] = []
         tested: dict[str, set[str]] = {}  # For each folder, what its tests' own steps set.
         for step, command in job.commands:
+            if command.purpose in ("test", "unknown"):
+                self._ci.seen_by_tests.update(job.env, table(step, "env"))
             if reason := self._obstacle(step, command):
                 self._leave(_short(command.text), reason)
                 if command.purpose in ("test", "unknown"):
@@ -254,7 +270,7 @@ class _JobReader:
         words = " ".join(settings.values())
         if settings.keys() & expanded:
             return replace(command, text=f"(export {words} && {command.text})")
-        context = re.match(r"((source|\.|export) .*? && )*", command.text)
+        context = re.match(r"((source|\.|export|set) .*? && )*", command.text)
         start = context.end() if context else 0
         return replace(command, text=f"{command.text[:start]}{words} {command.text[start:]}")
 

@@ -19,6 +19,9 @@ def plan_for(job, **files):
     [
         ('echo "Testing" && pytest -x', "pytest -x"),
         ("set -e; pytest -x", "pytest -x"),
+        ("set -ea\n. ./vars\nset +a\npytest", "set -a && . ./vars && set +a && pytest"),
+        ("set -o allexport; . ./vars; pytest", "set -a && . ./vars && pytest"),
+        ("set -euo pipefail; pytest -x", "pytest -x"),
         ("env TZ=UTC pytest -x", "env TZ=UTC pytest -x"),
         ('export A="b c" && pytest -x', 'export A="b c" && pytest -x'),
         ("pytest -k 'a;b|c' 2>&1  # It's quick", "pytest -k 'a;b|c' 2>&1"),
@@ -29,6 +32,12 @@ def plan_for(job, **files):
 def test_a_check_is_found_wherever_it_stands_in_its_line(script, test):
     plan = plan_for([script])
     assert (plan.config["test"], plan.ci.left, plan.detected) == (test or script, [], [])
+
+
+def test_a_variable_that_only_an_install_has_is_named_since_the_tests_get_it_too():
+    install = {"run": "pip install .", "env": {"PURE": "1", "PIP_PRE": "1", "BOTH": "1"}}
+    (left,) = plan_for([install, {"run": "pytest", "env": {"BOTH": "1"}}]).ci.left
+    assert "`unset PURE &&`" in left
 
 
 def test_the_test_database_is_not_kept_from_run_to_run():
