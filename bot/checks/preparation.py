@@ -14,6 +14,7 @@ from bot.checks.prepared import Prepared
 from bot.checks.project_pythons import OWN_ENVIRONMENTS
 from bot.checks.python_versions import absence, mismatch
 from bot.checks.services import judge_database
+from bot.checks.shared_python import foreign_version
 from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import TreeRunner
@@ -67,12 +68,15 @@ def prepare(
 
 def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
     """Whether this run of the tests was on the Python packages that the change asks for."""
-    if not prepared.versions or run.check.status in ("timeout", "not-run"):
+    if run.check.status in ("timeout", "not-run"):
         return Judgement()
     words = words_reached(prepared.tree, runner.folder, run.check.command)
     names_python = "python" in ecosystems_named(words) or words & OWN_ENVIRONMENTS
     reason = mismatch(prepared.versions, run.pythons) if run.pythons or names_python else None
     reason = reason or absence(prepared.required, run.pythons)
+    if not reason and runner.config.suites:
+        setup = runner.config.setup or ""
+        reason = foreign_version(prepared.tree, runner.folder, setup, run.pythons)
     return Judgement("untested", reason) if reason else Judgement()
 
 

@@ -122,6 +122,12 @@ def is_met(requirement: str, installed: Mapping[str, str]) -> bool:
     return bool(version and not asked.url and _fits(version, [asked.specifier]))
 
 
+def is_ruled_out(version: str, requirements: Sequence[str]) -> bool:
+    """Whether it fits none of these lines for one package. A marker may rule out a line itself."""
+    allowed = [SpecifierSet() if ";" in text else _specifier(text) for text in requirements]
+    return all(allowed) and not _fits(version, allowed)
+
+
 def _is_pythons(tree: Tree, path: str) -> bool:
     name = posixpath.basename(path).replace(".yaml", ".yml")
     return name in MANIFESTS or holds_requirements(tree, path)

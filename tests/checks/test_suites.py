@@ -45,6 +45,15 @@ def test_one_suites_old_failure_never_excuses_the_same_name_in_another(repo):
     assert "`api`" not in feedback(evidence)
 
 
+@pytest.mark.parametrize(("pin", "verdict"), [("Pad==1", "untested"), ("pad>=1", "passed")])
+def test_a_suite_must_have_its_own_versions_in_the_python_that_all_share(repo, pin, verdict):
+    files = BOTH | {"site/pad-2.dist-info/METADATA": "", "api/requirements.txt": pin}
+    api = {"path": "api", "test": f"PYTHONPATH=$PYTHONPATH:$PWD/../site {UNITTEST}"}
+    _, evidence = proven(repo, files, {"api/cart.py": FIXED}, suites={"api": api})
+    assert evidence.verdict == verdict
+    assert ("`pad 2`" in evidence.reason) == (verdict == "untested")
+
+
 def test_a_suite_whose_base_does_not_load_claims_no_test_that_another_loses(repo):
     files = BOTH | {"api/cart.py": "import gone\n", "web/test_old.py": suite(test_old="1")}
     change = {"api/cart.py": BUGGY, "web/test_old.py": ""}
