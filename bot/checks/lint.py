@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+import signal
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -38,6 +39,10 @@ _WITHOUT_A_LINE = re.compile(r"(?i)would reformat|\[warn\] \S+$|\S+\.\w+: error|
 _IN_TSCONFIG = re.compile(r"\S+\.json\S* (?:- )?error TS\d")
 _NOT_PARSED = re.compile(r":0:0: (?:error )?Parsing error: ")
 """ESLint has no line to name if the fault is its parser's, such as a missing `tsconfig.json`."""
+_NOT_OPENED = re.compile(
+    r"(?i:no such file or directory|permission denied)|\bE902\b|:\d+: F0\d{3}: "
+)
+"""A file that could not be read, in the system's words, as ruff's and flake8's or as Pylint's."""
 _HOOK = re.compile(r"(?m)^(.*\.{3}(?:Failed|Passed|(?:\([ \w]+\))?Skipped))$(?:\n- .*)*")
 """What pre-commit prints before the output of each hook."""
 _REWRITTEN = "\n- files were modified by this hook\n"
@@ -96,6 +101,12 @@ def judge_style(
         if not strict:
             inside = [(_within(folder, was), _within(folder, now)) for was, now in renames]
             found = new_problems(after.output, old.output, inside)
+        if _was_killed(old) or (not found and _was_killed(after)):
+            return Judgement(
+                "untested",
+                f"{command} was killed before its end, as for want of memory, so old problems "
+                f"cannot be told from new ones. Give it more memory, or have `{step}` check less.",
+            )
         if _is_cut(old.output) or (not found and _is_cut(after.output)):
             return Judgement(
                 "untested",
@@ -123,6 +134,12 @@ def judge_style(
                 f"{command} may have stopped at problems that the base has too. Mend those, or "
                 f"set `{step}` to the tool itself.",
             )
+        if not found and (unopened := next(filter(_NOT_OPENED.search, problems(after.output)), "")):
+            return Judgement(
+                "untested",
+                f"{command} cannot read a file that it is to check, with this change or without: "
+                f"{code(unopened)}. Mend the paths in `{step}`, or make that file in `setup`.",
+            )
         if not found and _leaves_code_unread(after):
             return Judgement(
                 "untested",
@@ -145,6 +162,12 @@ def _is_cut(output: str) -> bool:
     lines = output.split("\n")
     is_long = any(len(line) > MAX_LINE for line in lines)
     return bool(_CUT.search(output)) or (is_long and not any(_located(_shortened(output))))
+
+
+def _was_killed(run: Measured) -> bool:
+    """A shell reports a signal as 128 and its number. What it printed until then is only a part."""
+    exit_code = run.check.exit_code or 0
+    return exit_code < 0 or exit_code - 128 in signal.valid_signals()
 
 
 def _stops_at_its_settings(output: str) -> bool:

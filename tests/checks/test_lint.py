@@ -170,6 +170,12 @@ def test_each_tool_is_read_in_its_own_layout(repo, before, after, verdict):
         (2, "a.ts(1,7): error TS2322: Type 'number' is not 'string'.\n", "passed"),
         (1, "/p/a.ts\n  0:0  error  Parsing error: Cannot read file 'b.json'\n", "untested"),
         (1, "/p/a.ts\n  10:0  error  Parsing error: '}' expected\n", "passed"),
+        (1, "E902 No such file or directory (os error 2)\n--> old/a.py:1:1\n", "untested"),
+        (1, "old/a.py:0:1: E902 FileNotFoundError: [Errno 2] No such file\n", "untested"),
+        (1, "old/a.py:1:0: F0001: No module named old/a.py (fatal)\n", "untested"),
+        (1, "a.py:1:1: F401 'os' imported but unused\n", "passed"),
+        (137, "a.py:1:0: W0611: Unused import os (unused-import)\n", "untested"),
+        (-11, "a.py:1:0: W0611: Unused import os (unused-import)\n", "untested"),
     ],
 )
 def test_a_linter_that_cannot_get_to_the_code_is_not_excused(repo, code, output, verdict):
