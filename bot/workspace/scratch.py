@@ -172,7 +172,7 @@ class Scratch:
         gone -= {path for path, row in self._tracked.items() if row.startswith(SUBMODULE)}
         new = {path for path in written - self._tracked.keys() if not path.endswith(".rej")}
         if new:
-            written -= new - self._repository.unignored()
+            written -= new - self._repository.unignored(new)
         return written, gone
 
     def new_files(self) -> list[str]:

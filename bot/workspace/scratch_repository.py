@@ -60,10 +60,24 @@ class ScratchRepository:
         (self._folder / "info/exclude").write_bytes(os.fsencode("\n".join(patterns)))
         shutil.copytree(self._folder, self._copy / ".git")
 
-    def unignored(self) -> set[str]:
-        """The copy's untracked files that git would add."""
+    def unignored(self, new: set[str]) -> set[str]:
+        """Those of these untracked files that no rule ignores."""
         listed = self._git("ls-files", "-zo", "--exclude-standard", "--exclude=__pycache__/")
-        return set(os.fsdecode(listed).split("\0"))
+        found = set(os.fsdecode(listed).split("\0"))
+        # Git lists only the folder where a generator ran `git init`, and none of its files.
+        repositories = tuple(path for path in found if path.endswith("/"))
+        inside = {p for p in new if p.startswith(repositories) and "/__pycache__/" not in p}
+        return (new & found) | (inside - self._ignored(inside))
+
+    def _ignored(self, paths: set[str]) -> set[str]:
+        if not paths:
+            return set()
+        # The command fails unless one of its paths is ignored.
+        with (self._folder / "info/exclude").open("a") as rules:
+            rules.write("\n/.git\n")
+        names = [f"./{path}" for path in (*paths, ".git")]
+        listed = self._git("check-ignore", "--no-index", "-z", "--stdin", names=names)
+        return {path.removeprefix("./") for path in os.fsdecode(listed).split("\0")}
 
     def record(self, tree: GitTree, written: set[str], gone: set[str]) -> GitTree:
         """The laid tree with these changes of the copy's, stored in the workspace."""

@@ -274,6 +274,14 @@ def test_a_command_may_add_hidden_folders_and_ignored_rejects_but_not_installs(r
     assert files(scratch.directory).keys().isdisjoint(kept)
 
 
+@pytest.mark.parametrize("ignored", ["", "client/a.log"])
+def test_a_generated_folder_is_kept_even_if_it_is_a_repository(repo, lay, ignored):
+    repo.commit({".gitignore": "*.log\n"})
+    scratch, tree = lay(Workspace.find(repo.path))
+    sh(scratch, f"git init -q client; touch client/a.py {ignored}")
+    assert set(scratch.changed(tree).paths()) == {".gitignore", "client/a.py"}
+
+
 def test_only_git_ignores_new_files_in_node_modules_if_the_project_commits_some(repo, lay):
     repo.commit({".gitignore": "/node_modules\n", "samples/a/node_modules/a.js": ""})
     scratch, tree = lay(Workspace.find(repo.path))
