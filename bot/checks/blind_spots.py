@@ -11,6 +11,7 @@ from bot.checks.review_flags import files_with_more_tests
 from bot.config import Settings
 from bot.project import python_locks
 from bot.project.cargo_crates import built_crates, tested_crates
+from bot.project.ci_workflow import read_ci
 from bot.project.dependency_changes import DependencyChange, dependency_changes, is_own_manifest
 from bot.project.detection import TEST_SECTIONS
 from bot.project.file_kinds import kind_of
@@ -47,6 +48,7 @@ LOCKS_OF = {
     "package.json": (*node_versions.LOCKS, *BUN_LOCKS),
     "pyproject.toml": (*python_locks.LOCKS, "pylock.toml"),
 }
+OMITS_DEV = re.compile(r" (--omit[ =]dev|--only[ =]prod\w*|--prod(uction)?(=true)?|-P)( |$)")
 ALL_GO_MODULES = re.compile(r"\bfind\b[^;&|]*go\.mod|\bgo list\b[^;&|)]* -m\b|\bgo test\b.* work\b")
 """A command that finds the modules itself. A plain `go list ./...` stays within one."""
 
@@ -105,6 +107,11 @@ def dependency_flags(
             yield (
                 "CI may not install what only an extra, a group or a separate requirements file "
                 f"lists ({layout.names(sorted(optional))})"
+            )
+        if omitted := _omitted_by_ci(tree, change):
+            yield (
+                "CI installs without `devDependencies`, which the tests had "
+                f"({layout.names(omitted)})"
             )
         displaced = _displaced(before, tree, change) | change.narrowed
         if kept := _still_there(displaced, had if packages.manager in PYTHON_MANAGERS else None):
@@ -385,6 +392,20 @@ def _beyond_ci(tree: GitTree, change: DependencyChange) -> set[str]:
                 usual.add(item.name)
     names = {item.name for item in optional & change.wanted} - usual
     return names and names - listed_for_ci(tree, packages.folder)
+
+
+def _omitted_by_ci(tree: GitTree, change: DependencyChange) -> list[str]:
+    """Node packages that come to be listed only for development, where CI tests without those."""
+    dev = {item.name for item in change.wanted if item.section == "devDependencies"}
+    dev -= {item.name for item in change.replaced if item.section == "devDependencies"}
+    if not dev:
+        return []
+    ci = read_ci(tree)
+    installs = ci.texts("install", change.packages.folder)
+    if ci.variables.get("NODE_ENV") != "production" and not any(map(OMITS_DEV.search, installs)):
+        return []
+    listed = (item for path in change.paths for item in manifest_in(tree, path).requirements)
+    return sorted(dev - {item.name for item in listed if item.section == "dependencies"})
 
 
 def _displaced(before: GitTree, tree: GitTree, change: DependencyChange) -> frozenset[str]:

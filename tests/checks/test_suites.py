@@ -424,6 +424,18 @@ def test_a_package_that_cis_install_may_now_miss_is_flagged(repo):
     assert "CI may no longer install what the tests could still import (`pad`)" in evidence.flags
 
 
+@pytest.mark.parametrize(("install", "flagged"), [("npm ci --omit=dev", True), ("npm ci", False)])
+def test_a_node_package_that_cis_install_omits_is_flagged(repo, install, flagged):
+    ci = f"on: push\njobs: {{t: {{steps: [run: {install}, run: npm test]}}}}"
+    old = package_json(dependencies={"pad": "1"})
+    workspace = Workspace.find(repo.path)
+    before = workspace.tree(repo.commit({"package.json": old, ".github/workflows/ci.yml": ci}))
+    new = package_json(devDependencies={"pad": "1"}).encode()
+    tree = workspace.change(before, {"package.json": File(new)})
+    flags = blind_spots.dependency_flags(workspace, before, tree)
+    assert any("`devDependencies`" in flag and "`pad`" in flag for flag in flags) == flagged
+
+
 @pytest.mark.parametrize(("new", "flagged"), [("'>=3.99'", True), ("'>=3.9' # As before.", False)])
 def test_a_change_to_the_supported_pythons_is_flagged(repo, new, flagged):
     old = "project.requires-python = '>=3.9'"
