@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +19,13 @@ from bot.project.command_words import paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
 from bot.project.lock_addresses import without_passed_logins, without_runners_settings
 from bot.project.manifests import is_lock_file, is_manifest
-from bot.project.package_managers import Packages, is_made_by_locking, lock_command, upwards
+from bot.project.package_managers import (
+    Packages,
+    former_members,
+    is_made_by_locking,
+    lock_command,
+    upwards,
+)
 from bot.project.paths import matcher
 from bot.project.reach import folders_affected, within_reach
 from bot.sandbox import Releasable, isolates, passed_values
@@ -285,6 +292,7 @@ class TreeRunner(ScratchRunner):
         self._undo_attempts(tree)
         # Asked before `setup` replaces the old versions.
         changes = {c: self._installer.pruner.brought_in(tree, c) for c in self._due(tree)}
+        self._drop_former_members(tree, changes)
         result, self._setup_dropped = None, {}
         if config.setup:
             self._drop_pnpm_locks(tree, changes)
@@ -319,6 +327,15 @@ class TreeRunner(ScratchRunner):
         }
         if stale:
             self._scratch.forget(stale)
+            self.lay(tree)
+
+    def _drop_former_members(self, tree: GitTree, changes: Iterable[DependencyChange]) -> None:
+        """An install leaves the `node_modules` of a folder that is no longer in its workspace."""
+        roots = {change.packages.folder for change in changes}
+        gone = {one for held in self._holds for one in former_members(held, tree, roots)}
+        if gone:
+            folders = (f"{folder}/node_modules" for folder in sorted(gone))
+            self._run(shlex.join(["rm", "-rf", "--", *folders]), network=False, folder="")
             self.lay(tree)
 
     def _due(self, tree: GitTree) -> list[DependencyChange]:

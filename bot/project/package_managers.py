@@ -98,6 +98,18 @@ def packages_of(tree: Tree, path: str) -> Packages:
     return Packages("other", folder)
 
 
+def former_members(old: Tree, new: Tree, roots: Collection[str]) -> list[str]:
+    """The folders that have left the Node workspaces at these roots."""
+    found = []
+    for path in old.paths() if roots else ():
+        folder, name = posixpath.split(path)
+        root = _node_packages(old, folder).folder if name == "package.json" else folder
+        was_member = root != folder and root in roots
+        if was_member and (not new.entry(path) or _node_packages(new, folder).folder != root):
+            found.append(folder)
+    return found
+
+
 def can_relock(tree: Tree, path: str) -> bool:
     """Whether gpte can make this lock file again from its manifests."""
     return posixpath.basename(path) in LOCKS and bool(lock_command(tree, packages_of(tree, path)))
