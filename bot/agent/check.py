@@ -27,7 +27,7 @@ def check(job: Job, draft: Draft, *, final: bool = False) -> Draft:
     """
     if draft.evidence:
         return draft
-    allowed, held = hold_back(job.tools, job.base, draft.tree, draft.missing)
+    allowed, held = hold_back(job.tools, job.base, draft.tree, draft.missing, job.first)
     held_paths = [change.path for change in held]
     draft = _read(job, draft, held_paths)
     if draft.conflicts:

@@ -14,11 +14,12 @@ from bot.text.secrets import MASK, adds_credential
 from bot.tree import REGULAR, SUBMODULE, SYMLINK
 from bot.workspace import GitTree
 from bot.workspace.filters import unfiltered
-from bot.workspace.lfs import damaged_pointers, lacking_pointers, moving_across
+from bot.workspace.lfs import damaged_pointers, invented_pointers, lacking_pointers, moving_across
 
 BELONGS_IN_LFS = "it belongs in Git LFS, and gpte cannot turn a file into a pointer"
 CROSSES_LFS = "it moves a file into or out of Git LFS, which gpte cannot convert"
 EDITS_A_POINTER = "the change was made to its Git LFS pointer, and not to its contents"
+INVENTS_A_POINTER = "it is a new Git LFS pointer, and gpte has no contents to upload for it"
 WORKFLOWS = ".github/workflows/"
 
 
@@ -36,17 +37,23 @@ def protection(config: Settings) -> Callable[[str], str | None]:
 
 
 def hold_back(
-    tools: Tools, base: GitTree, tree: GitTree, missing: Sequence[Verdict] = ()
+    tools: Tools,
+    base: GitTree,
+    tree: GitTree,
+    missing: Sequence[Verdict] = (),
+    first: GitTree | None = None,
 ) -> tuple[GitTree, list[Held]]:
     """The tree without the changes that may not be committed, and those changes.
 
-    `missing` has the hunks that did not land.
+    `missing` has the hunks that did not land. `first` is the tree before the model's edits, if it
+    made any: a merge or a revert may have brought pointers that the base lacks.
     """
     workspace, protected, held = tools.workspace, protection(tools.config), []
     paths = workspace.changed(base, tree)
     for_lfs = dict.fromkeys(moving_across(workspace, base, tree, paths), CROSSES_LFS)
     for_lfs |= dict.fromkeys(lacking_pointers(workspace, tree, paths), BELONGS_IN_LFS)
     damaged = damaged_pointers(workspace, base, tree, paths)
+    invented = invented_pointers(workspace, (base, first or tree), tree, paths)
     filters = unfiltered(workspace, base, tree, paths)
     for path in paths:
         if kind := _credential(tools, base, tree, path):
@@ -57,6 +64,8 @@ def hold_back(
         elif path in damaged:
             # Applied, its patch would put the pointer's text in place of the file.
             held.append(Held(path=path, reason=EDITS_A_POINTER))
+        elif path in invented:
+            held.append(Held(path=path, reason=INVENTS_A_POINTER))
         elif _keeps_new_commands(tools.config, base, tree, path):
             continue
         elif reason := (

@@ -303,7 +303,7 @@ def _to_deliver(job: Job) -> Draft:
 def _record(job: Job, draft: Draft) -> None:
     """Makes the draft the run's result."""
     run, words = job.run, draft.words
-    tree, run.held = hold_back(job.tools, job.base, draft.tree, draft.missing)
+    tree, run.held = hold_back(job.tools, job.base, draft.tree, draft.missing, job.first)
     for number, held in enumerate(run.held):
         if held.path in draft.held_conflicts:
             run.held[number] = held.with_conflicts()

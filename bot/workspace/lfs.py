@@ -93,6 +93,20 @@ def damaged_pointers(
     }
 
 
+def invented_pointers(
+    workspace: Workspace, sources: Sequence[GitTree], tree: GitTree, paths: Sequence[str]
+) -> set[str]:
+    """Those of the changed paths that are pointers in LFS, but come from none of the sources.
+
+    gpte uploads no contents, so a checkout would ask the server for an object that it lacks.
+    """
+    pointers = [path for path in _in_lfs(workspace, tree, paths) if _is_pointer(tree, path)]
+    if not pointers:
+        return set()
+    known = {source.blob_id(path) for source in sources for path in source.paths()}
+    return {path for path in pointers if tree.blob_id(path) not in known}
+
+
 def _is_among(object_id: bytes, known: Sequence[bytes]) -> bool:
     return bool(process.extractOne(object_id, known, scorer=fuzz.ratio, score_cutoff=EDITED_ID))
 

@@ -54,6 +54,17 @@ def test_a_pointer_that_is_moved_and_edited_does_not_replace_its_file(solve, rep
     assert (run.outcome, b"prices.csv" in run.patch) == ("partial", False)
 
 
+def test_a_pointer_may_be_copied_but_not_made_up(solve, repo):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 4"
+    repo.commit({".gitattributes": "*.csv filter=lfs -text\n", "prices.csv": f"{pointer}\n"})
+    made_up = create("taxes.csv", pointer.replace("a" * 64, "b" * 64))
+
+    run, _ = solve(FIX + create("copy.csv", pointer) + made_up)
+
+    assert [(file.path, file.patch) for file in run.held] == [("taxes.csv", b"")]
+    assert (run.outcome, b"copy.csv" in run.patch) == ("partial", True)
+
+
 def test_a_file_that_git_should_encrypt_is_held_back_with_no_patch(solve, repo):
     repo.commit({".gitattributes": "vault/* filter=git-crypt\n"})
 
