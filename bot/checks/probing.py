@@ -23,7 +23,7 @@ FOLDER = ".git/gpte"
 """Inside the copy's `.git`, no tool takes the probes for part of the project."""
 PRELUDE = f"[ ! -f {FOLDER}/start.sh ] || . ./{FOLDER}/start.sh\n"
 MAX_REPORT_BYTES = 256 << 20
-_SETS_PYTHONPATH = re.compile(r"(?m)((?:^|[;&|(]) *(?:export +|\w+=\S* +)*PYTHONPATH=)(?=[^\s;&])")
+_SETS_PYTHONPATH = re.compile(r"(?<![^\s;&|(])(PYTHONPATH=)(?=[^\s;&])")
 _FINISHED = re.compile(r"\ngpte: exit \d+\n$")
 
 

@@ -374,8 +374,9 @@ def test_a_failure_is_not_flaky_where_a_sandbox_brings_no_report_back(repo, tmp_
     assert (evidence.verdict, evidence.flaky) == ("failing", ())
 
 
-def test_hunks_are_undone_although_the_command_sets_pythonpath(repo):
-    command = f"cd . && PYTHONPATH=. {sys.executable} -m unittest"
+@pytest.mark.parametrize("start", ["cd . &&", "timeout 60 env"])
+def test_hunks_are_undone_although_the_command_sets_pythonpath(repo, start):
+    command = f"{start} PYTHONPATH=. {sys.executable} -m unittest"
     with checking(repo, CART, test=command) as subject:
         evidence = subject.prove(NEW_TEST | {"cart.py": FIXED})
     assert (evidence.hunks, evidence.after.command) == (Hunks(held=1), command)
