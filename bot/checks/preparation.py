@@ -13,7 +13,7 @@ from bot.checks.leftovers import judge_leftovers
 from bot.checks.prepared import Prepared
 from bot.checks.project_pythons import OWN_ENVIRONMENTS
 from bot.checks.python_versions import absence, mismatch
-from bot.checks.services import judge_database
+from bot.checks.services import judge_database, judge_schema
 from bot.checks.shared_python import foreign_version
 from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun
@@ -67,7 +67,7 @@ def prepare(
 
 
 def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
-    """Whether this run of the tests was on the Python packages that the change asks for."""
+    """Whether this run of the tests had the Python packages and the tables of the change."""
     if run.check.status in ("timeout", "not-run"):
         return Judgement()
     words = words_reached(prepared.tree, runner.folder, run.check.command)
@@ -77,7 +77,7 @@ def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Jud
     if not reason and runner.config.suites:
         setup = runner.config.setup or ""
         reason = foreign_version(prepared.tree, runner.folder, setup, run.pythons)
-    return Judgement("untested", reason) if reason else Judgement()
+    return Judgement("untested", reason) if reason else judge_schema(runner, prepared, run)
 
 
 def packages_had(runner: TreeRunner, tree: GitTree, run: SuiteRun) -> set[str] | None:

@@ -1,11 +1,13 @@
 """A service such as a database outlives each run, so one run can spoil the next."""
 
 from bot.checks.prepared import Prepared
+from bot.checks.stale_build import NONSENSE, same_results
 from bot.checks.suite_run import SuiteRun, labels, run_suite
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement
 from bot.project.kept_database import keeping_flag
 from bot.project.package_managers import upwards
+from bot.project.schema_files import schema_files, starts_services
 from bot.report import layout
 from bot.text.outbound import code
 from bot.workspace import GitTree
@@ -31,6 +33,44 @@ def judge_database(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgem
         f"With `{flag}` the tests keep their database between runs, so they may not have applied "
         f"{layout.names(migrations)}. {remedy}.",
     )
+
+
+def judge_schema(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
+    """What `setup` or an earlier step made in a service does not follow the change.
+
+    So `test` must apply a migration itself, and then it cannot pass with nonsense in its place.
+    """
+    has_passes = run.check.status == "passed" or run.check.passed
+    paths = _changed_schema(runner, prepared) if has_passes else []
+    if not paths or prepared.judgement.verdict != "passed":
+        return Judgement()
+    runner.progress("Seeing whether the tests apply the change to the database")
+    runner.make_ready(prepared.tree)
+    runner.clear_home()
+    spoilt = runner.workspace.change(prepared.tree, dict.fromkeys(paths, NONSENSE))
+    if not same_results(run, run_suite(runner, run.check.command, spoilt, keep_going=True)):
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"{code(run.check.command)} ends the same with nonsense in {layout.names(paths)}, so the "
+        "tests may have had the database as it was before this change. Have `test` empty the "
+        "database and then migrate it.",
+    )
+
+
+def _changed_schema(runner: TreeRunner, prepared: Prepared) -> list[str]:
+    """Empty without a service. A file in a suite below this one is left to that suite."""
+    config, tree = runner.config, prepared.tree
+    if not (prepared.origin and _reaches_services(runner)):
+        return []
+    folders = {runner.folder, *(suite.folder for suite in config.suites.values() if suite.test)}
+
+    def is_own(path: str) -> bool:
+        return runner.folder == next((up for up in upwards(path) if up in folders), None)
+
+    own = filter(is_own, filter(tree.entry, runner.workspace.changed(prepared.origin, tree)))
+    paths = schema_files(tree, own, runner.folder, f"{config.setup or ''} {config.test}")
+    return paths if paths and (config.sandbox.ports or starts_services(tree)) else []
 
 
 def blame_service(

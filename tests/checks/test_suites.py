@@ -606,6 +606,21 @@ def test_a_migration_is_untested_on_a_database_that_the_tests_keep(repo, flag, v
     assert (evidence.verdict, "--create-db" in evidence.reason) == (verdict, not flag)
 
 
+@pytest.mark.parametrize(
+    ("step", "keys", "is_untested"),
+    [
+        (":", {"setup": "sh migrations/1.sh", "test": "true"}, True),
+        (":", {"test": "for step in migrations/*; do sh $step || exit; done"}, False),
+        ("from django.db import migrations", {"test": "true"}, False),
+    ],
+)
+def test_only_test_can_apply_a_migration_to_a_service(repo, step, keys, is_untested):
+    files = {"migrations/1.sh": "true", ".github/workflows/ci.yml": "jobs:\n a:\n  services: {}"}
+    _, evidence = proven(repo, files, {"migrations/2.sh": step}, sandbox={"network": True}, **keys)
+    assert evidence.verdict == ("untested" if is_untested else "passed")
+    assert ("nonsense in `migrations/2.sh`" in evidence.reason) == is_untested
+
+
 def test_a_manifest_with_conflicts_is_not_said_to_have_lost_anything(repo):
     text = "[project]\nrequires-python = '>=3.9'\ndependencies = ['six']\n"
     workspace = Workspace.find(repo.path)
