@@ -87,21 +87,36 @@ def _with_new_names(workspace: Workspace, before: GitTree, after: GitTree) -> Gi
 
 def _changes(file: FileChange) -> list[list[Hunk]]:
     """Each hunk by itself. But one that only takes lines away goes with the one they move to."""
-    old, new = (
-        [line.strip() for line in (text or "").split("\n")] for text in (file.old, file.new)
-    )
+    old, new = ((text or "").split("\n") for text in (file.old, file.new))
     adding = [[(taken, put)] for taken, put in file.hunks if put]
     removing = []
     for taken, put in (hunk for hunk in file.hunks if not hunk[1]):
-        lines = set(old[taken.start : taken.stop]) - {""}
         for change in adding:
             _, place = change[0]
-            if lines and lines <= set(new[place.start : place.stop]):
+            if _move(old[taken.start : taken.stop], put.start, place, new):
                 change.append((taken, put))
                 break
         else:
             removing.append([(taken, put)])
     return sorted(adding + removing, key=lambda change: change[0][1].start)
+
+
+def _move(taken: list[str], gap: int, place: range, new: list[str]) -> bool:
+    """Whether the lines that leave a `gap` in `new` turn up at `place`, still in the same block.
+
+    A `return None` that one function loses and another gains is two changes, and a test of the one
+    says nothing of the other.
+    """
+    lines = {line.strip() for line in taken} - {""}
+    found = [number for number in place if new[number].strip() in lines]
+    if not lines or lines != {new[number].strip() for number in found}:
+        return False
+    way = new[min(gap, found[0]) : max(gap, found[-1] + 1)]
+    return _depth(way) >= _depth([*taken, *(new[number] for number in found)])
+
+
+def _depth(lines: list[str]) -> int:
+    return min(len(line) - len(line.lstrip()) for line in lines if line.strip())
 
 
 def _source(tree: GitTree, path: str) -> File | None:

@@ -490,6 +490,16 @@ def test_a_line_that_moves_is_one_change(repo):
         assert subject.prove(NEW_TEST | {"cart.py": new}).hunks == Hunks(held=1)
 
 
+def test_a_line_that_one_function_loses_is_not_held_by_its_like_in_another(repo):
+    line = "    prices = list(prices)\n"
+    other = f"\ndef first(prices):\n{line}    return prices[0]\n"
+    old = f"def total(prices):\n    return sum(prices) + 1\n{other}"
+    new = f"def total(prices):\n{line}    return sum(prices)\n{other.replace(line, '')}"
+    with checking(repo, {"cart.py": old, "test_cart.py": suite(test_a="1")}) as subject:
+        hunks = subject.prove(NEW_TEST | {"cart.py": new}).hunks
+    assert hunks == Hunks(held=1, loose=("cart.py:6",))
+
+
 def test_an_example_in_a_file_of_data_proves_the_change_although_the_names_shift(repo):
     examples = suite(test_a="1") + (
         "for n, line in enumerate(open('tests/examples.txt')):\n"
