@@ -1,6 +1,7 @@
 """Undoes each hunk of the source in turn, to find those that no test misses."""
 
 import io
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from bot.workspace import GitTree, Workspace
 SECONDS = 120
 """For all hunks together."""
 _LAYOUT_MATTERS = (".py", ".pyi", ".pyx", ".hs", ".elm", ".nim", ".fs", ".sass")
+_DIRECTIVES = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
 
 Finding = Literal["held", "loose", "needed", "untried"]
 """What became of the tests without a hunk. Each is a field of `Hunks`."""
@@ -156,14 +158,15 @@ def _code(path: str, file: File | None) -> list[str]:
     except ClassNotFound:
         return text.split()
     kept, depth = "", 0
+    in_cgo_preamble = path.endswith(".go") and 'import "C"' in text
     is_python = path.endswith((".py", ".pyi", ".pyx"))
     for kind, value in tokens:
-        is_directive = kind in Comment.Preproc or kind in Comment.PreprocFile
+        in_cgo_preamble = in_cgo_preamble and value != '"C"'
         if is_python and kind in Punctuation:
             depth += sum(map(value.count, "([{")) - sum(map(value.count, ")]}"))
         # The lexer takes any long string that opens a line for a docstring, even an argument.
         is_doc = kind in String.Doc and not (is_python and (depth or _continues(kept)))
-        if is_doc or (kind in Comment and not is_directive):
+        if is_doc or (not in_cgo_preamble and _is_remark(kind, value, kept)):
             kept += "\n" * value.endswith("\n")
         elif kind in String:
             kept += repr(value)[1:-1].replace(" ", "\\s")
@@ -172,6 +175,14 @@ def _code(path: str, file: File | None) -> list[str]:
     if path.endswith(_LAYOUT_MATTERS):
         return [line.rstrip() for line in kept.split("\n") if line.strip()]
     return kept.split()
+
+
+def _is_remark(kind: tuple[str, ...], value: str, before: str) -> bool:
+    """Whether a token is a comment that no tool reads."""
+    if kind not in Comment or kind in _DIRECTIVES or value.startswith(("//go:", "//export ")):
+        return False
+    # The lexers know no text in JSX, where slashes that go on a word are a URL's or a path's.
+    return not (value.startswith("/") and re.match(r"[\w:.]", before[-1:]))
 
 
 def _continues(code: str) -> bool:

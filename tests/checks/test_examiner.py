@@ -10,6 +10,7 @@ import pytest
 from bot.checks import badness, feedback, undoing
 from bot.run import Hunks
 from bot.sandbox import Result
+from bot.tree import File
 from tests.checks.projects import BUGGY, CART, FIXED, checking, host_env, suite
 from tests.programs import need
 
@@ -498,6 +499,23 @@ def test_a_line_that_one_function_loses_is_not_held_by_its_like_in_another(repo)
     with checking(repo, {"cart.py": old, "test_cart.py": suite(test_a="1")}) as subject:
         hunks = subject.prove(NEW_TEST | {"cart.py": new}).hunks
     assert hunks == Hunks(held=1, loose=("cart.py:6",))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_code"),
+    [
+        ("a.tsx", "const a = <p>See http://a.example/OLD</p>;\n", True),
+        ("a.jsx", "const a = <p>src/*.js\n{OLD}</p>;\n/** A. */\n", True),
+        ("a.go", "package a\n\n//go:embed OLD\nvar a string\n", True),
+        ("a.go", 'package a\n\n// int OLD;\nimport "C"\n', True),
+        ("a.sh", "#!/bin/OLD\necho\n", True),
+        ("a.go", 'package a\n\nimport "C"\n\n// OLD\n', False),
+        ("a.jsx", "const a = <p>{/* OLD */}</p>; // OLD\n", False),
+    ],
+)
+def test_code_that_looks_like_a_comment_is_a_change(path, text, is_code):
+    old, new = (undoing._code(path, File(t.encode())) for t in (text, text.replace("OLD", "NEW")))
+    assert (old != new) == is_code
 
 
 def test_an_example_in_a_file_of_data_proves_the_change_although_the_names_shift(repo):
