@@ -426,6 +426,29 @@ def test_a_mocha_test_that_fails_after_its_end_is_not_a_second_test(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+def test_a_coroutine_that_unittest_never_awaits_has_not_passed(tmp_path, runner):
+    test = """import asyncio, unittest
+class Plain(unittest.TestCase):
+    async def test_plain(self): 1 / 0
+class Isolated(unittest.IsolatedAsyncioTestCase):
+    async def test_isolated(self): pass
+class Own(unittest.TestCase):
+    def _callTestMethod(self, method): asyncio.run(method())
+    async def test_own(self): pass
+"""
+    _, sessions = probe(tmp_path, {"test_a.py": test}, f"python -m {runner}")
+    statuses = {title: case.status for title, case in results(sessions).items()}
+    assert statuses == {"plain": "skipped", "isolated": "passed", "own": "passed"}
+
+
+def test_no_test_passes_in_a_dry_run_of_mocha(tmp_path):
+    need("mocha")
+    files = {"test/a.js": 'it("a", () => { throw new Error(); });'}
+    _, (session,) = probe(tmp_path, files, "mocha --dry-run")
+    assert [case.status for case in session.cases] == ["skipped"]
+
+
 HOOKS = """const fail = async () => { await null; throw new Error("no"); };
 describe("a", () => { beforeEach(fail); it("setup", () => {}); });
 describe("b", () => { afterEach(fail); it("both", fail); it("teardown", () => {}); });

@@ -53,7 +53,9 @@ function listen(runner) {
   prepare(runner.suite);
   let workerBailed = false;
   if (runner._createFileRunner) prepareWorkers(runner, () => (workerBailed = true));
-  runner.on("pass", (test) => add("passed", test));
+  // A dry run calls each test passed, and runs none.
+  const isDry = runner._opts && runner._opts.dryRun;
+  runner.on("pass", (test) => add(isDry ? "skipped" : "passed", test));
   runner.on("pending", (test) => add("skipped", test));
   runner.on("fail", (test, error) => {
     // A worker's file that does not load comes as a test of this title.

@@ -3,6 +3,7 @@
 import os
 
 from gpte_report import Report
+from gpte_unittest import is_never_awaited
 
 TESTS_FAILED, NO_TESTS = 1, 5
 
@@ -46,6 +47,7 @@ class Probe:
         self.failures = 0
         self.running = {}
         self.files = {}
+        self.unawaited = set()
 
     def pytest_configure(self, config):
         # The workers of pytest-xdist have no probe, so they would run every test.
@@ -80,6 +82,11 @@ class Probe:
         elif not report.result and not titles:
             self.report.add_empty(file)
 
+    def pytest_runtest_call(self, item):
+        test = getattr(item, "_testcase", None)
+        if test is not None and is_never_awaited(test, item.obj):
+            self.unawaited.add(item.nodeid)
+
     def pytest_runtest_logreport(self, report):
         name, file, titles = self.place(report.nodeid)
         self.failures += report.failed and not hasattr(report, "wasxfail")
@@ -109,7 +116,8 @@ class Probe:
         elif report.skipped and earlier not in ("failed", "blocked"):  # A teardown may skip too.
             self.running[name] = ("skipped", "")
         elif report.when == "call":
-            self.running.setdefault(name, ("passed", ""))
+            status = "skipped" if report.nodeid in self.unawaited else "passed"
+            self.running.setdefault(name, (status, ""))
         # A worker that crashed reports a phase that has no name.
         if report.when not in ("setup", "call") and name in self.running:
             status, message = self.running.pop(name)

@@ -3,11 +3,12 @@
 import copyreg
 import sys
 import traceback
-from types import SimpleNamespace, TracebackType
+from types import CodeType, SimpleNamespace, TracebackType
 
 from gpte_report import Report
 
 SETTING_UP = {"setUp", "asyncSetUp"}
+COROUTINE = 0x80  # `inspect.CO_COROUTINE`
 
 
 def attach(module):
@@ -60,6 +61,10 @@ def listen(result, report):
         name = (subtest or test).id()
         report.add(name, status, file, titles, message_of(error), part=subtest is not None)
 
+    def add_success(test):
+        method = getattr(test, getattr(test, "_testMethodName", ""), None)
+        add(test, "skipped" if is_never_awaited(test, method) else "passed")
+
     def add_subtest(test, subtest, error):
         report.count_subtest(test.id(), *place(test, report))
         if error:
@@ -72,7 +77,7 @@ def listen(result, report):
             add(test, "skipped")
 
     listeners = {
-        "addSuccess": lambda test: add(test, "passed"),
+        "addSuccess": add_success,
         "addFailure": lambda test, error: add(test, "failed", error),
         "addError": lambda test, error: add(test, "failed", error),
         "addUnexpectedSuccess": lambda test: add(test, "failed"),
@@ -83,6 +88,17 @@ def listen(result, report):
     for name, listener in listeners.items():
         setattr(result, name, both(listener, getattr(result, name)))
     return result
+
+
+def is_never_awaited(test, method):
+    """A plain `TestCase` calls an `async def` and reports a pass, though no line of it has run."""
+    for name in ("__call__", "run", "_callTestMethod"):
+        # A class that calls its tests in its own way may well await them.
+        caller = getattr(type(test), name, None)
+        if caller and getattr(caller, "__module__", None) != "unittest.case":
+            return False
+    code = getattr(method, "__code__", None)
+    return isinstance(code, CodeType) and bool(code.co_flags & COROUTINE)
 
 
 def both(listener, method):
