@@ -1,7 +1,7 @@
 """Finds a change and its reverse in one reply. That may take it back, or only show how to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from bot.edits.document import Document
 from bot.edits.hunk_order import patch
@@ -34,7 +34,21 @@ def undone(hunks: Mapping[int, Hunk], files: Mapping[str, Document | None]) -> d
                 break
         else:
             standing[step].append(m)
-    return left_out
+    return dict.fromkeys(_moved_again(hunks), Withdrawn("rename this file once more")) | left_out
+
+
+def _moved_again(hunks: Mapping[int, Hunk]) -> Iterator[int]:
+    """The renames whose file is given another name after some prose. It can move only once."""
+    last: dict[str, int] = {}
+    for n, hunk in hunks.items():
+        if hunk.kind == "rename":
+            source = normal(hunk.source or "")
+            earlier = hunks[last[source]] if source in last else hunk
+            if earlier.passage < hunk.passage and earlier.path != hunk.path:
+                yield last[source]
+            last[source] = n
+        if hunk.kind in (*WHOLE, "rename", "copy"):
+            last.pop(hunk.path, None)
 
 
 def _step(hunk: Hunk, files: Mapping[str, Document | None]) -> tuple[Hashable, Hashable] | None:

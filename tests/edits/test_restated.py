@@ -63,6 +63,13 @@ def test_so_is_a_new_file_or_a_rename(change, undo):
     assert (outcome.files, outcome.statuses) == ({}, ["rejected", "harmless"])
 
 
+def test_a_file_that_is_renamed_twice_takes_the_later_name():
+    first, second = (RENAME.format("cart.py", name) for name in ("a.py", "b.py"))
+    outcome = run(f"{first}A better name:\n{second}")
+    assert outcome.files == {"cart.py": None, "b.py": CART}
+    assert outcome.statuses == ["rejected", "placed"]
+
+
 def test_a_line_that_comes_back_at_another_place_has_moved():
     back = diff("     owed = amount * rate\n+    log_payment(owed)\n")
     assert run(diff("-    log_payment(owed)\n") + "Then:\n" + back).statuses == ["placed"] * 2
