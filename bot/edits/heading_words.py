@@ -8,14 +8,16 @@ above the edit, or a made-up `# in Cart` among its context, is a heading in anot
 import re
 from collections.abc import Iterable, Iterator
 
+from rapidfuzz import fuzz
+
 from bot.edits import sections
-from bot.edits.document import Document, is_data_file
+from bot.edits.document import Document, indent_of, is_data_file
 from bot.edits.heading_forms import IDENTIFIER
 from bot.edits.headings import MAX_NAMESAKES, SHORTENED, Heading
 from bot.edits.hunks import Hunk, Rejected
-from bot.edits.matching import MAX_HEADINGS, MAX_MATCHES, Match, resembles_some_of
+from bot.edits.matching import LOOK_ALIKE, MAX_HEADINGS, MAX_MATCHES, Match, resembles_some_of
 from bot.edits.sections import MAX_LINE
-from bot.edits.titles import block_end, opens_block, stanza_of
+from bot.edits.titles import block_end, opens_block, stanza_of, title
 
 MAX_WORDS = 40
 MAX_BLOCK = 300
@@ -42,12 +44,16 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
             _check_for_look_alike(document, hunk, match, word, "its heading")
     for text in hunk.remarks[:MAX_HEADINGS]:
         _check_remark(document, hunk, match, _defined_names(document, text))
-    for place in _STATED_PLACE.findall(hunk.prose[-MAX_LINE:])[-1:]:
+    if place := _stated_place(hunk):
         _check_names_exist(
             Heading(document, place), _explained(document, hunk), "The text above it"
         )
     if names := _defined_names(document, hunk.prose):
         _check_remark(document, hunk, match, names | _own_names(document, hunk, match))
+
+
+def _stated_place(hunk: Hunk) -> str:
+    return "".join(_STATED_PLACE.findall(hunk.prose[-MAX_LINE:])[-1:])
 
 
 def _own_names(document: Document, hunk: Hunk, match: Match) -> set[str]:
@@ -109,14 +115,37 @@ def _check_for_look_alike(
     if _surround(blocks, match):
         return
     shown = "\n".join(document.keys_of(hunk.old))
+    is_stated = word in _defined_names(document, _stated_place(hunk))
+    definitions = list(_definitions_around(document, match)) if blocks else []
     for block in blocks[:MAX_MATCHES]:
-        keys = document.keys[block.start : min(block.stop, block.start + MAX_BLOCK)]
-        if resembles_some_of(shown, "\n".join(filter(None, keys))):
+        text, depth = _text(document, block), indent_of(document.lines[block.start])
+        peers = [one for one in definitions if indent_of(document.lines[one.start]) == depth]
+        # Two twins may differ in just the lines that the hunk shows.
+        is_twin = any(fuzz.ratio(text, _text(document, peer)) >= LOOK_ALIKE for peer in peers)
+        if is_twin or (is_stated and peers) or resembles_some_of(shown, text):
             raise Rejected(
                 f"It fits at line {match.start + 1}, but `{word}` in {source} points to "
-                f"line {block.start + 1}, where the lines are much alike. {NEXT_STEP}",
+                f"line {block.start + 1}, where another block starts. {NEXT_STEP}",
                 document.quote(block.start, min(block.stop, block.start + 30)),
             )
+
+
+def _definitions_around(document: Document, match: Match) -> Iterator[range]:
+    row = next((row for row in match.rows if document.keys[row]), None)
+    while row is not None:
+        if title(document.keys[row], document.path):
+            yield _block_at(document, row)
+        text = document.lines[row]
+        row = stanza_of(document, row, text) if indent_of(text) else None
+
+
+def _text(document: Document, block: range) -> str:
+    keys = document.keys[block.start : min(block.stop, block.start + MAX_BLOCK)]
+    return "\n".join(key[:MAX_LINE] for key in keys if key)
+
+
+def _block_at(document: Document, head: int) -> range:
+    return range(sections.preamble(document, head).start, block_end(document, head))
 
 
 def _words(text: str) -> set[str]:
@@ -139,4 +168,4 @@ def _blocks_with(document: Document, word: str) -> Iterator[range]:
             is_setting = is_data_file(document.path)
             head = stanza_of(document, row, document.lines[row]) if is_setting else None
         if head is not None:
-            yield range(sections.preamble(document, head).start, block_end(document, head))
+            yield _block_at(document, head)

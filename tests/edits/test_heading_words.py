@@ -99,3 +99,20 @@ def test_the_sentence_that_leads_to_an_edit_may_name_a_look_alike(sentence, stat
 def test_a_hunk_that_names_its_block_outweighs_the_prose_above_it(start):
     reply = f"`InvoiceLine` is fine as it is.\n\n{diff(start + HUNK)}"
     assert run(reply, {"cart.py": CART + INVOICE}).files == {"cart.py": ROUNDED + INVOICE}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "status"),
+    [
+        ("### InvoiceLine.total", "rejected"),
+        ("In `Printer`:", "rejected"),
+        ("Log it for `Printer`:", "placed"),
+        ("In `Cart.total`:", "placed"),
+    ],
+)
+def test_the_named_block_need_not_have_lines_like_those_of_the_hunk(sentence, status):
+    old = "        audit()\n"
+    printer = "class Printer:\n    pages = []\n"
+    files = {"cart.py": CART.replace("        return", f"{old}        return") + INVOICE + printer}
+    edit = search(old, old + "        log()\n")
+    assert run(f"{sentence}\n\n{edit}", files).statuses == [status]
