@@ -12,6 +12,8 @@ from bot.report import layout
 from bot.text.outbound import code
 from bot.workspace import GitTree
 
+MIGRATE_IN_TEST = "Have `test` empty the database and then migrate it."
+
 
 def judge_database(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:
     """A database in the copy is put back with it. One in a service outlives each run."""
@@ -40,22 +42,28 @@ def judge_schema(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judge
 
     So `test` must apply a migration itself, and then it cannot pass with nonsense in its place.
     """
-    has_passes = run.check.status == "passed" or run.check.passed
-    paths = _changed_schema(runner, prepared) if has_passes else []
+    paths = _changed_schema(runner, prepared) if _has_passes(run) else []
     if not paths or prepared.judgement.verdict != "passed":
         return Judgement()
     runner.progress("Seeing whether the tests apply the change to the database")
     runner.make_ready(prepared.tree)
-    runner.clear_home()
-    spoilt = runner.workspace.change(prepared.tree, dict.fromkeys(paths, NONSENSE))
-    if not same_results(run, run_suite(runner, run.check.command, spoilt, keep_going=True)):
+    if not same_results(run, _run_spoilt(runner, run.check.command, prepared.tree, paths)):
         return Judgement()
     return Judgement(
         "untested",
         f"{code(run.check.command)} ends the same with nonsense in {layout.names(paths)}, so the "
-        "tests may have had the database as it was before this change. Have `test` empty the "
-        "database and then migrate it.",
+        f"tests may have had the database as it was before this change. {MIGRATE_IN_TEST}",
     )
+
+
+def _has_passes(run: SuiteRun) -> bool:
+    return run.check.status == "passed" or bool(run.check.passed)
+
+
+def _run_spoilt(runner: TreeRunner, command: str, tree: GitTree, paths: list[str]) -> SuiteRun:
+    runner.clear_home()
+    spoilt = runner.workspace.change(tree, dict.fromkeys(paths, NONSENSE))
+    return run_suite(runner, command, spoilt, keep_going=True)
 
 
 def _changed_schema(runner: TreeRunner, prepared: Prepared) -> list[str]:
@@ -74,6 +82,44 @@ def _changed_schema(runner: TreeRunner, prepared: Prepared) -> list[str]:
 
 
 def blame_service(
+    runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
+) -> Judgement:
+    """A failing verdict, unless the state of a service may be the cause."""
+    judgement = _blame_timeout(runner, prepared, run, judgement)
+    if judgement.verdict != "failing" or not judgement.failures or judgement.lost:
+        return judgement
+    paths = _changed_schema(runner, prepared) if prepared.judgement.verdict == "passed" else []
+    if not paths or not _never_applies(runner, prepared, run, paths):
+        return judgement
+    reason = (
+        f"Tests fail ({layout.names(judgement.failures)}), perhaps only because nothing applied "
+        f"{layout.names(paths)} to the database."
+    )
+    # After a run with passes, `judge_schema` gives the remedy.
+    return Judgement("untested", reason if _has_passes(run) else f"{reason} {MIGRATE_IN_TEST}")
+
+
+def _never_applies(runner: TreeRunner, prepared: Prepared, run: SuiteRun, paths: list[str]) -> bool:
+    """A broken migration fails just as nonsense does, so the base branch must ignore it too."""
+    origin, command = prepared.origin, run.check.command
+    runner.progress("Seeing whether the tests fail for lack of a migration")
+    runner.make_ready(prepared.tree)
+    spoilt = _run_spoilt(runner, command, prepared.tree, paths)
+    is_quoted = NONSENSE.data.decode().strip() in spoilt.measured.output
+    if not origin or is_quoted or not same_results(run, spoilt):
+        return False
+    is_ignored = False
+    if runner.make_ready(origin):
+        control = _run_spoilt(runner, command, origin, paths)
+        is_ignored = control.check.status == "passed" or (
+            _has_passes(control)
+            and same_results(control, run_suite(runner, command, origin, keep_going=True))
+        )
+    runner.make_ready(prepared.tree)
+    return is_ignored
+
+
+def _blame_timeout(
     runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
 ) -> Judgement:
     """Tests that gpte stopped leave their tables in a service, where the next run meets them."""

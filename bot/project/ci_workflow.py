@@ -25,6 +25,7 @@ from bot.project.ci_jobs import EXPRESSION, CiCommand, CiJob, Table, find_jobs, 
 from bot.project.ci_keys import CHECKOUT_KEYS, other_keys, unread_keys
 from bot.project.manifest_formats import table
 from bot.project.package_managers import upwards
+from bot.project.schema_files import MIGRATES
 from bot.tree import Tree
 
 TOOLCHAIN_ACTION = re.compile(r"[\w.-]+/[\w.-]*(setup|toolchain|install)[\w.-]*@[\w./-]+")
@@ -161,6 +162,8 @@ class _JobReader:
         return obstacles[0] if obstacles else "no command in it is a known test, linter or build"
 
     def _obstacle(self, step: Table, command: CiCommand) -> str | None:
+        if command.purpose == "unknown" and MIGRATES.search(command.text):
+            return "if it migrates a database, have `test` empty that and then run this"
         if command.purpose == "unknown":
             return "gpte does not know what it is for"
         if "${{" in command.text + command.folder:

@@ -12,6 +12,12 @@ MIGRATION = re.compile(r"(?i)(^|/)(migrations?|migrate|alembic|drizzle)/")
 SCHEMA = re.compile(r"(?i)(^|/)(schemas?|structure)\b.*\.sql$|(^|/)db/schema\.rb$")
 WAY_BACK = re.compile(r"(?i)\bdown\.sql$")
 DJANGO = re.compile(r"(?m)^(from|import) django\b")
+MIGRATES = re.compile(
+    r"(?<!manage\.py )\bmigrat(e|ions?)\b|\b(alembic|db)\b.* upgrade\b"
+    r"|\bdb[: ](push|setup|prepare|reset|schema:load)\b|\b(dbmate|goose)\b.* up\b"
+    r"|\b(psql|mysql|mariadb)\b.*\.sql\b"
+)
+"""A command that makes tables. Django's tests make their own."""
 SERVICES = re.compile(r"(?m)^ +services:")
 
 

@@ -3,6 +3,7 @@ import pytest
 from bot.checks import Suites, blind_spots, feedback
 from bot.checks.tree_runner import TreeRunner
 from bot.config import Config
+from bot.project.ci_workflow import read_ci
 from bot.project.pip_files import still_named
 from bot.project.reach import folders_affected, loads_code_of, within_reach
 from bot.report import description
@@ -619,6 +620,38 @@ def test_only_test_can_apply_a_migration_to_a_service(repo, step, keys, is_untes
     _, evidence = proven(repo, files, {"migrations/2.sh": step}, sandbox={"network": True}, **keys)
     assert evidence.verdict == ("untested" if is_untested else "passed")
     assert ("nonsense in `migrations/2.sh`" in evidence.reason) == is_untested
+
+
+@pytest.mark.parametrize(("applies", "verdict"), [(False, "untested"), (True, "failing")])
+def test_a_failure_is_not_blamed_on_a_change_whose_migration_nothing_applied(
+    repo, applies, verdict
+):
+    migrate = "for step in migrations/*; do sh $step 2>&- || exit; done"
+    query = f"__import__('os').system('{migrate}') == 0" if applies else "True"
+    files = {"migrations/1.sh": "true", ".github/workflows/ci.yml": "jobs:\n a:\n  services: {}"}
+    files |= {"cart.py": "", "test_old.py": suite(test_plain="1", test_query=query)}
+    change = {"migrations/2.sh": "false"}
+    change |= {} if applies else {"test_new.py": suite(test_column="0")}
+    _, evidence = proven(repo, files, change, sandbox={"network": True}, test=UNITTEST)
+    assert evidence.verdict == verdict
+    assert evidence.reason.count("then migrate it") == (not applies)
+    assert ("test_column" in evidence.reason) == (not applies)
+
+
+@pytest.mark.parametrize(
+    ("step", "migrates"),
+    [
+        ("uv run alembic -c a.ini upgrade head", True),
+        ("npx prisma migrate deploy", True),
+        ("psql -f schema.sql", True),
+        ("python manage.py migrate", False),
+    ],
+)
+def test_init_says_that_a_migration_belongs_in_test(step, migrates):
+    steps = f"[{{run: {step}}}, {{run: pytest}}]"
+    workflow = f"on: pull_request\njobs:\n a:\n  runs-on: ubuntu-latest\n  steps: {steps}"
+    (left,) = read_ci(MemoryTree({".github/workflows/ci.yml": File(workflow.encode())})).left
+    assert ("have `test` empty" in left) == migrates
 
 
 def test_a_manifest_with_conflicts_is_not_said_to_have_lost_anything(repo):
