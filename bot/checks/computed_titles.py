@@ -13,7 +13,7 @@ _COMPUTED = re.compile(
     (?: \.each \( (?:[^()]|\([^()]*\))* \) )? ( \(\s*[A-Za-z_] )""",
     re.VERBOSE,
 )
-_GROUP = re.compile(rb"""\s*(?:describe|context|suite)\(\s*(["'`])([^\\$]*?)\1\s*,""")
+GROUP = re.compile(rb"""\s*(?:describe|context|suite)\(\s*(["'`])([^\\$]*?)\1\s*,""")
 
 _Test = tuple[frozenset[str], bytes]
 """The written titles of its groups, and its code without spaces."""
@@ -41,7 +41,7 @@ def _tests(text: str) -> Counter[_Test]:
         if not line.strip():
             continue
         groups = {indent: title for indent, title in groups.items() if indent < indent_of(line)}
-        if group := _GROUP.match(line):
+        if group := GROUP.match(line):
             groups[indent_of(line)] = group[2].decode()
         # A formatter may put the title on a line of its own.
         elif head := _COMPUTED.match(b" ".join(lines[number - 1 : number + 1])):

@@ -12,6 +12,7 @@ from bot.checks.cases import Case
 from bot.checks.change import FileChange, Function
 from bot.checks.edited_file import EditedFile, fixed_parts, template_words
 from bot.checks.inheritance import Inheritance
+from bot.checks.outlines import Outlines
 from bot.checks.probing import Selection
 from bot.checks.shadowing import Titles
 from bot.project.file_kinds import kind_of
@@ -29,6 +30,7 @@ class DiffOfTests:
         self._files = {file.path: EditedFile(file) for file in change}
         self._tree = tree
         self._texts: dict[str, str] = {}
+        self._packages: dict[str, list[str]] = {}
 
     def touches(self, path: str) -> bool:
         return path in self._files
@@ -89,9 +91,12 @@ class DiffOfTests:
         if own and own.loses_a_doctest and case.title.startswith(f"{case.file} -"):
             return True
         files = self._places(case)
-        if any(file.undeclares(title) for file in files for title in case.titles):
-            return True
-        if own and any(own.forgets(group) for group in case.titles[:-1]):
+        if self._is_still_written(case):  # Whatever name the diff takes away is another test's.
+            if not case.variant:
+                return False
+        elif any(file.undeclares(title) for file in files for title in case.titles) or (
+            own and any(own.forgets(group) for group in case.titles[:-1])
+        ):
             return True
         if any(file.redeclares(title) for file in files for title in case.titles):
             return False  # A second class or function of the same name hides the first.
@@ -115,6 +120,19 @@ class DiffOfTests:
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
         return shrunk or self._drops(case, values)
 
+    def _is_still_written(self, case: Case) -> bool:
+        """Whether it stands where it did: in its file or package, and under the same groups."""
+        keeps, (first, *rest) = self._outlines.keeps, case.titles
+        if not self.is_file(case.file):
+            package = [(path, case.titles) for path in self._go_files(case.file)]
+            return keeps(package or self._outlines.named_places(case))
+        if keeps([(case.file, case.titles)]):
+            return True
+        if not case.file.endswith(".py") or len(rest) != 1 or not keeps([(case.file, (first,))]):
+            return False
+        parent = self._inheritance.writer(case.file, first, case.title)
+        return bool(parent and keeps([(parent[0], (parent[1], case.title))]))
+
     def deletes_script(self, name: str) -> bool:
         """For a file, or for a program that Cargo names after its file or its folder."""
         gone = [PurePosixPath(path) for path, file in self._files.items() if file.deleted]
@@ -130,6 +148,11 @@ class DiffOfTests:
 
     def _go_files(self, package: str) -> list[str]:
         """Before the change or after it."""
+        if package not in self._packages:
+            self._packages[package] = self._find_go_files(package)
+        return self._packages[package]
+
+    def _find_go_files(self, package: str) -> list[str]:
         paths = [PurePosixPath(path) for path in {*self._files, *self._tree.paths()}]
         folders = {
             path.parent / PurePosixPath(package).relative_to(module)
@@ -418,6 +441,13 @@ class DiffOfTests:
             data = self._tree.read(path) if self._tree.entry(path) else b""
             self._texts[path] = data.decode(errors="replace")
         return self._texts[path]
+
+    @cached_property
+    def _outlines(self) -> Outlines:
+        def before(path: str) -> str:
+            return self._files[path].old if path in self._files else self._text(path)
+
+        return Outlines({*self._files, *self._tree.paths()}, before, self._text)
 
     @cached_property
     def _python_namesakes(self) -> set[str]:

@@ -43,16 +43,19 @@ def modules_for_tests(path: str, text: str) -> Iterator[str]:
 
 def is_home_of(path: str, text: str, program: str, titles: Sequence[str]) -> bool:
     """Whether Cargo's name for a test leads to this file, or to a module written out in it."""
-    *_, folder, stem = f"/{path}".removesuffix(".rs").split("/")
-    module = folder if stem == "mod" else stem
-    if stem in ("lib", "main") or module == program:
-        inside = titles
-    elif module in titles[:-1]:
-        inside = titles[titles.index(module) + 1 :]
-    else:
+    if not (inside := titles_inside(path, program, titles)):
         return False
     # A macro may make a module too, so it is enough that none of that name has a file of its own.
     return len(inside) == 1 or not re.search(rf"\bmod {re.escape(inside[0])};", text)
+
+
+def titles_inside(path: str, program: str, titles: Sequence[str]) -> Sequence[str]:
+    """What is left of Cargo's name for a test once it has led to this file, if it does."""
+    *_, folder, stem = f"/{path}".removesuffix(".rs").split("/")
+    module = folder if stem == "mod" else stem
+    if stem in ("lib", "main") or module.replace("-", "_") == program.replace("-", "_"):
+        return titles
+    return titles[titles.index(module) + 1 :] if module in titles[:-1] else ()
 
 
 def _test_items(text: str) -> Iterator[tuple[int, int]]:

@@ -1,5 +1,7 @@
 """The rules for what became of a test, and the verdict, on runs that are made up."""
 
+import re
+
 import pytest
 
 from bot.checks.accounting import account, surely_removed
@@ -100,6 +102,71 @@ def test_a_test_that_is_gone_is_lost_unless_the_diff_openly_removes_it(after, ed
         own_names(lost),
         own_names(removed),
     )
+
+
+def _namesakes(path, text, name, file, titles, **others):
+    """The groups `a` and `b`, each with a test `one`. In the templates, `@` is the group."""
+    files = {}
+    for group in "ab":
+        at = path.replace("@", group)
+        files[at] = files.get(at, "") + text.replace("@", group)
+    cases = [
+        Case(
+            name.replace("@", g),
+            "passed",
+            file.replace("@", g),
+            tuple(titles.replace("@", g).split()),
+        )
+        for g in "ab"
+    ]
+    return files | {path.replace("_", "."): text for path, text in others.items()}, cases
+
+
+@pytest.mark.parametrize(
+    ("files", "cases"),
+    [
+        _namesakes(FILE, "class @:\n    def one(self): ...\n", "@::one", FILE, "@ one"),
+        _namesakes(
+            "x.test.js",
+            "describe('@', () => {\n  it('one', f)\n})\n",
+            "@ > one",
+            "x.test.js",
+            "@ one",
+        ),
+        _namesakes("@/x_test.go", "func one() {}\n", "m/@.one", "m/@", "one", go_mod="module m\n"),
+        _namesakes(
+            "src/@.rs",
+            "#[cfg(test)]\nmod m {\n    fn one() {}\n}\n",
+            "c::@::m::one",
+            "c",
+            "@ m one",
+        ),
+        _namesakes(
+            "src/test/@.java", "class @ {\n  void one() {\n  }\n}\n", "p.@.one", "p.@", "@ one"
+        ),
+    ],
+)
+def test_a_test_that_vanishes_does_not_go_with_a_namesake_that_is_removed(files, cases):
+    path, old = next(iter(files.items()))
+    new = re.sub(r"\bone\b", "renamed", old, count=1)
+    tree = MemoryTree({at: File(text.encode()) for at, text in (files | {path: new}).items()})
+    found = account(run(*cases), run(), DiffOfTests([FileChange(path, old, new, (), ())], tree))
+    assert (found.removed, found.lost) == ((cases[0],), (cases[1],))
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"),
+    [
+        ("ImportError: Missing optional dependency 'openpyxl'", "untested"),
+        ("OSError: libGL.so.1: cannot open shared object file", "untested"),
+        ("ERR_DLOPEN_FAILED was compiled against a different Node.js version", "untested"),
+        ("ImportError: cannot import name 'tax' from 'cart'", "passed"),
+        ("Failed: DID NOT RAISE <class 'ImportError'>", "passed"),
+    ],
+)
+def test_an_old_failure_is_not_excused_if_a_package_cannot_load(error, verdict):
+    tests = run(ONE, EUR, case("A::test_old", "failed", error=error))
+    assert judge(tests, tests).verdict == verdict
 
 
 def test_a_reworded_title_with_a_blank_renames_its_tests():
