@@ -22,7 +22,14 @@ NEARLY = 0.8
 """A base that takes this share of the time allowed would time out on a slower day."""
 FEWEST_TO_CONDEMN = 3
 """Old failures that it takes to call one suite of several broken."""
-_NO_PACKAGE = re.compile(r"ModuleNotFoundError: No module named|Cannot find (?:module|package) '")
+_NO_PACKAGE = re.compile(
+    r"""No\ module\ named | Cannot\ find\ (?:module|package)\ ' | Failed\ to\ load\ url
+    | \bImportError:\ (?!cannot\ import\ name|attempted\ relative)
+    | ERR_DLOPEN_FAILED | Could\ not\ locate\ the\ bindings\ file | UnsatisfiedLinkError
+    | cannot\ open\ shared\ object\ file | Library\ not\ loaded""",
+    re.VERBOSE,
+)
+"""A package that is missing or cannot load. A name that one lacks is the code's fault."""
 _NAME_THEM = "Have it write JUnit XML, so that each is named."
 
 
