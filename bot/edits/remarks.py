@@ -157,7 +157,7 @@ def as_remark(key: str, path: str) -> Remark | None:
     if _IN_BRACKETS.fullmatch(key):
         aside = Remark(key, is_comment=False)
         in_prose = is_prose_file(path) and not key.startswith(("<", "{"))
-        if in_prose or aside.foreign or "..." in key or (aside.hints and " " in key):
+        if in_prose or aside.says_unchanged or "..." in key or (aside.hints and " " in key):
             return aside
     return None
 

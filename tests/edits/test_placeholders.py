@@ -19,6 +19,7 @@ WORDINGS = [
     "[rest of the function]",
     "pass  # unchanged",
     "# snip",
+    "<unchanged>",
     '"...": "existing entries",',
     "run(() => { /* same as before */ })",
     "# ...",
