@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from bot.edits.hunks import Hunk
 from bot.edits.target_files import normal
@@ -112,12 +113,21 @@ def paths_in_sentence(line: str, exists: Exists) -> set[str]:
 
 def names_another(line: str, path: str, exists: Exists) -> bool:
     """Whether the line mentions a file besides this one, by its path or only by its name."""
+    own = PurePosixPath(normal(path))
+    modules = (own.parent / f"{name}{own.suffix}" for name in re.findall(r"`([\w-]+)`", line))
+    is_sibling = any(module != own and exists(str(module)) for module in modules)
+    return is_sibling or bool(other_files(line, path, exists))
+
+
+def other_files(line: str, path: str, exists: Exists) -> list[str]:
+    """The words that are the path or the full name of a file besides this one."""
     words = re.findall(r"[\w.@/-]++(?!\()", re.sub(r"://\S+", "", line))
     names = {word.rstrip(".") for word in words if len(word) <= MAX_LABEL}
-    return any(
-        not f"/{normal(path)}".endswith(f"/{normal(name)}")
+    return sorted(
+        name
         for name in names
         if exists(name) or (re.search(r"\w\.\w", name) and _is_path(name, exists))
+        if not f"/{normal(path)}".endswith(f"/{normal(name)}")
     )
 
 
@@ -207,11 +217,13 @@ def starts_file(lines: Sequence[str], at: int, exists: Exists) -> bool:
         return renames or is_name_pair(lines, end, exists)
     if not line.startswith(("--- ", "+++ ")):
         return False
-    ahead = [following[:3] for following in lines[at + 1 : at + 3]]
+    ahead = [following.rstrip()[:3].ljust(3) for following in lines[at + 1 : at + 3]]
     if line[0] == "-" and ahead == ["+++", "@@ "]:
         return True
-    alone = ahead[:1] == ["@@ "] and (line[4:6] in ("a/", "b/") or exists(line[4:].strip()))
-    return alone or is_name_pair(lines, at, exists)
+    name = line[4:].strip().rstrip("-+ ")
+    is_path = exists(name) or (" " not in name and _is_path(name, exists))
+    alone = ahead[:1] == ["@@ "] and (name[:2] in ("a/", "b/") or is_path)
+    return alone or (line.startswith("+++ b/") and is_path) or is_name_pair(lines, at, exists)
 
 
 def read_header(lines: Sequence[str], at: int, exists: Exists) -> tuple[Hunk, int]:

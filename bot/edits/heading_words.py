@@ -7,11 +7,13 @@ above the edit, or a made-up `# in Cart` among its context, is a heading in anot
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 from rapidfuzz import fuzz
 
 from bot.edits import sections
 from bot.edits.document import Document, indent_of, is_data_file
+from bot.edits.file_names import other_files
 from bot.edits.heading_forms import IDENTIFIER
 from bot.edits.headings import MAX_NAMESAKES, SHORTENED, Heading
 from bot.edits.hunks import Hunk, Rejected
@@ -37,6 +39,7 @@ def check_heading_words(document: Document, hunk: Hunk, match: Match) -> None:
         heading = Heading(document, text[:MAX_LINE])
         if _is_quoted(heading):
             continue
+        _check_names_no_other_file(document, hunk, heading.text)
         explained = _explained(document, hunk)
         if not heading.title:  # A definition's parameters may be those that it is about to get.
             _check_names_exist(heading, explained, "Its heading")
@@ -100,6 +103,16 @@ def _is_quoted(heading: Heading) -> bool:
     """Whether it is a line of the file, or the start of one, as git's headings are."""
     is_shortened = len(heading.text) >= SHORTENED and bool(heading.continuations())
     return is_shortened or heading.text in heading.document.loose
+
+
+def _check_names_no_other_file(document: Document, hunk: Hunk, heading: str) -> None:
+    """A name with no folder must be of the file's own kind, since `Response.json` is a method."""
+    bare = re.sub(r"(?<!\S)[ab]/", "", heading)
+    for name in other_files(bare, document.path, lambda _: False):
+        is_file = "/" in name or PurePosixPath(name).suffix == PurePosixPath(document.path).suffix
+        if is_file and not any(name in line for line in (*hunk.new, *document.lines)):
+            remedy = "Give each file its own `---` and `+++` lines."
+            raise Rejected(f"Its heading names another file, `{name}`. {remedy}")
 
 
 def _check_names_exist(heading: Heading, explained: set[str], source: str) -> None:

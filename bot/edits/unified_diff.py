@@ -10,7 +10,7 @@ from itertools import dropwhile
 
 from bot.edits.blocks import SEARCH, Fence, fence_in
 from bot.edits.document import is_prose_file
-from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, path_line, starts_file
+from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, other_files, path_line, starts_file
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
 from bot.edits.line_numbers import NUMBERED_DIFF, diff_is_numbered
 from bot.edits.titles import anchor
@@ -26,6 +26,7 @@ _HEADING = re.compile(r"[^-+.]|(?:- |\.|\.\. )[A-Za-z]")
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
 
 MIXED_MARKS = "Every line of a new file must start with `+`."
+SECOND_FILE = "One of its `@@` lines names another file. Give each file its own header."
 MARKED_END = "The line that should close the diff starts with `+`. Close it on a line of its own."
 _WORDS = re.compile(r"(?!\s).*\w")
 _BULLET = re.compile(r"[-+] (?!\* )\S|-{3,}\s*$")
@@ -73,6 +74,9 @@ class DiffReader:
         if header.kind in ("create", "delete"):
             lines = tuple(line for hunk in hunks for line in hunk.lines)
             fault = next((hunk.fault for hunk in hunks if hunk.fault), "")
+            headings = " ".join(text for hunk in hunks[1:] for text in hunk.headings)
+            if header.kind == "create" and other_files(headings, header.path, self.exists):
+                fault = fault or SECOND_FILE
             return [replace(hunks[-1] if hunks else header, lines=lines, fault=fault)]
         before = [replace(header, mode=None)] if header.source else []
         if header.mode:
@@ -96,7 +100,7 @@ class DiffReader:
         limit = self._limit(start, counted)
         enclosed = self.fence or (limit < len(lines) and lines[limit].startswith("*** "))
         if enclosed:
-            end = self._without_next_label(start, limit)
+            end = self._without_next_label(hunk.path, start, limit)
             if counted is not None and counted <= end and _is_padding(lines[counted:end], hunk):
                 end = counted
         else:
@@ -149,16 +153,22 @@ class DiffReader:
             or re.fullmatch(r"</\w*(?:diff|patch|think)\w*>\s*", line)
         )
 
-    def _without_next_label(self, start: int, end: int) -> int:
-        """Lines just above the next file's header introduce that file."""
-        if end == len(self.lines) or not starts_file(self.lines, end, self.exists):
+    def _without_next_label(self, path: str, start: int, end: int) -> int:
+        """Lines just above the next file's header introduce that file.
+
+        With no header, unmarked lines above the next hunk do so if they name another file.
+        """
+        has_header = end < len(self.lines) and starts_file(self.lines, end, self.exists)
+        if not has_header and not any(map(HUNK_START.match, self.lines[end : end + 1])):
             return end
         last = end
         for at in reversed(range(start, end)):
             line = self.lines[at]
             if line[:1] in (" ", "+", "-"):
                 break
-            if _BETWEEN_FILES.match(line) or path_line(line, self.exists):
+            if not has_header:
+                last = at if other_files(line, path, self.exists) else last
+            elif _BETWEEN_FILES.match(line) or path_line(line, self.exists):
                 last = at
             elif line.strip():
                 break
@@ -316,7 +326,9 @@ def _new_file(hunk: Hunk, lines: list[HunkLine]) -> Hunk:
         is_mark = plussed and line.op == " " and width % 2 == 0
         return line.text if is_mark else line.op + line.text
 
-    unclear = ("-" in ops or _ends_in_other_text(lines)) if plussed else "+" in ops
+    labels = (line.text for line in lines if line.op == "?")
+    holds_next = any(other_files(label, hunk.path, lambda _: False) for label in labels)
+    unclear = ("-" in ops or holds_next or _ends_in_other_text(lines)) if plussed else "+" in ops
     added = tuple(HunkLine("+", text(line), line.crlf) for line in lines)
     return replace(hunk, lines=added, fault=hunk.fault or (MIXED_MARKS if unclear else ""))
 
