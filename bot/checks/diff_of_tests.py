@@ -79,8 +79,11 @@ class DiffOfTests:
         function = own.functions_before.get(case.title) if own else None
         return bool(function and set(names) & set(re.findall(r"\w+", " ".join(function.lines))))
 
-    def removes(self, case: Case) -> bool:
-        """Whether the diff takes away the test's file, its name, or a name that it stands under."""
+    def removes(self, case: Case, *, by_any_line: bool = True) -> bool:
+        """Whether the diff takes away the test's file, its name, or a name that it stands under.
+
+        `by_any_line` takes a line that goes from around a table for one of its rows.
+        """
         own = self._files.get(case.file)
         if own and own.deleted:
             return True
@@ -107,7 +110,7 @@ class DiffOfTests:
             return False
         if own and not written_out and own.loses_template:
             return True
-        if own and own.loses_lines and self.is_numbered(case):
+        if by_any_line and own and own.loses_lines and self.is_numbered(case):
             return True
         # A row of a table is known by its values, or by the table's function losing a line.
         values = set(re.findall(r"\w+", variant or case.title))
@@ -118,7 +121,7 @@ class DiffOfTests:
         if any(re.search(word, f"{case.name} {self._text(case.file)}") for word in self._cut_data):
             return True  # Numbered examples lose the last number, whichever of them goes.
         shrunk = any(file.shrinks(title) for file in files for title in case.titles)
-        return shrunk or self._drops(case, values)
+        return (by_any_line and shrunk) or self._drops(case, values)
 
     def _is_still_written(self, case: Case) -> bool:
         """Whether it stands where it did: in its file or package, and under the same groups."""

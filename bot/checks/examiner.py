@@ -26,7 +26,9 @@ from bot.checks.straying import judge_place
 from bot.checks.suite_run import SuiteRun
 from bot.checks.tables import (
     doubtful_failures,
+    doubtful_removals,
     edited_rows,
+    with_lost_rows,
     with_old_tables,
     without_rows,
     without_stand_ins,
@@ -103,6 +105,7 @@ class Examiner:
             self._runs.measure_change(tree, diff, self._quick_runs.get(tree.id))
         after = self._runs.whole[tree.id]
         found = self._follow_failing_rows(self._account(self.baseline, tree, diff), tree, diff)
+        found = self._follow_removed_rows(found, tree, diff)
         tests = [*after.cases, *found.removed]
 
         def is_to_mend(case: Case) -> bool:
@@ -174,6 +177,20 @@ class Examiner:
         files = frozenset(map(diff.file_of, rows))
         only = replace(Selection.of(rows), files=files) if after.can_select else None
         return without_stand_ins(found, rows, before, self._runs.picked(subject, only))
+
+    def _follow_removed_rows(self, found: Account, tree: GitTree, diff: DiffOfTests) -> Account:
+        """A table may come from the source, and then an edit to its test removes none of it."""
+        before, after = self.baseline, self._runs.whole[tree.id]
+        if not before or not (rows := doubtful_removals(found, after, diff)):
+            return found
+        subject = with_old_tables(self._workspace, self._before, tree, diff)
+        if subject.id in (tree.id, self._before.id):
+            return found
+        self._progress("Running the shorter tables of tests as they were")
+        self._runner.make_ready(tree)
+        files = frozenset(map(diff.file_of, rows))
+        only = replace(Selection.of(rows), files=files) if after.can_select else None
+        return with_lost_rows(found, rows, before, self._runs.picked(subject, only))
 
     def _try_unreached(self, tree: GitTree, found: Account, diff: DiffOfTests) -> Judgement:
         """A base that hangs or crashes halfway does not say which tests it has, or skips."""

@@ -5,6 +5,7 @@ back once that file is as it was, the edit removed or renamed it, and did so ope
 that is named by its number may be another row now, although it fails as the old one did.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -55,6 +56,35 @@ def without_rows(found: Account, rows: Sequence[Case], restored: SuiteRun) -> Ac
         lost=tuple(case for case in found.lost if case.key not in keys),
         removed=(*found.removed, *(row for row in rows if row.key in keys)),
     )
+
+
+def doubtful_removals(found: Account, after: SuiteRun, diff: DiffOfTests) -> list[Case]:
+    """Rows that count as removed only because their test, which still runs, loses some line."""
+    running, later = {case.function for case in after.cases}, {case.key for case in after.cases}
+    return [
+        case
+        for case in found.removed
+        if case.status == "passed" and case.function in running and case.key not in later
+        if diff.removes(case) and not diff.removes(case, by_any_line=False)
+    ]
+
+
+def with_lost_rows(
+    found: Account, rows: Sequence[Case], before: SuiteRun, restored: SuiteRun
+) -> Account:
+    """`restored` ran on the change, with the tests as they were.
+
+    If the table runs there and is still short, it was not the edit to the tests that cut it.
+    """
+    was = Counter(case.function for case in before.cases)
+    now = Counter(case.function for case in restored.cases)
+    # A test that stops before its rows, or in the midst of them, does not show how many it has.
+    started = {case.function for case in restored.cases if case.variant and not restored.unfinished}
+    short = {function for function in started if now[function] < was[function]}
+    back = {case.key for case in restored.cases}
+    lost = [row for row in rows if row.key not in back and row.function in short]
+    removed = tuple(case for case in found.removed if case not in lost)
+    return replace(found, lost=(*found.lost, *lost), removed=removed)
 
 
 def doubtful_failures(

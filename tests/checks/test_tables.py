@@ -202,3 +202,15 @@ def test_a_test_that_only_a_new_environment_skips_is_not_in_doubt():
     before, added = (run(Case("T", status, "m", ("T",))) for status in ("passed", "skipped"))
     after = replace(before, sessions=before.sessions + added.sessions)
     assert account(before, after, diff_of({})).unplaced == ()
+
+
+def test_an_edit_to_a_test_does_not_remove_the_rows_that_the_source_drops(repo):
+    test = (
+        "import pytest, cart\n\n@pytest.mark.parametrize('code', cart.CODES)\n"
+        "def test_code(code):\n    assert len(code) == 3\n"
+    )
+    files = {"cart.py": "CODES = ['eur', 'usd']\n", "test_cart.py": test}
+    change = {"cart.py": "CODES = ['eur']\n", "test_cart.py": test.replace("==", ">=")}
+    with checking(repo, files, test="python -m pytest") as subject:
+        evidence = subject.prove(change)
+    assert (evidence.lost, evidence.removed) == (("test_cart.py::test_code[usd]",), ())
