@@ -25,6 +25,7 @@ NO_CONNECTION = re.compile(
     r"|Failed to establish a new connection"
 )
 """How package managers say that they got no answer at all."""
+CROSS_DEVICE = re.compile(r"cross-device link")
 LIST_THE_HOST = "If it needs that host, list it under `sandbox.hosts` and run again."
 MAX_SHOWN = 200
 
@@ -57,6 +58,13 @@ def judge_failure(
             "untested",
             f"{cause}. It could not reach a server, so the changed dependencies were not "
             "installed. Check the address and the runner's network, and run again.",
+        )
+    if fetches and CROSS_DEVICE.search(result.output):
+        return Judgement(
+            "untested",
+            f"{cause}, so the changed dependencies were not installed. The sandbox allows no hard "
+            "link from its home folder into the project. Have the tool copy its files, as Yarn "
+            "does with `nodeLinker: node-modules`.",
         )
     if (is_configured or not result.missing) and works_without():
         return Judgement("failing", f"{cause} with this change.", blamed=("setup",))

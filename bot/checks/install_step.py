@@ -75,7 +75,8 @@ def lock_and_install(
     ready = ready and not _bundler_refuses(runner, tree, lacking)
     if ready:
         runner.set_up(tree)
-    return Prepared(tree, shown, ready, judgement)
+    # A branch that fails as it stands still gets its first repair.
+    return Prepared(tree, shown, ready, judgement, is_lacking=tree.id != before.id)
 
 
 def _with_first_lock(

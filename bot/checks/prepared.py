@@ -18,6 +18,8 @@ class Prepared:
     """Whether the other commands can run."""
     judgement: Judgement = field(default_factory=Judgement)
     """The verdict is never better than this, whatever the tests say."""
+    is_lacking: bool = False
+    """The edit may need dependencies that were not installed, so a failure says little."""
     versions: Allowed = field(default_factory=dict)
     """What the tests' own Python must have, if their passing is to count."""
     required: frozenset[str] = frozenset()

@@ -317,6 +317,22 @@ def test_a_bump_that_gpte_cannot_install_is_never_passed(
     assert f"`{manifest}` changed and were not installed. Set `setup`" in evidence.reason
 
 
+def test_a_failure_on_the_old_version_is_not_the_changes_fault(repo):
+    files = {"Gemfile": "gem 'pad', '1'", "uses": "1"}
+    with checking(repo, files, test="grep 1 uses") as subject:
+        evidence = subject.check({"Gemfile": "gem 'pad', '2'", "uses": "2"})
+    assert (evidence.verdict, evidence.after.status) == ("untested", "failed")
+    assert "Tests fail" in evidence.reason
+    assert "were not installed" in evidence.reason
+
+
+def test_a_hard_link_that_the_sandbox_refuses_is_not_the_changes_fault(repo):
+    setup = "grep 1 Gemfile || { touch ~/pad && ln ~/pad pad; } # bundle"
+    with checking(repo, {"Gemfile": "gem 'pad', '1'"}, setup=setup, test="true") as subject:
+        evidence = subject.check({"Gemfile": "gem 'pad', '2'"})
+    assert (evidence.verdict, "no hard link" in evidence.reason) == ("untested", True)
+
+
 def test_bundlers_refusal_of_gems_that_were_not_installed_is_not_the_changes_fault(repo):
     with checking(repo, {"Gemfile": "gem 'pad', '1'"}, test="grep 1 Gemfile # bundle") as subject:
         evidence = subject.check({"Gemfile": "gem 'pad', '2'"})
