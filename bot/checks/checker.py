@@ -13,11 +13,10 @@ from bot.checks.change import file_changes, renames
 from bot.checks.examiner import Examiner
 from bot.checks.lint import judge_style
 from bot.checks.measurement import Measured
-from bot.checks.preparation import blame_install, judge_versions, packages_had, prepare
+from bot.checks.preparation import blame_surroundings, judge_surroundings, packages_had, prepare
 from bot.checks.prepared import Prepared
 from bot.checks.remembered_runs import RememberedRuns
 from bot.checks.review_flags import flags
-from bot.checks.services import blame_service
 from bot.checks.suite_run import labels
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
@@ -289,10 +288,9 @@ class Checker:
         }
         prepared = self._settled[tree.id].prepared
         self._had[tree.id] = packages_had(self._open(), tree, found.after)
-        blame = blame_service if found.judgement.verdict == "failing" else blame_install
         return [
-            blame(self._open(), prepared, found.after, found.judgement),
-            judge_versions(self._open(), prepared, found.after),
+            blame_surroundings(self._open(), prepared, found.after, found.judgement),
+            judge_surroundings(self._open(), prepared, found.after),
         ]
 
     def _style(self, settled: _Settled, facts: dict[str, object]) -> list[Judgement]:

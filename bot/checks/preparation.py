@@ -13,7 +13,7 @@ from bot.checks.leftovers import judge_leftovers
 from bot.checks.prepared import Prepared
 from bot.checks.project_pythons import OWN_ENVIRONMENTS
 from bot.checks.python_versions import absence, mismatch
-from bot.checks.services import judge_database, judge_schema
+from bot.checks.services import blame_service, judge_database, judge_schema
 from bot.checks.shared_python import foreign_version
 from bot.checks.stale_build import judge_copies
 from bot.checks.suite_run import SuiteRun
@@ -22,6 +22,7 @@ from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.task_runners import WITHOUT_NETWORK
 from bot.project.toolchain_pins import moves_pin
+from bot.report.layout import names
 from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
 from bot.tree import SUBMODULE
@@ -66,7 +67,7 @@ def prepare(
     return prepared
 
 
-def judge_versions(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
+def judge_surroundings(runner: TreeRunner, prepared: Prepared, run: SuiteRun) -> Judgement:
     """Whether this run of the tests had the Python packages and the tables of the change."""
     if run.check.status in ("timeout", "not-run"):
         return Judgement()
@@ -90,7 +91,21 @@ def packages_had(runner: TreeRunner, tree: GitTree, run: SuiteRun) -> set[str] |
     return None if not ecosystems or "python" in ecosystems or words & OWN_ENVIRONMENTS else set()
 
 
-def blame_install(
+def blame_surroundings(
+    runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
+) -> Judgement:
+    """The tests' judgement, unless an install or a service may be the cause, not the change."""
+    if judgement.verdict != "failing":
+        return _blame_install(runner, prepared, run, judgement)
+    if not prepared.is_lacking:
+        return blame_service(runner, prepared, run, judgement)
+    named = f" ({names(judgement.failures)})" if judgement.failures else ""
+    return Judgement(
+        "untested", f"Tests fail{named}, perhaps only for lack of the changed dependencies."
+    )
+
+
+def _blame_install(
     runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
 ) -> Judgement:
     """Tests still run after a detected install fails. If they get nowhere, it is the reason."""

@@ -84,12 +84,7 @@ def _changed_schema(runner: TreeRunner, prepared: Prepared) -> list[str]:
 def blame_service(
     runner: TreeRunner, prepared: Prepared, run: SuiteRun, judgement: Judgement
 ) -> Judgement:
-    """A failing verdict, unless old packages or the state of a service may be the cause."""
-    if prepared.is_lacking:
-        named = f" ({layout.names(judgement.failures)})" if judgement.failures else ""
-        return Judgement(
-            "untested", f"Tests fail{named}, perhaps only for lack of the changed dependencies."
-        )
+    """A failing verdict, unless the state of a service may be the cause."""
     judgement = _blame_timeout(runner, prepared, run, judgement)
     if judgement.verdict != "failing" or not judgement.failures or judgement.lost:
         return judgement
