@@ -21,10 +21,12 @@ MASK = "[redacted]"
 class SecretShape:
     kind: str
     sign: str
-    """Text that every match holds. Looking for it first is many times faster than matching."""
+    """Text that comes with every match. Looking for it first is much faster than matching."""
     pattern: str
     is_named: bool = False
     """It starts with the name of its setting, which may be the end of a longer name."""
+    is_encoded: bool = False
+    """It is Base64, and counts only if there is a private key in it."""
 
 
 # Unquoted, and with so few capitals and digits, it is a variable's name.
@@ -71,6 +73,30 @@ _ENCODED_KEY = (
     r"LS0tLS1CRUdJT[A-Za-z0-9]{0,28}?(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)"
     r"[A-Za-z0-9+/]{80,}+=*"
 )
+_BASE64_GAP = r"(?:[\s\"',]|\\{1,8}[rn]){1,60}+"
+_MORE_BASE64 = (
+    rf"(?>(?:{_BASE64_GAP}[A-Za-z0-9+/]{{40,}}+)*)"
+    rf"(?:{_BASE64_GAP}[A-Za-z0-9+/]{{1,39}}+(?=[=\"'\\\r\n]|\Z))?=*"
+)
+_BASE64 = rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{40,}}+{_MORE_BASE64}"
+# Two halves of the banner, at each of three offsets. A line's end splits at most one of them.
+_ENCODED_SIGNS = tuple(
+    base64.b64encode(bytes(offset) + half).decode()[edge : (offset + len(half)) * 4 // 3]
+    for half in (b" PRIVATE", b" KEY----")
+    for offset, edge in enumerate((0, 2, 3))
+)
+_KEY_IN_URL = r"-----BEGIN(?:(?:%20|\+)[A-Z]{1,12})?(?:%20|\+)PRIVATE(?:%20|\+)KEY[\w%+/=-]{60,}"
+# Settings often hold a key without its banners. Each encoding of a key starts in its own way.
+_BARE_STARTS = {
+    "BADANBgkqhkiG9w0BAQEFAAS": r"MII\w[\w+/]{2}I",  # RSA in PKCS 8.
+    "IBAAK": r"MII\w[\w+/]{2}",  # RSA in PKCS 1.
+    "AgEAMBMGByqGSM49": r"MIG\w",  # An elliptic curve in PKCS 8.
+    "MHcCAQEEI": "",  # The same in SEC 1.
+    "MC4CAQAwBQYDK2V": "",  # Ed25519 and X25519.
+    "b3BlbnNzaC1rZXktdjE": "",  # OpenSSH.
+}
+_PUTTY_KEY = rf"Private-Lines: \d+{_BASE64_GAP}[A-Za-z0-9+/]{{40,}}+{_MORE_BASE64}"
+_JSON_WEB_KEY = r"\b(?:d[pq]?|p|qi?)[\\\"']{0,9}: ?[\\\"']{1,9}[\w-]{43,}"
 # The key that starts so is the public one of Azure's emulator.
 _AZURE_KEY = (
     rf"(?i:(?:account|storage|access|shared)[_.-]?key){_GIVEN}(?!Eby8vdM02x)[A-Za-z0-9+/]{{86}}=="
@@ -114,6 +140,14 @@ SHAPES = (
     SecretShape("private key", "PRIVATE KEY", _PRIVATE_KEY),
     SecretShape("private key", "PRIVATE KEY", _PREFIXED_KEY),
     SecretShape("private key", "LS0tLS1CRUdJT", _ENCODED_KEY),
+    *(SecretShape("private key", sign, _BASE64, is_encoded=True) for sign in _ENCODED_SIGNS),
+    *(
+        SecretShape("private key", sign, rf"{start}{sign}[A-Za-z0-9+/]{{30,}}+{_MORE_BASE64}")
+        for sign, start in _BARE_STARTS.items()
+    ),
+    SecretShape("private key", "-----BEGIN", _KEY_IN_URL),
+    SecretShape("private key", "Private-Lines", _PUTTY_KEY),
+    SecretShape("private key", "kty", _JSON_WEB_KEY, is_named=True),
 )
 _ESCAPE = re.compile(r"(?:%(?:25)?[0-9A-Fa-f]{2}|\\(?:x\w\w|u\w{4}|\w)|\x1b\[[\d;]*m)\Z")
 """These end in a letter or digit that is no part of the next word, as `%3D` and `\\n` do."""
@@ -140,8 +174,18 @@ def _shaped(text: str) -> Iterator[tuple[str, re.Match[str]]]:
         if shape.sign not in text:
             continue
         for found in re.finditer(shape.pattern, text, re.ASCII):
+            if shape.is_encoded and not _encodes_a_key(found[0]):
+                continue
             if not _is_part_of_other_text(shape, found) and not _is_placeholder(found[0]):
                 yield shape.kind, found
+
+
+def _encodes_a_key(text: str) -> bool:
+    """The stretch may start with a few letters of other text, which shift the rest."""
+    letters = re.sub(rf"{_BASE64_GAP}|=", "", text)
+    parts = (letters[skipped:] for skipped in range(4))
+    decoded = (base64.b64decode(part[: len(part) // 4 * 4]).decode("latin-1") for part in parts)
+    return any(re.search(_PRIVATE_KEY, one, re.ASCII) for one in decoded)
 
 
 def _is_part_of_other_text(shape: SecretShape, found: re.Match[str]) -> bool:

@@ -284,3 +284,29 @@ def test_a_patch_that_shows_a_known_kind_as_context_is_marked(credential):
     run = Run(task=Task(prompt=""), patch=f"{lines}-a\n+b\n".encode())
 
     assert redact_run(run, Redactor(())).secret_in_patch
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_a_private_key_is_found_wherever_it_stands_in_base64(encode):
+    for length in range(57):
+        account = json.dumps({"project_id": "p" * length, "private_key": SHAPED["private key"]})
+        encoded = encode(account.encode()).decode().strip().replace("\n", "\n  ")
+        text = f"key.json: |\n  {encoded}\nkind: Secret\n"
+        assert holds_credential(text.encode())
+        assert Redactor([])(text) == "key.json: |\n  [redacted]\nkind: Secret\n"
+    assert not holds_credential(encode(SHAPED["private key"].replace("PRIVATE", "PUBLIC").encode()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        quote(SHAPED["private key"]),
+        "jwt.key=MIIEvQIBADANBgkqhkiG9w0BAQEFAAS" + NOISE,
+        "jwt.key=MIIEpAIBAAKCAQEA" + NOISE,
+        f"Private-Lines: 1\n{NOISE[:64]}\n",
+        json.dumps({"kty": "EC", "d": NOISE[:43]}),
+    ],
+)
+def test_a_private_key_is_found_without_its_plain_banner(text):
+    assert holds_credential(text.encode())
+    assert NOISE[10:30] not in Redactor([])(text)
