@@ -42,7 +42,7 @@ from bot.edits.second_thoughts import (
 )
 from bot.edits.snippets import Snippet, sequel, snippet_in, unmet
 from bot.edits.target_files import is_file
-from bot.edits.think_tags import OPENING_TAG
+from bot.edits.think_tags import OPENING_TAG, closing_tag
 from bot.edits.unified_diff import HUNK_START, PATCH_MARK, DiffReader
 from bot.edits.unread import set_off, unrepeated, with_commands
 from bot.tree import Tree
@@ -254,7 +254,7 @@ class _Scanner:
         if fence := fence_in(line):
             return self._block(at, fence)
         if thinking := OPENING_TAG.match(line):
-            close = f"</{thinking[1]}>"
+            close = closing_tag(thinking[1])
             end = next((n for n in range(at, len(self.lines)) if close in self.lines[n]), None)
             if end is None:
                 self.hunks.append(Hunk("", fault=THINKING))

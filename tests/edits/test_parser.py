@@ -40,6 +40,10 @@ WAYS = {
     "block, path in the fence": f"```python:cart.py\n{BLOCK}```\n",
     "block, unfenced": f"cart.py\n{BLOCK}",
     "after thinking": f"<think>\n{diff('-import math', '+import os')}</think>\n{diff(FIX)}",
+    "after a thought": f"<thought>\n{create('draft.py', 'x = 1')}</thought>\n{diff(FIX)}",
+    "after [THINK]": f"[THINK]Hm.\n{create('draft.py', 'x = 1')}[/THINK]{diff(FIX)}",
+    "after an analysis": f"<|channel|>analysis<|message|>Hm.\n{create('draft.py', 'x = 1')}"
+    f"<|end|><|start|>assistant<|channel|>final<|message|>{diff(FIX)}",
     "after unopened thinking": f"{create('draft.py', 'x = 1')}</think>\n{diff(FIX)}",
     "whole file": f"cart.py\n```python\n{FIXED}```\n",
     "whole file, step": f"### 1. Update `cart.py`\n```python\n{FIXED}```\n",
