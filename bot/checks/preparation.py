@@ -20,8 +20,10 @@ from bot.checks.suite_run import SuiteRun
 from bot.checks.tree_runner import TreeRunner
 from bot.checks.verdict import Judgement, combine
 from bot.project.command_words import ecosystems_named, words_reached
+from bot.project.package_archives import uninstalled_archives
 from bot.project.task_runners import WITHOUT_NETWORK
 from bot.project.toolchain_pins import moves_pin
+from bot.report import layout
 from bot.report.layout import names
 from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
@@ -60,6 +62,7 @@ def prepare(
             return replace(prepared, ready=False, judgement=copies)
         found = (
             _judge_checkout(runner, origin, prepared.tree),
+            _judge_archives(runner, origin, prepared.tree),
             judge_database(runner, origin, prepared.tree),
             judge_leftovers(runner, prepared.tree),
         )
@@ -155,4 +158,17 @@ def _judge_checkout(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judge
         "untested",
         f"This change moves {', '.join(map(code, sorted(paths)[:3]))} to another version, and the "
         "tests had the checkout's. gpte cannot replace a submodule or a toolchain, so rely on CI.",
+    )
+
+
+def _judge_archives(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judgement:
+    paths = set(uninstalled_archives(origin, tree, runner.workspace.changed(origin, tree)))
+    if paths:
+        paths.intersection_update(runner.workspace.changed(runner.checkout, tree))
+    if not paths:
+        return Judgement()
+    return Judgement(
+        "untested",
+        f"A committed package changed ({layout.names(sorted(paths))}), and the tests may have had "
+        "the old one. Give it a new version, and ask for that in the manifest.",
     )

@@ -648,6 +648,15 @@ def test_a_submodule_or_a_toolchain_that_the_checkout_has_in_another_version_nev
     assert f"moves `{path}` to another version" in evidence.reason
 
 
+def test_a_committed_package_that_is_replaced_never_passes(repo):
+    with checking(
+        repo, {"requirements.txt": "./pad.whl\n", "pad.whl": "1"}, test="true"
+    ) as subject:
+        evidence = subject.check({"pad.whl": "2"})
+    assert evidence.verdict == "untested"
+    assert "A committed package changed (`pad.whl`)" in evidence.reason
+
+
 def test_only_the_tools_in_mises_config_are_a_toolchain(repo):
     text = '[tools]\nnode = "20"\n[tasks]\nsay = "echo 1"\n'
     with checking(repo, {"mise.toml": text}, test="true") as subject:
