@@ -86,6 +86,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
     moved = {fold(line.text) for line in lines if line.op == "-"}
     doctest = any(line.text.lstrip().startswith(">>>") for line in lines)
     stub = path.endswith(".pyi") or any(STUB.search(line.text) for line in lines)
+    is_all_new = all(line.op == "+" for line in lines)
     # A kept bracket or blank line does not divide one change into two.
     for is_kept, group in groupby(lines, lambda line: line.op == " " and len(fold(line.text)) > 2):
         run = list(group)
@@ -127,6 +128,7 @@ def _placeholders(lines: Sequence[HunkLine], path: str) -> Iterator[str]:
                 found = _stands_in(remark, path, lost, alone)
                 found = found or _points_at_lost_code(remark, gone, added, path)
                 found = found or (alone and _names_what_goes(remark, gone, added))
+                found = found or (alone and is_all_new and _trails_off(remark, path))
                 found = found and not _rewords(remark, gone, path)
             if found:
                 yield key
@@ -215,6 +217,12 @@ def _stands_in(remark: Remark, path: str, lost: int, alone: bool) -> bool:
     if not remark.is_comment:
         return prose or remark.hints
     return not remark.gives_a_reason
+
+
+def _trails_off(remark: Remark, path: str) -> bool:
+    """Whether it stands for code that was never written, as "... 38 more lines" does."""
+    starts_with_a_gap = re.match(r"\W*\.{3}", remark.text) is not None
+    return starts_with_a_gap and bool(remark.words) and not is_prose_file(path)
 
 
 def _points_at_lost_code(

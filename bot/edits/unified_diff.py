@@ -13,6 +13,7 @@ from bot.edits.document import is_prose_file
 from bot.edits.file_names import ENVELOPE, Exists, is_name_pair, other_files, path_line, starts_file
 from bot.edits.hunks import CUT_OFF, Hunk, HunkLine, Span, marked
 from bot.edits.line_numbers import NUMBERED_DIFF, diff_is_numbered
+from bot.edits.placeholders import is_elision
 from bot.edits.titles import anchor
 
 HUNK_START = re.compile(r"@@(?:\s|$|-\d|\.\.\.|@)")
@@ -26,6 +27,7 @@ _HEADING = re.compile(r"[^-+.]|(?:- |\.|\.\. )[A-Za-z]")
 _BETWEEN_FILES = re.compile(r"diff -|Index: |index \w+\.\.|={20}|new file mode |(?:#|//) \S+\.\w+$")
 
 MIXED_MARKS = "Every line of a new file must start with `+`."
+NO_CONTENT = "Its `@@` line counts lines that it does not show. Send every line of the new file."
 SECOND_FILE = "One of its `@@` lines names another file. Give each file its own header."
 MARKED_END = "The line that should close the diff starts with `+`. Close it on a line of its own."
 _WORDS = re.compile(r"(?!\s).*\w")
@@ -61,6 +63,8 @@ class DiffReader:
             elif not first or not self._opens_body(start, at):
                 break
             hunk, at = self._hunk(replace(template, span=span, headings=headings), start)
+            if hunk.kind == "create" and first and span and span.new > 1 and not hunk.lines:
+                hunk = replace(hunk, fault=hunk.fault or NO_CONTENT)
             if hunk.lines or hunk.fault:
                 hunks.append(hunk)
                 headings = anchor(hunk)
@@ -329,6 +333,8 @@ def _new_file(hunk: Hunk, lines: list[HunkLine]) -> Hunk:
     labels = (line.text for line in lines if line.op == "?")
     holds_next = any(other_files(label, hunk.path, lambda _: False) for label in labels)
     unclear = ("-" in ops or holds_next or _ends_in_other_text(lines)) if plussed else "+" in ops
+    if plussed and any(line.op != "+" and is_elision(line.text, hunk.path) for line in lines):
+        unclear = True
     added = tuple(HunkLine("+", text(line), line.crlf) for line in lines)
     return replace(hunk, lines=added, fault=hunk.fault or (MIXED_MARKS if unclear else ""))
 

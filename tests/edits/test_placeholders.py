@@ -268,3 +268,18 @@ RAISE = 'raise BadData("Invalid base64-encoded data") from error'
 def test_one_line_cannot_stand_in_for_one_line(old, new, status):
     reply = search(f"    {old}\n", f"    {new}\n")
     assert run(reply, {"cart.py": f"def load():\n    {old}\n"}).statuses == [status]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("+x = 1\n+# ... (38 more lines)\n", "rejected"),
+        ("+x = 1\n...\n+y = 2\n", "rejected"),
+        ("", "rejected"),
+        ("+x = 1\n+# ...and its double.\n+y = 2\n", "placed"),
+        ("+def close():\n+    ...\n", "placed"),
+    ],
+)
+def test_a_new_file_is_written_out(body, status):
+    reply = f"```diff\n--- /dev/null\n+++ b/new.py\n@@ -0,0 +1,40 @@\n{body}```\n"
+    assert run(reply, {}).statuses == [status]
