@@ -18,7 +18,7 @@ from bot.checks.project_pythons import OWN_ENVIRONMENTS, PYTHON_MANAGERS, Python
 from bot.checks.python_installer import PythonInstaller, sections_for_tests
 from bot.checks.python_pruner import PythonPruner
 from bot.project.command_words import ecosystems_named, paths_named, words_reached
-from bot.project.dependency_changes import PATCH, DependencyChange
+from bot.project.dependency_changes import PATCH_SUFFIXES, DependencyChange
 from bot.project.manifests import is_script, manifest_in, text_of
 from bot.project.npm_flags import npm_flags
 from bot.project.package_managers import (
@@ -212,9 +212,9 @@ def _clearing(tree: Tree, change: DependencyChange) -> list[str]:
         stale += [name for name, owner in LOCKS.items() if owner == manager]
         stale += _pnpm_records(tree, change.packages) if manager == "pnpm" else []
         commands += ["npm update --no-save --no-audit --no-fund"] if manager == "npm" else []
-    for patch in filter(None, map(PATCH.fullmatch, change.paths)):
+    for patch in (path for path in change.paths if path.endswith(PATCH_SUFFIXES)):
         # patch-package cannot take an old patch back. Its files are named `@scope+name+1.0.0`.
-        if found := re.match(r"(@[\w.-]+\+)?\w[\w.-]*(?=\+)", patch[2]):
+        if found := re.match(r"(@[\w.-]+\+)?\w[\w.-]*(?=\+)", posixpath.basename(patch)):
             stale += [f"node_modules/{found[0].replace('+', '/')}", "node_modules/.yarn-integrity"]
     return [shlex.join(["rm", "-rf", *stale]), *commands] if stale else commands
 

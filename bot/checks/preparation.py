@@ -23,7 +23,6 @@ from bot.project.command_words import ecosystems_named, words_reached
 from bot.project.package_archives import uninstalled_archives
 from bot.project.task_runners import WITHOUT_NETWORK
 from bot.project.toolchain_pins import moves_pin
-from bot.report import layout
 from bot.report.layout import names
 from bot.sandbox.allowlist import refused_hosts
 from bot.text.outbound import code
@@ -169,6 +168,6 @@ def _judge_archives(runner: TreeRunner, origin: GitTree, tree: GitTree) -> Judge
         return Judgement()
     return Judgement(
         "untested",
-        f"A committed package changed ({layout.names(sorted(paths))}), and the tests may have had "
+        f"A committed package changed ({names(sorted(paths))}), and the tests may have had "
         "the old one. Give it a new version, and ask for that in the manifest.",
     )

@@ -15,7 +15,7 @@ from bot.checks.python_staging import staged_files
 from bot.checks.scratch_runner import LITTER, ScratchRunner
 from bot.config import Settings
 from bot.project import tox_commands
-from bot.project.command_words import paths_named, words_reached
+from bot.project.command_words import files_reached, paths_named, words_reached
 from bot.project.dependency_changes import DependencyChange, committed_packages, dependency_changes
 from bot.project.lock_addresses import without_passed_logins, without_runners_settings
 from bot.project.manifests import is_lock_file, is_manifest
@@ -382,9 +382,10 @@ class TreeRunner(ScratchRunner):
         return self._run(command, network=not self.withholds_network, folder=folder)
 
     def _inputs(self, tree: GitTree) -> dict[str, str]:
-        """The manifests, and any file that `setup` names, such as its own script."""
+        """The manifests, and any file that `setup` names or runs, such as its own script."""
         setup = self.config.setup or ""
         named = paths_named(self.folder, setup) | paths_named("", setup)
+        named |= files_reached(tree, self.folder, setup)
         for tool in words_reached(tree, self.folder, setup) & READ_BY.keys():
             for name in READ_BY[tool]:
                 named.update(posixpath.join(up, name) for up in upwards(self.folder))

@@ -27,7 +27,7 @@ def paths_named(folder: str, command: str) -> set[str]:
 def words_reached(tree: Tree, folder: str, command: str) -> set[str]:
     """The words of a command, and of the shell scripts and Makefile that it runs."""
     words = _words(command)
-    recipes = [name for program in words & RECIPES.keys() for name in RECIPES[program]]
+    recipes = _recipes(command)
     for path in paths_named(folder, " ".join([command, *recipes])):
         text = text_of(tree, path)
         is_script = path.endswith(".sh") or re.match(r"#!.*sh\b", text)
@@ -36,8 +36,27 @@ def words_reached(tree: Tree, folder: str, command: str) -> set[str]:
     return words
 
 
+def files_reached(tree: Tree, folder: str, command: str) -> set[str]:
+    """The shell scripts and Makefiles that a command runs, and those that these name in turn."""
+    found: set[str] = set()
+    due = [command]
+    while due:
+        text = due.pop()
+        for path in paths_named(folder, " ".join([text, *_recipes(text)])) - found:
+            content = text_of(tree, path)
+            is_recipe = any(posixpath.basename(path) in names for names in RECIPES.values())
+            if is_recipe or path.endswith((".sh", ".mk")) or re.match(r"#!.*sh\b", content):
+                found.add(path)
+                due.append(content)
+    return found
+
+
 def ecosystems_named(words: set[str]) -> list[str]:
     return [name for name, programs in PROGRAMS.items() if programs & words]
+
+
+def _recipes(command: str) -> list[str]:
+    return [name for program in _words(command) & RECIPES.keys() for name in RECIPES[program]]
 
 
 def _words(text: str) -> set[str]:

@@ -30,6 +30,7 @@ BY_NEAREST_PROJECT = ("pip", "cargo", "maven", "gradle")
 """For these, `packages_of` gives a project above even if that does not list the folder."""
 PATCH = re.compile(r"(.*/|)(?<!\.yarn/)(?:\.yarn/)?patches/([^/]+)\.patch")
 """What pnpm, Yarn and patch-package apply to a package as they install it."""
+PATCH_SUFFIXES = (".patch", ".diff")
 INSTALLED_INTO = re.compile(
     r"(.*/|)(?:node_modules/|(?=[^/]+\.dist-info/|composer/installed\.json$))"
 )
@@ -79,8 +80,7 @@ def dependency_changes(old: Tree, new: Tree, changed: Collection[str]) -> list[D
     """`changed` are the paths that differ. A manifest's other settings are not dependencies."""
     groups: dict[Packages, list[str]] = defaultdict(list)
     for path in changed:
-        patch = PATCH.fullmatch(path)
-        if patch and new.entry(owner := f"{patch[1]}package.json") and not is_foreign(new, owner):
+        for owner in _patch_owners(new, path):
             groups[packages_of(new, owner)].append(path)
         for packages in _steered_by(old, new, path):
             groups[packages].append(path)
@@ -98,9 +98,28 @@ def dependency_changes(old: Tree, new: Tree, changed: Collection[str]) -> list[D
             for packages in {packages_of(new, manifest), *_local_users(new, manifest)}:
                 groups[packages].append(path)
     return [
-        _change(old, new, packages, groups[packages])
+        _change(old, new, packages, list(dict.fromkeys(groups[packages])))
         for packages in sorted(groups, key=lambda p: (p.folder, p.manager))
         if _is_alive(new, packages, groups[packages])
+    ]
+
+
+def _patch_owners(tree: Tree, path: str) -> list[str]:
+    """The Node manifests that apply this patch, from the usual folder or one that they name."""
+    if patch := PATCH.fullmatch(path):
+        owner = f"{patch[1]}package.json"
+        if tree.entry(owner) and not is_foreign(tree, owner):
+            return [owner]
+    if not path.endswith(PATCH_SUFFIXES):
+        return []
+    folder, name = map(re.escape, path.rpartition("/")[::2])
+    last = folder.rpartition("/")[2]
+    named = re.compile(rf"(?<![\w.-]){name}|--patch-dir[ =](\S*/)?{last}(?![\w.-])")
+    return [
+        manifest
+        for manifest in _declaring(tree)
+        if posixpath.basename(manifest) in ("package.json", "pnpm-workspace.yaml")
+        and named.search(text_of(tree, manifest))
     ]
 
 
@@ -161,7 +180,7 @@ def _change(old: Tree, new: Tree, packages: Packages, paths: list[str]) -> Depen
         added=new_names - old_names,
         removed=old_names - new_names - unknown,
         asks_otherwise=is_computed
-        or any(map(PATCH.fullmatch, paths))
+        or any(path.endswith(PATCH_SUFFIXES) for path in paths)
         or not all(before.installs_like(after) for before, after in pairs),
         lock_differs=any(map(is_lock_file, paths)),
         unlocked=frozenset(name for path in paths for name in no_longer_locked(old, new, path))

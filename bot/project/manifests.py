@@ -30,7 +30,10 @@ LOCK_NAMES = (
     "pylock.toml pylock.*.toml conda-lock.yml"
 )
 REQUIREMENTS_NAMES = "*requirements*.txt *requirements*.in *constraints*.txt *constraints*.in"
-VERSIONED = re.compile(r"[\w.-]+ *(\[.*\])? *([=~<>]=|[<>]) *\d")
+VERSIONED = re.compile(
+    r"[\w.-]+ *(\[.*\])? *(([=~<>]=|[<>]) *\d|@ *[\w+]+:)|git\+\w+:|\S+\.(whl|tar\.gz|zip)($|[#; ])"
+)
+"""A requirement that picks a version, by its number, a repository or an archive."""
 CARGO_CONFIG = re.compile(r"(.*/|)\.cargo/config(\.toml)?")
 """It can replace the dependencies of every crate in the folder that holds `.cargo`."""
 UNREADABLE = (

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from bot.project.ci_jobs import find_jobs
+from bot.project.command_words import files_reached
 from bot.project.dependency_changes import (
     NEVER_OURS,
     SAMPLES,
@@ -31,6 +33,8 @@ from bot.project.package_managers import packages_of
 from bot.tree import Tree
 
 INSTALL_SETTINGS = (".npmrc", ".yarnrc", "bunfig.toml", "pip.conf", "poetry.toml", "MANIFEST.in")
+INSTALLS = re.compile(r"(?<![a-z])(install|setup|bootstrap|deps|dependencies|init|sync)(?![a-z])")
+"""Marks a step of CI, such as `make install`, whose scripts decide what the tests have."""
 READ_BY_EACH_RUN = ("go", "cargo", "maven", "gradle")
 LINTERS = "ruff|mypy|pytest|black|isort|coverage|pylint|pyright|ty|flake8|codespell|bandit|deptry"
 METADATA = (
@@ -61,6 +65,10 @@ ACCOUNTED_FOR = {
 
 def untried_edits(old: Tree, new: Tree, changed: Sequence[str]) -> Iterator[str]:
     """Each is a path, or a path and one of its keys."""
+    scripts = _install_scripts(old)
+    yield from (
+        path for path in changed if path in scripts and _lines(old, path) != _lines(new, path)
+    )
     if not any(map(is_manifest, old.paths())):
         return  # A new project is installed from nothing.
     changes = dependency_changes(old, new, changed)
@@ -83,6 +91,12 @@ def untried_edits(old: Tree, new: Tree, changed: Sequence[str]) -> Iterator[str]
                     yield f"{path}: {key}"
         elif _lines(old, path) != _lines(new, path):
             yield path
+
+
+def _install_scripts(tree: Tree) -> set[str]:
+    commands = (command for job in find_jobs(tree)[0] for _, command in job.commands)
+    installs = (command for command in commands if INSTALLS.search(command.text))
+    return {path for one in installs for path in files_reached(tree, one.folder, one.text)}
 
 
 def _is_a_module(tree: Tree, path: str) -> bool:

@@ -657,6 +657,12 @@ def test_a_committed_package_that_is_replaced_never_passes(repo):
     assert "A committed package changed (`pad.whl`)" in evidence.reason
 
 
+def test_setup_runs_again_when_a_script_behind_it_changes(repo):
+    files = {"a.sh": "sh b.sh", "b.sh": "echo 1 > ~/version"}
+    with checking(repo, files, setup="sh a.sh", test="grep 1 ~/version") as subject:
+        assert subject.check({"b.sh": "echo 2 > ~/version"}).verdict == "failing"
+
+
 def test_only_the_tools_in_mises_config_are_a_toolchain(repo):
     text = '[tools]\nnode = "20"\n[tasks]\nsay = "echo 1"\n'
     with checking(repo, {"mise.toml": text}, test="true") as subject:

@@ -363,3 +363,35 @@ PATCHED = "patch.crates-io.pad.path = 'pad'"
 def test_cargos_settings_and_a_scripts_own_list_are_dependencies(files, edits, expected):
     found = [change.packages for change in changes(files, edits) if change.needs_install]
     assert found == [Packages(*pair) for pair in expected]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "counts"),
+    [
+        ("pnpm-workspace.yaml", "patchedDependencies: {pad: fixes/pad+1.patch}", True),
+        (
+            "package.json",
+            package_json(scripts={"prepare": "patch-package --patch-dir fixes"}),
+            True,
+        ),
+        ("package.json", PAD, False),
+    ],
+)
+def test_a_patch_counts_wherever_a_manifest_finds_it(manifest, text, counts):
+    found = changes({"package.json": PAD, manifest: text}, {"fixes/pad+1.patch": "a"})
+    assert [change.needs_install for change in found] == [True] * counts
+
+
+@pytest.mark.parametrize("line", ["./pad-{}.whl", "git+https://a.test/pad@v{}", "pad @ file:{}"])
+def test_an_included_file_counts_if_it_picks_versions_by_address(line):
+    files = {"requirements.txt": "-r own.txt", "own.txt": line.format(1)}
+    (change,) = changes(files, {"own.txt": line.format(2)})
+    assert change.needs_install
+
+
+@pytest.mark.parametrize(("step", "named"), [("make install", ["a.sh"]), ("make test", [])])
+def test_an_edit_to_a_script_behind_cis_install_is_named(step, named):
+    ci = f"on: push\njobs: {{t: {{runs-on: ubuntu-latest, steps: [run: {step}]}}}}"
+    files = {".github/workflows/ci.yml": ci, "Makefile": "install:\n\tsh a.sh"}
+    before, after = (tree(files | {"a.sh": f"pip install pad=={n}"}) for n in (1, 2))
+    assert list(untried_edits(before, after, ["a.sh"])) == named
