@@ -73,7 +73,7 @@ _ENCODED_KEY = (
     r"LS0tLS1CRUdJT[A-Za-z0-9]{0,28}?(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)"
     r"[A-Za-z0-9+/]{80,}+=*"
 )
-_BASE64_GAP = r"(?:[\s\"',]|\\{1,8}[rn]){1,60}+"
+_BASE64_GAP = r"(?>(?:[\s\"',]|\\{1,8}[rn]){1,60})"
 _MORE_BASE64 = (
     rf"(?>(?:{_BASE64_GAP}[A-Za-z0-9+/]{{40,}}+)*)"
     rf"(?:{_BASE64_GAP}[A-Za-z0-9+/]{{1,39}}+(?=[=\"'\\\r\n]|\Z))?=*"
